@@ -1,0 +1,51 @@
+//! Reads a package archive into memory, giving exactly the files that its installer would install.
+//!
+//! Nothing here touches the disk. Whatever two readers could disagree on is recorded as an [`Oddity`].
+//!
+//! ```
+//! use shipdiff_archive::{Ecosystem, Limits, read};
+//!
+//! let tarball = shipdiff_fixtures::Tar::new().file("package/index.js", "export {};\n").gzip();
+//! let snapshot = read(Ecosystem::Npm, "demo-1.0.0.tgz", &tarball, Limits::default())?;
+//! assert_eq!(snapshot.files()[0].path, "index.js");
+//! # Ok::<(), shipdiff_archive::Error>(())
+//! ```
+
+mod compression;
+mod ecosystem;
+mod error;
+mod limits;
+mod npm;
+mod oddity;
+mod python;
+mod snapshot;
+mod stream;
+mod tree;
+
+pub use ecosystem::Ecosystem;
+pub use error::Error;
+pub use limits::{ByteSize, Limit, Limits};
+pub use oddity::{Oddity, OddityKind};
+pub use snapshot::{File, Mode, Snapshot, escape_invalid};
+
+/// Reads the archive called `file_name` by the rules of `ecosystem`'s installer.
+pub fn read(ecosystem: Ecosystem, file_name: &str, archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
+    limits.check_packed(archive.len() as u64)?;
+    match ecosystem {
+        Ecosystem::Npm => npm::read(archive, limits),
+        Ecosystem::Pypi => python::read(file_name, archive, limits),
+    }
+}
+
+/// Reads an archive of unknown origin, by the rules of the ecosystem that its name and contents suggest.
+pub fn read_any(file_name: &str, archive: &[u8], limits: Limits) -> Result<(Ecosystem, Snapshot), Error> {
+    let by_name = Ecosystem::of_archive_name(file_name).unwrap_or(Ecosystem::Npm);
+    let snapshot = read(by_name, file_name, archive, limits)?;
+    // Both ecosystems use gzipped tars, so only the manifest inside tells them apart.
+    match Ecosystem::of_snapshot(&snapshot) {
+        Some(by_contents) if by_contents != by_name && npm::could_read(archive) => {
+            Ok((by_contents, read(by_contents, file_name, archive, limits)?))
+        }
+        _ => Ok((by_name, snapshot)),
+    }
+}

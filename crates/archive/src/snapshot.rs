@@ -1,0 +1,104 @@
+use std::fmt::Write as _;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Oddity;
+
+/// The files of one release, sorted by path. The default is the empty package.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    files: Vec<File>,
+    oddities: Vec<Oddity>,
+}
+
+impl Snapshot {
+    /// Makes a snapshot of files whose paths are all different.
+    pub fn new(mut files: Vec<File>, oddities: Vec<Oddity>) -> Self {
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Self { files, oddities }
+    }
+
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
+    pub fn file(&self, path: &str) -> Option<&File> {
+        self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().map(|index| &self.files[index])
+    }
+
+    pub fn oddities(&self) -> &[Oddity] {
+        &self.oddities
+    }
+
+    /// The bytes in all files together.
+    pub fn size(&self) -> u64 {
+        self.files.iter().map(|it| it.contents.len() as u64).sum()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    /// Relative to the package root. Bytes that are not UTF-8 are written `\xNN`.
+    pub path: String,
+    /// The path's true bytes, where they are not UTF-8.
+    pub raw_path: Option<Box<[u8]>>,
+    /// Where the installer puts the file, if not simply at `path` in the package's folder.
+    pub installed_path: Option<String>,
+    pub mode: Mode,
+    /// For a link, its target.
+    pub contents: Bytes,
+}
+
+impl File {
+    pub fn new(path: impl Into<Vec<u8>>, mode: Mode, contents: impl Into<Bytes>) -> Self {
+        let (path, raw_path) = match String::from_utf8(path.into()) {
+            Ok(path) => (path, None),
+            Err(error) => (escape_invalid(error.as_bytes()), Some(error.into_bytes().into())),
+        };
+        Self { path, raw_path, installed_path: None, mode, contents: contents.into() }
+    }
+
+    pub fn path_bytes(&self) -> &[u8] {
+        self.raw_path.as_deref().unwrap_or(self.path.as_bytes())
+    }
+}
+
+/// The text of `bytes`, with those that are not UTF-8 written as `\xNN`.
+pub fn escape_invalid(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    text
+}
+
+/// A file's mode, as git writes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+pub enum Mode {
+    #[serde(rename = "100644")]
+    Regular,
+    #[serde(rename = "100755")]
+    Executable,
+    #[serde(rename = "120000")]
+    Link,
+}
+
+impl Mode {
+    /// The mode of a file with these Unix permission bits.
+    pub fn of_permissions(bits: u32) -> Self {
+        if bits & 0o111 == 0 { Self::Regular } else { Self::Executable }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Regular => "100644",
+            Self::Executable => "100755",
+            Self::Link => "120000",
+        }
+    }
+}
