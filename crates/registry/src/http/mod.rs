@@ -1,0 +1,248 @@
+//! The one way out. It applies the outgoing-request rule at every hop, bounds every reply, and retries.
+
+mod credentials;
+mod guard;
+mod transport;
+
+use std::{
+    io::Read,
+    time::{Duration, Instant, SystemTime},
+};
+
+use bytes::Bytes;
+pub(crate) use credentials::{Credentials, basic, take_userinfo};
+use reqwest::{Response, header};
+use shipdiff_archive::ByteSize;
+pub(crate) use transport::Network;
+use transport::Transport;
+use url::{Origin, Url};
+
+use crate::{Error, Settings};
+
+const MOST_ATTEMPTS: u32 = 3;
+const FIRST_BACK_OFF: Duration = Duration::from_millis(300);
+/// A registry that asks for a longer pause gets no retry: the caller is told how long to wait.
+const MOST_WAIT: Duration = Duration::from_secs(8);
+const MOST_REDIRECTS: usize = 10;
+/// A reply that trickles in more slowly counts as stalled.
+const LEAST_BYTES_PER_SECOND: u64 = 8 << 10;
+
+/// Told the bytes received so far, and the total if it is known.
+pub type Progress<'a> = &'a (dyn Fn(u64, Option<u64>) + Sync);
+
+pub(crate) struct Client {
+    transport: Transport,
+    trusted: Vec<Origin>,
+    credentials: Credentials,
+    timeout: Duration,
+    max_metadata: ByteSize,
+}
+
+pub(crate) struct Request<'a> {
+    pub url: Url,
+    /// The registry on whose behalf this is sent. Its credentials reach the rest of its origin too.
+    pub home: &'a str,
+    /// The media types of a metadata request. An archive has none, and is not compressed on the way.
+    pub accept: Option<&'a str>,
+    pub etag: Option<&'a str>,
+    pub limit: ByteSize,
+    pub progress: Progress<'a>,
+}
+
+pub(crate) struct Reply {
+    /// Where the redirects ended.
+    pub url: Url,
+    pub not_modified: bool,
+    pub content_type: String,
+    pub etag: Option<String>,
+    pub body: Bytes,
+    gzipped: bool,
+    limit: ByteSize,
+}
+
+impl Reply {
+    /// The body without its content encoding. This is CPU work.
+    pub fn decoded(&self) -> Result<Bytes, Error> {
+        if !self.gzipped {
+            return Ok(self.body.clone());
+        }
+        let mut body = Vec::new();
+        let read =
+            flate2::bufread::GzDecoder::new(&self.body[..]).take(self.limit.0.saturating_add(1)).read_to_end(&mut body);
+        if read.map_err(|error| self.unreadable(error))? as u64 > self.limit.0 {
+            return Err(Error::TooLarge { url: shown(&self.url), limit: self.limit });
+        }
+        Ok(body.into())
+    }
+
+    pub fn unreadable(&self, cause: impl ToString) -> Error {
+        Error::BadReply { url: shown(&self.url), cause: cause.to_string() }
+    }
+}
+
+impl Client {
+    pub fn new<'a>(
+        settings: &'a Settings,
+        registries: impl Iterator<Item = &'a Url>,
+        credentials: Credentials,
+        network: Network,
+    ) -> Self {
+        Self {
+            transport: Transport::new(network),
+            trusted: registries.chain(&settings.allow_origins).map(Url::origin).collect(),
+            credentials: if settings.ambient == crate::Ambient::Ignore { Credentials::default() } else { credentials },
+            timeout: settings.timeout,
+            max_metadata: settings.max_metadata,
+        }
+    }
+
+    pub async fn metadata(&self, url: Url, home: &str, accept: &str, etag: Option<&str>) -> Result<Reply, Error> {
+        self.get(&Request { url, home, accept: Some(accept), etag, limit: self.max_metadata, progress: &|_, _| {} })
+            .await
+    }
+
+    pub async fn get(&self, request: &Request<'_>) -> Result<Reply, Error> {
+        let mut attempt = 1;
+        loop {
+            let error = match self.attempt(request).await {
+                Err(error) if error.is_transient() && attempt < MOST_ATTEMPTS => error,
+                done => return done,
+            };
+            let back_off = (FIRST_BACK_OFF * 3_u32.pow(attempt - 1)).mul_f64(0.75 + fastrand::f64() / 2.0);
+            match error.retry_after().unwrap_or(back_off) {
+                wait if wait > MOST_WAIT => return Err(error),
+                wait => tokio::time::sleep(wait).await,
+            }
+            attempt += 1;
+        }
+    }
+
+    async fn attempt(&self, request: &Request<'_>) -> Result<Reply, Error> {
+        let mut url = request.url.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            take_userinfo(&mut url);
+            let authorization = self.credentials.for_url(&url, request.home);
+            let response = self.send(&url, request, authorization).await?;
+            let retry_after = text(&response, header::RETRY_AFTER).and_then(parse_retry_after);
+            let (status, at) = (response.status().as_u16(), shown(&url));
+            match (status, text(&response, header::LOCATION).map(|it| url.join(it))) {
+                (200 | 203 | 304, _) => return self.read(response, url, request).await,
+                (301..=303 | 307 | 308, Some(Ok(next))) => url = next,
+                (401 | 403, _) => {
+                    return Err(Error::Denied { url: at, status, sent_credentials: authorization.is_some() });
+                }
+                (429, _) => return Err(Error::RateLimited { url: at, retry_after }),
+                _ => return Err(Error::Status { url: at, status, retry_after }),
+            }
+        }
+        Err(Error::BadReply { url: shown(&request.url), cause: "it redirects too many times".into() })
+    }
+
+    async fn send(
+        &self,
+        url: &Url,
+        request: &Request<'_>,
+        authorization: Option<&header::HeaderValue>,
+    ) -> Result<Response, Error> {
+        let is_trusted = self.trusted.contains(&url.origin());
+        if !is_trusted {
+            guard::check_url(url).map_err(|reason| Error::Refused { url: shown(url), reason })?;
+        }
+        let mut builder = self.transport.client(url, is_trusted)?.get(url.clone());
+        if let Some(accept) = request.accept {
+            builder = builder.header(header::ACCEPT, accept).header(header::ACCEPT_ENCODING, "gzip");
+        }
+        if let Some(etag) = request.etag {
+            builder = builder.header(header::IF_NONE_MATCH, etag);
+        }
+        if let Some(authorization) = authorization {
+            builder = builder.header(header::AUTHORIZATION, authorization);
+        }
+        self.in_time(url, builder.send()).await
+    }
+
+    async fn read(&self, mut response: Response, url: Url, request: &Request<'_>) -> Result<Reply, Error> {
+        let (limit, total, started) = (request.limit, response.content_length(), Instant::now());
+        let too_large = || Error::TooLarge { url: shown(&url), limit };
+        if total.is_some_and(|total| total > limit.0) {
+            return Err(too_large());
+        }
+        let mut body = Vec::with_capacity(total.unwrap_or(0) as usize);
+        while let Some(chunk) = self.in_time(&url, response.chunk()).await? {
+            body.extend_from_slice(&chunk);
+            let received = body.len() as u64;
+            if received > limit.0 {
+                return Err(too_large());
+            }
+            if started.elapsed() > self.timeout + Duration::from_secs(received / LEAST_BYTES_PER_SECOND) {
+                return Err(Error::Stalled { url: shown(&url), seconds: started.elapsed().as_secs() });
+            }
+            (request.progress)(received, total);
+        }
+        Ok(Reply {
+            not_modified: response.status() == 304,
+            content_type: text(&response, header::CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase(),
+            etag: text(&response, header::ETAG).map(str::to_owned),
+            gzipped: text(&response, header::CONTENT_ENCODING) == Some("gzip"),
+            body: body.into(),
+            url,
+            limit,
+        })
+    }
+
+    async fn in_time<T>(&self, url: &Url, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Error> {
+        let stalled = |_| Error::Stalled { url: shown(url), seconds: self.timeout.as_secs() };
+        tokio::time::timeout(self.timeout, step).await.map_err(stalled)?.map_err(|error| failure(url, error))
+    }
+}
+
+fn failure(url: &Url, error: reqwest::Error) -> Error {
+    let is_cut_off = error.is_body() || error.is_decode();
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+    let root = causes.last().unwrap_or(&error);
+    if root.is::<guard::NotPublic>() {
+        return Error::Refused { url: shown(url), reason: guard::NOT_PUBLIC };
+    }
+    Error::Network {
+        url: shown(url),
+        cause: if is_cut_off { format!("the reply was cut off ({root})") } else { root.to_string() },
+    }
+}
+
+fn text(response: &Response, name: header::HeaderName) -> Option<&str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn parse_retry_after(value: &str) -> Option<Duration> {
+    let until = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
+    value.trim().parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())).or_else(until)
+}
+
+/// An address without the parts that may be secret.
+pub(crate) fn shown(url: &Url) -> String {
+    let mut url = url.clone();
+    take_userinfo(&mut url);
+    url.set_query(None);
+    url.set_fragment(None);
+    url.into()
+}
+
+/// Runs CPU work away from the async threads.
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(done) => done,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and this task goes with it.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+/// A registry's address, made to end in a slash so that names can be appended. `origin` says where it was set.
+pub(crate) fn registry_url(text: &str, origin: &str) -> Result<Url, Error> {
+    let url = Url::parse(text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+    let mut url = url.ok_or_else(|| Error::Settings(format!("{origin} is not an http or https address")))?;
+    url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
+    url.set_query(None);
+    Ok(url)
+}

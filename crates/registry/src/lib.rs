@@ -1,0 +1,35 @@
+//! Goes from a spec such as `express@4.19.2` to a release, and from there to its verified archive.
+//!
+//! Every request leaves through one guarded client, and no registry's reply is trusted to be well-formed.
+//!
+//! ```no_run
+//! use shipdiff_registry::{Registries, Settings, Spec};
+//!
+//! # async fn example() -> Result<(), shipdiff_registry::Error> {
+//! let spec: Spec = "express@4.19.2".parse()?;
+//! let registries = Registries::new(Settings::default());
+//! let package = registries.package(&spec.package, None).await?;
+//! let (release, _) = package.find(&spec.version)?;
+//! let archive = registries.download(&spec.package, &release.artifacts[0], &|_, _| {}).await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod checksum;
+mod error;
+mod http;
+mod npm;
+mod package;
+mod pypi;
+mod registries;
+mod rules;
+mod settings;
+mod spec;
+
+pub use checksum::{Checksum, Digest};
+pub use error::Error;
+pub use http::Progress;
+pub use package::{Artifact, Package, Release, choose_artifacts};
+pub use registries::Registries;
+pub use settings::{Ambient, Settings};
+pub use spec::{PackageId, Spec, Wanted};

@@ -1,0 +1,97 @@
+//! Reads a packument. Its version objects are written by publishers, so any field may have any type.
+
+use std::collections::BTreeMap;
+
+use nodejs_semver::Version;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+use url::Url;
+
+use crate::{
+    Artifact, Checksum, Error, Package, PackageId, Release,
+    http::{Reply, shown},
+};
+
+/// The fields of a version that decide what an install does.
+const MANIFEST_FIELDS: [&str; 7] =
+    ["name", "version", "scripts", "dependencies", "optionalDependencies", "peerDependencies", "hasInstallScript"];
+
+/// An object whose values are parsed only when they are asked for. Most of a packument never is.
+#[derive(Default, Deserialize)]
+struct Object<'a>(#[serde(borrow)] BTreeMap<String, &'a RawValue>);
+
+impl<'a> Object<'a> {
+    fn object(&self, key: &str) -> Option<Self> {
+        serde_json::from_str(self.0.get(key)?.get()).ok()
+    }
+
+    fn value(&self, key: &str) -> Value {
+        self.0.get(key).and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default()
+    }
+
+    fn text(&self, key: &str) -> Option<String> {
+        serde_json::from_str(self.0.get(key)?.get()).ok().filter(|it: &String| !it.is_empty())
+    }
+}
+
+pub(super) fn parse(
+    id: PackageId,
+    reply: &Reply,
+    registry: &Url,
+    relocate: &dyn Fn(Url) -> Url,
+) -> Result<Package, Error> {
+    let body = reply.decoded()?;
+    let packument: Object = serde_json::from_slice(&body).map_err(|error| reply.unreadable(error))?;
+    let times = packument.object("time").unwrap_or_default();
+    let Some(versions) = packument.object("versions") else {
+        let gone = Error::UnknownPackage { package: id, registry: shown(registry) };
+        return Err(if times.0.contains_key("unpublished") { gone } else { reply.unreadable("it lists no versions") });
+    };
+    let release = |version: &String| {
+        let fields = versions.object(version).unwrap_or_default();
+        let manifest: BTreeMap<_, _> =
+            MANIFEST_FIELDS.iter().filter_map(|key| Some((key, fields.0.get(*key)?))).collect();
+        let artifact = artifact(&id.name, version, &fields.value("dist"), &reply.url, registry, relocate);
+        let parsed = Version::parse(version).ok();
+        let release = Release {
+            version: version.clone(),
+            prerelease: parsed.as_ref().is_some_and(Version::is_prerelease),
+            published: times.text(version),
+            publisher: fields.value("_npmUser")["name"].as_str().map(str::to_owned),
+            deprecated: fields.text("deprecated").or_else(|| (fields.value("deprecated") == true).then(String::new)),
+            artifacts: artifact.into_iter().collect(),
+            manifest: serde_json::to_string(&manifest).ok(),
+        };
+        (parsed, release)
+    };
+    let mut releases: Vec<_> = versions.0.keys().map(release).collect();
+    releases.sort_by(|a, b| a.0.cmp(&b.0));
+    let tags = packument.object("dist-tags").unwrap_or_default();
+    let tags = tags.0.keys().filter_map(|tag| Some((tag.clone(), tags.text(tag)?))).collect();
+    Ok(Package { releases: releases.into_iter().map(|(_, it)| it).collect(), id, tags, etag: reply.etag.clone() })
+}
+
+fn artifact(
+    name: &str,
+    version: &str,
+    dist: &Value,
+    base: &Url,
+    registry: &Url,
+    relocate: &dyn Fn(Url) -> Url,
+) -> Option<Artifact> {
+    let url = relocate(base.join(dist["tarball"].as_str()?).ok()?);
+    let mut checksums = Checksum::from_sri(dist["integrity"].as_str().unwrap_or_default());
+    checksums
+        .extend(dist["shasum"].as_str().filter(|it| !it.is_empty()).and_then(|hex| Checksum::from_hex("sha1", hex)));
+    let last_segment = url.path().rsplit('/').next().filter(|it| it.ends_with(".tgz"));
+    let fallback = || format!("{}-{version}.tgz", name.rsplit('/').next().unwrap_or(name));
+    // npm takes only the path of the attestations' address, and asks the configured registry for it.
+    let attestations = dist["attestations"]["url"].as_str().and_then(|it| base.join(it).ok());
+    Some(Artifact {
+        file_name: last_segment.map_or_else(fallback, str::to_owned),
+        url: url.into(),
+        checksums,
+        provenance_url: attestations.map(|it| super::relocate(it, "always", registry).into()),
+        ..Artifact::default()
+    })
+}

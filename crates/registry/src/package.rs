@@ -1,0 +1,133 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Checksum, Error, PackageId, Wanted, rules};
+
+const MOST_SUGGESTIONS: usize = 5;
+
+/// What a registry lists for a package.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Package {
+    pub id: PackageId,
+    /// From the lowest version to the highest.
+    pub releases: Vec<Release>,
+    pub tags: BTreeMap<String, String>,
+    /// For asking the registry whether anything has changed.
+    pub etag: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Release {
+    pub version: String,
+    pub prerelease: bool,
+    pub published: Option<String>,
+    pub publisher: Option<String>,
+    /// The publisher's message.
+    pub deprecated: Option<String>,
+    pub artifacts: Vec<Artifact>,
+    /// The parts of the registry's copy of the manifest that an install acts on, as JSON.
+    pub manifest: Option<String>,
+}
+
+/// One downloadable file of a release.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Artifact {
+    pub file_name: String,
+    /// What picks it after `__` in a version, where a release can have several files.
+    pub pick: Option<String>,
+    pub url: String,
+    pub checksums: Vec<Checksum>,
+    pub size: Option<u64>,
+    pub published: Option<String>,
+    /// The reason, which may be empty.
+    pub yanked: Option<String>,
+    pub provenance_url: Option<String>,
+}
+
+impl Release {
+    /// The reason, if every file is yanked.
+    pub fn yanked(&self) -> Option<&str> {
+        let first = self.artifacts.first()?.yanked.as_deref();
+        first.filter(|_| self.artifacts.iter().all(|it| it.yanked.is_some()))
+    }
+
+    /// The files that `pick` allows. There is at least one.
+    pub fn candidates(&self, package: &PackageId, pick: Option<&str>) -> Result<Vec<&Artifact>, Error> {
+        let found: Vec<_> = self.artifacts.iter().filter(|it| pick.is_none_or(|pick| it.is_picked_by(pick))).collect();
+        let (package, version) = (package.clone(), self.version.clone());
+        match pick {
+            _ if !found.is_empty() => Ok(found),
+            Some(wanted) if !self.artifacts.is_empty() => {
+                let files = self.artifacts.iter().map(|it| it.pick.as_ref().unwrap_or(&it.file_name).clone()).collect();
+                Err(Error::UnknownFile { package, version, wanted: wanted.to_owned(), files })
+            }
+            _ => Err(Error::NoFiles { package, version }),
+        }
+    }
+}
+
+impl Artifact {
+    fn is_picked_by(&self, wanted: &str) -> bool {
+        self.file_name == wanted
+            || self.pick.as_deref().is_some_and(|it| it == wanted || it.trim_end_matches(".whl") == wanted)
+    }
+}
+
+/// Chooses like with like out of each side's candidates. `from` is empty for the empty package; `to` never is.
+pub fn choose_artifacts<'a>(
+    package: &PackageId,
+    from: &[&'a Artifact],
+    to: &[&'a Artifact],
+) -> (Option<&'a Artifact>, &'a Artifact) {
+    // Picking one file of a release and comparing it with that release means comparing it with another file.
+    let others = |these: &[&'a Artifact], those: &[&'a Artifact]| -> Vec<_> {
+        these.iter().copied().filter(|it| these.len() == 1 || those != [*it]).collect()
+    };
+    rules::of(package.ecosystem).closest(&others(from, to), &others(to, from))
+}
+
+impl Package {
+    /// The release that a version or tag names, and the file that it picks, if any.
+    pub fn find<'a>(&self, wanted: &'a Wanted) -> Result<(&Release, Option<&'a str>), Error> {
+        let (text, may_be_version) = match wanted {
+            Wanted::Version(text) => (text, true),
+            Wanted::Tag(text) => (text, false),
+            _ => return Err(Error::BadSpec(format!("`{wanted}` can only be the side that is compared from"))),
+        };
+        let (name, pick) = self.id.split_pick(text);
+        let by_version = may_be_version.then(|| self.release(name)).flatten();
+        let release = by_version.or_else(|| self.release(self.tags.get(name)?));
+        let unknown =
+            || Error::UnknownVersion { package: self.id.clone(), wanted: name.to_owned(), near: self.near(name) };
+        Ok((release.ok_or_else(unknown)?, pick))
+    }
+
+    pub fn release(&self, version: &str) -> Option<&Release> {
+        let exact = self.releases.iter().find(|it| it.version == version);
+        exact.or_else(|| self.releases.iter().find(|it| self.id.is_same_version(&it.version, version)))
+    }
+
+    /// The highest lower version, skipping prereleases unless `release` is one itself.
+    pub fn previous(&self, release: &Release) -> Option<&Release> {
+        let lower = self.releases.iter().rev().skip_while(|it| it.version != release.version).skip(1);
+        lower.into_iter().find(|it| (release.prerelease || !it.prerelease) && !it.artifacts.is_empty())
+    }
+
+    /// The versions and tags that someone who typed `wanted` may have meant.
+    fn near(&self, wanted: &str) -> Vec<String> {
+        let wanted: String = wanted.trim_start_matches(['^', '~', '=', 'v']).chars().take(64).collect();
+        let releases =
+            self.releases.iter().rev().filter(|it| it.version.len() <= 64).map(|it| (&it.version, it.prerelease));
+        let mut names: Vec<_> =
+            releases.chain(self.tags.keys().filter(|it| it.len() <= 64).map(|tag| (tag, false))).collect();
+        names.sort_by_cached_key(|(name, prerelease)| {
+            let shared = name.split('.').zip(wanted.split('.')).take_while(|(a, b)| a == b).count();
+            let distance = strsim::damerau_levenshtein(name, &wanted);
+            (std::cmp::Reverse(shared), distance.min(3), *prerelease)
+        });
+        names.into_iter().take(MOST_SUGGESTIONS).map(|(name, _)| name.clone()).collect()
+    }
+}

@@ -1,0 +1,46 @@
+//! What a distribution's file name says. It is the only place where the Simple API gives a file's version.
+
+use shipdiff_archive::Ecosystem;
+
+use super::normalize;
+
+pub(super) struct FileName<'a> {
+    pub version: &'a str,
+    /// For a wheel, everything after the version. For an sdist, `sdist`.
+    pub pick: &'a str,
+    pub suffix: &'static str,
+}
+
+/// `None` for a file that pip would not install as the package called `name`.
+pub(super) fn parse<'a>(name: &str, file_name: &'a str) -> Option<FileName<'a>> {
+    let lowercase = file_name.to_ascii_lowercase();
+    let suffix = *Ecosystem::Pypi.archive_suffixes().iter().find(|it| lowercase.ends_with(**it))?;
+    // Old names keep their dashes, so the version starts wherever the package's name ends.
+    let dashes = file_name.match_indices('-').take(name.len());
+    let (dash, _) = dashes.into_iter().find(|(at, _)| normalize(&file_name[..*at]) == name)?;
+    let rest = &file_name[dash + 1..];
+    let (version, pick) = match suffix {
+        ".whl" => rest.split_once('-').filter(|(_, tags)| Tags::of_pick(tags).is_some())?,
+        _ => (&rest[..rest.len().checked_sub(suffix.len())?], "sdist"),
+    };
+    (!version.is_empty()).then_some(FileName { version, pick, suffix })
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tags<'a> {
+    pub build: &'a str,
+    pub python: &'a str,
+    pub abi: &'a str,
+    pub platform: &'a str,
+}
+
+impl<'a> Tags<'a> {
+    /// `None` for an sdist.
+    pub fn of_pick(pick: &'a str) -> Option<Self> {
+        match pick.strip_suffix(".whl")?.split('-').collect::<Vec<_>>()[..] {
+            [python, abi, platform] => Some(Self { build: "", python, abi, platform }),
+            [build, python, abi, platform] => Some(Self { build, python, abi, platform }),
+            _ => None,
+        }
+    }
+}

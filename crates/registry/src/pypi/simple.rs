@@ -1,0 +1,132 @@
+//! Reads a project's page in the Simple API's JSON (PEP 691) and HTML (PEP 503) forms.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    str::FromStr,
+};
+
+use html5gum::{Token, Tokenizer};
+use pep440_rs::Version;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+use url::Url;
+
+use super::file_name;
+use crate::{Artifact, Checksum, Error, Package, PackageId, Release, http::Reply};
+
+#[derive(Default)]
+struct Listing {
+    files: Vec<Artifact>,
+    /// May name releases that have no files.
+    versions: Vec<String>,
+}
+
+pub(super) fn parse(id: PackageId, replies: &[Reply]) -> Result<Package, Error> {
+    let mut listing = Listing::default();
+    for reply in replies {
+        let body = reply.decoded()?;
+        if reply.content_type.contains("json") {
+            read_json(&body, &reply.url, &mut listing).map_err(|cause| reply.unreadable(cause))?;
+        } else if reply.content_type.contains("html") {
+            read_html(&body, reply.url.clone(), &mut listing);
+        } else {
+            return Err(
+                reply.unreadable(format!("its type is `{}`, not the Simple API's JSON or HTML", reply.content_type))
+            );
+        }
+    }
+    let releases = releases(&id.name, listing);
+    let latest =
+        releases.iter().filter(|it| !it.artifacts.is_empty()).max_by_key(|it| (it.yanked().is_none(), !it.prerelease));
+    let tags = latest.map(|it| ("latest".to_owned(), it.version.clone())).into_iter().collect();
+    Ok(Package { id, releases, tags, etag: replies.first().and_then(|it| it.etag.clone()) })
+}
+
+fn read_json(body: &[u8], base: &Url, listing: &mut Listing) -> Result<(), String> {
+    let page: Value = serde_json::from_slice(body).map_err(|error| error.to_string())?;
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    for file in page["files"].as_array().ok_or("it lists no files")? {
+        let url = file["url"].as_str().and_then(|it| base.join(it).ok()).ok_or("a file has no valid address")?;
+        let hashes = file["hashes"].as_object().into_iter().flatten();
+        let mut artifact = artifact_at(url);
+        artifact.checksums.extend(hashes.filter_map(|(algorithm, hex)| Checksum::from_hex(algorithm, hex.as_str()?)));
+        listing.files.push(Artifact {
+            file_name: text(&file["filename"]).ok_or("a file has no name")?,
+            size: file["size"].as_u64(),
+            published: text(&file["upload-time"]),
+            yanked: text(&file["yanked"]).or_else(|| (file["yanked"] == true).then(String::new)),
+            provenance_url: file["provenance"].as_str().and_then(|it| base.join(it).ok()).map(String::from),
+            ..artifact
+        });
+    }
+    listing.versions.extend(page["versions"].as_array().into_iter().flatten().filter_map(text));
+    Ok(())
+}
+
+fn read_html(body: &[u8], mut base: Url, listing: &mut Listing) {
+    for Ok(token) in Tokenizer::new(body) {
+        let Token::StartTag(tag) = token else { continue };
+        let text = |name: &str| tag.attributes.get(name.as_bytes()).map(|it| String::from_utf8_lossy(it).into_owned());
+        let address = |name| base.join(&text(name)?).ok();
+        match (&tag.name[..], address("href")) {
+            (b"base", Some(url)) => base = url,
+            (b"a", Some(url)) => listing.files.push(Artifact {
+                yanked: text("data-yanked"),
+                provenance_url: address("data-provenance").map(String::from),
+                ..artifact_at(url)
+            }),
+            _ => {}
+        }
+    }
+}
+
+/// What an address alone says: pip takes the name from its path, and the hash from its fragment.
+fn artifact_at(mut url: Url) -> Artifact {
+    let hashes = url.fragment().unwrap_or_default().split('&').filter_map(|it| it.split_once('='));
+    let checksums = hashes.filter_map(|(algorithm, hex)| Checksum::from_hex(algorithm, hex)).collect();
+    url.set_fragment(None);
+    let file_name =
+        percent_decode_str(url.path().rsplit('/').next().unwrap_or_default()).decode_utf8_lossy().into_owned();
+    Artifact { file_name, url: url.into(), checksums, ..Artifact::default() }
+}
+
+/// Versions that PEP 440 cannot read sort below all others, as they do on PyPI.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Order {
+    Legacy(Vec<Result<u64, String>>, String),
+    Standard(Version),
+}
+
+impl Order {
+    fn of(version: &str) -> Self {
+        let parts = || version.split(['.', '-', '_']).map(|part| part.parse().map_err(|_| part.to_owned())).collect();
+        Version::from_str(version).map_or_else(|_| Self::Legacy(parts(), version.to_owned()), Self::Standard)
+    }
+}
+
+fn releases(name: &str, mut listing: Listing) -> Vec<Release> {
+    fn release<'a>(releases: &'a mut BTreeMap<Order, Release>, version: &str) -> &'a mut Release {
+        releases.entry(Order::of(version)).or_insert_with_key(|order| {
+            let prerelease = matches!(order, Order::Standard(it) if it.any_prerelease());
+            Release { version: version.to_owned(), prerelease, ..Release::default() }
+        })
+    }
+    let mut releases = BTreeMap::new();
+    for version in &listing.versions {
+        release(&mut releases, version);
+    }
+    let (mut names, mut picks) = (HashSet::new(), HashSet::new());
+    // Of several sdists, the .tar.gz is the one called plain `sdist`.
+    listing.files.sort_by_key(|it| !it.file_name.ends_with(".tar.gz"));
+    for mut artifact in listing.files.into_iter().filter(|it| names.insert(it.file_name.clone())) {
+        let Some(parsed) = file_name::parse(name, &artifact.file_name) else { continue };
+        let release = release(&mut releases, parsed.version);
+        let spellings = [parsed.pick.to_owned(), format!("sdist{}", parsed.suffix)];
+        let mut spellings = spellings.into_iter().take(if parsed.suffix == ".whl" { 1 } else { 2 });
+        let free = spellings.find(|pick| picks.insert((release.version.clone(), pick.clone())));
+        artifact.pick = Some(free.unwrap_or_else(|| artifact.file_name.clone()));
+        release.published = [release.published.take(), artifact.published.clone()].into_iter().flatten().min();
+        release.artifacts.push(artifact);
+    }
+    releases.into_values().collect()
+}

@@ -1,0 +1,109 @@
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use shipdiff_archive::{Ecosystem, Limit};
+use url::Url;
+
+use crate::{
+    Artifact, Checksum, Error, Package, PackageId, Settings,
+    http::{Client, Progress, Request, off_thread},
+    npm, pypi,
+};
+
+/// The registries of every ecosystem. Each is configured when it is first needed, so a fault in one's settings
+/// leaves the others working.
+pub struct Registries {
+    settings: Settings,
+    configured: [OnceLock<Result<Registry, Error>>; Ecosystem::ALL.len()],
+}
+
+enum Registry {
+    Npm(npm::Registry),
+    Pypi(pypi::Index),
+}
+
+impl Registry {
+    fn client(&self) -> &Client {
+        match self {
+            Self::Npm(registry) => &registry.client,
+            Self::Pypi(index) => &index.client,
+        }
+    }
+}
+
+impl Registries {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, configured: Default::default() }
+    }
+
+    fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, Error> {
+        let configure = || match ecosystem {
+            Ecosystem::Npm => npm::Registry::new(&self.settings).map(Registry::Npm),
+            Ecosystem::Pypi => pypi::Index::new(&self.settings).map(Registry::Pypi),
+        };
+        self.configured[ecosystem as usize].get_or_init(configure).as_ref().map_err(Clone::clone)
+    }
+
+    /// The address, without credentials, of the registry that this package comes from.
+    pub fn source(&self, package: &PackageId) -> Result<String, Error> {
+        Ok(match self.registry(package.ecosystem)? {
+            Registry::Npm(registry) => registry.address(&package.name).to_string(),
+            Registry::Pypi(index) => index.address(),
+        })
+    }
+
+    /// Lists a package's releases. `known` is returned again if the registry says that nothing has changed.
+    pub async fn package(&self, id: &PackageId, known: Option<Arc<Package>>) -> Result<Arc<Package>, Error> {
+        let etag = known.as_ref().and_then(|it| it.etag.as_deref());
+        let fetched = match self.registry(id.ecosystem)? {
+            Registry::Npm(registry) => registry.package(id, etag).await,
+            Registry::Pypi(index) => index.package(id, etag).await,
+        };
+        let registry = self.source(id)?;
+        match fetched {
+            Ok(fetched) => {
+                fetched.map(Arc::new).or(known).ok_or(Error::Status { url: registry, status: 304, retry_after: None })
+            }
+            Err(error) if error.is_not_found() => Err(Error::UnknownPackage { package: id.clone(), registry }),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Downloads an archive and checks it against the registry's checksums.
+    pub async fn download(
+        &self,
+        package: &PackageId,
+        artifact: &Artifact,
+        progress: Progress<'_>,
+    ) -> Result<Bytes, Error> {
+        let (file_name, limit) = (artifact.file_name.clone(), self.settings.limits.packed);
+        let cause = shipdiff_archive::Error::OverLimit(Limit::Packed(limit));
+        let over_limit = Error::Archive { file_name: file_name.clone(), cause };
+        if artifact.size.is_some_and(|size| size > limit.0) {
+            return Err(over_limit);
+        }
+        let invalid = |error| Error::BadReply {
+            url: package.name.clone(),
+            cause: format!("the address of {file_name}: {error}"),
+        };
+        let url = Url::parse(&artifact.url).map_err(invalid)?;
+        let home = self.source(package)?;
+        let request = Request { url, home: &home, accept: None, etag: None, limit, progress };
+        let reply = match self.registry(package.ecosystem)?.client().get(&request).await {
+            Err(Error::TooLarge { .. }) => return Err(over_limit),
+            reply => reply?,
+        };
+        let checksums = artifact.checksums.clone();
+        off_thread(move || {
+            let Err((expected, actual)) = Checksum::verify(&checksums, &reply.body) else { return Ok(reply.body) };
+            // Some servers compress an archive once more on the way, and others only say that they did.
+            let decoded = reply.decoded().ok().filter(|it| Checksum::verify(&checksums, it).is_ok());
+            decoded.ok_or_else(|| Error::ChecksumMismatch {
+                file_name,
+                expected: expected.to_string(),
+                actual: actual.to_string(),
+            })
+        })
+        .await
+    }
+}

@@ -1,0 +1,30 @@
+//! What differs between ecosystems in naming and choosing releases.
+
+use shipdiff_archive::Ecosystem;
+
+use crate::{Artifact, npm, pypi};
+
+pub(crate) trait Rules: Sync {
+    /// The name as the registry knows it, or why no package can have it.
+    fn name(&self, name: &str) -> Result<String, &'static str>;
+
+    /// Whether two spellings mean one version.
+    fn is_same_version(&self, a: &str, b: &str) -> bool;
+
+    /// Splits off the part of a version that picks one of the release's files.
+    fn split_pick<'a>(&self, version: &'a str) -> (&'a str, Option<&'a str>) {
+        (version, None)
+    }
+
+    /// The two files that are most alike, out of candidates for each side. `from` may be empty; `to` is not.
+    fn closest<'a>(&self, from: &[&'a Artifact], to: &[&'a Artifact]) -> (Option<&'a Artifact>, &'a Artifact) {
+        (from.first().copied(), to[0])
+    }
+}
+
+pub(crate) fn of(ecosystem: Ecosystem) -> &'static dyn Rules {
+    match ecosystem {
+        Ecosystem::Npm => &npm::Naming,
+        Ecosystem::Pypi => &pypi::Naming,
+    }
+}

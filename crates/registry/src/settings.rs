@@ -1,0 +1,63 @@
+use std::{path::PathBuf, time::Duration};
+
+use shipdiff_archive::{ByteSize, Limits};
+use url::Url;
+
+/// Where packages come from. It has no `Debug`, because its addresses may hold passwords.
+#[derive(Clone)]
+pub struct Settings {
+    pub npm_registry: Option<Url>,
+    pub pypi_index: Option<Url>,
+    /// Origins that may be contacted although they are neither a registry nor public.
+    pub allow_origins: Vec<Url>,
+    pub ambient: Ambient,
+    /// A project's `.npmrc` to read, in place of the one in the current project.
+    pub npmrc: Option<PathBuf>,
+    /// How long a registry may stay silent.
+    pub timeout: Duration,
+    pub limits: Limits,
+    pub max_metadata: ByteSize,
+    /// Where to remember the address that pip reports as its default.
+    pub pip_default_file: Option<PathBuf>,
+}
+
+/// Which of npm's and pip's own settings apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ambient {
+    All,
+    /// For work in a checkout that someone else may have written.
+    UserOnly,
+    /// None of them, and no credentials at all.
+    Ignore,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            npm_registry: None,
+            pypi_index: None,
+            allow_origins: Vec::new(),
+            ambient: Ambient::All,
+            npmrc: None,
+            timeout: Duration::from_secs(20),
+            limits: Limits::default(),
+            max_metadata: ByteSize(256 << 20),
+            pip_default_file: None,
+        }
+    }
+}
+
+/// A variable's value, unless it is unset or empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|it| !it.is_empty())
+}
+
+/// A settings file's text, or nothing if there is no such file.
+pub(crate) fn read_optional(path: &std::path::Path) -> Result<String, crate::Error> {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    match std::fs::read(path) {
+        Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(String::new()),
+        Err(error) => Err(crate::Error::Settings(format!("{} cannot be read: {error}", path.display()))),
+    }
+}

@@ -1,0 +1,146 @@
+use std::{fmt, str::FromStr};
+
+use purl::GenericPurl;
+use serde::{Deserialize, Serialize};
+use shipdiff_archive::Ecosystem;
+
+use crate::{Error, rules};
+
+/// A package's ecosystem and its valid, normalised name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PackageId {
+    pub ecosystem: Ecosystem,
+    pub name: String,
+}
+
+impl PackageId {
+    pub fn new(ecosystem: Ecosystem, name: &str) -> Result<Self, Error> {
+        let invalid =
+            |cause| Error::BadSpec(format!("`{name}` is not a package name on {}: {cause}", ecosystem.title()));
+        Ok(Self { ecosystem, name: rules::of(ecosystem).name(name).map_err(invalid)? })
+    }
+
+    /// Splits `1.0__sdist` into the version and the file it picks.
+    pub fn split_pick<'a>(&self, version: &'a str) -> (&'a str, Option<&'a str>) {
+        rules::of(self.ecosystem).split_pick(version)
+    }
+
+    /// Whether two spellings mean one version of this package.
+    pub fn is_same_version(&self, a: &str, b: &str) -> bool {
+        a == b || rules::of(self.ecosystem).is_same_version(a, b)
+    }
+}
+
+/// Which release of a package is meant.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Wanted {
+    /// A version or, failing that, a tag.
+    Version(String),
+    /// `tag:name`, which reaches even a tag called `prev` or `none`.
+    Tag(String),
+    /// The release before the other side's.
+    Previous,
+    /// The empty package.
+    Nothing,
+}
+
+impl Wanted {
+    pub fn latest() -> Self {
+        Self::Tag("latest".into())
+    }
+}
+
+impl From<&str> for Wanted {
+    fn from(text: &str) -> Self {
+        match text {
+            "prev" => Self::Previous,
+            "none" => Self::Nothing,
+            _ => text.strip_prefix("tag:").map_or_else(|| Self::Version(text.into()), |tag| Self::Tag(tag.into())),
+        }
+    }
+}
+
+impl fmt::Display for Wanted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Version(version) => f.write_str(version),
+            Self::Tag(tag) => write!(f, "tag:{tag}"),
+            Self::Previous => f.write_str("prev"),
+            Self::Nothing => f.write_str("none"),
+        }
+    }
+}
+
+/// `name@version`, `name@tag`, `pypi:name@version` or a purl. A bare name means its latest release.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Spec {
+    pub package: PackageId,
+    pub version: Wanted,
+}
+
+impl Spec {
+    /// As `parse`, with the ecosystem to assume where the text names none.
+    pub fn parse_in(ecosystem: Ecosystem, text: &str) -> Result<Self, Error> {
+        if text.starts_with("pkg:") {
+            return Self::of_purl(text);
+        }
+        let named = text.split_once(':').and_then(|(prefix, rest)| Some((prefix.parse().ok()?, rest)));
+        let (ecosystem, rest) = named.unwrap_or((ecosystem, text));
+        let at = rest.match_indices('@').find(|(at, _)| *at > 0).map(|(at, _)| (&rest[..at], &rest[at + 1..]));
+        let (name, version) = match at.or_else(|| rest.split_once("==")) {
+            Some((_, "")) => return Err(Error::BadSpec(format!("`{text}` lacks its version"))),
+            Some((name, version)) => (name, version.into()),
+            None => (rest, Wanted::latest()),
+        };
+        Ok(Self { package: PackageId::new(ecosystem, name)?, version })
+    }
+
+    fn of_purl(text: &str) -> Result<Self, Error> {
+        let purl = GenericPurl::<String>::from_str(text);
+        let purl = purl.map_err(|error| Error::BadSpec(format!("`{text}` is not a package URL: {error}")))?;
+        let name = purl.namespace().map_or_else(|| purl.name().to_owned(), |scope| format!("{scope}/{}", purl.name()));
+        let version = match (purl.version(), purl.qualifiers().get("file_name")) {
+            (Some(version), Some(file)) => Wanted::Version(format!("{version}__{file}")),
+            (Some(version), None) => version.into(),
+            (None, _) => Wanted::latest(),
+        };
+        Ok(Self { package: PackageId::new(purl.package_type().parse().map_err(Error::BadSpec)?, &name)?, version })
+    }
+}
+
+impl FromStr for Spec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::parse_in(Ecosystem::Npm, text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Spec;
+
+    #[test]
+    fn reads_every_form() {
+        for (text, expected) in [
+            ("JSONStream@1.0.0", "npm JSONStream 1.0.0"),
+            ("@s/n", "npm @s/n tag:latest"),
+            ("npm:@s/n@tag:prev", "npm @s/n tag:prev"),
+            ("pkg:npm/%40s/Name@1.0.0", "npm @s/Name 1.0.0"),
+            ("pkg:npm/@s/n@1.0.0", "npm @s/n 1.0.0"),
+            ("pypi:Zope.Interface==1!2.0", "pypi zope-interface 1!2.0"),
+            ("pkg:pypi/a_b@1.0?file_name=a_b-1.0.zip", "pypi a-b 1.0__a_b-1.0.zip"),
+        ] {
+            let Spec { package, version } = text.parse().unwrap();
+            assert_eq!(format!("{} {} {version}", package.ecosystem, package.name), expected);
+        }
+    }
+
+    #[test]
+    fn refuses_names_that_would_change_the_address() {
+        for text in ["", "..", "a/b@1", "@s/../x@1", "@s/..@1", "a?b@1", "a%2fb", "a@", "pypi:a/b", "pkg:cargo/a@1"] {
+            assert!(text.parse::<Spec>().is_err(), "{text}");
+        }
+    }
+}
