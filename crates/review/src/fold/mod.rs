@@ -1,0 +1,116 @@
+//! Folds: files and edits that have been checked to add nothing to what is shown.
+
+mod names;
+mod prints;
+mod sharing;
+mod tokens;
+mod versions;
+
+pub(crate) use names::Names;
+pub(crate) use prints::{Prints, Tier};
+use serde::{Deserialize, Serialize};
+pub(crate) use sharing::settle;
+use shipdiff_archive::Snapshot;
+use shipdiff_diff::{Change, extension};
+use utoipa::ToSchema;
+
+use crate::{FileReview, Kind, ViewKind, draft::Draft, record};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Fold {
+    pub reason: FoldReason,
+    /// The first file that shows the same edits.
+    pub of: Option<String>,
+}
+
+impl Fold {
+    pub(crate) fn new(reason: FoldReason) -> Self {
+        Self { reason, of: None }
+    }
+
+    /// The fold of a whole whose parts have these folds. One open part keeps it open.
+    pub(crate) fn of_parts<'a>(parts: impl Iterator<Item = Option<&'a Self>>) -> Option<Self> {
+        let parts: Vec<&Self> = parts.collect::<Option<_>>()?;
+        Some(Self { reason: parts.iter().map(|it| it.reason).max()?, of: parts.iter().find_map(|it| it.of.clone()) })
+    }
+}
+
+/// What was checked. Where several apply to one file, the later one names the fold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum FoldReason {
+    Moved,
+    FormattingOnly,
+    VersionOnly,
+    ReferencesOnly,
+    SameChange,
+    MapOnly,
+    RecordVerified,
+}
+
+impl FoldReason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Moved => "moved",
+            Self::FormattingOnly => "formatting-only",
+            Self::VersionOnly => "version-only",
+            Self::ReferencesOnly => "references-only",
+            Self::SameChange => "same-change",
+            Self::MapOnly => "map-only",
+            Self::RecordVerified => "record-verified",
+        }
+    }
+
+    pub fn what_was_checked(self) -> &'static str {
+        match self {
+            Self::Moved => "the same bytes, mode and extension at a new path",
+            Self::FormattingOnly => "only line endings differ, or a minified script's blanks and local names",
+            Self::VersionOnly => "only the old version becomes the new one, outside URLs and dependencies",
+            Self::ReferencesOnly => "only the version and the names of renamed files change, in strings and comments",
+            Self::SameChange => "every edit, with two tokens on each side, is shown in another file",
+            Self::MapOnly => "a valid source map with new positions, and only edits that are shown elsewhere",
+            Self::RecordVerified => "RECORD agrees with every file of the wheel",
+        }
+    }
+}
+
+/// Whether the file changes in a way that none of its edits shows.
+pub(crate) fn must_stay_open(file: &FileReview) -> bool {
+    let new_extension = file.old_path.as_ref().is_some_and(|old| extension(old) != extension(&file.path));
+    match (&file.old, &file.new) {
+        (Some(old), Some(new)) => {
+            new_extension || old.mode != new.mode || old.encoding != new.encoding || old.sha256 != new.sha256
+        }
+        (None, Some(new)) => file.binary || new.size == 0 || new.mode != shipdiff_archive::Mode::Regular,
+        _ => true,
+    }
+}
+
+/// The folds that do not depend on any other file's edits.
+pub(crate) fn of_whole_file(change: Change, draft: &Draft, package: &Snapshot) -> Option<Fold> {
+    let (old, new) = change.contents();
+    let (best, raw) = (draft.file.views.first()?, &draft.file.views.last()?.sections[0]);
+    let prints_the_same = best.kind == ViewKind::Pretty && best.sections[0].edits.is_empty();
+    let reason = if draft.must_stay_open || !draft.file.view_errors.is_empty() {
+        return None;
+    } else if draft.file.kind == Kind::Record {
+        record::faults(change.file(), package).is_empty().then_some(FoldReason::RecordVerified)?
+    } else if old == new {
+        FoldReason::Moved
+    } else if change.old().is_some() && (prints_the_same || differ_in_line_endings(&raw.old, &raw.new)) {
+        FoldReason::FormattingOnly
+    } else {
+        return None;
+    };
+    Some(Fold::new(reason))
+}
+
+/// A CR after a backslash ends a continuation, and one after a shebang changes the interpreter's name.
+fn differ_in_line_endings(old: &[u8], new: &[u8]) -> bool {
+    fn bare(line: &[u8]) -> &[u8] {
+        let bare = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
+        if bare.ends_with(b"\\") || bare.starts_with(b"#!") { line } else { bare }
+    }
+    let [old, new] = [old, new].map(|text| text.split_inclusive(|byte| *byte == b'\n').map(bare));
+    old.eq(new)
+}

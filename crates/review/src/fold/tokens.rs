@@ -1,0 +1,102 @@
+//! Splits the text around an edit into the tokens that folds compare.
+
+use std::{cell::OnceCell, ops::Range};
+
+use shipdiff_diff::words::is_word_byte;
+
+use super::Names;
+use crate::{
+    pretty::Locals,
+    syntax::{Class, Language, Regions},
+};
+
+/// One side of a section.
+pub(super) struct Side<'a> {
+    pub text: &'a [u8],
+    language: Language,
+    locals: Option<&'a Locals>,
+    regions: OnceCell<Regions>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Token<'a> {
+    pub text: &'a [u8],
+    pub start: usize,
+    /// The number of the version or file name that it is.
+    pub name: Option<u32>,
+}
+
+impl<'a> Token<'a> {
+    pub fn is_blank(&self) -> bool {
+        self.text[0].is_ascii_whitespace()
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.start + self.text.len()
+    }
+
+    /// What it aligns by.
+    pub fn identity(&self) -> Result<u32, &'a [u8]> {
+        self.name.ok_or(self.text)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Blanks {
+    All,
+    /// Without indentation and empty lines, where the language gives them no meaning.
+    Meaningful,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(text: &'a [u8], language: Language, locals: Option<&'a Locals>) -> Self {
+        Self { text, language, locals, regions: OnceCell::new() }
+    }
+
+    pub fn class_at(&self, offset: usize) -> Class {
+        self.regions.get_or_init(|| Regions::of(self.text, self.language)).class_at(offset)
+    }
+
+    /// The symbol, if the token is a local name.
+    pub fn symbol(&self, token: &Token) -> Option<u32> {
+        let locals = self.locals?;
+        locals.offsets.binary_search(&(token.start as u32)).ok().map(|index| locals.skeleton.occurrences[index])
+    }
+
+    pub fn tokens(&self, range: Range<usize>, blanks: Blanks, names: &Names) -> Vec<Token<'a>> {
+        let mut tokens = Vec::new();
+        let mut start = range.start;
+        while start < range.end {
+            let rest = &self.text[start..range.end];
+            let named = names.at_start(rest);
+            let token = Token {
+                text: &rest[..named.map_or_else(|| token_length(rest), |it| it.0)],
+                start,
+                name: named.map(|it| it.1),
+            };
+            let is_layout = token.is_blank() && (start == 0 || self.text[start - 1] == b'\n');
+            if !(is_layout
+                && blanks == Blanks::Meaningful
+                && self.language.is_free_form()
+                && self.class_at(start) != Class::String)
+            {
+                tokens.push(token);
+            }
+            start += token.text.len();
+        }
+        tokens
+    }
+}
+
+/// A word, a run of blanks, an operator, or a single other byte. Operators stay whole so that `!=` is one token of
+/// context, not two.
+fn token_length(text: &[u8]) -> usize {
+    let run = |is_member: fn(u8) -> bool| text.iter().take_while(|byte| is_member(**byte)).count();
+    match text {
+        [b' ' | b'\t', ..] => run(|byte| matches!(byte, b' ' | b'\t')),
+        [b'=' | b'!' | b'<' | b'>' | b'&' | b'|', ..] => {
+            1 + text[1..].iter().take(2).take_while(|it| b"=>&|".contains(it)).count()
+        }
+        _ => run(is_word_byte).max(1),
+    }
+}

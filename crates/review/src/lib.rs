@@ -1,0 +1,59 @@
+//! Turns the changes between two packages into a review: readable views of generated code, and folds for what is
+//! proved to add nothing.
+//!
+//! Every changed file keeps its raw view. A name, a folder or a source map is never a reason to fold.
+//!
+//! ```
+//! use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
+//! use shipdiff_review::{FoldReason, Subject, script::InProcess};
+//!
+//! let package = |text: &'static str| Snapshot::new(vec![File::new("a.js", Mode::Regular, text)], Vec::new());
+//! let (old, new) = (package("version = '1.0.0';\n"), package("version = '1.0.1';\n"));
+//! let subject = Subject { ecosystem: Ecosystem::Npm, name: "demo", old: &old, new: &new, versions: ("1.0.0", "1.0.1") };
+//! let files = shipdiff_review::review(&subject, &shipdiff_diff::changes(&old, &new), &InProcess);
+//! assert_eq!(files[0].fold.as_ref().map(|it| it.reason), Some(FoldReason::VersionOnly));
+//! ```
+
+mod draft;
+mod file;
+mod fold;
+mod invisible;
+mod kind;
+pub mod manifest;
+mod pretty;
+mod record;
+pub mod script;
+pub mod source_map;
+pub mod syntax;
+mod view;
+
+use rayon::prelude::*;
+use shipdiff_archive::{Ecosystem, Snapshot};
+use shipdiff_diff::Change;
+
+use self::draft::{Context, Draft};
+pub use self::{
+    file::{FileReview, Version, ViewError},
+    fold::{Fold, FoldReason},
+    invisible::is_invisible,
+    kind::Kind,
+    view::{Mark, Section, View, ViewKind},
+};
+
+/// The two packages under review.
+pub struct Subject<'a> {
+    pub ecosystem: Ecosystem,
+    pub name: &'a str,
+    pub old: &'a Snapshot,
+    pub new: &'a Snapshot,
+    /// The old and the new version. One that is not known is empty.
+    pub versions: (&'a str, &'a str),
+}
+
+/// Reviews each of `changes`, in their order. A fold leans only on what is shown for these same changes.
+pub fn review(subject: &Subject, changes: &[Change], scripts: &dyn script::Runner) -> Vec<FileReview> {
+    let context = Context::new(subject, changes, scripts);
+    let mut drafts: Vec<_> = changes.par_iter().with_max_len(1).map(|change| Draft::new(*change, &context)).collect();
+    fold::settle(&mut drafts);
+    drafts.into_par_iter().with_max_len(1).map(|draft| draft.finish(&context)).collect()
+}

@@ -1,0 +1,94 @@
+//! The `pretty` view of minified scripts, style sheets and JSON.
+
+mod brackets;
+mod matching;
+mod printer;
+mod renaming;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+pub(crate) use matching::{Trust, match_symbols};
+pub(crate) use printer::Printer;
+use shipdiff_diff::extension;
+
+use crate::{
+    Section,
+    script::{self, Runner, Skeleton},
+    syntax::{Language, Regions},
+};
+
+/// A line with at least this much code, and hardly any blanks, was not written by hand.
+const DENSE_LINE: usize = 60;
+const LONG_LINE: usize = 200;
+
+pub(crate) struct Pretty {
+    pub section: Section,
+    /// For a script, the local names of the old and of the new text.
+    pub locals: Option<Arc<[Locals; 2]>>,
+    /// Where in the new source each line of the new text starts.
+    pub line_offsets: Vec<u32>,
+}
+
+pub(crate) struct Locals {
+    pub skeleton: Skeleton,
+    /// Where in the printed text each of the skeleton's occurrences stands.
+    pub offsets: Vec<u32>,
+}
+
+/// Whether most of the text's code stands on lines that only a program would write.
+pub(crate) fn is_minified(path: &str, text: &[u8]) -> bool {
+    let language = Language::of(path);
+    let lines = || text.split(|byte| *byte == b'\n');
+    match language {
+        Language::Json => text.len() > DENSE_LINE && lines().any(|line| line.len() * 10 >= text.len() * 9),
+        Language::Script if extension(path).contains('t') => false,
+        Language::Script | Language::Css => {
+            let in_long_lines: usize = lines().map(<[u8]>::len).filter(|it| *it > LONG_LINE).sum();
+            let is_short = text.len() < 10 * LONG_LINE;
+            (path.contains(".min.") && !text.is_empty())
+                || ((is_short || in_long_lines * 4 > text.len()) && is_dense(text, language))
+        }
+        _ => false,
+    }
+}
+
+fn is_dense(text: &[u8], language: Language) -> bool {
+    let mut code = text.to_vec();
+    for (range, _) in Regions::of(text, language).0 {
+        code[range].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = 0);
+    }
+    let (mut dense, mut all) = (0, 0);
+    for line in code.split(|byte| *byte == b'\n') {
+        let size = line.iter().filter(|byte| **byte != 0).count();
+        let blanks = line.iter().filter(|byte| **byte == b' ').count();
+        let statements = line.iter().filter(|byte| matches!(byte, b';' | b'{' | b',')).count();
+        all += size;
+        dense +=
+            if size > 5 * LONG_LINE || (size >= DENSE_LINE && blanks * 8 < size && statements > 2) { size } else { 0 };
+    }
+    dense * 2 > all
+}
+
+pub(crate) fn view(path: &str, old: &Bytes, new: &Bytes, scripts: &dyn Runner) -> Result<Pretty, String> {
+    let language = Language::of(path);
+    if language != Language::Script {
+        let ((old, _), (new, line_offsets)) = (brackets::print(old, language), brackets::print(new, language));
+        return Ok(Pretty { section: Section::new("", old, new), locals: None, line_offsets });
+    }
+    let print = |side: &str, source: &Bytes| match source.is_empty() {
+        true => Ok(Skeleton::default()),
+        false => script::print(scripts, extension(path), source).map_err(|reason| format!("the {side} file: {reason}")),
+    };
+    let (old, new) = rayon::join(|| print("old", old), || print("new", new));
+    let (mut new, old) = (new?, old?);
+    let [(old_text, old_offsets), (new_text, new_offsets)] = renaming::print_alike(&old, &new);
+    Ok(Pretty {
+        section: Section::new("", old_text, new_text),
+        line_offsets: std::mem::take(&mut new.line_offsets),
+        locals: Some(Arc::new([
+            Locals { skeleton: old, offsets: old_offsets },
+            Locals { skeleton: new, offsets: new_offsets },
+        ])),
+    })
+}

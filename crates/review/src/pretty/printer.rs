@@ -1,0 +1,74 @@
+use std::ops::Range;
+
+/// Deeper code is not indented further, so that the output stays proportional to the input.
+const MOST_INDENT: usize = 24;
+
+/// Copies a source while putting line breaks into it. The offsets it is given must not fall.
+pub(crate) struct Printer<'a> {
+    source: &'a [u8],
+    copied: usize,
+    out: Vec<u8>,
+    depth: usize,
+    line_offsets: Vec<u32>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(source: &'a [u8]) -> Self {
+        Self { source, copied: 0, out: Vec::with_capacity(source.len() * 2), depth: 0, line_offsets: vec![0] }
+    }
+
+    pub fn indent(&mut self) {
+        self.depth += 1;
+    }
+
+    pub fn outdent(&mut self) {
+        self.depth = self.depth.saturating_sub(1);
+    }
+
+    pub fn insert(&mut self, at: usize, text: &[u8]) {
+        self.copy_to(at);
+        self.out.extend_from_slice(text);
+    }
+
+    pub fn replace(&mut self, range: Range<usize>, text: &[u8]) {
+        self.insert(range.start, text);
+        self.copied = self.copied.max(range.end);
+    }
+
+    pub fn space(&mut self, at: usize) {
+        self.copy_to(at);
+        let is_blank = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_whitespace);
+        if !is_blank(self.out.last()) && !is_blank(self.source.get(at)) {
+            self.out.push(b' ');
+        }
+    }
+
+    /// Starts a line at `at`, in place of the blanks around it.
+    pub fn break_line(&mut self, at: usize) {
+        self.copy_to(at);
+        while let Some(blank) = self.out.pop_if(|byte| byte.is_ascii_whitespace()) {
+            self.line_offsets.truncate(self.line_offsets.len() - usize::from(blank == b'\n'));
+        }
+        self.copied = self.source.len() - self.source[self.copied..].trim_ascii_start().len();
+        if !self.out.is_empty() {
+            self.out.push(b'\n');
+            self.out.resize(self.out.len() + 2 * self.depth.min(MOST_INDENT), b' ');
+            self.line_offsets.push(self.copied as u32);
+        }
+    }
+
+    /// The text, and where in the source each of its lines starts.
+    pub fn finish(mut self) -> (Vec<u8>, Vec<u32>) {
+        self.depth = 0;
+        self.break_line(self.source.len());
+        (self.out, self.line_offsets)
+    }
+
+    fn copy_to(&mut self, at: usize) {
+        let Some(text) = self.source.get(self.copied..at) else { return };
+        let breaks = text.iter().zip(self.copied as u32 + 1..).filter(|(byte, _)| **byte == b'\n');
+        self.line_offsets.extend(breaks.map(|(_, next)| next));
+        self.out.extend_from_slice(text);
+        self.copied = at;
+    }
+}

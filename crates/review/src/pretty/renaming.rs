@@ -1,0 +1,98 @@
+//! Gives matched symbols the same name on both sides.
+//!
+//! The new side keeps its real names, and the old side takes them over. Wherever that would make a name mean another
+//! symbol, the symbol gets a number that nothing else has. Each printed text is thus the same program as its source,
+//! whatever the matching was, and the diff between them hides nothing but the spelling of local names.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::{Trust, match_symbols};
+use crate::script::{Event, PLACEHOLDER, Skeleton};
+
+/// Joins a name and its number. It counts as part of a word, but no identifier can hold it.
+const NUMBER_MARK: char = '′';
+
+/// The old and the new text, each with the offsets of its local names.
+pub(super) fn print_alike(old: &Skeleton, new: &Skeleton) -> [(Vec<u8>, Vec<u32>); 2] {
+    let partners = match_symbols(old, new, Trust::Uses);
+    let mut new_names: Vec<Cow<str>> = new.symbols.iter().map(|it| it.name.as_str().into()).collect();
+    let wanted: Vec<&str> = old
+        .symbols
+        .iter()
+        .zip(&partners)
+        .map(|(own, partner)| partner.map_or(own, |it| &new.symbols[it as usize]).name.as_str())
+        .collect();
+    let mut old_names: Vec<Cow<str>> = wanted.iter().map(|it| (*it).into()).collect();
+
+    let mut numbers: HashMap<&str, usize> = HashMap::default();
+    for symbol in clashes(old, &wanted, &partners) {
+        let number = numbers.entry(wanted[symbol]).and_modify(|it| *it += 1).or_insert(1);
+        old_names[symbol] = format!("{}{NUMBER_MARK}{number}", wanted[symbol]).into();
+        if let Some(partner) = partners[symbol] {
+            new_names[partner as usize] = old_names[symbol].clone();
+        }
+    }
+    [fill(old, &old_names), fill(new, &new_names)]
+}
+
+/// The symbols that cannot have the name they want, because it would capture or be captured.
+fn clashes(script: &Skeleton, wanted: &[&str], partners: &[Option<u32>]) -> Vec<usize> {
+    let mut ids = HashMap::default();
+    let mut intern = |name| {
+        let next = ids.len();
+        *ids.entry(name).or_insert(next)
+    };
+    let names: Vec<usize> = wanted.iter().map(|name| intern(*name)).collect();
+    let mut declared: HashMap<u32, Vec<usize>> = HashMap::default();
+    for (index, symbol) in script.symbols.iter().enumerate() {
+        declared.entry(symbol.scope).or_default().push(index);
+    }
+    // A pinned name cannot give way, and an unmatched one gives way without touching the new side.
+    let claim = |symbol: usize| (script.symbols[symbol].is_pinned, partners[symbol].is_some());
+
+    let mut visible: Vec<Vec<usize>> = vec![Vec::new(); ids.len()];
+    let (mut open, mut is_numbered) = (Vec::new(), vec![false; names.len()]);
+    for event in [Event::Enter(0)].iter().chain(&script.events) {
+        match *event {
+            Event::Enter(scope) => {
+                let symbols = declared.get(&scope).map_or(&[][..], Vec::as_slice);
+                symbols.iter().for_each(|symbol| visible[names[*symbol]].push(*symbol));
+                open.push(symbols);
+            }
+            Event::Leave => {
+                for symbol in open.pop().unwrap_or_default().iter().rev() {
+                    visible[names[*symbol]].pop_if(|it| it == symbol);
+                }
+            }
+            Event::Use(symbol) => {
+                let (symbol, stack) = (symbol as usize, &mut visible[names[symbol as usize]]);
+                while let Some(&inner) = stack.last().filter(|inner| **inner != symbol && !is_numbered[symbol]) {
+                    if is_numbered[inner] || (claim(inner) <= claim(symbol) && !script.symbols[inner].is_pinned) {
+                        is_numbered[inner] = true;
+                        stack.pop();
+                    } else {
+                        is_numbered[symbol] = !script.symbols[symbol].is_pinned;
+                        break;
+                    }
+                }
+            }
+        }
+    }
+    (0..names.len()).filter(|symbol| is_numbered[*symbol]).collect()
+}
+
+fn fill(script: &Skeleton, names: &[Cow<str>]) -> (Vec<u8>, Vec<u32>) {
+    let (mut text, mut offsets) =
+        (Vec::with_capacity(script.masked.len() * 5 / 4), Vec::with_capacity(script.occurrences.len()));
+    let mut symbols = script.occurrences.iter();
+    for piece in script.masked.split(|byte| *byte == PLACEHOLDER) {
+        text.extend_from_slice(piece);
+        if let Some(symbol) = symbols.next() {
+            offsets.push(text.len() as u32);
+            text.extend_from_slice(names[*symbol as usize].as_bytes());
+        }
+    }
+    (text, offsets)
+}

@@ -1,0 +1,175 @@
+//! Finds a script's names, and which of them are only local spellings.
+
+use std::cell::Cell;
+
+use foldhash::HashMap;
+use oxc::{
+    ast::{AstKind, ast::*},
+    ast_visit::Visit,
+    semantic::{ScopeFlags, ScopeId, Scoping},
+    span::{GetSpan, Span},
+};
+
+use super::{
+    layout::Cue,
+    skeleton::{Event, Symbol},
+};
+
+/// Declaring one of these can change what the name already meant.
+const SPECIAL_NAMES: [&str; 8] =
+    ["arguments", "eval", "exports", "module", "require", "__dirname", "__filename", "__proto__"];
+
+#[derive(Clone, Copy)]
+pub(super) enum Shorthand {
+    Property,
+    Import,
+    Export,
+}
+
+impl Shorthand {
+    /// What goes before and after the local name to write it out in full.
+    pub fn long_form(self, name: &str) -> (String, String) {
+        match self {
+            Self::Property => (format!("{name}: "), String::new()),
+            Self::Import => (format!("{name} as "), String::new()),
+            Self::Export => (String::new(), format!(" as {name}")),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Bindings {
+    pub symbols: Vec<Symbol>,
+    pub events: Vec<Event>,
+    pub cues: Vec<(u32, Cue)>,
+}
+
+pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, extension: &str) -> Bindings {
+    let symbol = |id| {
+        let (name, scope) = (scoping.symbol_name(id), scoping.symbol_scope_id(id));
+        let is_pinned = scoping.scope_flags(scope).contains_direct_eval() || SPECIAL_NAMES.contains(&name);
+        Symbol { name: name.to_owned(), scope: scope_number(scope), is_pinned, declaration: None }
+    };
+    let found = Bindings { symbols: scoping.symbol_ids().map(symbol).collect(), ..Bindings::default() };
+    let mut collector = Collector {
+        scoping,
+        found,
+        globals: HashMap::default(),
+        shorthand: None,
+        scopes: Vec::new(),
+        pinning: 0,
+        probes_module: false,
+    };
+    collector.visit_program(program);
+
+    // A CommonJS module's top level is a function's. One that asks `typeof module` may run as a classic script too.
+    let is_commonjs =
+        ["exports", "module"].iter().any(|it| collector.globals.contains_key(it)) && !collector.probes_module;
+    let is_module =
+        matches!(extension, "mjs" | "cjs") || is_commonjs || program.body.iter().any(Statement::is_module_declaration);
+    let top = scope_number(scoping.root_scope_id());
+    collector.found.symbols.iter_mut().filter(|it| it.scope == top && !is_module).for_each(|it| it.is_pinned = true);
+    collector.found
+}
+
+fn scope_number(scope: ScopeId) -> u32 {
+    scope.index() as u32 + 1
+}
+
+struct Collector<'a, 's> {
+    scoping: &'s Scoping,
+    found: Bindings,
+    globals: HashMap<&'a str, u32>,
+    /// Where the next shorthand starts.
+    shorthand: Option<(u32, Shorthand)>,
+    scopes: Vec<ScopeFlags>,
+    /// How many `with` statements and JSX names are open. In both, a name's spelling decides what it means.
+    pinning: usize,
+    probes_module: bool,
+}
+
+impl<'a> Collector<'a, '_> {
+    fn name(&mut self, span: Span, symbol: u32, is_declaration: bool) {
+        self.found.symbols[symbol as usize].is_pinned |= self.pinning > 0;
+        self.found.events.push(Event::Use(symbol));
+        let shorthand = self.shorthand.take_if(|(start, _)| *start == span.start).map(|(_, it)| it);
+        // `export { a }` is visited as two names at one place.
+        if self.found.cues.last().is_none_or(|(start, _)| *start != span.start) {
+            self.found.cues.push((span.start, Cue::Name { end: span.end, symbol, is_declaration, shorthand }));
+        }
+    }
+
+    fn global(&mut self, name: &'a str) -> u32 {
+        *self.globals.entry(name).or_insert_with(|| {
+            self.found.symbols.push(Symbol { name: name.to_owned(), scope: 0, is_pinned: true, declaration: None });
+            self.found.symbols.len() as u32 - 1
+        })
+    }
+
+    fn pin(&mut self, name: &BindingIdentifier) {
+        if let Some(symbol) = name.symbol_id.get() {
+            self.found.symbols[symbol.index()].is_pinned = true;
+        }
+    }
+}
+
+impl<'a> Visit<'a> for Collector<'a, '_> {
+    fn enter_scope(&mut self, flags: ScopeFlags, scope: &Cell<Option<ScopeId>>) {
+        self.scopes.push(flags);
+        self.found.events.push(Event::Enter(scope.get().map_or(u32::MAX, scope_number)));
+    }
+
+    fn leave_scope(&mut self) {
+        self.scopes.pop();
+        self.found.events.push(Event::Leave);
+    }
+
+    fn enter_node(&mut self, kind: AstKind<'a>) {
+        match kind {
+            AstKind::BindingIdentifier(it) => {
+                if let Some(symbol) = it.symbol_id.get() {
+                    self.name(it.span, symbol.index() as u32, true);
+                }
+            }
+            AstKind::IdentifierReference(it) => {
+                let symbol = it.reference_id.get().and_then(|id| self.scoping.get_reference(id).symbol_id());
+                let symbol = symbol.map_or_else(|| self.global(it.name.as_str()), |it| it.index() as u32);
+                self.name(it.span, symbol, false);
+            }
+            AstKind::ObjectProperty(it) if it.shorthand => self.shorthand = Some((it.span.start, Shorthand::Property)),
+            AstKind::BindingProperty(it) if it.shorthand => self.shorthand = Some((it.span.start, Shorthand::Property)),
+            AstKind::AssignmentTargetPropertyIdentifier(it) => {
+                self.shorthand = Some((it.span.start, Shorthand::Property))
+            }
+            AstKind::ImportSpecifier(it) if it.imported.span() == it.local.span => {
+                self.shorthand = Some((it.local.span.start, Shorthand::Import))
+            }
+            AstKind::ExportSpecifier(it) if it.exported.span() == it.local.span() => {
+                self.shorthand = Some((it.local.span().start, Shorthand::Export))
+            }
+            AstKind::ExportDeclaration(it) => match &it.declaration {
+                Declaration::VariableDeclaration(it) => {
+                    it.declarations.iter().flat_map(|it| it.id.get_binding_identifiers()).for_each(|it| self.pin(it))
+                }
+                other => other.id().into_iter().for_each(|it| self.pin(it)),
+            },
+            // Outside strict mode, a function in a block also sets a variable of its name in the enclosing function.
+            AstKind::Function(it) if it.is_declaration() && !self.scopes.last().is_some_and(|it| it.is_var()) => {
+                it.id.iter().for_each(|it| self.pin(it));
+            }
+            AstKind::WithStatement(_) | AstKind::JSXOpeningElement(_) | AstKind::JSXClosingElement(_) => {
+                self.pinning += 1
+            }
+            AstKind::UnaryExpression(it) if it.operator.is_typeof() => {
+                self.probes_module |= it.argument.is_specific_id("module") || it.argument.is_specific_id("exports");
+            }
+            _ => {}
+        }
+    }
+
+    fn leave_node(&mut self, kind: AstKind<'a>) {
+        if matches!(kind, AstKind::WithStatement(_) | AstKind::JSXOpeningElement(_) | AstKind::JSXClosingElement(_)) {
+            self.pinning -= 1;
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Decides where a script gets line breaks and blanks.
+
+use oxc::{
+    ast::{AstKind, ast::*},
+    ast_visit::{Visit, walk},
+    span::{GetSpan, Span},
+};
+
+use super::bindings::Shorthand;
+
+/// Longer lists of declarations or of comma-joined expressions get a line for each.
+const MOST_ON_A_LINE: usize = 4;
+
+/// Something to do at an offset of the source.
+#[derive(Clone, Copy)]
+pub(super) enum Cue {
+    Semicolon,
+    Outdent,
+    Indent,
+    Break,
+    Space,
+    Name { end: u32, symbol: u32, is_declaration: bool, shorthand: Option<Shorthand> },
+}
+
+impl Cue {
+    /// The order of cues at one offset.
+    pub fn rank(self) -> u8 {
+        match self {
+            Self::Semicolon => 0,
+            Self::Outdent => 1,
+            Self::Indent => 2,
+            Self::Break => 3,
+            Self::Space => 4,
+            Self::Name { .. } => 5,
+        }
+    }
+}
+
+pub(super) fn cues(program: &Program) -> Vec<(u32, Cue)> {
+    let mut layout = Layout { source: program.source_text.as_bytes(), cues: Vec::new() };
+    layout.visit_program(program);
+    layout.cues
+}
+
+struct Layout<'s> {
+    source: &'s [u8],
+    cues: Vec<(u32, Cue)>,
+}
+
+fn spans<T: GetSpan>(nodes: &[T]) -> impl Iterator<Item = Span> {
+    nodes.iter().map(GetSpan::span)
+}
+
+impl Layout<'_> {
+    /// Puts each item on an indented line of its own. Tells whether there were any.
+    fn lines(&mut self, items: impl Iterator<Item = Span>, end: u32) -> bool {
+        let mut items = items.peekable();
+        let Some(first) = items.peek() else { return false };
+        self.cues.extend([(first.start, Cue::Indent), (end, Cue::Outdent)]);
+        self.cues.extend(items.map(|it| (it.start, Cue::Break)));
+        true
+    }
+
+    fn block(&mut self, items: impl Iterator<Item = Span>, whole: Span) {
+        if self.lines(items, whole.end - 1) {
+            self.cues.push((whole.end - 1, Cue::Break));
+        }
+    }
+
+    fn list(&mut self, items: impl Iterator<Item = Span>) {
+        self.spaces(items.skip(1).map(|it| it.start));
+    }
+
+    fn long_list<T: GetSpan>(&mut self, items: &[T]) {
+        match items {
+            [_, rest @ ..] if items.len() > MOST_ON_A_LINE => {
+                drop(self.lines(spans(rest), rest[rest.len() - 1].span().end))
+            }
+            _ => self.list(spans(items)),
+        }
+    }
+
+    fn spaces(&mut self, offsets: impl IntoIterator<Item = u32>) {
+        self.cues.extend(offsets.into_iter().map(|at| (at, Cue::Space)));
+    }
+
+    fn between(&mut self, left: &impl GetSpan, right: &impl GetSpan) {
+        self.spaces([left.span().end, right.span().start]);
+    }
+}
+
+impl<'a> Visit<'a> for Layout<'_> {
+    fn visit_statement(&mut self, statement: &Statement<'a>) {
+        use Statement::*;
+        let end = statement.span().end;
+        // A minifier drops the last semicolon of a block, which would make that line differ once another follows it.
+        let takes_one = matches!(
+            statement,
+            ExpressionStatement(_)
+                | VariableDeclaration(_)
+                | ReturnStatement(_)
+                | ThrowStatement(_)
+                | BreakStatement(_)
+                | ContinueStatement(_)
+        );
+        if takes_one && !self.source[..end as usize].ends_with(b";") {
+            self.cues.push((end, Cue::Semicolon));
+        }
+        walk::walk_statement(self, statement);
+    }
+
+    fn enter_node(&mut self, kind: AstKind<'a>) {
+        match kind {
+            AstKind::Program(it) => {
+                self.cues.extend(spans(&it.directives).chain(spans(&it.body)).map(|it| (it.start, Cue::Break)))
+            }
+            AstKind::FunctionBody(it) => {
+                self.spaces([it.span.start]);
+                self.block(spans(&it.directives).chain(spans(&it.statements)), it.span);
+            }
+            AstKind::BlockStatement(it) => {
+                self.spaces([it.span.start]);
+                self.block(spans(&it.body), it.span);
+            }
+            AstKind::ClassBody(it) => self.block(spans(&it.body), it.span),
+            AstKind::StaticBlock(it) => self.block(spans(&it.body), it.span),
+            AstKind::SwitchStatement(it) => self.block(spans(&it.cases), it.span),
+            AstKind::SwitchCase(it) => drop(self.lines(spans(&it.consequent), it.span.end)),
+            AstKind::ObjectExpression(it) if it.properties.len() > 1 => self.block(spans(&it.properties), it.span),
+            AstKind::ExportNamedDeclaration(it) => self.long_list(&it.specifiers),
+            AstKind::ArrayExpression(it) => {
+                let is_number = |it: &ArrayExpressionElement| {
+                    matches!(it, ArrayExpressionElement::NumericLiteral(_) | ArrayExpressionElement::Elision(_))
+                };
+                if it.elements.len() > 2 && !it.elements.iter().all(is_number) {
+                    self.block(spans(&it.elements), it.span);
+                }
+            }
+            AstKind::VariableDeclaration(it) => self.long_list(&it.declarations),
+            AstKind::SequenceExpression(it) => self.long_list(&it.expressions),
+            AstKind::CallExpression(it) => self.list(spans(&it.arguments)),
+            AstKind::NewExpression(it) => self.list(spans(&it.arguments)),
+            AstKind::FormalParameters(it) => self.list(spans(&it.items)),
+            AstKind::ObjectPattern(it) => self.list(spans(&it.properties)),
+            AstKind::BinaryExpression(it) => self.between(&it.left, &it.right),
+            AstKind::LogicalExpression(it) => self.between(&it.left, &it.right),
+            AstKind::AssignmentExpression(it) => self.between(&it.left, &it.right),
+            AstKind::ArrowFunctionExpression(it) => self.between(&*it.params, &it.body),
+            AstKind::VariableDeclarator(VariableDeclarator { id, init: Some(init), .. }) => self.between(id, init),
+            AstKind::ConditionalExpression(it) => {
+                self.between(&it.test, &it.consequent);
+                self.between(&it.consequent, &it.alternate);
+            }
+            AstKind::ObjectProperty(it) if !it.shorthand && !it.method => self.spaces([it.value.span().start]),
+            AstKind::BindingProperty(it) if !it.shorthand => self.spaces([it.value.span().start]),
+            AstKind::ReturnStatement(it) => self.spaces(it.argument.iter().map(|it| it.span().start)),
+            AstKind::CatchClause(it) => self.spaces([it.span.start]),
+            AstKind::IfStatement(it) => {
+                self.spaces([it.consequent.span().start]);
+                if it.alternate.is_some() {
+                    let is_block = matches!(it.consequent, Statement::BlockStatement(_));
+                    self.cues.push((it.consequent.span().end, if is_block { Cue::Space } else { Cue::Break }));
+                }
+            }
+            _ => {}
+        }
+    }
+}

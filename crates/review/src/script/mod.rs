@@ -1,0 +1,90 @@
+//! Work on JavaScript syntax trees, described as jobs that another process can do.
+//!
+//! The parser has no depth limit, and a stack overflow aborts the process: 10,000 nested brackets do it, and so does a
+//! sum of 200,000 terms. So whoever reviews untrusted code gives a [`Runner`] that runs each job in a child.
+
+mod bindings;
+mod layout;
+mod skeleton;
+
+use bytes::Bytes;
+use oxc::{
+    allocator::Allocator,
+    ast::ast::Program,
+    parser::{ParseOptions, Parser},
+    span::SourceType,
+};
+use serde::{Deserialize, Serialize};
+pub use skeleton::Skeleton;
+pub(crate) use skeleton::{Event, PLACEHOLDER};
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    task: Task,
+    extension: String,
+    source: Bytes,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Task {
+    Print,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Output {
+    Printed(Skeleton),
+}
+
+/// Runs jobs. The error is a reason fit to show beside the file.
+pub trait Runner: Sync {
+    fn run(&self, job: &Job) -> Result<Output, String>;
+}
+
+/// Runs jobs on the calling thread. Hostile input can abort the process.
+pub struct InProcess;
+
+impl Runner for InProcess {
+    fn run(&self, job: &Job) -> Result<Output, String> {
+        let allocator = Allocator::default();
+        match job.task {
+            Task::Print => {
+                let source = str::from_utf8(&job.source).map_err(|_| "it is not valid UTF-8")?;
+                Ok(Output::Printed(skeleton::of(&parse(&allocator, source, &job.extension)?, &job.extension)))
+            }
+        }
+    }
+}
+
+impl Job {
+    pub fn size(&self) -> usize {
+        self.source.len()
+    }
+}
+
+pub(crate) fn print(runner: &dyn Runner, extension: &str, source: &Bytes) -> Result<Skeleton, String> {
+    let Output::Printed(skeleton) =
+        runner.run(&Job { task: Task::Print, extension: extension.into(), source: source.clone() })?;
+    Ok(skeleton)
+}
+
+/// Tries each dialect that a file with this extension may be in. The error is that of the likeliest.
+fn parse<'a>(allocator: &'a Allocator, source: &'a str, extension: &str) -> Result<Program<'a>, String> {
+    let dialects: &[SourceType] = match extension {
+        "ts" | "mts" | "cts" => &[SourceType::ts(), SourceType::d_ts()],
+        "tsx" => &[SourceType::tsx()],
+        "mjs" => &[SourceType::mjs(), SourceType::jsx()],
+        _ => &[SourceType::unambiguous(), SourceType::cjs(), SourceType::jsx(), SourceType::tsx()],
+    };
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    let mut reason = None;
+    for dialect in dialects {
+        let parsed = Parser::new(allocator, source, *dialect).with_options(options).parse();
+        let Some(error) = parsed.diagnostics.errors().next() else { return Ok(parsed.program) };
+        let offset = error.labels.first().map_or(0, |it| it.offset() as usize).min(source.len());
+        let line = memchr::memchr_iter(b'\n', &source.as_bytes()[..offset]).count() + 1;
+        reason.get_or_insert_with(|| {
+            format!("syntax error on line {line}: {}", error.message.chars().take(200).collect::<String>())
+        });
+    }
+    Err(reason.unwrap_or_default())
+}

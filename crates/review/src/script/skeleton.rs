@@ -1,0 +1,84 @@
+//! Prints a script one statement a line, with a placeholder for each local name.
+//!
+//! The source is copied, not regenerated: only blanks, line breaks, omitted semicolons and the long forms of shorthands
+//! are added. So comments and the spelling of literals survive, where a code generator would drop or change them.
+
+use oxc::{ast::ast::Program, semantic::SemanticBuilder};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    bindings::{self, Bindings},
+    layout::{self, Cue},
+};
+use crate::pretty::Printer;
+
+/// Stands for a local name. It cannot occur in UTF-8.
+pub(crate) const PLACEHOLDER: u8 = 0xff;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Skeleton {
+    pub(crate) masked: bytes::Bytes,
+    /// The symbol of each placeholder, in order.
+    pub(crate) occurrences: Vec<u32>,
+    /// Every name that the script declares or uses, globals included.
+    pub(crate) symbols: Vec<Symbol>,
+    pub(crate) events: Vec<Event>,
+    /// Where in the source each printed line starts.
+    pub(crate) line_offsets: Vec<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Symbol {
+    pub name: String,
+    /// Zero for a global, which no scope of the script declares.
+    pub scope: u32,
+    /// Whether other code can depend on its name, which is then printed as it is.
+    pub is_pinned: bool,
+    /// The index of the occurrence that declares it.
+    pub declaration: Option<u32>,
+}
+
+/// A step of a walk through the script, enough to tell which names would capture which.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Event {
+    Enter(u32),
+    Leave,
+    Use(u32),
+}
+
+pub(super) fn of(program: &Program, extension: &str) -> Skeleton {
+    let scoping = SemanticBuilder::new().build(program).semantic.into_scoping();
+    let Bindings { mut symbols, events, mut cues } = bindings::collect(program, &scoping, extension);
+    cues.extend(layout::cues(program));
+    cues.sort_by_key(|(at, cue)| (*at, cue.rank()));
+
+    let mut printer = Printer::new(program.source_text.as_bytes());
+    let mut occurrences = Vec::new();
+    for (at, cue) in cues {
+        let at = at as usize;
+        match cue {
+            Cue::Semicolon => printer.insert(at, b";"),
+            Cue::Outdent => printer.outdent(),
+            Cue::Indent => printer.indent(),
+            Cue::Break => printer.break_line(at),
+            Cue::Space => printer.space(at),
+            Cue::Name { end, symbol, is_declaration, shorthand } => {
+                let found = &mut symbols[symbol as usize];
+                if found.is_pinned {
+                    continue;
+                }
+                if is_declaration {
+                    found.declaration.get_or_insert(occurrences.len() as u32);
+                }
+                occurrences.push(symbol);
+                // A shorthand is also a property's or an export's name, which must stay in sight.
+                let (before, after) = shorthand.map_or_else(Default::default, |it| it.long_form(&found.name));
+                printer.insert(at, before.as_bytes());
+                printer.replace(at..end as usize, &[PLACEHOLDER]);
+                printer.insert(end as usize, after.as_bytes());
+            }
+        }
+    }
+    let (masked, line_offsets) = printer.finish();
+    Skeleton { masked: masked.into(), occurrences, symbols, events, line_offsets }
+}

@@ -1,0 +1,76 @@
+//! Finds the comment that ties a built file to its map.
+
+use std::ops::Range;
+
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use bytes::Bytes;
+use percent_encoding::percent_decode;
+
+pub(crate) enum Link {
+    /// A path in the package.
+    File(String),
+    /// A map held in the comment itself, and where in the text its encoded form lies.
+    Inline { payload: Range<usize>, map: Result<Bytes, String> },
+}
+
+impl Link {
+    /// The last link wins, and only blanks and comments may follow it.
+    pub fn find(path: &str, text: &[u8]) -> Option<Self> {
+        let mut end = text.len();
+        let url = loop {
+            let rest = text[..end].trim_ascii_end();
+            let line = memchr::memrchr(b'\n', rest).map_or(0, |at| at + 1);
+            if let Some(url) = url_in(rest, line) {
+                break url;
+            }
+            end = match rest.strip_suffix(b"*/") {
+                Some(open) => memchr::memmem::rfind(open, b"/*")?,
+                None => rest[line..].trim_ascii_start().starts_with(b"//").then_some(line)?,
+            };
+        };
+        let Some(data) = text[url.clone()].strip_prefix(b"data:") else {
+            return Some(Self::File(resolve(path, &percent_decode(&text[url]).decode_utf8().ok()?)?));
+        };
+        let (media_type, encoded) = data.split_at(memchr::memchr(b',', data)? + 1);
+        let map = match media_type.ends_with(b";base64,") {
+            true => {
+                let unpadded = encoded.strip_suffix(b"==").or(encoded.strip_suffix(b"=")).unwrap_or(encoded);
+                BASE64_STANDARD_NO_PAD.decode(unpadded).map_err(|_| "it is not valid base64".to_owned())
+            }
+            false => Ok(percent_decode(encoded).collect()),
+        };
+        Some(Self::Inline { payload: url.end - encoded.len()..url.end, map: map.map(Bytes::from) })
+    }
+}
+
+/// The address in a link that ends `text`, whose last line starts at `line`.
+fn url_in(text: &[u8], line: usize) -> Option<Range<usize>> {
+    const KEY: &[u8] = b"sourceMappingURL=";
+    let key = line + memchr::memmem::rfind(&text[line..], KEY)?;
+    let start = key + KEY.len();
+    let url = match text[line..key].trim_ascii_end() {
+        [.., b'/', b'/', b'#' | b'@'] => &text[start..],
+        [.., b'/', b'*', b'#' | b'@'] => text[start..].strip_suffix(b"*/")?.trim_ascii_end(),
+        _ => return None,
+    };
+    // Any of these could end the comment, or the string that it only seems to be outside of.
+    let is_plain = url.iter().all(|byte| byte.is_ascii_graphic() && !b"\"'`".contains(byte));
+    (is_plain && memchr::memmem::find(url, b"*/").is_none()).then_some(start..start + url.len())
+}
+
+/// The path in the package that `url`, written in the file at `base`, names.
+pub(crate) fn resolve(base: &str, url: &str) -> Option<String> {
+    if url.contains(':') || url.starts_with('/') {
+        return None;
+    }
+    let mut segments: Vec<_> = base.split('/').collect();
+    segments.pop();
+    for segment in url.split(['?', '#']).next()?.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => segments.truncate(segments.len().checked_sub(1)?),
+            name => segments.push(name),
+        }
+    }
+    Some(segments.join("/"))
+}

@@ -1,0 +1,146 @@
+//! Decodes `mappings`. Segments are streamed, never stored.
+
+use super::{Part, SourceMap, json};
+
+/// A line and a column, both from zero. Columns count UTF-16 units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Position {
+    /// This position within a section that starts at `offset`, which shifts the columns of its first line only.
+    pub(super) fn after(self, offset: Self) -> Self {
+        let column = if self.line == 0 { self.column.saturating_add(offset.column) } else { self.column };
+        Self { line: self.line.saturating_add(offset.line), column }
+    }
+}
+
+/// The place that a generated position claims to come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Original {
+    /// An index into the map's sources.
+    pub source: usize,
+    pub position: Position,
+    /// The index of a part, and one into its names.
+    name: Option<(usize, usize)>,
+}
+
+const NOT_BASE64: u8 = 0xff;
+const DIGITS: [u8; 256] = {
+    let alphabet = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let (mut digits, mut value) = ([NOT_BASE64; 256], 0);
+    while value < 64 {
+        digits[alphabet[value] as usize] = value as u8;
+        value += 1;
+    }
+    digits
+};
+
+impl SourceMap<'_> {
+    pub(super) fn check_mappings(&self) -> Result<(), String> {
+        for (index, part) in self.parts.iter().enumerate() {
+            let mut last = None;
+            part.segments(index, |generated, _| last = last.max(Some(generated)))?;
+            if self.parts.get(index + 1).is_some_and(|next| last >= Some(next.offset)) {
+                return Err("its sections overlap".into());
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn segments(&self, mut visit: impl FnMut(Position, Option<Original>)) -> Result<(), String> {
+        self.parts.iter().enumerate().try_for_each(|(index, part)| part.segments(index, &mut visit))
+    }
+
+    /// Where each of the sorted `positions` comes from, by the nearest segment at or before it on its own line.
+    pub fn originals(&self, positions: &[Position]) -> Result<Vec<Option<Original>>, String> {
+        let mut nearest: Vec<Option<(Position, Option<Original>)>> = vec![None; positions.len()];
+        self.segments(|generated, original| {
+            let next = positions.partition_point(|it| *it < generated);
+            if positions.get(next).is_some_and(|it| it.line == generated.line)
+                && nearest[next].is_none_or(|(it, _)| it <= generated)
+            {
+                nearest[next] = Some((generated, original));
+            }
+        })?;
+        let mut last = None;
+        let resolve = |(found, wanted): (Option<_>, &Position)| {
+            last = found.or(last).filter(|(it, _): &(Position, _)| it.line == wanted.line);
+            last?.1
+        };
+        Ok(nearest.into_iter().zip(positions).map(resolve).collect())
+    }
+
+    pub fn name(&self, original: &Original) -> Option<String> {
+        original.name.and_then(|(part, name)| json::string(self.parts[part].names[name]))
+    }
+}
+
+impl Part<'_> {
+    fn segments(&self, part: usize, mut visit: impl FnMut(Position, Option<Original>)) -> Result<(), String> {
+        let text = self.mappings.as_bytes();
+        // The generated column, source, line, column and name. Each is a sum of deltas.
+        let mut fields = [0_i64; 5];
+        let (mut at, mut line) = (0, 0);
+        while at < text.len() {
+            if text[at] == b';' {
+                (at, line, fields[0]) = (at + 1, line + 1, 0);
+                continue;
+            }
+            let invalid = |what: &str| format!("`mappings` has {what} for generated line {}", line + 1);
+            let mut count = 0;
+            while !matches!(text.get(at), None | Some(b',' | b';')) {
+                let field = fields.get_mut(count).ok_or_else(|| invalid("a segment of more than five numbers"))?;
+                *field += vlq(text, &mut at).map_err(invalid)?;
+                if !(0..=i32::MAX.into()).contains(field) {
+                    return Err(invalid("a negative or oversized position"));
+                }
+                count += 1;
+            }
+            let [generated, source, original_line, column, name] = fields.map(|it| it as usize);
+            let original = match count {
+                1 => None,
+                4 | 5 if source >= self.sources.len() => return Err(invalid("a source that is not listed")),
+                5 if name >= self.names.len() => return Err(invalid("a name that is not listed")),
+                4 | 5 => Some(Original {
+                    source: self.sources.start + source,
+                    position: Position { line: original_line as u32, column: column as u32 },
+                    name: (count == 5).then_some((part, name)),
+                }),
+                _ => return Err(invalid("a segment that is not one, four or five numbers")),
+            };
+            visit(Position { line, column: generated as u32 }.after(self.offset), original);
+            if text.get(at) == Some(&b',') {
+                at += 1;
+                if matches!(text.get(at), None | Some(b';')) {
+                    return Err(invalid("an empty segment"));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn vlq(text: &[u8], at: &mut usize) -> Result<i64, &'static str> {
+    let (mut value, mut shift) = (0_i64, 0_u32);
+    loop {
+        let digit = DIGITS[usize::from(*text.get(*at).ok_or("a number that is cut off")?)];
+        if digit == NOT_BASE64 {
+            return Err("a character that is not base64");
+        }
+        *at += 1;
+        // Leading zeros may go on for ever, so the shift stops where any other digit is already too large.
+        value |= i64::from(digit & 31) << shift;
+        shift = (shift + 5).min(35);
+        if digit & 32 == 0 {
+            return match value {
+                0x1_0000_0000.. => Err("a number over 32 bits"),
+                1 => Ok(i32::MIN.into()),
+                _ => Ok(if value & 1 == 1 { -(value >> 1) } else { value >> 1 }),
+            };
+        }
+    }
+}

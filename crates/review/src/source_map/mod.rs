@@ -1,0 +1,55 @@
+//! Source maps (ECMA-426): strict decoding, and the views made from them.
+//!
+//! The `sourcemap` crate accepts a quarter of the standard's invalid test maps and drops unknown and repeated fields.
+//! A fold says that a map is valid and that nothing else in it changed, so maps are read here.
+
+mod json;
+mod link;
+mod mappings;
+mod origins;
+mod parse;
+mod sections;
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+pub(crate) use link::{Link, resolve};
+pub use mappings::{Original, Position};
+pub(crate) use origins::mark_origins;
+pub(crate) use sections::{SourceSection, view};
+use serde_json::value::RawValue;
+
+/// A valid source map. An index map's sections are joined into one.
+#[derive(Default)]
+pub struct SourceMap<'a> {
+    pub sources: Vec<Source<'a>>,
+    parts: Vec<Part<'a>>,
+    /// Whatever is not a position, a name or a source: the field's path and its JSON.
+    fields: Vec<(String, &'a str)>,
+}
+
+pub struct Source<'a> {
+    /// With the map's `sourceRoot` before it.
+    pub name: Option<String>,
+    pub is_ignored: bool,
+    content: Option<&'a RawValue>,
+}
+
+impl Source<'_> {
+    pub fn content(&self) -> Option<Bytes> {
+        self.content.and_then(json::string_bytes)
+    }
+
+    fn title(&self) -> &str {
+        self.name.as_deref().unwrap_or("(unnamed source)")
+    }
+}
+
+/// The mappings of a plain map, or of one section of an index map.
+struct Part<'a> {
+    offset: Position,
+    mappings: Cow<'a, str>,
+    /// Its share of the map's sources.
+    sources: std::ops::Range<usize>,
+    names: Vec<&'a RawValue>,
+}

@@ -1,0 +1,135 @@
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{
+    Part, Position, Source, SourceMap,
+    json::{self, Object},
+};
+
+/// Real maps never nest index maps; the standard's tests do it once.
+const MOST_NESTING: usize = 4;
+
+impl<'a> SourceMap<'a> {
+    /// Reads a map and checks all of it. The error says what is invalid.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, String> {
+        let map = Self::parse_fields(bytes)?;
+        map.check_mappings()?;
+        Ok(map)
+    }
+
+    /// Reads a map without decoding its mappings.
+    pub(crate) fn parse_fields(bytes: &'a [u8]) -> Result<Self, String> {
+        let mut text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8")?.trim_start_matches('\u{feff}');
+        let mut map = Self::default();
+        if let Some((guard, rest)) = text.split_once('\n').filter(|_| text.starts_with(")]}'")) {
+            map.fields.push(("(first line)".into(), guard));
+            text = rest;
+        }
+        let object =
+            serde_json::from_str(text).map_err(|error| format!("it is not a JSON object: {}", brief(&error)))?;
+        map.read(object, "", Position::default(), 0)?;
+        Ok(map)
+    }
+
+    fn read(&mut self, mut object: Object<'a>, prefix: &str, offset: Position, depth: usize) -> Result<(), String> {
+        if typed::<f64>(object.take("version"), "version", "3")? != Some(3.0) {
+            return Err("`version` is not 3".into());
+        }
+        optional_string(&object, "file")?;
+        match typed::<Vec<Object>>(object.take("sections"), "sections", "a list of objects")? {
+            Some(_) if object.get("mappings").is_some() => return Err("it has both `sections` and `mappings`".into()),
+            Some(_) if depth == MOST_NESTING => return Err("its sections nest too deeply".into()),
+            Some(sections) => self.read_sections(sections, prefix, offset, depth)?,
+            None => self.read_plain(&mut object, offset)?,
+        }
+        self.keep_fields(object, prefix);
+        Ok(())
+    }
+
+    fn keep_fields(&mut self, object: Object<'a>, prefix: &str) {
+        self.fields
+            .extend(object.0.into_iter().map(|(key, value)| (format!("{prefix}{}", key.escape_debug()), value.get())));
+    }
+
+    fn read_sections(
+        &mut self,
+        sections: Vec<Object<'a>>,
+        prefix: &str,
+        base: Position,
+        depth: usize,
+    ) -> Result<(), String> {
+        let prefix = format!("{prefix}sections[].");
+        let mut previous = None;
+        for mut section in sections {
+            let mut offset: Object = required(section.take("offset"), "offset", "an object")?;
+            let line = required(offset.take("line"), "offset.line", "a whole number")?;
+            let position =
+                Position { line, column: required(offset.take("column"), "offset.column", "a whole number")? };
+            if previous.replace(position).is_some_and(|it| it >= position) {
+                return Err("its sections overlap or are out of order".into());
+            }
+            let map = required(section.take("map"), "map", "an object")?;
+            self.read(map, &format!("{prefix}map."), position.after(base), depth + 1)?;
+            self.keep_fields(offset, &format!("{prefix}offset."));
+            self.keep_fields(section, &prefix);
+        }
+        Ok(())
+    }
+
+    fn read_plain(&mut self, object: &mut Object<'a>, offset: Position) -> Result<(), String> {
+        const STRINGS_OR_NULL: &str = "a list of strings and nulls";
+        let root = optional_string(object, "sourceRoot")?.filter(|it| !it.is_empty());
+        let root = root.map_or_else(String::new, |it| if it.ends_with('/') { it } else { it + "/" });
+        let mappings =
+            object.take("mappings").filter(|it| json::is_string(it)).ok_or("`mappings` is missing or not a string")?;
+        let sources: Vec<Option<&RawValue>> = required(object.take("sources"), "sources", STRINGS_OR_NULL)?;
+        let contents: Vec<Option<&RawValue>> =
+            typed(object.take("sourcesContent"), "sourcesContent", STRINGS_OR_NULL)?.unwrap_or_default();
+        let names: Vec<&RawValue> = typed(object.take("names"), "names", "a list of strings")?.unwrap_or_default();
+        if !sources.iter().chain(&contents).flatten().chain(&names).all(|it| json::is_string(it)) {
+            return Err("`sources`, `sourcesContent` or `names` holds something that is not a string".into());
+        }
+        // Each name is given the root, so a long root over many sources would multiply.
+        if root.len().saturating_mul(sources.len()) > 64 << 20 {
+            return Err("`sourceRoot` is too long".into());
+        }
+
+        let first = self.sources.len();
+        // Contents past the end of `sources` belong to no name, and are kept so that they are seen.
+        self.sources.extend((0..sources.len().max(contents.len())).map(|index| Source {
+            name: sources.get(index).copied().flatten().and_then(json::string).map(|name| format!("{root}{name}")),
+            content: contents.get(index).copied().flatten(),
+            is_ignored: false,
+        }));
+        let ignored = object.take("ignoreList").or_else(|| object.take("x_google_ignoreList"));
+        for index in typed::<Vec<usize>>(ignored, "ignoreList", "a list of indices")?.unwrap_or_default() {
+            let source = self.sources[first..first + sources.len()].get_mut(index);
+            source.ok_or("`ignoreList` points past the sources")?.is_ignored = true;
+        }
+        let quoted = mappings.get();
+        let escaped = || json::string(mappings).unwrap_or_default().into();
+        let mappings = if quoted.contains('\\') { escaped() } else { Cow::Borrowed(&quoted[1..quoted.len() - 1]) };
+        self.parts.push(Part { offset, mappings, sources: first..first + sources.len(), names });
+        Ok(())
+    }
+}
+
+/// A field's value. Absent and null are the same.
+fn typed<'a, T: Deserialize<'a>>(value: Option<&'a RawValue>, name: &str, expected: &str) -> Result<Option<T>, String> {
+    value.map_or(Ok(None), |it| serde_json::from_str(it.get())).map_err(|_| format!("`{name}` is not {expected}"))
+}
+
+fn required<'a, T: Deserialize<'a>>(value: Option<&'a RawValue>, name: &str, expected: &str) -> Result<T, String> {
+    typed(value, name, expected)?.ok_or_else(|| format!("`{name}` is missing"))
+}
+
+fn optional_string(object: &Object, name: &str) -> Result<Option<String>, String> {
+    typed(object.get(name), name, "a string")
+}
+
+/// serde's messages quote the input, which may be megabytes.
+fn brief(error: &serde_json::Error) -> String {
+    error.to_string().chars().take(120).collect()
+}

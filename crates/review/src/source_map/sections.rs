@@ -1,0 +1,171 @@
+//! The `sources` and `mappings` views of a changed map.
+
+use std::{collections::BTreeMap, fmt::Write as _};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use shipdiff_archive::{File, Mode, Snapshot};
+use shipdiff_diff::{Change, display_path};
+
+use super::{Source, SourceMap, resolve};
+use crate::{Fold, FoldReason, Section, ViewKind, draft::Context, syntax::Language};
+
+const MOST_LINKS: usize = 20;
+
+pub(crate) struct SourceSection {
+    pub section: Section,
+    pub language: Language,
+}
+
+/// Compares two valid maps, the new one at `path`. `old` is missing for a map that was added.
+pub(crate) fn view(
+    path: &str,
+    old: Option<&SourceMap>,
+    new: &SourceMap,
+    context: &Context,
+) -> (ViewKind, Vec<SourceSection>) {
+    let nothing = SourceMap::default();
+    let is_added = old.is_none();
+    let old = old.unwrap_or(&nothing);
+    let fields = Section::new("other fields", fields(old, new, is_added), fields(new, old, is_added));
+    let mut sections = Vec::from_iter(
+        (!fields.edits.is_empty()).then_some(SourceSection { section: fields, language: Language::Json }),
+    );
+    if new.sources.iter().chain(&old.sources).any(|it| it.content.is_some()) {
+        sections.extend(sources(path, old, new, context));
+        if sections.is_empty() {
+            let note = Some("Its sources are the same. Only positions and names changed.".to_owned());
+            sections.push(SourceSection { section: Section { note, ..positions_only() }, language: Language::Unknown });
+        }
+        return (ViewKind::Sources, sections);
+    }
+    sections
+        .push(SourceSection { section: positions(path, old, new, context.subject.new), language: Language::Unknown });
+    (ViewKind::Mappings, sections)
+}
+
+fn positions_only() -> Section {
+    Section { fold: Some(Fold::new(FoldReason::MapOnly)), ..Section::default() }
+}
+
+/// Everything in a map but its positions and the texts of its sources, a line each.
+fn fields(map: &SourceMap, other: &SourceMap, is_added: bool) -> String {
+    let fields = map.fields.iter().filter(|(key, value)| !(is_added && key == "sourceRoot" && *value == "\"\""));
+    let mut text: String = fields.map(|(key, value)| format!("{key}: {value}\n")).collect();
+    // A source that joins or leaves with its text has a section of its own.
+    let shared: foldhash::HashSet<_> = other.sources.iter().map(|it| &it.name).collect();
+    let describe = |source: &Source| match (source.content, source.is_ignored) {
+        (None, is_ignored) => {
+            Some(format!("{}source: {:?}\n", if is_ignored { "ignored " } else { "" }, source.title()))
+        }
+        (Some(_), true) if shared.contains(&source.name) => Some(format!("ignored: {:?}\n", source.title())),
+        (Some(_), _) => None,
+    };
+    let mut sources: Vec<_> = map.sources.iter().filter_map(describe).collect();
+    sources.sort_unstable();
+    text.extend(sources);
+    text
+}
+
+fn sources(path: &str, old: &SourceMap, new: &SourceMap, context: &Context) -> Vec<SourceSection> {
+    let (old, new) = (by_title(old), by_title(new));
+    // Sources that are the same are never unescaped.
+    let differing = |these: &BTreeMap<String, &Source>, those: &BTreeMap<String, &Source>| {
+        let differs = |(title, it): &(&String, &&Source)| {
+            those.get(*title).map(|it| it.content.map(|it| it.get())) != Some(it.content.map(|it| it.get()))
+        };
+        let files = these
+            .iter()
+            .filter(differs)
+            .filter_map(|(title, it)| Some(File::new(title.clone(), Mode::Regular, it.content()?)));
+        Snapshot::new(files.collect(), Vec::new())
+    };
+    let (before, after) = (differing(&old, &new), differing(&new, &old));
+    let mut changes = shipdiff_diff::changes(&before, &after);
+    changes.sort_by_key(|it| it.path().contains("node_modules/") || new.get(it.path()).is_some_and(|it| it.is_ignored));
+    let section = |change: &Change| {
+        let language = Language::of(change.path().split(['?', ' ']).next().unwrap_or_default());
+        let links =
+            resolve(path, change.path()).filter(|it| context.subject.new.file(it).is_some()).into_iter().collect();
+        SourceSection { section: Section { links, ..source(*change, context) }, language }
+    };
+    changes.par_iter().map(section).collect()
+}
+
+/// Sources by name, with a number after a name that is taken.
+fn by_title<'m, 'a>(map: &'m SourceMap<'a>) -> BTreeMap<String, &'m Source<'a>> {
+    let mut counts: HashMap<&str, usize> = HashMap::default();
+    let mut titled = BTreeMap::new();
+    for source in map.sources.iter().filter(|it| it.content.is_some()) {
+        let mut title = source.title().to_owned();
+        while titled.contains_key(&title) {
+            title =
+                format!("{} ({})", source.title(), counts.entry(source.title()).and_modify(|it| *it += 1).or_insert(2));
+        }
+        titled.insert(title, source);
+    }
+    titled
+}
+
+fn source(change: Change, context: &Context) -> Section {
+    let title = display_path(change.old_path(), change.path());
+    let contents = |file: Option<&File>| file.map(|it| it.contents.clone()).unwrap_or_default();
+    let mut section = Section::new(title, contents(change.old()), contents(change.new()));
+    section.is_removed = change.new().is_none();
+    if let Some(shipped) = context.shipped_twin(change) {
+        section.fold = Some(Fold { reason: FoldReason::SameChange, of: Some(shipped.to_owned()) });
+    } else if section.edits.is_empty() {
+        section.note = Some(format!("{}, with no change to any text", change.status().as_str()));
+    }
+    section
+}
+
+fn positions(path: &str, old: &SourceMap, new: &SourceMap, package: &Snapshot) -> Section {
+    let section = Section::new("positions", targets(old), targets(new));
+    let (first, last) = (section.edits.first(), section.edits.last());
+    let lines = shipdiff_diff::Lines::new(&section.new);
+    let number = |line: usize| line + 1;
+    let note = match first.zip(last) {
+        _ if old.parts.is_empty() => format!("It maps {} generated lines.", lines.len()),
+        Some((first, last)) => format!(
+            "Of {} generated lines, those from {} to {} point to other lines.",
+            lines.len(),
+            number(first.new.start),
+            last.new.end.max(number(first.new.start))
+        ),
+        None => "Every generated line points to the same lines. Only columns and names changed.".to_owned(),
+    };
+    let shipped =
+        new.sources.iter().filter_map(|it| resolve(path, it.name.as_deref()?)).filter(|it| package.file(it).is_some());
+    Section { note: Some(note), links: shipped.take(MOST_LINKS).collect(), fold: positions_only().fold, ..section }
+}
+
+/// For each generated line, the source that it starts in and the lines of that source it covers.
+fn targets(map: &SourceMap) -> String {
+    /// A section's offset can name any line, and a source's name can be of any length.
+    const MOST_BYTES: usize = 32 << 20;
+    let mut lines: BTreeMap<u32, (usize, u32, u32)> = BTreeMap::new();
+    // The mappings have been checked already.
+    let _ = map.segments(|generated, original| {
+        let Some(original) = original else { return };
+        let line = original.position.line + 1;
+        let (source, first, last) = lines.entry(generated.line).or_insert((original.source, line, line));
+        if *source == original.source {
+            (*first, *last) = (line.min(*first), line.max(*last));
+        }
+    });
+    let mut text = String::new();
+    for line in 0..lines.last_key_value().map_or(0, |(line, _)| line.saturating_add(1)) {
+        let _ = match lines.get(&line) {
+            _ if text.len() > MOST_BYTES => break,
+            Some((source, first, last)) if first == last => {
+                writeln!(text, "{}:{first}", map.sources[*source].title().escape_debug())
+            }
+            Some((source, first, last)) => {
+                writeln!(text, "{}:{first}-{last}", map.sources[*source].title().escape_debug())
+            }
+            None => writeln!(text),
+        };
+    }
+    text
+}

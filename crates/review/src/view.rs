@@ -1,0 +1,96 @@
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use shipdiff_diff::{Edit, LineDiff, Lines, Whitespace};
+use utoipa::ToSchema;
+
+use crate::Fold;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ViewKind {
+    /// The file's own lines.
+    Raw,
+    /// Minified code, one statement a line.
+    Pretty,
+    /// The original sources in a source map.
+    Sources,
+    /// Where the lines of a map without sources point.
+    Mappings,
+}
+
+impl ViewKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Raw => "raw",
+            Self::Pretty => "pretty",
+            Self::Sources => "sources",
+            Self::Mappings => "mappings",
+        }
+    }
+}
+
+/// One way to read a file's change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct View {
+    pub kind: ViewKind,
+    pub sections: Vec<Section>,
+}
+
+/// Two texts to compare. Keeping the texts, not hunks, lets a reader ask for any amount of context.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Section {
+    /// Empty for the file itself.
+    pub title: String,
+    /// Whether it is a source that a map no longer has, which is listed like a removed file.
+    pub is_removed: bool,
+    pub note: Option<String>,
+    /// Files of the new package that it is about.
+    pub links: Vec<String>,
+    pub old: Bytes,
+    pub new: Bytes,
+    pub edits: Vec<Edit>,
+    /// One for each edit, or none at all.
+    pub marks: Vec<Mark>,
+    /// Set if nothing in it needs reading.
+    pub fold: Option<Fold>,
+}
+
+/// What is known about one edit.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mark {
+    pub fold: Option<Fold>,
+    /// The first few other files that have this edit folded.
+    pub also_in: Vec<String>,
+    /// How many such files there are.
+    pub also_in_count: usize,
+    /// The original file and line that the new text claims to come from.
+    pub origin: Option<String>,
+}
+
+impl Section {
+    pub(crate) fn new(title: impl Into<String>, old: impl Into<Bytes>, new: impl Into<Bytes>) -> Self {
+        let (old, new) = (old.into(), new.into());
+        let edits = LineDiff::new(&old, &new, Whitespace::Compare).edits;
+        Self { title: title.into(), old, new, edits, ..Self::default() }
+    }
+
+    pub fn diff(&self, whitespace: Whitespace) -> LineDiff<'_> {
+        match whitespace {
+            Whitespace::Compare => {
+                LineDiff { old: Lines::new(&self.old), new: Lines::new(&self.new), edits: self.edits.clone() }
+            }
+            Whitespace::Ignore => LineDiff::new(&self.old, &self.new, whitespace),
+        }
+    }
+
+    /// The fold of a hunk with these edits, if every one of them has one.
+    pub fn fold_of(&self, edits: &[Edit]) -> Option<Fold> {
+        Fold::of_parts(edits.iter().map(|edit| self.mark(edit)?.fold.as_ref()))
+    }
+
+    /// The mark of an edit, which may come from a diff that ignored whitespace and so be unknown here.
+    pub fn mark(&self, edit: &Edit) -> Option<&Mark> {
+        let index = self.edits.binary_search_by_key(&edit.old.start, |it| it.old.start).ok()?;
+        self.marks.get(index).filter(|_| self.edits[index] == *edit)
+    }
+}
