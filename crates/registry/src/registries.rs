@@ -1,11 +1,11 @@
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use shipdiff_archive::{Ecosystem, Limit};
+use shipdiff_archive::{ByteSize, Ecosystem, Limit};
 use url::Url;
 
 use crate::{
-    Artifact, Checksum, Error, Package, PackageId, Settings,
+    Artifact, Attestation, Checksum, Error, Package, PackageId, Settings,
     http::{Client, Progress, Request, off_thread},
     npm, pypi,
 };
@@ -69,6 +69,27 @@ impl Registries {
         }
     }
 
+    /// What the attestation at `url` claims. It is empty if the registry does not serve one there.
+    pub async fn attestation(&self, package: &PackageId, url: &str) -> Result<Attestation, Error> {
+        let (Ok(url), home) = (Url::parse(url), self.source(package)?) else { return Ok(Attestation::default()) };
+        let accept = "application/vnd.pypi.integrity.v1+json, application/json";
+        let request = Request {
+            url,
+            home: &home,
+            accept: Some(accept),
+            etag: None,
+            limit: ByteSize(4 << 20),
+            progress: &|_, _| {},
+        };
+        match self.registry(package.ecosystem)?.client().get(&request).await {
+            Ok(reply) => {
+                Ok(reply.decoded().map(|body| Attestation::decode(package.ecosystem, &body)).unwrap_or_default())
+            }
+            Err(error) if error.is_transient() || matches!(error, Error::Stalled { .. }) => Err(error),
+            Err(_) => Ok(Attestation::default()),
+        }
+    }
+
     /// Downloads an archive and checks it against the registry's checksums.
     pub async fn download(
         &self,
@@ -106,4 +127,9 @@ impl Registries {
         })
         .await
     }
+}
+
+/// The hosts of the public registries whose addresses are known without asking an installer.
+pub fn default_hosts() -> Vec<String> {
+    Url::parse(deno_npmrc::NPM_DEFAULT_REGISTRY).iter().filter_map(Url::host_str).map(str::to_owned).collect()
 }

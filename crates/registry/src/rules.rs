@@ -11,6 +11,8 @@ pub(crate) trait Rules: Sync {
     /// Whether two spellings mean one version.
     fn is_same_version(&self, a: &str, b: &str) -> bool;
 
+    fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering;
+
     /// Splits off the part of a version that picks one of the release's files.
     fn split_pick<'a>(&self, version: &'a str) -> (&'a str, Option<&'a str>) {
         (version, None)

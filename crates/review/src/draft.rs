@@ -64,7 +64,8 @@ impl Draft {
     pub fn new(change: Change, context: &Context) -> Self {
         let path = change.path();
         let (old, new) = change.texts();
-        let is_minified = change.new().is_some() && [&new, &old].iter().any(|it| pretty::is_minified(path, &it.bytes));
+        let raw = Section::new("", old.bytes.clone(), new.bytes.clone());
+        let is_minified = change.new().is_some() && pretty::is_wanted(path, &raw);
         let link = link_of(path, &new);
         let file = FileReview {
             path: path.to_owned(),
@@ -74,10 +75,7 @@ impl Draft {
             new: change.new().map(|it| Version::of(it, &new)),
             binary: change.is_binary(),
             kind: Kind::of(change, is_minified, link.is_some()),
-            views: vec![View {
-                kind: ViewKind::Raw,
-                sections: vec![Section::new("", old.bytes.clone(), new.bytes.clone())],
-            }],
+            views: vec![View { kind: ViewKind::Raw, sections: vec![raw] }],
             view_errors: Vec::new(),
             fold: None,
         };

@@ -9,18 +9,22 @@
 //!
 //! let package = |text: &'static str| Snapshot::new(vec![File::new("a.js", Mode::Regular, text)], Vec::new());
 //! let (old, new) = (package("version = '1.0.0';\n"), package("version = '1.0.1';\n"));
-//! let subject = Subject { ecosystem: Ecosystem::Npm, name: "demo", old: &old, new: &new, versions: ("1.0.0", "1.0.1") };
+//! let (ecosystem, versions) = (Ecosystem::Npm, ("1.0.0", "1.0.1"));
+//! let subject = Subject { ecosystem, name: "demo", old: &old, new: &new, versions, default_hosts: &[] };
 //! let files = shipdiff_review::review(&subject, &shipdiff_diff::changes(&old, &new), &InProcess);
 //! assert_eq!(files[0].fold.as_ref().map(|it| it.reason), Some(FoldReason::VersionOnly));
 //! ```
 
+mod behaviour;
 mod draft;
 mod file;
+pub mod findings;
 mod fold;
 mod invisible;
 mod kind;
 pub mod manifest;
 mod pretty;
+mod python;
 mod record;
 pub mod script;
 pub mod source_map;
@@ -48,6 +52,8 @@ pub struct Subject<'a> {
     pub new: &'a Snapshot,
     /// The old and the new version. One that is not known is empty.
     pub versions: (&'a str, &'a str),
+    /// The hosts of the public registries.
+    pub default_hosts: &'a [String],
 }
 
 /// Reviews each of `changes`, in their order. A fold leans only on what is shown for these same changes.

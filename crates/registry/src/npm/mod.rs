@@ -41,6 +41,11 @@ impl Rules for Naming {
         Ok(name.to_owned())
     }
 
+    fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering {
+        let order = |text: &str| Version::parse(text).ok().ok_or_else(|| text.to_owned());
+        order(a).cmp(&order(b))
+    }
+
     fn is_same_version(&self, a: &str, b: &str) -> bool {
         let bare = |version| str::trim_start_matches(version, ['v', '=']).split('+').next();
         bare(a) == bare(b) && Version::parse(a).is_ok()

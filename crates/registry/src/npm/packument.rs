@@ -13,8 +13,16 @@ use crate::{
 };
 
 /// The fields of a version that decide what an install does.
-const MANIFEST_FIELDS: [&str; 7] =
-    ["name", "version", "scripts", "dependencies", "optionalDependencies", "peerDependencies", "hasInstallScript"];
+const MANIFEST_FIELDS: [&str; 8] = [
+    "name",
+    "version",
+    "scripts",
+    "dependencies",
+    "optionalDependencies",
+    "peerDependencies",
+    "peerDependenciesMeta",
+    "hasInstallScript",
+];
 
 /// An object whose values are parsed only when they are asked for. Most of a packument never is.
 #[derive(Default, Deserialize)]

@@ -38,6 +38,10 @@ impl Rules for Naming {
         matches!((Version::from_str(a), Version::from_str(b)), (Ok(a), Ok(b)) if a == b)
     }
 
+    fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering {
+        simple::Order::of(a).cmp(&simple::Order::of(b))
+    }
+
     fn split_pick<'a>(&self, version: &'a str) -> (&'a str, Option<&'a str>) {
         version.split_once("__").map_or((version, None), |(version, pick)| (version, Some(pick)))
     }

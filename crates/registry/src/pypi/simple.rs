@@ -92,13 +92,13 @@ fn artifact_at(mut url: Url) -> Artifact {
 
 /// Versions that PEP 440 cannot read sort below all others, as they do on PyPI.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Order {
+pub(super) enum Order {
     Legacy(Vec<Result<u64, String>>, String),
     Standard(Version),
 }
 
 impl Order {
-    fn of(version: &str) -> Self {
+    pub fn of(version: &str) -> Self {
         let parts = || version.split(['.', '-', '_']).map(|part| part.parse().map_err(|_| part.to_owned())).collect();
         Version::from_str(version).map_or_else(|_| Self::Legacy(parts(), version.to_owned()), Self::Standard)
     }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How many files a shown edit names as having it too. The rest are counted.
-const MOST_NAMED: usize = 5;
+const MOST_NAMED: usize = 3;
 /// How many places that show one print are remembered.
 const MOST_PLACES: usize = 8;
 

@@ -16,6 +16,8 @@ pub(super) struct Side<'a> {
     language: Language,
     locals: Option<&'a Locals>,
     regions: OnceCell<Regions>,
+    /// Where each outermost pair of brackets opens and closes.
+    brackets: OnceCell<Vec<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -44,17 +46,47 @@ impl<'a> Token<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Blanks {
     All,
-    /// Without indentation and empty lines, where the language gives them no meaning.
+    /// Without indentation, empty lines and wrapping, where the language gives them no meaning.
     Meaningful,
 }
 
 impl<'a> Side<'a> {
     pub fn new(text: &'a [u8], language: Language, locals: Option<&'a Locals>) -> Self {
-        Self { text, language, locals, regions: OnceCell::new() }
+        Self { text, language, locals, regions: OnceCell::new(), brackets: OnceCell::new() }
     }
 
     pub fn class_at(&self, offset: usize) -> Class {
         self.regions.get_or_init(|| Regions::of(self.text, self.language)).class_at(offset)
+    }
+
+    /// Whether the blank at `offset` could change what the code does.
+    fn is_meaningful(&self, offset: usize) -> bool {
+        let is_indent = offset == 0 || self.text[offset - 1] == b'\n';
+        match self.language {
+            Language::Python => {
+                let brackets = self.brackets.get_or_init(|| self.find_brackets());
+                let is_inside = brackets.partition_point(|it| *it <= offset) % 2 == 1;
+                !is_inside || self.class_at(offset) != Class::Code || self.class_at(offset - 1) == Class::Comment
+            }
+            language => !(is_indent && language.is_free_form()) || self.class_at(offset) == Class::String,
+        }
+    }
+
+    fn find_brackets(&self) -> Vec<usize> {
+        let (mut edges, mut depth) = (Vec::new(), 0_usize);
+        for (at, byte) in self
+            .text
+            .iter()
+            .enumerate()
+            .filter(|(at, byte)| b"()[]{}".contains(byte) && self.class_at(*at) == Class::Code)
+        {
+            let was_inside = depth > 0;
+            depth = if b"([{".contains(byte) { depth + 1 } else { depth.saturating_sub(1) };
+            edges.extend((was_inside != (depth > 0)).then_some(at));
+        }
+        // A bracket that is never closed was misread.
+        edges.truncate(edges.len() / 2 * 2);
+        edges
     }
 
     /// The symbol, if the token is a local name.
@@ -74,12 +106,7 @@ impl<'a> Side<'a> {
                 start,
                 name: named.map(|it| it.1),
             };
-            let is_layout = token.is_blank() && (start == 0 || self.text[start - 1] == b'\n');
-            if !(is_layout
-                && blanks == Blanks::Meaningful
-                && self.language.is_free_form()
-                && self.class_at(start) != Class::String)
-            {
+            if blanks == Blanks::All || !token.is_blank() || self.is_meaningful(start) {
                 tokens.push(token);
             }
             start += token.text.len();

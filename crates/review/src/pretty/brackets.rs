@@ -1,12 +1,12 @@
 //! Lays out CSS and JSON by their brackets. Nothing is parsed, so nothing can be dropped: not even a repeated key.
 
-use super::Printer;
+use super::{Printer, Wraps};
 use crate::syntax::{Language, Regions};
 
 /// The text, and where in the source each of its lines starts.
 pub(super) fn print(source: &[u8], language: Language) -> (Vec<u8>, Vec<u32>) {
     let is_json = language == Language::Json;
-    let mut printer = Printer::new(source);
+    let mut printer = Printer::new(source, Wraps::Keep);
     let mut start = 0;
     let regions = Regions::of(source, language).0.into_iter().map(|(range, _)| range);
     for skipped in regions.chain(std::iter::once(source.len()..source.len())) {

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub(crate) use matching::{Trust, match_symbols};
-pub(crate) use printer::Printer;
-use shipdiff_diff::extension;
+pub(crate) use printer::{Printer, Wraps};
+use shipdiff_diff::{Lines, extension};
 
 use crate::{
     Section,
@@ -36,8 +36,23 @@ pub(crate) struct Locals {
     pub offsets: Vec<u32>,
 }
 
+/// Whether either side is minified, or the lines that changed are: a bundle may be so only in parts.
+pub(crate) fn is_wanted(path: &str, raw: &Section) -> bool {
+    let changed = || {
+        let lines = Lines::new(&raw.new);
+        raw.edits.iter().flat_map(|it| lines.slice(it.new.clone())).copied().collect::<Vec<_>>()
+    };
+    let is_in_part = || {
+        Some(changed())
+            .is_some_and(|it| it.len() > 10 * LONG_LINE && it.len() < raw.new.len() && is_minified(path, &it))
+    };
+    is_minified(path, &raw.new)
+        || is_minified(path, &raw.old)
+        || (Language::of(path) == Language::Script && is_in_part())
+}
+
 /// Whether most of the text's code stands on lines that only a program would write.
-pub(crate) fn is_minified(path: &str, text: &[u8]) -> bool {
+fn is_minified(path: &str, text: &[u8]) -> bool {
     let language = Language::of(path);
     let lines = || text.split(|byte| *byte == b'\n');
     match language {

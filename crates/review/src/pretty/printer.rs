@@ -1,11 +1,22 @@
 use std::ops::Range;
 
+use shipdiff_diff::words::is_word_byte;
+
 /// Deeper code is not indented further, so that the output stays proportional to the input.
 const MOST_INDENT: usize = 24;
+
+/// What becomes of the source's own line breaks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wraps {
+    Keep,
+    /// Some minifiers wrap at a fixed width, so that one edit moves every later break.
+    Join,
+}
 
 /// Copies a source while putting line breaks into it. The offsets it is given must not fall.
 pub(crate) struct Printer<'a> {
     source: &'a [u8],
+    wraps: Wraps,
     copied: usize,
     out: Vec<u8>,
     depth: usize,
@@ -13,8 +24,8 @@ pub(crate) struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(source: &'a [u8]) -> Self {
-        Self { source, copied: 0, out: Vec::with_capacity(source.len() * 2), depth: 0, line_offsets: vec![0] }
+    pub fn new(source: &'a [u8], wraps: Wraps) -> Self {
+        Self { source, wraps, copied: 0, out: Vec::with_capacity(source.len() * 2), depth: 0, line_offsets: vec![0] }
     }
 
     pub fn indent(&mut self) {
@@ -35,10 +46,15 @@ impl<'a> Printer<'a> {
         self.copied = self.copied.max(range.end);
     }
 
+    pub fn verbatim(&mut self, range: Range<usize>) {
+        self.copy_to(range.start);
+        self.copy_exactly_to(range.end);
+    }
+
     pub fn space(&mut self, at: usize) {
         self.copy_to(at);
-        let is_blank = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_whitespace);
-        if !is_blank(self.out.last()) && !is_blank(self.source.get(at)) {
+        self.skip_blanks();
+        if self.out.last().is_some_and(|it| !it.is_ascii_whitespace()) {
             self.out.push(b' ');
         }
     }
@@ -49,7 +65,7 @@ impl<'a> Printer<'a> {
         while let Some(blank) = self.out.pop_if(|byte| byte.is_ascii_whitespace()) {
             self.line_offsets.truncate(self.line_offsets.len() - usize::from(blank == b'\n'));
         }
-        self.copied = self.source.len() - self.source[self.copied..].trim_ascii_start().len();
+        self.skip_blanks();
         if !self.out.is_empty() {
             self.out.push(b'\n');
             self.out.resize(self.out.len() + 2 * self.depth.min(MOST_INDENT), b' ');
@@ -64,11 +80,40 @@ impl<'a> Printer<'a> {
         (self.out, self.line_offsets)
     }
 
+    fn skip_blanks(&mut self) {
+        self.copied = self.source.len() - self.source[self.copied..].trim_ascii_start().len();
+    }
+
     fn copy_to(&mut self, at: usize) {
+        while self.wraps == Wraps::Join
+            && let Some(wrap) =
+                self.source.get(self.copied..at).and_then(|it| it.iter().position(|byte| matches!(byte, b'\n' | b'\r')))
+        {
+            self.copy_exactly_to(self.copied + wrap);
+            self.skip_blanks();
+            if self.out.last().zip(self.source.get(self.copied)).is_some_and(|(left, right)| would_fuse(*left, *right))
+            {
+                self.out.push(b' ');
+            }
+        }
+        self.copy_exactly_to(at);
+    }
+
+    fn copy_exactly_to(&mut self, at: usize) {
         let Some(text) = self.source.get(self.copied..at) else { return };
         let breaks = text.iter().zip(self.copied as u32 + 1..).filter(|(byte, _)| **byte == b'\n');
         self.line_offsets.extend(breaks.map(|(_, next)| next));
         self.out.extend_from_slice(text);
         self.copied = at;
     }
+}
+
+/// Whether two tokens that end and start with these bytes could read as one without a blank between them.
+fn would_fuse(left: u8, right: u8) -> bool {
+    let is_wordy = |byte| is_word_byte(byte) || matches!(byte, b'\\' | b'#');
+    (is_wordy(right) && (is_wordy(left) || left == b'/'))
+        || matches!(
+            (left, right),
+            (b'+', b'+') | (b'-', b'-' | b'>') | (b'/', b'/' | b'*') | (b'<', b'!') | (b'0'..=b'9', b'.')
+        )
 }

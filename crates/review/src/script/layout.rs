@@ -9,7 +9,7 @@ use oxc::{
 use super::bindings::Shorthand;
 
 /// Longer lists of declarations or of comma-joined expressions get a line for each.
-const MOST_ON_A_LINE: usize = 4;
+const MOST_ON_A_LINE: usize = 8;
 
 /// Something to do at an offset of the source.
 #[derive(Clone, Copy)]
@@ -19,7 +19,16 @@ pub(super) enum Cue {
     Indent,
     Break,
     Space,
-    Name { end: u32, symbol: u32, is_declaration: bool, shorthand: Option<Shorthand> },
+    /// Text whose own line breaks matter.
+    Verbatim {
+        end: u32,
+    },
+    Name {
+        end: u32,
+        symbol: u32,
+        is_declaration: bool,
+        shorthand: Option<Shorthand>,
+    },
 }
 
 impl Cue {
@@ -31,7 +40,7 @@ impl Cue {
             Self::Indent => 2,
             Self::Break => 3,
             Self::Space => 4,
-            Self::Name { .. } => 5,
+            Self::Name { .. } | Self::Verbatim { .. } => 5,
         }
     }
 }
@@ -39,6 +48,11 @@ impl Cue {
 pub(super) fn cues(program: &Program) -> Vec<(u32, Cue)> {
     let mut layout = Layout { source: program.source_text.as_bytes(), cues: Vec::new() };
     layout.visit_program(program);
+    for span in program.comments.iter().map(|it| it.span).chain(program.hashbang.as_ref().map(|it| it.span)) {
+        // The line break after a comment is what ends it.
+        let rest = &layout.source[span.end as usize..];
+        layout.verbatim(Span::new(span.start, span.end + (rest.len() - rest.trim_ascii_start().len()) as u32));
+    }
     layout.cues
 }
 
@@ -52,18 +66,23 @@ fn spans<T: GetSpan>(nodes: &[T]) -> impl Iterator<Item = Span> {
 }
 
 impl Layout<'_> {
-    /// Puts each item on an indented line of its own. Tells whether there were any.
-    fn lines(&mut self, items: impl Iterator<Item = Span>, end: u32) -> bool {
+    /// Puts each item on an indented line of its own.
+    fn lines(&mut self, items: impl Iterator<Item = Span>, end: u32) {
         let mut items = items.peekable();
-        let Some(first) = items.peek() else { return false };
+        let Some(first) = items.peek() else { return };
         self.cues.extend([(first.start, Cue::Indent), (end, Cue::Outdent)]);
         self.cues.extend(items.map(|it| (it.start, Cue::Break)));
-        true
     }
 
     fn block(&mut self, items: impl Iterator<Item = Span>, whole: Span) {
-        if self.lines(items, whole.end - 1) {
-            self.cues.push((whole.end - 1, Cue::Break));
+        let mut items = items.peekable();
+        self.cues.extend(items.peek().map(|_| (whole.end - 1, Cue::Break)));
+        self.lines(items, whole.end - 1);
+    }
+
+    fn verbatim(&mut self, span: Span) {
+        if self.source[span.start as usize..span.end as usize].iter().any(|byte| matches!(byte, b'\n' | b'\r')) {
+            self.cues.push((span.start, Cue::Verbatim { end: span.end }));
         }
     }
 
@@ -73,9 +92,7 @@ impl Layout<'_> {
 
     fn long_list<T: GetSpan>(&mut self, items: &[T]) {
         match items {
-            [_, rest @ ..] if items.len() > MOST_ON_A_LINE => {
-                drop(self.lines(spans(rest), rest[rest.len() - 1].span().end))
-            }
+            [_, rest @ ..] if items.len() > MOST_ON_A_LINE => self.lines(spans(rest), rest[rest.len() - 1].span().end),
             _ => self.list(spans(items)),
         }
     }
@@ -122,10 +139,13 @@ impl<'a> Visit<'a> for Layout<'_> {
                 self.spaces([it.span.start]);
                 self.block(spans(&it.body), it.span);
             }
+            AstKind::StringLiteral(it) => self.verbatim(it.span),
+            AstKind::TemplateElement(it) => self.verbatim(it.span),
+            AstKind::JSXText(it) => self.verbatim(it.span),
             AstKind::ClassBody(it) => self.block(spans(&it.body), it.span),
             AstKind::StaticBlock(it) => self.block(spans(&it.body), it.span),
             AstKind::SwitchStatement(it) => self.block(spans(&it.cases), it.span),
-            AstKind::SwitchCase(it) => drop(self.lines(spans(&it.consequent), it.span.end)),
+            AstKind::SwitchCase(it) => self.lines(spans(&it.consequent), it.span.end),
             AstKind::ObjectExpression(it) if it.properties.len() > 1 => self.block(spans(&it.properties), it.span),
             AstKind::ExportNamedDeclaration(it) => self.long_list(&it.specifiers),
             AstKind::ArrayExpression(it) => {

@@ -4,6 +4,7 @@
 //! sum of 200,000 terms. So whoever reviews untrusted code gives a [`Runner`] that runs each job in a child.
 
 mod bindings;
+mod examine;
 mod layout;
 mod skeleton;
 
@@ -18,6 +19,8 @@ use serde::{Deserialize, Serialize};
 pub use skeleton::Skeleton;
 pub(crate) use skeleton::{Event, PLACEHOLDER};
 
+pub use crate::behaviour::Behaviour;
+
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     task: Task,
@@ -28,30 +31,42 @@ pub struct Job {
 #[derive(Serialize, Deserialize)]
 enum Task {
     Print,
+    /// With the words to look out for.
+    Examine(Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Output {
     Printed(Skeleton),
+    Examined(Behaviour),
 }
 
-/// Runs jobs. The error is a reason fit to show beside the file.
+/// Why a job gave nothing, in words fit to show beside the file.
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+pub enum Failure {
+    #[error("{0}")]
+    Syntax(String),
+    /// The process that had the job ended, so it is not even known whether the file is a script.
+    #[error("{0}")]
+    Died(String),
+}
+
 pub trait Runner: Sync {
-    fn run(&self, job: &Job) -> Result<Output, String>;
+    fn run(&self, job: &Job) -> Result<Output, Failure>;
 }
 
 /// Runs jobs on the calling thread. Hostile input can abort the process.
 pub struct InProcess;
 
 impl Runner for InProcess {
-    fn run(&self, job: &Job) -> Result<Output, String> {
+    fn run(&self, job: &Job) -> Result<Output, Failure> {
         let allocator = Allocator::default();
-        match job.task {
-            Task::Print => {
-                let source = str::from_utf8(&job.source).map_err(|_| "it is not valid UTF-8")?;
-                Ok(Output::Printed(skeleton::of(&parse(&allocator, source, &job.extension)?, &job.extension)))
-            }
-        }
+        let source = str::from_utf8(&job.source).map_err(|_| Failure::Syntax("it is not valid UTF-8".into()))?;
+        let program = parse(&allocator, source, &job.extension).map_err(Failure::Syntax)?;
+        Ok(match &job.task {
+            Task::Print => Output::Printed(skeleton::of(&program, &job.extension)),
+            Task::Examine(words) => Output::Examined(examine::examine(&program, words, job.extension == "d.ts")),
+        })
     }
 }
 
@@ -61,16 +76,34 @@ impl Job {
     }
 }
 
-pub(crate) fn print(runner: &dyn Runner, extension: &str, source: &Bytes) -> Result<Skeleton, String> {
-    let Output::Printed(skeleton) =
-        runner.run(&Job { task: Task::Print, extension: extension.into(), source: source.clone() })?;
-    Ok(skeleton)
+fn wrong_answer() -> Failure {
+    Failure::Died("the analyser answered another question".into())
+}
+
+pub(crate) fn print(runner: &dyn Runner, extension: &str, source: &Bytes) -> Result<Skeleton, Failure> {
+    let output = runner.run(&Job { task: Task::Print, extension: extension.into(), source: source.clone() })?;
+    if let Output::Printed(skeleton) = output { Ok(skeleton) } else { Err(wrong_answer()) }
+}
+
+pub(crate) fn examine(
+    runner: &dyn Runner,
+    extension: &str,
+    source: &Bytes,
+    words: &[String],
+) -> Result<Behaviour, Failure> {
+    let output = runner.run(&Job {
+        task: Task::Examine(words.to_vec()),
+        extension: extension.into(),
+        source: source.clone(),
+    })?;
+    if let Output::Examined(behaviour) = output { Ok(behaviour) } else { Err(wrong_answer()) }
 }
 
 /// Tries each dialect that a file with this extension may be in. The error is that of the likeliest.
 fn parse<'a>(allocator: &'a Allocator, source: &'a str, extension: &str) -> Result<Program<'a>, String> {
     let dialects: &[SourceType] = match extension {
         "ts" | "mts" | "cts" => &[SourceType::ts(), SourceType::d_ts()],
+        "d.ts" => &[SourceType::d_ts(), SourceType::cjs()],
         "tsx" => &[SourceType::tsx()],
         "mjs" => &[SourceType::mjs(), SourceType::jsx()],
         _ => &[SourceType::unambiguous(), SourceType::cjs(), SourceType::jsx(), SourceType::tsx()],

@@ -1,7 +1,7 @@
 //! Prints a script one statement a line, with a placeholder for each local name.
 //!
 //! The source is copied, not regenerated: only blanks, line breaks, omitted semicolons and the long forms of shorthands
-//! are added. So comments and the spelling of literals survive, where a code generator would drop or change them.
+//! are added, and wrapped lines are joined. So comments and the spelling of literals survive, where a code generator would drop or change them.
 
 use oxc::{ast::ast::Program, semantic::SemanticBuilder};
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use super::{
     bindings::{self, Bindings},
     layout::{self, Cue},
 };
-use crate::pretty::Printer;
+use crate::pretty::{Printer, Wraps};
 
 /// Stands for a local name. It cannot occur in UTF-8.
 pub(crate) const PLACEHOLDER: u8 = 0xff;
@@ -52,7 +52,7 @@ pub(super) fn of(program: &Program, extension: &str) -> Skeleton {
     cues.extend(layout::cues(program));
     cues.sort_by_key(|(at, cue)| (*at, cue.rank()));
 
-    let mut printer = Printer::new(program.source_text.as_bytes());
+    let mut printer = Printer::new(program.source_text.as_bytes(), Wraps::Join);
     let mut occurrences = Vec::new();
     for (at, cue) in cues {
         let at = at as usize;
@@ -62,6 +62,7 @@ pub(super) fn of(program: &Program, extension: &str) -> Skeleton {
             Cue::Indent => printer.indent(),
             Cue::Break => printer.break_line(at),
             Cue::Space => printer.space(at),
+            Cue::Verbatim { end } => printer.verbatim(at..end as usize),
             Cue::Name { end, symbol, is_declaration, shorthand } => {
                 let found = &mut symbols[symbol as usize];
                 if found.is_pinned {

@@ -1,0 +1,155 @@
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+use shipdiff_archive::Ecosystem;
+use shipdiff_diff::{Options, Whitespace, patch};
+use shipdiff_review::findings::{Finding, Outcome};
+
+use super::{
+    gate::GateArgs,
+    sides,
+    terminal::{Terminal, TerminalArgs},
+    warn,
+};
+use crate::{
+    comparison::{Pair, PathFilter, Side},
+    error::Result,
+    isolation::Workers,
+    report::{self, Style, printable},
+    settings::Settings,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shipdiff diff express@4.18.2 4.19.2
+  shipdiff diff express@latest                  against the release before it
+  shipdiff diff pypi:dstack@0.19.10 0.19.11
+  shipdiff diff pypi:six@1.16.0__sdist 1.16.0   the sdist against the wheel
+  shipdiff diff lodash@4.17.21 ./node_modules/lodash -- fp")]
+pub struct Args {
+    /// name@version, name@tag, pypi:name@version, a purl, or a local archive or folder
+    from: String,
+
+    /// Another side, or a version or tag of the same package. Without it, FROM is compared with the release before it
+    to: Option<String>,
+
+    /// Only these files, folders or patterns
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<String>,
+
+    /// [default: review on a terminal, patch in a pipe]
+    #[arg(long, env = "SHIPDIFF_FORMAT")]
+    format: Option<Format>,
+
+    /// Put the contents of binary files in the patch
+    #[arg(long, env = "SHIPDIFF_BINARY")]
+    binary: bool,
+
+    /// Lines of context around each change
+    #[arg(short = 'U', long, env = "SHIPDIFF_UNIFIED", default_value_t = 3, value_name = "N")]
+    unified: usize,
+
+    /// Ignore blanks when comparing lines
+    #[arg(short = 'w', long, env = "SHIPDIFF_IGNORE_ALL_SPACE")]
+    ignore_all_space: bool,
+
+    /// Whose rules read a local archive, and whose registry has a bare name: npm or pypi [default: guessed]
+    #[arg(long, env = "SHIPDIFF_ECOSYSTEM")]
+    ecosystem: Option<Ecosystem>,
+
+    #[command(flatten)]
+    gate: GateArgs,
+
+    #[command(flatten)]
+    terminal: TerminalArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// What is worth reading, in its most readable form
+    Review,
+    /// A patch for `git apply`
+    Patch,
+    /// Changed lines by file
+    Stat,
+    /// The same as the API gives
+    Json,
+    /// For a comment on a pull request
+    Markdown,
+}
+
+pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
+    let filter = PathFilter::new(&args.paths)?;
+    let policy = args.gate.policy()?;
+    let pair = sides::read(&args.from, args.to.as_deref(), args.ecosystem, settings)?;
+    let terminal = Terminal::new(&args.terminal);
+    let format = args.format.unwrap_or(if terminal.is_interactive { Format::Review } else { Format::Patch });
+    let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
+    let options = Options { context: args.unified, whitespace };
+    let (workers, to) = (Workers::default(), &pair.to.side);
+    let accept = |findings: &mut [Finding]| policy.apply(to.ecosystem, &to.name, &to.version, findings);
+    let findings = if matches!(format, Format::Patch | Format::Stat) {
+        describe(&pair);
+        match format {
+            Format::Patch => write_patch(&pair, &filter, options, args.binary, &terminal)?,
+            _ => terminal.show(|out| report::stat::write(&pair.changes(&filter), whitespace, terminal.style, out))?,
+        }
+        let mut findings = if args.gate.is_set() { pair.assess(&workers).findings } else { Vec::new() };
+        accept(&mut findings);
+        if args.gate.is_met(Outcome::of(&findings), &findings) {
+            eprint!("{}", report::findings::text(Outcome::of(&findings), &findings, Style::Plain));
+        }
+        findings
+    } else {
+        let mut comparison = pair.review(&filter, whitespace, &workers);
+        accept(&mut comparison.summary.findings);
+        comparison.summary.outcome = Outcome::of(&comparison.summary.findings);
+        terminal.show(|out| match format {
+            Format::Json => report::json::write(&comparison.summary, out),
+            Format::Markdown => out
+                .write_all(report::markdown::comparison(&comparison, options, settings.public_url.as_ref()).as_bytes()),
+            _ => report::review::write(&comparison, options, terminal.style, out),
+        })?;
+        comparison.summary.findings
+    };
+    // The process is about to end, and freeing two packages file by file would only delay that.
+    std::mem::forget(pair);
+    Ok(ExitCode::from(u8::from(args.gate.is_met(Outcome::of(&findings), &findings))))
+}
+
+fn write_patch(
+    pair: &Pair,
+    filter: &PathFilter,
+    hunks: Options,
+    with_binaries: bool,
+    terminal: &Terminal,
+) -> Result<()> {
+    let changes = pair.changes(filter);
+    if let Some(path) =
+        changes.iter().flat_map(|it| [Some(it.path()), it.old_path()]).flatten().find(|it| patch::git_refuses(it))
+    {
+        warn(&format!("git will refuse this patch, because it touches {path}"));
+    }
+    let options = patch::Options {
+        hunks,
+        binaries: if with_binaries { patch::Binaries::Include } else { patch::Binaries::Mention },
+    };
+    terminal.show(|out| match terminal.is_interactive || terminal.style == Style::Coloured {
+        true => patch::write(&changes, options, &mut report::patch::OnTerminal::new(out, terminal.style)),
+        false => patch::write(&changes, options, out),
+    })
+}
+
+/// Says on standard error what a patch or a table has no place for.
+fn describe(Pair { from, to }: &Pair) {
+    if to.side.pick.is_some() {
+        eprintln!("{}", printable(&Side::title(&from.side, &to.side)));
+    }
+    for side in [&from.side, &to.side] {
+        side.remarks().iter().for_each(|remark| eprintln!("note: {}", printable(remark)));
+        for oddity in side.oddities.iter().filter(|it| it.ambiguous) {
+            let place = side.artifact.iter().chain(&oddity.path).map(|it| format!("{it}: ")).collect::<String>();
+            warn(&format!("{place}{}", oddity.message));
+        }
+    }
+}

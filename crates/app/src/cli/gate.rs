@@ -1,0 +1,51 @@
+//! What lets a CI job stop a release.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use shipdiff_review::findings::{Finding, Outcome, Severity};
+
+use super::local;
+use crate::{
+    error::{Error, Result},
+    policy::Policy,
+};
+
+#[derive(clap::Args)]
+pub struct GateArgs {
+    /// Exit with 1 if a finding is this severe, or if the outcome is incomplete
+    #[arg(long, env = "SHIPDIFF_FAIL_ON", value_name = "SEVERITY")]
+    fail_on: Option<Threshold>,
+
+    /// A TOML file of accepted findings
+    #[arg(long, env = "SHIPDIFF_POLICY", value_name = "FILE")]
+    policy: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Threshold {
+    High,
+    Medium,
+}
+
+impl GateArgs {
+    pub fn policy(&self) -> Result<Policy> {
+        let Some(path) = &self.policy else { return Ok(Policy::default()) };
+        let bytes = local::read_at_most(path, shipdiff_registry::lockfile::MOST_BYTES as u64)?;
+        Policy::parse(&bytes)
+            .map_err(|cause| Error::bad_request(format!("the policy {} cannot be read: {cause}", path.display())))
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.fail_on.is_some()
+    }
+
+    pub fn is_met<'a>(&self, outcome: Outcome, findings: impl IntoIterator<Item = &'a Finding>) -> bool {
+        let least = match self.fail_on {
+            None => return false,
+            Some(Threshold::High) => Severity::High,
+            Some(Threshold::Medium) => Severity::Medium,
+        };
+        outcome == Outcome::Incomplete || findings.into_iter().any(|it| it.severity >= least && it.accepted.is_none())
+    }
+}

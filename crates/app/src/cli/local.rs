@@ -1,0 +1,97 @@
+//! Archives and folders on this machine.
+
+use std::{fs, io::Read, path::Path};
+
+use shipdiff_archive::{Ecosystem, File, Limits, Mode, Oddity, OddityKind, Snapshot};
+use shipdiff_registry::Digest;
+use shipdiff_review::manifest::Manifest;
+use walkdir::WalkDir;
+
+use crate::{
+    comparison::{Package, Side},
+    error::{Error, Result},
+};
+
+pub fn read(path: &Path, ecosystem: Option<Ecosystem>, limits: Limits) -> Result<Package> {
+    let file_name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+    let refused = |cause| Error::archive(&path.to_string_lossy(), &cause);
+    let metadata = fs::metadata(path).map_err(|error| unreadable(path, &error))?;
+    let (ecosystem, snapshot, digest) = if metadata.is_dir() {
+        let snapshot = folder(path, limits)?;
+        (ecosystem.or_else(|| Ecosystem::of_snapshot(&snapshot)).unwrap_or(Ecosystem::Npm), snapshot, None)
+    } else {
+        limits.check_packed(metadata.len()).map_err(refused)?;
+        let bytes = read_at_most(path, limits.packed.0)?;
+        let read = match ecosystem {
+            Some(ecosystem) => shipdiff_archive::read(ecosystem, &file_name, &bytes, limits).map(|it| (ecosystem, it)),
+            None => shipdiff_archive::read_any(&file_name, &bytes, limits),
+        };
+        let (ecosystem, snapshot) = read.map_err(refused)?;
+        (ecosystem, snapshot, Some(Digest::of(&bytes)))
+    };
+    let manifest = Manifest::of(ecosystem, &snapshot);
+    let side = Side::new(
+        ecosystem,
+        manifest.name.as_ref().unwrap_or(&file_name),
+        manifest.version.as_deref().unwrap_or_default(),
+    );
+    Ok(Package::new(Side { artifact: Some(file_name), digest, ..side }, snapshot))
+}
+
+/// Reads one byte more than `most` at the most, which tells the caller that it is too long. A pipe has no size to ask.
+pub fn read_at_most(path: &Path, most: u64) -> Result<Vec<u8>> {
+    let read = |file: fs::File| {
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
+        file.take(most.saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    fs::File::open(path).and_then(read).map_err(|error| unreadable(path, &error))
+}
+
+fn unreadable(path: &Path, error: &dyn std::fmt::Display) -> Error {
+    Error::bad_request(format!("{} cannot be read: {error}", path.display()))
+}
+
+/// The folder as it is, but for a checkout's own `.git`. Links are never followed.
+fn folder(root: &Path, limits: Limits) -> Result<Snapshot> {
+    let (mut files, mut oddities, mut size) = (Vec::new(), Vec::new(), 0);
+    for entry in WalkDir::new(root)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|it| it.depth() > 1 || it.file_name() != ".git")
+    {
+        let entry = entry.map_err(|error| unreadable(root, &error))?;
+        let (path, metadata) =
+            (entry.path(), fs::symlink_metadata(entry.path()).map_err(|error| unreadable(root, &error))?);
+        let names: Vec<_> = path.strip_prefix(root).unwrap_or(path).iter().map(|it| it.as_encoded_bytes()).collect();
+        let name = names.join(&b'/');
+        if metadata.is_dir() {
+            continue;
+        }
+        size += metadata.len();
+        let within = limits.check_unpacked(size).and(limits.check_files(files.len() + 1));
+        within.map_err(|cause| Error::archive(&root.to_string_lossy(), &cause))?;
+        let (mode, contents) = if metadata.is_symlink() {
+            (Mode::Link, fs::read_link(path).map(|it| it.into_os_string().into_encoded_bytes()))
+        } else if metadata.is_file() {
+            (mode_of(&metadata), fs::read(path))
+        } else {
+            let (path, message) =
+                (Some(String::from_utf8_lossy(&name).into_owned()), "it is not a file, and was not read".into());
+            oddities.push(Oddity { kind: OddityKind::DroppedEntry, path, message, ambiguous: false });
+            continue;
+        };
+        files.push(File::new(name, mode, contents.map_err(|error| unreadable(path, &error))?));
+    }
+    Ok(Snapshot::new(files, oddities))
+}
+
+#[cfg(unix)]
+fn mode_of(metadata: &fs::Metadata) -> Mode {
+    Mode::of_permissions(std::os::unix::fs::MetadataExt::mode(metadata))
+}
+
+#[cfg(not(unix))]
+fn mode_of(_: &fs::Metadata) -> Mode {
+    Mode::Regular
+}

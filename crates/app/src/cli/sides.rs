@@ -1,0 +1,107 @@
+//! Works out what the two arguments of `diff` mean, and reads them.
+
+use std::path::{Path, PathBuf};
+
+use shipdiff_archive::Ecosystem;
+use shipdiff_registry::{Ambient, Spec, Wanted};
+
+use super::{block_on, local, progress::Downloads};
+use crate::{
+    comparison::{Package, Pair},
+    error::{Error, Result},
+    service::{Request, Service, Target},
+    settings::Settings,
+};
+
+enum Argument {
+    Local(PathBuf),
+    Published(Target),
+    Nothing,
+}
+
+pub fn read(from: &str, to: Option<&str>, ecosystem: Option<Ecosystem>, settings: &Settings) -> Result<Pair> {
+    let limits = settings.limits();
+    let (from, to) = match parse(from, to, ecosystem)? {
+        (Argument::Published(from), Argument::Published(to)) => return fetch(Request { from, to }, settings),
+        (Argument::Local(from), Argument::Local(to)) => {
+            let (from, to) =
+                rayon::join(|| local::read(&from, ecosystem, limits), || local::read(&to, ecosystem, limits));
+            return Ok(Pair { from: from?, to: to? });
+        }
+        mixed => mixed,
+    };
+    // A local side is read by the rules of the published one it is compared with.
+    let published = [&from, &to]
+        .into_iter()
+        .find_map(|it| if let Argument::Published(it) = it { Some(it.package.ecosystem) } else { None });
+    let read = |argument| match argument {
+        Argument::Local(path) => local::read(&path, ecosystem.or(published), limits).map(Some),
+        Argument::Published(to) => {
+            fetch(Request { from: Target::new(to.package.clone(), Wanted::Nothing), to }, settings)
+                .map(|it| Some(it.to))
+        }
+        Argument::Nothing => Ok(None),
+    };
+    let (from, to) = (
+        read(from)?,
+        read(to)?.ok_or_else(|| Error::bad_request("`none` can only be the side that is compared from"))?,
+    );
+    Ok(Pair { from: from.unwrap_or_else(|| Package::nothing(&to.side)), to })
+}
+
+fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
+    let downloads = Downloads::new();
+    block_on(async {
+        let service = Service::open(settings, Ambient::All).await?;
+        let (from, to) = service.hold_pair(service.resolve(&request).await?, &downloads.progress()).await?;
+        service.read_pair(from.as_ref(), &to).await
+    })
+}
+
+fn parse(from: &str, to: Option<&str>, ecosystem: Option<Ecosystem>) -> Result<(Argument, Argument)> {
+    let side = |text: &str| -> Result<Argument> {
+        if is_local(text) {
+            return Ok(Argument::Local(text.into()));
+        }
+        let Spec { package, version } = Spec::parse_in(ecosystem.unwrap_or(Ecosystem::Npm), text)?;
+        Ok(if version == Wanted::Nothing && to.is_some_and(is_local) {
+            Argument::Nothing
+        } else {
+            Argument::Published(Target::new(package, version))
+        })
+    };
+    let is_bare = |text: &str| !is_local(text) && !names_package(text);
+    Ok(match (to, side(from)?) {
+        (None, Argument::Published(to)) => {
+            (Argument::Published(Target::new(to.package.clone(), Wanted::Previous)), Argument::Published(to))
+        }
+        (None, local) => (Argument::Nothing, local),
+        (Some(to), _) if from == "none" && is_local(to) => (Argument::Nothing, side(to)?),
+        (Some(to), first) if !is_bare(to) => (first, side(to)?),
+        (Some(to), Argument::Published(first))
+            if from.rfind(['@', '=']).is_some_and(|at| at > 0 && !from[at..].contains('/')) =>
+        {
+            let second = Target::new(first.package.clone(), to.into());
+            (Argument::Published(first), Argument::Published(second))
+        }
+        (Some(to), Argument::Published(_)) => {
+            return Err(Error::bad_request(format!("`{from}` names no version to compare with {to}"))
+                .with_hint(format!("write {from}@VERSION {to}, or {from}@{to} alone")));
+        }
+        (Some(to), _) => {
+            return Err(Error::bad_request(format!("`{to}` names no package"))
+                .with_hint(format!("write NAME@{to}, or ./{to} for a folder")));
+        }
+    })
+}
+
+fn names_package(text: &str) -> bool {
+    text.contains('@')
+        || text.split_once(':').is_some_and(|(prefix, _)| prefix == "pkg" || prefix.parse::<Ecosystem>().is_ok())
+}
+
+fn is_local(text: &str) -> bool {
+    // `1.0__py3-none-any.whl` picks a file of a release, unless there is such a file here.
+    let is_archive = Ecosystem::of_archive_name(text).is_some() && (!text.contains("__") || Path::new(text).exists());
+    text.starts_with(['.', '/']) || is_archive
+}

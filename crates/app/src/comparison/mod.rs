@@ -1,0 +1,114 @@
+//! Compares two packages that are in memory. The command line and the service both come here, and add nothing.
+
+mod filter;
+mod hunks;
+mod summary;
+
+use std::sync::LazyLock;
+
+use shipdiff_archive::Snapshot;
+use shipdiff_diff::{Change, Whitespace};
+use shipdiff_review::{
+    FileReview, Subject,
+    findings::{self, Assessment, Published},
+    script::Runner,
+};
+
+pub use self::{
+    filter::PathFilter,
+    hunks::{FileHunks, Paging, ShownHunk, ShownSection, row_of, shown_hunk},
+    summary::{FileSummary, Side, Summary},
+};
+
+/// Part of every derived result's key. Raise it whenever the same archives would give another result.
+pub const ANALYSER_VERSION: u32 = 1;
+
+/// What the findings need to know of a registry's entry for a release, beyond what its [`Side`] says.
+#[derive(Clone, serde::Serialize)]
+pub struct Listing {
+    /// The registry's copy of the manifest, as JSON.
+    pub manifest: Option<String>,
+    pub registry_hosts: Vec<String>,
+}
+
+/// One side, read.
+pub struct Package {
+    pub side: Side,
+    pub snapshot: Snapshot,
+    /// `None` unless it comes from a registry.
+    pub listing: Option<Listing>,
+}
+
+impl Package {
+    pub fn new(side: Side, snapshot: Snapshot) -> Self {
+        let side = Side {
+            oddities: snapshot.oddities().to_vec(),
+            files: snapshot.files().len(),
+            size: snapshot.size(),
+            ..side
+        };
+        Self { side, snapshot, listing: None }
+    }
+
+    fn published(&self) -> Published<'_> {
+        self.listing.as_ref().map_or_else(Published::default, |listing| Published {
+            manifest: listing.manifest.as_deref(),
+            publisher: self.side.publisher.as_deref(),
+            provenance: self.side.provenance.as_ref(),
+            registry_hosts: &listing.registry_hosts,
+        })
+    }
+
+    /// The empty package, to compare `other` with.
+    pub fn nothing(other: &Side) -> Self {
+        Self::new(Side::new(other.ecosystem, &other.name, "none"), Snapshot::default())
+    }
+}
+
+pub struct Pair {
+    pub from: Package,
+    pub to: Package,
+}
+
+/// A reviewed pair. `files` goes with the summary's files, one for one.
+pub struct Comparison {
+    pub summary: Summary,
+    pub files: Vec<FileReview>,
+}
+
+impl Pair {
+    pub fn changes(&self, filter: &PathFilter) -> Vec<Change<'_>> {
+        filter.apply(&shipdiff_diff::changes(&self.from.snapshot, &self.to.snapshot))
+    }
+
+    /// The findings are always those of the whole release, and folds are checked against every blank: `filter` decides
+    /// only which files are listed, and `whitespace` only their counts.
+    pub fn review(&self, filter: &PathFilter, whitespace: Whitespace, scripts: &dyn Runner) -> Comparison {
+        let changes = self.changes(&PathFilter::default());
+        let review = || shipdiff_review::review(&self.subject(), &filter.apply(&changes), scripts);
+        let (files, assessment) = rayon::join(review, || self.assess_changes(&changes, scripts));
+        Comparison { summary: Summary::new(self, &files, assessment, whitespace), files }
+    }
+
+    /// The findings alone, which cost far less than the views.
+    pub fn assess(&self, scripts: &dyn Runner) -> Assessment {
+        self.assess_changes(&self.changes(&PathFilter::default()), scripts)
+    }
+
+    fn assess_changes(&self, changes: &[Change], scripts: &dyn Runner) -> Assessment {
+        findings::assess(&self.subject(), changes, (self.from.published(), self.to.published()), scripts)
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        static DEFAULT_HOSTS: LazyLock<Vec<String>> = LazyLock::new(shipdiff_registry::default_hosts);
+        let Self { from, to } = self;
+        Subject {
+            ecosystem: to.side.ecosystem,
+            name: &to.side.name,
+            old: &from.snapshot,
+            new: &to.snapshot,
+            versions: (&from.side.version, &to.side.version),
+            default_hosts: &DEFAULT_HOSTS,
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! The comparison as the API and `--format json` give it. These names are public.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use shipdiff_archive::{ByteSize, Ecosystem, Oddity};
+use shipdiff_diff::{Status, Whitespace, display_path};
+use shipdiff_registry::Digest;
+use shipdiff_review::{
+    FileReview, Fold, FoldReason, Kind, Version, ViewError, ViewKind,
+    findings::{Assessment, Finding, Outcome, Provenance, Severity},
+    manifest::ManifestChange,
+};
+use utoipa::ToSchema;
+
+use super::Pair;
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = Comparison)]
+pub struct Summary {
+    pub from: Side,
+    pub to: Side,
+    pub outcome: Outcome,
+    pub totals: Totals,
+    /// By path.
+    pub files: Vec<FileSummary>,
+    /// The most severe first.
+    pub findings: Vec<Finding>,
+    /// What changed in the manifest, by meaning.
+    pub manifest: Vec<ManifestChange>,
+    /// The pinned address of the next page of files, when `limit` was given and there are more.
+    #[serde(default)]
+    pub next: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Side {
+    pub ecosystem: Ecosystem,
+    pub name: String,
+    /// `none` for the empty package.
+    pub version: String,
+    /// The archive's file name.
+    pub artifact: Option<String>,
+    pub digest: Option<Digest>,
+    /// What picks this archive after `__` in a version, where a release can have several.
+    pub pick: Option<String>,
+    /// The release's other files, which this comparison says nothing about.
+    pub unexamined_artifacts: Vec<String>,
+    /// Whether the registry gave a checksum, which the archive then matched.
+    pub verified: bool,
+    pub published: Option<String>,
+    pub publisher: Option<String>,
+    /// Decoded, not verified. Null where the registry gives none, which on a mirror means unknown.
+    pub provenance: Option<Provenance>,
+    /// The publisher's message, if the release is deprecated.
+    pub deprecated: Option<String>,
+    pub yanked: bool,
+    pub yanked_reason: Option<String>,
+    /// How many files it installs.
+    pub files: usize,
+    /// The bytes in those files.
+    pub size: u64,
+    pub oddities: Vec<Oddity>,
+}
+
+impl Side {
+    pub fn new(ecosystem: Ecosystem, name: &str, version: &str) -> Self {
+        Self {
+            ecosystem,
+            name: name.to_owned(),
+            version: version.to_owned(),
+            artifact: None,
+            digest: None,
+            pick: None,
+            unexamined_artifacts: Vec::new(),
+            verified: false,
+            published: None,
+            publisher: None,
+            provenance: None,
+            deprecated: None,
+            yanked: false,
+            yanked_reason: None,
+            files: 0,
+            size: 0,
+            oddities: Vec::new(),
+        }
+    }
+
+    /// The version, with the file that was picked: `1.0__py3-none-any.whl`.
+    pub fn label(&self) -> String {
+        self.pick.as_ref().map_or_else(|| self.version.clone(), |pick| format!("{}__{pick}", self.version))
+    }
+
+    /// `name a → b`, naming both packages if they differ.
+    pub fn title(from: &Self, to: &Self) -> String {
+        let to_name = if from.name == to.name { "" } else { &to.name };
+        let words = [&from.name, &from.label(), "→", to_name, &to.label()];
+        words.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// When, by whom and from where it was published, as far as the registry says.
+    pub fn origin(&self) -> Option<String> {
+        let provenance = self.provenance.as_ref().map(|it| {
+            let parts: Vec<_> =
+                [&it.repository, &it.commit, &it.workflow].into_iter().flatten().map(String::as_str).collect();
+            match parts.is_empty() {
+                true => "with provenance that could not be read".to_owned(),
+                false => format!("from {} (provenance decoded, not verified)", parts.join(" ")),
+            }
+        });
+        let date = self.published.as_ref().map(|it| format!("on {}", it.split('T').next().unwrap_or(it)));
+        let parts: Vec<_> =
+            [date, self.publisher.as_ref().map(|it| format!("by {it}")), provenance].into_iter().flatten().collect();
+        (!parts.is_empty()).then(|| format!("{} was published {}", self.version, parts.join(" ")))
+    }
+
+    /// What a reader should know about this side before the diff.
+    pub fn remarks(&self) -> Vec<String> {
+        let version = &self.version;
+        let because = |reason: &Option<String>| {
+            reason.iter().filter(|it| !it.is_empty()).map(|it| format!(": {it}")).collect::<String>()
+        };
+        let others = &self.unexamined_artifacts;
+        let listed = if others.len() > 3 {
+            format!("{} and {} more", others[..2].join(", "), others.len() - 2)
+        } else {
+            others.join(", ")
+        };
+        let remarks = [
+            self.yanked.then(|| format!("{version} is yanked{}", because(&self.yanked_reason))),
+            self.deprecated.is_some().then(|| format!("{version} is deprecated{}", because(&self.deprecated))),
+            (self.artifact.is_some() && !self.verified && self.published.is_some())
+                .then(|| format!("{version} has no checksum at its registry")),
+            (!others.is_empty()).then(|| format!("{version} has other files, which were not examined: {listed}")),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+pub struct Totals {
+    pub files: usize,
+    pub additions: usize,
+    pub deletions: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = File)]
+pub struct FileSummary {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub status: Status,
+    /// In the raw view.
+    pub additions: usize,
+    pub deletions: usize,
+    pub binary: bool,
+    pub kind: Kind,
+    /// The best first.
+    pub views: Vec<ViewKind>,
+    pub fold: Option<Fold>,
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+    pub view_errors: Vec<ViewError>,
+}
+
+impl FileSummary {
+    fn new(file: &FileReview, whitespace: Whitespace) -> Self {
+        let raw = file.views.iter().filter(|it| it.kind == ViewKind::Raw).flat_map(|it| &it.sections);
+        let (additions, deletions) =
+            raw.map(|it| it.diff(whitespace)).map(|it| (it.additions(), it.deletions())).next().unwrap_or_default();
+        Self {
+            path: file.path.clone(),
+            old_path: file.old_path.clone(),
+            status: file.status,
+            additions,
+            deletions,
+            binary: file.binary,
+            kind: file.kind,
+            views: file.views.iter().map(|it| it.kind).collect(),
+            fold: file.fold.clone(),
+            old: file.old.clone(),
+            new: file.new.clone(),
+            view_errors: file.view_errors.clone(),
+        }
+    }
+
+    pub fn display_path(&self) -> String {
+        display_path(self.old_path.as_deref(), &self.path)
+    }
+
+    /// What changed about the file, or is worth knowing, that its lines do not show.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        let encoding = |side: &Version| side.encoding.clone().unwrap_or_else(|| "UTF-8".into());
+        match (&self.old, &self.new) {
+            (Some(old), Some(new)) if old.mode != new.mode => {
+                remarks.push(format!("mode {} → {}", old.mode.as_str(), new.mode.as_str()))
+            }
+            (None, Some(new)) if new.mode != shipdiff_archive::Mode::Regular => {
+                remarks.push(format!("mode {}", new.mode.as_str()))
+            }
+            (None, Some(new)) if new.size == 0 => remarks.push("empty".into()),
+            _ => {}
+        }
+        match (&self.old, &self.new) {
+            (Some(old), Some(new)) if old.encoding != new.encoding => {
+                remarks.push(format!("encoding {} → {}", encoding(old), encoding(new)))
+            }
+            (old, new) => remarks
+                .extend(new.iter().chain(old).find_map(|it| Some(format!("decoded from {}", it.encoding.as_ref()?)))),
+        }
+        for (name, side) in [("old", &self.old), ("new", &self.new)] {
+            if let Some(Version { size, media_type: Some(media_type), sha256: Some(hash), .. }) = side {
+                remarks.push(format!("{name}: binary, {size} bytes, {media_type}, sha256:{hash}"));
+            }
+        }
+        let installed = self.new.as_ref().and_then(|it| it.installed_path.as_ref());
+        remarks.extend(installed.filter(|it| !it.ends_with(&self.path)).map(|it| format!("installed as {it}")));
+        remarks.extend(self.view_errors.iter().map(|it| format!("no {} view: {}", it.view.as_str(), it.reason)));
+        remarks
+    }
+}
+
+impl Summary {
+    pub(super) fn new(pair: &Pair, files: &[FileReview], assessment: Assessment, whitespace: Whitespace) -> Self {
+        let files: Vec<_> = files.par_iter().map(|it| FileSummary::new(it, whitespace)).collect();
+        let (additions, deletions) =
+            (files.iter().map(|it| it.additions).sum(), files.iter().map(|it| it.deletions).sum());
+        let (from, to, Assessment { findings, manifest }) = (pair.from.side.clone(), pair.to.side.clone(), assessment);
+        let totals = Totals { files: files.len(), additions, deletions };
+        Self { from, to, outcome: Outcome::of(&findings), totals, files, findings, manifest, next: None }
+    }
+
+    pub fn title(&self) -> String {
+        Side::title(&self.from, &self.to)
+    }
+
+    /// The index of the file at this path, or of the one that was renamed from it.
+    pub fn position(&self, path: &str) -> Option<usize> {
+        let renamed = || self.files.iter().position(|it| it.old_path.as_deref() == Some(path));
+        self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().or_else(renamed)
+    }
+
+    /// The indices of the files that are not folded, the most worth reading first.
+    pub fn reading_order(&self) -> Vec<usize> {
+        let mut open: Vec<_> = (0..self.files.len()).filter(|index| self.files[*index].fold.is_none()).collect();
+        open.sort_by_cached_key(|index| {
+            let file = &self.files[*index];
+            (
+                file.kind != Kind::Manifest,
+                Reverse(self.severity_at(&file.path)),
+                file.status == Status::Removed,
+                file.kind,
+            )
+        });
+        open
+    }
+
+    /// The highest severity, above `info`, of the findings in a file.
+    pub fn severity_at(&self, path: &str) -> Option<Severity> {
+        self.findings
+            .iter()
+            .find(|it| it.path.as_deref() == Some(path))
+            .map(|it| it.severity)
+            .filter(|it| *it > Severity::Info)
+    }
+
+    /// `12 files, 1.5 MiB → 13 files, 1.6 MiB`.
+    pub fn sizes(&self) -> String {
+        [&self.from, &self.to]
+            .map(|it| format!("{}, {}", crate::report::count(it.files, "file"), ByteSize(it.size)))
+            .join(" → ")
+    }
+
+    /// The indices of the folded files, by reason.
+    pub fn folds(&self) -> BTreeMap<FoldReason, Vec<usize>> {
+        let mut folds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (index, fold) in self.files.iter().enumerate().filter_map(|(index, it)| Some((index, it.fold.as_ref()?))) {
+            folds.entry(fold.reason).or_default().push(index);
+        }
+        folds
+    }
+
+    /// `9 files to read, 27 folded`.
+    pub fn reading_load(&self) -> String {
+        let open = self.files.iter().filter(|it| it.fold.is_none()).count();
+        format!("{} to read, {} folded", crate::report::count(open, "file"), self.files.len() - open)
+    }
+}

@@ -1,0 +1,104 @@
+//! `/api/v1`. Its OpenAPI document is generated from the handlers and the types that they return.
+
+mod comparisons;
+mod lockfiles;
+mod packages;
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json,
+    extract::State,
+    http::Uri,
+    response::{IntoResponse, Response},
+};
+pub(super) use lockfiles::{MOST_BODY_BYTES, lockfiles};
+use utoipa::{
+    IntoParams, OpenApi,
+    openapi::{self, ContentBuilder, Ref, ResponseBuilder},
+};
+
+use super::{
+    PATIENCE,
+    problem::Problem,
+    resource::{Query, Resource, cache_policy, unknown},
+    within,
+};
+use crate::{error::Result, service::Service};
+
+pub(super) async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response> {
+    let query = Query::of(&uri);
+    let answer = async {
+        match Resource::parse(uri.path().strip_prefix("/api/v1/").ok_or_else(unknown)?, &query)? {
+            Resource::Package(id) => packages::versions(&service, &id).await,
+            Resource::Release(target, below) if below.as_deref() == Some("raw") => {
+                Ok((Extension(cache_policy(&[&target])), packages::raw(&service, &target, &query).await?)
+                    .into_response())
+            }
+            Resource::Release(..) => Err(unknown()),
+            Resource::Comparison(request, below) => {
+                let response = match below.as_deref() {
+                    None => comparisons::comparison(&service, &request, &query).await,
+                    Some("file") => comparisons::file(&service, &request, &query).await,
+                    Some("patch") => comparisons::patch(&service, &request).await,
+                    Some("review") => comparisons::review(&service, &request, &query).await,
+                    Some(_) => Err(unknown()),
+                };
+                Ok((Extension(cache_policy(&[&request.from, &request.to])), response?).into_response())
+            }
+        }
+    };
+    within(PATIENCE, answer).await
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+#[expect(dead_code, reason = "it only describes what `Resource` reads")]
+struct PackagePath {
+    #[param(inline)]
+    ecosystem: shipdiff_archive::Ecosystem,
+    /// A scoped name may be written `@s/n`, `@s%2fn` or `%40s%2Fn`.
+    #[param(example = "demo")]
+    name: String,
+}
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "shipdiff",
+        description = "What changed between two published versions of a package. Objects may gain fields, and every enum may grow."
+    ),
+    paths(
+        packages::versions,
+        packages::raw,
+        comparisons::comparison,
+        comparisons::file,
+        comparisons::patch,
+        comparisons::review,
+        lockfiles::lockfiles
+    ),
+    components(schemas(Problem))
+)]
+struct Document;
+
+const PROBLEMS: [(&str, &str); 7] = [
+    ("400", "The request is malformed."),
+    ("401", "The read token is missing or wrong."),
+    ("403", "The service does not answer to this `Host`."),
+    ("404", "There is no such package, version or file."),
+    ("422", "An archive is broken or past a limit."),
+    ("502", "The registry failed, or an archive does not match its checksum."),
+    ("503", "The result is not ready, or the registry asked for a pause. `Retry-After` says how long to wait."),
+];
+
+pub(super) async fn openapi() -> Json<openapi::OpenApi> {
+    let mut document = Document::openapi();
+    for operation in document.paths.paths.values_mut().flat_map(|it| [&mut it.get, &mut it.post]).flatten() {
+        for (status, description) in PROBLEMS {
+            let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+            let response = ResponseBuilder::new().description(description).content("application/problem+json", content);
+            operation.responses.responses.insert(status.into(), response.build().into());
+        }
+    }
+    Json(document)
+}

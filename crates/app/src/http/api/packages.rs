@@ -1,0 +1,121 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Json,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use shipdiff_archive::Ecosystem;
+use shipdiff_registry::{Artifact, PackageId, Release};
+use utoipa::ToSchema;
+
+use super::{PackagePath, Query};
+use crate::{
+    error::Result,
+    http::pages::image_type,
+    service::{Freshness, Service, Target, off_thread},
+};
+
+#[derive(Serialize, ToSchema)]
+struct Versions {
+    ecosystem: Ecosystem,
+    name: String,
+    /// Each tag's version.
+    tags: BTreeMap<String, String>,
+    /// From the lowest to the highest.
+    versions: Vec<ListedVersion>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ListedVersion {
+    version: String,
+    published: Option<String>,
+    prerelease: bool,
+    deprecated: Option<String>,
+    /// Whether every one of its files is.
+    yanked: bool,
+    files: Vec<ListedArtifact>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ListedArtifact {
+    name: String,
+    /// What picks it after `__` in a version.
+    pick: Option<String>,
+    size: Option<u64>,
+    published: Option<String>,
+    /// The strongest that the registry gives, as `algorithm:hex`.
+    checksum: Option<String>,
+    yanked: bool,
+    yanked_reason: Option<String>,
+}
+
+impl From<&Release> for ListedVersion {
+    fn from(release: &Release) -> Self {
+        let file = |it: &Artifact| ListedArtifact {
+            name: it.file_name.clone(),
+            pick: it.pick.clone(),
+            size: it.size,
+            published: it.published.clone(),
+            checksum: it.checksums.iter().max().map(ToString::to_string),
+            yanked: it.yanked.is_some(),
+            yanked_reason: it.yanked.clone().filter(|it| !it.is_empty()),
+        };
+        Self {
+            version: release.version.clone(),
+            published: release.published.clone(),
+            prerelease: release.prerelease,
+            deprecated: release.deprecated.clone(),
+            yanked: release.yanked().is_some(),
+            files: release.artifacts.iter().map(file).collect(),
+        }
+    }
+}
+
+/// A package's versions, tags and files
+#[utoipa::path(get, path = "/api/v1/{ecosystem}/{name}", params(PackagePath), responses((status = 200, description = "The versions.", body = Versions)))]
+pub(super) async fn versions(service: &Arc<Service>, id: &PackageId) -> Result<Response> {
+    let package = service.package(id, Freshness::Now).await?;
+    off_thread(move || {
+        let versions = package.releases.iter().map(Into::into).collect();
+        Json(Versions {
+            ecosystem: package.id.ecosystem,
+            name: package.id.name.clone(),
+            tags: package.tags.clone(),
+            versions,
+        })
+        .into_response()
+    })
+    .await
+}
+
+/// One file of a release, as a download
+#[utoipa::path(
+    get,
+    path = "/api/v1/{ecosystem}/{name}/-/{version}/raw",
+    params(
+        PackagePath,
+        ("version" = String, Path, example = "1.0.0"),
+        ("path" = String, Query, example = "package.json"),
+        ("digest" = Option<String>, Query, description = "Pins the archive.", pattern = "^sha256:[0-9a-f]{64}$"),
+    ),
+    responses((status = 200, description = "The file's bytes.", content_type = "application/octet-stream"))
+)]
+pub(super) async fn raw(service: &Arc<Service>, target: &Target, query: &Query) -> Result<Response> {
+    let path = query.required("path")?;
+    let bytes = service.file(&service.hold_release(target).await?, path).await?;
+    // The pages' `<img>` needs an SVG's true type. Opened by itself, it is still a download, in a sandbox.
+    let media_type =
+        image_type(path).filter(|_| query.get("as") == Some("image")).unwrap_or("application/octet-stream");
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let name =
+        name.split('.').map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC).to_string()).collect::<Vec<_>>().join(".");
+    let headers = [
+        (header::CONTENT_TYPE, media_type.to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
+        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox".to_owned()),
+    ];
+    Ok((headers, bytes).into_response())
+}

@@ -1,0 +1,92 @@
+//! The JSON API and the pages.
+
+mod access;
+mod api;
+mod assets;
+mod caching;
+mod pages;
+mod problem;
+mod resource;
+
+use std::{sync::Arc, time::Duration};
+
+pub use access::Access;
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderValue, Method, header},
+    middleware,
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use tower_http::{
+    CompressionLevel,
+    catch_panic::CatchPanicLayer,
+    compression::CompressionLayer,
+    cors::{Any, CorsLayer},
+};
+
+use crate::{
+    error::{Error, ErrorKind, Result},
+    service::Service,
+};
+
+/// How long a request waits for its work. Proxies and bots often give up at 30 s.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+/// Deny first. A package's bytes get a stricter one of their own.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub fn router(service: Arc<Service>, access: Access) -> Router {
+    let is_public = matches!(access, Access::Public);
+    let gate = Arc::new(access::Gate::new(access, service.settings.public_url.as_ref()));
+    let mut api = Router::new()
+        .route("/api/openapi.json", get(api::openapi))
+        .route("/api/v1/lockfiles", post(api::lockfiles).layer(DefaultBodyLimit::max(api::MOST_BODY_BYTES)))
+        .route("/api/{*resource}", get(api::read));
+    if is_public {
+        api = api.layer(
+            CorsLayer::new()
+                .allow_origin(Any)
+                .allow_methods([Method::GET])
+                .allow_headers([header::IF_NONE_MATCH])
+                .expose_headers([header::ETAG, header::RETRY_AFTER]),
+        );
+    }
+    Router::new()
+        .route("/", get(pages::start))
+        .route("/go", get(pages::go))
+        .route("/{*resource}", get(pages::read))
+        .merge(api)
+        .layer(middleware::from_fn_with_state(gate, access::check))
+        .route("/static/{*name}", get(assets::serve))
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .layer(middleware::from_fn_with_state(is_public, caching::revalidate))
+        .layer(CatchPanicLayer::custom(|_| {
+            Error::new(ErrorKind::Internal, "the request failed unexpectedly").into_response()
+        }))
+        .layer(middleware::map_response(harden))
+        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .with_state(service)
+}
+
+async fn ready(State(service): State<Arc<Service>>) -> Result<&'static str> {
+    service.store.check().await.map(|()| "ok\n")
+}
+
+async fn harden(mut response: Response) -> Response {
+    let headers = response.headers_mut();
+    headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(POLICY));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
+    response
+}
+
+/// Waits only so long for `work`. The service's part of it goes on, so that asking again finds it further along.
+async fn within<T>(patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let not_ready =
+        || Error::new(ErrorKind::NotReady, "the result is not ready yet").with_hint("the work goes on, so ask again");
+    tokio::time::timeout(patience, work).await.unwrap_or_else(|_| Err(not_ready()))
+}

@@ -1,0 +1,307 @@
+//! One changed file on the diff page.
+
+use askama::Template;
+use shipdiff_diff::{Options, Status, extension};
+use shipdiff_review::{View, findings::Severity};
+
+use super::{
+    Link, Visit, filters, render,
+    rows::{Gap, Table},
+};
+use crate::{
+    address::{Address, file_anchor},
+    comparison::{FileHunks, FileSummary, Paging, ShownHunk, ShownSection, Summary, row_of},
+    error::{Error, Result},
+};
+
+/// Small enough for a browser to lay out between two frames.
+const PAGE_ROWS: usize = 400;
+const PAGE_BYTES: usize = 40 << 10;
+/// How many rows are shown above a line that a link leads to.
+const LEAD_ROWS: usize = 30;
+
+pub(in crate::http) fn image_type(path: &str) -> Option<&'static str> {
+    Some(match extension(path).to_ascii_lowercase().as_str() {
+        "png" => "image/png",
+        "jpg" | "jpeg" => "image/jpeg",
+        "gif" => "image/gif",
+        "webp" => "image/webp",
+        "avif" => "image/avif",
+        "ico" => "image/x-icon",
+        "svg" => "image/svg+xml",
+        _ => return None,
+    })
+}
+
+/// What all parts of one diff page share.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub summary: &'a Summary,
+    pub visit: &'a Visit,
+}
+
+impl Scene<'_> {
+    /// This page, with the pins and settings that its own address has.
+    pub fn here(self) -> Address {
+        let keep = |address: Address, key| address.with_some(key, self.visit.query.get(key));
+        ["from_digest", "to_digest", "layout", "whitespace"]
+            .into_iter()
+            .fold(Address::comparison(&self.summary.from, &self.summary.to), keep)
+    }
+
+    /// A link to a file, or to a line of its new side. A script finds the place without leaving the page.
+    pub fn link(self, path: &str, line: Option<usize>) -> Place {
+        if self.summary.position(path).is_none() {
+            let href = format!("{}#L{}", Address::release(&self.summary.to).with("path", path), line.unwrap_or(1));
+            return Place { href, anchor: None };
+        }
+        let page = self.here().with("path", path);
+        let href = line.map_or_else(
+            || page.to_string(),
+            |line| format!("{}#line", page.clone().with("view", "raw").with("line", format!("R{line}"))),
+        );
+        Place { href, anchor: Some(crate::address::line_anchor(path, line)) }
+    }
+}
+
+#[derive(Template)]
+#[template(
+    source = r#"href="{{ href }}"{% if let Some(anchor) = anchor %} data-anchor="{{ anchor }}"{% endif %}"#,
+    ext = "html"
+)]
+pub(super) struct Place {
+    pub href: String,
+    pub anchor: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "card.html")]
+pub(super) struct Card<'a> {
+    file: &'a FileSummary,
+    anchor: String,
+    severity: Option<Severity>,
+    page: Address,
+    pub is_open: bool,
+    /// `None` until the reader comes near it.
+    pub body: Option<String>,
+}
+
+impl<'a> Card<'a> {
+    pub fn new(scene: Scene<'a>, index: usize) -> Self {
+        let file = &scene.summary.files[index];
+        let (severity, page) = (scene.summary.severity_at(&file.path), scene.here().with("path", &file.path));
+        Self {
+            file,
+            anchor: file_anchor(&file.path),
+            severity,
+            page,
+            is_open: file.fold.is_none() && file.status != Status::Removed,
+            body: None,
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "body.html")]
+struct Body<'a> {
+    file: &'a FileSummary,
+    view: &'static str,
+    context: usize,
+    tabs: Vec<Link>,
+    downloads: Vec<Link>,
+    images: Vec<Link>,
+    shown_in: Option<(&'a str, Place)>,
+    earlier: Option<Address>,
+    sections: String,
+}
+
+#[derive(Template)]
+#[template(path = "sections.html")]
+struct Sections<'a> {
+    sections: Vec<RenderedSection<'a>>,
+    more: Option<(usize, Address)>,
+}
+
+struct RenderedSection<'a> {
+    shown: &'a ShownSection,
+    has_title: bool,
+    links: Vec<Link>,
+    hunks: Vec<RenderedHunk<'a>>,
+}
+
+struct RenderedHunk<'a> {
+    shown: &'a ShownHunk,
+    is_open: bool,
+    above: Gap<'a>,
+    table: String,
+    below: Gap<'a>,
+}
+
+/// One view of one file, from which a request takes the part that it names.
+pub(super) struct Reader<'a> {
+    scene: Scene<'a>,
+    file: &'a FileSummary,
+    view: &'a View,
+    options: Options,
+    page: Address,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(scene: Scene<'a>, file: usize, view: &'a View) -> Result<Self> {
+        let (file, query) = (&scene.summary.files[file], &scene.visit.query);
+        let page = scene
+            .here()
+            .with("path", &file.path)
+            .with("view", view.kind.as_str())
+            .with_some("context", query.get("context"));
+        Ok(Self {
+            scene,
+            file,
+            view,
+            options: Options { whitespace: scene.visit.whitespace, ..query.options()? },
+            page,
+        })
+    }
+
+    /// The tabs, the remarks and the first page of hunks, or the page with the line that the address names.
+    pub fn body(mut self) -> Result<String> {
+        let (Scene { summary, visit }, file) = (self.scene, self.file);
+        let target = self.target()?;
+        let mut start = visit.query.cursor()?;
+        if let Some((section, is_new, line)) = target {
+            if row_of(self.view, self.options, section, is_new, line).is_none() {
+                // It lies between hunks, so all lines are shown.
+                self.options.context = u32::MAX as usize;
+                self.page = self.page.with("context", self.options.context);
+            }
+            let row = row_of(self.view, self.options, section, is_new, line).unwrap_or(0);
+            let reaches_it = |start: &usize| self.hunks(*start, PAGE_ROWS).next_row.is_none_or(|next| row < next);
+            start = [0, row.saturating_sub(LEAD_ROWS)].into_iter().find(reaches_it).unwrap_or(row);
+        }
+        let sides =
+            [("Before", &summary.from, &file.old, file.old_path.as_ref()), ("After", &summary.to, &file.new, None)];
+        let sides = sides
+            .into_iter()
+            .filter(|it| it.2.is_some())
+            .map(|(name, side, _, path)| (name, Address::raw(side, path.unwrap_or(&file.path))));
+        let tab = |kind: &shipdiff_review::ViewKind| {
+            Link::new(kind.as_str(), self.scene.here().with("path", &file.path).with("view", kind.as_str()))
+                .current(*kind == self.view.kind)
+        };
+        Ok(render(&Body {
+            file,
+            view: self.view.kind.as_str(),
+            context: self.options.context,
+            tabs: file.views.iter().map(tab).collect(),
+            downloads: sides.clone().map(|(name, address)| Link::new(name, address)).collect(),
+            images: sides
+                .filter(|_| image_type(&file.path).is_some())
+                .map(|(name, it)| Link::new(name, it.with("as", "image")))
+                .collect(),
+            shown_in: file
+                .fold
+                .as_ref()
+                .and_then(|it| it.of.as_deref())
+                .map(|path| (path, self.scene.link(path, None))),
+            earlier: (start > 0).then(|| self.page.clone()),
+            sections: self.sections(start, target),
+        }))
+    }
+
+    /// The section, whether it is the new side, and the line's index, from `section=1&line=R12`.
+    fn target(&self) -> Result<Option<(usize, bool, usize)>> {
+        let query = &self.scene.visit.query;
+        let Some(text) = query.get("line") else { return Ok(None) };
+        let index = text.trim_start_matches(['L', 'R']).parse::<usize>().ok().and_then(|it| it.checked_sub(1));
+        Ok(Some((
+            query.parsed("section")?.unwrap_or(0),
+            !text.starts_with('L'),
+            index.ok_or_else(|| Error::bad_request("`line` is written L12 or R12"))?,
+        )))
+    }
+
+    fn hunks(&self, start: usize, rows: usize) -> FileHunks {
+        FileHunks::new(&self.file.path, self.view, self.options, Paging { start, rows, bytes: PAGE_BYTES })
+    }
+
+    fn table(&self, section: usize, ends: (usize, usize)) -> Table<'_> {
+        let section = &self.view.sections[section];
+        let is_source = !section.title.is_empty() && shipdiff_diff::extension(&section.title).len() > 1;
+        let is_split = self.scene.visit.is_split && !section.old.is_empty() && !section.new.is_empty();
+        Table::new(if is_source { &section.title } else { &self.file.path }, section, ends, is_split, &self.page)
+    }
+
+    pub fn sections(&self, start: usize, target: Option<(usize, bool, usize)>) -> String {
+        let page = self.hunks(start, PAGE_ROWS);
+        let sections = page.sections.iter().map(|it| self.section(it, target)).collect();
+        render(&Sections { sections, more: page.next_row.map(|row| (row, self.page.clone().with("cursor", row))) })
+    }
+
+    fn section<'s>(&'s self, shown: &'s ShownSection, target: Option<(usize, bool, usize)>) -> RenderedSection<'s> {
+        let ends = shown.hunks.last().map(|it| it.hunk.ranges()).map_or((0, 0), |(old, new)| (old.end, new.end));
+        let mut table = self.table(shown.index, ends);
+        table.target = target.filter(|it| it.0 == shown.index).map(|(_, is_new, line)| (is_new, line));
+        let hunk = |hunk: &'s ShownHunk| {
+            let ((old, new), place) = (hunk.hunk.ranges(), hunk.place);
+            let gap = |old, new, lines, has_hunk_below| Gap {
+                section: shown.index,
+                old,
+                new,
+                lines,
+                has_hunk_below,
+                page: &self.page,
+            };
+            let is_folded = self.file.fold.is_none() && (hunk.fold.is_some() || shown.fold.is_some());
+            RenderedHunk {
+                shown: hunk,
+                is_open: !is_folded
+                    || table.target.is_some_and(|(is_new, line)| if is_new { &new } else { &old }.contains(&line)),
+                above: gap(
+                    old.start.saturating_sub(place.gap_above),
+                    new.start - place.gap_above,
+                    place.gap_above,
+                    true,
+                ),
+                table: table.hunk(hunk),
+                below: gap(old.end, new.end, place.gap_below, false),
+            }
+        };
+        let link = |path: &String| Link::new(path, Address::release(&self.scene.summary.to).with("path", path));
+        RenderedSection {
+            shown,
+            has_title: shown.title != self.file.path,
+            links: shown.links.iter().map(link).collect(),
+            hunks: shown.hunks.iter().map(hunk).collect(),
+        }
+    }
+
+    pub fn gap(&self) -> Result<String> {
+        let query = &self.scene.visit.query;
+        let number = |key| Ok::<_, Error>(query.parsed::<u32>(key)?.unwrap_or(0) as usize);
+        let gap = Gap {
+            section: number("section")?,
+            old: number("old")?,
+            new: number("new")?,
+            lines: number("lines")?,
+            has_hunk_below: query.get("below") == Some("true"),
+            page: &self.page,
+        };
+        if gap.section >= self.view.sections.len() {
+            return Err(Error::not_found("this view has no such section"));
+        }
+        Ok(self.table(gap.section, (0, gap.new + gap.lines)).open(gap, query.get("from") == Some("top")))
+    }
+
+    pub fn part_of_line(&self) -> Result<String> {
+        let query = &self.scene.visit.query;
+        let part = query.parsed("start")?.unwrap_or(0)..query.parsed("end")?.unwrap_or(0);
+        let page = self.hunks(query.cursor()?, 1);
+        let found = page.sections.iter().find_map(|it| Some((it.index, it.hunks.first()?)));
+        let (section, hunk) = found.ok_or_else(|| Error::not_found("this view has no such line"))?;
+        let (old, new) = hunk.hunk.ranges();
+        Ok(format!(
+            "<span class=\"opened\">{}</span>",
+            self.table(section, (old.end, new.end)).part_of_line(hunk, part)
+        ))
+    }
+}

@@ -1,0 +1,213 @@
+//! Lines as table rows, unified or split, and the gaps between hunks.
+
+use std::{fmt::Write as _, ops::Range};
+
+use askama::Template;
+use shipdiff_archive::ByteSize;
+use shipdiff_diff::{Line, Lines, Op};
+use shipdiff_review::Section;
+
+use super::{
+    code::{self, Colours},
+    render,
+};
+use crate::{address::Address, comparison::ShownHunk};
+
+/// How many lines one click on a gap shows.
+const STEP: usize = 40;
+const LISTING_LINES: usize = 2000;
+const LISTING_BYTES: usize = 200 << 10;
+
+/// Unchanged lines that are not shown, by the index of the first on each side.
+#[derive(Clone, Copy, Template)]
+#[template(path = "gap.html")]
+pub(super) struct Gap<'a> {
+    pub section: usize,
+    pub old: usize,
+    pub new: usize,
+    pub lines: usize,
+    pub has_hunk_below: bool,
+    /// The file's own page, for a browser without scripts.
+    pub page: &'a Address,
+}
+
+/// A line, with its index on each side and the row of the view that it is.
+struct Numbered<'a> {
+    line: &'a Line,
+    old: usize,
+    new: usize,
+    row: Option<usize>,
+}
+
+/// Writes the rows of one section.
+pub(super) struct Table<'a> {
+    /// The old side and the new.
+    sides: [(Lines<'a>, Colours); 2],
+    is_split: bool,
+    page: &'a Address,
+    /// A line to highlight: whether it is on the new side, and its index.
+    pub target: Option<(bool, usize)>,
+}
+
+impl<'a> Table<'a> {
+    /// `ends` are the indices, on each side, of the first lines that will not be shown.
+    pub fn new(path: &str, section: &'a Section, ends: (usize, usize), is_split: bool, page: &'a Address) -> Self {
+        let side = |text, end: usize| {
+            let lines = Lines::new(text);
+            let colours = Colours::new(path, lines.slice(0..end.min(lines.len())));
+            (lines, colours)
+        };
+        Self { sides: [side(&section.old, ends.0), side(&section.new, ends.1)], is_split, page, target: None }
+    }
+
+    pub fn hunk(&self, shown: &ShownHunk) -> String {
+        let (Range { start: mut old, .. }, Range { start: mut new, .. }) = shown.hunk.ranges();
+        let number = |(line, row): (&'_ Line, usize)| {
+            let indices = (old, new, row);
+            (old, new) = (old + usize::from(line.op != Op::Add), new + usize::from(line.op != Op::Remove));
+            indices
+        };
+        let indices: Vec<_> = shown.hunk.lines.iter().zip(shown.place.first_row..).map(number).collect();
+        self.table(
+            &shown
+                .hunk
+                .lines
+                .iter()
+                .zip(indices)
+                .map(|(line, (old, new, row))| Numbered { line, old, new, row: Some(row) })
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// Opens a gap from its top or from its bottom. What is left of it stays a gap.
+    pub fn open(&self, gap: Gap, is_from_top: bool) -> String {
+        let lines = &self.sides[1].0;
+        let gap = Gap {
+            lines: gap.lines.min(lines.len().saturating_sub(gap.new)),
+            old: gap.old.min(self.sides[0].0.len()),
+            ..gap
+        };
+        let count = gap.lines.min(STEP);
+        let skipped = if is_from_top { 0 } else { gap.lines - count };
+        let shown: Vec<_> =
+            (0..count).map(|index| Line::new(Op::Keep, lines.get(gap.new + skipped + index), &[])).collect();
+        let rows = shown.iter().zip(skipped..).map(|(line, index)| Numbered {
+            line,
+            old: gap.old + index,
+            new: gap.new + index,
+            row: None,
+        });
+        let table = self.table(&rows.collect::<Vec<_>>());
+        let rest = Gap { lines: gap.lines - count, ..gap };
+        if is_from_top {
+            table + &render(&Gap { old: gap.old + count, new: gap.new + count, ..rest })
+        } else {
+            render(&rest) + &table
+        }
+    }
+
+    /// A part of the long line that `shown` consists of.
+    pub fn part_of_line(&self, shown: &ShownHunk, part: Range<usize>) -> String {
+        let (mut html, (old, new)) = (String::new(), shown.hunk.ranges());
+        if let Some(line) = shown.hunk.lines.first() {
+            let [start, end] = [part.start, part.end.max(part.start)].map(|it| line.text.floor_char_boundary(it));
+            self.text(
+                &Numbered { line, old: old.start, new: new.start, row: Some(shown.place.first_row) },
+                start..end,
+                &mut html,
+            );
+        }
+        html
+    }
+
+    fn table(&self, rows: &[Numbered]) -> String {
+        let mut html = format!("<table class=\"code {}\">", if self.is_split { "split" } else { "unified" });
+        // A run of removed lines and the added ones after it face each other.
+        for group in rows.chunk_by(|a, b| self.is_split && a.line.op != Op::Keep && b.line.op != Op::Keep) {
+            let [old, new] =
+                [Op::Add, Op::Remove].map(|other| group.iter().filter(|it| it.line.op != other).collect::<Vec<_>>());
+            for index in 0..old.len().max(new.len()) {
+                let (old, new) = (old.get(index).copied(), new.get(index).copied());
+                let is_target = old.is_some_and(|it| self.target == Some((false, it.old)))
+                    || new.is_some_and(|it| self.target == Some((true, it.new)));
+                html += if is_target { "<tr class=\"target\" id=\"line\">" } else { "<tr>" };
+                let style = new.or(old).filter(|_| !self.is_split);
+                number_cell("L", old.map(|it| it.old), style.or(old), &mut html);
+                if self.is_split {
+                    self.text_cells(old, &mut html);
+                }
+                number_cell("R", new.map(|it| it.new), style.or(new), &mut html);
+                self.text_cells(style.or(new), &mut html);
+                html += "</tr>\n";
+            }
+        }
+        html + "</table>"
+    }
+
+    fn text_cells(&self, row: Option<&Numbered>, html: &mut String) {
+        let (class, sign) = (class_of(row), row.map_or(' ', |it| it.line.op.as_char()));
+        let _ = write!(html, "<td class=\"s{class}\">{sign}</td><td class=\"c{class}\">");
+        if let Some(row) = row {
+            self.text(row, 0..row.line.text.len(), html);
+            *html += if row.line.no_newline { "<span class=\"eof\">No newline at end of file</span>" } else { "" };
+        }
+        *html += "</td>";
+    }
+
+    fn text(&self, row: &Numbered, part: Range<usize>, html: &mut String) {
+        let ((lines, colours), index) =
+            if row.line.op == Op::Remove { (&self.sides[0], row.old) } else { (&self.sides[1], row.new) };
+        let gap = |range: Range<usize>, has_changes: bool| {
+            let words = format!(
+                "{} {}",
+                ByteSize(range.len() as u64),
+                if has_changes { "more, with changes" } else { "unchanged" }
+            );
+            let Some(row) = row.row else { return format!("<span class=\"cut\">{words}</span>") };
+            let load = format!("part=line&amp;cursor={row}&amp;start={}&amp;end={}", range.start, range.end);
+            let (page, class) =
+                (self.page.to_string().replace('&', "&amp;"), if has_changes { "cut changed" } else { "cut" });
+            format!("<a class=\"{class}\" href=\"{page}&amp;{load}\" data-load=\"{load}\" data-slot>{words}</a>")
+        };
+        code::write(row.line, part, colours, lines.bytes(index..index).start, &gap, html);
+    }
+}
+
+fn class_of(row: Option<&Numbered>) -> &'static str {
+    match row.map(|it| (it.line.op, it.line.moved)) {
+        None => " none",
+        Some((Op::Keep, _)) => "",
+        Some((Op::Add, false)) => " add",
+        Some((Op::Remove, false)) => " del",
+        Some((Op::Add, true)) => " add moved",
+        Some((Op::Remove, true)) => " del moved",
+    }
+}
+
+fn number_cell(side: &str, index: Option<usize>, style: Option<&Numbered>, html: &mut String) {
+    let _ = write!(
+        html,
+        "<td class=\"n {side}{}\">{}</td>",
+        class_of(style),
+        index.map(|it| (it + 1).to_string()).unwrap_or_default()
+    );
+}
+
+/// A page of a file that is not compared with anything, and the index of the line after it.
+pub(super) fn listing(path: &str, text: &[u8], start: usize) -> (String, usize) {
+    let lines = Lines::new(text);
+    let (mut html, mut end) = (String::from("<table class=\"code listing\">"), start);
+    let colours = Colours::new(path, lines.slice(0..lines.len().min(start.saturating_add(LISTING_LINES))));
+    while end < lines.len() && end - start < LISTING_LINES && html.len() < LISTING_BYTES {
+        // As an added line, so that as much as possible of a long one is shown.
+        let line = Line::new(Op::Add, lines.get(end), &[]);
+        let gap = |range: Range<usize>, _| {
+            format!("<span class=\"cut\">{} more in the download</span>", ByteSize(range.len() as u64))
+        };
+        let _ = write!(html, "<tr id=\"L{0}\"><td class=\"n\">{0}</td><td class=\"c\">", end + 1);
+        code::write(&line, 0..line.text.len(), &colours, lines.bytes(end..end).start, &gap, &mut html);
+        html += "</td></tr>\n";
+        end += 1;
+    }
+    (html + "</table>", end)
+}

@@ -1,0 +1,90 @@
+//! Searches the changed lines of every file, loaded or not.
+
+use std::sync::Arc;
+
+use askama::Template;
+use shipdiff_diff::Whitespace;
+use shipdiff_review::{View, ViewKind};
+
+use super::{
+    Visit,
+    card::{Place, Scene},
+    filters, render,
+};
+use crate::{
+    address::file_anchor,
+    error::{Error, Result},
+    service::{Service, Stored},
+};
+
+const MOST_IN_A_FILE: usize = 20;
+const MOST_SHOWN: usize = 200;
+const MOST_QUERY_BYTES: usize = 500;
+const MARGIN: usize = 60;
+
+struct Hit {
+    file: usize,
+    view: ViewKind,
+    section: usize,
+    /// `R12` or `L12`.
+    line: String,
+    /// Before, in and after the match.
+    text: [String; 3],
+}
+
+#[derive(Template)]
+#[template(path = "search.html")]
+struct Results<'a> {
+    wanted: &'a str,
+    hits: Vec<(&'a str, Place, Hit)>,
+    files: usize,
+    is_cut: bool,
+}
+
+pub(super) async fn results(service: &Arc<Service>, stored: &Arc<Stored>, visit: &Visit) -> Result<String> {
+    let wanted = visit.query.required("search")?;
+    let pattern = (wanted.len() <= MOST_QUERY_BYTES)
+        .then(|| regex::bytes::RegexBuilder::new(&regex::escape(wanted)).case_insensitive(true).build().ok());
+    let pattern = pattern
+        .flatten()
+        .ok_or_else(|| Error::bad_request(format!("a search is at most {MOST_QUERY_BYTES} bytes long")))?;
+    let found = service.scan(stored.clone(), move |file, view| hits(file, view, &pattern)).await?;
+
+    let scene = Scene { summary: &stored.summary, visit };
+    let by_file = found.chunk_by(|a, b| a.file == b.file);
+    let (files, is_cut) =
+        (by_file.clone().count(), found.len() > MOST_SHOWN || by_file.clone().any(|it| it.len() == MOST_IN_A_FILE));
+    let placed = |hit: Hit| {
+        let (path, view) = (stored.summary.files[hit.file].path.as_str(), hit.view.as_str());
+        let page =
+            scene.here().with("path", path).with("view", view).with("section", hit.section).with("line", &hit.line);
+        let anchor = format!("{}:{view}:{}:{}", file_anchor(path), hit.section, hit.line);
+        (path, Place { href: format!("{page}#line"), anchor: Some(anchor) }, hit)
+    };
+    Ok(render(&Results { wanted, hits: found.into_iter().take(MOST_SHOWN).map(placed).collect(), files, is_cut }))
+}
+
+fn hits(file: usize, view: &View, pattern: &regex::bytes::Regex) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for (section, texts) in
+        view.sections.iter().enumerate().filter(|(_, it)| pattern.is_match(&it.new) || pattern.is_match(&it.old))
+    {
+        let diff = texts.diff(Whitespace::Compare);
+        let lines = diff.edits.iter().flat_map(|edit| {
+            let removed = edit.old.clone().map(|index| ('L', index, diff.old.get(index)));
+            removed.chain(edit.new.clone().map(|index| ('R', index, diff.new.get(index))))
+        });
+        let hit = |(side, index, line): (char, usize, &[u8])| {
+            let found = pattern.find(line)?;
+            let (before, after) = (
+                &line[found.start().saturating_sub(MARGIN)..found.start()],
+                &line[found.end()..line.len().min(found.end() + MARGIN)],
+            );
+            let text = [before.trim_ascii_start(), found.as_bytes(), after.trim_ascii_end()]
+                .map(|it| String::from_utf8_lossy(it).into_owned());
+            Some(Hit { file, view: view.kind, section, line: format!("{side}{}", index + 1), text })
+        };
+        hits.extend(lines.filter_map(hit).take(MOST_IN_A_FILE - hits.len()));
+    }
+    hits
+}

@@ -1,0 +1,66 @@
+//! Errors as RFC 9457 problem documents.
+
+use axum::{
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::error::{Error, ErrorKind};
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Problem {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    detail: String,
+    /// Versions or files that may have been meant.
+    suggestions: Vec<String>,
+}
+
+pub(super) fn status(error: &Error) -> StatusCode {
+    match error.kind {
+        ErrorKind::BadRequest => StatusCode::BAD_REQUEST,
+        ErrorKind::Unauthorized => StatusCode::UNAUTHORIZED,
+        ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::Unreadable => StatusCode::UNPROCESSABLE_ENTITY,
+        ErrorKind::Registry | ErrorKind::RegistryDenied => StatusCode::BAD_GATEWAY,
+        ErrorKind::NotReady | ErrorKind::Unavailable(_) | ErrorKind::Damaged => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+/// Gives a body the status and headers of an error.
+pub(super) fn respond(error: &Error, body: impl IntoResponse) -> Response {
+    let mut response = (status(error), [(header::CACHE_CONTROL, "no-store")], body).into_response();
+    if response.status().is_server_error() && error.kind != ErrorKind::NotReady {
+        tracing::warn!(error = ?error.message, "request failed");
+    }
+    let extra = match error.kind {
+        ErrorKind::Unavailable(wait) => Some((header::RETRY_AFTER, wait.as_secs().max(1).into())),
+        ErrorKind::NotReady | ErrorKind::Damaged => Some((header::RETRY_AFTER, 2.into())),
+        ErrorKind::Unauthorized => {
+            Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"shipdiff\"")))
+        }
+        _ => None,
+    };
+    response.headers_mut().extend(extra);
+    response
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = status(&self);
+        let title = status.canonical_reason().unwrap_or_default();
+        let problem = Problem {
+            r#type: "about:blank",
+            title,
+            status: status.as_u16(),
+            detail: self.to_string(),
+            suggestions: self.suggestions.clone(),
+        };
+        respond(&self, ([(header::CONTENT_TYPE, "application/problem+json")], axum::Json(problem)))
+    }
+}

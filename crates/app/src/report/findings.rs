@@ -1,0 +1,37 @@
+use shipdiff_review::findings::{Finding, Outcome, Severity};
+
+use super::{Colour, Style};
+
+pub fn meaning(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::NoFindings => "No rule raised anything above info. That does not prove it safe.",
+        Outcome::NeedsReview => "Read the findings before you install it.",
+        Outcome::Incomplete => "Some of it could not be examined.",
+    }
+}
+
+/// The outcome, then a line for each finding.
+pub fn text(outcome: Outcome, findings: &[Finding], style: Style) -> String {
+    let heading = format!("{} {}\n", style.paint(Colour::Bold, &format!("Outcome: {outcome}.")), meaning(outcome));
+    heading + &lines(findings, style)
+}
+
+pub(super) fn lines(findings: &[Finding], style: Style) -> String {
+    let line = |finding: &Finding| {
+        let colour = match finding.severity {
+            _ if finding.accepted.is_some() => Colour::Dim,
+            Severity::High => Colour::Red,
+            Severity::Medium => Colour::Yellow,
+            Severity::Info => Colour::Dim,
+        };
+        let label = format!("{:<6} {}", finding.severity.to_string(), finding.rule);
+        let place = finding.place().map(|it| format!("{it}: ")).unwrap_or_default();
+        let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {it})")).unwrap_or_default();
+        format!(
+            "  {}  {}\n",
+            style.paint(colour, &label),
+            style.paint(Colour::None, &format!("{place}{}{accepted}", finding.message))
+        )
+    };
+    findings.iter().map(line).collect()
+}

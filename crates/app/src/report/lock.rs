@@ -1,0 +1,23 @@
+use super::{Colour, Style, count, findings};
+use crate::service::{LockReport, LockedPackage};
+
+pub fn text(report: &LockReport, style: Style) -> String {
+    let mut text =
+        format!("{} changed\n{}", count(report.packages.len(), "package"), findings::text(report.outcome, &[], style));
+    for package in &report.packages {
+        text += &format!("\n{} {}, {}\n", style.paint(Colour::Bold, &title(package)), package.status, package.outcome);
+        text.extend(
+            package.error.iter().map(|it| format!("  {}\n", style.paint(Colour::Red, &format!("not reviewed: {it}")))),
+        );
+        text += &findings::lines(&package.findings, style);
+        text.extend(package.url.iter().map(|it| format!("  {}\n", style.paint(Colour::Dim, it))));
+    }
+    text
+}
+
+/// `name 1.0 → 2.0`, or `name 1.0` where there is one version.
+pub(super) fn title(package: &LockedPackage) -> String {
+    let mut versions: Vec<_> = package.from.iter().chain(&package.to).map(String::as_str).collect();
+    versions.dedup();
+    format!("{} {}", package.name, versions.join(" → "))
+}

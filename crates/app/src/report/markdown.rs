@@ -1,0 +1,159 @@
+//! Comments for pull requests.
+//!
+//! Package text appears only inside code spans and fences that it cannot close. There it renders no markup, makes no
+//! link and mentions nobody.
+
+use std::io::{self, Write};
+
+use shipdiff_diff::Options;
+use shipdiff_review::findings::{Finding, Outcome};
+use url::Url;
+
+use super::{Style, count, findings::meaning, printable, review};
+use crate::{
+    address::{Address, absolute, line_anchor},
+    comparison::Comparison,
+    service::LockReport,
+};
+
+/// GitHub refuses a comment of more than 65,536 characters. This leaves room for the closing lines.
+const MOST_BYTES: usize = 60_000;
+const MOST_SPAN_CHARS: usize = 500;
+const MOST_FINDINGS_A_PACKAGE: usize = 10;
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+fn code(text: &str) -> String {
+    let text: String = printable(text).chars().take(MOST_SPAN_CHARS).collect();
+    let fence = "`".repeat(longest_backticks(&text) + 1);
+    format!("{fence} {text} {fence}")
+}
+
+fn link(text: String, url: Option<String>) -> String {
+    url.map_or(text.clone(), |url| format!("[{text}]({})", url.replace('@', "%40")))
+}
+
+/// A comment that stops taking lines when it is full, and counts those it left out.
+#[derive(Default)]
+struct Comment {
+    text: String,
+    left_out: usize,
+}
+
+impl Comment {
+    fn line(&mut self, line: impl AsRef<str>) {
+        if self.left_out == 0 && self.text.len() + line.as_ref().len() < MOST_BYTES {
+            self.text.extend([line.as_ref(), "\n"]);
+        } else {
+            self.left_out += 1;
+        }
+    }
+
+    fn outcome(&mut self, outcome: Outcome) {
+        self.line(format!("\n**Outcome: {outcome}.** {}\n", meaning(outcome)));
+    }
+
+    fn finding(&mut self, indent: &str, finding: &Finding, page: Option<&str>) {
+        let url =
+            page.zip(finding.path.as_ref()).map(|(page, path)| format!("{page}#{}", line_anchor(path, finding.line)));
+        let place = finding.place().map(|it| format!(" in {}", link(code(&it), url))).unwrap_or_default();
+        let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {})", code(it))).unwrap_or_default();
+        self.line(format!(
+            "{indent}- **{}** {}{place}: {}{accepted}",
+            finding.severity,
+            finding.rule,
+            code(&finding.message)
+        ));
+    }
+
+    fn finish(mut self) -> String {
+        if self.left_out > 0 {
+            self.text += &format!("\n**Cut short:** {} did not fit in a comment.\n", count(self.left_out, "more line"));
+        }
+        self.text
+    }
+}
+
+pub fn comparison(comparison: &Comparison, options: Options, base: Option<&Url>) -> String {
+    let summary = &comparison.summary;
+    let page = base.map(|_| absolute(base, Address::pinned(&summary.from, &summary.to)));
+    let mut comment = Comment::default();
+    comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
+    comment.outcome(summary.outcome);
+    summary.findings.iter().for_each(|it| comment.finding("", it, page.as_deref()));
+    comment.line("\n#### Manifest\n");
+    for change in &summary.manifest {
+        let url = base.and(change.url.as_ref()).map(|it| absolute(base, it));
+        comment.line(format!(
+            "- {} {}: {}",
+            change.field.label(),
+            link(code(&change.name), url),
+            code(&change.describe())
+        ));
+    }
+    comment.line(format!("- size: {}", summary.sizes()));
+    for remark in [&summary.from, &summary.to].into_iter().flat_map(|it| it.origin().into_iter().chain(it.remarks())) {
+        comment.line(format!("- {}", code(&remark)));
+    }
+
+    let mut files = Bounded { bytes: Vec::new(), room: MOST_BYTES.saturating_sub(comment.text.len() + 1000) };
+    let is_whole = review::write_files(comparison, options, Style::Plain, &mut files).is_ok();
+    let text = String::from_utf8_lossy(&files.bytes);
+    // Only a line of backticks alone closes a fence. One of a package's has a mark before it, which may be a blank.
+    let fence = "`".repeat(longest_backticks(&text).clamp(3, 200) + 1);
+    let text: Vec<_> = text.split_inclusive('\n').take_while(|it| it.ends_with('\n') && !it.contains(&fence)).collect();
+    let is_whole = is_whole && text.iter().map(|it| it.len()).sum::<usize>() == files.bytes.len();
+    comment.line(format!(
+        "\n<details><summary>{}</summary>\n\n{fence}diff\n{}{fence}\n\n</details>",
+        summary.reading_load(),
+        text.concat().trim_start()
+    ));
+    if !is_whole {
+        comment.line(
+            "\n**Cut short:** the rest did not fit in a comment. `shipdiff diff --format review` prints all of it.",
+        );
+    }
+    comment.finish()
+}
+
+/// Takes bytes until it has no more room, and then fails, which stops the writer early.
+struct Bounded {
+    bytes: Vec<u8>,
+    room: usize,
+}
+
+impl Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let taken = bytes.len().min(self.room - self.bytes.len());
+        self.bytes.extend(&bytes[..taken]);
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn lock(report: &LockReport) -> String {
+    let mut comment = Comment::default();
+    comment.line(format!("### {} changed", count(report.packages.len(), "package")));
+    comment.outcome(report.outcome);
+    for package in &report.packages {
+        let page = package.url.clone().filter(|it| !it.starts_with('/'));
+        comment.line(format!(
+            "- {} {}, **{}**",
+            link(code(&super::lock::title(package)), page.clone()),
+            package.status,
+            package.outcome
+        ));
+        package.error.iter().for_each(|it| comment.line(format!("  - not reviewed: {}", code(it))));
+        let (listed, rest) = package.findings.split_at(package.findings.len().min(MOST_FINDINGS_A_PACKAGE));
+        listed.iter().for_each(|it| comment.finding("  ", it, page.as_deref()));
+        if let Some(next) = rest.first() {
+            comment.line(format!("  - and {} more, {} or lower", rest.len(), next.severity));
+        }
+    }
+    comment.finish()
+}

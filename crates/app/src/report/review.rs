@@ -1,0 +1,193 @@
+//! `--format review`: what is worth reading first, in its best view, and then an account of the rest.
+
+use std::{
+    collections::BTreeMap,
+    fmt::Write as _,
+    io::{self, Write},
+};
+
+use rayon::prelude::*;
+use shipdiff_archive::ByteSize;
+use shipdiff_diff::{Line, Moves, Op, Options, Status};
+use shipdiff_review::{FileReview, FoldReason, Section, ViewKind};
+
+use super::{
+    Colour, Style, count,
+    elision::{Piece, pieces},
+    findings,
+};
+use crate::comparison::{Comparison, FileSummary, Summary, shown_hunk};
+
+/// A larger group of folded files is counted, not listed.
+const MOST_LISTED: usize = 50;
+
+pub fn write(comparison: &Comparison, options: Options, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let mut head = Page { text: String::new(), style };
+    head.heading(&comparison.summary);
+    out.write_all(head.text.as_bytes())?;
+    write_files(comparison, options, style, out)
+}
+
+pub(super) fn write_files(
+    Comparison { summary, files }: &Comparison,
+    options: Options,
+    style: Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let new_page = || Page { text: String::new(), style };
+    for batch in summary.reading_order().chunks(512) {
+        let page = |index: &usize| {
+            let mut page = new_page();
+            page.file(&summary.files[*index], &files[*index], options);
+            page.text
+        };
+        batch.par_iter().map(page).collect::<Vec<_>>().iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
+    }
+    let mut tail = new_page();
+    tail.folds(summary);
+    out.write_all(tail.text.as_bytes())
+}
+
+struct Page {
+    text: String,
+    style: Style,
+}
+
+impl Page {
+    fn line(&mut self, colour: Colour, text: &str) {
+        let _ = writeln!(self.text, "{}", self.style.paint(colour, text));
+    }
+
+    fn heading(&mut self, summary: &Summary) {
+        self.line(Colour::Bold, &summary.title());
+        let totals = summary.totals;
+        self.line(
+            Colour::None,
+            &format!("{} (+{} −{} in the raw diff)", summary.reading_load(), totals.additions, totals.deletions),
+        );
+        for remark in summary.from.remarks().into_iter().chain(summary.to.remarks()) {
+            self.line(Colour::Yellow, &remark);
+        }
+        summary.from.origin().iter().chain(&summary.to.origin()).for_each(|origin| self.line(Colour::Dim, origin));
+        self.line(Colour::None, "");
+        self.text += &findings::text(summary.outcome, &summary.findings, self.style);
+        self.line(Colour::None, "");
+        self.line(Colour::Bold, "Manifest");
+        for change in &summary.manifest {
+            self.line(Colour::None, &format!("  {} {}: {}", change.field.label(), change.name, change.describe()));
+        }
+        self.line(Colour::None, &format!("  size: {}", summary.sizes()));
+    }
+
+    fn file(&mut self, summary: &FileSummary, file: &FileReview, options: Options) {
+        if file.status == Status::Removed {
+            let size = ByteSize(file.old.as_ref().map_or(0, |it| it.size));
+            return self.line(Colour::Bold, &format!("=== {} (removed, {size})", file.path));
+        }
+        let view = &file.views[0];
+        let shown_as =
+            if view.kind == ViewKind::Raw { String::new() } else { format!(", {} view", view.kind.as_str()) };
+        self.line(Colour::None, "");
+        self.line(Colour::Bold, &format!("=== {} ({}{shown_as})", summary.display_path(), file.status.as_str()));
+        summary.remarks().iter().for_each(|remark| self.line(Colour::Yellow, &format!("# {remark}")));
+        let mut folded = BTreeMap::new();
+        for section in &view.sections {
+            self.section(section, options, &mut folded);
+        }
+        for (reason, hunks) in folded {
+            self.line(Colour::Dim, &format!("# {} folded: {}", count(hunks, "hunk"), reason.as_str()));
+        }
+    }
+
+    fn section(&mut self, section: &Section, options: Options, folded: &mut BTreeMap<FoldReason, usize>) {
+        let diff = section.diff(options.whitespace);
+        let hunks = diff.hunks(options.context);
+        if let Some(fold) = section.fold.as_ref().filter(|_| section.note.is_none()) {
+            *folded.entry(fold.reason).or_default() += hunks.len();
+            return;
+        }
+        if !section.title.is_empty() && (!hunks.is_empty() || section.note.is_some()) {
+            if section.is_removed {
+                return self.line(
+                    Colour::Bold,
+                    &format!("## {} (removed, {})", section.title, ByteSize(section.old.len() as u64)),
+                );
+            }
+            self.line(Colour::Bold, &format!("## {}", section.title));
+        }
+        if let Some(note) = &section.note {
+            let sources = if section.links.is_empty() {
+                String::new()
+            } else {
+                format!(" Shipped sources: {}", section.links.join(", "))
+            };
+            self.line(Colour::Dim, &format!("# {note}{sources}"));
+        }
+        let moves = if self.style == Style::Coloured { diff.moves() } else { Moves::default() };
+        for hunk in hunks.iter().filter(|_| section.fold.is_none()) {
+            if let Some(fold) = section.fold_of(&diff.edits[hunk.edits.clone()]) {
+                *folded.entry(fold.reason).or_default() += 1;
+                continue;
+            }
+            let shown = shown_hunk(section, &diff, hunk, 0..usize::MAX, &moves);
+            self.line(Colour::Cyan, &shown.hunk.header());
+            shown.remarks().iter().for_each(|remark| self.line(Colour::Dim, &format!("# {remark}")));
+            shown.hunk.lines.iter().for_each(|line| self.code(line));
+        }
+    }
+
+    fn code(&mut self, line: &Line) {
+        let colour = if line.moved { Colour::Dim } else { Colour::of(line.op) };
+        let word = if line.op == Op::Add { Colour::GreenWord } else { Colour::RedWord };
+        self.text += &self.style.paint(colour, line.op.as_char().encode_utf8(&mut [0; 4]));
+        for piece in pieces(line) {
+            self.text += &match &piece {
+                Piece::Same(text) => self.style.paint(colour, text),
+                Piece::Changed(text) => self.style.paint(word, text),
+                Piece::Note(text) => self.style.paint(Colour::Dim, text),
+            };
+        }
+        self.text += if line.no_newline { "\n\\ No newline at end of file\n" } else { "\n" };
+    }
+
+    fn folds(&mut self, summary: &Summary) {
+        for (reason, files) in summary.folds() {
+            self.line(Colour::None, "");
+            self.line(
+                Colour::Bold,
+                &format!(
+                    "Folded as {}, {}: {}",
+                    reason.as_str(),
+                    count(files.len(), "file"),
+                    reason.what_was_checked()
+                ),
+            );
+            let files = files.iter().map(|index| &summary.files[*index]);
+            if files.len() <= MOST_LISTED {
+                for file in files {
+                    let of = file
+                        .fold
+                        .iter()
+                        .filter_map(|it| Some(format!(" (see {})", it.of.as_ref()?)))
+                        .collect::<String>();
+                    self.line(Colour::None, &format!("  {}{of}", file.display_path()));
+                }
+            } else if reason == FoldReason::Moved {
+                self.moves(files);
+            }
+        }
+    }
+
+    /// A move is nothing but its two paths, so they are given however many there are: a moved folder once.
+    fn moves<'a>(&mut self, files: impl Iterator<Item = &'a FileSummary>) {
+        let mut moves: BTreeMap<String, usize> = BTreeMap::new();
+        for path in files.map(FileSummary::display_path) {
+            *moves
+                .entry(path.split_once("}/").map_or(path.clone(), |(folder, _)| format!("{folder}}}/…")))
+                .or_default() += 1;
+        }
+        for (path, files) in moves {
+            self.line(Colour::None, &format!("  {path} ({})", count(files, "file")));
+        }
+    }
+}

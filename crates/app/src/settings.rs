@@ -1,0 +1,98 @@
+use std::{path::PathBuf, time::Duration};
+
+use clap::Args;
+use shipdiff_archive::{ByteSize, Limits};
+use shipdiff_registry::Ambient;
+use url::Url;
+
+use crate::error::{Error, Result};
+
+/// The settings that every command shares. It has no `Debug`, because its addresses may hold passwords.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Settings")]
+pub struct Settings {
+    /// Where the database and the archives are kept [default: the user's data folder]
+    #[arg(long, global = true, env = "SHIPDIFF_DATA_DIR", value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+
+    /// The npm registry [default: the one npm would use]
+    #[arg(long, global = true, env = "SHIPDIFF_NPM_REGISTRY", hide_env_values = true, value_name = "URL")]
+    npm_registry: Option<String>,
+
+    /// The Python index [default: the one pip would use]
+    #[arg(long, global = true, env = "SHIPDIFF_PYPI_INDEX", hide_env_values = true, value_name = "URL")]
+    pypi_index: Option<String>,
+
+    /// A project's .npmrc to read, in place of the current project's
+    #[arg(long, global = true, env = "SHIPDIFF_NPMRC", value_name = "FILE")]
+    npmrc: Option<PathBuf>,
+
+    /// Origins, other than the registries and public HTTPS hosts, that archives may come from
+    #[arg(long, global = true, env = "SHIPDIFF_ALLOW_ORIGINS", value_delimiter = ',', value_name = "URL,...")]
+    allow_origins: Vec<String>,
+
+    /// The address at which people reach the service, for links
+    #[arg(long, global = true, env = "SHIPDIFF_PUBLIC_URL", value_name = "URL")]
+    pub public_url: Option<Url>,
+
+    /// How long a registry may stay silent
+    #[arg(long, global = true, env = "SHIPDIFF_TIMEOUT", default_value_t = 20, value_name = "SECONDS", value_parser = 1..=86_400)]
+    timeout: i64,
+
+    /// The largest archive
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_PACKED", default_value_t = Limits::default().packed, value_name = "SIZE")]
+    max_packed: ByteSize,
+
+    /// The most that one archive may unpack to
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_UNPACKED", default_value_t = Limits::default().unpacked, value_name = "SIZE")]
+    max_unpacked: ByteSize,
+
+    /// The most files in one archive
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_FILES", default_value_t = Limits::default().files, value_name = "COUNT")]
+    max_files: u64,
+
+    /// The most files of one release that a lockfile review reads
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_LOCKED_FILES", default_value_t = 200, value_name = "COUNT")]
+    pub max_locked_files: usize,
+
+    /// The largest list of a package's versions
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_METADATA", default_value_t = ByteSize(256 << 20), value_name = "SIZE")]
+    max_metadata: ByteSize,
+}
+
+impl Settings {
+    pub fn limits(&self) -> Limits {
+        Limits { packed: self.max_packed, unpacked: self.max_unpacked, files: self.max_files }
+    }
+
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        let folder = self.data_dir.clone().or_else(|| Some(dirs::data_local_dir()?.join("shipdiff")));
+        folder.ok_or_else(|| {
+            Error::bad_request("there is no home folder to keep data in")
+                .with_hint("set --data-dir or SHIPDIFF_DATA_DIR")
+        })
+    }
+
+    pub fn registries(&self, ambient: Ambient) -> Result<shipdiff_registry::Settings> {
+        // Parsed here, because clap would print a malformed address, password and all.
+        let url = |flag: &str, text: &str| {
+            let url = Url::parse(text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+            url.ok_or_else(|| Error::bad_request(format!("--{flag} is not an http or https address")))
+        };
+        let optional = |flag, text: &Option<String>| {
+            text.as_deref().filter(|it| !it.is_empty()).map(|it| url(flag, it)).transpose()
+        };
+        let origins = self.allow_origins.iter().flat_map(|it| it.split_whitespace());
+        Ok(shipdiff_registry::Settings {
+            npm_registry: optional("npm-registry", &self.npm_registry)?,
+            pypi_index: optional("pypi-index", &self.pypi_index)?,
+            allow_origins: origins.map(|it| url("allow-origins", it)).collect::<Result<_>>()?,
+            ambient,
+            npmrc: self.npmrc.clone(),
+            timeout: Duration::from_secs(self.timeout.unsigned_abs()),
+            limits: self.limits(),
+            max_metadata: self.max_metadata,
+            pip_default_file: Some(self.data_dir()?.join("pip-default-index")),
+        })
+    }
+}

@@ -1,0 +1,133 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A message quotes the package, which may say anything at any length.
+const MOST_MESSAGE_CHARS: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub side: WhichSide,
+    pub path: Option<String>,
+    /// In the raw view, from one.
+    pub line: Option<usize>,
+    pub message: String,
+    /// The reason that a policy gives for accepting it. An accepted finding does not count towards the outcome.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+}
+
+impl Finding {
+    /// A finding about the new side, at its rule's usual severity.
+    pub fn new(rule: Rule, message: impl Into<String>) -> Self {
+        let mut message = message.into();
+        if let Some((end, _)) = message.char_indices().nth(MOST_MESSAGE_CHARS) {
+            message.replace_range(end.., "…");
+        }
+        Self { rule, severity: rule.severity(), side: WhichSide::To, path: None, line: None, message, accepted: None }
+    }
+
+    pub(super) fn at_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub(super) fn in_file(self, path: &str) -> Self {
+        Self { path: Some(path.to_owned()), ..self }
+    }
+
+    pub(super) fn at(self, path: &str, text: &[u8], offset: usize) -> Self {
+        let line = memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count() + 1;
+        Self { line: Some(line), ..self.in_file(path) }
+    }
+
+    /// `path:line`, as far as they are known.
+    pub fn place(&self) -> Option<String> {
+        Some(self.path.clone()? + &self.line.map(|line| format!(":{line}")).unwrap_or_default())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WhichSide {
+    From,
+    To,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Medium,
+    High,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rule {
+    InstallScript,
+    StartupHook,
+    UrlDependency,
+    HiddenCode,
+    ManifestMismatch,
+    ArchiveAmbiguity,
+    TrustChange,
+    LockMismatch,
+    NotAnalysed,
+    ObfuscatedCode,
+    NewCapability,
+    UnmappedCode,
+    NewBinary,
+    BuildScript,
+    NewDependency,
+    SourceMismatch,
+    RecordMismatch,
+    EntryPoint,
+    NewHost,
+}
+
+impl Rule {
+    fn severity(self) -> Severity {
+        use Rule::*;
+        match self {
+            InstallScript | StartupHook | UrlDependency | HiddenCode | ManifestMismatch | ArchiveAmbiguity
+            | TrustChange | LockMismatch => Severity::High,
+            NotAnalysed | ObfuscatedCode | NewCapability | UnmappedCode | NewBinary | BuildScript | NewDependency
+            | SourceMismatch | RecordMismatch => Severity::Medium,
+            EntryPoint | NewHost => Severity::Info,
+        }
+    }
+}
+
+/// There is no "safe": the most that can be said is that no rule found anything. Each outranks the ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    NoFindings,
+    NeedsReview,
+    Incomplete,
+}
+
+impl Outcome {
+    pub fn of(findings: &[Finding]) -> Self {
+        let outcome = |finding: &Finding| match finding {
+            Finding { accepted: Some(_), .. } | Finding { severity: Severity::Info, .. } => Self::NoFindings,
+            Finding { rule: Rule::NotAnalysed, .. } => Self::Incomplete,
+            _ => Self::NeedsReview,
+        };
+        findings.iter().map(outcome).max().unwrap_or(Self::NoFindings)
+    }
+}
+
+/// Prints each of these by its name in JSON.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(Severity, Rule, Outcome);
