@@ -47,6 +47,10 @@ pub(super) fn respond(error: &Error, body: impl IntoResponse) -> Response {
         _ => None,
     };
     response.headers_mut().extend(extra);
+    if error.kind == ErrorKind::NotReady {
+        // Tells this 503 from one where asking again at once would not help.
+        response.headers_mut().insert("x-shipdiff-working", HeaderValue::from_static("true"));
+    }
     response
 }
 

@@ -1,0 +1,22 @@
+import { startAnchors } from "./anchors.js";
+import { startKeys } from "./keys.js";
+import { startLockfiles } from "./lockfiles.js";
+import { startParts } from "./parts.js";
+import { startSearch } from "./search.js";
+import { startSettings, startTheme } from "./settings.js";
+import { startViewed } from "./viewed.js";
+import { startWaiting } from "./waiting.js";
+
+startTheme();
+if (document.getElementById("diff")) {
+  startViewed();
+  startParts();
+  startAnchors();
+  startSearch();
+  startSettings();
+  startKeys();
+} else if (document.getElementById("waiting")) {
+  void startWaiting();
+} else if (document.getElementById("lockfiles")) {
+  startLockfiles();
+}
