@@ -1,0 +1,5 @@
+mod conformance;
+mod folds;
+mod nothing_hidden;
+mod support;
+mod views;
