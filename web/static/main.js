@@ -6,6 +6,7 @@ import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
+import { startWatches } from "./watches.js";
 
 startTheme();
 if (document.getElementById("diff")) {
@@ -19,4 +20,6 @@ if (document.getElementById("diff")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {
   startLockfiles();
+} else if (document.getElementById("watches")) {
+  startWatches();
 }

@@ -20,6 +20,7 @@ pub struct Error {
 pub enum ErrorKind {
     BadRequest,
     Unauthorized,
+    NotAdmin,
     Forbidden,
     NotFound,
     /// An archive that is broken or past a limit.

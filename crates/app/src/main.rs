@@ -2,6 +2,7 @@
 
 mod address;
 mod cli;
+mod clock;
 mod comparison;
 mod error;
 mod http;
@@ -11,6 +12,7 @@ mod report;
 mod service;
 mod settings;
 mod store;
+mod watch;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -1,4 +1,4 @@
-use std::{path::PathBuf, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::Args;
 use shipdiff_archive::{ByteSize, Limits};
@@ -6,6 +6,8 @@ use shipdiff_registry::Ambient;
 use url::Url;
 
 use crate::error::{Error, Result};
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 
 /// The settings that every command shares. It has no `Debug`, because its addresses may hold passwords.
 #[derive(Args, Clone)]
@@ -51,9 +53,9 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_MAX_FILES", default_value_t = Limits::default().files, value_name = "COUNT")]
     max_files: u64,
 
-    /// The most files of one release that a lockfile review reads
-    #[arg(long, global = true, env = "SHIPDIFF_MAX_LOCKED_FILES", default_value_t = 200, value_name = "COUNT")]
-    pub max_locked_files: usize,
+    /// The most files of one release that a lockfile review or a watch reads
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_RELEASE_FILES", default_value_t = 200, value_name = "COUNT")]
+    pub max_release_files: usize,
 
     /// The largest list of a package's versions
     #[arg(long, global = true, env = "SHIPDIFF_MAX_METADATA", default_value_t = ByteSize(256 << 20), value_name = "SIZE")]
@@ -71,6 +73,20 @@ impl Settings {
             Error::bad_request("there is no home folder to keep data in")
                 .with_hint("set --data-dir or SHIPDIFF_DATA_DIR")
         })
+    }
+
+    /// Where links lead: the public URL, or else the service on this machine.
+    pub fn link_base(&self, listening_on: Option<SocketAddr>) -> Result<Url> {
+        let local = || {
+            Url::parse(&format!(
+                "http://{}",
+                listening_on.map_or_else(|| DEFAULT_LISTEN.to_owned(), |it| it.to_string())
+            ))
+        };
+        self.public_url
+            .clone()
+            .map_or_else(local, Ok)
+            .map_err(|error| Error::internal("there is no address for links", error))
     }
 
     pub fn registries(&self, ambient: Ambient) -> Result<shipdiff_registry::Settings> {
@@ -93,6 +109,7 @@ impl Settings {
             limits: self.limits(),
             max_metadata: self.max_metadata,
             pip_default_file: Some(self.data_dir()?.join("pip-default-index")),
+            ..Default::default()
         })
     }
 }

@@ -129,7 +129,7 @@ fn reviews_every_python_file_that_the_lock_allows() {
         report(&format!("demo==1.0 --hash=sha256:{pure}"), "")["artifacts"],
         json!(["demo-1.0-py3-none-any.whl"])
     );
-    assert_eq!(report("demo==1.0", "--max-locked-files 1")["outcome"], "incomplete");
+    assert_eq!(report("demo==1.0", "--max-release-files 1")["outcome"], "incomplete");
     assert_eq!(report("demo>=1.0", "")["outcome"], "incomplete");
 }
 

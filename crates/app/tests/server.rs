@@ -47,6 +47,7 @@ fn serves_each_route() {
         ("/file?path=same.html", 404),
         ("/file?path=a.txt&view=pretty", 404),
         ("?limit=0", 400),
+        ("?to_digest=", 400),
         ("/other", 404),
     ] {
         let response = server.get(&format!("{PAIR}{path}"));

@@ -110,3 +110,12 @@ impl Read for GzipMembers<'_> {
         }
     }
 }
+
+/// A guess at the size of the decompressed stream. gzip states it at its end, which anyone can forge.
+pub(crate) fn expected_size(archive: &[u8]) -> u64 {
+    let stated = archive
+        .last_chunk()
+        .filter(|_| Compression::sniff(archive) == Compression::Gzip)
+        .map(|it| u32::from_le_bytes(*it));
+    stated.map_or(archive.len() as u64, |size| u64::from(size).min(archive.len() as u64 * 64))
+}

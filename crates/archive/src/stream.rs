@@ -1,6 +1,6 @@
 use std::io::Read;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 
 use crate::{Error, Limits};
 
@@ -12,14 +12,18 @@ const CHUNK: usize = 256 << 10;
 /// A decompressed tar stream, handed out as slices of the buffers it was inflated into, within the unpacked limit.
 pub(crate) struct Stream<R> {
     reader: R,
-    buffered: Bytes,
+    /// Its first `filled` bytes are the next ones of the stream. The rest is room that has not been touched yet.
+    buffer: BytesMut,
+    filled: usize,
     position: u64,
     limits: Limits,
 }
 
 impl<R: Read> Stream<R> {
-    pub fn new(reader: R, limits: Limits) -> Self {
-        Self { reader, buffered: Bytes::new(), position: 0, limits }
+    /// With a true `expected_size`, everything lands in one buffer and nothing is copied. A false one costs only that.
+    pub fn new(reader: R, expected_size: u64, limits: Limits) -> Self {
+        let buffer = BytesMut::zeroed(expected_size.min(limits.unpacked.0) as usize + BLOCK);
+        Self { reader, buffer, filled: 0, position: 0, limits }
     }
 
     pub fn position(&self) -> u64 {
@@ -53,7 +57,7 @@ impl<R: Read> Stream<R> {
     pub fn drain(&mut self) -> Result<bool, Error> {
         let mut has_data = false;
         loop {
-            let rest = self.take(self.buffered.len().max(BLOCK))?;
+            let rest = self.take(self.filled.max(BLOCK))?;
             if rest.is_empty() {
                 return Ok(has_data);
             }
@@ -62,28 +66,23 @@ impl<R: Read> Stream<R> {
     }
 
     fn take(&mut self, wanted: usize) -> Result<Bytes, Error> {
-        if self.buffered.len() < wanted {
-            self.refill(wanted.max(CHUNK))?;
+        if self.buffer.len() < wanted {
+            let mut larger = BytesMut::zeroed(wanted.max(4 * CHUNK));
+            larger[..self.filled].copy_from_slice(&self.buffer[..self.filled]);
+            self.buffer = larger;
         }
-        let taken = self.buffered.split_to(wanted.min(self.buffered.len()));
+        while self.filled < wanted {
+            let end = self.buffer.len().min(wanted.max(self.filled + CHUNK));
+            match self.reader.read(&mut self.buffer[self.filled..end])? {
+                0 => break,
+                read => self.filled += read,
+            }
+        }
+        let taken = self.buffer.split_to(wanted.min(self.filled)).freeze();
+        self.filled -= taken.len();
         self.position += taken.len() as u64;
         self.limits.check_unpacked(self.position)?;
         Ok(taken)
-    }
-
-    fn refill(&mut self, size: usize) -> Result<(), Error> {
-        let mut buffer = vec![0; size];
-        let mut filled = self.buffered.len();
-        buffer[..filled].copy_from_slice(&self.buffered);
-        while filled < size {
-            match self.reader.read(&mut buffer[filled..])? {
-                0 => break,
-                read => filled += read,
-            }
-        }
-        buffer.truncate(filled);
-        self.buffered = buffer.into();
-        Ok(())
     }
 }
 

@@ -10,7 +10,12 @@ pub enum Error {
     #[error("{0}")]
     Settings(String),
     #[error("{registry} has no package {}", package.name)]
-    UnknownPackage { package: PackageId, registry: String },
+    UnknownPackage {
+        package: PackageId,
+        registry: String,
+        /// Whether the registry says so itself, and does not merely answer 404.
+        is_unpublished: bool,
+    },
     #[error("{} has no version or tag {wanted}{}", package.name, listing("; the nearest are", near))]
     UnknownVersion { package: PackageId, wanted: String, near: Vec<String> },
     #[error("{} {version} has no files that can be installed", package.name)]

@@ -30,7 +30,7 @@ mod spec;
 
 pub use checksum::{Checksum, Digest};
 pub use error::Error;
-pub use http::Progress;
+pub use http::{Posted, Poster, Progress};
 pub use package::{Artifact, Package, Release, choose_artifacts};
 pub use provenance::Attestation;
 pub use registries::{Registries, default_hosts};

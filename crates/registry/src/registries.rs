@@ -54,18 +54,21 @@ impl Registries {
 
     /// Lists a package's releases. `known` is returned again if the registry says that nothing has changed.
     pub async fn package(&self, id: &PackageId, known: Option<Arc<Package>>) -> Result<Arc<Package>, Error> {
-        let etag = known.as_ref().and_then(|it| it.etag.as_deref());
+        let fetched = self.package_if_changed(id, known.as_ref().and_then(|it| it.etag.as_deref())).await?;
+        fetched.map(Arc::new).or(known).ok_or(Error::Status { url: self.source(id)?, status: 304, retry_after: None })
+    }
+
+    /// `None` if the listing is still the one that had this `etag`.
+    pub async fn package_if_changed(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
         let fetched = match self.registry(id.ecosystem)? {
             Registry::Npm(registry) => registry.package(id, etag).await,
             Registry::Pypi(index) => index.package(id, etag).await,
         };
-        let registry = self.source(id)?;
         match fetched {
-            Ok(fetched) => {
-                fetched.map(Arc::new).or(known).ok_or(Error::Status { url: registry, status: 304, retry_after: None })
+            Err(error) if error.is_not_found() => {
+                Err(Error::UnknownPackage { package: id.clone(), registry: self.source(id)?, is_unpublished: false })
             }
-            Err(error) if error.is_not_found() => Err(Error::UnknownPackage { package: id.clone(), registry }),
-            Err(error) => Err(error),
+            other => other,
         }
     }
 

@@ -13,6 +13,9 @@ pub(crate) trait Rules: Sync {
 
     fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering;
 
+    /// Whether publishers set tags. Elsewhere `latest` is only worked out from the versions.
+    fn has_tags(&self) -> bool;
+
     /// Splits off the part of a version that picks one of the release's files.
     fn split_pick<'a>(&self, version: &'a str) -> (&'a str, Option<&'a str>) {
         (version, None)

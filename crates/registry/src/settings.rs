@@ -15,6 +15,8 @@ pub struct Settings {
     pub npmrc: Option<PathBuf>,
     /// How long a registry may stay silent.
     pub timeout: Duration,
+    /// How often a request that fails in passing is made.
+    pub attempts: u32,
     pub limits: Limits,
     pub max_metadata: ByteSize,
     /// Where to remember the address that pip reports as its default.
@@ -40,6 +42,7 @@ impl Default for Settings {
             ambient: Ambient::All,
             npmrc: None,
             timeout: Duration::from_secs(20),
+            attempts: 3,
             limits: Limits::default(),
             max_metadata: ByteSize(256 << 20),
             pip_default_file: None,

@@ -26,6 +26,11 @@ impl PackageId {
         rules::of(self.ecosystem).split_pick(version)
     }
 
+    /// Whether its publisher sets tags.
+    pub fn has_tags(&self) -> bool {
+        rules::of(self.ecosystem).has_tags()
+    }
+
     /// Whether two spellings mean one version of this package.
     pub fn is_same_version(&self, a: &str, b: &str) -> bool {
         a == b || rules::of(self.ecosystem).is_same_version(a, b)

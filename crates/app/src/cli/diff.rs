@@ -7,6 +7,7 @@ use shipdiff_review::findings::{Finding, Outcome};
 
 use super::{
     gate::GateArgs,
+    local::Reading,
     sides,
     terminal::{Terminal, TerminalArgs},
     warn,
@@ -81,9 +82,15 @@ enum Format {
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let filter = PathFilter::new(&args.paths)?;
     let policy = args.gate.policy()?;
-    let pair = sides::read(&args.from, args.to.as_deref(), args.ecosystem, settings)?;
+
     let terminal = Terminal::new(&args.terminal);
     let format = args.format.unwrap_or(if terminal.is_interactive { Format::Review } else { Format::Patch });
+    let reading = Reading {
+        ecosystem: args.ecosystem,
+        limits: settings.limits(),
+        with_digest: matches!(format, Format::Json | Format::Markdown),
+    };
+    let pair = sides::read(&args.from, args.to.as_deref(), reading, settings)?;
     let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
     let options = Options { context: args.unified, whitespace };
     let (workers, to) = (Workers::default(), &pair.to.side);

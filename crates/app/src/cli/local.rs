@@ -12,7 +12,17 @@ use crate::{
     error::{Error, Result},
 };
 
-pub fn read(path: &Path, ecosystem: Option<Ecosystem>, limits: Limits) -> Result<Package> {
+/// How local sides are read.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// Whose rules apply. Without it, they are guessed.
+    pub ecosystem: Option<Ecosystem>,
+    pub limits: Limits,
+    /// Hashing an archive takes a tenth as long as comparing it, and a patch has no place for the hash.
+    pub with_digest: bool,
+}
+
+pub fn read(path: &Path, Reading { ecosystem, limits, with_digest }: Reading) -> Result<Package> {
     let file_name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
     let refused = |cause| Error::archive(&path.to_string_lossy(), &cause);
     let metadata = fs::metadata(path).map_err(|error| unreadable(path, &error))?;
@@ -27,7 +37,7 @@ pub fn read(path: &Path, ecosystem: Option<Ecosystem>, limits: Limits) -> Result
             None => shipdiff_archive::read_any(&file_name, &bytes, limits),
         };
         let (ecosystem, snapshot) = read.map_err(refused)?;
-        (ecosystem, snapshot, Some(Digest::of(&bytes)))
+        (ecosystem, snapshot, with_digest.then(|| Digest::of(&bytes)))
     };
     let manifest = Manifest::of(ecosystem, &snapshot);
     let side = Side::new(

@@ -23,9 +23,6 @@ use crate::{
     settings::Settings,
 };
 
-/// Where `serve` listens unless told otherwise. Links lead there when no public URL is set.
-const LOCAL_SERVICE: &str = "http://127.0.0.1:8080";
-
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  shipdiff lock git:main:package-lock.json package-lock.json --fail-on high")]
 pub struct Args {
@@ -55,11 +52,18 @@ enum Format {
 
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let policy = args.gate.policy()?;
-    let changes = lockfile::changes(&read(&args.old)?, &read(&args.new)?);
+    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    if new.is_empty() && !old.is_empty() {
+        super::warn(&format!(
+            "{} pins nothing, so every package counts as removed; did the step that writes it fail?",
+            args.new
+        ));
+    }
+    let changes = lockfile::changes(&old, &new);
     let mut settings = settings.clone();
     // A pull request's readers cannot follow a link to this machine.
     if !matches!(args.format, Format::Markdown) {
-        settings.public_url = settings.public_url.or_else(|| LOCAL_SERVICE.parse().ok());
+        settings.public_url = Some(settings.link_base(None)?);
     }
     let bar = progress::bar(Some(changes.len() as u64), "{pos}/{len} packages");
     // This runs on other people's pull requests, whose .npmrc must not decide where requests and tokens go.

@@ -8,6 +8,7 @@ mod progress;
 mod serve;
 mod sides;
 mod terminal;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -38,8 +39,11 @@ enum Command {
     Diff(diff::Args),
     /// Review every package that differs between two lockfiles
     Lock(lock::Args),
-    /// Serve the pages and the JSON API
+    /// Serve the pages and the JSON API, and run the watches
     Serve(serve::Args),
+    /// Manage watches, which review each new release of a package
+    #[command(subcommand)]
+    Watch(watch::Command),
     /// Manage downloaded archives and stored results
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -47,7 +51,7 @@ enum Command {
 
 #[derive(Subcommand)]
 enum CacheCommand {
-    /// Remove them all
+    /// Remove them all, but for the evidence of recent events
     Clean,
 }
 
@@ -60,6 +64,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args, &settings),
         Command::Lock(args) => lock::run(&args, &settings),
         Command::Serve(args) => serve::run(args, &settings).map(|()| ExitCode::SUCCESS),
+        Command::Watch(command) => watch::run(command, &settings).map(|()| ExitCode::SUCCESS),
         Command::Cache(CacheCommand::Clean) => clean(&settings).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

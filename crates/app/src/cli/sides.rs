@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Ambient, Spec, Wanted};
 
-use super::{block_on, local, progress::Downloads};
+use super::{
+    block_on,
+    local::{self, Reading},
+    progress::Downloads,
+};
 use crate::{
     comparison::{Package, Pair},
     error::{Error, Result},
@@ -19,13 +23,12 @@ enum Argument {
     Nothing,
 }
 
-pub fn read(from: &str, to: Option<&str>, ecosystem: Option<Ecosystem>, settings: &Settings) -> Result<Pair> {
-    let limits = settings.limits();
+pub fn read(from: &str, to: Option<&str>, reading: Reading, settings: &Settings) -> Result<Pair> {
+    let ecosystem = reading.ecosystem;
     let (from, to) = match parse(from, to, ecosystem)? {
         (Argument::Published(from), Argument::Published(to)) => return fetch(Request { from, to }, settings),
         (Argument::Local(from), Argument::Local(to)) => {
-            let (from, to) =
-                rayon::join(|| local::read(&from, ecosystem, limits), || local::read(&to, ecosystem, limits));
+            let (from, to) = rayon::join(|| local::read(&from, reading), || local::read(&to, reading));
             return Ok(Pair { from: from?, to: to? });
         }
         mixed => mixed,
@@ -35,7 +38,9 @@ pub fn read(from: &str, to: Option<&str>, ecosystem: Option<Ecosystem>, settings
         .into_iter()
         .find_map(|it| if let Argument::Published(it) = it { Some(it.package.ecosystem) } else { None });
     let read = |argument| match argument {
-        Argument::Local(path) => local::read(&path, ecosystem.or(published), limits).map(Some),
+        Argument::Local(path) => {
+            local::read(&path, Reading { ecosystem: ecosystem.or(published), ..reading }).map(Some)
+        }
         Argument::Published(to) => {
             fetch(Request { from: Target::new(to.package.clone(), Wanted::Nothing), to }, settings)
                 .map(|it| Some(it.to))

@@ -66,6 +66,11 @@ impl Terminal {
     }
 }
 
+/// Writes to standard output without colour or a pager.
+pub fn plain(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    Terminal { is_interactive: false, style: Style::Plain, pager: None }.show(write)
+}
+
 /// `None` if the pager is not installed, or the setting is empty.
 fn start_pager(pager: &str) -> Option<Child> {
     let needs_shell = pager.contains(|c: char| "|&;<>()$`\\\"'*?=".contains(c));

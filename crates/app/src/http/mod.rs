@@ -13,11 +13,11 @@ use std::{sync::Arc, time::Duration};
 pub use access::Access;
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, State},
+    extract::State,
     http::{HeaderValue, Method, header},
     middleware,
     response::{IntoResponse, Response},
-    routing::{get, post},
+    routing::get,
 };
 use tower_http::{
     CompressionLevel,
@@ -29,6 +29,7 @@ use tower_http::{
 use crate::{
     error::{Error, ErrorKind, Result},
     service::Service,
+    watch::Watcher,
 };
 
 /// How long a request waits for its work. Proxies and bots often give up at 30 s.
@@ -38,28 +39,26 @@ const PATIENCE: Duration = Duration::from_secs(25);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub fn router(service: Arc<Service>, access: Access) -> Router {
-    let is_public = matches!(access, Access::Public);
-    let gate = Arc::new(access::Gate::new(access, service.settings.public_url.as_ref()));
-    let mut api = Router::new()
-        .route("/api/openapi.json", get(api::openapi))
-        .route("/api/v1/lockfiles", post(api::lockfiles).layer(DefaultBodyLimit::max(api::MOST_BODY_BYTES)))
-        .route("/api/{*resource}", get(api::read));
+pub fn router(watcher: Arc<Watcher>, access: Access) -> Router {
+    let (is_public, service, access) = (access.is_public, watcher.service.clone(), Arc::new(access));
+    let mut api = api::package_routes();
     if is_public {
-        api = api.layer(
-            CorsLayer::new()
-                .allow_origin(Any)
-                .allow_methods([Method::GET])
-                .allow_headers([header::IF_NONE_MATCH])
-                .expose_headers([header::ETAG, header::RETRY_AFTER]),
-        );
+        let cors =
+            CorsLayer::new().allow_origin(Any).allow_methods([Method::GET]).allow_headers([header::IF_NONE_MATCH]);
+        api = api.layer(cors.expose_headers([header::ETAG, header::RETRY_AFTER]));
     }
+    let watches = api::watch_routes()
+        .route("/watches", get(pages::timeline))
+        .route("/feed.atom", get(pages::feed))
+        .route_layer(middleware::from_fn_with_state(access.clone(), access::watches))
+        .with_state(watcher);
     Router::new()
         .route("/", get(pages::start))
         .route("/go", get(pages::go))
         .route("/{*resource}", get(pages::read))
         .merge(api)
-        .layer(middleware::from_fn_with_state(gate, access::check))
+        .layer(middleware::from_fn_with_state(access, access::packages))
+        .merge(watches)
         .route("/static/{*name}", get(assets::serve))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))

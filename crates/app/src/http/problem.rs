@@ -22,7 +22,7 @@ pub(super) struct Problem {
 pub(super) fn status(error: &Error) -> StatusCode {
     match error.kind {
         ErrorKind::BadRequest => StatusCode::BAD_REQUEST,
-        ErrorKind::Unauthorized => StatusCode::UNAUTHORIZED,
+        ErrorKind::Unauthorized | ErrorKind::NotAdmin => StatusCode::UNAUTHORIZED,
         ErrorKind::Forbidden => StatusCode::FORBIDDEN,
         ErrorKind::NotFound => StatusCode::NOT_FOUND,
         ErrorKind::Unreadable => StatusCode::UNPROCESSABLE_ENTITY,
@@ -44,6 +44,7 @@ pub(super) fn respond(error: &Error, body: impl IntoResponse) -> Response {
         ErrorKind::Unauthorized => {
             Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"shipdiff\"")))
         }
+        ErrorKind::NotAdmin => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
         _ => None,
     };
     response.headers_mut().extend(extra);

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use axum::http::Uri;
 use percent_encoding::percent_decode_str;
 use shipdiff_diff::{Options, Whitespace};
-use shipdiff_registry::{PackageId, Wanted};
+use shipdiff_registry::{Digest, PackageId, Wanted};
 use shipdiff_review::ViewKind;
 
 use super::caching::CachePolicy;
@@ -40,7 +40,7 @@ impl Resource {
         };
         let package = PackageId::new(ecosystem.parse().map_err(Error::not_found)?, &name)?;
         let target = |package: &PackageId, version: &str, pin| {
-            Ok::<_, Error>(Target { package: package.clone(), version: version.into(), digest: query.parsed(pin)? })
+            Ok::<_, Error>(Target { package: package.clone(), version: version.into(), digest: query.digest(pin)? })
         };
         let below = rest.get(2).map(|it| (*it).to_owned());
         match rest {
@@ -90,6 +90,12 @@ impl Query {
             .map(str::parse)
             .transpose()
             .map_err(|cause| Error::bad_request(format!("`{key}` is not valid: {cause}")))
+    }
+
+    /// An empty one is refused: a bot whose variable is unset must not get an unpinned answer.
+    fn digest(&self, key: &str) -> Result<Option<Digest>> {
+        let given = self.0.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.parse());
+        given.transpose().map_err(|cause| Error::bad_request(format!("`{key}` is not valid: {cause}")))
     }
 
     /// Where a page starts. A whole `next` address is taken for the cursor in it.

@@ -67,7 +67,7 @@ impl Service {
 
     async fn provenance(&self, choice: &Choice, digest: &Digest) -> Result<Option<Provenance>> {
         let Some(url) = &choice.artifact.provenance_url else { return Ok(None) };
-        let key = BlobKey::derived(&("provenance", url, digest));
+        let key = BlobKey::attestation(digest);
         if let Some(stored) = self.store.blobs.get(&key).await?.and_then(|it| serde_json::from_slice(&it).ok()) {
             return Ok(Some(stored));
         }

@@ -64,7 +64,7 @@ impl LockReport {
                 package.to.as_deref().unwrap_or_default(),
                 &mut package.findings,
             );
-            package.findings.sort_by_key(|it| (Reverse(it.severity), it.rule));
+            package.findings = Finding::merged(std::mem::take(&mut package.findings));
             package.outcome =
                 if package.error.is_some() { Outcome::Incomplete } else { Outcome::of(&package.findings) };
         }
@@ -83,19 +83,8 @@ impl LockReport {
 }
 
 impl LockedPackage {
-    fn raise(&mut self, finding: Finding) {
-        // The files of one release mostly say the same.
-        if self
-            .findings
-            .iter()
-            .all(|it| (it.rule, &it.path, &it.message) != (finding.rule, &finding.path, &finding.message))
-        {
-            self.findings.push(finding);
-        }
-    }
-
     fn mismatch(&mut self, message: String) {
-        self.raise(Finding::new(Rule::LockMismatch, message));
+        self.findings.push(Finding::new(Rule::LockMismatch, message));
     }
 }
 
@@ -155,7 +144,7 @@ impl Service {
         let page = match (&from, &to) {
             (_, Some(Locked { source: source @ Source::Elsewhere(text), .. })) => {
                 if text.contains([':', '/']) {
-                    report.raise(Finding::new(
+                    report.findings.push(Finding::new(
                         Rule::UrlDependency,
                         format!("it comes from outside the registry: {source}"),
                     ));
@@ -197,22 +186,11 @@ impl Service {
             Some(from) => Some(self.locked_release(from).await?),
             None => None,
         };
-        let choice = |release: &Release, artifact: &Artifact| Choice {
-            package: to.package.clone(),
-            release: release.clone(),
-            artifact: artifact.clone(),
-            pin: None,
-        };
         let (mut matches_lock, mut failure) = (to.checksums.is_empty(), None);
-        for artifact in allowed.iter().take(self.settings.max_locked_files) {
+        for artifact in allowed.iter().take(self.settings.max_release_files) {
             let review = async {
-                let old_files: Vec<_> = old_release.iter().flat_map(|it| &it.artifacts).collect();
-                let unchanged = old_files.iter().copied().find(|it| it.file_name == artifact.file_name);
-                let old = old_release
-                    .as_ref()
-                    .zip(unchanged.or_else(|| choose_artifacts(&to.package, &old_files, &[artifact]).0));
                 let (old, new) = self
-                    .hold_pair((old.map(|(release, file)| choice(release, file)), choice(&release, artifact)), &None)
+                    .hold_pair(Choice::with_counterpart(&to.package, (old_release.as_ref(), &release), artifact), &None)
                     .await?;
                 let (bytes, checksums) = (self.bytes(&new).await?, to.checksums.clone());
                 matches_lock |= off_thread(move || Checksum::verify(&checksums, &bytes).is_ok()).await?;
@@ -220,7 +198,7 @@ impl Service {
             };
             match review.await {
                 Ok(findings) => {
-                    findings.into_iter().for_each(|it| report.raise(it));
+                    report.findings.extend(findings);
                     report.artifacts.push(artifact.file_name.clone());
                 }
                 Err(error) => failure = failure.or(Some(error)),
@@ -231,9 +209,9 @@ impl Service {
         }
         let too_many = || {
             Error::bad_request(format!("the lock allows {} files, and not all were reviewed", allowed.len()))
-                .with_hint("raise --max-locked-files")
+                .with_hint("raise --max-release-files")
         };
-        failure.or_else(|| (allowed.len() > self.settings.max_locked_files).then(too_many)).map_or(Ok(()), Err)
+        failure.or_else(|| (allowed.len() > self.settings.max_release_files).then(too_many)).map_or(Ok(()), Err)
     }
 
     fn allowed_files<'a>(

@@ -37,6 +37,7 @@ const CACHE_BYTES: u64 = 128 << 20;
 pub struct Service {
     pub store: Store,
     pub settings: Settings,
+    pub ambient: Ambient,
     pub workers: Workers,
     registries: Registries,
     limits: Limits,
@@ -65,6 +66,7 @@ impl Service {
             registries: Registries::new(settings.registries(ambient)?),
             store: Store::open(&settings.data_dir()?).await?,
             settings: settings.clone(),
+            ambient,
             workers: Workers::default(),
             limits: settings.limits(),
             cold_work: Semaphore::new(cores.clamp(2, 4)),

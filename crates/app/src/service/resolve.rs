@@ -8,7 +8,10 @@ use std::{
 use shipdiff_registry::{Artifact, Digest, Package, PackageId, Release, Wanted, choose_artifacts};
 
 use super::{FRESH_FOR, Service};
-use crate::error::{Error, ErrorKind, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    store::StoredArchive,
+};
 
 /// How long a registry is waited for when a stored copy could answer.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -40,6 +43,26 @@ pub struct Choice {
     pub release: Release,
     pub artifact: Artifact,
     pub pin: Option<Digest>,
+}
+
+impl Choice {
+    /// One file of a new release, after the file of the old one that is most like it.
+    pub fn with_counterpart(
+        package: &PackageId,
+        (old, new): (Option<&Release>, &Release),
+        artifact: &Artifact,
+    ) -> (Option<Self>, Self) {
+        let choice = |release: &Release, artifact: &Artifact| Self {
+            package: package.clone(),
+            release: release.clone(),
+            artifact: artifact.clone(),
+            pin: None,
+        };
+        let old_files: Vec<_> = old.iter().flat_map(|it| &it.artifacts).collect();
+        let same = old_files.iter().copied().find(|it| it.file_name == artifact.file_name);
+        let counterpart = same.or_else(|| choose_artifacts(package, &old_files, &[artifact]).0);
+        (old.zip(counterpart).map(|(release, file)| choice(release, file)), choice(new, artifact))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,13 +146,22 @@ impl Service {
         }
     }
 
+    /// The archives that are held of a version, each pinned, the latest first.
+    pub async fn stored_choices(&self, package: &PackageId, version: &str) -> Result<Vec<Choice>> {
+        let archives = self.store.archives(&self.registries.source(package)?, package, version).await?;
+        let choice = |it: StoredArchive| {
+            let artifact = it.release.artifacts.iter().find(|artifact| it.is(artifact))?.clone();
+            Some(Choice { package: package.clone(), release: it.release, artifact, pin: Some(it.digest) })
+        };
+        Ok(archives.into_iter().filter_map(choice).collect())
+    }
+
     async fn find_stored(&self, target: &Target) -> Result<Option<Found>> {
         let Wanted::Version(text) = &target.version else { return Ok(None) };
         let (version, pick) = target.package.split_pick(text);
-        let archives = self.store.archives(&self.registries.source(&target.package)?, &target.package, version).await?;
-        let archive = archives.into_iter().find(|it| target.digest.as_ref().is_none_or(|pin| *pin == it.digest));
-        Ok(archive.map(|it| {
-            let pinned = target.digest.is_some().then_some(it.file_name);
+        let stored = self.stored_choices(&target.package, version).await?;
+        Ok(stored.into_iter().find(|it| target.digest.is_none() || target.digest == it.pin).map(|it| {
+            let pinned = target.digest.is_some().then_some(it.artifact.file_name);
             Found { release: it.release, pick: pick.map(str::to_owned).or(pinned) }
         }))
     }

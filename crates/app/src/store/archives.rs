@@ -1,15 +1,16 @@
 //! Which archives are held, and whose they are.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use shipdiff_registry::{Artifact, Digest, PackageId, Release};
 
-use super::Store;
-use crate::error::{Error, Result};
+use super::{Store, from_json, to_json};
+use crate::{
+    clock,
+    error::{Error, Result},
+};
 
 pub struct StoredArchive {
     pub release: Release,
-    pub file_name: String,
+    file_name: String,
     pub digest: Digest,
     identity: String,
 }
@@ -41,17 +42,42 @@ impl Store {
         let query = query.bind(package.ecosystem.as_str()).bind(registry).bind(&package.name).bind(version);
         let rows: Vec<(String, String, String, String)> = query.fetch_all(&self.database).await?;
         let read = |(release, file_name, digest, identity): (String, String, String, String)| {
-            let release = serde_json::from_str(&release)
-                .map_err(|error| Error::internal("a stored release is invalid", error))?;
+            let release = from_json(&release)?;
             let digest = digest.parse().map_err(|error| Error::internal("a stored digest is invalid", error))?;
             Ok(StoredArchive { release, file_name, digest, identity })
         };
         rows.into_iter().map(read).collect()
     }
 
+    /// Exempts an archive from cleaning until then, or for longer if it is already.
+    pub async fn keep_as_evidence(&self, digest: &Digest, until: i64) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO evidence VALUES ($1, $2) ON CONFLICT (digest) DO UPDATE SET keep_until = $2 WHERE evidence.keep_until < $2",
+        );
+        query.bind(digest.to_string()).bind(until).execute(&self.database).await?;
+        Ok(())
+    }
+
+    /// Removes every result, and every archive that is not evidence. Gives the bytes freed.
+    pub async fn clean(&self) -> Result<u64> {
+        // The lock is held throughout, so that nothing becomes evidence between being listed and being removed.
+        let mut transaction = self.begin().await?;
+        sqlx::query("DELETE FROM evidence WHERE keep_until <= $1")
+            .bind(clock::now())
+            .execute(&mut *transaction)
+            .await?;
+        sqlx::query("DELETE FROM archives WHERE digest NOT IN (SELECT digest FROM evidence)")
+            .execute(&mut *transaction)
+            .await?;
+        let kept: Vec<String> = sqlx::query_scalar("SELECT digest FROM evidence").fetch_all(&mut *transaction).await?;
+        let freed =
+            self.blobs.remove_all_but(&kept.iter().filter_map(|it| it.parse().ok()).collect::<Vec<_>>()).await?;
+        transaction.commit().await?;
+        Ok(freed)
+    }
+
     pub async fn remember_archive(&self, registry: &str, package: &PackageId, archive: &StoredArchive) -> Result<()> {
-        let release = serde_json::to_string(&archive.release)
-            .map_err(|error| Error::internal("a release cannot be stored", error))?;
+        let release = to_json(&archive.release)?;
         sqlx::query(
             "INSERT INTO archives (ecosystem, registry, name, version, file_name, digest, identity, release, fetched_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
@@ -66,7 +92,7 @@ impl Store {
         .bind(archive.digest.to_string())
         .bind(&archive.identity)
         .bind(release)
-        .bind(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
+        .bind(clock::now())
         .execute(&self.database)
         .await?;
         Ok(())

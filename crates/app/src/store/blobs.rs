@@ -1,4 +1,4 @@
-use std::{ops::Range, path::Path, sync::Arc};
+use std::{collections::HashSet, ops::Range, path::Path, sync::Arc};
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
@@ -9,6 +9,7 @@ use super::unavailable;
 use crate::error::{Error, Result};
 
 const ARCHIVES: &str = "archives";
+const ATTESTATIONS: &str = "attestations";
 const DERIVED: &str = "derived";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +18,10 @@ pub struct BlobKey(object_store::path::Path);
 impl BlobKey {
     pub fn archive(digest: &Digest) -> Self {
         Self([ARCHIVES, digest.hex()].into_iter().collect())
+    }
+
+    pub fn attestation(digest: &Digest) -> Self {
+        Self([ATTESTATIONS, digest.hex()].into_iter().collect())
     }
 
     /// `inputs` must hold everything that the result depends on.
@@ -59,11 +64,13 @@ impl Blobs {
         found(self.0.delete(&key.0).await).map(drop)
     }
 
-    pub(super) async fn remove_all(&self) -> Result<u64> {
+    /// Gives the bytes freed.
+    pub(super) async fn remove_all_but(&self, kept: &[Digest]) -> Result<u64> {
+        let kept: HashSet<_> = kept.iter().map(Digest::hex).collect();
         let mut freed = 0;
-        for folder in [ARCHIVES, DERIVED] {
+        for folder in [ARCHIVES, ATTESTATIONS, DERIVED] {
             let blobs: Vec<_> = self.0.list(Some(&folder.into())).try_collect().await.map_err(failed)?;
-            for blob in blobs {
+            for blob in blobs.into_iter().filter(|it| !kept.contains(it.location.filename().unwrap_or_default())) {
                 self.remove(&BlobKey(blob.location)).await?;
                 freed += blob.size;
             }

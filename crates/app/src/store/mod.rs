@@ -4,14 +4,19 @@
 
 mod archives;
 mod blobs;
+mod events;
+mod jobs;
 mod pack;
+mod watches;
 
 use std::{fs::DirBuilder, path::Path, time::Duration};
 
 pub use archives::StoredArchive;
 pub use blobs::{BlobKey, Blobs};
+pub use jobs::Job;
 pub use pack::Pack;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions, SqliteSynchronous};
+pub use watches::{Imported, Seen};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -40,21 +45,21 @@ impl Store {
             .filename(folder.join("shipdiff.db"))
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Normal)
+            .synchronous(SqliteSynchronous::Full)
             .busy_timeout(Duration::from_secs(20));
         let database = SqlitePoolOptions::new()
-            .max_connections(4)
+            .max_connections(8)
             .connect_with(options)
             .await
             .map_err(|error| unusable(&error))?;
         sqlx::migrate!("migrations/sqlite").run(&database).await.map_err(|error| unusable(&error))?;
+        jobs::migrate(&database).await.map_err(|error| unusable(&error))?;
         Ok(Self { database, blobs: Blobs::in_folder(&folder.join("blobs")).map_err(|error| unusable(&error))? })
     }
 
-    /// Removes every archive and result, and gives the bytes freed.
-    pub async fn clean(&self) -> Result<u64> {
-        sqlx::query("DELETE FROM archives").execute(&self.database).await?;
-        self.blobs.remove_all().await
+    /// Takes the write lock at once. Taking it midway can fail however long one is ready to wait.
+    async fn begin(&self) -> Result<sqlx::SqliteTransaction<'static>> {
+        Ok(self.database.begin_with("BEGIN IMMEDIATE").await?)
     }
 
     pub async fn check(&self) -> Result<()> {
@@ -71,4 +76,12 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         unavailable("the database", error)
     }
+}
+
+fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Error::internal("a record cannot be stored", error))
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| Error::internal("a stored record is invalid", error))
 }

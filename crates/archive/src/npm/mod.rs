@@ -14,7 +14,7 @@ use foldhash::HashSet;
 use self::entries::{Entries, Entry};
 use crate::{
     Error, File, Limits, Mode, OddityKind, Snapshot,
-    compression::{Compression, Decoder, ZeroAfterMember},
+    compression::{Compression, Decoder, ZeroAfterMember, expected_size},
     stream::Stream,
     tree::{Placement, Tree},
 };
@@ -37,7 +37,8 @@ pub(crate) fn read(archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
         }
         _ => Compression::None,
     };
-    let mut stream = Stream::new(Decoder::new(compression, archive, ZeroAfterMember::End)?, limits);
+    let mut stream =
+        Stream::new(Decoder::new(compression, archive, ZeroAfterMember::End)?, expected_size(archive), limits);
     let mut entries = Entries::new(&mut stream);
     while let Some(entry) = entries.next_file(&mut installer.tree.oddities)? {
         installer.install(entry)?;

@@ -5,7 +5,7 @@ use std::mem;
 use super::{Member, MemberKind};
 use crate::{
     Error, Limits, Mode, OddityKind,
-    compression::{Compression, Decoder, ZeroAfterMember},
+    compression::{Compression, Decoder, ZeroAfterMember, expected_size},
     oddity::Oddities,
     stream::{BLOCK, Stream, checksum, is_zero},
 };
@@ -15,7 +15,7 @@ const MOST_NAME_BYTES: usize = 8192;
 
 pub(super) fn members(archive: &[u8], limits: Limits, oddities: &mut Oddities) -> Result<Vec<Member>, Error> {
     let decoder = Decoder::new(Compression::sniff(archive), archive, ZeroAfterMember::Padding)?;
-    let mut stream = Stream::new(decoder, limits);
+    let mut stream = Stream::new(decoder, expected_size(archive), limits);
     let mut members = Vec::new();
     let (mut local, mut global) = (Overrides::default(), Overrides::default());
     let mut awaits_entry = false;

@@ -12,7 +12,7 @@ use self::quoting::quoted;
 use crate::{Change, LineDiff, pairing::percent_alike};
 
 /// Files are diffed in parallel in batches of about this many bytes, and each batch is written before the next.
-const BATCH_BYTES: usize = 48 << 20;
+const BATCH_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -35,7 +35,8 @@ pub fn write(mut changes: &[Change], options: Options, out: &mut dyn Write) -> i
             bytes += change.contents().0.len() + change.contents().1.len();
             bytes > BATCH_BYTES
         };
-        let (batch, rest) = changes.split_at(changes.iter().position(is_full).map_or(changes.len(), |last| last + 1));
+        let full = changes.iter().position(is_full).map_or(changes.len(), |last| last + 1);
+        let (batch, rest) = changes.split_at(full.max(2 * rayon::current_num_threads()).min(changes.len()));
         let sections: Vec<_> = batch.par_iter().with_max_len(1).map(|it| section(*it, options)).collect();
         sections.into_iter().try_for_each(|section| out.write_all(&section?))?;
         changes = rest;

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod guard;
+mod poster;
 mod transport;
 
 use std::{
@@ -11,6 +12,7 @@ use std::{
 
 use bytes::Bytes;
 pub(crate) use credentials::{Credentials, basic, take_userinfo};
+pub use poster::{Posted, Poster};
 use reqwest::{Response, header};
 use shipdiff_archive::ByteSize;
 pub(crate) use transport::Network;
@@ -19,7 +21,6 @@ use url::{Origin, Url};
 
 use crate::{Error, Settings};
 
-const MOST_ATTEMPTS: u32 = 3;
 const FIRST_BACK_OFF: Duration = Duration::from_millis(300);
 /// A registry that asks for a longer pause gets no retry: the caller is told how long to wait.
 const MOST_WAIT: Duration = Duration::from_secs(8);
@@ -35,6 +36,7 @@ pub(crate) struct Client {
     trusted: Vec<Origin>,
     credentials: Credentials,
     timeout: Duration,
+    attempts: u32,
     max_metadata: ByteSize,
 }
 
@@ -92,6 +94,7 @@ impl Client {
             trusted: registries.chain(&settings.allow_origins).map(Url::origin).collect(),
             credentials: if settings.ambient == crate::Ambient::Ignore { Credentials::default() } else { credentials },
             timeout: settings.timeout,
+            attempts: settings.attempts,
             max_metadata: settings.max_metadata,
         }
     }
@@ -105,7 +108,7 @@ impl Client {
         let mut attempt = 1;
         loop {
             let error = match self.attempt(request).await {
-                Err(error) if error.is_transient() && attempt < MOST_ATTEMPTS => error,
+                Err(error) if error.is_transient() && attempt < self.attempts => error,
                 done => return done,
             };
             let back_off = (FIRST_BACK_OFF * 3_u32.pow(attempt - 1)).mul_f64(0.75 + fastrand::f64() / 2.0);
@@ -199,8 +202,7 @@ impl Client {
 fn failure(url: &Url, error: reqwest::Error) -> Error {
     let is_cut_off = error.is_body() || error.is_decode();
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
-    let root = causes.last().unwrap_or(&error);
+    let root = root_cause(&error);
     if root.is::<guard::NotPublic>() {
         return Error::Refused { url: shown(url), reason: guard::NOT_PUBLIC };
     }
@@ -208,6 +210,10 @@ fn failure(url: &Url, error: reqwest::Error) -> Error {
         url: shown(url),
         cause: if is_cut_off { format!("the reply was cut off ({root})") } else { root.to_string() },
     }
+}
+
+fn root_cause(error: &reqwest::Error) -> &(dyn std::error::Error + 'static) {
+    std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source()).last().unwrap_or(error)
 }
 
 fn text(response: &Response, name: header::HeaderName) -> Option<&str> {

@@ -41,6 +41,10 @@ impl Rules for Naming {
         Ok(name.to_owned())
     }
 
+    fn has_tags(&self) -> bool {
+        true
+    }
+
     fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering {
         let order = |text: &str| Version::parse(text).ok().ok_or_else(|| text.to_owned());
         order(a).cmp(&order(b))

@@ -52,7 +52,7 @@ pub(super) fn parse(
     let packument: Object = serde_json::from_slice(&body).map_err(|error| reply.unreadable(error))?;
     let times = packument.object("time").unwrap_or_default();
     let Some(versions) = packument.object("versions") else {
-        let gone = Error::UnknownPackage { package: id, registry: shown(registry) };
+        let gone = Error::UnknownPackage { package: id, registry: shown(registry), is_unpublished: true };
         return Err(if times.0.contains_key("unpublished") { gone } else { reply.unreadable("it lists no versions") });
     };
     let release = |version: &String| {

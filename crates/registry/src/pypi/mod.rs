@@ -38,6 +38,10 @@ impl Rules for Naming {
         matches!((Version::from_str(a), Version::from_str(b)), (Ok(a), Ok(b)) if a == b)
     }
 
+    fn has_tags(&self) -> bool {
+        false
+    }
+
     fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering {
         simple::Order::of(a).cmp(&simple::Order::of(b))
     }
@@ -91,7 +95,7 @@ impl Index {
             }
         }
         if replies.is_empty() {
-            return Err(Error::UnknownPackage { package: id.clone(), registry: self.address() });
+            return Err(Error::UnknownPackage { package: id.clone(), registry: self.address(), is_unpublished: false });
         }
         let id = id.clone();
         off_thread(move || simple::parse(id, &replies).map(Some)).await

@@ -30,7 +30,18 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
             if entry.path.ends_with(".json") { &["ependencies\"", &quoted] } else { &[&format!(": {name}")] };
         Some(case.place(finding, &entry.path, words))
     };
-    new.iter().filter_map(finding).collect()
+    let (mut added, mut findings): (Vec<_>, Vec<_>) =
+        new.iter().filter_map(finding).partition(|it| it.rule == Rule::NewDependency);
+    // Against the empty package every dependency is new, which is one fact and not many.
+    if case.old.files.files().is_empty() && added.len() > 1 {
+        let names: Vec<_> = added.iter().filter_map(|it| it.message.split(' ').next()).collect();
+        let message =
+            Finding::new(Rule::NewDependency, format!("it has {} dependencies: {}", names.len(), names.join(", ")))
+                .message;
+        added = vec![Finding { message, ..added.swap_remove(0) }];
+    }
+    findings.extend(added);
+    findings
 }
 
 /// By name.

@@ -41,6 +41,14 @@ impl Finding {
         Self { line: Some(line), ..self.in_file(path) }
     }
 
+    /// The findings of several files of one release, which mostly say the same: each once, the most severe first.
+    pub fn merged(mut findings: Vec<Self>) -> Vec<Self> {
+        let mut seen = foldhash::HashSet::default();
+        findings.retain(|it| seen.insert((it.rule, it.path.clone(), it.message.clone())));
+        findings.sort_by_key(|it| (std::cmp::Reverse(it.severity), it.rule));
+        findings
+    }
+
     /// `path:line`, as far as they are known.
     pub fn place(&self) -> Option<String> {
         Some(self.path.clone()? + &self.line.map(|line| format!(":{line}")).unwrap_or_default())
@@ -62,7 +70,7 @@ pub enum Severity {
     High,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
     InstallScript,

@@ -5,7 +5,7 @@
 use std::{cmp::Reverse, ops::Range};
 
 use foldhash::HashMap;
-use shipdiff_diff::{Edit, LineDiff, Whitespace};
+use shipdiff_diff::{Edit, LineDiff, Lines, align};
 
 use crate::script::{PLACEHOLDER, Skeleton};
 
@@ -23,7 +23,11 @@ pub(crate) enum Trust {
 
 /// For each symbol of `a`, its counterpart in `b`. No two share one.
 pub(crate) fn match_symbols(a: &Skeleton, b: &Skeleton, trust: Trust) -> Vec<Option<u32>> {
-    let diff = LineDiff::new(&a.masked, &b.masked, Whitespace::Compare);
+    let (old, new) = (Lines::new(&a.masked), Lines::new(&b.masked));
+    // A wrapper around one build indents all of it.
+    let [old_code, new_code] =
+        [&old, &new].map(|lines| (0..lines.len()).map(|index| lines.get(index).trim_ascii_start()));
+    let diff = LineDiff { edits: align(old_code, new_code), old, new };
     let mut ballot = Ballot { a: Cursor::new(a), b: Cursor::new(b), votes: HashMap::default(), trust };
     for edit in &diff.edits {
         let bytes = Edit { old: diff.old.bytes(edit.old.clone()), new: diff.new.bytes(edit.new.clone()) };

@@ -113,6 +113,9 @@ fn parse<'a>(allocator: &'a Allocator, source: &'a str, extension: &str) -> Resu
     for dialect in dialects {
         let parsed = Parser::new(allocator, source, *dialect).with_options(options).parse();
         let Some(error) = parsed.diagnostics.errors().next() else { return Ok(parsed.program) };
+        if parsed.is_flow_language {
+            return Err("it is written in Flow, which cannot be parsed".into());
+        }
         let offset = error.labels.first().map_or(0, |it| it.offset() as usize).min(source.len());
         let line = memchr::memchr_iter(b'\n', &source.as_bytes()[..offset]).count() + 1;
         reason.get_or_insert_with(|| {

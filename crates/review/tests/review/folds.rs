@@ -106,6 +106,13 @@ fn minified_builds_share_an_edit_only_under_one_renaming() {
 }
 
 #[test]
+fn a_wrapped_build_shares_the_edits_of_a_bare_one() {
+    let bare = |n: u8| format!("!function(a){{f(a,{n})}}();");
+    let both = |n| [("a.min.js", bare(n)), ("b.min.js", format!("wrap(function(){{{}}})", bare(n)))];
+    assert_eq!(review(&both(1), &both(2)).iter().filter(|it| it.fold.is_some()).count(), 1);
+}
+
+#[test]
 fn map_only() {
     let (old, moved, edited) =
         (map(&[("s.js", "f(1)")], "AAAA"), map(&[("s.js", "f(1)")], ";AAAA"), map(&[("s.js", "f(2)")], "AAAA"));

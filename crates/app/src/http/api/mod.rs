@@ -1,21 +1,27 @@
 //! `/api/v1`. Its OpenAPI document is generated from the handlers and the types that they return.
 
 mod comparisons;
+mod extract;
 mod lockfiles;
 mod packages;
+mod watches;
 
 use std::sync::Arc;
 
 use axum::{
-    Extension, Json,
-    extract::State,
+    Extension, Json, Router,
+    extract::{DefaultBodyLimit, State},
     http::Uri,
     response::{IntoResponse, Response},
+    routing::{get, post},
 };
-pub(super) use lockfiles::{MOST_BODY_BYTES, lockfiles};
+use extract::{Body, Id, MOST_BODY_BYTES};
 use utoipa::{
     IntoParams, OpenApi,
-    openapi::{self, ContentBuilder, Ref, ResponseBuilder},
+    openapi::{
+        self, ContentBuilder, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
 };
 
 use super::{
@@ -24,9 +30,29 @@ use super::{
     resource::{Query, Resource, cache_policy, unknown},
     within,
 };
-use crate::{error::Result, service::Service};
+use crate::{error::Result, service::Service, watch::Watcher};
 
-pub(super) async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response> {
+pub(super) fn package_routes() -> Router<Arc<Service>> {
+    Router::new()
+        .route("/api/openapi.json", get(openapi))
+        .route("/api/v1/lockfiles", post(lockfiles::lockfiles))
+        .route("/api/{*resource}", get(read))
+        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+}
+
+pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
+    Router::new()
+        .route("/api/v1/watches", get(watches::list).post(watches::add))
+        .route("/api/v1/watches/import", post(watches::import))
+        .route("/api/v1/watches/{id}", get(watches::show).patch(watches::change).delete(watches::remove))
+        .route("/api/v1/watches/{id}/test", post(watches::test))
+        .route("/api/v1/events", get(watches::events))
+        .route("/api/v1/deliveries", get(watches::deliveries))
+        .route("/api/v1/deliveries/{id}/redeliver", post(watches::redeliver))
+        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+}
+
+async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response> {
     let query = Query::of(&uri);
     let answer = async {
         match Resource::parse(uri.path().strip_prefix("/api/v1/").ok_or_else(unknown)?, &query)? {
@@ -75,7 +101,17 @@ struct PackagePath {
         comparisons::file,
         comparisons::patch,
         comparisons::review,
-        lockfiles::lockfiles
+        lockfiles::lockfiles,
+        watches::list,
+        watches::add,
+        watches::import,
+        watches::show,
+        watches::change,
+        watches::remove,
+        watches::test,
+        watches::events,
+        watches::deliveries,
+        watches::redeliver,
     ),
     components(schemas(Problem))
 )]
@@ -83,22 +119,30 @@ struct Document;
 
 const PROBLEMS: [(&str, &str); 7] = [
     ("400", "The request is malformed."),
-    ("401", "The read token is missing or wrong."),
+    ("401", "The token is missing or wrong."),
     ("403", "The service does not answer to this `Host`."),
-    ("404", "There is no such package, version or file."),
+    ("404", "There is no such package, version, file or watch."),
     ("422", "An archive is broken or past a limit."),
     ("502", "The registry failed, or an archive does not match its checksum."),
     ("503", "The result is not ready, or the registry asked for a pause. `Retry-After` says how long to wait."),
 ];
 
-pub(super) async fn openapi() -> Json<openapi::OpenApi> {
+async fn openapi() -> Json<openapi::OpenApi> {
     let mut document = Document::openapi();
-    for operation in document.paths.paths.values_mut().flat_map(|it| [&mut it.get, &mut it.post]).flatten() {
+    for operation in document
+        .paths
+        .paths
+        .values_mut()
+        .flat_map(|it| [&mut it.get, &mut it.post, &mut it.patch, &mut it.delete])
+        .flatten()
+    {
         for (status, description) in PROBLEMS {
             let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
             let response = ResponseBuilder::new().description(description).content("application/problem+json", content);
             operation.responses.responses.insert(status.into(), response.build().into());
         }
     }
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("admin", bearer);
     Json(document)
 }

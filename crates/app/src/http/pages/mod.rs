@@ -11,6 +11,7 @@ mod package;
 mod release;
 mod rows;
 mod search;
+mod timeline;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use axum::{
 };
 pub(super) use card::image_type;
 pub(super) use go::go;
+pub(super) use timeline::{feed, timeline};
 
 use self::layout::Visit;
 use super::{

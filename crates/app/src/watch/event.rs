@@ -1,0 +1,131 @@
+use serde::{Deserialize, Serialize};
+use shipdiff_archive::Ecosystem;
+use shipdiff_registry::{Digest, PackageId};
+use shipdiff_review::findings::{Finding, Outcome, Severity};
+use url::Url;
+use utoipa::ToSchema;
+
+use crate::{
+    address::{Address, absolute},
+    clock,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub enum EventType {
+    #[serde(rename = "release.published")]
+    Published,
+    #[serde(rename = "release.removed")]
+    Removed,
+    #[serde(rename = "release.yanked")]
+    Yanked,
+    #[serde(rename = "release.deprecated")]
+    Deprecated,
+    #[serde(rename = "artifact.added")]
+    ArtifactAdded,
+    #[serde(rename = "artifact.changed")]
+    ArtifactChanged,
+    #[serde(rename = "tag.moved")]
+    TagMoved,
+    /// Sent only on request, and never stored.
+    #[serde(rename = "watch.test")]
+    Test,
+}
+
+impl std::fmt::Display for EventType {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Stored as JSON, so a new field needs a default.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    /// Rises with each event.
+    pub id: i64,
+    /// Unique across installations. A delivery's `webhook-id` is made from it.
+    pub uid: String,
+    pub r#type: EventType,
+    /// When the change was noticed.
+    pub timestamp: String,
+    pub ecosystem: Ecosystem,
+    pub name: String,
+    pub version: String,
+    /// The version that it was compared with, or that the tag pointed to.
+    pub previous: Option<String>,
+    pub tag: Option<String>,
+    /// Of several reviewed files, the one with the most severe finding.
+    pub artifact: Option<String>,
+    pub digest: Option<Digest>,
+    /// Null where there is no new archive to review.
+    pub outcome: Option<Outcome>,
+    pub findings: Vec<Finding>,
+    /// The publisher's reason for a yank or a deprecation.
+    pub message: Option<String>,
+    pub url: String,
+}
+
+impl Event {
+    pub(super) fn new(r#type: EventType, package: &PackageId, version: &str) -> Self {
+        let (id, previous, tag, artifact, digest, outcome, findings, message) = Default::default();
+        Self {
+            uid: format!("{:032x}", fastrand::u128(..)),
+            timestamp: clock::rfc3339(clock::now()),
+            ecosystem: package.ecosystem,
+            name: package.name.clone(),
+            version: version.to_owned(),
+            url: Address::package(package.ecosystem, &package.name).to_string(),
+            id,
+            r#type,
+            previous,
+            tag,
+            artifact,
+            digest,
+            outcome,
+            findings,
+            message,
+        }
+    }
+
+    /// Links are stored without a host, so that they survive a change of address.
+    pub fn with_base(self, base: &Url) -> Self {
+        Self { url: absolute(Some(base), &self.url), ..self }
+    }
+
+    /// A threshold never holds back what could not be reviewed, a removal or a changed archive.
+    pub fn passes(&self, least: Option<Severity>) -> bool {
+        matches!(self.r#type, EventType::Removed | EventType::ArtifactChanged)
+            || self.outcome == Some(Outcome::Incomplete)
+            || least.is_none_or(|least| least == Severity::Info || self.findings.iter().any(|it| it.severity >= least))
+    }
+
+    /// What happened, in one line of package text.
+    pub fn title(&self) -> String {
+        let (artifact, tag) = (self.artifact.as_deref().unwrap_or_default(), self.tag.as_deref().unwrap_or_default());
+        let what = match self.r#type {
+            EventType::Published => "was published".to_owned(),
+            EventType::Removed => "was removed".into(),
+            EventType::Yanked => "was yanked".into(),
+            EventType::Deprecated => "was deprecated".into(),
+            EventType::ArtifactAdded => format!("gained {artifact}"),
+            EventType::ArtifactChanged => format!("has other bytes in {artifact}"),
+            EventType::TagMoved => format!("is now tagged {tag}"),
+            EventType::Test => "is watched, and this is a test".into(),
+        };
+        let outcome = self.outcome.map(|it| format!(": {it}")).unwrap_or_default();
+        format!("{} {} {what}{outcome}", self.name, self.version)
+    }
+
+    /// The message and the findings, a line each.
+    pub fn details(&self) -> impl Iterator<Item = String> {
+        let finding = |it: &Finding| {
+            format!(
+                "{} {}: {}{}",
+                it.severity,
+                it.rule,
+                it.message,
+                it.place().map(|it| format!(" ({it})")).unwrap_or_default()
+            )
+        };
+        self.message.clone().into_iter().chain(self.findings.iter().map(finding))
+    }
+}

@@ -1,0 +1,54 @@
+//! The packages that a lockfile, a `package.json` or a plain list names.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use shipdiff_archive::Ecosystem;
+use shipdiff_registry::{
+    PackageId, Spec,
+    lockfile::{self, Source},
+};
+
+/// `ecosystem` is that of a plain list's bare names. Without it they are npm's, unless the list pins versions as pip does.
+pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSet<PackageId>, String> {
+    let text = lockfile::decode(bytes)?;
+    let lines = text
+        .lines()
+        .map(|it| it.split('#').next().unwrap_or_default().trim())
+        .zip(1..)
+        .filter(|(line, _)| !line.is_empty());
+    let is_list = !text.contains(['{', '=', '<', '>', '[', '"'])
+        && lines.clone().all(|(line, _)| !line.ends_with(':') && !line.starts_with('-'));
+    let packages: BTreeSet<_> = match serde_json::from_str::<Value>(&text) {
+        Ok(json) if json.is_object() && json.get("lockfileVersion").is_none() => dependencies(&json)?,
+        _ if is_list => {
+            let package = |(line, number): (&str, usize)| {
+                Spec::parse_in(ecosystem.unwrap_or(Ecosystem::Npm), line)
+                    .map(|it| it.package)
+                    .map_err(|error| format!("line {number}: {error}"))
+            };
+            lines.map(package).collect::<Result<_, _>>()?
+        }
+        _ => {
+            // A requirement without a pinned version still names a package of the registry.
+            let is_published = |source: &Source| !matches!(source, Source::Elsewhere(it) if it.contains([':', '/']) || it.starts_with('-'));
+            lockfile::parse(bytes)?
+                .into_iter()
+                .filter(|it| is_published(&it.source))
+                .filter_map(|it| PackageId::new(it.package.ecosystem, &it.package.name).ok())
+                .collect()
+        }
+    };
+    if packages.is_empty() { Err("it names no package of a registry".into()) } else { Ok(packages) }
+}
+
+fn dependencies(manifest: &Value) -> Result<BTreeSet<PackageId>, String> {
+    let fields = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
+    let entries = fields.into_iter().filter_map(|it| manifest[it].as_object()).flatten();
+    let package = |(name, spec): (&String, &Value)| match spec.as_str()? {
+        alias if alias.starts_with("npm:") => Some(alias.parse::<Spec>().map(|it| it.package)),
+        elsewhere if elsewhere.contains([':', '/']) && !elsewhere.starts_with("catalog:") => None,
+        _ => Some(PackageId::new(Ecosystem::Npm, name)),
+    };
+    entries.filter_map(package).collect::<Result<_, _>>().map_err(|error| error.to_string())
+}

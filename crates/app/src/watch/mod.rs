@@ -1,0 +1,83 @@
+//! Watches registries for new releases, reviews them, and tells people.
+//!
+//! A poll compares a listing with what was known, and commits what it now knows together with a job for the changes.
+//! That job reviews each change, and commits its event together with a job for each delivery. Every step may run twice
+//! after a crash, and none has a second effect, but for a delivery, which keeps its id.
+
+mod announce;
+mod deliver;
+mod event;
+mod import;
+mod messages;
+mod observe;
+mod poll;
+mod schedule;
+mod watches;
+mod workers;
+
+use std::{sync::Arc, time::Duration};
+
+use shipdiff_registry::{Poster, Registries};
+use url::Url;
+
+pub use self::{
+    deliver::{Delivery, DeliveryStatus, TestResult},
+    event::Event,
+    import::packages_in,
+    observe::Known,
+    watches::{NewReceiver, Receiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
+};
+use crate::{
+    error::{Error, Result},
+    service::Service,
+};
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Watching")]
+pub struct WatchSettings {
+    /// The most polls a second to one registry
+    #[arg(long, env = "SHIPDIFF_POLL_RATE", default_value_t = 50, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    poll_rate: u32,
+
+    /// How long a new archive that cannot be fetched is retried, before its event goes out as incomplete
+    #[arg(long, env = "SHIPDIFF_RETRY_ARCHIVES_FOR", default_value = "30m", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    retry_archives_for: Duration,
+
+    /// How long a whole package must stay missing before it counts as removed, and not as an outage
+    #[arg(long, env = "SHIPDIFF_CONFIRM_REMOVAL_AFTER", default_value = "15m", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    confirm_removal_after: Duration,
+
+    /// How long an event's archives are exempt from cleaning
+    #[arg(long, env = "SHIPDIFF_KEEP_EVIDENCE_FOR", default_value = "90d", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    keep_evidence_for: Duration,
+}
+
+pub struct Watcher {
+    pub service: Arc<Service>,
+    /// Where the links in events lead.
+    pub base_url: Url,
+    settings: WatchSettings,
+    /// These try once: the scheduler does the backing off, within its rate.
+    registries: Registries,
+    poster: Poster,
+    pace: poll::Pace,
+    lanes: deliver::Lanes,
+}
+
+impl Watcher {
+    pub fn new(service: Arc<Service>, settings: WatchSettings, base_url: Url) -> Result<Arc<Self>> {
+        let registries = Registries::new(shipdiff_registry::Settings {
+            attempts: 1,
+            ..service.settings.registries(service.ambient)?
+        });
+        let (poster, pace, lanes) = Default::default();
+        Ok(Arc::new(Self { service, base_url, settings, registries, poster, pace, lanes }))
+    }
+}
+
+/// Bytes from the system's generator, fit for secrets.
+pub fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|error| Error::internal("there is no source of randomness", error))?;
+    Ok(bytes)
+}

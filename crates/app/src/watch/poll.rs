@@ -1,0 +1,167 @@
+//! Asks the registries, each at its own pace.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use futures_util::{StreamExt, stream};
+use shipdiff_registry::{Error as RegistryError, Package, PackageId};
+use tokio::{task::JoinSet, time::Instant};
+
+use super::{Known, Watch, Watcher, announce::Announce, observe::Observation, schedule::Schedule};
+use crate::{
+    clock,
+    error::{Error, ErrorKind, Result},
+    store::Seen,
+};
+
+const CONCURRENT_POLLS: usize = 32;
+const TICK: Duration = Duration::from_millis(200);
+/// A poll that a crash cut short is due again after this long.
+const LEASE: Duration = Duration::from_secs(10);
+/// A poll that would wait longer for its turn is put off, so that it holds up no other registry's.
+const MOST_WAIT: Duration = Duration::from_secs(5);
+/// A package that appears with more releases than this was not missing: its registry was.
+const MOST_FIRST_RELEASES: usize = 10;
+
+/// By registry, when the next request may go.
+#[derive(Default)]
+pub(super) struct Pace(Mutex<HashMap<String, Instant>>);
+
+impl Pace {
+    /// How long to wait. The turn is taken only if that is at most `patience`.
+    fn take_turn(&self, registry: &str, gap: Duration, patience: Duration) -> Duration {
+        let (mut turns, now) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let next = turns.entry(registry.to_owned()).or_insert(now);
+        let wait = next.saturating_duration_since(now);
+        if wait <= patience {
+            *next = now + wait + gap;
+        }
+        wait
+    }
+
+    fn pause(&self, registry: &str, wait: Duration) {
+        let (mut turns, until) = (
+            self.0.lock().unwrap_or_else(PoisonError::into_inner),
+            Instant::now() + wait.min(Duration::from_secs(3600)),
+        );
+        turns.entry(registry.to_owned()).and_modify(|it| *it = until.max(*it)).or_insert(until);
+    }
+}
+
+impl Watcher {
+    /// Polls each watch when it is due, for ever.
+    pub(super) async fn poll_on_schedule(self: Arc<Self>) {
+        let (mut polls, mut running) = (JoinSet::new(), HashMap::new());
+        loop {
+            while let Some(done) = polls.try_join_next_with_id() {
+                running.remove(&done.map_or_else(|error| error.id(), |(task, ())| task));
+            }
+            let due = self.service.store.claim_due_watches(CONCURRENT_POLLS - polls.len(), clock::after(LEASE)).await;
+            let due =
+                due.inspect_err(|error| tracing::warn!(%error, "the due watches cannot be read")).unwrap_or_default();
+            let is_busy = !due.is_empty();
+            for watch in due {
+                let (this, id) = (self.clone(), watch.id);
+                if running.values().all(|it| *it != id) {
+                    running.insert(polls.spawn(async move { drop(this.poll(watch).await) }).id(), id);
+                }
+            }
+            tokio::time::sleep(if is_busy { TICK / 4 } else { TICK }).await;
+        }
+    }
+
+    /// Polls every watch that is not paused, whatever its schedule, and gives the failures.
+    pub(super) async fn poll_all(&self) -> Result<Vec<(PackageId, Error)>> {
+        let (mut watches, mut seen) = (self.service.store.watches().await?, HashSet::new());
+        watches.retain(|it| !it.paused && seen.insert(it.package.clone()));
+        let poll = |watch: Watch| async { Some((watch.package.clone(), self.poll(watch).await.err()?)) };
+        let concurrent = CONCURRENT_POLLS.min(self.settings.poll_rate as usize);
+        Ok(stream::iter(watches).map(poll).buffer_unordered(concurrent).filter_map(async |it| it).collect().await)
+    }
+
+    async fn poll(&self, watch: Watch) -> Result<()> {
+        let store = &self.service.store;
+        let registry = self.registries.source(&watch.package);
+        let key = registry.clone().unwrap_or_default();
+        let wait = self.pace.take_turn(&key, Duration::from_secs(1) / self.settings.poll_rate, MOST_WAIT);
+        if wait > MOST_WAIT {
+            store.put_off_poll(watch.id, clock::after(wait.mul_f64(1.0 + fastrand::f64()))).await?;
+            return Err(Error::new(ErrorKind::Unavailable(wait), "its registry has asked for a pause"));
+        }
+        tokio::time::sleep(wait).await;
+
+        let outcome = async { self.look(&watch.package, registry?).await }.await;
+        let error = outcome.as_ref().err();
+        let asked = error.and_then(|it| if let ErrorKind::Unavailable(wait) = it.kind { Some(wait) } else { None });
+        asked.iter().for_each(|wait| self.pace.pause(&key, *wait));
+        // A package that is not there is no reason to look less often.
+        let failures = if error.is_some_and(|it| it.kind != ErrorKind::NotFound) { watch.failures + 1 } else { 0 };
+        let wait = watch
+            .schedule
+            .parse::<Schedule>()
+            .map_err(Error::bad_request)?
+            .wait(failures)
+            .max(asked.unwrap_or_default());
+        let recorded = store.record_poll(&watch, clock::after(wait), failures, error.map(ToString::to_string)).await;
+        recorded.inspect_err(|error| tracing::warn!(%error, "a poll cannot be recorded")).and(outcome)
+    }
+
+    async fn look(&self, id: &PackageId, registry: String) -> Result<()> {
+        let store = &self.service.store;
+        let Some(seen) = store.seen(id).await? else { return Ok(()) };
+        // Another registry's listing is no ground to compare on.
+        let is_comparable = seen.registry.as_ref() == Some(&registry);
+        let listing = self.registries.package_if_changed(id, seen.etag.as_deref().filter(|_| is_comparable)).await;
+        let (listing, missing) = match listing {
+            Ok(None) => return Ok(()),
+            Ok(Some(package)) if package.releases.iter().any(|it| !it.artifacts.is_empty()) => (Some(package), None),
+            Ok(Some(_)) => (
+                None,
+                Some(RegistryError::UnknownPackage {
+                    package: id.clone(),
+                    registry: registry.clone(),
+                    is_unpublished: false,
+                }),
+            ),
+            Err(missing @ RegistryError::UnknownPackage { .. }) => (None, Some(missing)),
+            Err(error) => return Err(error.into()),
+        };
+        let before = if is_comparable { store.known(id).await? } else { None };
+        let is_unpublished = matches!(missing, Some(RegistryError::UnknownPackage { is_unpublished: true, .. }));
+        let (known, changes) = self.compare(id, before.clone(), listing.as_ref(), is_unpublished);
+        let now = Seen { registry: Some(registry), etag: listing.and_then(|it| it.etag), revision: seen.revision };
+        if before.as_ref() != Some(&known) || now.etag != seen.etag {
+            let job = (!changes.is_empty()).then(|| Announce::new(id.clone(), changes));
+            store.record_observations(id, &now, &known, job.as_ref()).await?;
+        }
+        missing.map_or(Ok(()), |it| Err(it.into()))
+    }
+
+    fn compare(
+        &self,
+        id: &PackageId,
+        before: Option<Known>,
+        listing: Option<&Package>,
+        is_unpublished: bool,
+    ) -> (Known, Vec<Observation>) {
+        match (before, listing) {
+            (Some(mut known), Some(package)) if !known.is_empty() || package.releases.len() <= MOST_FIRST_RELEASES => {
+                let changes = known.update(package);
+                (known, changes)
+            }
+            (_, Some(package)) => (Known::baseline(package), Vec::new()),
+            (before, None) => {
+                // A misrouted proxy answers 404 too, so only time, or the registry's own word, proves a removal.
+                let mut known = before.unwrap_or_default();
+                let missing_for = clock::now() - *known.missing_since.get_or_insert_with(clock::now);
+                let is_certain =
+                    is_unpublished || missing_for as u128 >= self.settings.confirm_removal_after.as_millis();
+                let changes = if is_certain { known.remove_all_but(id, &HashSet::new()) } else { Vec::new() };
+                (known, changes)
+            }
+        }
+    }
+}

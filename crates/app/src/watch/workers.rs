@@ -1,0 +1,86 @@
+//! Runs the scheduler and the job library's workers.
+
+use std::{sync::Arc, time::Duration};
+
+use apalis::prelude::*;
+use futures_util::{FutureExt, future::BoxFuture};
+use shipdiff_registry::PackageId;
+use tokio::task::JoinSet;
+
+use super::{Watcher, announce::Announce, deliver::Deliver};
+use crate::{
+    error::{Error, Result},
+    store::Job,
+};
+
+const CONCURRENT_ANNOUNCEMENTS: usize = 16;
+/// Far more than any lane takes, so that stalled receivers cannot use them all.
+const CONCURRENT_DELIVERIES: usize = 512;
+const JOB_POLL: Duration = Duration::from_millis(200);
+const AFTER_FAULT: Duration = Duration::from_secs(2);
+const TIDY_EVERY: Duration = Duration::from_secs(60);
+
+type Handler<J> = for<'a> fn(&'a Watcher, &'a J) -> BoxFuture<'a, Result<()>>;
+
+impl Watcher {
+    /// Polls, reviews and delivers until the set is dropped. Whatever is cut short then is taken up at the next start.
+    pub fn start(self: &Arc<Self>) -> JoinSet<()> {
+        let mut tasks = self.start_workers();
+        tasks.spawn(self.clone().poll_on_schedule());
+        tasks
+    }
+
+    /// Polls every watch, finishes the jobs that are due, and gives the polls that failed. Retries wait for the next run.
+    pub async fn run_once(self: &Arc<Self>) -> Result<Vec<(PackageId, Error)>> {
+        let _workers = self.start_workers();
+        let failures = self.poll_all().await?;
+        while self.service.store.has_due_jobs().await? {
+            tokio::time::sleep(JOB_POLL / 2).await;
+        }
+        Ok(failures)
+    }
+
+    fn start_workers(self: &Arc<Self>) -> JoinSet<()> {
+        let (mut tasks, this) = (JoinSet::new(), self.clone());
+        tasks.spawn(self.clone().work::<Announce>(CONCURRENT_ANNOUNCEMENTS, |this, job| this.announce(job).boxed()));
+        tasks.spawn(self.clone().work::<Deliver>(CONCURRENT_DELIVERIES, |this, job| this.deliver(job).boxed()));
+        tasks.spawn(async move {
+            loop {
+                this.service
+                    .store
+                    .forget_done_jobs()
+                    .await
+                    .unwrap_or_else(|error| tracing::warn!(%error, "done jobs cannot be removed"));
+                tokio::time::sleep(TIDY_EVERY).await;
+            }
+        });
+        tasks
+    }
+
+    async fn work<J: Job>(self: Arc<Self>, concurrency: usize, handle: Handler<J>) {
+        loop {
+            let this = self.clone();
+            // A handler fails only when the store does. The job is held until that is over, and so is never lost.
+            let handler = move |job: J| {
+                let this = this.clone();
+                let persist = async move {
+                    while let Err(error) = handle(&this, &job).await {
+                        tracing::warn!(queue = J::QUEUE, %error, "a job failed");
+                        tokio::time::sleep(AFTER_FAULT).await;
+                    }
+                };
+                // In a task of its own, so that a panic fails one job and not the worker.
+                tokio::spawn(persist)
+            };
+            // A new name each time: the jobs of a worker that has gone quiet are given to the others.
+            let name = format!("{}-{:016x}", J::QUEUE, fastrand::u64(..));
+            let queue = self.service.store.queue::<J>().poll_with_interval(JOB_POLL);
+            if let Err(error) =
+                WorkerBuilder::new(name).backend(queue).concurrency(concurrency).build(handler).run().boxed().await
+            {
+                tracing::warn!(queue = J::QUEUE, %error, "a worker stopped");
+            }
+            tokio::time::sleep(AFTER_FAULT).await;
+        }
+    }
+}
