@@ -7,7 +7,9 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { BINARY, scratch } from "./support/service.js";
+import { Webhook } from "standardwebhooks";
+
+import { BINARY, eventually, receiver, registry, scratch, serve } from "./support/service.js";
 
 async function freePort() {
   const server = createServer();
@@ -17,7 +19,7 @@ async function freePort() {
   return port;
 }
 
-test("an authenticated Verdaccio works with a token and with a password", async (t) => {
+async function startVerdaccio(t) {
   const [folder, home, project, host] = [scratch(), scratch(), scratch(), `127.0.0.1:${await freePort()}`];
   const access = { access: "$authenticated", publish: "$authenticated" };
   const config = { storage: "storage", auth: { htpasswd: { file: "htpasswd" } }, packages: { "**": access }, log: { level: "fatal" } };
@@ -32,11 +34,47 @@ test("an authenticated Verdaccio works with a token and with a password", async 
     writeFileSync(join(home, ".npmrc"), `@team:registry=http://${host}/\n//${host}/:${auth}\nupdate-notifier=false\n`);
     return spawnSync(program, args, { cwd: project, encoding: "utf8", env: { PATH: process.env.PATH, HOME: home } });
   };
-  for (const version of ["1.0.0", "1.0.1"]) {
-    writeFileSync(join(project, "package.json"), JSON.stringify({ name: "@team/secret", version }));
+  const publish = (version, fields) => {
+    writeFileSync(join(project, "package.json"), JSON.stringify({ name: "@team/secret", version, ...fields }));
     writeFileSync(join(project, "index.js"), `release("${version}");\n`);
-    assert.equal(run(`_authToken=${token}`, "npm", "publish").status, 0);
-  }
+    assert.equal(run(`_authToken=${token}`, "npm", "publish", "--ignore-scripts").status, 0);
+  };
+  return { home, token, run, publish };
+}
+
+/** Watches a package, calls `change` once its baseline is set, and gives the event that the official library verifies. */
+async function verifiedEvent(t, environment, watch, change) {
+  const [service, hook, secret] = [await serve(environment), await receiver(), `whsec_${btoa("twenty-four bytes of key")}`];
+  t.after(service.stop);
+  const body = JSON.stringify({ ...watch, schedule: "1s", notify: [{ kind: "webhook", url: hook.url, secret }] });
+  await fetch(`${service.url}/api/v1/watches`, { method: "POST", headers: { authorization: "Bearer admin", "content-type": "application/json" }, body });
+  await eventually(async () => (await (await fetch(`${service.url}/api/v1/watches/1`)).json()).last_poll_at);
+  change();
+  const request = await eventually(() => hook.requests[0]);
+  const { data } = new Webhook(secret).verify(request.body, request.headers);
+  assert.match(await (await fetch(data.url)).text(), new RegExp(data.findings[0].rule));
+  return `${data.type} ${data.version} ${data.findings[0].rule}`;
+}
+
+test("a publish to Verdaccio leads to a signed webhook with its findings and a working link", async (t) => {
+  const { home, publish } = await startVerdaccio(t);
+  publish("1.0.0");
+  const change = () => publish("1.0.1", { scripts: { postinstall: "node index.js" } });
+  assert.equal(await verifiedEvent(t, { HOME: home }, { ecosystem: "npm", name: "@team/secret" }, change), "release.published 1.0.1 install-script");
+});
+
+test("so does a file added to an old Python release", async (t) => {
+  const index = await registry();
+  t.after(index.stop);
+  index.upload("snake", "snake-1.0.tar.gz", { "m.py": "" });
+  const change = () => index.upload("snake", "snake-1.0-py3-none-any.whl", { "late.pth": "import this" });
+  assert.equal(await verifiedEvent(t, index.environment, { ecosystem: "pypi", name: "snake" }, change), "artifact.added 1.0 startup-hook");
+});
+
+test("an authenticated Verdaccio works with a token and with a password", async (t) => {
+  const { token, run, publish } = await startVerdaccio(t);
+  publish("1.0.0");
+  publish("1.0.1");
   for (const auth of [`_authToken=${token}`, `_auth=${btoa("tester:sesame")}`]) {
     assert.match(run(auth, BINARY, "diff", "@team/secret@1.0.0", "1.0.1").stdout, /-release\("1.0.0"\);\n\+release\("1.0.1"\);/);
   }

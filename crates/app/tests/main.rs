@@ -10,3 +10,4 @@ mod reference_pages;
 mod registry;
 mod server;
 mod support;
+mod watches;

@@ -64,7 +64,7 @@ impl Registry {
         self.state.lock().unwrap().is_down = is_down;
     }
 
-    /// The heads of the requests whose first line holds `text`.
+    /// The requests whose first line holds `text`.
     pub fn requests(&self, text: &str) -> Vec<String> {
         self.state
             .lock()
@@ -110,10 +110,14 @@ impl Registry {
 }
 
 fn answer(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
-    let head: Vec<_> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+    let mut reader = BufReader::new(&stream);
+    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+    let header = |name: &str| head.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix(": "));
+    let mut sent = vec![0; header("content-length").map_or(0, |it| it.parse().unwrap())];
+    reader.read_exact(&mut sent).ok()?;
     let path = head.first()?.split(' ').nth(1)?;
     let mut state = state.lock().unwrap();
-    state.requests.push(head.join("\n"));
+    state.requests.push(format!("{}\n\n{}", head.join("\n"), String::from_utf8_lossy(&sent)));
     (!state.is_down).then_some(())?;
     let scripted =
         state.replies.get_mut(path).and_then(|it| if it.len() > 1 { it.pop_front() } else { it.front().cloned() });
@@ -121,7 +125,10 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     let reply = scripted.or_else(document).unwrap_or(Reply::Status(404, String::new()));
     drop(state);
     let (status, headers, length, body) = match reply {
-        Reply::Body(media_type, body) => (200, format!("content-type: {media_type}\r\n"), body.len(), body),
+        Reply::Body(media_type, body) => match format!("\"{}\"", hex::encode(Sha256::digest(&body))) {
+            etag if header("if-none-match") == Some(&etag) => (304, String::new(), 0, Vec::new()),
+            etag => (200, format!("content-type: {media_type}\r\netag: {etag}\r\n"), body.len(), body),
+        },
         Reply::Status(status, headers) => {
             (status, headers.lines().map(|it| format!("{it}\r\n")).collect(), 0, Vec::new())
         }

@@ -1,0 +1,67 @@
+// What the benchmarks share: the packages, timing a process, and printing a table.
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, openSync, closeSync, readFileSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+
+import { scratch } from "../tests/support/service.js";
+
+export const CACHE = join(import.meta.dirname, "../../target/bench");
+const OUTPUT = scratch();
+
+/**
+ * @param {string} ecosystem
+ * @param {string} name
+ * @param {string} version
+ * @returns {string} The path of the archive, which is downloaded once.
+ */
+function archive(ecosystem, name, version) {
+  const folder = join(CACHE, `${name.replace("/", "-")}-${version}`);
+  mkdirSync(folder, { recursive: true });
+  if (readdirSync(folder).length === 0) {
+    const pip = ["-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:", `${name}==${version}`];
+    const [program, args] = ecosystem === "npm" ? ["npm", ["pack", "--silent", "--ignore-scripts", `${name}@${version}`]] : ["python3", pip];
+    execFileSync(program, args, { cwd: folder, stdio: "ignore" });
+  }
+  return join(folder, readdirSync(folder)[0]);
+}
+
+/** @returns {{ ecosystem: string, name: string, from: string, to: string, files: string[] }[]} */
+export function pairs() {
+  const rows = readFileSync(join(import.meta.dirname, "pairs.tsv"), "utf8").trim().split("\n");
+  return rows.map((row) => row.split("\t")).map(([ecosystem, name, from, to]) => ({ ecosystem, name, from, to, files: [from, to].map((it) => archive(ecosystem, name, it)) }));
+}
+
+/** @returns {string} The path of Bun's binary. */
+export function bun() {
+  const name = `@oven/bun-linux-${process.arch === "arm64" ? "aarch64" : "x64"}`;
+  const path = join(CACHE, "peers/node_modules", name, "bin/bun");
+  if (!existsSync(path)) execFileSync("npm", ["install", "--silent", "--ignore-scripts", "--prefix", join(CACHE, "peers"), `${name}@1.5.0`]);
+  return path;
+}
+
+/**
+ * Runs a command with its output going to a file.
+ * @param {string[]} command
+ * @param {number} [mostSeconds]
+ * @returns {{ ms: number, mb: number, kb: number, status: number | null }} Memory is that of the largest single process.
+ */
+export function measure(command, mostSeconds = 120) {
+  const [path, report] = [join(OUTPUT, "output"), join(OUTPUT, "time")];
+  const output = openSync(path, "w");
+  const env = { ...process.env, DO_NOT_TRACK: "1" };
+  const start = performance.now();
+  const { status } = spawnSync("/usr/bin/time", ["-f", "%M", "-o", report, "timeout", `${mostSeconds}`, ...command], { env, stdio: ["ignore", output, "ignore"] });
+  const ms = performance.now() - start;
+  closeSync(output);
+  return { ms, mb: Number(readFileSync(report, "utf8").trim().split("\n").at(-1)) / 1024, kb: statSync(path).size / 1000, status };
+}
+
+/**
+ * @param {string[]} heads
+ * @param {(string | number | undefined)[][]} rows
+ */
+export function table(heads, rows) {
+  const cell = (value) => (typeof value === "number" ? Math.round(value).toLocaleString("en") : (value ?? ""));
+  for (const row of [heads, heads.map((_, index) => (index ? "--:" : "---")), ...rows]) console.log(`| ${row.map(cell).join(" | ")} |`);
+  console.log();
+}
