@@ -62,6 +62,7 @@ fn install_script() {
     npm(&[], &[("binding.gyp", "{}"), ("package.json", r#"{"gypfile": false}"#)], "");
     npm(&[], &[("node_modules/@s/n/package.json", hook)], "high install-script node_modules/@s/n/package.json:1");
     npm(&[], &[("template/package.json", hook)], "");
+    npm(&[], &[("package.json", hook), ("PKG-INFO", "")], "high install-script package.json:1");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
 use flate2::bufread::GzDecoder;
 
@@ -45,10 +45,11 @@ pub(crate) enum Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(compression: Compression, archive: &'a [u8], zero: ZeroAfterMember) -> Result<Self, Error> {
+    pub fn new(compression: Compression, archive: &'a mut dyn BufRead, zero: ZeroAfterMember) -> Result<Self, Error> {
         Ok(Self::Other(match compression {
             Compression::Gzip => {
-                let members = GzipMembers { member: GzDecoder::new(archive), zero, count: 1, ignored_data: false };
+                let members =
+                    GzipMembers { member: Some(GzDecoder::new(archive)), zero, count: 1, ignored_data: false };
                 return Ok(Self::Gzip(Box::new(members)));
             }
             Compression::None => Box::new(archive),
@@ -83,7 +84,8 @@ impl Read for Decoder<'_> {
 
 /// Reads every member of a gzip stream. `MultiGzDecoder` would fail on the zeros that installers accept after one.
 pub(crate) struct GzipMembers<'a> {
-    member: GzDecoder<&'a [u8]>,
+    /// `None` past the last.
+    member: Option<GzDecoder<&'a mut dyn BufRead>>,
     zero: ZeroAfterMember,
     count: usize,
     ignored_data: bool,
@@ -91,31 +93,59 @@ pub(crate) struct GzipMembers<'a> {
 
 impl Read for GzipMembers<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let read = self.member.read(buffer)?;
+        while let Some(member) = &mut self.member {
+            let read = member.read(buffer)?;
             if read > 0 || buffer.is_empty() {
                 return Ok(read);
             }
-            let rest = std::mem::take(self.member.get_mut());
-            let Some(zeros) = rest.iter().position(|byte| *byte != 0) else { return Ok(0) };
-            if zeros > 0 && self.zero == ZeroAfterMember::End {
-                self.ignored_data = true;
-                return Ok(0);
+            let Some(rest) = self.member.take().map(GzDecoder::into_inner) else { break };
+            match skip_zeros(rest)? {
+                (_, None) => {}
+                (true, _) if self.zero == ZeroAfterMember::End => self.ignored_data = true,
+                (_, Some(0x1f)) => (self.member, self.count) = (Some(GzDecoder::new(rest)), self.count + 1),
+                _ => return Err(io::Error::other("other data follows the gzip stream")),
             }
-            if Compression::sniff(&rest[zeros..]) != Compression::Gzip {
-                return Err(io::Error::other("other data follows the gzip stream"));
+        }
+        Ok(0)
+    }
+}
+
+/// Tells whether there were any, and the byte after them.
+fn skip_zeros(input: &mut dyn BufRead) -> io::Result<(bool, Option<u8>)> {
+    let mut skipped = false;
+    loop {
+        match input.fill_buf()? {
+            zeros @ [0, ..] => {
+                let count = zeros.iter().take_while(|byte| **byte == 0).count();
+                input.consume(count);
+                skipped = true;
             }
-            self.member.reset(&rest[zeros..]);
-            self.count += 1;
+            rest => return Ok((skipped, rest.first().copied())),
         }
     }
 }
 
-/// A guess at the size of the decompressed stream. gzip states it at its end, which anyone can forge.
-pub(crate) fn expected_size(archive: &[u8]) -> u64 {
-    let stated = archive
-        .last_chunk()
-        .filter(|_| Compression::sniff(archive) == Compression::Gzip)
-        .map(|it| u32::from_le_bytes(*it));
-    stated.map_or(archive.len() as u64, |size| u64::from(size).min(archive.len() as u64 * 64))
+/// What the two ends of an archive tell.
+pub(crate) struct Outline {
+    pub compression: Compression,
+    pub is_zip: bool,
+    pub packed_size: u64,
+    /// A guess at the size of the decompressed stream. gzip states it at its end, which anyone can forge.
+    pub expected_size: u64,
+}
+
+impl Outline {
+    /// Leaves the archive at its start.
+    pub fn of(archive: &mut (impl BufRead + Seek)) -> io::Result<Self> {
+        let (packed_size, mut end) = (archive.seek(SeekFrom::End(0))?, [0; 4]);
+        if packed_size >= 4 {
+            archive.seek(SeekFrom::End(-4))?;
+            archive.read_exact(&mut end)?;
+        }
+        archive.rewind()?;
+        let start = archive.fill_buf()?;
+        let (compression, stated) = (Compression::sniff(start), u64::from(u32::from_le_bytes(end)));
+        let expected_size = if compression == Compression::Gzip { stated.min(packed_size * 64) } else { packed_size };
+        Ok(Self { compression, is_zip: start.starts_with(b"PK\x03\x04"), packed_size, expected_size })
+    }
 }

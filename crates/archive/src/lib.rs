@@ -22,6 +22,9 @@ mod snapshot;
 mod stream;
 mod tree;
 
+use std::io::{BufRead, Cursor, Seek};
+
+use compression::Outline;
 pub use ecosystem::Ecosystem;
 pub use error::Error;
 pub use limits::{ByteSize, Limit, Limits};
@@ -30,21 +33,40 @@ pub use snapshot::{File, Mode, Snapshot, escape_invalid};
 
 /// Reads the archive called `file_name` by the rules of `ecosystem`'s installer.
 pub fn read(ecosystem: Ecosystem, file_name: &str, archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
-    limits.check_packed(archive.len() as u64)?;
+    read_from(ecosystem, file_name, &mut Cursor::new(archive), limits)
+}
+
+/// As [`read`], without holding all of a compressed tar in memory.
+pub fn read_from(
+    ecosystem: Ecosystem,
+    file_name: &str,
+    archive: &mut (impl BufRead + Seek),
+    limits: Limits,
+) -> Result<Snapshot, Error> {
+    let outline = Outline::of(archive)?;
+    limits.check_packed(outline.packed_size)?;
     match ecosystem {
-        Ecosystem::Npm => npm::read(archive, limits),
-        Ecosystem::Pypi => python::read(file_name, archive, limits),
+        Ecosystem::Npm => npm::read(archive, &outline, limits),
+        Ecosystem::Pypi => python::read(file_name, archive, &outline, limits),
     }
 }
 
 /// Reads an archive of unknown origin, by the rules of the ecosystem that its name and contents suggest.
-pub fn read_any(file_name: &str, archive: &[u8], limits: Limits) -> Result<(Ecosystem, Snapshot), Error> {
+pub fn read_any(
+    file_name: &str,
+    archive: &mut (impl BufRead + Seek),
+    limits: Limits,
+) -> Result<(Ecosystem, Snapshot), Error> {
     let by_name = Ecosystem::of_archive_name(file_name).unwrap_or(Ecosystem::Npm);
-    let snapshot = read(by_name, file_name, archive, limits)?;
+    let snapshot = read_from(by_name, file_name, archive, limits)?;
+    // npm packs a `.tgz`, and a stray PKG-INFO in one must not switch npm's rules off.
+    if file_name.ends_with(".tgz") && snapshot.file("package.json").is_some() {
+        return Ok((by_name, snapshot));
+    }
     // Both ecosystems use gzipped tars, so only the manifest inside tells them apart.
     match Ecosystem::of_snapshot(&snapshot) {
-        Some(by_contents) if by_contents != by_name && npm::could_read(archive) => {
-            Ok((by_contents, read(by_contents, file_name, archive, limits)?))
+        Some(by_contents) if by_contents != by_name && by_name == Ecosystem::Npm => {
+            Ok((by_contents, read_from(by_contents, file_name, archive, limits)?))
         }
         _ => Ok((by_name, snapshot)),
     }

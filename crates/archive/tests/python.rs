@@ -57,7 +57,7 @@ fn strips_the_top_folder_only_when_all_share_it() {
 #[test]
 fn keeps_links_and_never_follows_them() {
     let sdist = start().link(b'2', "demo-1/in", "PKG-INFO").link(b'2', "demo-1/out", "../../x").gzip();
-    let (ecosystem, snapshot) = read_any("demo-1.tar.gz", &sdist, Limits::default()).unwrap();
+    let (ecosystem, snapshot) = read_any("demo-1.tar.gz", &mut std::io::Cursor::new(sdist), Limits::default()).unwrap();
     assert_eq!((ecosystem, snapshot.file("in").unwrap().mode), (Ecosystem::Pypi, Mode::Link));
     assert_eq!(listing(&snapshot), "PKG-INFO=info\nin=PKG-INFO\nout=../../x\n");
     assert_eq!(snapshot.oddities().iter().map(|it| it.path.as_deref()).collect::<Vec<_>>(), [Some("out")]);

@@ -10,6 +10,8 @@ use imara_diff::{Algorithm, Diff, IndentHeuristic, IndentLevel, NoSliderHeuristi
 
 /// A region with at most this many items on each side is diffed whole, which gives the hunks that git gives.
 const DIRECT: usize = 2000;
+/// Words have no other tool's output to match, and differ more densely, so their regions are cut sooner.
+const DIRECT_WORDS: usize = 200;
 /// A longer region is cut into pieces of about this many items.
 const PIECE: usize = 128;
 /// A region with nothing to cut at is diffed through a sliding window of this many items.
@@ -68,7 +70,8 @@ impl Aligner<'_> {
         if region.old.is_empty() || region.new.is_empty() {
             return self.push(region);
         }
-        if region.old.len().max(region.new.len()) <= DIRECT {
+        let direct = if self.indent.is_some() || depth == MOST_DEPTH { DIRECT } else { DIRECT_WORDS };
+        if region.old.len().max(region.new.len()) <= direct {
             return self.diff(&region).into_iter().for_each(|edit| self.push(edit));
         }
         let anchors = if depth < MOST_DEPTH { self.anchors(&region) } else { Vec::new() };

@@ -65,9 +65,20 @@ pub enum SpanKind {
     Bytes,
 }
 
+/// Too long to compare by eye.
+const LONG_LINE: usize = 200;
+
+/// Which lines get their changed words marked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Marking {
+    All,
+    /// For output that uses the marks only to shorten long lines.
+    LongLines,
+}
+
 impl LineDiff<'_> {
     /// The `rows` of a hunk, which may be a part of it, ready to show.
-    pub fn display(&self, hunk: &HunkRange, rows: Range<usize>, moves: &Moves) -> Hunk {
+    pub fn display(&self, hunk: &HunkRange, rows: Range<usize>, moves: &Moves, marking: Marking) -> Hunk {
         let rows: Vec<Row> = self.rows(hunk).skip(rows.start).take(rows.len()).collect();
         let (old_at, new_at) = rows.first().map_or((hunk.old.start, hunk.new.start), |it| (it.old, it.new));
         let count_without = |op| rows.iter().filter(|it| it.op != op).count();
@@ -77,6 +88,10 @@ impl LineDiff<'_> {
         let overlaps = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
         let shown =
             self.edits[hunk.edits.clone()].iter().filter(|it| overlaps(&it.old, &old) || overlaps(&it.new, &new));
+        let has_long =
+            |lines: &Lines, range: &Range<usize>| range.clone().any(|index| lines.get(index).len() > LONG_LINE);
+        let shown =
+            shown.filter(|it| marking == Marking::All || has_long(&self.old, &it.old) || has_long(&self.new, &it.new));
         for word in shown.flat_map(|edit| self.marked_words(edit)) {
             mark(&self.old, word.old, &mut old_words);
             mark(&self.new, word.new, &mut new_words);
@@ -111,7 +126,6 @@ impl LineDiff<'_> {
     /// Marking helps only where the two sides are mostly alike, or the lines are too long to compare by eye.
     fn marked_words(&self, edit: &Edit) -> Vec<Edit> {
         const MOST_LINES: usize = 2000;
-        const LONG_LINE: usize = 200;
         if edit.old.is_empty() || edit.new.is_empty() || edit.old.len().max(edit.new.len()) > MOST_LINES {
             return Vec::new();
         }

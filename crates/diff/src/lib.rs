@@ -32,7 +32,7 @@ pub mod words;
 pub use align::{Edit, align};
 pub use change::{Change, Status, display_path};
 pub use content::{extension, is_binary};
-pub use display::{Hunk, Line, Span, SpanKind};
+pub use display::{Hunk, Line, Marking, Span, SpanKind};
 pub use encoding::{Text, declared_encoding, encoding_named};
 pub use hunks::{HunkRange, Op, Options, Row};
 pub use lines::{LineDiff, Lines, Whitespace};

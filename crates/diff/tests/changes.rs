@@ -1,5 +1,5 @@
 use shipdiff_archive::{File, Mode, Snapshot};
-use shipdiff_diff::{LineDiff, SpanKind, Text, Whitespace, changes, display_path, is_binary};
+use shipdiff_diff::{LineDiff, Marking, SpanKind, Text, Whitespace, changes, display_path, is_binary};
 
 fn listed(old: &[(&str, &str)], new: &[(&str, &str)]) -> Vec<String> {
     let [old, new] = [old, new].map(|files| {
@@ -67,7 +67,7 @@ fn marks_words_bad_bytes_and_moved_blocks() {
     let old = [b"name = 'caf\xe9';\nkept\n", block.as_bytes(), rest.as_bytes()].concat();
     let new = [b"name = 'caf\\xe9';\nkept\n", rest.as_bytes(), block.as_bytes()].concat();
     let diff = LineDiff::new(&old, &new, Whitespace::Compare);
-    let lines = diff.display(&diff.hunks(3)[0], 0..100, &diff.moves()).lines;
+    let lines = diff.display(&diff.hunks(3)[0], 0..100, &diff.moves(), Marking::All).lines;
     assert_eq!(lines[0].text, lines[1].text);
     let spans = |line: usize| {
         lines[line].spans.iter().map(|it| (it.kind, &lines[line].text[it.start..it.end])).collect::<Vec<_>>()

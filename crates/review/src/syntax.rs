@@ -73,6 +73,21 @@ impl Regions {
     }
 }
 
+/// The bytes that can start a region: 1 anywhere, 2 inside a template, 4 in CSS.
+const STARTS: [u8; 256] = {
+    let (mut starts, mut byte) = ([0; 256], 0);
+    while byte < 128 {
+        starts[byte] = match byte as u8 {
+            b'"' | b'\'' | b'`' | b'/' | b'#' => 1,
+            b'{' | b'}' => 2,
+            b'(' => 4,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    starts
+};
+
 struct Scanner<'a> {
     text: &'a [u8],
     language: Language,
@@ -88,7 +103,9 @@ impl Iterator for Scanner<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let is_start = |byte: &u8| matches!(byte, b'"' | b'\'' | b'`' | b'/' | b'#' | b'{' | b'}' | b'(');
+            // Braces matter only inside a template, and brackets only for CSS's `url(`.
+            let wanted = 1 | u8::from(!self.templates.is_empty()) << 1 | u8::from(self.language == Language::Css) << 2;
+            let is_start = |byte: &u8| STARTS[usize::from(*byte)] & wanted != 0;
             let start = self.at + self.text.get(self.at..)?.iter().position(is_start)?;
             self.at = start + 1;
             if let Some((end, class)) = self.region_at(start) {
@@ -138,6 +155,10 @@ impl Scanner<'_> {
     fn literal(&mut self, start: usize, close: u8) -> Option<(usize, Class)> {
         let (mut at, mut in_set) = (start + 1, false);
         while start >= self.failed_before {
+            if close != b'/' {
+                let rest = self.text.get(at..).unwrap_or_default();
+                at += memchr::memchr3(close, b'\\', b'\n', rest).unwrap_or(rest.len());
+            }
             match self.text.get(at) {
                 None | Some(b'\n') => self.failed_before = at,
                 Some(b'\\') => at += 1,

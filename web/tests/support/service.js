@@ -9,7 +9,7 @@ import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { gzipSync } from "node:zlib";
 
-export const BINARY = process.env.SHIPDIFF_BINARY ?? resolve(process.env.CARGO_TARGET_DIR ?? join(import.meta.dirname, "../../../target"), "debug/shipdiff");
+export const BINARY = process.env.SHIPDIFF_TEST_BINARY ?? resolve(process.env.CARGO_TARGET_DIR ?? join(import.meta.dirname, "../../../target"), "debug/shipdiff");
 
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "shipdiff-"));
@@ -47,7 +47,7 @@ export async function registry() {
   const server = createServer(async ({ url }, response) => {
     asked.set(url, [...(asked.get(url) ?? []), Date.now()]);
     await held.get(url);
-    const body = bodies.get(url);
+    const body = bodies.get(decodeURIComponent(url));
     response.writeHead(body ? 200 : 404, { "content-type": "application/json" }).end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -43,7 +43,7 @@ pub struct Args {
     format: Option<Format>,
 
     /// Put the contents of binary files in the patch
-    #[arg(long, env = "SHIPDIFF_BINARY")]
+    #[arg(long, env = "SHIPDIFF_BINARY", value_parser = clap::builder::BoolishValueParser::new())]
     binary: bool,
 
     /// Lines of context around each change
@@ -51,7 +51,7 @@ pub struct Args {
     unified: usize,
 
     /// Ignore blanks when comparing lines
-    #[arg(short = 'w', long, env = "SHIPDIFF_IGNORE_ALL_SPACE")]
+    #[arg(short = 'w', long, env = "SHIPDIFF_IGNORE_ALL_SPACE", value_parser = clap::builder::BoolishValueParser::new())]
     ignore_all_space: bool,
 
     /// Whose rules read a local archive, and whose registry has a bare name: npm or pypi [default: guessed]
@@ -117,6 +117,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
                 .write_all(report::markdown::comparison(&comparison, options, settings.public_url.as_ref()).as_bytes()),
             _ => report::review::write(&comparison, options, terminal.style, out),
         })?;
+        std::mem::forget(comparison.files);
         comparison.summary.findings
     };
     // The process is about to end, and freeing two packages file by file would only delay that.

@@ -1,6 +1,10 @@
 //! Archives and folders on this machine.
 
-use std::{fs, io::Read, path::Path};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Cursor, Read, Seek},
+    path::Path,
+};
 
 use shipdiff_archive::{Ecosystem, File, Limits, Mode, Oddity, OddityKind, Snapshot};
 use shipdiff_registry::Digest;
@@ -31,13 +35,16 @@ pub fn read(path: &Path, Reading { ecosystem, limits, with_digest }: Reading) ->
         (ecosystem.or_else(|| Ecosystem::of_snapshot(&snapshot)).unwrap_or(Ecosystem::Npm), snapshot, None)
     } else {
         limits.check_packed(metadata.len()).map_err(refused)?;
-        let bytes = read_at_most(path, limits.packed.0)?;
-        let read = match ecosystem {
-            Some(ecosystem) => shipdiff_archive::read(ecosystem, &file_name, &bytes, limits).map(|it| (ecosystem, it)),
-            None => shipdiff_archive::read_any(&file_name, &bytes, limits),
+        // Streaming spares holding the packed bytes, but a hash needs them all and a pipe cannot be rewound.
+        let (read, digest) = if with_digest || !metadata.is_file() {
+            let bytes = read_at_most(path, limits.packed.0)?;
+            (archive(&file_name, &mut Cursor::new(&bytes), ecosystem, limits), with_digest.then(|| Digest::of(&bytes)))
+        } else {
+            let file = fs::File::open(path).map_err(|error| unreadable(path, &error))?;
+            (archive(&file_name, &mut BufReader::with_capacity(128 << 10, file), ecosystem, limits), None)
         };
         let (ecosystem, snapshot) = read.map_err(refused)?;
-        (ecosystem, snapshot, with_digest.then(|| Digest::of(&bytes)))
+        (ecosystem, snapshot, digest)
     };
     let manifest = Manifest::of(ecosystem, &snapshot);
     let side = Side::new(
@@ -46,6 +53,18 @@ pub fn read(path: &Path, Reading { ecosystem, limits, with_digest }: Reading) ->
         manifest.version.as_deref().unwrap_or_default(),
     );
     Ok(Package::new(Side { artifact: Some(file_name), digest, ..side }, snapshot))
+}
+
+fn archive(
+    file_name: &str,
+    archive: &mut (impl BufRead + Seek),
+    ecosystem: Option<Ecosystem>,
+    limits: Limits,
+) -> Result<(Ecosystem, Snapshot), shipdiff_archive::Error> {
+    match ecosystem {
+        Some(ecosystem) => shipdiff_archive::read_from(ecosystem, file_name, archive, limits).map(|it| (ecosystem, it)),
+        None => shipdiff_archive::read_any(file_name, archive, limits),
+    }
 }
 
 /// Reads one byte more than `most` at the most, which tells the caller that it is too long. A pipe has no size to ask.

@@ -24,7 +24,7 @@ pub struct TerminalArgs {
     pager: Option<String>,
 
     /// Use no pager
-    #[arg(long, env = "SHIPDIFF_NO_PAGER")]
+    #[arg(long, env = "SHIPDIFF_NO_PAGER", value_parser = clap::builder::BoolishValueParser::new())]
     no_pager: bool,
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde::Serialize;
-use shipdiff_diff::{Hunk, HunkRange, LineDiff, Moves, Op, Options, Row};
+use shipdiff_diff::{Hunk, HunkRange, LineDiff, Marking, Moves, Op, Options, Row};
 use shipdiff_review::{Fold, Section, View, ViewKind};
 use utoipa::ToSchema;
 
@@ -100,7 +100,14 @@ impl FileHunks {
                     };
                     hunks.push(ShownHunk {
                         place,
-                        ..shown_hunk(section, &diff, &hunk, rows, moves.get_or_insert_with(|| diff.moves()))
+                        ..shown_hunk(
+                            section,
+                            &diff,
+                            &hunk,
+                            rows,
+                            moves.get_or_insert_with(|| diff.moves()),
+                            Marking::All,
+                        )
                     });
                 }
             }
@@ -156,11 +163,12 @@ pub fn shown_hunk(
     hunk: &HunkRange,
     rows: Range<usize>,
     moves: &Moves,
+    marking: Marking,
 ) -> ShownHunk {
     let marks: Vec<_> = diff.edits[hunk.edits.clone()].iter().map(|it| section.mark(it)).collect();
     let most_shared = marks.iter().flatten().max_by_key(|it| it.also_in_count);
     ShownHunk {
-        hunk: diff.display(hunk, rows, moves),
+        hunk: diff.display(hunk, rows, moves, marking),
         fold: section.fold_of(&diff.edits[hunk.edits.clone()]),
         also_in: most_shared.map(|it| it.also_in.clone()).unwrap_or_default(),
         also_in_count: most_shared.map_or(0, |it| it.also_in_count),

@@ -8,7 +8,7 @@ use std::{
 
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
-use shipdiff_diff::{Line, Moves, Op, Options, Status};
+use shipdiff_diff::{Line, Marking, Moves, Op, Options, Status};
 use shipdiff_review::{FileReview, FoldReason, Section, ViewKind};
 
 use super::{
@@ -41,7 +41,13 @@ pub(super) fn write_files(
             page.file(&summary.files[*index], &files[*index], options);
             page.text
         };
-        batch.par_iter().map(page).collect::<Vec<_>>().iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
+        batch
+            .par_iter()
+            .with_max_len(1)
+            .map(page)
+            .collect::<Vec<_>>()
+            .iter()
+            .try_for_each(|text| out.write_all(text.as_bytes()))?;
     }
     let mut tail = new_page();
     tail.folds(summary);
@@ -123,13 +129,16 @@ impl Page {
             };
             self.line(Colour::Dim, &format!("# {note}{sources}"));
         }
-        let moves = if self.style == Style::Coloured { diff.moves() } else { Moves::default() };
+        let (moves, marking) = match self.style {
+            Style::Coloured => (diff.moves(), Marking::All),
+            Style::Plain => (Moves::default(), Marking::LongLines),
+        };
         for hunk in hunks.iter().filter(|_| section.fold.is_none()) {
             if let Some(fold) = section.fold_of(&diff.edits[hunk.edits.clone()]) {
                 *folded.entry(fold.reason).or_default() += 1;
                 continue;
             }
-            let shown = shown_hunk(section, &diff, hunk, 0..usize::MAX, &moves);
+            let shown = shown_hunk(section, &diff, hunk, 0..usize::MAX, &moves, marking);
             self.line(Colour::Cyan, &shown.hunk.header());
             shown.remarks().iter().for_each(|remark| self.line(Colour::Dim, &format!("# {remark}")));
             shown.hunk.lines.iter().for_each(|line| self.code(line));

@@ -50,6 +50,8 @@ pub struct Service {
     stages: Cache<Request, String>,
     comparisons: Cache<BlobKey, Arc<Stored>>,
     views: Cache<(BlobKey, usize), Arc<shipdiff_review::View>>,
+    /// Pages of hunks, ready to send, by a hash of what they were made from.
+    pub hunk_pages: Cache<shipdiff_registry::Digest, bytes::Bytes>,
     browsable: Cache<BlobKey, Arc<Browsable>>,
 
     listing_flights: Flights<PackageId, Arc<Package>>,
@@ -80,6 +82,7 @@ impl Service {
             views: sized_cache(|it: &Arc<shipdiff_review::View>| {
                 it.sections.iter().map(|it| it.old.len() + it.new.len() + 256).sum()
             }),
+            hunk_pages: sized_cache(bytes::Bytes::len),
             browsable: sized_cache(|it: &Arc<Browsable>| it.files.len() * 128),
             listing_flights: Flights::default(),
             download_flights: Flights::default(),

@@ -9,12 +9,14 @@ mod extended;
 mod header;
 mod paths;
 
+use std::io::BufRead;
+
 use foldhash::HashSet;
 
 use self::entries::{Entries, Entry};
 use crate::{
     Error, File, Limits, Mode, OddityKind, Snapshot,
-    compression::{Compression, Decoder, ZeroAfterMember, expected_size},
+    compression::{Compression, Decoder, Outline, ZeroAfterMember},
     stream::Stream,
     tree::{Placement, Tree},
 };
@@ -22,13 +24,9 @@ use crate::{
 /// npm refuses an archive that inflates to more than this many times its size.
 const MOST_RATIO: u64 = 1000;
 
-pub(crate) fn could_read(archive: &[u8]) -> bool {
-    matches!(Compression::sniff(archive), Compression::Gzip | Compression::None) && !archive.starts_with(b"PK")
-}
-
-pub(crate) fn read(archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
+pub(crate) fn read(archive: &mut dyn BufRead, outline: &Outline, limits: Limits) -> Result<Snapshot, Error> {
     let mut installer = Installer { tree: Tree::new(limits), npmignores: HashSet::default(), root: None };
-    let compression = match Compression::sniff(archive) {
+    let compression = match outline.compression {
         Compression::Gzip => Compression::Gzip,
         Compression::Zstd => {
             let message = "the archive is compressed with zstd, which only some versions of Node read";
@@ -38,7 +36,7 @@ pub(crate) fn read(archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
         _ => Compression::None,
     };
     let mut stream =
-        Stream::new(Decoder::new(compression, archive, ZeroAfterMember::End)?, expected_size(archive), limits);
+        Stream::new(Decoder::new(compression, archive, ZeroAfterMember::End)?, outline.expected_size, limits);
     let mut entries = Entries::new(&mut stream);
     while let Some(entry) = entries.next_file(&mut installer.tree.oddities)? {
         installer.install(entry)?;
@@ -48,7 +46,7 @@ pub(crate) fn read(archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
         tree.oddities.ambiguous(OddityKind::TrailingData, None, "npm ignores the data after the archive's end marker");
     }
     stream.reader().report(&mut tree.oddities);
-    if stream.position() > MOST_RATIO * archive.len() as u64 {
+    if stream.position() > MOST_RATIO * outline.packed_size {
         let cause = format!("npm refuses a decompression ratio over {MOST_RATIO}, the mark of a decompression bomb");
         return Err(Error::Uninstallable(cause));
     }

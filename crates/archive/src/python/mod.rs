@@ -5,10 +5,13 @@ mod tar;
 mod wheel;
 mod zip;
 
+use std::io::BufRead;
+
 use bytes::Bytes;
 
 use crate::{
     Error, File, Limits, Mode, OddityKind, Snapshot,
+    compression::Outline,
     tree::{Placement, Tree, is_creatable, normalize},
 };
 
@@ -24,15 +27,25 @@ enum MemberKind {
     HardLink(Vec<u8>),
 }
 
-pub(crate) fn read(file_name: &str, archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
+pub(crate) fn read(
+    file_name: &str,
+    archive: &mut dyn BufRead,
+    outline: &Outline,
+    limits: Limits,
+) -> Result<Snapshot, Error> {
     let file_name = file_name.to_ascii_lowercase();
-    let mut tree = Tree::new(limits);
-    if file_name.ends_with(".whl") {
-        wheel::install(zip::members(archive, limits, &mut tree.oddities)?, &mut tree)?;
-    } else if file_name.ends_with(".zip") || archive.starts_with(b"PK\x03\x04") {
-        sdist::unpack(zip::members(archive, limits, &mut tree.oddities)?, limits, &mut tree)?;
+    let (mut tree, is_wheel) = (Tree::new(limits), file_name.ends_with(".whl"));
+    let members = if is_wheel || file_name.ends_with(".zip") || outline.is_zip {
+        let mut whole = Vec::with_capacity(outline.packed_size as usize + 1);
+        archive.read_to_end(&mut whole)?;
+        zip::members(&whole, limits, &mut tree.oddities)?
     } else {
-        sdist::unpack(tar::members(archive, limits, &mut tree.oddities)?, limits, &mut tree)?;
+        tar::members(archive, outline, limits, &mut tree.oddities)?
+    };
+    if is_wheel {
+        wheel::install(members, &mut tree)?
+    } else {
+        sdist::unpack(members, limits, &mut tree)?
     }
     Ok(tree.finish())
 }

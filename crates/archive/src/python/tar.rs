@@ -1,11 +1,11 @@
 //! A tar stream, as Python's `tarfile` reads it.
 
-use std::mem;
+use std::{io::BufRead, mem};
 
 use super::{Member, MemberKind};
 use crate::{
     Error, Limits, Mode, OddityKind,
-    compression::{Compression, Decoder, ZeroAfterMember, expected_size},
+    compression::{Decoder, Outline, ZeroAfterMember},
     oddity::Oddities,
     stream::{BLOCK, Stream, checksum, is_zero},
 };
@@ -13,9 +13,14 @@ use crate::{
 /// Longer than any path that a file can have. Stops one global header from being copied into every entry.
 const MOST_NAME_BYTES: usize = 8192;
 
-pub(super) fn members(archive: &[u8], limits: Limits, oddities: &mut Oddities) -> Result<Vec<Member>, Error> {
-    let decoder = Decoder::new(Compression::sniff(archive), archive, ZeroAfterMember::Padding)?;
-    let mut stream = Stream::new(decoder, expected_size(archive), limits);
+pub(super) fn members(
+    archive: &mut dyn BufRead,
+    outline: &Outline,
+    limits: Limits,
+    oddities: &mut Oddities,
+) -> Result<Vec<Member>, Error> {
+    let decoder = Decoder::new(outline.compression, archive, ZeroAfterMember::Padding)?;
+    let mut stream = Stream::new(decoder, outline.expected_size, limits);
     let mut members = Vec::new();
     let (mut local, mut global) = (Overrides::default(), Overrides::default());
     let mut awaits_entry = false;

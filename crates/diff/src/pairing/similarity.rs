@@ -1,6 +1,6 @@
 //! Pairs files by shared content, through an index of chunks rather than by scoring every pair.
 
-use std::{cmp::Reverse, hash::BuildHasher};
+use std::{cmp::Reverse, collections::BTreeSet, hash::BuildHasher};
 
 use foldhash::{HashMap, fast::FixedState};
 use rayon::prelude::*;
@@ -17,6 +17,9 @@ const MOST_SHARERS: usize = 32;
 /// How many of the likeliest removed files are scored in full for each added one.
 const MOST_SCORED: usize = 4;
 
+const LEAST_CUT_BYTES: usize = 16;
+const MOST_CHUNK_BYTES: usize = 128;
+
 /// The distinct chunks of a file as (hash, bytes in all), sorted.
 struct Signature {
     chunks: Vec<(u32, u32)>,
@@ -25,40 +28,70 @@ struct Signature {
 
 impl Signature {
     fn of(contents: &[u8]) -> Self {
-        let mut sizes: HashMap<u32, u32> = HashMap::default();
-        let mut start = 0;
-        for (at, byte) in contents.iter().enumerate() {
-            let length = at + 1 - start;
+        let mut chunks = Vec::new();
+        let mut rest = contents;
+        while !rest.is_empty() {
+            let window = &rest[..rest.len().min(MOST_CHUNK_BYTES)];
             // Cutting at punctuation keeps the chunks of a minified line in step after an insertion.
-            let is_end = *byte == b'\n' || (length >= 24 && matches!(byte, b';' | b'{' | b',' | 0)) || length == 128;
-            if is_end || at + 1 == contents.len() {
-                let line = &contents[start..=at];
-                let hash = FixedState::default().hash_one(line.trim_ascii_end()) as u32;
-                let size = sizes.entry(hash).or_default();
-                *size = size.saturating_add(length as u32);
-                start = at + 1;
+            let at_mark = || Some(LEAST_CUT_BYTES + memchr::memchr3(b';', b'{', 0, window.get(LEAST_CUT_BYTES..)?)?);
+            let chunk;
+            (chunk, rest) =
+                rest.split_at(memchr::memchr(b'\n', window).or_else(at_mark).map_or(window.len(), |end| end + 1));
+            chunks.push((FixedState::default().hash_one(chunk.trim_ascii_end()) as u32, chunk.len() as u32));
+            // A file of a few short lines, repeated, must not take many times its size.
+            if chunks.len() == chunks.capacity() && chunks.len() >= 1 << 20 {
+                merge_equal(&mut chunks);
+                chunks.reserve(chunks.len());
             }
         }
-        let mut chunks: Vec<_> = sizes.into_iter().collect();
-        chunks.sort_unstable();
+        merge_equal(&mut chunks);
         Self { chunks, size: contents.len() }
     }
 
     fn percent_alike(&self, other: &Self) -> usize {
         let (few, many) = if self.chunks.len() < other.chunks.len() { (self, other) } else { (other, self) };
-        let in_many = |hash| many.chunks.binary_search_by_key(hash, |it| it.0).map_or(0, |at| many.chunks[at].1);
+        let mut rest = &many.chunks[..];
+        let mut in_many = |hash: &u32| {
+            // Galloping costs little whether the two are of a size or not.
+            let reach = (0..)
+                .map(|power| 1 << power)
+                .find(|at| rest.get(*at).is_none_or(|it: &(u32, u32)| it.0 >= *hash))
+                .unwrap_or(0);
+            rest = &rest[rest[..rest.len().min(reach)].partition_point(|it| it.0 < *hash)..];
+            rest.first().filter(|it| it.0 == *hash).map_or(0, |it| it.1)
+        };
         let shared: usize = few.chunks.iter().map(|(hash, size)| in_many(hash).min(*size) as usize).sum();
         shared * 100 / self.size.max(other.size).max(1)
     }
 }
 
+fn merge_equal(chunks: &mut Vec<(u32, u32)>) {
+    chunks.sort_unstable_by_key(|it| it.0);
+    chunks.dedup_by(|later, kept| {
+        kept.1 = kept.1.saturating_add(if later.0 == kept.0 { later.1 } else { 0 });
+        later.0 == kept.0
+    });
+}
+
 /// git's `similarity index`.
 pub(crate) fn percent_alike(old: &[u8], new: &[u8]) -> usize {
-    if old == new { 100 } else { Signature::of(old).percent_alike(&Signature::of(new)).min(99) }
+    if old == new {
+        return 100;
+    }
+    let (old, new) = rayon::join(|| Signature::of(old), || Signature::of(new));
+    old.percent_alike(&new).min(99)
 }
 
 pub(super) fn pair(renames: &Renames) -> Vec<Candidate> {
-    let removed: Vec<_> = renames.removed.par_iter().map(|it| Signature::of(&it.contents)).collect();
+    // A file that is not within twice the size of any on the other side cannot be half alike, and is not read.
+    let [old_sizes, new_sizes] = [&renames.removed, &renames.added]
+        .map(|files| files.iter().map(|it| it.contents.len()).collect::<BTreeSet<_>>());
+    let signature = |file: &File, others: &BTreeSet<usize>| {
+        let size = file.contents.len();
+        let may_pair = others.range(size / 2..=size * 2).next().is_some() || without_hashes(&file.path).is_some();
+        Signature::of(if may_pair { &file.contents } else { &[] })
+    };
+    let removed: Vec<_> = renames.removed.par_iter().map(|it| signature(it, &new_sizes)).collect();
     let postings =
         removed.iter().zip(0_u32..).flat_map(|(it, file)| it.chunks.iter().map(move |(hash, _)| (*hash, file)));
     let mut index: Vec<_> = postings.collect();
@@ -70,7 +103,7 @@ pub(super) fn pair(renames: &Renames) -> Vec<Candidate> {
     }
 
     let scores = renames.added.par_iter().enumerate().flat_map_iter(|(to, file)| {
-        let signature = Signature::of(&file.contents);
+        let signature = signature(file, &old_sizes);
         let namesakes = by_name.get(&name(file)).map_or(&[][..], Vec::as_slice);
         let is_hashed = without_hashes(&file.path).is_some();
         let mut candidates = likeliest(&signature, &index);

@@ -81,6 +81,18 @@ fn section(change: Change, options: Options) -> io::Result<Vec<u8>> {
     for (marker, name) in [("---", old_name), ("+++", new_name)] {
         writeln!(out, "{marker} {name}{}", if name.contains(' ') { "\t" } else { "" })?;
     }
+    out.reserve(
+        diff.edits
+            .iter()
+            .map(|it| {
+                diff.old.slice(it.old.clone()).len()
+                    + diff.new.slice(it.new.clone()).len()
+                    + it.old.len()
+                    + it.new.len()
+            })
+            .sum::<usize>()
+            + 256,
+    );
     write_hunks(&diff, options.hunks.context, &mut out);
     Ok(out)
 }

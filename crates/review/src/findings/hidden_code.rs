@@ -40,10 +40,18 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
 fn find(path: &str, text: &[u8]) -> Vec<Hit> {
     let language = Language::of(path);
     let mut hits = pushed_away(text, language);
-    if !text.is_ascii() {
+    if may_hide(text) {
         hits.extend(invisible(text, language));
     }
     hits
+}
+
+/// A quick look that rules out most texts: a run fills at least one whole chunk, and every override starts alike.
+fn may_hide(text: &[u8]) -> bool {
+    let is_override = |at: usize| matches!(text[at..], [_, 0x80, 0xab..=0xae, ..] | [_, 0x81, 0xa7, ..]);
+    !text.is_ascii()
+        && (memchr::memchr_iter(0xe2, text).any(is_override)
+            || text.as_chunks().0.iter().any(|chunk| !u64::from_ne_bytes(*chunk) & 0x8080_8080_8080_8080 == 0))
 }
 
 fn pushed_away(text: &[u8], language: Language) -> Vec<Hit> {
@@ -52,7 +60,10 @@ fn pushed_away(text: &[u8], language: Language) -> Vec<Hit> {
     // Any wide enough run covers one of these chunks, which spares looking at most bytes.
     let step = LEAST_BLANKS / 8;
     let (mut hits, mut regions, mut done) = (Vec::new(), None, 0);
-    for at in (0..text.len() / step).map(|index| index * step).filter(|at| text[*at..at + step].iter().all(is_blank)) {
+    for at in (0..text.len() / step)
+        .map(|index| index * step)
+        .filter(|at| is_blank(&text[at + step - 1]) && text[*at..at + step].iter().all(is_blank))
+    {
         if at < done {
             continue;
         }

@@ -18,6 +18,8 @@ pub(super) enum Renaming {
 #[derive(Default)]
 pub(crate) struct Names {
     pub(super) package: String,
+    /// The first two bytes of each name, as a set that rules out most words without hashing them.
+    starts: [u64; 16],
     /// By the first word of a name, the lengths of such names, the longest first.
     lengths: HashMap<Vec<u8>, Vec<usize>>,
     /// An old name and its new one have the same number, so that they align in a diff.
@@ -65,6 +67,8 @@ impl Names {
         let number = [old, new].iter().find_map(|it| self.numbers.get(it.as_bytes())).copied().unwrap_or(next);
         for name in [old, new].map(str::as_bytes) {
             self.numbers.entry(name.to_vec()).or_insert(number);
+            let (word, bit) = start_bit(name);
+            self.starts[word] |= bit;
             let lengths = self.lengths.entry(first_word(name).to_vec()).or_default();
             if !lengths.contains(&name.len()) && lengths.len() < MOST_LENGTHS {
                 lengths.insert(lengths.partition_point(|it| *it > name.len()), name.len());
@@ -75,6 +79,8 @@ impl Names {
 
     /// The length and number of the name that `text` starts with.
     pub(super) fn at_start(&self, text: &[u8]) -> Option<(usize, u32)> {
+        let (word, bit) = start_bit(text);
+        (self.starts[word] & bit != 0).then_some(())?;
         self.lengths.get(first_word(text))?.iter().find_map(|length| {
             let (name, rest) = text.split_at_checked(*length)?;
             let is_whole = !rest.first().is_some_and(|byte| is_word_byte(*byte));
@@ -85,6 +91,11 @@ impl Names {
     pub(super) fn renaming(&self, old: &[u8], new: &[u8]) -> Option<Renaming> {
         self.renamings.get(&(old.to_vec(), new.to_vec())).copied()
     }
+}
+
+fn start_bit(text: &[u8]) -> (usize, u64) {
+    let index = text.iter().take(2).fold(0, |index, byte| index * 37 + usize::from(*byte)) % 1024;
+    (index / 64, 1 << (index % 64))
 }
 
 fn first_word(text: &[u8]) -> &[u8] {

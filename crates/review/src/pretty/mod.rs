@@ -40,7 +40,7 @@ pub(crate) struct Locals {
 pub(crate) fn is_wanted(path: &str, raw: &Section) -> bool {
     let changed = || {
         let lines = Lines::new(&raw.new);
-        raw.edits.iter().flat_map(|it| lines.slice(it.new.clone())).copied().collect::<Vec<_>>()
+        raw.edits.iter().map(|it| lines.slice(it.new.clone())).collect::<Vec<_>>().concat()
     };
     let is_in_part = || {
         Some(changed())
@@ -54,7 +54,7 @@ pub(crate) fn is_wanted(path: &str, raw: &Section) -> bool {
 /// Whether most of the text's code stands on lines that only a program would write.
 fn is_minified(path: &str, text: &[u8]) -> bool {
     let language = Language::of(path);
-    let lines = || text.split(|byte| *byte == b'\n');
+    let lines = || lines_of(text);
     match language {
         Language::Json => text.len() > DENSE_LINE && lines().any(|line| line.len() * 10 >= text.len() * 9),
         Language::Script if extension(path).contains('t') => false,
@@ -68,19 +68,30 @@ fn is_minified(path: &str, text: &[u8]) -> bool {
     }
 }
 
+fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memchr::memchr_iter(b'\n', text)
+        .chain([text.len()])
+        .scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]))
+}
+
 fn is_dense(text: &[u8], language: Language) -> bool {
     let mut code = text.to_vec();
     for (range, _) in Regions::of(text, language).0 {
-        code[range].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = 0);
+        code[range].iter_mut().for_each(|byte| *byte = if *byte == b'\n' { b'\n' } else { 0 });
     }
     let (mut dense, mut all) = (0, 0);
-    for line in code.split(|byte| *byte == b'\n') {
-        let size = line.iter().filter(|byte| **byte != 0).count();
-        let blanks = line.iter().filter(|byte| **byte == b' ').count();
-        let statements = line.iter().filter(|byte| matches!(byte, b';' | b'{' | b',')).count();
+    for line in lines_of(&code) {
+        // Summed in small pieces, which the compiler turns into vector instructions.
+        let count = |is_wanted: fn(u8) -> bool| -> usize {
+            line.chunks(128)
+                .map(|piece| usize::from(piece.iter().map(|byte| u8::from(is_wanted(*byte))).sum::<u8>()))
+                .sum()
+        };
+        let size = count(|byte| byte != 0);
+        let is_packed =
+            || count(|byte| byte == b' ') * 8 < size && count(|byte| matches!(byte, b';' | b'{' | b',')) > 2;
         all += size;
-        dense +=
-            if size > 5 * LONG_LINE || (size >= DENSE_LINE && blanks * 8 < size && statements > 2) { size } else { 0 };
+        dense += if size > 5 * LONG_LINE || (size >= DENSE_LINE && is_packed()) { size } else { 0 };
     }
     dense * 2 > all
 }

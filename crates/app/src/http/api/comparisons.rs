@@ -5,6 +5,8 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
+use bytes::Bytes;
+use shipdiff_registry::Digest;
 use utoipa::IntoParams;
 
 use super::{PackagePath, Query};
@@ -105,25 +107,28 @@ pub(super) async fn file(service: &Arc<Service>, request: &Request, query: &Quer
     query.required("path")?;
     let stored = service.compare(request).await?;
     let (file, view) = query.file_and_view(&stored.summary, "raw")?;
-    let (view, query) = (service.view(&stored, file, view).await?, query.clone());
-    off_thread(move || {
+    let asked = ["context", "whitespace", "limit"].map(|key| (key, query.get(key).map(str::to_owned)));
+    let id = Digest::of(format!("{} {file} {view} {} {asked:?}", stored.id(), paging.start).as_bytes());
+    let respond = |json| (tag(id.hex()), [(header::CONTENT_TYPE, "application/json")], json).into_response();
+    if let Some(json) = service.hunk_pages.get(&id) {
+        return Ok(respond(json));
+    }
+    let view = service.view(&stored, file, view).await?;
+    let write = move || {
         let summary = &stored.summary;
         let mut page = FileHunks::new(&summary.files[file].path, &view, options, paging);
         page.next = page.next_row.map(|row| {
-            let address = Address::pinned(&summary.from, &summary.to)
-                .in_api()
-                .below("file")
-                .with("path", &page.path)
-                .with("view", page.view.as_str());
-            ["context", "whitespace", "limit"]
-                .into_iter()
-                .fold(address, |it, key| it.with_some(key, query.get(key)))
-                .with("cursor", row)
-                .to_string()
+            let address = Address::pinned(&summary.from, &summary.to).in_api().below("file");
+            let address = address.with("path", &page.path).with("view", page.view.as_str()).with("cursor", row);
+            asked.into_iter().fold(address, |it, (key, value)| it.with_some(key, value)).to_string()
         });
-        Json(page).into_response()
-    })
-    .await
+        serde_json::to_vec(&page)
+            .map(Bytes::from)
+            .map_err(|error| Error::internal("the hunks cannot be written", error))
+    };
+    let json = off_thread(write).await??;
+    service.hunk_pages.insert(id.clone(), json.clone());
+    Ok(respond(json))
 }
 
 /// The patch, with binaries, for `git apply`

@@ -27,7 +27,7 @@ fn pattern(text: &str) -> Regex {
 /// A file without a script's name is worth parsing only if it holds one of these.
 static MAY_BE_SCRIPT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?-u)require|import|eval|Function|process|fetch|global|_0x"));
-static MAY_BE_PYTHON: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)import|exec|eval"));
+static MAY_BE_PYTHON: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\bimport[\s\\(*]|__import__|\b(exec|eval)\b"));
 
 /// `None` if it is not code. The error says why code could not be examined.
 pub(super) fn examine(file: &File, words: &[String], scripts: &dyn Runner) -> Result<Option<Examined>, String> {
