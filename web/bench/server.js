@@ -17,7 +17,7 @@ const get = async (path) => (await fetch(service.url + path)).json();
 async function load(path, seconds) {
   const { stdout } = await promisify(execFile)("wrk", ["-t1", "-c64", `-d${seconds}s`, "--latency", service.url + path]);
   if (stdout.includes("Non-2xx")) throw new Error(`${path} failed`);
-  return [Number(/Requests\/sec:\s+(\S+)/.exec(stdout)[1]), /99%\s+(\S+)/.exec(stdout)[1]];
+  return [Number(/Requests\/sec:\s+(\S+)/.exec(stdout)[1]), /^\s+99%\s+(\S+)/m.exec(stdout)[1]];
 }
 
 const [small, large] = [`/api/v1${paths.express}`, `/api/v1${paths.next}`];
