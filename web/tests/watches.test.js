@@ -16,7 +16,7 @@ test(
     };
     const appears = (text) => eventually(() => open().then(() => page.getByText(text).count()));
     await page.goto("/watches");
-    await page.getByLabel("Packages", { exact: true }).fill("demo\nmissing");
+    await page.getByLabel("Packages to watch").fill("demo\nmissing");
     await page.getByLabel("Schedule").fill("1s");
     await page.getByLabel("Receiver's address").fill(hook.url);
     await press("Watch");

@@ -80,9 +80,8 @@ pub(crate) fn decode_utf16(path: &str, bytes: &[u8]) -> Option<Text> {
 
 /// The codec that a `coding:` comment in the first two lines names (PEP 263).
 pub fn declared_encoding(bytes: &[u8]) -> Option<&str> {
-    let lines =
-        bytes.split_inclusive(|byte| *byte == b'\n').flat_map(|line| line.split_inclusive(|byte| *byte == b'\r'));
-    let lines = lines.filter(|line| *line != b"\n" || !bytes.contains(&b'\r')).take(2).map(<[u8]>::trim_ascii_start);
+    let (first, rest) = split_line(bytes);
+    let lines = [first, split_line(rest).0].into_iter().map(<[u8]>::trim_ascii_start);
     lines.take_while(|line| line.is_empty() || line.starts_with(b"#")).find_map(|line| {
         memchr::memmem::find_iter(line, b"coding").find_map(|at| {
             let [b':' | b'=', value @ ..] = &line[at + "coding".len()..] else { return None };
@@ -91,6 +90,12 @@ pub fn declared_encoding(bytes: &[u8]) -> Option<&str> {
             str::from_utf8(&value[..length]).ok().filter(|name| !name.is_empty())
         })
     })
+}
+
+/// Python ends a line at LF, at CRLF and at a lone CR.
+fn split_line(bytes: &[u8]) -> (&[u8], &[u8]) {
+    let (line, rest) = bytes.split_at(memchr::memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len()));
+    (line, rest.strip_prefix(b"\r\n").or(rest.get(1..)).unwrap_or_default())
 }
 
 /// The ASCII-compatible encoding that Python knows by this name.

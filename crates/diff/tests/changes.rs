@@ -76,3 +76,13 @@ fn marks_words_bad_bytes_and_moved_blocks() {
     assert_eq!(spans(1), [(SpanKind::Changed, "caf\\xe9")]);
     assert_eq!(lines.iter().filter(|it| it.moved).count(), 6);
 }
+
+#[test]
+fn a_coding_comment_counts_only_in_the_first_two_lines() {
+    for start in ["", "\n", "#!x\r\n", "#!x\r"] {
+        assert_eq!(shipdiff_diff::declared_encoding(format!("{start}# coding: gbk\r\n").as_bytes()), Some("gbk"));
+    }
+    for start in ["\n\n", "\r\n\r\n", "code()\n"] {
+        assert_eq!(shipdiff_diff::declared_encoding(format!("{start}# coding: gbk\r\n").as_bytes()), None);
+    }
+}

@@ -27,17 +27,11 @@ pub fn pieces(line: &Line) -> Vec<Piece<'_>> {
     let may_elide =
         text.len() > LONG_LINE && (line.op == Op::Keep || !changed.is_empty()) && text.chars().count() > LONG_LINE;
     let mut pieces = Vec::new();
-    let mut changed = changed.as_slice();
     let mut start = 0;
     for literal in literals(text).chain(std::iter::once(text.len()..text.len())) {
-        let (before, rest) =
-            changed.split_at(changed.partition_point(|it| it.start < literal.start || literal.is_empty()));
-        // A change that runs on past the literal is split by it.
-        let carried = line
-            .spans
-            .iter()
-            .find(|it| it.kind == SpanKind::Changed && start > 0 && it.start < start && it.end > start);
-        for span in carried.map(|it| it.start..it.end).iter().chain(before) {
+        // A change that runs through a literal is split by it.
+        let rest = &changed[changed.partition_point(|it| it.end < start)..];
+        for span in rest.iter().take_while(|it| it.start <= literal.start) {
             let span = span.start.clamp(start, literal.start)..span.end.clamp(start, literal.start);
             push_same(text, start..span.start, may_elide, &mut pieces);
             pieces.push(Piece::Changed(&text[span.clone()]));
@@ -49,7 +43,7 @@ pub fn pieces(line: &Line) -> Vec<Piece<'_>> {
             pieces.push(Piece::Same(&text[literal.start..literal.start + MARGIN]));
             pieces.push(Piece::Note(format!("⟨…encoded, {} characters in all, sha256:{hash}⟩", literal.len())));
         }
-        (start, changed) = (literal.end, rest);
+        start = literal.end;
     }
     pieces
 }

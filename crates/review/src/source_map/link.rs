@@ -6,6 +6,9 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use bytes::Bytes;
 use percent_encoding::percent_decode;
 
+/// Each costs a search of its line, which may be the whole file.
+const MOST_COMMENTS_AFTER: usize = 32;
+
 pub(crate) enum Link {
     /// A path in the package.
     File(String),
@@ -17,7 +20,9 @@ impl Link {
     /// The last link wins, and only blanks and comments may follow it.
     pub fn find(path: &str, text: &[u8]) -> Option<Self> {
         let mut end = text.len();
+        let mut comments = 0..MOST_COMMENTS_AFTER;
         let url = loop {
+            comments.next()?;
             let rest = text[..end].trim_ascii_end();
             let line = memchr::memrchr(b'\n', rest).map_or(0, |at| at + 1);
             if let Some(url) = url_in(rest, line) {
