@@ -3,7 +3,10 @@ use shipdiff_archive::File;
 use shipdiff_diff::{Change, extension};
 use utoipa::ToSchema;
 
-use crate::{record, syntax::Language};
+use crate::{
+    record,
+    syntax::{Language, is_declarations},
+};
 
 /// What sort of file it is, from the most worth reading to the least. A kind orders files; it never hides one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -37,7 +40,7 @@ impl Kind {
             Self::SourceMap
         } else if is_minified {
             Self::Minified
-        } else if [".d.ts", ".d.mts", ".d.cts", ".pyi"].iter().any(|ending| path.ends_with(ending)) {
+        } else if is_declarations(path) || path.ends_with(".pyi") {
             Self::Types
         } else if Language::of(path) == Language::Prose {
             Self::Docs

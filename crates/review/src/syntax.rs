@@ -7,6 +7,11 @@ use std::ops::Range;
 
 use shipdiff_diff::{extension, words::is_word_byte};
 
+/// Whether `path` names a file of TypeScript declarations.
+pub(crate) fn is_declarations(path: &str) -> bool {
+    [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     /// JavaScript or TypeScript.

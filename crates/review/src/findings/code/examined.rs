@@ -11,7 +11,7 @@ use crate::{
     behaviour::Behaviour,
     python,
     script::{self, Runner},
-    syntax::Language,
+    syntax::{Language, is_declarations},
 };
 
 pub(super) struct Examined {
@@ -35,14 +35,14 @@ pub(super) fn examine(file: &File, words: &[String], scripts: &dyn Runner) -> Re
     if file.mode == Mode::Link || contents.is_empty() || is_binary(path, contents) {
         return Ok(None);
     }
-    let is_declarations = [".d.ts", ".d.mts", ".d.cts"].iter().any(|it| path.ends_with(it));
     let as_script = || {
         let text = if str::from_utf8(contents).is_ok() {
             contents.clone()
         } else {
             String::from_utf8_lossy(contents).into_owned().into()
         };
-        let behaviour = script::examine(scripts, if is_declarations { "d.ts" } else { extension(path) }, &text, words)?;
+        let behaviour =
+            script::examine(scripts, if is_declarations(path) { "d.ts" } else { extension(path) }, &text, words)?;
         Ok(Examined { behaviour, text })
     };
     let as_python = || {
@@ -54,7 +54,7 @@ pub(super) fn examine(file: &File, words: &[String], scripts: &dyn Runner) -> Re
     let runs_with = |name: &str| memchr::memmem::find(shebang, name.as_bytes()).is_some();
 
     match (Language::of(path), extension(path)) {
-        (Language::Script, _) if !is_declarations => {
+        (Language::Script, _) if !is_declarations(path) => {
             as_script().map(Some).map_err(|it: script::Failure| it.to_string())
         }
         (_, "py" | "pyw") => as_python().map(Some),
