@@ -55,10 +55,6 @@ impl<'a> Lines<'a> {
     pub fn index_at(&self, offset: usize) -> usize {
         self.bounds[1..].partition_point(|end| *end as usize <= offset).min(self.len().saturating_sub(1))
     }
-
-    pub fn text(&self) -> &'a [u8] {
-        self.text
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

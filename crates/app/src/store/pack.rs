@@ -81,6 +81,7 @@ impl Pack {
     }
 }
 
+/// A pack in memory, whose records have all passed their checks.
 pub struct Loaded {
     bytes: Bytes,
     records: Vec<(Range<u64>, u32)>,
@@ -88,8 +89,8 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn get(&self, index: usize) -> Option<Vec<u8>> {
-        let (range, crc) = self.records.get(index)?;
-        unpack(&self.bytes[range.start as usize..range.end as usize], *crc)
+        let (range, _) = self.records.get(index)?;
+        lz4_flex::decompress_size_prepended(&self.bytes[range.start as usize..range.end as usize]).ok()
     }
 }
 

@@ -97,9 +97,10 @@ fn add_requirement(line: &str, path: &str, manifest: &mut Manifest) {
     let version = lowest.map(|it| it.trim().to_owned()).filter(|it| !it.contains('*'));
     let source = if spec.contains('@') { Source::Elsewhere } else { Source::Registry { name: name.clone(), version } };
     // `extra == 'a' or …` can hold without the extra, so only a last `and` term counts.
-    let last_term = marker.rsplit([')']).next().unwrap_or_default().replace(' ', "");
+    let tail = marker.rsplit(')').next().unwrap_or_default();
+    let last_term = tail.replace(' ', "");
     let is_extra = last_term.contains("extra==")
-        && !marker.rsplit(')').next().unwrap_or_default().contains(" or ")
+        && !tail.contains(" or ")
         && !last_term.contains("==''")
         && !last_term.contains("==\"\"");
     manifest.add(if is_extra { Field::ExtraDependency } else { Field::Dependency }, &name, rest.trim(), path, source);

@@ -38,13 +38,10 @@ pub(crate) struct Locals {
 
 /// Whether either side is minified, or the lines that changed are: a bundle may be so only in parts.
 pub(crate) fn is_wanted(path: &str, raw: &Section) -> bool {
-    let changed = || {
-        let lines = Lines::new(&raw.new);
-        raw.edits.iter().map(|it| lines.slice(it.new.clone())).collect::<Vec<_>>().concat()
-    };
     let is_in_part = || {
-        Some(changed())
-            .is_some_and(|it| it.len() > 10 * LONG_LINE && it.len() < raw.new.len() && is_minified(path, &it))
+        let lines = Lines::new(&raw.new);
+        let changed = raw.edits.iter().map(|it| lines.slice(it.new.clone())).collect::<Vec<_>>().concat();
+        changed.len() > 10 * LONG_LINE && changed.len() < raw.new.len() && is_minified(path, &changed)
     };
     is_minified(path, &raw.new)
         || is_minified(path, &raw.old)

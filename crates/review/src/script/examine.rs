@@ -80,7 +80,8 @@ fn constant(expression: &Expression, depth: usize) -> Option<String> {
         Expression::StringLiteral(it) => Some(it.value.to_string()),
         Expression::TemplateLiteral(it) => it.single_quasi().map(|it| it.to_string()),
         Expression::BinaryExpression(it) if it.operator == BinaryOperator::Addition && depth < 32 => {
-            Some(constant(&it.right, depth + 1).map(|right| Some(constant(&it.left, depth + 1)? + &right))??)
+            let right = constant(&it.right, depth + 1)?;
+            Some(constant(&it.left, depth + 1)? + &right)
         }
         _ => None,
     }

@@ -169,12 +169,14 @@ impl<'a> Reader<'a> {
         let target = self.target()?;
         let mut start = visit.query.cursor()?;
         if let Some((section, is_new, line)) = target {
-            if row_of(self.view, self.options, section, is_new, line).is_none() {
+            let mut row = row_of(self.view, self.options, section, is_new, line);
+            if row.is_none() {
                 // It lies between hunks, so all lines are shown.
                 self.options.context = u32::MAX as usize;
                 self.page = self.page.with("context", self.options.context);
+                row = row_of(self.view, self.options, section, is_new, line);
             }
-            let row = row_of(self.view, self.options, section, is_new, line).unwrap_or(0);
+            let row = row.unwrap_or(0);
             let reaches_it = |start: &usize| self.hunks(*start, PAGE_ROWS).next_row.is_none_or(|next| row < next);
             start = [0, row.saturating_sub(LEAD_ROWS)].into_iter().find(reaches_it).unwrap_or(row);
         }
