@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { BINARY, scratch, tarball } from "../tests/support/service.js";
 import { measure, table } from "./measure.js";
 
+const ROUNDS = 3;
+
 let seed = 1;
 const random = (below) => (seed = (seed * 48271) % 2147483647) % below;
 const lines = (count, line) => Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
@@ -27,7 +29,8 @@ const folder = scratch();
 const rows = Object.entries(CASES).map(([name, make]) => {
   const paths = [0, 1].map((side) => join(folder, `${side}.tgz`));
   paths.forEach((path, side) => writeFileSync(path, tarball(make(side))));
-  const runs = ["patch", "review"].map((format) => measure([BINARY, "diff", ...paths, "--format", format], 40));
+  const best = (format) => Array.from({ length: ROUNDS }, () => measure([BINARY, "diff", ...paths, "--format", format], 40)).sort((a, b) => b.status - a.status || a.ms - b.ms)[0];
+  const runs = ["patch", "review"].map(best);
   return [name, ...runs.flatMap((it) => (it.status ? ["failed", ""] : [it.ms, it.mb]))];
 });
 table(["Input", "patch ms", "patch MB", "review ms", "review MB"], rows);

@@ -1,4 +1,4 @@
-use std::io::Read;
+use std::io::{BufReader, Read};
 
 use bytes::{Bytes, BytesMut};
 
@@ -6,24 +6,27 @@ use crate::{Error, Limits};
 
 pub(crate) const BLOCK: usize = 512;
 
-/// Small enough to stay in cache between being inflated and being parsed.
-const CHUNK: usize = 256 << 10;
+/// Small enough to stay in cache between being inflated and being copied out.
+const WINDOW: usize = 128 << 10;
+/// The least room for bodies that is taken at once.
+const LEAST_ROOM: usize = 1 << 20;
 
-/// A decompressed tar stream, handed out as slices of the buffers it was inflated into, within the unpacked limit.
+/// A decompressed tar stream, within the unpacked limit.
+///
+/// Only the entries' bodies are kept, end to end. Headers and padding are most of a tar of small files.
 pub(crate) struct Stream<R> {
-    reader: R,
-    /// Its first `filled` bytes are the next ones of the stream. The rest is room that has not been touched yet.
-    buffer: BytesMut,
-    filled: usize,
+    reader: BufReader<R>,
+    /// Where the next bodies go. It has not been touched yet, and so takes no memory.
+    room: BytesMut,
     position: u64,
     limits: Limits,
 }
 
 impl<R: Read> Stream<R> {
-    /// With a true `expected_size`, everything lands in one buffer and nothing is copied. A false one costs only that.
+    /// With a true `expected_size`, all bodies land in one buffer. A false one costs only that.
     pub fn new(reader: R, expected_size: u64, limits: Limits) -> Self {
-        let buffer = BytesMut::zeroed(expected_size.min(limits.unpacked.0) as usize + BLOCK);
-        Self { reader, buffer, filled: 0, position: 0, limits }
+        let room = BytesMut::zeroed(expected_size.min(limits.unpacked.0) as usize);
+        Self { reader: BufReader::with_capacity(WINDOW, reader), room, position: 0, limits }
     }
 
     pub fn position(&self) -> u64 {
@@ -31,12 +34,15 @@ impl<R: Read> Stream<R> {
     }
 
     pub fn reader(&self) -> &R {
-        &self.reader
+        self.reader.get_ref()
     }
 
     /// The next header block, or what is left if that is less.
-    pub fn block(&mut self) -> Result<Bytes, Error> {
-        self.take(BLOCK)
+    pub fn block(&mut self) -> Result<Vec<u8>, Error> {
+        let mut block = vec![0; BLOCK];
+        let read = self.fill(&mut block)?;
+        block.truncate(read);
+        Ok(block)
     }
 
     /// The body of the entry `name`, without its padding.
@@ -44,45 +50,41 @@ impl<R: Read> Stream<R> {
         // Checked before anything is inflated, so that a bomb is refused at once.
         self.limits.check_unpacked(self.position.saturating_add(size))?;
         let size = size as usize;
-        let padded = size.next_multiple_of(BLOCK);
-        let mut body = self.take(padded)?;
-        if body.len() < padded {
-            return Err(Error::CutOff(format!("{name} lacks {} bytes", padded - body.len())));
+        if self.room.len() < size {
+            self.room = BytesMut::zeroed(size.max(LEAST_ROOM));
         }
-        body.truncate(size);
-        Ok(body)
+        let (mut body, padded) = (self.room.split_to(size), size.next_multiple_of(BLOCK));
+        match self.fill(&mut body)? + self.fill(&mut [0; BLOCK][..padded - size])? {
+            read if read < padded => Err(Error::CutOff(format!("{name} lacks {} bytes", padded - read))),
+            _ => Ok(body.freeze()),
+        }
     }
 
     /// Reads to the end, so that the checksum is verified. Tells whether anything but zeros was left.
     pub fn drain(&mut self) -> Result<bool, Error> {
-        let mut has_data = false;
+        let (mut has_data, mut rest) = (false, [0; 16 * BLOCK]);
         loop {
-            let rest = self.take(self.filled.max(BLOCK))?;
-            if rest.is_empty() {
-                return Ok(has_data);
+            match self.fill(&mut rest)? {
+                0 => return Ok(has_data),
+                read => has_data |= !is_zero(&rest[..read]),
             }
-            has_data |= !is_zero(&rest);
         }
     }
 
-    fn take(&mut self, wanted: usize) -> Result<Bytes, Error> {
-        if self.buffer.len() < wanted {
-            let mut larger = BytesMut::zeroed(wanted.max(4 * CHUNK));
-            larger[..self.filled].copy_from_slice(&self.buffer[..self.filled]);
-            self.buffer = larger;
-        }
-        while self.filled < wanted {
-            let end = self.buffer.len().min(wanted.max(self.filled + CHUNK));
-            match self.reader.read(&mut self.buffer[self.filled..end])? {
+    /// Gives how much was read, which is less than was asked only at the end.
+    fn fill(&mut self, buffer: &mut [u8]) -> Result<usize, Error> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            // A piece at a time, so that its checksum is taken while it is still in cache.
+            let end = buffer.len().min(filled + 2 * WINDOW);
+            match self.reader.read(&mut buffer[filled..end])? {
                 0 => break,
-                read => self.filled += read,
+                read => filled += read,
             }
         }
-        let taken = self.buffer.split_to(wanted.min(self.filled)).freeze();
-        self.filled -= taken.len();
-        self.position += taken.len() as u64;
+        self.position += filled as u64;
         self.limits.check_unpacked(self.position)?;
-        Ok(taken)
+        Ok(filled)
     }
 }
 

@@ -28,7 +28,7 @@ pub struct Edit {
 /// The edits that turn `old` into `new`, in order.
 pub fn align<T: Hash + Eq>(old: impl Iterator<Item = T>, new: impl Iterator<Item = T>) -> Vec<Edit> {
     let mut ids = HashMap::default();
-    ids.reserve(old.size_hint().0.min(1 << 18));
+    ids.reserve(old.size_hint().0.max(new.size_hint().0).min(1 << 18));
     let mut intern = |item| {
         let next = Token(ids.len() as u32);
         *ids.entry(item).or_insert(next)

@@ -21,8 +21,10 @@ pub struct Lines<'a> {
 impl<'a> Lines<'a> {
     /// The text must be shorter than 4 GiB.
     pub fn new(text: &'a [u8]) -> Self {
-        let mut bounds = vec![0];
-        bounds.extend(memchr::memchr_iter(b'\n', text).map(|end| end as u32 + 1));
+        let feeds = memchr::memchr_iter(b'\n', text);
+        let mut bounds = Vec::with_capacity(feeds.clone().count() + 2);
+        bounds.push(0);
+        bounds.extend(feeds.map(|end| end as u32 + 1));
         if text.last().is_some_and(|byte| *byte != b'\n') {
             bounds.push(text.len() as u32);
         }
@@ -99,21 +101,31 @@ fn edits<'a, K: Hash + Eq>(old: &Lines<'a>, new: &Lines<'a>, key: impl Fn(&'a [u
     let (head, tail) = (head.saturating_sub(MARGIN), tail.saturating_sub(MARGIN));
 
     let mut ids = HashMap::default();
-    ids.reserve((old.len() - head - tail).min(1 << 18));
+    // Growing would hash every line again.
+    ids.reserve((old.len() - head - tail).min(1 << 21));
     let mut distinct = Vec::new();
-    let mut intern = |lines: &Lines<'a>| -> Vec<Token> {
-        let token = |line| {
-            *ids.entry(key(line)).or_insert_with(|| {
-                distinct.push(line);
-                Token(distinct.len() as u32 - 1)
-            })
-        };
-        (head..lines.len() - tail).map(|index| lines.get(index)).map(token).collect()
+    // Gives a line's token, and the index that it was first given with.
+    let mut intern = |line, index: usize| {
+        *ids.entry(key(line)).or_insert_with(|| {
+            distinct.push(line);
+            (Token(distinct.len() as u32 - 1), index as u32)
+        })
     };
-    let (old, new) = (intern(old), intern(new));
+    let before: Vec<_> = (head..old.len() - tail).map(|index| intern(old.get(index), index).0).collect();
+    // Most new lines are the old line after the last one that matched, and comparing is cheaper than looking up.
+    let mut likely = head;
+    let token = |index| {
+        let (token, at) = match before.get(likely - head) {
+            Some(token) if old.get(likely) == new.get(index) => (*token, likely as u32),
+            _ => intern(new.get(index), old.len()),
+        };
+        likely = at as usize + 1;
+        token
+    };
+    let after: Vec<_> = (head..new.len() - tail).map(token).collect();
     let indent = |token: Token| IndentLevel::for_ascii_line(distinct[token.0 as usize].iter().copied(), 8);
     let shift = |range: Range<usize>| range.start + head..range.end + head;
-    let edits = align_tokens(&old, &new, distinct.len(), Some(&indent));
+    let edits = align_tokens(&before, &after, distinct.len(), Some(&indent));
     edits.into_iter().map(|it| Edit { old: shift(it.old), new: shift(it.new) }).collect()
 }
 

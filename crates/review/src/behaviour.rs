@@ -76,7 +76,8 @@ impl Observer {
         if value.len() >= LONG_LITERAL && !value.contains(' ') {
             self.encoded(value.len());
         }
-        for (at, _) in value.match_indices("://").filter(|(at, _)| value[..*at].ends_with(['p', 's'])) {
+        let colons = memchr::memchr_iter(b':', value.as_bytes());
+        for at in colons.filter(|at| value[*at..].starts_with("://") && value[..*at].ends_with(['p', 's'])) {
             let rest = &value[at + 3..];
             let authority =
                 &rest[..rest.find(|c: char| !c.is_alphanumeric() && !"-.:@_".contains(c)).unwrap_or(rest.len())];

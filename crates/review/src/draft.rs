@@ -149,13 +149,11 @@ impl Draft {
 
     pub fn finish(mut self, context: &Context) -> FileReview {
         let built = self.file.views.last().map(|raw| raw.sections[0].new.clone()).unwrap_or_default();
-        let map = match &self.link {
-            _ if self.file.fold.is_some() || self.file.old.is_none() || built.is_empty() => None,
-            Some(Link::File(path)) => context.subject.new.file(path).map(|it| &it.contents),
-            Some(Link::Inline { map, .. }) => map.as_ref().ok(),
-            None => context.subject.new.file(&format!("{}.map", self.file.path)).map(|it| &it.contents),
-        };
-        if let Some(map) = map.and_then(|it| SourceMap::parse_fields(it).ok()) {
+        let has_open_edits = self.file.fold.is_none() && self.file.old.is_some() && !built.is_empty();
+        if has_open_edits
+            && let Some((_, map)) = source_map::map_of(&self.file.path, self.link.as_ref(), context.subject.new)
+            && let Ok(map) = SourceMap::parse_fields(&map)
+        {
             source_map::mark_origins(&mut self.file.views[0].sections[0], &built, self.line_offsets.as_deref(), &map);
         }
         self.file

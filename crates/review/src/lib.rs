@@ -23,6 +23,7 @@ mod fold;
 mod invisible;
 mod kind;
 pub mod manifest;
+mod parallel;
 mod pretty;
 mod python;
 mod record;
@@ -59,7 +60,7 @@ pub struct Subject<'a> {
 /// Reviews each of `changes`, in their order. A fold leans only on what is shown for these same changes.
 pub fn review(subject: &Subject, changes: &[Change], scripts: &dyn script::Runner) -> Vec<FileReview> {
     let context = Context::new(subject, changes, scripts);
-    let mut drafts: Vec<_> = changes.par_iter().with_max_len(1).map(|change| Draft::new(*change, &context)).collect();
+    let mut drafts = parallel::map_changes(changes, |change| Draft::new(change, &context));
     fold::settle(&mut drafts);
     drafts.into_par_iter().with_max_len(1).map(|draft| draft.finish(&context)).collect()
 }

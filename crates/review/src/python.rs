@@ -10,6 +10,10 @@ use crate::behaviour::{Behaviour, Capability, Observer, Role, is_url};
 
 /// A tree takes some fifty times its source's size.
 const MOST_BYTES: usize = 8 << 20;
+const SYNTAX_ERROR: &str = "it has a syntax error";
+/// The soft ones and Python 2's statements too.
+const KEYWORDS: &str = "and as assert async await break case class continue def del elif else except exec finally for \
+    from global if import in is lambda lazy match nonlocal not or pass print raise return try type while with yield";
 const DECODERS: [&str; 12] = [
     "b64decode",
     "urlsafe_b64decode",
@@ -63,6 +67,9 @@ pub(crate) fn examine(source: &str) -> Result<Behaviour, String> {
     }
     // Python ends a line, and so a comment, at a lone CR too.
     let text = source.replace("\r\n", " \n").replace('\r', "\n").replace("\\ \n", " \\\n");
+    if starts_as_prose(&text) {
+        return Err(SYNTAX_ERROR.into());
+    }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).map_err(|error| error.to_string())?;
     // Recovering from an error can take quadratic time, and the result would not be used.
@@ -70,7 +77,7 @@ pub(crate) fn examine(source: &str) -> Result<Behaviour, String> {
         |state: &ParseState| if state.has_error() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
     let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
     let tree = parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)));
-    let tree = tree.filter(|it| !it.root_node().has_error()).ok_or("it has a syntax error")?;
+    let tree = tree.filter(|it| !it.root_node().has_error()).ok_or(SYNTAX_ERROR)?;
 
     let mut examiner = Examiner { text: &text, observer: Observer::default(), aliases: HashMap::default() };
     let (mut cursor, mut parents) = (tree.walk(), Vec::new());
@@ -89,6 +96,19 @@ pub(crate) fn examine(source: &str) -> Result<Behaviour, String> {
             }
         }
     }
+}
+
+/// Whether two plain names stand side by side before any string could have begun, which no Python allows. Most texts
+/// that only mention `import` end here, and that is far cheaper than the parser's first error.
+fn starts_as_prose(text: &str) -> bool {
+    let is_name = |word: &&str| {
+        word.bytes().all(|byte| byte.is_ascii_alphabetic()) && KEYWORDS.split(' ').all(|keyword| keyword != *word)
+    };
+    let code = text.lines().take(100).map(|line| line.split('#').next().unwrap_or_default());
+    code.take_while(|line| !line.contains(['"', '\''])).any(|line| {
+        let words = || line.split_ascii_whitespace();
+        words().zip(words().skip(1)).any(|(first, second)| [first, second].iter().all(is_name))
+    })
 }
 
 struct Examiner<'a> {

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::{ByteSize, Ecosystem, Oddity};
-use shipdiff_diff::{Status, Whitespace, display_path};
+use shipdiff_diff::{Edit, Status, Whitespace, display_path};
 use shipdiff_registry::Digest;
 use shipdiff_review::{
     FileReview, Fold, FoldReason, Kind, Version, ViewError, ViewKind,
@@ -166,9 +166,10 @@ pub struct FileSummary {
 
 impl FileSummary {
     fn new(file: &FileReview, whitespace: Whitespace) -> Self {
-        let raw = file.views.iter().filter(|it| it.kind == ViewKind::Raw).flat_map(|it| &it.sections);
+        let raw = &file.views[file.views.len() - 1].sections[0];
+        let count = |edits: &[Edit]| edits.iter().fold((0, 0), |(a, d), it| (a + it.new.len(), d + it.old.len()));
         let (additions, deletions) =
-            raw.map(|it| it.diff(whitespace)).map(|it| (it.additions(), it.deletions())).next().unwrap_or_default();
+            if whitespace == Whitespace::Compare { count(&raw.edits) } else { count(&raw.diff(whitespace).edits) };
         Self {
             path: file.path.clone(),
             old_path: file.old_path.clone(),

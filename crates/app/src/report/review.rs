@@ -133,16 +133,25 @@ impl Page {
             Style::Coloured => (diff.moves(), Marking::All),
             Style::Plain => (Moves::default(), Marking::LongLines),
         };
+        let mut open = Vec::new();
         for hunk in hunks.iter().filter(|_| section.fold.is_none()) {
-            if let Some(fold) = section.fold_of(&diff.edits[hunk.edits.clone()]) {
-                *folded.entry(fold.reason).or_default() += 1;
-                continue;
+            match section.fold_of(&diff.edits[hunk.edits.clone()]) {
+                Some(fold) => *folded.entry(fold.reason).or_default() += 1,
+                None => open.push(hunk),
             }
-            let shown = shown_hunk(section, &diff, hunk, 0..usize::MAX, &moves, marking);
-            self.line(Colour::Cyan, &shown.hunk.header());
-            shown.remarks().iter().for_each(|remark| self.line(Colour::Dim, &format!("# {remark}")));
-            shown.hunk.lines.iter().for_each(|line| self.code(line));
         }
+        let print = |hunks: &[_]| {
+            let mut page = Page { text: String::new(), style: self.style };
+            for &hunk in hunks {
+                let shown = shown_hunk(section, &diff, hunk, 0..usize::MAX, &moves, marking);
+                page.line(Colour::Cyan, &shown.hunk.header());
+                shown.remarks().iter().for_each(|remark| page.line(Colour::Dim, &format!("# {remark}")));
+                shown.hunk.lines.iter().for_each(|line| page.code(line));
+            }
+            page.text
+        };
+        let texts: Vec<_> = open.par_chunks(64).map(print).collect();
+        self.text.extend(texts);
     }
 
     fn code(&mut self, line: &Line) {

@@ -14,7 +14,7 @@ use shipdiff_archive::Snapshot;
 use shipdiff_diff::{Change, extension};
 use utoipa::ToSchema;
 
-use crate::{FileReview, Kind, ViewKind, draft::Draft, record};
+use crate::{FileReview, Kind, Section, ViewKind, draft::Draft, record};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Fold {
@@ -97,7 +97,7 @@ pub(crate) fn of_whole_file(change: Change, draft: &Draft, package: &Snapshot) -
         record::faults(change.file(), package).is_empty().then_some(FoldReason::RecordVerified)?
     } else if old == new {
         FoldReason::Moved
-    } else if change.old().is_some() && (prints_the_same || differ_in_line_endings(&raw.old, &raw.new)) {
+    } else if change.old().is_some() && (prints_the_same || differ_in_line_endings(raw)) {
         FoldReason::FormattingOnly
     } else {
         return None;
@@ -106,11 +106,14 @@ pub(crate) fn of_whole_file(change: Change, draft: &Draft, package: &Snapshot) -
 }
 
 /// A CR after a backslash ends a continuation, and one after a shebang changes the interpreter's name.
-fn differ_in_line_endings(old: &[u8], new: &[u8]) -> bool {
+fn differ_in_line_endings(raw: &Section) -> bool {
     fn bare(line: &[u8]) -> &[u8] {
         let bare = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
         if bare.ends_with(b"\\") || bare.starts_with(b"#!") { line } else { bare }
     }
-    let [old, new] = [old, new].map(|text| text.split_inclusive(|byte| *byte == b'\n').map(bare));
-    old.eq(new)
+    fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let ends = memchr::memchr_iter(b'\n', text).map(|at| at + 1).chain([text.len()]);
+        ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end])).filter(|it| !it.is_empty()).map(bare)
+    }
+    lines(&raw.old).eq(lines(&raw.new))
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use shipdiff_diff::{Edit, Lines, align};
 
 use super::{
@@ -58,6 +59,9 @@ impl Prints {
         locals: Option<&[Locals; 2]>,
         names: &Names,
     ) -> Self {
+        if section.edits.is_empty() {
+            return Self::default();
+        }
         let old = Side::new(&section.old, language, locals.map(|it| &it[0]));
         let new = Side::new(&section.new, language, locals.map(|it| &it[1]));
         let printer = Printer { old, new, path, tier, names };
@@ -71,7 +75,7 @@ impl Prints {
             let lenient = printer.edit(&bytes, Blanks::Meaningful);
             if lenient.prints.is_empty() { printer.edit(&bytes, Blanks::All) } else { lenient }
         };
-        Self(section.edits.iter().map(print).collect())
+        Self(section.edits.par_iter().with_min_len(32).map(print).collect())
     }
 }
 
@@ -146,7 +150,7 @@ impl<'a> Printer<'a> {
         let before: Vec<_> =
             new[..added.start].iter().rev().filter(|it| !it.is_blank()).take(CONTEXT_TOKENS).copied().collect();
         let after: Vec<_> = new[added.end..].iter().filter(|it| !it.is_blank()).take(CONTEXT_TOKENS).copied().collect();
-        let mut print = Print { key: Vec::new(), tier: self.tier, locals: Vec::new() };
+        let mut print = Print { key: Vec::with_capacity(96), tier: self.tier, locals: Vec::new() };
         for (tokens, is_new) in [(&before[..], true), (removed, false), (&new[added.clone()], true), (&after, true)] {
             print.key.extend((tokens.len() as u32).to_le_bytes());
             for token in tokens {

@@ -1,6 +1,6 @@
 //! Splits the text around an edit into the tokens that folds compare.
 
-use std::{cell::OnceCell, ops::Range};
+use std::{ops::Range, sync::OnceLock};
 
 use shipdiff_diff::words::is_word_byte;
 
@@ -15,9 +15,9 @@ pub(super) struct Side<'a> {
     pub text: &'a [u8],
     language: Language,
     locals: Option<&'a Locals>,
-    regions: OnceCell<Regions>,
+    regions: OnceLock<Regions>,
     /// Where each outermost pair of brackets opens and closes.
-    brackets: OnceCell<Vec<usize>>,
+    brackets: OnceLock<Vec<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ pub(super) enum Blanks {
 
 impl<'a> Side<'a> {
     pub fn new(text: &'a [u8], language: Language, locals: Option<&'a Locals>) -> Self {
-        Self { text, language, locals, regions: OnceCell::new(), brackets: OnceCell::new() }
+        Self { text, language, locals, regions: OnceLock::new(), brackets: OnceLock::new() }
     }
 
     pub fn class_at(&self, offset: usize) -> Class {
@@ -96,7 +96,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn tokens(&self, range: Range<usize>, blanks: Blanks, names: &Names) -> Vec<Token<'a>> {
-        let mut tokens = Vec::new();
+        let mut tokens = Vec::with_capacity((range.len() / 2).min(4096));
         let mut start = range.start;
         while start < range.end {
             let rest = &self.text[start..range.end];

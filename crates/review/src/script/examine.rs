@@ -54,7 +54,7 @@ pub(super) fn examine(program: &Program, words: &[String], is_declarations: bool
         examiner.visit_program(program);
         examiner.finish()
     };
-    // Binding names costs more than parsing, and matters only if a name of interest is also declared.
+    // Binding names costs more than parsing, and matters only if a name that was reported is also declared.
     match visit(None) {
         (behaviour, false) => behaviour,
         (_, true) => visit(Some(&SemanticBuilder::new().build(program).semantic.into_scoping())).0,
@@ -66,7 +66,8 @@ struct Examiner<'a, 's> {
     observer: Observer,
     scoping: Option<&'s Scoping>,
     is_declarations: bool,
-    needs_scoping: bool,
+    /// The names of interest that the script declares somewhere.
+    declared: HashSet<&'a str>,
     /// Expressions from which only named members are taken, or which are only tested.
     narrowed: HashSet<Span>,
     hex_names: HashSet<&'a str>,
@@ -88,6 +89,7 @@ fn constant(expression: &Expression, depth: usize) -> Option<String> {
 }
 
 /// The name of a variable or a member: `c` for `a.b.c`, for `a["c"]` and for `(0, c)`.
+#[inline]
 fn last_name<'e>(expression: &'e Expression) -> Option<std::borrow::Cow<'e, str>> {
     match expression.get_inner_expression() {
         Expression::Identifier(it) => Some(it.name.as_str().into()),
@@ -110,7 +112,9 @@ impl<'a> Examiner<'a, '_> {
             self.observer
                 .suspects(format!("its strings spell {} plain letters as escapes", self.escaped_letters), offset);
         }
-        (self.observer.found, self.needs_scoping)
+        let found = self.observer.found;
+        let needs_scoping = found.capabilities.values().chain(&found.words).any(|it| self.declared.contains(&*it.text));
+        (found, needs_scoping)
     }
 
     fn loads(&mut self, module: &str, span: Span) {
@@ -120,8 +124,9 @@ impl<'a> Examiner<'a, '_> {
     }
 
     fn narrow(&mut self, expression: &Expression) {
-        if last_name(expression).is_some_and(|it| it == "env") {
-            self.narrowed.insert(expression.get_inner_expression().span());
+        let inner = expression.get_inner_expression();
+        if inner.is_member_expression() && last_name(inner).is_some_and(|it| it == "env") {
+            self.narrowed.insert(inner.span());
         }
     }
 
@@ -146,11 +151,12 @@ impl<'a> Examiner<'a, '_> {
         let name = last_name(callee).unwrap_or_default();
         let first = || constant(arguments.first()?.as_expression()?, 0);
         // Bundlers and `createRequire` give `require` other names.
-        let is_loader = ["require", "Require", "getBuiltinModule", "_load"].iter().any(|it| name.contains(it));
-        if is_loader
-            || matches!(callee, Expression::CallExpression(it) if last_name(&it.callee).is_some_and(|it| it == "createRequire"))
-        {
-            first().iter().for_each(|module| self.loads(module, span));
+        let is_loader = || {
+            ["require", "Require", "getBuiltinModule", "_load"].iter().any(|it| name.contains(it))
+                || matches!(callee, Expression::CallExpression(it) if last_name(&it.callee).is_some_and(|it| it == "createRequire"))
+        };
+        if let Some(module) = first().filter(|_| is_loader()) {
+            self.loads(&module, span);
         }
         // `Function("return this")` is how old code finds the global object.
         if name == "Function"
@@ -208,9 +214,12 @@ impl<'a> Visit<'a> for Examiner<'a, '_> {
             }
             AstKind::BindingIdentifier(it) => {
                 let (name, observer) = (it.name.as_str(), &self.observer);
-                self.needs_scoping |= global_capability(name).is_some()
+                if global_capability(name).is_some()
                     || observer.wanted_words.contains(name)
-                    || observer.found.words.iter().any(|it| it.text == name);
+                    || observer.found.words.iter().any(|it| it.text == name)
+                {
+                    self.declared.insert(name);
+                }
                 if name
                     .strip_prefix("_0x")
                     .is_some_and(|hex| hex.len() >= 3 && hex.bytes().all(|it| it.is_ascii_hexdigit()))

@@ -5,6 +5,7 @@ use std::ops::Range;
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use bytes::Bytes;
 use percent_encoding::percent_decode;
+use shipdiff_archive::Snapshot;
 
 /// Each costs a search of its line, which may be the whole file.
 const MOST_COMMENTS_AFTER: usize = 32;
@@ -45,6 +46,16 @@ impl Link {
             false => Ok(percent_decode(encoded).collect()),
         };
         Some(Self::Inline { payload: url.end - encoded.len()..url.end, map: map.map(Bytes::from) })
+    }
+}
+
+/// The map of the built file at `path`, and the path that its sources are relative to. Without a link, it lies beside it.
+pub(crate) fn map_of(path: &str, link: Option<&Link>, package: &Snapshot) -> Option<(String, Bytes)> {
+    let shipped = |path: String| package.file(&path).map(|it| (path, it.contents.clone()));
+    match link {
+        Some(Link::Inline { map, .. }) => Some((path.to_owned(), map.clone().ok()?)),
+        Some(Link::File(path)) => shipped(path.clone()),
+        None => shipped(format!("{path}.map")),
     }
 }
 

@@ -13,7 +13,7 @@ mod sections;
 use std::borrow::Cow;
 
 use bytes::Bytes;
-pub(crate) use link::{Link, resolve};
+pub(crate) use link::{Link, map_of, resolve};
 pub use mappings::{Original, Position};
 pub(crate) use origins::mark_origins;
 pub(crate) use sections::{SourceSection, view};

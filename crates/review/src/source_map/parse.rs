@@ -23,7 +23,7 @@ impl<'a> SourceMap<'a> {
     pub(crate) fn parse_fields(bytes: &'a [u8]) -> Result<Self, String> {
         let mut text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8")?.trim_start_matches('\u{feff}');
         let mut map = Self::default();
-        if let Some((guard, rest)) = text.split_once('\n').filter(|_| text.starts_with(")]}'")) {
+        if let Some((guard, rest)) = text.starts_with(")]}'").then(|| text.split_once('\n')).flatten() {
             map.fields.push(("(first line)".into(), guard));
             text = rest;
         }

@@ -154,18 +154,18 @@ fn targets(map: &SourceMap) -> String {
             (*first, *last) = (line.min(*first), line.max(*last));
         }
     });
-    let mut text = String::new();
+    let (mut text, mut titles) = (String::new(), HashMap::default());
     for line in 0..lines.last_key_value().map_or(0, |(line, _)| line.saturating_add(1)) {
-        let _ = match lines.get(&line) {
-            _ if text.len() > MOST_BYTES => break,
-            Some((source, first, last)) if first == last => {
-                writeln!(text, "{}:{first}", map.sources[*source].title().escape_debug())
-            }
-            Some((source, first, last)) => {
-                writeln!(text, "{}:{first}-{last}", map.sources[*source].title().escape_debug())
-            }
-            None => writeln!(text),
-        };
+        if text.len() > MOST_BYTES {
+            break;
+        }
+        if let Some(&(source, first, last)) = lines.get(&line) {
+            let title: &String =
+                titles.entry(source).or_insert_with(|| map.sources[source].title().escape_debug().collect());
+            let _ =
+                if first == last { write!(text, "{title}:{first}") } else { write!(text, "{title}:{first}-{last}") };
+        }
+        text.push('\n');
     }
     text
 }

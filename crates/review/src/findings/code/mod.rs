@@ -6,11 +6,11 @@ mod new_host;
 mod obfuscated_code;
 mod unmapped_code;
 
-use rayon::prelude::*;
 use shipdiff_diff::Change;
 
 use self::examined::{Examined, examine};
 use super::{Case, Finding, Rule};
+use crate::parallel::map_changes;
 
 /// A changed file that is code, and what its new side does.
 struct Code<'a> {
@@ -22,14 +22,13 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     let is_new = |change: &&Change| {
         change.new().is_some() && (change.contents().0 != change.contents().1 || change.old_path().is_some())
     };
-    let look = |change: &Change| examine(change.file(), &unmapped_code::suspects(case, *change), case.scripts);
-    let changes: Vec<_> = case.changes.iter().filter(is_new).collect();
-    let looked: Vec<_> = changes.par_iter().with_max_len(1).map(|it| look(it)).collect();
+    let changes: Vec<_> = case.changes.iter().filter(is_new).copied().collect();
+    let looked = map_changes(&changes, |it| examine(it.file(), &unmapped_code::suspects(case, it), case.scripts));
 
     let (mut findings, mut code) = (Vec::new(), Vec::new());
     for (change, examined) in changes.into_iter().zip(looked) {
         match examined {
-            Ok(examined) => code.extend(examined.map(|new| Code { change: *change, new })),
+            Ok(examined) => code.extend(examined.map(|new| Code { change, new })),
             Err(reason) => findings.push(
                 Finding::new(Rule::NotAnalysed, format!("its code was not examined: {reason}")).in_file(change.path()),
             ),

@@ -3,7 +3,7 @@ use shipdiff_diff::{Change, words::is_word_byte};
 
 use super::{Case, Code, Finding, Rule};
 use crate::{
-    source_map::{Link, SourceMap, resolve},
+    source_map::{Link, SourceMap, map_of, resolve},
     syntax::Language,
 };
 
@@ -16,24 +16,36 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !is_word_byte(*byte)).filter(|word| word.len() >= LEAST_LETTERS)
 }
 
+/// `new` without the whole words that it starts and ends with as `old` does.
+fn changed_part<'a>(old: &[u8], new: &'a [u8]) -> &'a [u8] {
+    let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let start = new[..head].iter().rposition(|byte| !is_word_byte(*byte)).unwrap_or(0);
+    let end = new.len() - tail;
+    &new[start..end + new[end..].iter().take_while(|byte| is_word_byte(**byte)).count()]
+}
+
+/// Reads `known` only for as long as anything is left.
+fn strike<'a>(unknown: &mut HashSet<&[u8]>, mut known: impl Iterator<Item = &'a [u8]>) {
+    while !unknown.is_empty()
+        && let Some(word) = known.next()
+    {
+        unknown.remove(word);
+    }
+}
+
 /// The words of a built file that neither its old side nor its map's sources hold. Parsing then tells which matter.
 pub(super) fn suspects(case: &Case, change: Change) -> Vec<String> {
     let (path, (old, new)) = (change.path(), change.contents());
     if Language::of(path) != Language::Script || old == new {
         return Vec::new();
     }
-    let (map_path, map, code) = match Link::find(path, new) {
-        Some(Link::Inline { map, payload }) => (path.to_owned(), map.ok(), &new[..payload.start]),
-        link => {
-            let map_path = if let Some(Link::File(it)) = link { it } else { format!("{path}.map") };
-            let map = case.new.files.file(&map_path).map(|it| it.contents.clone());
-            (map_path, map, new)
-        }
-    };
-    let Some(map) = map else { return Vec::new() };
-    let known: HashSet<_> = words(old).collect();
+    let link = Link::find(path, new);
+    let Some((map_path, map)) = map_of(path, link.as_ref(), case.new.files) else { return Vec::new() };
+    let code = if let Some(Link::Inline { payload, .. }) = link { &new[..payload.start] } else { new };
     let is_wordy = |word: &&[u8]| word.iter().filter(|it| it.is_ascii_alphabetic()).count() >= LEAST_LETTERS;
-    let mut unknown: HashSet<_> = words(code).filter(|it| !known.contains(it)).filter(is_wordy).collect();
+    let mut unknown: HashSet<_> = words(changed_part(old, code)).filter(is_wordy).collect();
+    strike(&mut unknown, words(old));
     let Some(map) = (!unknown.is_empty()).then(|| SourceMap::parse_fields(&map).ok()).flatten() else {
         return Vec::new();
     };
@@ -53,11 +65,7 @@ pub(super) fn suspects(case: &Case, change: Change) -> Vec<String> {
         .map(|it| it.path())
         .take(MOST_SUSPECTS);
     let names = names.chain(map.sources.iter().filter_map(|it| it.name.as_deref())).chain([case.subject.versions.1]);
-    for word in sources.iter().map(|it| &it[..]).chain(names.map(str::as_bytes)).flat_map(words) {
-        if unknown.remove(word) && unknown.is_empty() {
-            break;
-        }
-    }
+    strike(&mut unknown, sources.iter().map(|it| &it[..]).chain(names.map(str::as_bytes)).flat_map(words));
     let mut unknown: Vec<_> = unknown.into_iter().map(|it| String::from_utf8_lossy(it).into_owned()).collect();
     unknown.sort_unstable();
     unknown.truncate(MOST_SUSPECTS);
