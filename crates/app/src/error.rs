@@ -23,6 +23,12 @@ pub enum ErrorKind {
     NotAdmin,
     Forbidden,
     NotFound,
+    /// The client takes too long to send its request.
+    TooSlow,
+    /// The request's body is past its limit.
+    TooLarge,
+    /// The client is past its rate. With how long to wait.
+    TooMany(Duration),
     /// An archive that is broken or past a limit.
     Unreadable,
     Registry,
@@ -68,7 +74,7 @@ impl Error {
         }
     }
 
-    fn raised_by(self, flag: &str) -> Self {
+    pub fn raised_by(self, flag: &str) -> Self {
         self.with_hint(format!("raise it with --{flag} or SHIPDIFF_{}", flag.to_ascii_uppercase().replace('-', "_")))
     }
 }

@@ -7,6 +7,7 @@ mod comparison;
 mod error;
 mod http;
 mod isolation;
+mod metrics;
 mod policy;
 mod report;
 mod service;

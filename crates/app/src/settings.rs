@@ -5,7 +5,10 @@ use shipdiff_archive::{ByteSize, Limits};
 use shipdiff_registry::Ambient;
 use url::Url;
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    store::{BlobsAt, DatabaseAt, Location},
+};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 
@@ -16,6 +19,14 @@ pub struct Settings {
     /// Where the database and the archives are kept [default: the user's data folder]
     #[arg(long, global = true, env = "SHIPDIFF_DATA_DIR", value_name = "FOLDER")]
     data_dir: Option<PathBuf>,
+
+    /// postgres://… or sqlite:PATH [default: SQLite in the data folder]
+    #[arg(long, global = true, env = "SHIPDIFF_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+
+    /// s3://BUCKET/PREFIX, with the AWS_* variables, or file:PATH [default: in the data folder]
+    #[arg(long, global = true, env = "SHIPDIFF_BLOB_URL", hide_env_values = true, value_name = "URL")]
+    blob_url: Option<String>,
 
     /// The npm registry [default: the one npm would use]
     #[arg(long, global = true, env = "SHIPDIFF_NPM_REGISTRY", hide_env_values = true, value_name = "URL")]
@@ -60,6 +71,18 @@ pub struct Settings {
     /// The largest list of a package's versions
     #[arg(long, global = true, env = "SHIPDIFF_MAX_METADATA", default_value_t = ByteSize(256 << 20), value_name = "SIZE")]
     max_metadata: ByteSize,
+
+    /// The most that stored archives and results may take, not counting the evidence of events
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_CACHE", default_value_t = ByteSize(10 << 30), value_name = "SIZE")]
+    pub max_cache: ByteSize,
+
+    /// The memory that the service, `lock` and `watch` plan their work within
+    #[arg(long, global = true, env = "SHIPDIFF_MEMORY_BUDGET", default_value = "2GB", value_name = "SIZE")]
+    pub memory_budget: ByteSize,
+
+    /// The most cold comparisons that clients may have waiting or running in the service
+    #[arg(long, global = true, env = "SHIPDIFF_MAX_QUEUE", default_value_t = 64, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_queue: u16,
 }
 
 impl Settings {
@@ -73,6 +96,13 @@ impl Settings {
             Error::bad_request("there is no home folder to keep data in")
                 .with_hint("set --data-dir or SHIPDIFF_DATA_DIR")
         })
+    }
+
+    pub fn location(&self) -> Result<Location> {
+        let usual = || self.data_dir().map(|it| Location::data_folder(&it));
+        let database = given(&self.database_url).map_or_else(|| Ok(usual()?.database), DatabaseAt::parse)?;
+        let blobs = given(&self.blob_url).map_or_else(|| Ok(usual()?.blobs), BlobsAt::parse)?;
+        Ok(Location { database, blobs })
     }
 
     /// Where links lead: the public URL, or else the service on this machine.
@@ -95,9 +125,7 @@ impl Settings {
             let url = Url::parse(text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
             url.ok_or_else(|| Error::bad_request(format!("--{flag} is not an http or https address")))
         };
-        let optional = |flag, text: &Option<String>| {
-            text.as_deref().filter(|it| !it.is_empty()).map(|it| url(flag, it)).transpose()
-        };
+        let optional = |flag, text| given(text).map(|it| url(flag, it)).transpose();
         let origins = self.allow_origins.iter().flat_map(|it| it.split_whitespace());
         Ok(shipdiff_registry::Settings {
             npm_registry: optional("npm-registry", &self.npm_registry)?,
@@ -108,8 +136,13 @@ impl Settings {
             timeout: Duration::from_secs(self.timeout.unsigned_abs()),
             limits: self.limits(),
             max_metadata: self.max_metadata,
-            pip_default_file: Some(self.data_dir()?.join("pip-default-index")),
+            pip_default_file: self.data_dir().ok().map(|it| it.join("pip-default-index")),
             ..Default::default()
         })
     }
+}
+
+/// A variable that is set to nothing, as Compose leaves an optional one, counts as unset.
+pub fn given(setting: &Option<String>) -> Option<&str> {
+    setting.as_deref().filter(|it| !it.is_empty())
 }

@@ -1,5 +1,3 @@
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::support::App;
@@ -82,7 +80,7 @@ fn simultaneous_requests_share_their_work_and_it_outlives_the_registry() {
     std::thread::scope(|scope| (0..16).for_each(|_| drop(scope.spawn(|| server.json(PAIR)))));
     let expected = server.json(PAIR);
     assert_eq!(app.registry.requests(".tgz").len(), 2);
-    assert_eq!(fs::read_to_string(app.path("log")).unwrap().matches("computing").count(), 1);
+    assert_eq!(server.metric("computation_duration_seconds_count"), 1.0);
     drop(server);
 
     app.registry.set_down(true);
@@ -92,24 +90,7 @@ fn simultaneous_requests_share_their_work_and_it_outlives_the_registry() {
     server.text("/api/v1/npm/@s/n/prev/latest", 502);
     assert!(app.run("cache clean").ok().starts_with("Freed "));
     app.run("diff @s/n@1.0.0 1.0.1").fails_with("failed");
-    assert_eq!(fs::read_dir(app.path("data/blobs/archives")).unwrap().count(), 0);
-}
-
-#[test]
-fn a_damaged_blob_is_made_again() {
-    let app = published();
-    let address = format!("{PAIR}/file?path=package.json");
-    let expected = app.serve(&[]).json(&address);
-    for blob in
-        ["archives", "derived"].iter().flat_map(|it| fs::read_dir(app.path(&format!("data/blobs/{it}"))).unwrap())
-    {
-        let path = blob.unwrap().path();
-        let mut bytes = fs::read(&path).unwrap();
-        *bytes.last_mut().unwrap() ^= 1;
-        fs::write(path, bytes).unwrap();
-    }
-    assert_eq!(app.serve(&[]).json(&address), expected);
-    assert_eq!(app.registry.requests(".tgz").len(), 4);
+    assert!(app.blobs("archives").is_empty());
 }
 
 #[test]
@@ -141,6 +122,7 @@ fn only_those_allowed_can_read() {
     ];
     assert_eq!(requests.map(|it| it.send().unwrap().status().as_u16()), [401, 401, 200, 200]);
     server.text("/healthz", 200);
+    server.text("/metrics", 401);
 }
 
 #[test]
@@ -152,6 +134,20 @@ fn a_public_service_uses_no_credentials_and_serves_nothing_from_other_registries
     server.text(&format!("/api/v1/npm/@s/n/-/1.0.0/raw?path=a.txt&digest={digest}"), 404);
     assert!(!app.registry.requests("@s")[0].contains("secret"));
     assert_eq!(server.get(PAIR).headers()["access-control-allow-origin"], "*");
+}
+
+#[test]
+fn a_public_service_serves_nothing_that_was_fetched_from_its_own_registry_with_credentials() {
+    let app = published();
+    let digest = app.run("diff @s/n@1.0.0 1.0.1 --format json").json()["to"]["digest"].as_str().unwrap().to_owned();
+    // This is how a registry answers a stranger about a private package.
+    app.registry.reply("/@s%2fn", [crate::support::status(404)]);
+    let paths =
+        [PAIR.into(), format!("/api/v1/npm/@s/n/-/1.0.1/raw?path=a.txt&digest={digest}"), "/npm/@s/n/-/1.0.1".into()];
+    for (arguments, status) in [(&[][..], 200), (&["--public"], 404)] {
+        let server = app.serve(arguments);
+        paths.iter().for_each(|path| drop(server.text(path, status)));
+    }
 }
 
 #[test]

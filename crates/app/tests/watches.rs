@@ -1,13 +1,9 @@
-use std::{
-    collections::BTreeSet,
-    fs,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, fs, time::Duration};
 
 use serde_json::{Value, json};
 use shipdiff_fixtures::{npm_package, zip};
 
-use crate::support::{App, Registry, Reply, Server, findings, wheel};
+use crate::support::{App, Registry, Reply, Server, bodies, eventually, findings, receiver, status, wheel};
 
 fn app() -> App {
     let mut app = App::new();
@@ -16,33 +12,11 @@ fn app() -> App {
     app
 }
 
-/// A receiver that answers `/hook` with these replies, and its address.
-fn receiver(replies: impl IntoIterator<Item = Reply>) -> (Registry, String) {
-    let receiver = Registry::start();
-    receiver.reply("/hook", replies);
-    let url = format!("{}/hook", receiver.url);
-    (receiver, url)
-}
-
-fn status(status: u16) -> Reply {
-    Reply::Status(status, String::new())
-}
-
-fn bodies(receiver: &Registry) -> Vec<Value> {
-    receiver.requests("POST").iter().filter_map(|it| serde_json::from_str(it.split_once("\n\n")?.1).ok()).collect()
-}
-
 fn write(server: &Server, method: &str, path: &str, body: Value) -> (u16, Value) {
     let request = server.client.request(method.parse().unwrap(), format!("{}/api/v1/{path}", server.url));
     let response =
         request.bearer_auth("admin").header("content-type", "application/json").body(body.to_string()).send().unwrap();
     (response.status().as_u16(), serde_json::from_reader(response).unwrap_or_default())
-}
-
-fn events(server: &Server) -> Vec<Value> {
-    let page = |after: &Value| server.json(&format!("/api/v1/events?after={after}&limit=7"));
-    let pages = std::iter::successors(Some(page(&0.into())), |it| it["events"].get(0).map(|_| page(&it["next"])));
-    pages.flat_map(|it| it["events"].as_array().unwrap().clone()).collect()
 }
 
 /// Runs the watches once, and describes the events that a receiver got from that.
@@ -58,16 +32,6 @@ fn run_once(app: &App, receiver: &Registry) -> Vec<String> {
                 .join(" ")
         })
         .collect()
-}
-
-/// The limit only keeps a failure from hanging.
-#[track_caller]
-fn eventually(mut condition: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(120));
-        std::thread::sleep(Duration::from_millis(100));
-    }
 }
 
 #[test]
@@ -101,7 +65,7 @@ fn each_npm_change_gives_one_event() {
     app.registry.set_down(true);
     app.run("cache clean").ok();
     let server = app.serve(&[]);
-    for event in events(&server).iter().filter(|it| it["digest"].is_string()) {
+    for event in server.events().iter().filter(|it| it["digest"].is_string()) {
         server.text(event["url"].as_str().unwrap().trim_start_matches(&server.url), 200);
     }
 }
@@ -120,7 +84,7 @@ fn every_python_file_is_reviewed_and_a_late_wheel_is_noticed() {
         run_once(&app, &hook),
         ["artifact.added 1.0 - - needs-review", "release.yanked 1.0 - - -", "release.published 2.0 1.0 - needs-review"]
     );
-    let published = &events(&app.serve(&[]))[2];
+    let published = &app.serve(&[]).events()[2];
     assert_eq!(
         (findings(published), &published["artifact"]),
         (vec!["high startup-hook x.pth:1".into()], &"demo-2.0-cp312-cp312-win32.whl".into())
@@ -155,8 +119,8 @@ fn a_late_tarball_is_retried_and_a_missing_one_is_incomplete() {
     app.registry.reply("/demo/-/demo-1.0.1.tgz", [status(404), status(404), tarball]);
     let server = app.serve(&[]);
     app.run("watch edit demo --schedule 1s").ok();
-    eventually(|| events(&server).len() == 1);
-    assert_eq!(events(&server)[0]["outcome"], "no-findings");
+    eventually(|| server.events().len() == 1);
+    assert_eq!(server.events()[0]["outcome"], "no-findings");
     drop(server);
 
     app.set("SHIPDIFF_RETRY_ARCHIVES_FOR", "0s");
@@ -220,7 +184,7 @@ fn killing_the_service_loses_and_doubles_nothing() {
     };
     eventually(|| delivered().len() == 200);
     app.run("watch run --once").ok();
-    assert_eq!(events(&server).iter().filter(is_published).count(), 200);
+    assert_eq!(server.events().iter().filter(is_published).count(), 200);
 }
 
 #[test]
@@ -275,8 +239,8 @@ fn the_api_checks_writes_and_reveals_no_secret() {
 
 #[test]
 fn a_generated_admin_token_is_shown_once_and_kept() {
-    let app = App::new();
-    let logs = [(); 2].map(|()| (drop(app.serve(&[])), fs::read_to_string(app.path("log")).unwrap()).1);
+    let app = App::on_a_folder();
+    let logs = [(); 2].map(|()| app.serve(&[]).log());
     let token = fs::read_to_string(app.path("data/admin-token")).unwrap();
     assert!(logs[0].contains(token.trim()) && !logs[1].contains(token.trim()));
 }

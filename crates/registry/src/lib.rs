@@ -15,6 +15,7 @@
 //! # }
 //! ```
 
+mod allowance;
 mod checksum;
 mod error;
 mod http;
@@ -28,9 +29,10 @@ mod rules;
 mod settings;
 mod spec;
 
+pub use allowance::{Allowance, Reservation};
 pub use checksum::{Checksum, Digest};
 pub use error::Error;
-pub use http::{Posted, Poster, Progress};
+pub use http::{Posted, Poster, Progress, install_tls_provider};
 pub use package::{Artifact, Package, Release, choose_artifacts};
 pub use provenance::Attestation;
 pub use registries::{Registries, default_hosts};

@@ -3,6 +3,8 @@ use std::{path::PathBuf, time::Duration};
 use shipdiff_archive::{ByteSize, Limits};
 use url::Url;
 
+use crate::Allowance;
+
 /// Where packages come from. It has no `Debug`, because its addresses may hold passwords.
 #[derive(Clone)]
 pub struct Settings {
@@ -19,6 +21,10 @@ pub struct Settings {
     pub attempts: u32,
     pub limits: Limits,
     pub max_metadata: ByteSize,
+    /// The memory for downloads. An archive keeps its part until its bytes are dropped.
+    pub download_memory: Allowance,
+    /// The memory for reading listings.
+    pub listing_memory: Allowance,
     /// Where to remember the address that pip reports as its default.
     pub pip_default_file: Option<PathBuf>,
 }
@@ -45,6 +51,8 @@ impl Default for Settings {
             attempts: 3,
             limits: Limits::default(),
             max_metadata: ByteSize(256 << 20),
+            download_memory: Allowance::unlimited(),
+            listing_memory: Allowance::unlimited(),
             pip_default_file: None,
         }
     }

@@ -251,3 +251,15 @@ impl<'a> Examiner<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_what_cannot_be_python_is_taken_for_prose() {
+        assert!(super::starts_as_prose("# Title\n\nA library that you import.\n"));
+        for code in ["import os # two names", "x = '''\ntwo names'''", "print x", "async def f(): return a if b else c"]
+        {
+            assert!(!super::starts_as_prose(code), "{code}");
+        }
+    }
+}

@@ -13,7 +13,7 @@ use shipdiff_registry::{
 use super::{
     block_on,
     gate::GateArgs,
-    local, progress,
+    local, progress, storage,
     terminal::{Terminal, TerminalArgs},
 };
 use crate::{
@@ -68,7 +68,10 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let bar = progress::bar(Some(changes.len() as u64), "{pos}/{len} packages");
     // This runs on other people's pull requests, whose .npmrc must not decide where requests and tokens go.
     let mut report = block_on(async {
-        Ok(Service::open(&settings, Ambient::UserOnly).await?.review_lock(changes, &|| bar.inc(1)).await)
+        let service = Service::open(&settings, Ambient::UserOnly).await?;
+        let report = service.review_lock(changes, &|| bar.inc(1)).await;
+        storage::tidy(&service.store, &settings).await;
+        Ok(report)
     })?;
     bar.finish_and_clear();
     report.apply(&policy);

@@ -4,23 +4,24 @@ mod diff;
 mod gate;
 mod local;
 mod lock;
+mod logging;
 mod progress;
+mod ready;
 mod serve;
 mod sides;
+mod storage;
 mod terminal;
 mod watch;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand};
-use shipdiff_archive::ByteSize;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     error::{Error, Result},
     isolation,
     report::printable,
     settings::Settings,
-    store::Store,
 };
 
 /// Shows what changed between two published versions of an npm or PyPI package
@@ -47,6 +48,14 @@ enum Command {
     /// Manage downloaded archives and stored results
     #[command(subcommand)]
     Cache(CacheCommand),
+    /// Copy this installation's watches, events and archives into a new data folder. The service may keep running
+    Backup { folder: PathBuf },
+    /// Copy a backup or any other data folder into this installation, which may be on PostgreSQL and S3
+    Restore { folder: PathBuf },
+    /// Exit with 0 if the service on this machine is ready
+    Ready(ready::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -60,12 +69,17 @@ pub fn main() -> ExitCode {
         return isolation::work();
     }
     let Cli { command, settings } = Cli::parse();
+    let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Diff(args) => diff::run(&args, &settings),
         Command::Lock(args) => lock::run(&args, &settings),
-        Command::Serve(args) => serve::run(args, &settings).map(|()| ExitCode::SUCCESS),
-        Command::Watch(command) => watch::run(command, &settings).map(|()| ExitCode::SUCCESS),
-        Command::Cache(CacheCommand::Clean) => clean(&settings).map(|()| ExitCode::SUCCESS),
+        Command::Serve(args) => serve::run(args, &settings).map(done),
+        Command::Watch(command) => watch::run(command, &settings).map(done),
+        Command::Cache(CacheCommand::Clean) => storage::clean(&settings).map(done),
+        Command::Backup { folder } => storage::backup(&folder, &settings).map(done),
+        Command::Restore { folder } => storage::restore(&folder, &settings).map(done),
+        Command::Ready(args) => ready::run(&args).map(done),
+        Command::Completions { shell } => completions(shell).map(done),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {}", printable(&error.message));
@@ -74,10 +88,11 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn clean(settings: &Settings) -> Result<()> {
-    let freed = block_on(async { Store::open(&settings.data_dir()?).await?.clean().await })?;
-    println!("Freed {}.", ByteSize(freed));
-    Ok(())
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator panics if it cannot write, as after `| head`.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+    terminal::plain(|out| out.write_all(&script))
 }
 
 /// Starts the runtime. Commands that need no registry never do.

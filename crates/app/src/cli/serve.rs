@@ -1,19 +1,15 @@
-use std::{
-    fs,
-    io::{self, IsTerminal, Write},
-    net::SocketAddr,
-    path::Path,
-};
+use std::{fs, io::Write, net::SocketAddr, path::Path};
 
 use shipdiff_registry::Ambient;
 use tokio::net::TcpListener;
 
-use super::block_on;
+use super::{block_on, logging::LogArgs};
 use crate::{
     error::{Error, Result},
-    http::{self, Access},
+    http::{self, Access, ClientSettings, Clients},
     service::Service,
-    settings::{DEFAULT_LISTEN, Settings},
+    settings::{DEFAULT_LISTEN, Settings, given},
+    store::DatabaseAt,
     watch::{WatchSettings, Watcher, random},
 };
 
@@ -31,57 +27,55 @@ pub struct Args {
     #[arg(long, env = "SHIPDIFF_PUBLIC", value_parser = clap::builder::BoolishValueParser::new())]
     public: bool,
 
-    /// Changing watches needs this [default: one that is made at the first start, and kept in the data folder]
+    /// Changing watches needs this [default, on SQLite only: one that is made at the first start, and kept in the data folder]
     #[arg(long, env = "SHIPDIFF_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     admin_token: Option<String>,
 
     #[command(flatten)]
     watching: WatchSettings,
+
+    #[command(flatten)]
+    clients: ClientSettings,
+
+    #[command(flatten)]
+    logging: LogArgs,
 }
 
 pub fn run(args: Args, settings: &Settings) -> Result<()> {
-    start_logging();
+    let _log = args.logging.start();
     let unusable = |error| {
         Error::bad_request(format!("cannot listen on {}: {error}", args.listen))
             .with_hint("choose another address with --listen")
     };
     block_on(async {
         let addresses: Vec<SocketAddr> = tokio::net::lookup_host(&args.listen).await.map_err(unusable)?.collect();
-        let read_token = args.read_token.clone().filter(|it| !it.is_empty());
-        if !args.public && read_token.is_none() && !addresses.iter().all(|it| it.ip().is_loopback()) {
+        let read_token = given(&args.read_token).map(str::to_owned);
+        let is_local = addresses.iter().all(|it| it.ip().is_loopback());
+        if !args.public && read_token.is_none() && !is_local {
             let risk =
                 format!("on {}, others could read private packages with this machine's credentials", args.listen);
             return Err(Error::bad_request(risk)
                 .with_hint("set SHIPDIFF_READ_TOKEN, or pass --public to serve public packages only"));
         }
+        if given(&args.admin_token).is_none() && matches!(settings.location()?.database, DatabaseAt::Postgres(_)) {
+            return Err(Error::bad_request("on PostgreSQL the nodes share no folder to keep an admin token in")
+                .with_hint("set SHIPDIFF_ADMIN_TOKEN, to the same on every node"));
+        }
         let service = Service::open(settings, if args.public { Ambient::Ignore } else { Ambient::All }).await?;
+        service.check().await?;
         let listener = TcpListener::bind(&addresses[..]).await.map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
-        let admin_token = args
-            .admin_token
-            .clone()
-            .filter(|it| !it.is_empty())
-            .map_or_else(|| kept_admin_token(&settings.data_dir()?), Ok)?;
+        let admin_token =
+            given(&args.admin_token).map_or_else(|| kept_admin_token(&settings.data_dir()?), |it| Ok(it.into()))?;
         let host = settings.public_url.as_ref().and_then(|it| it.host_str()).map(str::to_owned);
         let access = Access { is_public: args.public, read_token, admin_token, host };
         let watcher = Watcher::new(service, args.watching.clone(), settings.link_base(Some(address))?)?;
-        let _tasks = watcher.start();
+        let (_tasks, stop) = (watcher.start(), stop_requested());
+        let clients = Clients::new(&args.clients, args.public || !is_local);
         println!("shipdiff is listening on http://{address}");
-        let server = axum::serve(listener, http::router(watcher, access)).with_graceful_shutdown(stop_requested());
-        // Requests in flight get a moment to finish, but a stalled client cannot hold up the exit.
-        let deadline = async {
-            stop_requested().await;
-            tokio::time::sleep(std::time::Duration::from_secs(10)).await;
-        };
-        tokio::select! {
-            served = server => served.map_err(|error| Error::internal("the server failed", error)),
-            () = deadline => Ok(()),
-        }
+        http::serve(listener, http::router(watcher, access, &clients), clients, stop).await;
+        Ok(())
     })
-}
-
-pub(super) fn start_logging() {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).with_target(false).init();
 }
 
 fn kept_admin_token(folder: &Path) -> Result<String> {
@@ -92,20 +86,29 @@ fn kept_admin_token(folder: &Path) -> Result<String> {
     let (token, mut options) = (hex::encode(random::<24>()?), fs::File::options());
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let written =
-        options.write(true).create(true).truncate(true).open(&path).and_then(|mut file| writeln!(file, "{token}"));
+    options.write(true).create(true).truncate(true);
+    let written = fs::create_dir_all(folder).and_then(|()| writeln!(options.open(&path)?, "{token}"));
     written.map_err(|error| Error::internal(&format!("{} cannot be written", path.display()), error))?;
     eprintln!("The admin token, shown only now and kept in {}: {token}", path.display());
     Ok(token)
 }
 
-pub(super) async fn stop_requested() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! {
+/// Listens from when it is called, so that a signal that comes before it is awaited is not fatal.
+#[cfg(unix)]
+pub(super) fn stop_requested() -> impl Future<Output = ()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let signals = [SignalKind::terminate(), SignalKind::interrupt()].map(signal);
+    async {
+        // Where one cannot be caught, it ends the process by itself.
+        let [Ok(mut terminate), Ok(mut interrupt)] = signals else { return std::future::pending().await };
+        tokio::select! {
             _ = terminate.recv() => {}
-            _ = tokio::signal::ctrl_c() => {}
-        };
+            _ = interrupt.recv() => {}
+        }
     }
+}
+
+#[cfg(not(unix))]
+pub(super) async fn stop_requested() {
     let _ = tokio::signal::ctrl_c().await;
 }

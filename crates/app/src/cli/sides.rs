@@ -9,6 +9,7 @@ use super::{
     block_on,
     local::{self, Reading},
     progress::Downloads,
+    storage,
 };
 use crate::{
     comparison::{Package, Pair},
@@ -59,7 +60,9 @@ fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
         let (from, to) = service.hold_pair(service.resolve(&request).await?, &downloads.progress()).await?;
-        service.read_pair(from.as_ref(), &to).await
+        let pair = service.read_pair(from.as_ref(), &to).await;
+        storage::tidy(&service.store, settings).await;
+        pair
     })
 }
 

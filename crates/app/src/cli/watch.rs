@@ -1,4 +1,4 @@
-//! `shipdiff watch`. It works on the data folder itself, so a running service sees its changes at once.
+//! `shipdiff watch`. It works on the database itself, so a running service sees its changes at once.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Ambient, Spec, Wanted, lockfile};
 use shipdiff_review::findings::Severity;
 
-use super::{block_on, local, serve, warn};
+use super::{block_on, local, logging::LogArgs, serve, storage, warn};
 use crate::{
     error::{Error, Result},
     report::{self, count, printable},
@@ -60,6 +60,8 @@ pub enum Command {
         once: bool,
         #[command(flatten)]
         watching: WatchSettings,
+        #[command(flatten)]
+        logging: LogArgs,
     },
 }
 
@@ -137,7 +139,7 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
             Command::Pause { watch } => change(store, &watch, pause(true)).await,
             Command::Resume { watch } => change(store, &watch, pause(false)).await,
             Command::Remove { watch } => store.remove_watch(find(store, &watch).await?).await,
-            Command::Run { once, watching } => {
+            Command::Run { once, watching, logging } => {
                 let watcher = Watcher::new(service.clone(), watching, settings.link_base(None)?)?;
                 if once {
                     watcher
@@ -145,8 +147,9 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
                         .await?
                         .iter()
                         .for_each(|(package, error)| warn(&format!("{}: {error}", package.name)));
+                    storage::tidy(store, settings).await;
                 } else {
-                    serve::start_logging();
+                    let _log = logging.start();
                     let _tasks = watcher.start();
                     serve::stop_requested().await;
                 }

@@ -1,6 +1,7 @@
 //! Compares two packages that are in memory. The command line and the service both come here, and add nothing.
 
 mod filter;
+mod footprint;
 mod hunks;
 mod summary;
 

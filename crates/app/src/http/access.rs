@@ -59,8 +59,8 @@ pub(super) async fn packages(State(access): State<Arc<Access>>, request: Request
     Ok(next.run(request).await)
 }
 
-/// Guards watches and events, which say what a team depends on and so are never public.
-pub(super) async fn watches(State(access): State<Arc<Access>>, request: Request, next: Next) -> Result<Response> {
+/// Guards what is never public: watches and events, which say what a team depends on, and the metrics.
+pub(super) async fn private(State(access): State<Arc<Access>>, request: Request, next: Next) -> Result<Response> {
     // A browser resends a password by itself, so only a bearer token may write.
     if !request.method().is_safe() && !matches(&bearer(&request), &access.admin_token) {
         return Err(Error::new(ErrorKind::NotAdmin, "this needs the admin token")

@@ -3,7 +3,12 @@
 mod access;
 mod api;
 mod assets;
+mod bodies;
 mod caching;
+mod clients;
+mod listen;
+mod operations;
+mod pace;
 mod pages;
 mod problem;
 mod resource;
@@ -13,12 +18,14 @@ use std::{sync::Arc, time::Duration};
 pub use access::Access;
 use axum::{
     Router,
-    extract::State,
+    extract::DefaultBodyLimit,
     http::{HeaderValue, Method, header},
     middleware,
     response::{IntoResponse, Response},
     routing::get,
 };
+pub use clients::{ClientSettings, Clients};
+pub use listen::serve;
 use tower_http::{
     CompressionLevel,
     catch_panic::CatchPanicLayer,
@@ -28,7 +35,6 @@ use tower_http::{
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    service::Service,
     watch::Watcher,
 };
 
@@ -39,40 +45,43 @@ const PATIENCE: Duration = Duration::from_secs(25);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub fn router(watcher: Arc<Watcher>, access: Access) -> Router {
+pub fn router(watcher: Arc<Watcher>, access: Access, clients: &Arc<Clients>) -> Router {
     let (is_public, service, access) = (access.is_public, watcher.service.clone(), Arc::new(access));
-    let mut api = api::package_routes();
+    // Inside the checks of access, so that no stranger's body is read.
+    let bodies =
+        (middleware::from_fn_with_state((service.clone(), clients.clone()), bodies::read), DefaultBodyLimit::disable());
+    let mut api = api::package_routes().layer(bodies.clone());
     if is_public {
         let cors =
             CorsLayer::new().allow_origin(Any).allow_methods([Method::GET]).allow_headers([header::IF_NONE_MATCH]);
         api = api.layer(cors.expose_headers([header::ETAG, header::RETRY_AFTER]));
     }
-    let watches = api::watch_routes()
+    let private = api::watch_routes()
+        .layer(bodies)
         .route("/watches", get(pages::timeline))
         .route("/feed.atom", get(pages::feed))
-        .route_layer(middleware::from_fn_with_state(access.clone(), access::watches))
-        .with_state(watcher);
+        .with_state(watcher)
+        .route("/metrics", get(operations::metrics))
+        .route_layer(middleware::from_fn_with_state(access.clone(), access::private));
     Router::new()
         .route("/", get(pages::start))
         .route("/go", get(pages::go))
         .route("/{*resource}", get(pages::read))
         .merge(api)
         .layer(middleware::from_fn_with_state(access, access::packages))
-        .merge(watches)
+        .merge(private)
+        .layer(middleware::from_fn_with_state(clients.clone(), clients::limit_rate))
         .route("/static/{*name}", get(assets::serve))
         .route("/healthz", get("ok\n"))
-        .route("/readyz", get(ready))
+        .route("/readyz", get(operations::ready))
         .layer(middleware::from_fn_with_state(is_public, caching::revalidate))
         .layer(CatchPanicLayer::custom(|_| {
             Error::new(ErrorKind::Internal, "the request failed unexpectedly").into_response()
         }))
         .layer(middleware::map_response(harden))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .layer(middleware::from_fn(operations::observe))
         .with_state(service)
-}
-
-async fn ready(State(service): State<Arc<Service>>) -> Result<&'static str> {
-    service.store.check().await.map(|()| "ok\n")
 }
 
 async fn harden(mut response: Response) -> Response {

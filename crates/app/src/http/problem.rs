@@ -25,6 +25,9 @@ pub(super) fn status(error: &Error) -> StatusCode {
         ErrorKind::Unauthorized | ErrorKind::NotAdmin => StatusCode::UNAUTHORIZED,
         ErrorKind::Forbidden => StatusCode::FORBIDDEN,
         ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::TooSlow => StatusCode::REQUEST_TIMEOUT,
+        ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        ErrorKind::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
         ErrorKind::Unreadable => StatusCode::UNPROCESSABLE_ENTITY,
         ErrorKind::Registry | ErrorKind::RegistryDenied => StatusCode::BAD_GATEWAY,
         ErrorKind::NotReady | ErrorKind::Unavailable(_) | ErrorKind::Damaged => StatusCode::SERVICE_UNAVAILABLE,
@@ -39,7 +42,9 @@ pub(super) fn respond(error: &Error, body: impl IntoResponse) -> Response {
         tracing::warn!(error = ?error.message, "request failed");
     }
     let extra = match error.kind {
-        ErrorKind::Unavailable(wait) => Some((header::RETRY_AFTER, wait.as_secs().max(1).into())),
+        ErrorKind::Unavailable(wait) | ErrorKind::TooMany(wait) => {
+            Some((header::RETRY_AFTER, wait.as_secs().max(1).into()))
+        }
         ErrorKind::NotReady | ErrorKind::Damaged => Some((header::RETRY_AFTER, 2.into())),
         ErrorKind::Unauthorized => {
             Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"shipdiff\"")))

@@ -2,7 +2,7 @@
 //!
 //! One is stored as a pack: the summary as JSON, then every view of every file in turn.
 
-use std::{io::Write, sync::Arc};
+use std::{io, sync::Arc};
 
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -11,13 +11,15 @@ use shipdiff_archive::ByteSize;
 use shipdiff_diff::{Whitespace, patch};
 use shipdiff_registry::Wanted;
 use shipdiff_review::{View, findings::Finding};
+use url::Url;
 
-use super::{Held, Progress, Request, Service, Target, healing, off_thread};
+use super::{Held, Progress, Request, Service, Target, derivation::Recipe, healing, off_thread};
 use crate::{
     comparison::{ANALYSER_VERSION, Comparison, Pair, PathFilter, Summary},
     error::{Error, ErrorKind, Result},
+    isolation::Workers,
     report,
-    store::{BlobKey, Pack},
+    store::{BlobKey, Pack, Records},
 };
 
 pub struct Stored {
@@ -57,7 +59,10 @@ impl Service {
             let progress: Progress = Some(Arc::new(move |name: &str, received, _| {
                 stages.insert(request.clone(), format!("Downloading {name}: {}", ByteSize(received)));
             }));
-            let (from, to) = this.hold_pair(this.resolve(&key).await?, &progress).await?;
+            let (from, to) = this.resolve(&key).await?;
+            let place = this.enqueue_downloads([from.as_ref(), Some(&to)]).await?;
+            let (from, to) = this.hold_pair((from, to), &progress).await?;
+            drop(place);
             this.stages.insert(key.clone(), "Comparing and reviewing the files".into());
             let stored = this.compare_held(from.as_ref(), &to).await?;
             let is_exact = |target: &Target, version: &str| match &target.version {
@@ -74,11 +79,14 @@ impl Service {
 
     pub async fn compare_held(self: &Arc<Self>, from: Option<&Held>, to: &Held) -> Result<Arc<Stored>> {
         let key = key_of("comparison", from, to);
+        self.store.blobs.touch(&key);
         if let Some(stored) = self.comparisons.get(&key) {
             return Ok(stored);
         }
         let open = || async {
-            let pack = self.derive(key.clone(), from, to, |service, pair| encode(&service.review(pair))).await?;
+            let make = |pair: &Pair, workers: &Workers| encode(&review(pair, workers));
+            let recipe = Recipe { key: key.clone(), is_queued: true, footprint: Pair::review_footprint, make };
+            let pack = self.derive(from, to, recipe).await?;
             let decode = |json: Vec<u8>| Some((serde_json::from_slice::<Summary>(&json).ok()?, Bytes::from(json)));
             Ok((pack.read(0, decode).await?, pack))
         };
@@ -94,17 +102,11 @@ impl Service {
     }
 
     pub async fn findings(self: &Arc<Self>, from: Option<&Held>, to: &Held) -> Result<Vec<Finding>> {
-        let make = |service: &Self, pair: &Pair| {
-            let json = serde_json::to_vec(&pair.assess(&service.workers).findings);
-            Ok(Pack::encode(
-                [json.map_err(|error| Error::internal("the findings cannot be stored", error))?].into_par_iter(),
-            ))
-        };
+        let make = |pair: &Pair, workers: &Workers| Records::json(&pair.assess(workers).findings);
         let read = || async {
-            self.derive(key_of("findings", from, to), from, to, make)
-                .await?
-                .read(0, |it| serde_json::from_slice(&it).ok())
-                .await
+            let recipe =
+                Recipe { key: key_of("findings", from, to), is_queued: false, footprint: Pair::review_footprint, make };
+            self.derive(from, to, recipe).await?.read(0, |it| serde_json::from_slice(&it).ok()).await
         };
         healing(read).await
     }
@@ -115,6 +117,7 @@ impl Service {
         stored: Arc<Stored>,
         look: impl Fn(usize, &View) -> Vec<T> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
+        let reservation = self.budget.views.reserve(3 * stored.pack.size()).await;
         let records = match stored.pack.load().await {
             Err(error) if error.kind == ErrorKind::Damaged => self.remake(&stored).await?.pack.load().await?,
             loaded => loaded?,
@@ -123,8 +126,8 @@ impl Service {
             let views = (*first..first + views).filter_map(|record| postcard::from_bytes(&records.get(record)?).ok());
             views.map(|view| look(file, &view)).find(|it| !it.is_empty()).unwrap_or_default()
         };
-        let _permit = self.cold_work.acquire().await;
         off_thread(move || {
+            let _reservation = reservation;
             stored
                 .first_records
                 .par_iter()
@@ -147,6 +150,7 @@ impl Service {
         if let Some(view) = self.views.get(&key) {
             return Ok(view);
         }
+        let _reservation = self.budget.views.reserve(2 * stored.pack.reading_size(record)).await;
         let decode = |bytes: Vec<u8>| postcard::from_bytes(&bytes).ok().map(Arc::new);
         let view: Arc<View> = match stored.pack.read(record, decode).await {
             Err(error) if error.kind == ErrorKind::Damaged => {
@@ -160,32 +164,24 @@ impl Service {
 
     pub async fn render(self: &Arc<Self>, stored: &Stored, rendering: Rendering) -> Result<Bytes> {
         let key = BlobKey::derived(&(rendering, stored.id(), &self.settings.public_url));
-        let write = move |service: &Self, pair: &Pair| {
-            let mut text = Vec::new();
-            let written = match rendering {
-                Rendering::Patch => {
-                    let options = patch::Options { binaries: patch::Binaries::Include, ..patch::Options::default() };
-                    patch::write(&pair.changes(&PathFilter::default()), options, &mut text)
-                }
-                Rendering::Markdown => text.write_all(
-                    report::markdown::comparison(
-                        &service.review(pair),
-                        Default::default(),
-                        service.settings.public_url.as_ref(),
-                    )
-                    .as_bytes(),
-                ),
-                Rendering::Review => {
-                    report::review::write(&service.review(pair), Default::default(), report::Style::Plain, &mut text)
-                }
-            };
-            written.map_err(|error| Error::internal("the text cannot be written", error))?;
-            Ok(Pack::encode([text].into_par_iter()))
+        let write = |base: Option<Url>| {
+            move |pair: &Pair, workers: &Workers| {
+                let text = rendering.write(pair, workers, base.as_ref());
+                text.map(Records::one).map_err(|error| Error::internal("the text cannot be written", error))
+            }
         };
-        healing(|| async {
-            self.derive(key.clone(), stored.from.as_ref(), &stored.to, write).await?.read(0, |it| Some(it.into())).await
-        })
-        .await
+        let read = || async {
+            let make = write(self.settings.public_url.clone());
+            let recipe = Recipe { key: key.clone(), is_queued: true, footprint: Pair::review_footprint, make };
+            self.for_client(&*self.derive(stored.from.as_ref(), &stored.to, recipe).await?, 0).await
+        };
+        healing(read).await
+    }
+
+    /// A record's bytes, which count against the budget until they have been sent.
+    pub(super) async fn for_client(&self, pack: &Pack, record: usize) -> Result<Bytes> {
+        let reservation = self.budget.clients.reserve(pack.reading_size(record)).await;
+        Ok(reservation.attach(pack.read(record, Some).await?))
     }
 
     async fn remake(self: &Arc<Self>, damaged: &Stored) -> Result<Arc<Stored>> {
@@ -193,34 +189,29 @@ impl Service {
         self.answers.invalidate_all();
         self.compare_held(damaged.from.as_ref(), &damaged.to).await
     }
+}
 
-    fn review(&self, pair: &Pair) -> Comparison {
-        pair.review(&PathFilter::default(), Whitespace::Compare, &self.workers)
-    }
-
-    /// Opens the pack at `key`, first making it from the two archives if it is not there.
-    pub(super) async fn derive(
-        self: &Arc<Self>,
-        key: BlobKey,
-        from: Option<&Held>,
-        to: &Held,
-        make: impl FnOnce(&Self, &Pair) -> Result<Bytes> + Send + 'static,
-    ) -> Result<Arc<Pack>> {
-        let (this, from, to) = (self.clone(), from.cloned(), to.clone());
-        let flight = key.clone();
-        let work = async move {
-            if let Some(pack) = Pack::open(&this.store.blobs, key.clone()).await? {
-                return Ok(Arc::new(pack));
+impl Rendering {
+    fn write(self, pair: &Pair, workers: &Workers, base: Option<&Url>) -> io::Result<Vec<u8>> {
+        let mut text = Vec::new();
+        match self {
+            Self::Patch => {
+                let options = patch::Options { binaries: patch::Binaries::Include, ..patch::Options::default() };
+                patch::write(&pair.changes(&PathFilter::default()), options, &mut text)?;
             }
-            let _permit = this.cold_work.acquire().await;
-            let (pair, service) = (this.read_pair(from.as_ref(), &to).await?, this.clone());
-            tracing::info!(result = key.name(), "computing");
-            this.store.blobs.put(&key, off_thread(move || make(&service, &pair)).await??).await?;
-            let pack = Pack::open(&this.store.blobs, key).await?;
-            pack.map(Arc::new).ok_or_else(|| Error::new(ErrorKind::Damaged, "a result was removed as it was stored"))
-        };
-        self.pack_flights.join(flight, work).await
+            Self::Markdown => {
+                text = report::markdown::comparison(&review(pair, workers), Default::default(), base).into()
+            }
+            Self::Review => {
+                report::review::write(&review(pair, workers), Default::default(), report::Style::Plain, &mut text)?
+            }
+        }
+        Ok(text)
     }
+}
+
+fn review(pair: &Pair, workers: &Workers) -> Comparison {
+    pair.review(&PathFilter::default(), Whitespace::Compare, workers)
 }
 
 fn key_of(what: &str, from: Option<&Held>, to: &Held) -> BlobKey {
@@ -228,11 +219,11 @@ fn key_of(what: &str, from: Option<&Held>, to: &Held) -> BlobKey {
     BlobKey::derived(&(what, ANALYSER_VERSION, env!("CARGO_PKG_VERSION"), from.map(inputs), inputs(to)))
 }
 
-fn encode(Comparison { summary, files }: &Comparison) -> Result<Bytes> {
+fn encode(Comparison { summary, files }: &Comparison) -> Result<Records> {
     let summary =
         serde_json::to_vec(summary).map_err(|error| Error::internal("the comparison cannot be stored", error))?;
     let views: Vec<_> = files.iter().flat_map(|it| &it.views).collect();
     // Writing plain data to memory cannot fail, and an empty record would be caught when it is read.
     let views = views.into_par_iter().map(|view| postcard::to_stdvec(view).unwrap_or_default());
-    Ok(Pack::encode(rayon::iter::once(summary).chain(views)))
+    Ok(Records::new(rayon::iter::once(summary).chain(views)))
 }

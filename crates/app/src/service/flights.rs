@@ -5,6 +5,7 @@ use std::{
 };
 
 use futures_util::future::{BoxFuture, FutureExt, Shared};
+use tracing::Instrument;
 
 use crate::error::{Error, Result};
 
@@ -23,6 +24,8 @@ impl<K: Hash + Eq + Clone + Send + 'static, V: Clone + Send + Sync + 'static> Fl
     pub fn join(&self, key: K, work: impl Future<Output = Result<V>> + Send + 'static) -> Flight<V> {
         let start = || {
             let (flights, key) = (self.0.clone(), key.clone());
+            // What it logs carries the id of the request that started it.
+            let work = work.in_current_span();
             let task = tokio::spawn(async move {
                 // A task of its own, so that the flight is cleared after a panic too.
                 let outcome = tokio::spawn(work).await;

@@ -109,7 +109,11 @@ impl Service {
             ))
             .with_hint("use `shipdiff lock`"));
         }
-        self.lock_flights.join(key, async move { Ok(this.review_lock(changes, &|| {}).await) }).await
+        let review = async move {
+            let _place = this.budget.enqueue()?;
+            Ok(this.review_lock(changes, &|| {}).await)
+        };
+        self.lock_flights.join(key, review).await
     }
 
     /// `done` is called as each package is finished. One that fails is reported, and the rest go on.
@@ -192,8 +196,7 @@ impl Service {
                 let (old, new) = self
                     .hold_pair(Choice::with_counterpart(&to.package, (old_release.as_ref(), &release), artifact), &None)
                     .await?;
-                let (bytes, checksums) = (self.bytes(&new).await?, to.checksums.clone());
-                matches_lock |= off_thread(move || Checksum::verify(&checksums, &bytes).is_ok()).await?;
+                matches_lock |= self.verify(&new, &to.checksums).await?;
                 self.findings(old.as_ref(), &new).await
             };
             match review.await {

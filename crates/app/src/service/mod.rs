@@ -1,7 +1,9 @@
 //! Fetches, compares and caches. The command line, the API and the pages all go through here.
 
 mod archives;
+mod budget;
 mod comparisons;
+mod derivation;
 mod flights;
 mod lockfiles;
 mod releases;
@@ -9,12 +11,11 @@ mod resolve;
 
 use std::{sync::Arc, time::Duration};
 
-use moka::sync::Cache;
+use moka::sync::{Cache, CacheBuilder};
 use shipdiff_archive::Limits;
-use shipdiff_registry::{Ambient, Package, PackageId, Registries};
+use shipdiff_registry::{Ambient, Package, PackageId, Registries, Release};
 use tokio::sync::Semaphore;
 
-use self::flights::Flights;
 pub use self::{
     archives::{Held, Progress},
     comparisons::{Rendering, Stored},
@@ -22,28 +23,29 @@ pub use self::{
     releases::Browsable,
     resolve::{Choice, Freshness, Request, Target},
 };
+use self::{budget::Budget, flights::Flights};
 use crate::{
     error::{Error, Result},
-    isolation::Workers,
     settings::Settings,
     store::{BlobKey, Store},
 };
 
 /// How long the registry's word on an exact version stands before it is asked again.
 const FRESH_FOR: Duration = Duration::from_secs(10);
-/// The size of each of the caches in memory.
-const CACHE_BYTES: u64 = 128 << 20;
+const CONCURRENT_DOWNLOADS: usize = 8;
+const CONCURRENT_LISTINGS: usize = 16;
 
 pub struct Service {
     pub store: Store,
     pub settings: Settings,
     pub ambient: Ambient,
-    pub workers: Workers,
+    pub budget: Budget,
     registries: Registries,
     limits: Limits,
-    /// Both archives and their views are in memory during a comparison, so only a few run at once.
+    /// One comparison uses every core, so only a few run at once however small they are.
     cold_work: Semaphore,
     downloads: Semaphore,
+    listing_requests: Semaphore,
 
     listings: Cache<PackageId, (std::time::Instant, Arc<Package>)>,
     answers: Cache<Request, Arc<Stored>>,
@@ -57,6 +59,7 @@ pub struct Service {
     listing_flights: Flights<PackageId, Arc<Package>>,
     download_flights: Flights<(PackageId, String), shipdiff_registry::Digest>,
     answer_flights: Flights<Request, Arc<Stored>>,
+    check_flights: Flights<(), ()>,
     lock_flights: Flights<shipdiff_registry::Digest, LockReport>,
     pack_flights: Flights<BlobKey, Arc<crate::store::Pack>>,
 }
@@ -64,44 +67,57 @@ pub struct Service {
 impl Service {
     pub async fn open(settings: &Settings, ambient: Ambient) -> Result<Arc<Self>> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let budget = Budget::new(settings);
+        let cache_bytes = budget.cache_bytes;
+        let stored_bytes = |it: &Arc<Stored>| it.json.len() * 3;
         Ok(Arc::new(Self {
-            registries: Registries::new(settings.registries(ambient)?),
-            store: Store::open(&settings.data_dir()?).await?,
+            registries: Registries::new(budget.bound(settings.registries(ambient)?)),
+            store: Store::open(&settings.location()?).await?,
             settings: settings.clone(),
             ambient,
-            workers: Workers::default(),
+            budget,
             limits: settings.limits(),
             cold_work: Semaphore::new(cores.clamp(2, 4)),
-            downloads: Semaphore::new(8),
-            listings: sized_cache(|(_, it): &(_, Arc<Package>)| {
-                it.releases.iter().map(|it| 2048 + 512 * it.artifacts.len()).sum()
-            }),
-            answers: Cache::builder().max_capacity(256).time_to_live(FRESH_FOR).build(),
+            downloads: Semaphore::new(CONCURRENT_DOWNLOADS),
+            listing_requests: Semaphore::new(CONCURRENT_LISTINGS),
+            listings: sized_cache(cache_bytes, |(_, it): &(_, Arc<Package>)| {
+                let manifest = |release: &Release| release.manifest.as_ref().map_or(0, String::len);
+                it.releases.iter().map(|it| 512 + manifest(it) + 512 * it.artifacts.len()).sum()
+            })
+            .build(),
+            answers: sized_cache(cache_bytes, stored_bytes).time_to_live(FRESH_FOR).build(),
             stages: Cache::builder().max_capacity(256).time_to_live(Duration::from_secs(300)).build(),
-            comparisons: sized_cache(|it: &Arc<Stored>| it.json.len() * 3),
-            views: sized_cache(|it: &Arc<shipdiff_review::View>| {
-                it.sections.iter().map(|it| it.old.len() + it.new.len() + 256).sum()
-            }),
-            hunk_pages: sized_cache(bytes::Bytes::len),
-            browsable: sized_cache(|it: &Arc<Browsable>| it.files.len() * 128),
+            comparisons: sized_cache(cache_bytes, stored_bytes).build(),
+            views: sized_cache(cache_bytes, |it: &Arc<shipdiff_review::View>| {
+                it.sections.iter().map(|it| it.old.len() + it.new.len() + 128 * it.edits.len() + 256).sum()
+            })
+            .build(),
+            hunk_pages: sized_cache(cache_bytes, bytes::Bytes::len).build(),
+            browsable: sized_cache(cache_bytes, |it: &Arc<Browsable>| it.files.len() * 128).build(),
             listing_flights: Flights::default(),
             download_flights: Flights::default(),
             answer_flights: Flights::default(),
+            check_flights: Flights::default(),
             lock_flights: Flights::default(),
             pack_flights: Flights::default(),
         }))
     }
+
+    /// Whether the stores answer. Anyone may ask, so those who ask together share one look.
+    pub async fn check(self: &Arc<Self>) -> Result<()> {
+        let this = self.clone();
+        self.check_flights.join((), async move { this.store.check().await }).await
+    }
 }
 
-fn sized_cache<K, V>(bytes: fn(&V) -> usize) -> Cache<K, V>
+fn sized_cache<K, V>(capacity: u64, bytes: fn(&V) -> usize) -> CacheBuilder<K, V, Cache<K, V>>
 where
     K: std::hash::Hash + Eq + Send + Sync + 'static,
     V: Clone + Send + Sync + 'static,
 {
     Cache::builder()
-        .max_capacity(CACHE_BYTES)
+        .max_capacity(capacity)
         .weigher(move |_, value| (bytes(value) + 1024).try_into().unwrap_or(u32::MAX))
-        .build()
 }
 
 /// Runs CPU work away from the async threads.

@@ -9,11 +9,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Mode;
 
-use super::{Held, Service, Target, healing};
+use super::{Held, Service, Target, derivation::Recipe, healing};
 use crate::{
     comparison::{ANALYSER_VERSION, Pair},
     error::{Error, Result},
-    store::{BlobKey, Pack},
+    isolation::Workers,
+    store::{BlobKey, Pack, Records},
 };
 
 pub struct Browsable {
@@ -31,7 +32,9 @@ pub struct ListedFile {
 
 impl Service {
     pub async fn hold_release(self: &Arc<Self>, target: &Target) -> Result<Held> {
-        self.hold(self.resolve_one(target).await?, &None).await
+        let choice = self.resolve_one(target).await?;
+        let _place = self.enqueue_downloads([None, Some(&choice)]).await?;
+        self.hold(choice, &None).await
     }
 
     pub async fn browse(self: &Arc<Self>, held: &Held) -> Result<Arc<Browsable>> {
@@ -43,11 +46,13 @@ impl Service {
             &choice.artifact.file_name,
             &held.digest,
         ));
+        self.store.blobs.touch(&key);
         if let Some(browsable) = self.browsable.get(&key) {
             return Ok(browsable);
         }
         let open = || async {
-            let pack = self.derive(key.clone(), None, held, |_, pair| encode(pair)).await?;
+            let recipe = Recipe { key: key.clone(), is_queued: true, footprint: Pair::copying_footprint, make: encode };
+            let pack = self.derive(None, held, recipe).await?;
             Ok(Arc::new(Browsable { files: pack.read(0, |json| serde_json::from_slice(&json).ok()).await?, pack }))
         };
         let browsable = healing(open).await?;
@@ -60,14 +65,14 @@ impl Service {
             let browsable = self.browse(held).await?;
             let missing = |_| Error::not_found(format!("{} has no file {path}", held.choice.artifact.file_name));
             let index = browsable.files.binary_search_by(|it| it.path.as_str().cmp(path)).map_err(missing)?;
-            let read = browsable.pack.read(index + 1, |bytes| Some(bytes.into())).await;
+            let read = self.for_client(&browsable.pack, index + 1).await;
             read.inspect_err(|_| self.browsable.invalidate(&browsable.pack.key))
         };
         healing(read).await
     }
 }
 
-fn encode(pair: &Pair) -> Result<Bytes> {
+fn encode(pair: &Pair, _: &Workers) -> Result<Records> {
     let files = pair.to.snapshot.files();
     let listing: Vec<_> = files
         .iter()
@@ -75,5 +80,5 @@ fn encode(pair: &Pair) -> Result<Bytes> {
         .collect();
     let listing =
         serde_json::to_vec(&listing).map_err(|error| Error::internal("the listing cannot be stored", error))?;
-    Ok(Pack::encode(rayon::iter::once(Bytes::from(listing)).chain(files.par_iter().map(|it| it.contents.clone()))))
+    Ok(Records::new(rayon::iter::once(Bytes::from(listing)).chain(files.par_iter().map(|it| it.contents.clone()))))
 }

@@ -92,6 +92,7 @@ impl Service {
         }
         let (this, key) = (self.clone(), id.clone());
         let fetch = async move {
+            let _turn = this.listing_requests.acquire().await;
             let package = this.registries.package(&key, known.map(|(_, it)| it)).await?;
             this.listings.insert(key, (Instant::now(), package.clone()));
             Ok(package)
@@ -148,7 +149,7 @@ impl Service {
 
     /// The archives that are held of a version, each pinned, the latest first.
     pub async fn stored_choices(&self, package: &PackageId, version: &str) -> Result<Vec<Choice>> {
-        let archives = self.store.archives(&self.registries.source(package)?, package, version).await?;
+        let archives = self.store.archives(&self.shelf(package)?, package, version).await?;
         let choice = |it: StoredArchive| {
             let artifact = it.release.artifacts.iter().find(|artifact| it.is(artifact))?.clone();
             Some(Choice { package: package.clone(), release: it.release, artifact, pin: Some(it.digest) })

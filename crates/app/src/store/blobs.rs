@@ -1,82 +1,189 @@
-use std::{collections::HashSet, ops::Range, path::Path, sync::Arc};
+use std::{
+    collections::HashMap,
+    ops::Range,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
-use object_store::{ObjectStore, ObjectStoreExt, local::LocalFileSystem};
+use object_store::{
+    ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig,
+    aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey},
+    local::LocalFileSystem,
+    path::Path,
+    prefix::PrefixStore,
+};
 use shipdiff_registry::Digest;
 
-use super::unavailable;
-use crate::error::{Error, Result};
+use super::{BlobsAt, answers, create_private_folder, unavailable, unusable_folder};
+use crate::{
+    clock,
+    error::{Error, Result},
+};
 
-const ARCHIVES: &str = "archives";
-const ATTESTATIONS: &str = "attestations";
-const DERIVED: &str = "derived";
+const HEAD_WITHIN: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Archive,
+    Attestation,
+    Derived,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Archive, Self::Attestation, Self::Derived];
+
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Archive => "archives",
+            Self::Attestation => "attestations",
+            Self::Derived => "derived",
+        }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct BlobKey(object_store::path::Path);
+pub struct BlobKey {
+    pub(super) kind: Kind,
+    pub(super) digest: Digest,
+}
 
 impl BlobKey {
     pub fn archive(digest: &Digest) -> Self {
-        Self([ARCHIVES, digest.hex()].into_iter().collect())
+        Self { kind: Kind::Archive, digest: digest.clone() }
     }
 
     pub fn attestation(digest: &Digest) -> Self {
-        Self([ATTESTATIONS, digest.hex()].into_iter().collect())
+        Self { kind: Kind::Attestation, digest: digest.clone() }
     }
 
     /// `inputs` must hold everything that the result depends on.
     pub fn derived(inputs: &impl serde::Serialize) -> Self {
-        let digest = Digest::of(&serde_json::to_vec(inputs).unwrap_or_default());
-        Self([DERIVED, digest.hex()].into_iter().collect())
+        Self { kind: Kind::Derived, digest: Digest::of(&serde_json::to_vec(inputs).unwrap_or_default()) }
     }
 
     pub fn name(&self) -> &str {
-        self.0.filename().unwrap_or_default()
+        self.digest.hex()
+    }
+
+    pub(super) fn path(&self) -> Path {
+        [self.kind.folder(), self.name()].into_iter().collect()
     }
 }
 
+pub(super) struct Listed {
+    pub key: BlobKey,
+    pub size: u64,
+    pub written_at: i64,
+}
+
 #[derive(Clone)]
-pub struct Blobs(Arc<dyn ObjectStore>);
+pub struct Blobs {
+    store: Arc<dyn ObjectStore>,
+    /// What this process has used and when, and how much it has written, since eviction last asked.
+    used: Arc<Mutex<HashMap<BlobKey, i64>>>,
+    pub(super) written_bytes: Arc<AtomicU64>,
+}
 
 impl Blobs {
-    pub(super) fn in_folder(folder: &Path) -> object_store::Result<Self> {
-        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?)))
+    pub(super) fn open(at: &BlobsAt) -> Result<Self> {
+        let store: Arc<dyn ObjectStore> = match at {
+            BlobsAt::Folder(folder) => {
+                create_private_folder(folder).map_err(|error| unusable_folder(folder, error))?;
+                Arc::new(LocalFileSystem::new_with_prefix(folder).map_err(|error| unusable_folder(folder, error))?)
+            }
+            BlobsAt::S3 { bucket, prefix } => {
+                let unusable = |error| {
+                    Error::internal("the blob store cannot be used", error).with_hint("check the AWS_* variables")
+                };
+                Arc::new(PrefixStore::new(s3(bucket).map_err(unusable)?, prefix.as_str()))
+            }
+        };
+        Ok(Self { store, used: Arc::default(), written_bytes: Arc::default() })
+    }
+
+    /// A listing tells a missing bucket from a missing blob, which a read does not.
+    pub(super) async fn check(&self) -> Result<()> {
+        self.store.list_with_delimiter(None).await.map(drop).map_err(failed)
     }
 
     /// Readers see all of a blob or none of it.
     pub async fn put(&self, key: &BlobKey, bytes: Bytes) -> Result<()> {
-        self.0.put(&key.0, bytes.into()).await.map(drop).map_err(failed)
+        let size = bytes.len() as u64;
+        self.store.put(&key.path(), bytes.into()).await.map_err(failed)?;
+        self.written_bytes.fetch_add(size, Ordering::Relaxed);
+        self.touch(key);
+        Ok(())
     }
 
     pub async fn get(&self, key: &BlobKey) -> Result<Option<Bytes>> {
-        found(async { self.0.get(&key.0).await?.bytes().await }.await)
+        found(async { self.store.get(&key.path()).await?.bytes().await }.await)
     }
 
-    pub(super) async fn size(&self, key: &BlobKey) -> Result<Option<u64>> {
-        found(self.0.head(&key.0).await.map(|it| it.size))
+    pub async fn size(&self, key: &BlobKey) -> Result<Option<u64>> {
+        // Nearly all work starts with this, so it is where a store that hangs is noticed.
+        let head = async { found(self.store.head(&key.path()).await.map(|it| it.size)) };
+        answers("the blob store", HEAD_WITHIN, head).await
     }
 
     pub(super) async fn get_range(&self, key: &BlobKey, range: Range<u64>) -> Result<Option<Bytes>> {
-        found(self.0.get_range(&key.0, range).await)
+        found(self.store.get_range(&key.path(), range).await)
     }
 
-    pub async fn remove(&self, key: &BlobKey) -> Result<()> {
-        found(self.0.delete(&key.0).await).map(drop)
+    pub(super) async fn remove(&self, key: &BlobKey) -> Result<()> {
+        found(self.store.delete(&key.path()).await).map(drop)
     }
 
-    /// Gives the bytes freed.
-    pub(super) async fn remove_all_but(&self, kept: &[Digest]) -> Result<u64> {
-        let kept: HashSet<_> = kept.iter().map(Digest::hex).collect();
-        let mut freed = 0;
-        for folder in [ARCHIVES, ATTESTATIONS, DERIVED] {
-            let blobs: Vec<_> = self.0.list(Some(&folder.into())).try_collect().await.map_err(failed)?;
-            for blob in blobs.into_iter().filter(|it| !kept.contains(it.location.filename().unwrap_or_default())) {
-                self.remove(&BlobKey(blob.location)).await?;
-                freed += blob.size;
+    /// Whatever does not have one of our names is left out, and so is never removed.
+    pub(super) async fn list(&self, kinds: &[Kind]) -> Result<Vec<Listed>> {
+        let mut blobs = Vec::new();
+        for &kind in kinds {
+            let mut listing = self.store.list(Some(&kind.folder().into()));
+            while let Some(blob) = listing.try_next().await.map_err(failed)? {
+                let digest = format!("sha256:{}", blob.location.filename().unwrap_or_default()).parse().ok();
+                let key = digest.map(|digest| BlobKey { kind, digest }).filter(|it| it.path() == blob.location);
+                blobs.extend(key.map(|key| Listed {
+                    key,
+                    size: blob.size,
+                    written_at: blob.last_modified.timestamp_millis(),
+                }));
             }
         }
-        Ok(freed)
+        Ok(blobs)
     }
+
+    /// Puts a blob last in line for eviction.
+    pub fn touch(&self, key: &BlobKey) {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), clock::now());
+    }
+
+    pub(super) fn take_used(&self) -> HashMap<BlobKey, i64> {
+        std::mem::take(&mut self.used.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+fn s3(bucket: &str) -> object_store::Result<AmazonS3> {
+    shipdiff_registry::install_tls_provider();
+    let mut builder = AmazonS3Builder::new()
+        // The default of 30 s for a whole request is too short for a large archive, and too long for silence.
+        .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "10m")
+        .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::ReadTimeout), "60s")
+        // Only an endpoint that was given as `http:` is reached that way.
+        .with_allow_http(true);
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    for (name, value) in variables.filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty()) {
+        if let Ok(key) = name.to_ascii_lowercase().parse() {
+            builder = builder.with_config(key, value);
+        }
+    }
+    // The default goes on for minutes, and whoever asked is waiting.
+    let retries = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(10), ..RetryConfig::default() };
+    builder.with_bucket_name(bucket).with_retry(retries).build()
 }
 
 fn found<T>(result: object_store::Result<T>) -> Result<Option<T>> {
@@ -86,6 +193,9 @@ fn found<T>(result: object_store::Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// Only the root cause, since the rest names inner addresses and paths, and clients are shown this.
 fn failed(error: object_store::Error) -> Error {
-    unavailable("the blob store", error)
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+    let cause = causes.last().unwrap_or(&error).to_string();
+    unavailable("the blob store", cause.chars().take(300).collect::<String>())
 }

@@ -3,17 +3,26 @@
 use std::time::Duration;
 
 use apalis::prelude::TaskBuilder;
-use apalis_sqlite::{Config, SqliteStorage, queries::push_tasks};
+use apalis_postgres::PostgresStorage;
+use apalis_sqlite::SqliteStorage;
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{SqliteConnection, SqlitePool};
+use sqlx::{AssertSqlSafe, migrate::Migrator};
 
-use super::{Store, to_json, unavailable};
+use super::{
+    Store,
+    database::{Database, Dialect, Transaction},
+    query::{Query, Row},
+    sql, to_json, unavailable,
+};
 use crate::{clock, error::Result};
 
-/// A worker that misses three of these is taken for dead.
 const HEARTBEAT: Duration = Duration::from_secs(2);
+/// A worker that misses this many is taken for dead.
+const MISSED_HEARTBEATS: usize = 3;
 /// Each crash costs the jobs in hand one attempt.
 const MOST_ATTEMPTS: usize = 1000;
+/// A done job is kept this many seconds, so that its key still turns away a second one like it.
+const KEEP_DONE_FOR: i64 = 600;
 
 pub trait Job: Serialize + DeserializeOwned + Send + Sync + Unpin + 'static {
     const QUEUE: &str;
@@ -22,46 +31,123 @@ pub trait Job: Serialize + DeserializeOwned + Send + Sync + Unpin + 'static {
     fn key(&self) -> String;
 }
 
-/// apalis's own `setup` would turn `synchronous` off, and would share our table of migrations.
-pub(super) async fn migrate(database: &SqlitePool) -> Result<(), sqlx::migrate::MigrateError> {
-    let mut migrator = SqliteStorage::migrations();
-    migrator.dangerous_set_table_name("_apalis_migrations");
-    migrator.run(database).await
+pub enum Queue<J> {
+    Sqlite(SqliteStorage<J>),
+    Postgres(PostgresStorage<J>),
 }
 
-pub(super) async fn push<J: Job>(connection: &mut SqliteConnection, job: &J, wait: Duration) -> Result<()> {
-    let task = TaskBuilder::new(to_json(job)?.into_bytes()).idempotency_key(job.key()).max_attempts(MOST_ATTEMPTS);
+/// A job of any queue, as it is stored.
+pub(super) struct StoredJob {
+    queue: String,
+    key: String,
+    json: Vec<u8>,
+    /// In seconds since 1970.
+    run_at: i64,
+}
+
+/// apalis's own `setup` for SQLite would turn `synchronous` off, and would share our table of migrations.
+pub(super) fn migrations(dialect: Dialect) -> Migrator {
+    match dialect {
+        Dialect::Sqlite => {
+            let mut migrator = SqliteStorage::migrations();
+            migrator.dangerous_set_table_name("_apalis_migrations");
+            migrator
+        }
+        Dialect::Postgres => PostgresStorage::migrations(),
+    }
+}
+
+/// The parts of apalis's tables that differ, and how PostgreSQL writes them. Its times are then seconds, as SQLite's are.
+const ON_POSTGRES: [(&str, &str); 5] = [
+    ("{jobs}", "apalis.jobs"),
+    ("{workers}", "apalis.workers"),
+    ("{run_at}", "extract(epoch FROM run_at)::BIGINT"),
+    ("{done_at}", "extract(epoch FROM done_at)::BIGINT"),
+    ("{last_seen}", "extract(epoch FROM last_seen)::BIGINT"),
+];
+
+fn on_queues(dialect: Dialect, statement: &'static str) -> Query {
+    sql(AssertSqlSafe(match dialect {
+        Dialect::Sqlite => statement.replace(['{', '}'], ""),
+        Dialect::Postgres => ON_POSTGRES.iter().fold(statement.to_owned(), |text, (from, to)| text.replace(from, to)),
+    }))
+}
+
+pub(super) async fn push<J: Job>(transaction: &mut Transaction, job: &J, wait: Duration) -> Result<()> {
     // Its clock counts whole seconds, and a wait must not be cut short.
-    let task =
-        if wait.is_zero() { task } else { task.run_at_timestamp(clock::after(wait).unsigned_abs().div_ceil(1000)) };
-    push_tasks(connection, J::QUEUE, &[task.build()]).await.map_err(|error| unavailable("the job queue", error))
+    let run_at = if wait.is_zero() { clock::now() } else { clock::after(wait).saturating_add(999) } / 1000;
+    StoredJob { queue: J::QUEUE.into(), key: job.key(), json: to_json(job)?.into_bytes(), run_at }
+        .push(transaction)
+        .await
+}
+
+impl StoredJob {
+    pub async fn push(self, transaction: &mut Transaction) -> Result<()> {
+        // On PostgreSQL a repeated key would fail the whole transaction.
+        let twin =
+            on_queues(transaction.dialect(), "SELECT 1 FROM {jobs} WHERE job_type = $1 AND idempotency_key = $2");
+        if twin.bind(&self.queue).bind(&self.key).exists(&mut *transaction).await? {
+            return Ok(());
+        }
+        let task = TaskBuilder::new(self.json).idempotency_key(self.key).max_attempts(MOST_ATTEMPTS);
+        let tasks = vec![task.run_at_timestamp(self.run_at.unsigned_abs()).build()];
+        let pushed = match transaction {
+            Transaction::Sqlite(it) => {
+                apalis_sqlite::queries::push_tasks(&mut **it, &self.queue, &tasks).await.map_err(|it| it.to_string())
+            }
+            Transaction::Postgres(it) => {
+                apalis_postgres::queries::push_tasks(&mut **it, &self.queue, tasks).await.map_err(|it| it.to_string())
+            }
+        };
+        pushed.map_err(|cause| unavailable("the database", cause))
+    }
+
+    pub async fn unfinished(transaction: &mut Transaction) -> Result<Vec<Self>> {
+        let read = |row: &Row| {
+            let (queue, key) = (row.get("job_type")?, row.get("idempotency_key")?);
+            Ok(Self { queue, key, json: row.get("job")?, run_at: row.get("due")? })
+        };
+        let statement =
+            "SELECT job_type, idempotency_key, job, {run_at} AS due FROM {jobs} WHERE status <> 'Done' ORDER BY id";
+        on_queues(transaction.dialect(), statement).all(transaction, read).await
+    }
 }
 
 impl Store {
-    pub fn queue<J: Job>(&self) -> SqliteStorage<J> {
-        let config = Config::default().queue(J::QUEUE).heartbeat_interval(HEARTBEAT).missed_heartbeats(3);
-        SqliteStorage::new(&self.database).with_config(config)
+    pub fn queue<J: Job>(&self) -> Queue<J> {
+        match &self.database {
+            Database::Sqlite(pool) => {
+                let config = apalis_sqlite::Config::default().queue(J::QUEUE).heartbeat_interval(HEARTBEAT);
+                Queue::Sqlite(SqliteStorage::new(pool).with_config(config.missed_heartbeats(MISSED_HEARTBEATS)))
+            }
+            Database::Postgres(pool) => {
+                let config = apalis_postgres::Config::default().queue(J::QUEUE).heartbeat_interval(HEARTBEAT);
+                Queue::Postgres(PostgresStorage::new(pool).with_config(config.missed_heartbeats(MISSED_HEARTBEATS)))
+            }
+        }
     }
 
     pub async fn push<J: Job>(&self, job: &J, wait: Duration) -> Result<()> {
-        push(&mut *self.database.acquire().await?, job, wait).await
+        let mut transaction = self.database.begin().await?;
+        push(&mut transaction, job, wait).await?;
+        transaction.commit().await
     }
 
-    pub async fn has_due_jobs(&self) -> Result<bool> {
-        let query = sqlx::query(
-            "SELECT 1 FROM Jobs WHERE status IN ('Queued', 'Running') OR (status = 'Pending' AND run_at <= $1) LIMIT 1",
-        );
-        Ok(query.bind(clock::now() / 1000).fetch_optional(&self.database).await?.is_some())
+    /// The jobs that are being done, or that could be now.
+    pub async fn count_due_jobs(&self) -> Result<i64> {
+        let statement = "SELECT count(*) AS due FROM {jobs}
+            WHERE status IN ('Queued', 'Running') OR (status = 'Pending' AND {run_at} <= $1)";
+        let query = on_queues(self.database.dialect(), statement).bind(clock::now() / 1000);
+        query.one(&self.database, |row| row.get("due")).await
     }
 
     pub async fn forget_done_jobs(&self) -> Result<()> {
-        let long_ago = clock::now() / 1000 - 600;
-        sqlx::query("DELETE FROM Jobs WHERE status = 'Done' AND done_at < $1")
-            .bind(long_ago)
-            .execute(&self.database)
-            .await?;
-        let workers = "DELETE FROM Workers WHERE last_seen < $1 AND id NOT IN (SELECT lock_by FROM Jobs WHERE lock_by IS NOT NULL)";
-        sqlx::query(workers).bind(long_ago - 86_400).execute(&self.database).await?;
+        let jobs = "DELETE FROM {jobs} WHERE status = 'Done' AND {done_at} < $1";
+        let workers = "DELETE FROM {workers}
+            WHERE {last_seen} < $1 AND id NOT IN (SELECT lock_by FROM {jobs} WHERE lock_by IS NOT NULL)";
+        for (statement, age) in [(jobs, KEEP_DONE_FOR), (workers, 86_400)] {
+            on_queues(self.database.dialect(), statement).bind(clock::now() / 1000 - age).run(&self.database).await?;
+        }
         Ok(())
     }
 }

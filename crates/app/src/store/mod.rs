@@ -1,81 +1,81 @@
-//! What outlives a process: a SQLite database of what is known, and a folder of blobs.
+//! What outlives a process: a database of what is known, in SQLite or PostgreSQL, and blobs, in a folder or on S3.
 //!
 //! Archives are stored by their hash. Everything derived from them is a cache that may be thrown away at any time.
 
 mod archives;
 mod blobs;
+mod copy;
+mod database;
 mod events;
+mod eviction;
 mod jobs;
+mod location;
 mod pack;
+mod query;
 mod watches;
 
-use std::{fs::DirBuilder, path::Path, time::Duration};
+use std::{fmt::Display, fs::DirBuilder, io, path::Path, time::Duration};
 
 pub use archives::StoredArchive;
 pub use blobs::{BlobKey, Blobs};
-pub use jobs::Job;
-pub use pack::Pack;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions, SqliteSynchronous};
+pub use copy::Copied;
+pub use jobs::{Job, Queue};
+pub use location::{BlobsAt, DatabaseAt, Location};
+pub use pack::{Pack, Records};
 pub use watches::{Imported, Seen};
 
+use self::{database::Database, query::sql};
 use crate::error::{Error, ErrorKind, Result};
 
+/// Longer than either takes to report that it cannot be reached.
+const CHECK_WITHIN: Duration = Duration::from_secs(4);
+
 pub struct Store {
-    database: SqlitePool,
+    database: Database,
     pub blobs: Blobs,
 }
 
 impl Store {
-    /// Opens the data folder, making it and migrating its database as needed.
-    pub async fn open(folder: &Path) -> Result<Self> {
-        let unusable = |cause: &dyn std::fmt::Display| {
-            Error::internal(&format!("the data folder {} cannot be used", folder.display()), cause)
-                .with_hint("choose another with --data-dir or SHIPDIFF_DATA_DIR")
-        };
-        let mut builder = DirBuilder::new();
-        // It may hold private packages.
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(folder.join("blobs")).map_err(|error| unusable(&error))?;
-
-        // SQLite's migrator takes no lock of its own, and two commands may well start together.
-        let lock = std::fs::File::create(folder.join("migrate.lock")).and_then(|file| file.lock().map(|()| file));
-        let _lock = lock.map_err(|error| unusable(&error))?;
-        let options = SqliteConnectOptions::new()
-            .filename(folder.join("shipdiff.db"))
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(20));
-        let database = SqlitePoolOptions::new()
-            .max_connections(8)
-            .connect_with(options)
-            .await
-            .map_err(|error| unusable(&error))?;
-        sqlx::migrate!("migrations/sqlite").run(&database).await.map_err(|error| unusable(&error))?;
-        jobs::migrate(&database).await.map_err(|error| unusable(&error))?;
-        Ok(Self { database, blobs: Blobs::in_folder(&folder.join("blobs")).map_err(|error| unusable(&error))? })
+    /// Makes and migrates the database as needed.
+    pub async fn open(location: &Location) -> Result<Self> {
+        Ok(Self { database: Database::open(&location.database).await?, blobs: Blobs::open(&location.blobs)? })
     }
 
-    /// Takes the write lock at once. Taking it midway can fail however long one is ready to wait.
-    async fn begin(&self) -> Result<sqlx::SqliteTransaction<'static>> {
-        Ok(self.database.begin_with("BEGIN IMMEDIATE").await?)
-    }
-
+    /// Whether both the database and the blob store answer.
     pub async fn check(&self) -> Result<()> {
-        sqlx::query("SELECT 1 FROM archives LIMIT 1").fetch_optional(&self.database).await?;
-        Ok(())
+        tokio::try_join!(self.check_database(), answers("the blob store", CHECK_WITHIN, self.blobs.check())).map(drop)
+    }
+
+    pub async fn check_database(&self) -> Result<()> {
+        answers("the database", CHECK_WITHIN, sql("SELECT 1 FROM archives LIMIT 1").exists(&self.database))
+            .await
+            .map(drop)
+    }
+
+    pub async fn close(&self) {
+        self.database.close().await;
     }
 }
 
-fn unavailable(what: &str, cause: impl std::fmt::Display) -> Error {
+async fn answers<T>(what: &str, within: Duration, check: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(within, check).await.unwrap_or_else(|_| Err(unavailable(what, "it does not answer")))
+}
+
+fn unavailable(what: &str, cause: impl Display) -> Error {
     Error::new(ErrorKind::Unavailable(Duration::from_secs(5)), format!("{what} failed: {cause}"))
 }
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        unavailable("the database", error)
-    }
+/// It may hold private packages and webhooks' secrets.
+fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+fn unusable_folder(folder: &Path, cause: impl Display) -> Error {
+    Error::internal(&format!("the data folder {} cannot be used", folder.display()), cause)
+        .with_hint("choose another with --data-dir or SHIPDIFF_DATA_DIR")
 }
 
 fn to_json(value: &impl serde::Serialize) -> Result<String> {
@@ -84,4 +84,9 @@ fn to_json(value: &impl serde::Serialize) -> Result<String> {
 
 fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| Error::internal("a stored record is invalid", error))
+}
+
+/// An enum's variant, stored by its name in JSON.
+fn from_word<T: serde::de::DeserializeOwned>(word: &str) -> Result<T> {
+    from_json(&format!("\"{word}\""))
 }

@@ -165,7 +165,7 @@ impl Watcher {
         let held = self.service.hold(choice, &None).await?;
         self.service.store.keep_as_evidence(&held.digest, clock::after(self.settings.keep_evidence_for)).await?;
         // The database may know an archive whose blob is gone, and evidence must be on disk now.
-        self.service.bytes(&held).await?;
+        self.service.verify(&held, &[]).await?;
         Ok(held)
     }
 

@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 use super::{Event, Receiver, ReceiverKind, Watch, Watcher, event::EventType, messages::message};
 use crate::{
     error::{Error, Result},
+    metrics::{METRICS, count_result},
     store::Job,
 };
 
@@ -23,16 +24,21 @@ const LANE_WIDTH: usize = 4;
 /// A job that waits longer for its lane gives up its worker, and comes back later.
 const LANE_PATIENCE: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema, sqlx::Type)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-#[sqlx(type_name = "TEXT", rename_all = "lowercase")]
 pub enum DeliveryStatus {
     Pending,
     Delivered,
     Failed,
 }
 
-#[derive(Serialize, ToSchema, sqlx::FromRow)]
+impl std::fmt::Display for DeliveryStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Serialize, ToSchema)]
 pub struct Delivery {
     pub id: i64,
     pub event_id: i64,
@@ -115,6 +121,7 @@ impl Watcher {
         };
 
         let failure = self.send(event, receiver).await.err();
+        count_result(&METRICS.deliveries, failure.is_none());
         let usual = RETRY_SECONDS
             .get(delivery.attempts as usize)
             .map(|it| Duration::from_secs(*it).mul_f64(1.0 + 0.2 * fastrand::f64()));

@@ -66,10 +66,8 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn new(service: Arc<Service>, settings: WatchSettings, base_url: Url) -> Result<Arc<Self>> {
-        let registries = Registries::new(shipdiff_registry::Settings {
-            attempts: 1,
-            ..service.settings.registries(service.ambient)?
-        });
+        let usual = service.budget.bound(service.settings.registries(service.ambient)?);
+        let registries = Registries::new(shipdiff_registry::Settings { attempts: 1, ..usual });
         let (poster, pace, lanes) = Default::default();
         Ok(Arc::new(Self { service, base_url, settings, registries, poster, pace, lanes }))
     }

@@ -10,10 +10,13 @@ use futures_util::{StreamExt, stream};
 use shipdiff_registry::{Error as RegistryError, Package, PackageId};
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{Known, Watch, Watcher, announce::Announce, observe::Observation, schedule::Schedule};
+use super::{
+    Known, Watch, Watcher, announce::Announce, observe::Observation, schedule::Schedule, workers::AFTER_FAULT,
+};
 use crate::{
     clock,
     error::{Error, ErrorKind, Result},
+    metrics::{METRICS, count_result},
     store::Seen,
 };
 
@@ -60,16 +63,20 @@ impl Watcher {
                 running.remove(&done.map_or_else(|error| error.id(), |(task, ())| task));
             }
             let due = self.service.store.claim_due_watches(CONCURRENT_POLLS - polls.len(), clock::after(LEASE)).await;
-            let due =
-                due.inspect_err(|error| tracing::warn!(%error, "the due watches cannot be read")).unwrap_or_default();
-            let is_busy = !due.is_empty();
+            let (pause, due) = match due {
+                Ok(due) => (if due.is_empty() { TICK } else { TICK / 4 }, due),
+                Err(error) => {
+                    tracing::warn!(%error, "the due watches cannot be read");
+                    (AFTER_FAULT, Vec::new())
+                }
+            };
             for watch in due {
                 let (this, id) = (self.clone(), watch.id);
                 if running.values().all(|it| *it != id) {
                     running.insert(polls.spawn(async move { drop(this.poll(watch).await) }).id(), id);
                 }
             }
-            tokio::time::sleep(if is_busy { TICK / 4 } else { TICK }).await;
+            tokio::time::sleep(pause).await;
         }
     }
 
@@ -95,6 +102,7 @@ impl Watcher {
 
         let outcome = async { self.look(&watch.package, registry?).await }.await;
         let error = outcome.as_ref().err();
+        count_result(&METRICS.polls, error.is_none());
         let asked = error.and_then(|it| if let ErrorKind::Unavailable(wait) = it.kind { Some(wait) } else { None });
         asked.iter().for_each(|wait| self.pace.pause(&key, *wait));
         // A package that is not there is no reason to look less often.

@@ -11,10 +11,11 @@ use reqwest::blocking::{Client, RequestBuilder, Response};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::Registry;
+use super::{Registry, SharedStores};
 
 pub struct App {
     pub registry: Registry,
+    pub shared: Option<SharedStores>,
     home: TempDir,
     variables: Vec<(&'static str, String)>,
 }
@@ -45,13 +46,27 @@ impl Run {
 }
 
 impl App {
+    /// On SQLite and a folder, or with `SHIPDIFF_TEST_ON_SHARED_STORES` on PostgreSQL and S3.
     pub fn new() -> Self {
+        match std::env::var_os("SHIPDIFF_TEST_ON_SHARED_STORES") {
+            Some(_) => Self::on_shared_stores().unwrap(),
+            None => Self::on_a_folder(),
+        }
+    }
+
+    pub fn on_shared_stores() -> Option<Self> {
+        let (mut app, shared) = (Self::on_a_folder(), SharedStores::new()?);
+        app.variables.extend(shared.variables());
+        Some(Self { shared: Some(shared), ..app })
+    }
+
+    pub fn on_a_folder() -> Self {
         let registry = Registry::start();
         let variables = vec![
             ("SHIPDIFF_NPM_REGISTRY", registry.url.clone()),
             ("SHIPDIFF_PYPI_INDEX", format!("{}/simple", registry.url)),
         ];
-        Self { registry, home: tempfile::tempdir().unwrap(), variables }
+        Self { registry, shared: None, home: tempfile::tempdir().unwrap(), variables }
     }
 
     pub fn set(&mut self, name: &'static str, value: &str) {
@@ -60,6 +75,15 @@ impl App {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
+    }
+
+    /// The files of the blobs of one kind, the largest first.
+    pub fn blobs(&self, kind: &str) -> Vec<PathBuf> {
+        let folder = self.shared.as_ref().map_or_else(|| self.path("data/blobs"), |it| it.folder.clone());
+        let mut files: Vec<_> =
+            fs::read_dir(folder.join(kind)).into_iter().flatten().map(|it| it.unwrap().path()).collect();
+        files.sort_by_cached_key(|it| std::cmp::Reverse(it.metadata().map(|it| it.len()).ok()));
+        files
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -91,25 +115,46 @@ impl App {
     }
 
     pub fn serve(&self, arguments: &[&str]) -> Server {
-        let mut command = self.program(env!("CARGO_BIN_EXE_shipdiff"));
+        self.serve_with(self.program(env!("CARGO_BIN_EXE_shipdiff")), arguments)
+    }
+
+    /// `command` must end with the binary.
+    pub fn serve_with(&self, mut command: Command, arguments: &[&str]) -> Server {
+        let log = self.path(&format!("log-{}", fastrand::u64(..)));
         command.args(["serve", "--listen", "127.0.0.1:0"]).args(arguments);
-        let mut child =
-            command.stdout(Stdio::piped()).stderr(fs::File::create(self.path("log")).unwrap()).spawn().unwrap();
-        let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        #[expect(deprecated, reason = "it is the provider that the workspace builds")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut child = command.stdout(Stdio::piped()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap()).lines().next();
+        let line = line.unwrap_or_else(|| panic!("{:?}", fs::read_to_string(&log))).unwrap();
+        shipdiff_registry::install_tls_provider();
         let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        Server { child, url: line.rsplit(' ').next().unwrap().into(), client }
+        Server { child, log, url: line.rsplit(' ').next().unwrap().into(), client }
     }
 }
 
 pub struct Server {
-    child: Child,
+    pub child: Child,
+    log: PathBuf,
     pub url: String,
     pub client: Client,
 }
 
 impl Server {
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// The value of one line of `/metrics`. One that is not there yet is zero.
+    pub fn metric(&self, name: &str) -> f64 {
+        let (metrics, start) = (self.text("/metrics", 200), format!("shipdiff_{name} "));
+        metrics.lines().find_map(|it| it.strip_prefix(&start)).map_or(0.0, |it| it.parse().unwrap())
+    }
+
+    pub fn events(&self) -> Vec<Value> {
+        let page = |after: &Value| self.json(&format!("/api/v1/events?after={after}&limit=7"));
+        let pages = std::iter::successors(Some(page(&0.into())), |it| it["events"].get(0).map(|_| page(&it["next"])));
+        pages.flat_map(|it| it["events"].as_array().unwrap().clone()).collect()
+    }
+
     pub fn request(&self, path: &str) -> RequestBuilder {
         self.client.get(format!("{}{path}", self.url))
     }

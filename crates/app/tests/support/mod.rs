@@ -1,8 +1,10 @@
 mod app;
 mod registry;
+mod stores;
 
 pub use app::{App, Run, Server};
 pub use registry::{Registry, Reply};
+pub use stores::SharedStores;
 
 pub type Files<'a> = &'a [(&'a str, &'a str)];
 
@@ -27,4 +29,37 @@ pub fn findings(json: &serde_json::Value) -> Vec<String> {
         format!("{} {} {place}", it["severity"].as_str().unwrap(), it["rule"].as_str().unwrap()).replace(" null", "")
     };
     json["findings"].as_array().unwrap().iter().map(line).collect()
+}
+
+/// The limit only keeps a failure from hanging.
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !condition() {
+        assert!(start.elapsed().as_secs() < 120);
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+}
+
+/// A receiver that answers `/hook` with these replies, and its address.
+pub fn receiver(replies: impl IntoIterator<Item = Reply>) -> (Registry, String) {
+    let receiver = Registry::start();
+    receiver.reply("/hook", replies);
+    let url = format!("{}/hook", receiver.url);
+    (receiver, url)
+}
+
+pub fn status(status: u16) -> Reply {
+    Reply::Status(status, String::new())
+}
+
+/// What a receiver has been sent.
+pub fn bodies(receiver: &Registry) -> Vec<serde_json::Value> {
+    receiver.requests("POST").iter().filter_map(|it| serde_json::from_str(it.split_once("\n\n")?.1).ok()).collect()
+}
+
+/// Text that does not compress much, and is the same for the same seed.
+pub fn noise(seed: u64, bytes: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (1..=bytes).map(|at| if at % 80 == 0 { '\n' } else { random.alphanumeric() }).collect()
 }

@@ -17,9 +17,10 @@ use reqwest::{Response, header};
 use shipdiff_archive::ByteSize;
 pub(crate) use transport::Network;
 use transport::Transport;
+pub use transport::install_tls_provider;
 use url::{Origin, Url};
 
-use crate::{Error, Settings};
+use crate::{Allowance, Error, Settings};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(300);
 /// A registry that asks for a longer pause gets no retry: the caller is told how long to wait.
@@ -27,6 +28,9 @@ const MOST_WAIT: Duration = Duration::from_secs(8);
 const MOST_REDIRECTS: usize = 10;
 /// A reply that trickles in more slowly counts as stalled.
 const LEAST_BYTES_PER_SECOND: u64 = 8 << 10;
+
+/// The memory that is set aside for an archive whose size is not stated.
+const UNSTATED_BYTES: u64 = 32 << 20;
 
 /// Told the bytes received so far, and the total if it is known.
 pub type Progress<'a> = &'a (dyn Fn(u64, Option<u64>) + Sync);
@@ -38,6 +42,8 @@ pub(crate) struct Client {
     timeout: Duration,
     attempts: u32,
     max_metadata: ByteSize,
+    download_memory: Allowance,
+    listing_memory: Allowance,
 }
 
 pub(crate) struct Request<'a> {
@@ -96,12 +102,26 @@ impl Client {
             timeout: settings.timeout,
             attempts: settings.attempts,
             max_metadata: settings.max_metadata,
+            download_memory: settings.download_memory.clone(),
+            listing_memory: settings.listing_memory.clone(),
         }
     }
 
     pub async fn metadata(&self, url: Url, home: &str, accept: &str, etag: Option<&str>) -> Result<Reply, Error> {
         self.get(&Request { url, home, accept: Some(accept), etag, limit: self.max_metadata, progress: &|_, _| {} })
             .await
+    }
+
+    /// Has `read` make something of listings, off the async threads and once there is memory for that.
+    pub async fn read_listings<T: Send + 'static>(
+        &self,
+        replies: Vec<Reply>,
+        read: impl FnOnce(&[Reply]) -> T + Send + 'static,
+    ) -> T {
+        // JSON compresses about tenfold, and what is made of it is as large again.
+        let bytes = replies.iter().map(|it| it.body.len() as u64 * if it.gzipped { 20 } else { 2 }).sum();
+        let _reservation = self.listing_memory.reserve(bytes).await;
+        off_thread(move || read(&replies)).await
     }
 
     pub async fn get(&self, request: &Request<'_>) -> Result<Reply, Error> {
@@ -165,12 +185,17 @@ impl Client {
     }
 
     async fn read(&self, mut response: Response, url: Url, request: &Request<'_>) -> Result<Reply, Error> {
-        let (limit, total, started) = (request.limit, response.content_length(), Instant::now());
+        let (limit, total) = (request.limit, response.content_length());
         let too_large = || Error::TooLarge { url: shown(&url), limit };
         if total.is_some_and(|total| total > limit.0) {
             return Err(too_large());
         }
-        let mut body = Vec::with_capacity(total.unwrap_or(0) as usize);
+        // A listing comes compressed, and takes its turn when it is read.
+        let reservation = self
+            .download_memory
+            .reserve(if request.accept.is_none() { total.unwrap_or(UNSTATED_BYTES) } else { 0 })
+            .await;
+        let (mut body, started) = (Vec::with_capacity(total.unwrap_or(0) as usize), Instant::now());
         while let Some(chunk) = self.in_time(&url, response.chunk()).await? {
             body.extend_from_slice(&chunk);
             let received = body.len() as u64;
@@ -187,7 +212,7 @@ impl Client {
             content_type: text(&response, header::CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase(),
             etag: text(&response, header::ETAG).map(str::to_owned),
             gzipped: text(&response, header::CONTENT_ENCODING) == Some("gzip"),
-            body: body.into(),
+            body: reservation.attach(body),
             url,
             limit,
         })

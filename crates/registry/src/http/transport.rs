@@ -27,6 +27,13 @@ enum Route {
     HttpsProxy,
 }
 
+/// Gives rustls its cryptography. Whoever builds an HTTP client of their own must call this first.
+pub fn install_tls_provider() {
+    // This fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but spares every install a long C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 pub(super) struct Transport {
     network: Network,
     /// By route. Each is built on first use, because loading the system's certificates takes a while.
@@ -65,9 +72,7 @@ impl Transport {
     }
 
     fn build(&self, route: Route, proxy: Option<String>) -> Result<reqwest::Client, Error> {
-        // This fails only if a provider is installed already.
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but spares every install a long C build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_tls_provider();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("shipdiff/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())

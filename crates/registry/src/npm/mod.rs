@@ -11,7 +11,7 @@ use url::Url;
 use self::npmrc::Npmrc;
 use crate::{
     Error, Package, PackageId, Settings,
-    http::{Client, off_thread, registry_url, take_userinfo},
+    http::{Client, registry_url, take_userinfo},
     rules::Rules,
 };
 
@@ -102,8 +102,9 @@ impl Registry {
             return Ok(None);
         }
         let (id, replaced_host) = (id.clone(), self.replaced_host.clone());
-        off_thread(move || packument::parse(id, &reply, &home, &|url| relocate(url, &replaced_host, &home)).map(Some))
-            .await
+        let read =
+            move |replies: &[_]| packument::parse(id, &replies[0], &home, &|url| relocate(url, &replaced_host, &home));
+        self.client.read_listings(vec![reply], read).await.map(Some)
     }
 }
 

@@ -10,11 +10,7 @@ use std::str::FromStr;
 use pep440_rs::Version;
 use url::Url;
 
-use crate::{
-    Artifact, Error, Package, PackageId, Settings,
-    http::{Client, off_thread},
-    rules::Rules,
-};
+use crate::{Artifact, Error, Package, PackageId, Settings, http::Client, rules::Rules};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
 const MOST_NAME_BYTES: usize = 255;
@@ -98,6 +94,6 @@ impl Index {
             return Err(Error::UnknownPackage { package: id.clone(), registry: self.address(), is_unpublished: false });
         }
         let id = id.clone();
-        off_thread(move || simple::parse(id, &replies).map(Some)).await
+        self.client.read_listings(replies, |replies| simple::parse(id, replies)).await.map(Some)
     }
 }

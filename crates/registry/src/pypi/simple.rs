@@ -35,11 +35,24 @@ pub(super) fn parse(id: PackageId, replies: &[Reply]) -> Result<Package, Error> 
             );
         }
     }
+    Ok(package(id, listing, replies.first().and_then(|it| it.etag.clone())))
+}
+
+impl Package {
+    /// Reads the HTML page that a Python index has at `address`.
+    pub fn from_simple_html(id: PackageId, address: Url, page: &[u8]) -> Self {
+        let mut listing = Listing::default();
+        read_html(page, address, &mut listing);
+        package(id, listing, None)
+    }
+}
+
+fn package(id: PackageId, listing: Listing, etag: Option<String>) -> Package {
     let releases = releases(&id.name, listing);
     let latest =
         releases.iter().filter(|it| !it.artifacts.is_empty()).max_by_key(|it| (it.yanked().is_none(), !it.prerelease));
     let tags = latest.map(|it| ("latest".to_owned(), it.version.clone())).into_iter().collect();
-    Ok(Package { id, releases, tags, etag: replies.first().and_then(|it| it.etag.clone()) })
+    Package { id, releases, tags, etag }
 }
 
 fn read_json(body: &[u8], base: &Url, listing: &mut Listing) -> Result<(), String> {

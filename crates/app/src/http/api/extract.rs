@@ -3,14 +3,11 @@
 use axum::{
     Json,
     extract::{FromRequest, FromRequestParts, Path, Request},
-    http::{StatusCode, request::Parts},
+    http::request::Parts,
 };
 use serde::de::DeserializeOwned;
-use shipdiff_archive::ByteSize;
 
 use crate::error::{Error, Result};
-
-pub(super) const MOST_BODY_BYTES: usize = 32 << 20;
 
 /// A JSON body. Requiring that media type is also what keeps another site's form from posting here.
 pub(super) struct Body<T>(pub T);
@@ -19,14 +16,10 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        Json::from_request(request, state).await.map(|Json(body)| Self(body)).map_err(|rejection| {
-            match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => {
-                    Error::bad_request(format!("the body is over the limit of {}", ByteSize(MOST_BODY_BYTES as u64)))
-                }
-                _ => Error::bad_request(rejection.body_text()),
-            }
-        })
+        Json::from_request(request, state)
+            .await
+            .map(|Json(body)| Self(body))
+            .map_err(|it| Error::bad_request(it.body_text()))
     }
 }
 

@@ -10,12 +10,12 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Json, Router,
-    extract::{DefaultBodyLimit, State},
+    extract::State,
     http::Uri,
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use extract::{Body, Id, MOST_BODY_BYTES};
+use extract::{Body, Id};
 use utoipa::{
     IntoParams, OpenApi,
     openapi::{
@@ -37,7 +37,6 @@ pub(super) fn package_routes() -> Router<Arc<Service>> {
         .route("/api/openapi.json", get(openapi))
         .route("/api/v1/lockfiles", post(lockfiles::lockfiles))
         .route("/api/{*resource}", get(read))
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
 }
 
 pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
@@ -49,7 +48,6 @@ pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
         .route("/api/v1/events", get(watches::events))
         .route("/api/v1/deliveries", get(watches::deliveries))
         .route("/api/v1/deliveries/{id}/redeliver", post(watches::redeliver))
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
 }
 
 async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response> {
@@ -117,14 +115,20 @@ struct PackagePath {
 )]
 struct Document;
 
-const PROBLEMS: [(&str, &str); 7] = [
+const PROBLEMS: [(&str, &str); 10] = [
     ("400", "The request is malformed."),
     ("401", "The token is missing or wrong."),
     ("403", "The service does not answer to this `Host`."),
     ("404", "There is no such package, version, file or watch."),
+    ("408", "The request's body arrives too slowly."),
+    ("413", "The request's body is over its limit."),
     ("422", "An archive is broken or past a limit."),
+    ("429", "The client is over its rate. `Retry-After` says how long to wait."),
     ("502", "The registry failed, or an archive does not match its checksum."),
-    ("503", "The result is not ready, or the registry asked for a pause. `Retry-After` says how long to wait."),
+    (
+        "503",
+        "The result is not ready, the service is busy, a store is away, or the registry asked for a pause. `Retry-After` says how long to wait.",
+    ),
 ];
 
 async fn openapi() -> Json<openapi::OpenApi> {

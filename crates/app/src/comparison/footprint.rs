@@ -1,0 +1,48 @@
+//! Estimates the memory that work on a pair takes at its peak. The factors are fitted to the benchmark's inputs.
+
+use shipdiff_archive::{File, Snapshot};
+use shipdiff_diff::is_binary;
+use shipdiff_review::syntax::Language;
+
+use super::Pair;
+
+const PER_FILE: u64 = 400;
+const PER_CHANGED_FILE: u64 = 1500;
+const PER_CHANGED_BYTE: u64 = 3;
+/// A line's place in the tables of the diff, and its tokens.
+const PER_CHANGED_LINE: u64 = 100;
+const PER_PARSER: u64 = 16 << 20;
+/// A syntax tree and what is made of it.
+const PER_PARSED_BYTE: u64 = 25;
+
+impl Pair {
+    /// For holding the files, and a copy of them.
+    pub fn copying_footprint(&self) -> u64 {
+        2 * self.held_bytes()
+    }
+
+    /// For a review, with its script workers. A renamed file counts as a changed one.
+    pub fn review_footprint(&self) -> u64 {
+        let (old, new) = (&self.from.snapshot, &self.to.snapshot);
+        let texts: Vec<_> = differing_texts(old, new).chain(differing_texts(new, old)).collect();
+        let diffing = |file: &&File| {
+            let lines = memchr::memchr_iter(b'\n', &file.contents).count() as u64;
+            PER_CHANGED_FILE + PER_CHANGED_BYTE * file.contents.len() as u64 + PER_CHANGED_LINE * lines
+        };
+        let code = texts.iter().filter(|it| matches!(Language::of(&it.path), Language::Script | Language::Python));
+        let mut sizes: Vec<_> = code.map(|it| it.contents.len() as u64).collect();
+        sizes.sort_unstable();
+        // Each thread parses one file at a time.
+        let parsing = sizes.iter().rev().take(rayon::current_num_threads()).map(|it| PER_PARSER + PER_PARSED_BYTE * it);
+        self.held_bytes() + texts.iter().map(diffing).sum::<u64>() + parsing.sum::<u64>()
+    }
+
+    fn held_bytes(&self) -> u64 {
+        [&self.from.side, &self.to.side].iter().map(|it| it.size + PER_FILE * it.files as u64).sum()
+    }
+}
+
+fn differing_texts<'a>(these: &'a Snapshot, those: &'a Snapshot) -> impl Iterator<Item = &'a File> {
+    let differs = |file: &&File| those.file(&file.path).is_none_or(|it| it.contents != file.contents);
+    these.files().iter().filter(differs).filter(|it| !is_binary(&it.path, &it.contents))
+}

@@ -1,0 +1,142 @@
+//! The two databases: opening, migrating and transactions.
+
+use std::{path::Path, time::Duration};
+
+use sqlx::{
+    ConnectOptions, Connection, PgPool, PgTransaction, SqlitePool, SqliteTransaction,
+    postgres::{PgConnectOptions, PgPoolOptions},
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+};
+
+use super::{DatabaseAt, create_private_folder, jobs, query::in_time, sql, unusable_folder};
+use crate::error::{Error, Result};
+
+const CONNECTIONS: u32 = 8;
+/// How long PostgreSQL may take to give a connection that works.
+const REACH_WITHIN: Duration = Duration::from_secs(3);
+const CONNECT_AT_START_WITHIN: Duration = Duration::from_secs(15);
+
+pub(super) enum Database {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+pub(super) enum Transaction {
+    Sqlite(SqliteTransaction<'static>),
+    Postgres(PgTransaction<'static>),
+}
+
+/// For the few statements that the two write differently.
+#[derive(Clone, Copy)]
+pub(super) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+impl Database {
+    /// Makes and migrates it as needed. Any number of processes may do that at once.
+    pub async fn open(at: &DatabaseAt) -> Result<Self> {
+        match at {
+            DatabaseAt::Sqlite(file) => {
+                let folder = file.parent().unwrap_or(file);
+                open_sqlite(file, folder).await.map(Self::Sqlite).map_err(|cause| unusable_folder(folder, cause))
+            }
+            DatabaseAt::Postgres(options) => open_postgres(options).await.map(Self::Postgres).map_err(|cause| {
+                Error::internal(
+                    &format!("the database at {}:{} cannot be used", options.get_host(), options.get_port()),
+                    cause,
+                )
+                .with_hint("check --database-url or SHIPDIFF_DATABASE_URL")
+            }),
+        }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        match self {
+            Self::Sqlite(_) => Dialect::Sqlite,
+            Self::Postgres(_) => Dialect::Postgres,
+        }
+    }
+
+    /// Starts a transaction that is the only one writing. What it reads therefore stays true until it commits, and ids
+    /// rise in the order of commits, so that a reader who pages by id skips nothing.
+    pub async fn begin(&self) -> Result<Transaction> {
+        match self {
+            // Taking the lock midway can fail however long one is ready to wait.
+            Self::Sqlite(pool) => in_time(pool.begin_with("BEGIN IMMEDIATE")).await.map(Transaction::Sqlite),
+            Self::Postgres(pool) => {
+                let mut transaction = Transaction::Postgres(in_time(pool.begin()).await?);
+                // A node that freezes or loses its network must not keep the lock.
+                let lock = "SELECT set_config('idle_in_transaction_session_timeout', '20s', TRUE),
+                    pg_advisory_xact_lock(hashtext('shipdiff'))";
+                sql(lock).run(&mut transaction).await?;
+                Ok(transaction)
+            }
+        }
+    }
+
+    /// Starts a transaction that reads the database as it is now, and holds up no writer.
+    pub async fn snapshot(&self) -> Result<Transaction> {
+        const SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+        match self {
+            Self::Sqlite(pool) => in_time(pool.begin()).await.map(Transaction::Sqlite),
+            Self::Postgres(pool) => in_time(pool.begin_with(SNAPSHOT)).await.map(Transaction::Postgres),
+        }
+    }
+
+    /// SQLite then moves its log into the database's own file.
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite(pool) => pool.close().await,
+            Self::Postgres(pool) => pool.close().await,
+        }
+    }
+}
+
+impl Transaction {
+    pub fn dialect(&self) -> Dialect {
+        match self {
+            Self::Sqlite(_) => Dialect::Sqlite,
+            Self::Postgres(_) => Dialect::Postgres,
+        }
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        match self {
+            Self::Sqlite(transaction) => in_time(transaction.commit()).await,
+            Self::Postgres(transaction) => in_time(transaction.commit()).await,
+        }
+    }
+}
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+async fn open_sqlite(file: &Path, folder: &Path) -> Result<SqlitePool, Cause> {
+    create_private_folder(folder)?;
+    // SQLite's migrator takes no lock of its own, as PostgreSQL's does.
+    let lock = std::fs::File::create(folder.join("migrate.lock"))?;
+    lock.lock()?;
+    let options = SqliteConnectOptions::new()
+        .filename(file)
+        .create_if_missing(true)
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        .busy_timeout(Duration::from_secs(20))
+        .disable_statement_logging();
+    let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).connect_with(options).await?;
+    sqlx::migrate!("migrations/sqlite").run(&pool).await?;
+    jobs::migrations(Dialect::Sqlite).run(&pool).await?;
+    Ok(pool)
+}
+
+async fn open_postgres(options: &PgConnectOptions) -> Result<PgPool, Cause> {
+    let options = options.clone().disable_statement_logging();
+    // A pool would hide why it cannot connect.
+    let connecting = tokio::time::timeout(CONNECT_AT_START_WITHIN, options.connect());
+    let mut connection = connecting.await.map_err(|_| "it does not answer")??;
+    for migrations in [sqlx::migrate!("migrations/postgres"), jobs::migrations(Dialect::Postgres)] {
+        migrations.run_direct(None, &mut connection, false).await?;
+    }
+    connection.close().await?;
+    Ok(PgPoolOptions::new().max_connections(2 * CONNECTIONS).acquire_timeout(REACH_WITHIN).connect_lazy_with(options))
+}

@@ -1,0 +1,7 @@
+-- When a blob was last used, in milliseconds since 1970. One without a row counts from when it was written.
+CREATE TABLE blob_uses (
+    path TEXT PRIMARY KEY,
+    used_at BIGINT NOT NULL
+);
+
+CREATE INDEX archives_by_digest ON archives (digest);
