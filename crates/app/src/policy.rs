@@ -27,11 +27,7 @@ struct Entry {
 impl Policy {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = lockfile::decode(bytes)?;
-        let file: File = toml::from_str(&text).map_err(|error| {
-            let line =
-                error.span().map_or(1, |it| text.bytes().take(it.start).filter(|byte| *byte == b'\n').count() + 1);
-            format!("line {line}: {}", error.message())
-        })?;
+        let file: File = lockfile::from_toml(&text)?;
         let checked = |entry: Entry| {
             let Spec { package, version } = entry.package.trim().parse().map_err(|error| format!("{error}"))?;
             let is_exact = entry.version.starts_with(|c: char| c.is_ascii_digit())

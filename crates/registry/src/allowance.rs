@@ -31,8 +31,12 @@ impl Allowance {
         Self::new(u64::MAX)
     }
 
+    pub fn bytes(&self) -> u64 {
+        u64::from(self.units) * UNIT
+    }
+
     pub fn reserved_bytes(&self) -> u64 {
-        (u64::from(self.units) - self.free.available_permits() as u64) * UNIT
+        self.bytes() - self.free.available_permits() as u64 * UNIT
     }
 
     pub async fn reserve(&self, bytes: u64) -> Reservation {

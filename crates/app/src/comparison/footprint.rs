@@ -13,7 +13,7 @@ const PER_CHANGED_BYTE: u64 = 3;
 const PER_CHANGED_LINE: u64 = 100;
 const PER_PARSER: u64 = 16 << 20;
 /// A syntax tree and what is made of it.
-const PER_PARSED_BYTE: u64 = 25;
+const PER_PARSED_BYTE: u64 = 28;
 
 impl Pair {
     /// For holding the files, and a copy of them.
@@ -38,7 +38,8 @@ impl Pair {
     }
 
     fn held_bytes(&self) -> u64 {
-        [&self.from.side, &self.to.side].iter().map(|it| it.size + PER_FILE * it.files as u64).sum()
+        // The packed archive is a quarter as large again, and the allocator may not have let go of it yet.
+        [&self.from.side, &self.to.side].iter().map(|it| it.size + it.size / 4 + PER_FILE * it.files as u64).sum()
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) fn status(error: &Error) -> StatusCode {
 pub(super) fn respond(error: &Error, body: impl IntoResponse) -> Response {
     let mut response = (status(error), [(header::CACHE_CONTROL, "no-store")], body).into_response();
     if response.status().is_server_error() && error.kind != ErrorKind::NotReady {
-        tracing::warn!(error = ?error.message, "request failed");
+        tracing::warn!(error = error.message, "request failed");
     }
     let extra = match error.kind {
         ErrorKind::Unavailable(wait) | ErrorKind::TooMany(wait) => {

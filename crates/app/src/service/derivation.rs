@@ -48,7 +48,12 @@ impl Service {
             let _place = is_queued.then(|| this.budget.enqueue()).transpose()?;
             let _turn = this.cold_work.acquire().await;
             let (pair, bytes, _reservation) = this.read_within_budget(from.as_ref(), &to, footprint).await?;
-            tracing::info!(package = ?to.choice.package.name, version = ?to.choice.release.version, estimate = bytes, "computing");
+            tracing::info!(
+                package = to.choice.package.name,
+                version = to.choice.release.version,
+                estimated_bytes = bytes,
+                "computing"
+            );
             let (started, name) = (Instant::now(), key.clone());
             // Its workers end with it, so that none keeps memory that is no longer reserved.
             let compute = move || make(&pair, &Workers::default()).map(|it| it.encode(&name));
@@ -76,31 +81,45 @@ impl Service {
             None => Ok(None),
         };
         let packed = [packed_size(from).await?, packed_size(Some(to)).await?].map(Option::unwrap_or_default);
-        let (most, share) = (self.limits.unpacked.0, &self.budget.comparisons);
-        let (mut room, mut needed) = (packed.map(|it| most.min(LEAST_ROOM + USUAL_RATIO * it)), None);
+        let mut room = packed.map(|it| self.limits.unpacked.0.min(LEAST_ROOM + USUAL_RATIO * it));
+        let (share, mut needed) = (&self.budget.comparisons, None);
         loop {
-            let mut reservation = share.reserve(needed.unwrap_or(packed.iter().chain(&room).sum())).await;
-            let [old, new] = room.map(|it| Limits { unpacked: ByteSize(it), ..self.limits });
-            // Both are waited for, since neither can be stopped.
-            let (old, new) = tokio::join!(self.read_side(from, to, old), self.read_side(Some(to), to, new));
-            let pair = match [old?, new?] {
-                [Some(from), Some(to)] => Pair { from, to },
-                sides => {
-                    for (room, _) in room.iter_mut().zip(sides).filter(|(_, side)| side.is_none()) {
-                        *room = most.min(room.saturating_mul(ROOM_GROWTH));
-                    }
-                    continue;
-                }
+            let reading_bytes = packed.iter().chain(&room).sum();
+            let mut reservation = share.reserve(needed.unwrap_or(reading_bytes)).await;
+            let measured = async {
+                let Some(pair) = self.read_in_room(from, to, &mut room).await? else { return Ok(None) };
+                let (bytes, pair) = off_thread(move || (footprint(&pair), pair)).await?;
+                needed = Some(bytes);
+                self.budget.check_fits(bytes)?;
+                Ok::<_, Error>(share.resize(&mut reservation, bytes).then_some((pair, bytes)))
             };
-            let (bytes, pair) = off_thread(move || (footprint(&pair), pair)).await?;
-            self.budget.check_fits(bytes)?;
-            if share.resize(&mut reservation, bytes) {
-                return Ok((pair, bytes, reservation));
-            }
-            needed = Some(bytes);
-            off_thread(move || drop(pair)).await?;
-            release_memory(bytes).await?;
+            match measured.await {
+                Ok(Some((pair, bytes))) => return Ok((pair, bytes, reservation)),
+                outcome => release_memory(reading_bytes).await.and(outcome)?,
+            };
         }
+    }
+
+    /// `None` if a side does not fit in its room, which has then been made larger.
+    async fn read_in_room(
+        self: &Arc<Self>,
+        from: Option<&Held>,
+        to: &Held,
+        room: &mut [u64; 2],
+    ) -> Result<Option<Pair>> {
+        let [old, new] = [(from, room[0]), (Some(to), room[1])]
+            .map(|(held, room)| self.read_side(held, to, Limits { unpacked: ByteSize(room), ..self.limits }));
+        // Neither can be stopped, so both are waited for. In turn, a pair of bombs costs the memory of one.
+        let (old, new) = match room[0].saturating_add(room[1]) > self.budget.comparisons.bytes() {
+            true => (Ok(old.await?), new.await),
+            false => tokio::join!(old, new),
+        };
+        let sides = [old?, new?];
+        for (room, _) in room.iter_mut().zip(&sides).filter(|(_, side)| side.is_none()) {
+            *room = self.limits.unpacked.0.min(room.saturating_mul(ROOM_GROWTH));
+        }
+        let [old, new] = sides;
+        Ok(old.zip(new).map(|(from, to)| Pair { from, to }))
     }
 }
 

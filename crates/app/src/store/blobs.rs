@@ -25,7 +25,9 @@ use crate::{
     error::{Error, Result},
 };
 
-const HEAD_WITHIN: Duration = Duration::from_secs(10);
+/// Less than a client waits, so that it is told of a store that hangs.
+const ANSWER_WITHIN: Duration = Duration::from_secs(15);
+const LEAST_BYTES_PER_SECOND: u64 = 512 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -114,7 +116,8 @@ impl Blobs {
     /// Readers see all of a blob or none of it.
     pub async fn put(&self, key: &BlobKey, bytes: Bytes) -> Result<()> {
         let size = bytes.len() as u64;
-        self.store.put(&key.path(), bytes.into()).await.map_err(failed)?;
+        let put = async { self.store.put(&key.path(), bytes.into()).await.map_err(failed) };
+        answers("the blob store", ANSWER_WITHIN + Duration::from_secs(size / LEAST_BYTES_PER_SECOND), put).await?;
         self.written_bytes.fetch_add(size, Ordering::Relaxed);
         self.touch(key);
         Ok(())
@@ -125,9 +128,8 @@ impl Blobs {
     }
 
     pub async fn size(&self, key: &BlobKey) -> Result<Option<u64>> {
-        // Nearly all work starts with this, so it is where a store that hangs is noticed.
         let head = async { found(self.store.head(&key.path()).await.map(|it| it.size)) };
-        answers("the blob store", HEAD_WITHIN, head).await
+        answers("the blob store", ANSWER_WITHIN, head).await
     }
 
     pub(super) async fn get_range(&self, key: &BlobKey, range: Range<u64>) -> Result<Option<Bytes>> {

@@ -121,8 +121,7 @@ async fn open_sqlite(file: &Path, folder: &Path) -> Result<SqlitePool, Cause> {
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
-        .busy_timeout(Duration::from_secs(20))
-        .disable_statement_logging();
+        .busy_timeout(Duration::from_secs(20));
     let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).connect_with(options).await?;
     sqlx::migrate!("migrations/sqlite").run(&pool).await?;
     jobs::migrations(Dialect::Sqlite).run(&pool).await?;
@@ -130,7 +129,6 @@ async fn open_sqlite(file: &Path, folder: &Path) -> Result<SqlitePool, Cause> {
 }
 
 async fn open_postgres(options: &PgConnectOptions) -> Result<PgPool, Cause> {
-    let options = options.clone().disable_statement_logging();
     // A pool would hide why it cannot connect.
     let connecting = tokio::time::timeout(CONNECT_AT_START_WITHIN, options.connect());
     let mut connection = connecting.await.map_err(|_| "it does not answer")??;
@@ -138,5 +136,8 @@ async fn open_postgres(options: &PgConnectOptions) -> Result<PgPool, Cause> {
         migrations.run_direct(None, &mut connection, false).await?;
     }
     connection.close().await?;
-    Ok(PgPoolOptions::new().max_connections(2 * CONNECTIONS).acquire_timeout(REACH_WITHIN).connect_lazy_with(options))
+    Ok(PgPoolOptions::new()
+        .max_connections(2 * CONNECTIONS)
+        .acquire_timeout(REACH_WITHIN)
+        .connect_lazy_with(options.clone()))
 }

@@ -62,7 +62,12 @@ impl Watcher {
                 Ok(event) => store.add_event(&job.package, event, super::deliver::Deliver::first).await?,
                 // It goes on by itself, so that it holds up none of the others.
                 Err(error) => {
-                    tracing::info!(name = ?job.package.name, version = ?observation.event.version, error = ?error.message, "will retry");
+                    tracing::info!(
+                        package = job.package.name,
+                        version = observation.event.version,
+                        error = error.message,
+                        "will retry"
+                    );
                     let retry = Announce {
                         package: job.package.clone(),
                         observations: vec![observation.clone()],

@@ -29,7 +29,7 @@ const MOST_REDIRECTS: usize = 10;
 /// A reply that trickles in more slowly counts as stalled.
 const LEAST_BYTES_PER_SECOND: u64 = 8 << 10;
 
-/// The memory that is set aside for an archive whose size is not stated.
+/// The memory that is set aside for an archive whose size is not stated, until it outgrows that.
 const UNSTATED_BYTES: u64 = 32 << 20;
 
 /// Told the bytes received so far, and the total if it is known.
@@ -191,17 +191,23 @@ impl Client {
             return Err(too_large());
         }
         // A listing comes compressed, and takes its turn when it is read.
-        let reservation = self
-            .download_memory
-            .reserve(if request.accept.is_none() { total.unwrap_or(UNSTATED_BYTES) } else { 0 })
-            .await;
-        let (mut body, started) = (Vec::with_capacity(total.unwrap_or(0) as usize), Instant::now());
+        let reserve = |bytes| self.download_memory.reserve(if request.accept.is_none() { bytes } else { 0 });
+        let mut reservation = reserve(total.unwrap_or(UNSTATED_BYTES)).await;
+        let (mut body, mut started) = (Vec::with_capacity(total.unwrap_or(0) as usize), Instant::now());
         while let Some(chunk) = self.in_time(&url, response.chunk()).await? {
-            body.extend_from_slice(&chunk);
-            let received = body.len() as u64;
+            let received = (body.len() + chunk.len()) as u64;
             if received > limit.0 {
                 return Err(too_large());
             }
+            if received > body.capacity() as u64 && received > UNSTATED_BYTES {
+                let asked_at = Instant::now();
+                // Given up first, since two that each held some and waited for more would wait for ever.
+                drop(reservation);
+                reservation = reserve(limit.0).await;
+                started += asked_at.elapsed();
+                body.reserve_exact(limit.0.min(received.saturating_mul(8)) as usize - body.len());
+            }
+            body.extend_from_slice(&chunk);
             if started.elapsed() > self.timeout + Duration::from_secs(received / LEAST_BYTES_PER_SECOND) {
                 return Err(Error::Stalled { url: shown(&url), seconds: started.elapsed().as_secs() });
             }

@@ -12,7 +12,7 @@ mod yarn;
 pub use changes::{LockChange, LockStatus, changes};
 use shipdiff_archive::Ecosystem;
 
-pub use self::text::decode;
+pub use self::text::{decode, from_toml};
 use crate::{Checksum, PackageId};
 
 /// The largest lockfile.

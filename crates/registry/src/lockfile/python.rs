@@ -7,11 +7,7 @@ use super::{Locked, Source, prefixed_hash};
 use crate::Checksum;
 
 pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
-    let line_of = |error: &toml::de::Error| {
-        error.span().map_or(1, |it| text.bytes().take(it.start).filter(|it| *it == b'\n').count() + 1)
-    };
-    let lock: Value = toml::from_str(text)
-        .map_err(|error| format!("it is not valid TOML at line {}: {}", line_of(&error), error.message()))?;
+    let lock: Value = super::from_toml(text).map_err(|cause| format!("it is not valid TOML at {cause}"))?;
     if lock.get("project").is_some() {
         return Err("it is a pyproject.toml, which pins nothing; give its lockfile".into());
     }

@@ -23,3 +23,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
         None => Ok(text),
     }
 }
+
+/// Reads TOML. The error gives the line, and does not quote it.
+pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map_or(1, |it| text.bytes().take(it.start).filter(|byte| *byte == b'\n').count() + 1);
+        format!("line {line}: {}", error.message())
+    })
+}
