@@ -1,5 +1,5 @@
 use shipdiff_archive::{ByteSize, Ecosystem, Limits};
-use shipdiff_fixtures::Header;
+use tar::Header;
 
 const BLOCK: usize = 512;
 const LIMITS: Limits = Limits { packed: ByteSize(1 << 20), unpacked: ByteSize(1 << 20), files: 100 };
