@@ -30,6 +30,7 @@ x-node: &node
   # Twice the memory budget, which is the most that one comparison is allowed.
   mem_limit: 4g
   read_only: true
+  tmpfs: /tmp
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
 

@@ -69,3 +69,6 @@ CREATE TABLE blob_uses (
 );
 
 CREATE INDEX archives_by_digest ON archives (digest);
+
+CREATE TABLE installation (id TEXT NOT NULL);
+INSERT INTO installation VALUES (replace(gen_random_uuid()::TEXT, '-', ''));

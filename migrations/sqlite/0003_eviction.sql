@@ -5,3 +5,7 @@ CREATE TABLE blob_uses (
 );
 
 CREATE INDEX archives_by_digest ON archives (digest);
+
+-- One row. The blob store holds the same id, since only this database knows which of its blobs are evidence.
+CREATE TABLE installation (id TEXT NOT NULL);
+INSERT INTO installation VALUES (lower(hex(randomblob(16))));

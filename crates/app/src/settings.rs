@@ -142,7 +142,7 @@ impl Settings {
     }
 }
 
-/// A variable that is set to nothing, as Compose leaves an optional one, counts as unset.
+/// An empty value counts as none.
 pub fn given(setting: &Option<String>) -> Option<&str> {
     setting.as_deref().filter(|it| !it.is_empty())
 }

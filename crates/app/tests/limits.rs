@@ -65,7 +65,7 @@ fn a_slow_client_is_cut_off_and_frees_what_it_held() {
     reader.read_exact(&mut [0]).unwrap();
     // A new connection each time, since the service closes an idle one too.
     let metrics = || until_closed(send(&server, "GET /metrics HTTP/1.0\r\nhost: localhost\r\n\r\n"));
-    eventually(|| metrics().contains("memory_reserved_bytes{share=\"clients\"} 0\n"));
+    eventually(|| metrics().contains("memory_reserved_bytes{share=\"responses\"} 0\n"));
     assert!(until_closed(reader).len() < 12_000_000);
 }
 

@@ -1,5 +1,7 @@
 //! Several nodes on one PostgreSQL and one S3 server, and those two going away.
 
+use std::collections::BTreeSet;
+
 use shipdiff_fixtures::npm_package;
 
 use crate::support::{App, Reply, Server, bodies, eventually, receiver, status};
@@ -94,6 +96,39 @@ fn an_outage_of_either_store_is_named_and_passes_by_itself() {
         assert!(!(server.log() + &refused.stderr).contains("hunter2"));
     }
     assert_eq!(server.events().iter().map(|it| &it["outcome"]).collect::<Vec<_>>(), ["no-findings"; 2]);
+}
+
+#[test]
+fn a_frozen_node_holds_up_the_others_only_briefly() {
+    let (Some(app), (hook, url)) = (app(), receiver([status(200)])) else { return };
+    watch(&app, &(0..10).map(|it| format!("{url}?{it}")).collect::<Vec<_>>().join(" --webhook "));
+    (0..10).for_each(|it| hook.reply(&format!("/hook?{it}"), [status(200)]));
+    let frozen = app.serve(&[]);
+    (0..10).for_each(|patch| drop(app.registry.publish("demo", &format!("2.0.{patch}"), &[])));
+    eventually(|| !bodies(&hook).is_empty());
+    frozen.signal("STOP");
+
+    let other = app.serve(&[]);
+    let targets = |request: &String| {
+        (request.lines().next().unwrap().to_owned(), request.split("webhook-id: ").nth(1).unwrap()[..30].to_owned())
+    };
+    eventually(|| hook.requests("POST").iter().map(targets).collect::<BTreeSet<_>>().len() == 100);
+    assert_eq!(other.events().len(), 10);
+}
+
+#[test]
+fn a_delivery_that_cannot_be_recorded_is_not_posted_again_and_again() {
+    let (Some(app), (hook, url)) = (app(), receiver([Reply::Late(status(200).into()), status(200)])) else { return };
+    watch(&app, &url);
+    app.registry.publish("demo", "2.0.0", &[]);
+    let (server, shared) = (app.serve(&[]), app.shared.as_ref().unwrap());
+    eventually(|| bodies(&hook).len() == 1);
+    shared.execute("ALTER TABLE deliveries ADD CONSTRAINT refuse CHECK (turn = 0)");
+    hook.release();
+    eventually(|| server.log().matches("a delivery cannot be recorded").count() > 1);
+    shared.execute("ALTER TABLE deliveries DROP CONSTRAINT refuse");
+    app.run("watch run --once").ok();
+    assert_eq!(bodies(&hook).len(), 1);
 }
 
 #[test]

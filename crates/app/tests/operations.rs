@@ -1,4 +1,4 @@
-use std::{net::TcpStream, process::Command};
+use std::net::TcpStream;
 
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ fn stopping_refuses_new_connections_and_finishes_the_requests_in_flight() {
     let app = App::new();
     app.registry.publish("demo", "1.0.0", &[]);
     let tarball = shipdiff_fixtures::npm_package("demo", "1.0.0", &[] as &[(&str, &str)]);
-    let later = [Reply::Status(503, "retry-after: 2".into()), Reply::Body("application/gzip", tarball)];
+    let later = [Reply::Late(Reply::Body("application/gzip", tarball).into())];
     app.registry.reply("/demo/-/demo-1.0.0.tgz", later);
     let mut server = app.serve(&[]);
     let ready = format!("ready --listen {}", &server.url["http://".len()..]);
@@ -40,11 +40,21 @@ fn stopping_refuses_new_connections_and_finishes_the_requests_in_flight() {
     std::thread::scope(|scope| {
         scope.spawn(|| server.json("/api/v1/npm/demo/none/1.0.0"));
         eventually(|| !app.registry.requests(".tgz").is_empty());
-        assert!(Command::new("sh").args(["-c", &format!("kill {}", server.child.id())]).status().unwrap().success());
+        server.signal("TERM");
         eventually(|| TcpStream::connect(&server.url["http://".len()..]).is_err());
+        app.registry.release();
     });
     assert!(server.child.wait().unwrap().success());
     app.run(&ready).fails_with("is not ready");
+}
+
+#[test]
+fn an_empty_variable_counts_as_unset() {
+    let mut app = App::new();
+    ["SHIPDIFF_PUBLIC", "SHIPDIFF_PUBLIC_URL", "SHIPDIFF_RATE_LIMIT", "SHIPDIFF_MAX_CACHE"]
+        .iter()
+        .for_each(|it| app.set(it, ""));
+    app.serve(&[]).text("/readyz", 200);
 }
 
 #[test]

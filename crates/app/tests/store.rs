@@ -106,6 +106,21 @@ fn eviction_takes_what_was_used_longest_ago_and_spares_evidence() {
     server.text(server.events()[0]["url"].as_str().unwrap().trim_start_matches(&server.url), 200);
 }
 
+#[test]
+fn blobs_are_never_evicted_by_another_database() {
+    let app = with_releases(App::new(), 1);
+    app.run("diff demo@1.0.0").ok();
+    app.run("cache clean --database-url sqlite:other.db").fails_with("belongs to another database");
+    assert_eq!(app.blobs("archives").len(), 1);
+}
+
+#[test]
+fn a_version_too_long_to_index_is_refused() {
+    let (app, version) = (App::new(), format!("1.0.0-{}", noise(1, 6000).replace('\n', "")));
+    app.registry.publish("demo", &version, &[]);
+    app.run("diff demo@latest").fails_with("over the limit of 1024 bytes");
+}
+
 /// All that a client can see of the watches and events, without what changes with each poll or start.
 fn visible_state(app: &App) -> (Value, String) {
     let server = app.serve(&["--public-url", "https://example.com"]);
@@ -138,7 +153,13 @@ fn a_backup_and_a_move_to_other_back_ends_lose_nothing() {
     assert_eq!(source.run(&format!("backup {backup}")).ok(), "Copied 2 watches, 1 event and 2 archives.\n");
     drop(running);
     source.run(&format!("backup {backup}")).fails_with("has watches or events already");
-    source.run("restore nowhere").fails_with("does not exist");
+    source.run("restore nowhere").fails_with("nothing to copy");
+    source.write("project/hollow/shipdiff.db", "");
+    source.run("restore hollow").fails_with("cannot be read as shipdiff's database");
+    let database = fs::read(source.path("backup/shipdiff.db")).unwrap();
+    let without_blobs = App::on_a_folder();
+    without_blobs.write("project/shipdiff.db", &database);
+    without_blobs.run("restore .").fails_with("none of their archives");
     let targets = [Some(App::on_a_folder()), App::on_shared_stores()].into_iter().flatten().map(|mut target| {
         target.set("SHIPDIFF_NPM_REGISTRY", &source.registry.url);
         target.run(&format!("restore {backup}")).ok();
@@ -150,6 +171,7 @@ fn a_backup_and_a_move_to_other_back_ends_lose_nothing() {
 
     // Each takes up the delivery that was still pending, and announces only what is new.
     let targets: Vec<_> = targets.collect();
+    assert!(fs::read(source.path("backup/shipdiff.db")).unwrap() == database);
     source.registry.set_down(false);
     source.registry.publish("demo", "3.0.0", &[]);
     hook.reply("/hook", [status(200)]);

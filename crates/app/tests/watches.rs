@@ -110,6 +110,27 @@ fn an_outage_is_no_removal_and_polls_are_conditional() {
 }
 
 #[test]
+fn a_package_that_a_public_service_cannot_see_is_not_thereby_removed() {
+    let mut app = app();
+    app.set("SHIPDIFF_CONFIRM_REMOVAL_AFTER", "0s");
+    app.run("watch add demo --schedule 1s").ok();
+    app.run("watch run --once").ok();
+    app.registry.reply("/demo", [status(404)]);
+    let server = app.serve(&["--public"]);
+    eventually(|| app.registry.requests("/demo ").len() > 3);
+    assert!(
+        server
+            .request("/api/v1/events")
+            .bearer_auth("admin")
+            .send()
+            .unwrap()
+            .text()
+            .unwrap()
+            .contains(r#""events":[]"#)
+    );
+}
+
+#[test]
 fn a_late_tarball_is_retried_and_a_missing_one_is_incomplete() {
     let (mut app, (hook, url)) = (app(), receiver([status(200)]));
     app.run(&format!("watch add demo --min-severity high --webhook {url}")).ok();

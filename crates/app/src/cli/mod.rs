@@ -13,9 +13,9 @@ mod storage;
 mod terminal;
 mod watch;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{ffi::OsStr, path::PathBuf, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
     error::{Error, Result},
@@ -68,7 +68,8 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|it| it == isolation::WORKER_COMMAND) {
         return isolation::work();
     }
-    let Cli { command, settings } = Cli::parse();
+    let matches = without_empty_variables(Cli::command()).get_matches();
+    let Cli { command, settings } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Diff(args) => diff::run(&args, &settings),
@@ -86,6 +87,13 @@ pub fn main() -> ExitCode {
         error.hint.iter().for_each(|hint| eprintln!("hint: {}", printable(hint)));
         ExitCode::from(2)
     })
+}
+
+/// A variable that is set to nothing, as Compose leaves an optional one, counts as unset. An empty pager means none.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name: &OsStr| name != "SHIPDIFF_PAGER" && std::env::var_os(name).is_some_and(|it| it.is_empty());
+    let command = command.mut_args(|arg| if arg.get_env().is_some_and(is_empty) { arg.env(None) } else { arg });
+    command.mut_subcommands(without_empty_variables)
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::{
     http::{self, Access, ClientSettings, Clients},
     service::Service,
     settings::{DEFAULT_LISTEN, Settings, given},
-    store::DatabaseAt,
+    store::{DatabaseAt, create_private_file},
     watch::{WatchSettings, Watcher, random},
 };
 
@@ -83,11 +83,8 @@ fn kept_admin_token(folder: &Path) -> Result<String> {
     if let Some(token) = fs::read_to_string(&path).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()) {
         return Ok(token);
     }
-    let (token, mut options) = (hex::encode(random::<24>()?), fs::File::options());
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(true);
-    let written = fs::create_dir_all(folder).and_then(|()| writeln!(options.open(&path)?, "{token}"));
+    let token = hex::encode(random::<24>()?);
+    let written = fs::create_dir_all(folder).and_then(|()| writeln!(create_private_file(&path)?, "{token}"));
     written.map_err(|error| Error::internal(&format!("{} cannot be written", path.display()), error))?;
     eprintln!("The admin token, shown only now and kept in {}: {token}", path.display());
     Ok(token)

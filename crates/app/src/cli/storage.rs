@@ -9,37 +9,51 @@ use crate::{
     error::{Error, Result},
     report::count,
     settings::Settings,
-    store::{Copied, DatabaseAt, Location, Store},
+    store::{Copied, DatabaseAt, Location, Store, copy_sqlite_file},
 };
 
 pub fn backup(folder: &Path, settings: &Settings) -> Result<()> {
-    copy(&settings.location()?, &Location::data_folder(folder))
+    let from = settings.location()?;
+    // Opening it would make an empty one, and a mistyped path would pass for a good backup.
+    if let DatabaseAt::Sqlite(file) = &from.database {
+        check_source(file, &Location::data_folder(folder))?;
+    }
+    block_on(copy(&from, &Location::data_folder(folder)))
 }
 
 pub fn restore(folder: &Path, settings: &Settings) -> Result<()> {
-    copy(&Location::data_folder(folder), &settings.location()?)
+    let (file, to) = (Location::database_in(folder), settings.location()?);
+    check_source(&file, &to)?;
+    // Opening the database migrates it, and a backup must stay as it is.
+    let scratch = tempfile::tempdir().map_err(|error| Error::internal("there is no temporary folder", error))?;
+    let own_copy = Location::database_in(scratch.path());
+    block_on(async {
+        copy_sqlite_file(&file, &own_copy).await?;
+        copy(&Location { database: DatabaseAt::Sqlite(own_copy), ..Location::data_folder(folder) }, &to).await
+    })
 }
 
-fn copy(from: &Location, to: &Location) -> Result<()> {
-    // Opening it would make an empty one, and a mistyped path would pass for a good backup.
-    if let DatabaseAt::Sqlite(file) = &from.database
-        && !file.is_file()
-    {
-        return Err(Error::bad_request(format!("there is nothing to copy: {} does not exist", file.display())));
-    }
-    if let (DatabaseAt::Sqlite(from), DatabaseAt::Sqlite(to)) = (&from.database, &to.database)
-        && from.canonicalize().ok() == to.canonicalize().ok()
-    {
+fn check_source(file: &Path, to: &Location) -> Result<()> {
+    let missing = |error| Error::bad_request(format!("there is nothing to copy at {}: {error}", file.display()));
+    let file = file.canonicalize().map_err(missing)?;
+    if matches!(&to.database, DatabaseAt::Sqlite(other) if other.canonicalize().is_ok_and(|it| it == file)) {
         return Err(Error::bad_request("the source and the destination are the same")
             .with_hint("this installation is the one that --data-dir, or --database-url and --blob-url, name"));
     }
-    let Copied { watches, events, archives, damaged } = block_on(async {
-        let (from, to) = (Store::open(from).await?, Store::open(to).await?);
-        let copied = from.copy_into(&to).await;
-        tokio::join!(from.close(), to.close());
-        copied
-    })?;
-    damaged.iter().for_each(|digest| warn(&format!("the archive {digest} is damaged, and was left out")));
+    Ok(())
+}
+
+async fn copy(from: &Location, to: &Location) -> Result<()> {
+    let (from, to) = (Store::open(from).await?, Store::open(to).await?);
+    let copied = from.copy_into(&to).await;
+    tokio::join!(from.close(), to.close());
+    let Copied { watches, events, archives, lost } = copied?;
+    if archives == 0 && !lost.is_empty() {
+        return Err(Error::bad_request("the watches and events were copied, but none of their archives was found")
+            .with_hint("check that the source's blobs are where --blob-url says, or in its folder `blobs`"));
+    }
+    lost.iter()
+        .for_each(|digest| warn(&format!("the archive {digest} is an event's evidence, and is gone or damaged")));
     let watches = if watches == 1 { "1 watch".into() } else { format!("{watches} watches") };
     println!("Copied {watches}, {} and {}.", count(events, "event"), count(archives, "archive"));
     Ok(())

@@ -21,8 +21,6 @@ use crate::{
 const MOST: ByteSize = ByteSize(32 << 20);
 /// A body takes no part of the budget until this much has really come, so that announcing one costs the service nothing.
 const FREE_BYTES: usize = 128 << 10;
-/// The body, its strings, and what is parsed from them.
-const MEMORY_PER_BYTE: u64 = 8;
 /// A client that is still sending when the connection closes may never see the refusal.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -51,7 +49,8 @@ pub(super) async fn read(
             return Err(refuse_as_too_large(chunks));
         }
         if bytes.len() > FREE_BYTES && reservation.is_none() {
-            let reserve = service.budget.clients.reserve(MEMORY_PER_BYTE * stated.unwrap_or(MOST.0));
+            // Once for the body, and once for its strings.
+            let reserve = service.budget.uploads.reserve((2 * stated.unwrap_or(MOST.0)).max(1 << 20));
             reservation = Some(within(PATIENCE, async { Ok(reserve.await) }).await?);
         }
     }

@@ -17,6 +17,11 @@ use crate::{
     store::{BlobKey, Pack, Records, StoredArchive},
 };
 
+/// What the name of a public service's shelf starts with. The registry's address follows.
+pub const PUBLIC_SHELF: &str = "public ";
+/// For a version and a file name together. They are part of a key, and PostgreSQL indexes no long one.
+const MOST_NAME_BYTES: usize = 1024;
+
 /// Told a file's name, the bytes received so far, and the total if it is known.
 pub type Progress = Option<Arc<dyn Fn(&str, u64, Option<u64>) + Send + Sync>>;
 
@@ -56,6 +61,13 @@ impl Held {
 
 impl Service {
     pub async fn hold(self: &Arc<Self>, choice: Choice, progress: &Progress) -> Result<Held> {
+        if choice.release.version.len() + choice.artifact.file_name.len() > MOST_NAME_BYTES {
+            let message = format!("its version and file name are over the limit of {MOST_NAME_BYTES} bytes");
+            return Err(Error::new(
+                ErrorKind::Unreadable,
+                format!("a release of {} cannot be kept: {message}", choice.package.name),
+            ));
+        }
         let digest = match self.look_up(&choice).await? {
             Some(digest) => digest,
             None => self.download(&choice, progress, true).await?,
@@ -115,9 +127,9 @@ impl Service {
 
     /// What a package's archives are filed under. A public service has a shelf of its own, which holds only what its
     /// registry gave without credentials, since it may share a store with commands and nodes that have them.
-    pub(super) fn shelf(&self, package: &PackageId) -> Result<String> {
+    pub fn shelf(&self, package: &PackageId) -> Result<String> {
         let registry = self.registries.source(package)?;
-        Ok(if self.ambient == Ambient::Ignore { format!("public {registry}") } else { registry })
+        Ok(if self.ambient == Ambient::Ignore { format!("{PUBLIC_SHELF}{registry}") } else { registry })
     }
 
     async fn look_up(&self, Choice { package, release, artifact, pin }: &Choice) -> Result<Option<Digest>> {

@@ -26,8 +26,8 @@ pub struct Budget {
     listings: Allowance,
     /// For reading stored views.
     pub(super) views: Allowance,
-    /// For the large bodies of requests and responses.
-    pub clients: Allowance,
+    pub(super) responses: Allowance,
+    pub uploads: Allowance,
     /// For each of the six caches in memory.
     pub(super) cache_bytes: u64,
     total: ByteSize,
@@ -44,8 +44,9 @@ impl Budget {
             downloads: Allowance::new(percent(8)),
             listings: Allowance::new(percent(5)),
             views: Allowance::new(percent(5)),
-            clients: Allowance::new(percent(8)),
-            cache_bytes: percent(3),
+            responses: Allowance::new(percent(8)),
+            uploads: Allowance::new(percent(5)),
+            cache_bytes: percent(15) / 6,
             total,
             queue: Arc::new(Semaphore::new(most_queued)),
             most_queued,
@@ -84,7 +85,8 @@ impl Budget {
             ("downloads", &self.downloads),
             ("listings", &self.listings),
             ("views", &self.views),
-            ("clients", &self.clients),
+            ("responses", &self.responses),
+            ("uploads", &self.uploads),
         ] {
             METRICS.reserved_bytes.with_label_values(&[name]).set(share.reserved_bytes() as i64);
         }

@@ -180,7 +180,7 @@ impl Service {
 
     /// A record's bytes, which count against the budget until they have been sent.
     pub(super) async fn for_client(&self, pack: &Pack, record: usize) -> Result<Bytes> {
-        let reservation = self.budget.clients.reserve(pack.reading_size(record)).await;
+        let reservation = self.budget.responses.reserve(pack.reading_size(record)).await;
         Ok(reservation.attach(pack.read(record, Some).await?))
     }
 

@@ -23,6 +23,7 @@ use crate::{
 const CONCURRENT_PACKAGES: usize = 6;
 /// The most changed packages in one request to the API.
 const MOST_CHANGES: usize = 5000;
+const MEMORY_PER_BYTE: u64 = 8;
 
 #[derive(Clone, Serialize, ToSchema)]
 pub struct LockReport {
@@ -89,19 +90,30 @@ impl LockedPackage {
 }
 
 impl Service {
+    /// Runs `parse` on a lockfile of `size` bytes, once there is memory for its tree.
+    pub async fn parse_upload<T: Send + 'static>(
+        &self,
+        size: usize,
+        parse: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let reservation = self.budget.comparisons.reserve(MEMORY_PER_BYTE * size as u64).await;
+        off_thread(move || (parse(), reservation).0).await
+    }
+
     /// For the API, where the work must go on after the client has been told to come back.
     pub async fn review_lock_texts(self: &Arc<Self>, old: String, new: String) -> Result<LockReport> {
         let parse = |side: &str, text: &str| {
             lockfile::parse(text.as_bytes())
                 .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))
         };
+        let size = old.len() + new.len();
         let read = move || {
             Ok::<_, Error>((
                 Digest::of(format!("{} {old}{new}", old.len()).as_bytes()),
                 lockfile::changes(&parse("old", &old)?, &parse("new", &new)?),
             ))
         };
-        let ((key, changes), this) = (off_thread(read).await??, self.clone());
+        let ((key, changes), this) = (self.parse_upload(size, read).await??, self.clone());
         if changes.len() > MOST_CHANGES {
             return Err(Error::bad_request(format!(
                 "{} packages differ, which is over the limit of {MOST_CHANGES}",

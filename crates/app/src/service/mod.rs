@@ -17,7 +17,7 @@ use shipdiff_registry::{Ambient, Package, PackageId, Registries, Release};
 use tokio::sync::Semaphore;
 
 pub use self::{
-    archives::{Held, Progress},
+    archives::{Held, PUBLIC_SHELF, Progress},
     comparisons::{Rendering, Stored},
     lockfiles::{LockReport, LockedPackage},
     releases::Browsable,

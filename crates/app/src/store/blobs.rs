@@ -9,7 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::TryStreamExt;
+use futures_util::{FutureExt, TryStreamExt};
 use object_store::{
     ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig,
     aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey},
@@ -25,6 +25,7 @@ use crate::{
     error::{Error, Result},
 };
 
+const OWNER: &str = "installation";
 /// Less than a client waits, so that it is told of a store that hangs.
 const ANSWER_WITHIN: Duration = Duration::from_secs(15);
 const LEAST_BYTES_PER_SECOND: u64 = 512 << 10;
@@ -116,28 +117,45 @@ impl Blobs {
     /// Readers see all of a blob or none of it.
     pub async fn put(&self, key: &BlobKey, bytes: Bytes) -> Result<()> {
         let size = bytes.len() as u64;
-        let put = async { self.store.put(&key.path(), bytes.into()).await.map_err(failed) };
-        answers("the blob store", ANSWER_WITHIN + Duration::from_secs(size / LEAST_BYTES_PER_SECOND), put).await?;
+        self.write(&key.path(), bytes).await?;
         self.written_bytes.fetch_add(size, Ordering::Relaxed);
         self.touch(key);
         Ok(())
     }
 
     pub async fn get(&self, key: &BlobKey) -> Result<Option<Bytes>> {
-        found(async { self.store.get(&key.path()).await?.bytes().await }.await)
+        self.read(&key.path()).await
     }
 
     pub async fn size(&self, key: &BlobKey) -> Result<Option<u64>> {
-        let head = async { found(self.store.head(&key.path()).await.map(|it| it.size)) };
-        answers("the blob store", ANSWER_WITHIN, head).await
+        Ok(found(0, self.store.head(&key.path())).await?.map(|it| it.size))
     }
 
     pub(super) async fn get_range(&self, key: &BlobKey, range: Range<u64>) -> Result<Option<Bytes>> {
-        found(self.store.get_range(&key.path(), range).await)
+        found(range.end - range.start, self.store.get_range(&key.path(), range)).await
     }
 
     pub(super) async fn remove(&self, key: &BlobKey) -> Result<()> {
-        found(self.store.delete(&key.path()).await).map(drop)
+        found(0, self.store.delete(&key.path())).await.map(drop)
+    }
+
+    /// The id of the installation whose blobs these are.
+    pub(super) async fn owner(&self) -> Result<Option<String>> {
+        let id = self.read(&OWNER.into()).await?.map(|it| String::from_utf8_lossy(&it).into_owned());
+        Ok(id.filter(|it| it.len() == 32 && it.bytes().all(|byte| byte.is_ascii_hexdigit())))
+    }
+
+    pub(super) async fn set_owner(&self, id: String) -> Result<()> {
+        self.write(&OWNER.into(), id.into()).await
+    }
+
+    async fn read(&self, path: &Path) -> Result<Option<Bytes>> {
+        let Some(blob) = found(0, self.store.get(path)).await? else { return Ok(None) };
+        found(blob.meta.size, blob.bytes()).await
+    }
+
+    async fn write(&self, path: &Path, bytes: Bytes) -> Result<()> {
+        in_time(bytes.len() as u64, self.store.put(path, bytes.into())).await?.map(drop).map_err(failed)
     }
 
     /// Whatever does not have one of our names is left out, and so is never removed.
@@ -188,8 +206,14 @@ fn s3(bucket: &str) -> object_store::Result<AmazonS3> {
     builder.with_bucket_name(bucket).with_retry(retries).build()
 }
 
-fn found<T>(result: object_store::Result<T>) -> Result<Option<T>> {
-    match result {
+/// Bounds a request that moves this many bytes.
+async fn in_time<T>(bytes: u64, request: impl Future<Output = T>) -> Result<T> {
+    answers("the blob store", ANSWER_WITHIN + Duration::from_secs(bytes / LEAST_BYTES_PER_SECOND), request.map(Ok))
+        .await
+}
+
+async fn found<T>(bytes: u64, request: impl Future<Output = object_store::Result<T>>) -> Result<Option<T>> {
+    match in_time(bytes, request).await? {
         Err(object_store::Error::NotFound { .. }) => Ok(None),
         other => other.map(Some).map_err(failed),
     }

@@ -14,11 +14,12 @@ use super::{
     sql,
 };
 use crate::{
+    clock,
     error::{Error, Result},
     service::off_thread,
 };
 
-/// Every table, each after those that it refers to. Which blobs were used when is not worth keeping.
+/// Every table, each after those that it refers to, but for `installation` and `blob_uses`.
 const TABLES: [&str; 6] = ["archives", "evidence", "watched_packages", "watches", "events", "deliveries"];
 /// Those whose ids are counted up.
 const NUMBERED: [&str; 3] = ["watches", "events", "deliveries"];
@@ -29,23 +30,27 @@ pub struct Copied {
     pub watches: usize,
     pub events: usize,
     pub archives: usize,
-    /// The archives that were left out, because they no longer match their hashes.
-    pub damaged: Vec<Digest>,
+    /// The archives that are evidence and could not be copied, because they are gone or damaged.
+    pub lost: Vec<Digest>,
 }
 
 impl Store {
-    /// Copies all but derived results, as it is at one moment, into a store that has no watches and no events. The rows
-    /// arrive together or not at all, so a copy that fails can be run again.
+    /// Copies all but derived results, as it is at one moment, into a store that has no watches and no events. Those
+    /// arrive last and together, so a copy that fails can be run again.
     pub async fn copy_into(&self, target: &Self) -> Result<Copied> {
-        let (mut copied, mut seen) = (Copied::default(), HashSet::new());
-        refuse_if_used(&mut target.database.snapshot().await?).await?;
-        self.copy_blobs(target, &mut seen, &mut copied).await?;
+        self.prepare(target).await?;
+        let archives = self
+            .copy_blobs(
+                target,
+                self.blobs.list(&[Kind::Archive, Kind::Attestation]).await?.into_iter().map(|it| it.key),
+            )
+            .await?;
+        let mut copied = Copied { archives, ..Copied::default() };
 
         let (mut from, mut to) = (self.database.snapshot().await?, target.database.begin().await?);
+        from.allow_pauses().await?;
+        to.allow_pauses().await?;
         refuse_if_used(&mut to).await?;
-        if let Dialect::Postgres = to.dialect() {
-            sql("SET LOCAL idle_in_transaction_session_timeout = 0").run(&mut to).await?;
-        }
         for table in TABLES {
             let rows = copy_rows(table, &mut from, &mut to).await?;
             match table {
@@ -60,33 +65,48 @@ impl Store {
         for job in StoredJob::unfinished(&mut from).await? {
             job.push(&mut to).await?;
         }
-        // A service that is running may have stored more by the time that the rows were read.
-        self.copy_blobs(target, &mut seen, &mut copied).await?;
+
+        // A service that is running may have kept more evidence since the blobs were listed.
+        let evidence = sql("SELECT digest FROM evidence WHERE keep_until > $1").bind(clock::now());
+        let evidence = evidence.all(&mut from, |row| row.text("digest")).await?;
+        let present: HashSet<_> = target.blobs.list(&[Kind::Archive]).await?.into_iter().map(|it| it.key).collect();
+        let digests = evidence.iter().filter_map(|it| it.parse().ok());
+        for digest in digests.filter(|it| !present.contains(&BlobKey::archive(it))) {
+            match self.copy_blobs(target, [BlobKey::archive(&digest), BlobKey::attestation(&digest)]).await? {
+                0 => copied.lost.push(digest),
+                _ => copied.archives += 1,
+            }
+        }
         to.commit().await.map(|()| copied)
     }
 
-    async fn copy_blobs(&self, target: &Self, seen: &mut HashSet<BlobKey>, copied: &mut Copied) -> Result<()> {
-        let listed = self.blobs.list(&[Kind::Archive, Kind::Attestation]).await?.into_iter().map(|it| it.key);
-        let keys: Vec<_> = listed.filter(|key| seen.insert(key.clone())).collect();
+    /// Makes `target` this installation, and tells it what is evidence before a node of its could evict any.
+    async fn prepare(&self, target: &Self) -> Result<()> {
+        let id = self.installation_id().await?;
+        self.check_owner(&[&id]).await?;
+        refuse_if_used(&mut target.database.snapshot().await?).await?;
+        // After the loss of a database, the blobs that were its are still there.
+        target.check_owner(&[&id, &target.installation_id().await?]).await?;
+        target.blobs.set_owner(id.clone()).await?;
+        let (mut from, mut to) = (self.database.snapshot().await?, target.database.begin().await?);
+        from.allow_pauses().await?;
+        copy_rows("evidence", &mut from, &mut to).await?;
+        sql("UPDATE installation SET id = $1").bind(id).run(&mut to).await?;
+        to.commit().await
+    }
+
+    /// Gives how many archives it copied. One that is gone or damaged is left out.
+    async fn copy_blobs(&self, target: &Self, keys: impl IntoIterator<Item = BlobKey>) -> Result<usize> {
         let copy = async |key: BlobKey| {
-            // It may have been evicted since it was listed.
-            let Some(bytes) = self.blobs.get(&key).await? else { return Ok(None) };
+            let Some(bytes) = self.blobs.get(&key).await? else { return Ok(0) };
             let (digest, bytes) = off_thread(move || (Digest::of(&bytes), bytes)).await?;
-            let is_intact = key.kind != Kind::Archive || digest == key.digest;
-            if is_intact {
-                target.blobs.put(&key, bytes).await?;
+            if key.kind == Kind::Archive && digest != key.digest {
+                return Ok(0);
             }
-            Ok::<_, Error>((key.kind == Kind::Archive).then_some((key.digest, is_intact)))
+            target.blobs.put(&key, bytes).await.map(|()| usize::from(key.kind == Kind::Archive))
         };
-        let mut copies = stream::iter(keys).map(copy).buffer_unordered(CONCURRENT_BLOBS);
-        while let Some(archive) = copies.try_next().await? {
-            match archive {
-                Some((_, true)) => copied.archives += 1,
-                Some((digest, false)) => copied.damaged.push(digest),
-                None => {}
-            }
-        }
-        Ok(())
+        let copies = stream::iter(keys).map(copy).buffer_unordered(CONCURRENT_BLOBS);
+        copies.try_fold(0, async |sum, copied| Ok(sum + copied)).await
     }
 }
 
@@ -105,7 +125,7 @@ async fn copy_rows(table: &str, from: &mut Transaction, to: &mut Transaction) ->
         let (columns, values): (Vec<_>, Vec<_>) = row.values()?.into_iter().unzip();
         let columns = columns.iter().map(|it| format!("\"{}\"", it.replace('"', ""))).collect::<Vec<_>>().join(", ");
         let places = (1..=values.len()).map(|it| format!("${it}")).collect::<Vec<_>>().join(", ");
-        // The destination may have downloaded some of the same archives.
+        // The destination has the evidence already, and may have downloaded some of the same archives.
         let insert =
             sql(AssertSqlSafe(format!("INSERT INTO {table} ({columns}) VALUES ({places}) ON CONFLICT DO NOTHING")));
         values.into_iter().fold(insert, |query, value| query.bind(value)).run(&mut *to).await?;

@@ -2,13 +2,15 @@
 
 use std::{path::Path, time::Duration};
 
+use futures_util::FutureExt;
 use sqlx::{
     ConnectOptions, Connection, PgPool, PgTransaction, SqlitePool, SqliteTransaction,
     postgres::{PgConnectOptions, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
+use tokio::sync::{Mutex, MutexGuard};
 
-use super::{DatabaseAt, create_private_folder, jobs, query::in_time, sql, unusable_folder};
+use super::{DatabaseAt, create_private_file, create_private_folder, jobs, query::in_time, sql, unusable_folder};
 use crate::error::{Error, Result};
 
 const CONNECTIONS: u32 = 8;
@@ -22,9 +24,15 @@ pub(super) enum Database {
 }
 
 pub(super) enum Transaction {
-    Sqlite(SqliteTransaction<'static>),
-    Postgres(PgTransaction<'static>),
+    Sqlite(SqliteTransaction<'static>, Turn),
+    Postgres(PgTransaction<'static>, Turn),
 }
+
+/// A process's writers queue here, not at the database. There they would use up its connections while they wait, and if
+/// the process froze, each of them would hold up every other node in turn.
+static WRITER: Mutex<()> = Mutex::const_new(());
+
+type Turn = Option<MutexGuard<'static, ()>>;
 
 /// For the few statements that the two write differently.
 #[derive(Clone, Copy)]
@@ -61,15 +69,13 @@ impl Database {
     /// Starts a transaction that is the only one writing. What it reads therefore stays true until it commits, and ids
     /// rise in the order of commits, so that a reader who pages by id skips nothing.
     pub async fn begin(&self) -> Result<Transaction> {
+        let turn = Some(in_time(WRITER.lock().map(Ok)).await?);
         match self {
             // Taking the lock midway can fail however long one is ready to wait.
-            Self::Sqlite(pool) => in_time(pool.begin_with("BEGIN IMMEDIATE")).await.map(Transaction::Sqlite),
+            Self::Sqlite(pool) => Ok(Transaction::Sqlite(in_time(pool.begin_with("BEGIN IMMEDIATE")).await?, turn)),
             Self::Postgres(pool) => {
-                let mut transaction = Transaction::Postgres(in_time(pool.begin()).await?);
-                // A node that freezes or loses its network must not keep the lock.
-                let lock = "SELECT set_config('idle_in_transaction_session_timeout', '20s', TRUE),
-                    pg_advisory_xact_lock(hashtext('shipdiff'))";
-                sql(lock).run(&mut transaction).await?;
+                let mut transaction = Transaction::Postgres(in_time(pool.begin()).await?, turn);
+                sql("SELECT pg_advisory_xact_lock(hashtext('shipdiff'))").run(&mut transaction).await?;
                 Ok(transaction)
             }
         }
@@ -79,8 +85,8 @@ impl Database {
     pub async fn snapshot(&self) -> Result<Transaction> {
         const SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
         match self {
-            Self::Sqlite(pool) => in_time(pool.begin()).await.map(Transaction::Sqlite),
-            Self::Postgres(pool) => in_time(pool.begin_with(SNAPSHOT)).await.map(Transaction::Postgres),
+            Self::Sqlite(pool) => Ok(Transaction::Sqlite(in_time(pool.begin()).await?, None)),
+            Self::Postgres(pool) => Ok(Transaction::Postgres(in_time(pool.begin_with(SNAPSHOT)).await?, None)),
         }
     }
 
@@ -96,15 +102,23 @@ impl Database {
 impl Transaction {
     pub fn dialect(&self) -> Dialect {
         match self {
-            Self::Sqlite(_) => Dialect::Sqlite,
-            Self::Postgres(_) => Dialect::Postgres,
+            Self::Sqlite(..) => Dialect::Sqlite,
+            Self::Postgres(..) => Dialect::Postgres,
+        }
+    }
+
+    /// Lets it stay open while other things are done, for however long.
+    pub async fn allow_pauses(&mut self) -> Result<()> {
+        match self.dialect() {
+            Dialect::Sqlite => Ok(()),
+            Dialect::Postgres => sql("SET LOCAL idle_in_transaction_session_timeout = 0").run(self).await.map(drop),
         }
     }
 
     pub async fn commit(self) -> Result<()> {
         match self {
-            Self::Sqlite(transaction) => in_time(transaction.commit()).await,
-            Self::Postgres(transaction) => in_time(transaction.commit()).await,
+            Self::Sqlite(transaction, _turn) => in_time(transaction.commit()).await,
+            Self::Postgres(transaction, _turn) => in_time(transaction.commit()).await,
         }
     }
 }
@@ -116,6 +130,9 @@ async fn open_sqlite(file: &Path, folder: &Path) -> Result<SqlitePool, Cause> {
     // SQLite's migrator takes no lock of its own, as PostgreSQL's does.
     let lock = std::fs::File::create(folder.join("migrate.lock"))?;
     lock.lock()?;
+    if !file.exists() {
+        create_private_file(file)?;
+    }
     let options = SqliteConnectOptions::new()
         .filename(file)
         .create_if_missing(true)
@@ -136,8 +153,25 @@ async fn open_postgres(options: &PgConnectOptions) -> Result<PgPool, Cause> {
         migrations.run_direct(None, &mut connection, false).await?;
     }
     connection.close().await?;
-    Ok(PgPoolOptions::new()
-        .max_connections(2 * CONNECTIONS)
-        .acquire_timeout(REACH_WITHIN)
-        .connect_lazy_with(options.clone()))
+    let pool = PgPoolOptions::new().max_connections(2 * CONNECTIONS).acquire_timeout(REACH_WITHIN);
+    // A node that freezes or loses its network must not keep its locks, on jobs either.
+    let limit = "SET idle_in_transaction_session_timeout = '10s'";
+    let pool = pool.after_connect(move |it, _| async move { sqlx::query(limit).execute(it).await.map(drop) }.boxed());
+    Ok(pool.connect_lazy_with(options.clone()))
+}
+
+/// Copies a SQLite database as it is at one moment, without writing to it or beside it.
+pub async fn copy_sqlite_file(from: &Path, to: &Path) -> Result<()> {
+    let copy = async {
+        // Reading one that has a log needs its index. One without a log is not in use, and may be on a read-only disk.
+        let has_log = from.with_extension("db-wal").exists();
+        let mut source =
+            SqliteConnectOptions::new().filename(from).read_only(true).immutable(!has_log).connect().await?;
+        sqlx::query("SELECT 1 FROM archives LIMIT 1").execute(&mut source).await?;
+        sqlx::query("VACUUM INTO $1").bind(to.to_string_lossy()).execute(&mut source).await?;
+        source.close().await
+    };
+    copy.await.map_err(|cause| {
+        Error::bad_request(format!("{} cannot be read as shipdiff's database: {cause}", from.display()))
+    })
 }

@@ -12,7 +12,7 @@ use futures_util::future::try_join_all;
 use shipdiff_archive::ByteSize;
 
 use super::{
-    Store,
+    Store, answers,
     blobs::{Kind, Listed},
     sql,
 };
@@ -22,9 +22,10 @@ use crate::{clock, error::Result, metrics::METRICS};
 const EVICT_EVERY: Duration = Duration::from_secs(600);
 const RECORD_USES_EVERY: Duration = Duration::from_secs(60);
 const TICK: Duration = Duration::from_millis(500);
-const AFTER_FAULT: Duration = Duration::from_secs(5);
+const AFTER_FAULT: Duration = Duration::from_secs(20);
 /// How many blobs are removed, or uses recorded, in one transaction, which holds up every other writer.
 const BATCH: usize = 32;
+const REMOVE_WITHIN: Duration = Duration::from_secs(5);
 
 impl Store {
     /// Evicts for ever, each time that a twentieth of `cap` has been written.
@@ -57,6 +58,7 @@ impl Store {
     /// If the cache is over `cap`, brings it down to nine tenths of that. Gives the bytes freed.
     pub async fn evict(&self, cap: ByteSize) -> Result<ByteSize> {
         self.blobs.written_bytes.store(0, Ordering::Relaxed);
+        self.claim_blobs().await?;
         // On a full disk this fails, and that is no reason to free nothing.
         let recorded = self.record_uses().await;
         let uses = sql("SELECT * FROM blob_uses").all(&self.database, |it| Ok((it.text("path")?, it.get("used_at")?)));
@@ -103,7 +105,8 @@ impl Store {
             }
         }
         // The blobs go first, which on a full disk makes room for the rest.
-        try_join_all(doomed.iter().map(|it| self.blobs.remove(&it.key))).await?;
+        answers("the blob store", REMOVE_WITHIN, try_join_all(doomed.iter().map(|it| self.blobs.remove(&it.key))))
+            .await?;
         for Listed { key, .. } in &doomed {
             sql("DELETE FROM blob_uses WHERE path = $1").bind(key.path().as_ref()).run(&mut transaction).await?;
             if key.kind == Kind::Archive {

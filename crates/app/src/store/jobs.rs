@@ -92,10 +92,10 @@ impl StoredJob {
         let task = TaskBuilder::new(self.json).idempotency_key(self.key).max_attempts(MOST_ATTEMPTS);
         let tasks = vec![task.run_at_timestamp(self.run_at.unsigned_abs()).build()];
         let pushed = match transaction {
-            Transaction::Sqlite(it) => {
+            Transaction::Sqlite(it, _) => {
                 apalis_sqlite::queries::push_tasks(&mut **it, &self.queue, &tasks).await.map_err(|it| it.to_string())
             }
-            Transaction::Postgres(it) => {
+            Transaction::Postgres(it, _) => {
                 apalis_postgres::queries::push_tasks(&mut **it, &self.queue, tasks).await.map_err(|it| it.to_string())
             }
         };

@@ -23,7 +23,11 @@ pub enum BlobsAt {
 
 impl Location {
     pub fn data_folder(folder: &Path) -> Self {
-        Self { database: DatabaseAt::Sqlite(folder.join("shipdiff.db")), blobs: BlobsAt::Folder(folder.join("blobs")) }
+        Self { database: DatabaseAt::Sqlite(Self::database_in(folder)), blobs: BlobsAt::Folder(folder.join("blobs")) }
+    }
+
+    pub fn database_in(data_folder: &Path) -> PathBuf {
+        data_folder.join("shipdiff.db")
     }
 }
 

@@ -8,17 +8,25 @@ mod copy;
 mod database;
 mod events;
 mod eviction;
+mod installation;
 mod jobs;
 mod location;
 mod pack;
 mod query;
 mod watches;
 
-use std::{fmt::Display, fs::DirBuilder, io, path::Path, time::Duration};
+use std::{
+    fmt::Display,
+    fs::{DirBuilder, File},
+    io,
+    path::Path,
+    time::Duration,
+};
 
 pub use archives::StoredArchive;
 pub use blobs::{BlobKey, Blobs};
 pub use copy::Copied;
+pub use database::copy_sqlite_file;
 pub use jobs::{Job, Queue};
 pub use location::{BlobsAt, DatabaseAt, Location};
 pub use pack::{Pack, Records};
@@ -71,6 +79,13 @@ fn create_private_folder(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
+}
+
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(true).open(path)
 }
 
 fn unusable_folder(folder: &Path, cause: impl Display) -> Error {

@@ -51,10 +51,10 @@ macro_rules! with_driver {
         match $on {
             On::Pool(Database::Sqlite(it)) => with_driver!(@ $this, it, Row::Sqlite, $query, $executor, $row, $body),
             On::Pool(Database::Postgres(it)) => with_driver!(@ $this, it, Row::Postgres, $query, $executor, $row, $body),
-            On::Transaction(Transaction::Sqlite(it)) => {
+            On::Transaction(Transaction::Sqlite(it, _)) => {
                 with_driver!(@ $this, &mut **it, Row::Sqlite, $query, $executor, $row, $body)
             }
-            On::Transaction(Transaction::Postgres(it)) => {
+            On::Transaction(Transaction::Postgres(it, _)) => {
                 with_driver!(@ $this, &mut **it, Row::Postgres, $query, $executor, $row, $body)
             }
         }

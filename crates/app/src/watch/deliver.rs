@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
-use super::{Event, Receiver, ReceiverKind, Watch, Watcher, event::EventType, messages::message};
+use super::{Event, Receiver, ReceiverKind, Watch, Watcher, event::EventType, messages::message, workers::AFTER_FAULT};
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     metrics::{METRICS, count_result},
     store::Job,
 };
@@ -134,15 +134,29 @@ impl Watcher {
             (_, Some(_)) => DeliveryStatus::Pending,
             (_, None) => DeliveryStatus::Failed,
         };
-        if failure.as_ref().is_some_and(|it| it.is_gone) {
+        let is_gone = failure.as_ref().is_some_and(|it| it.is_gone);
+        (delivery.attempts, delivery.last_error) = (delivery.attempts + 1, failure.map(|it| it.cause));
+        // Only the recording is repeated while the database takes no writes. Failing the job would repeat the post.
+        loop {
+            match self.record(&delivery, is_gone, wait.map(|wait| (&next, wait))).await {
+                Err(error) if matches!(error.kind, ErrorKind::Unavailable(_)) => {
+                    tracing::warn!(%error, "a delivery cannot be recorded");
+                    tokio::time::sleep(AFTER_FAULT).await;
+                }
+                recorded => return recorded,
+            }
+        }
+    }
+
+    async fn record(&self, delivery: &Delivery, is_gone: bool, next: Option<(&Deliver, Duration)>) -> Result<()> {
+        if is_gone {
             let disable = |watch: &mut Watch| {
                 watch.notify.iter_mut().filter(|it| it.id() == delivery.receiver).for_each(|it| it.disabled = true);
                 Ok(Vec::new())
             };
-            store.change_watch(delivery.watch_id, disable).await?;
+            self.service.store.change_watch(delivery.watch_id, disable).await?;
         }
-        (delivery.attempts, delivery.last_error) = (delivery.attempts + 1, failure.map(|it| it.cause));
-        store.advance_delivery(&delivery, wait.map(|wait| (&next, wait))).await
+        self.service.store.advance_delivery(delivery, next).await
     }
 
     async fn send(&self, event: Event, receiver: &Receiver) -> Result<(), Failure> {

@@ -17,6 +17,7 @@ use crate::{
     clock,
     error::{Error, ErrorKind, Result},
     metrics::{METRICS, count_result},
+    service::PUBLIC_SHELF,
     store::Seen,
 };
 
@@ -121,8 +122,10 @@ impl Watcher {
         let store = &self.service.store;
         let Some(seen) = store.seen(id).await? else { return Ok(()) };
         // Another registry's listing is no ground to compare on.
-        let is_comparable = seen.registry.as_ref() == Some(&registry);
-        let listing = self.registries.package_if_changed(id, seen.etag.as_deref().filter(|_| is_comparable)).await;
+        let is_comparable = seen.registry.as_ref().is_some_and(|it| it.trim_start_matches(PUBLIC_SHELF) == registry);
+        let shelf = self.service.shelf(id)?;
+        let is_same_shelf = seen.registry.as_ref() == Some(&shelf);
+        let listing = self.registries.package_if_changed(id, seen.etag.as_deref().filter(|_| is_same_shelf)).await;
         let (listing, missing) = match listing {
             Ok(None) => return Ok(()),
             Ok(Some(package)) if package.releases.iter().any(|it| !it.artifacts.is_empty()) => (Some(package), None),
@@ -137,11 +140,17 @@ impl Watcher {
             Err(missing @ RegistryError::UnknownPackage { .. }) => (None, Some(missing)),
             Err(error) => return Err(error.into()),
         };
+        // What was last seen with credentials may be private, and not gone.
+        if let Some(missing) =
+            missing.clone().filter(|_| is_comparable && !is_same_shelf && shelf.starts_with(PUBLIC_SHELF))
+        {
+            return Err(missing.into());
+        }
         let before = if is_comparable { store.known(id).await? } else { None };
         let is_unpublished = matches!(missing, Some(RegistryError::UnknownPackage { is_unpublished: true, .. }));
         let (known, changes) = self.compare(id, before.clone(), listing.as_ref(), is_unpublished);
-        let now = Seen { registry: Some(registry), etag: listing.and_then(|it| it.etag), revision: seen.revision };
-        if before.as_ref() != Some(&known) || now.etag != seen.etag {
+        let now = Seen { registry: Some(shelf), etag: listing.and_then(|it| it.etag), revision: seen.revision };
+        if before.as_ref() != Some(&known) || now.etag != seen.etag || !is_same_shelf {
             let job = (!changes.is_empty()).then(|| Announce::new(id.clone(), changes));
             store.record_observations(id, &now, &known, job.as_ref()).await?;
         }

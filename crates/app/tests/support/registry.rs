@@ -21,6 +21,8 @@ pub enum Reply {
     Status(u16, String),
     CutOff(Vec<u8>),
     Stall,
+    /// Held back until `release`.
+    Late(Box<Reply>),
 }
 
 #[derive(Default)]
@@ -30,6 +32,7 @@ struct State {
     documents: HashMap<String, Value>,
     requests: Vec<String>,
     is_down: bool,
+    is_released: bool,
 }
 
 pub struct Registry {
@@ -62,6 +65,10 @@ impl Registry {
 
     pub fn set_down(&self, is_down: bool) {
         self.state.lock().unwrap().is_down = is_down;
+    }
+
+    pub fn release(&self) {
+        self.state.lock().unwrap().is_released = true;
     }
 
     /// The requests whose first line holds `text`.
@@ -109,21 +116,25 @@ impl Registry {
     }
 }
 
-fn answer(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
+fn answer(mut stream: TcpStream, shared: &Mutex<State>) -> Option<()> {
     let mut reader = BufReader::new(&stream);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
     let header = |name: &str| head.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix(": "));
     let mut sent = vec![0; header("content-length").map_or(0, |it| it.parse().unwrap())];
     reader.read_exact(&mut sent).ok()?;
     let path = head.first()?.split(' ').nth(1)?;
-    let mut state = state.lock().unwrap();
+    let mut state = shared.lock().unwrap();
     state.requests.push(format!("{}\n\n{}", head.join("\n"), String::from_utf8_lossy(&sent)));
     (!state.is_down).then_some(())?;
     let scripted =
         state.replies.get_mut(path).and_then(|it| if it.len() > 1 { it.pop_front() } else { it.front().cloned() });
     let document = || state.documents.get(path).map(|it| Reply::Body("application/json", it.to_string().into()));
-    let reply = scripted.or_else(document).unwrap_or(Reply::Status(404, String::new()));
+    let mut reply = scripted.or_else(document).unwrap_or(Reply::Status(404, String::new()));
     drop(state);
+    if let Reply::Late(late) = reply {
+        super::eventually(|| shared.lock().unwrap().is_released);
+        reply = *late;
+    }
     let (status, headers, length, body) = match reply {
         Reply::Body(media_type, body) => match format!("\"{}\"", hex::encode(Sha256::digest(&body))) {
             etag if header("if-none-match") == Some(&etag) => (304, String::new(), 0, Vec::new()),
@@ -133,7 +144,7 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
             (status, headers.lines().map(|it| format!("{it}\r\n")).collect(), 0, Vec::new())
         }
         Reply::CutOff(body) => (200, String::new(), body.len() + 100, body),
-        Reply::Stall => return stream.read(&mut [0]).ok().map(drop),
+        Reply::Stall | Reply::Late(_) => return stream.read(&mut [0]).ok().map(drop),
     };
     write!(stream, "HTTP/1.1 {status} X\r\n{headers}content-length: {length}\r\nconnection: close\r\n\r\n").ok()?;
     stream.write_all(&body).ok()

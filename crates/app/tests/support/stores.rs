@@ -27,14 +27,17 @@ impl SharedStores {
             return None;
         };
         let name = format!("test_{:016x}", fastrand::u64(..));
-        let create = [&format!("postgres://test@{postgres}/postgres"), "-qXc", &format!("CREATE DATABASE {name}")];
-        assert!(Command::new("psql").args(create).status().unwrap().success());
+        psql(&format!("{postgres}/postgres"), &format!("CREATE DATABASE {name}"));
         Some(Self {
             database: Relay::to(postgres),
             s3: Relay::to(s3),
             folder: [&folder, "test", &name].iter().collect(),
             name,
         })
+    }
+
+    pub fn execute(&self, statement: &str) {
+        psql(&format!("{}/{}", self.database.address, self.name), statement);
     }
 
     pub fn variables(&self) -> [(&'static str, String); 6] {
@@ -47,6 +50,16 @@ impl SharedStores {
             ("AWS_SECRET_ACCESS_KEY", "test".into()),
         ]
     }
+}
+
+fn psql(database: &str, statement: &str) {
+    assert!(
+        Command::new("psql")
+            .args([&format!("postgres://test@{database}"), "-qXc", statement])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 pub struct Relay {

@@ -13,7 +13,6 @@ use utoipa::ToSchema;
 use super::{Body, Id, Query};
 use crate::{
     error::{Error, Result},
-    service::off_thread,
     store::Imported,
     watch::{Delivery, Event, ShownWatch, TestResult, Watch, WatchChanges, Watcher, packages_in},
 };
@@ -94,7 +93,7 @@ pub(super) async fn import(
     State(watcher): Shared,
     Body(Import { text, ecosystem, settings }): Body<Import>,
 ) -> Result<Json<Imported>> {
-    let packages = off_thread(move || packages_in(text.as_bytes(), ecosystem)).await?;
+    let packages = watcher.service.parse_upload(text.len(), move || packages_in(text.as_bytes(), ecosystem)).await?;
     let packages = packages.map_err(|cause| Error::bad_request(format!("the text cannot be imported: {cause}")))?;
     watcher.service.store.import_watches(packages, settings).await.map(Json)
 }
