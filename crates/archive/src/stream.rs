@@ -7,7 +7,7 @@ use crate::{Error, Limits};
 pub(crate) const BLOCK: usize = 512;
 
 /// Small enough to stay in cache between being inflated and being copied out.
-const WINDOW: usize = 128 << 10;
+const WINDOW: usize = 64 << 10;
 /// The least room for bodies that is taken at once.
 const LEAST_ROOM: usize = 1 << 20;
 
@@ -76,7 +76,7 @@ impl<R: Read> Stream<R> {
         let mut filled = 0;
         while filled < buffer.len() {
             // A piece at a time, so that its checksum is taken while it is still in cache.
-            let end = buffer.len().min(filled + 2 * WINDOW);
+            let end = buffer.len().min(filled + 4 * WINDOW);
             match self.reader.read(&mut buffer[filled..end])? {
                 0 => break,
                 read => filled += read,

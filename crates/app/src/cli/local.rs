@@ -41,7 +41,7 @@ pub fn read(path: &Path, Reading { ecosystem, limits, with_digest }: Reading) ->
             (archive(&file_name, &mut Cursor::new(&bytes), ecosystem, limits), with_digest.then(|| Digest::of(&bytes)))
         } else {
             let file = fs::File::open(path).map_err(|error| unreadable(path, &error))?;
-            (archive(&file_name, &mut BufReader::with_capacity(128 << 10, file), ecosystem, limits), None)
+            (archive(&file_name, &mut BufReader::with_capacity(64 << 10, file), ecosystem, limits), None)
         };
         let (ecosystem, snapshot) = read.map_err(refused)?;
         (ecosystem, snapshot, digest)

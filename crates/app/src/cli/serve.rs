@@ -43,6 +43,8 @@ pub struct Args {
 
 pub fn run(args: Args, settings: &Settings) -> Result<()> {
     let _log = args.logging.start();
+    #[cfg(target_os = "linux")]
+    put_answers_before_comparisons();
     let unusable = |error| {
         Error::bad_request(format!("cannot listen on {}: {error}", args.listen))
             .with_hint("choose another address with --listen")
@@ -76,6 +78,13 @@ pub fn run(args: Args, settings: &Settings) -> Result<()> {
         http::serve(listener, http::router(watcher, access, &clients), clients, stop).await;
         Ok(())
     })
+}
+
+/// Lowers the priority of the threads that compare, and so of their script workers. Only Linux keeps one for each thread.
+#[cfg(target_os = "linux")]
+fn put_answers_before_comparisons() {
+    // If either fails, they run at the usual priority.
+    let _ = rayon::ThreadPoolBuilder::new().start_handler(|_| _ = rustix::process::nice(5)).build_global();
 }
 
 fn kept_admin_token(folder: &Path) -> Result<String> {

@@ -60,7 +60,8 @@ impl Service {
             let stored = async { this.store.blobs.put(&key, off_thread(compute).await??).await }.await;
             METRICS.computation_seconds.observe(started.elapsed().as_secs_f64());
             release_memory(bytes).await?;
-            let pack = stored.map(|()| Pack::open(&this.store.blobs, key))?.await?;
+            stored?;
+            let pack = Pack::open(&this.store.blobs, key).await?;
             pack.map(Arc::new).ok_or_else(|| Error::new(ErrorKind::Damaged, "a result was removed as it was stored"))
         };
         self.pack_flights.join(flight, work).await
