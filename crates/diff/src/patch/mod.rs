@@ -12,7 +12,7 @@ use self::quoting::quoted;
 use crate::{Change, LineDiff, pairing::percent_alike};
 
 /// Files are diffed in parallel in batches of about this many bytes, and each batch is written before the next.
-const BATCH_BYTES: usize = 16 << 20;
+const BATCH_BYTES: usize = 6 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
