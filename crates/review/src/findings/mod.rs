@@ -15,11 +15,9 @@ mod trust_change;
 use rayon::prelude::*;
 use shipdiff_archive::{Ecosystem, Snapshot};
 use shipdiff_diff::Change;
+pub use shipdiff_model::Provenance;
 
-pub use self::{
-    finding::{Finding, Outcome, Rule, Severity, WhichSide},
-    trust_change::Provenance,
-};
+pub use self::finding::{Finding, Outcome, Rule, Severity, WhichSide};
 use crate::{
     Subject,
     manifest::{Manifest, ManifestChange},

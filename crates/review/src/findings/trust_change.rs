@@ -1,16 +1,6 @@
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use shipdiff_model::Provenance;
 
 use super::{Case, Finding, Rule, Severity};
-
-/// Where a release says it was built. It is decoded from the registry's attestation, and no signature is verified.
-/// Every field is null if the registry lists an attestation but does not serve it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Provenance {
-    pub repository: Option<String>,
-    pub commit: Option<String>,
-    pub workflow: Option<String>,
-}
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let (old, new) = (case.old.published, case.new.published);
