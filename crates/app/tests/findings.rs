@@ -295,8 +295,8 @@ fn entry_points_and_hosts() {
 #[test]
 fn not_analysed() {
     python(&[], &[("a.py", "# coding: utf-7\n# +AAo-print(1)\n")], "medium not-analysed a.py");
-    python(&[], &[("a.py", "def (:\n")], "medium not-analysed a.py");
-    npm(&[], &[("a.js", "let = = 1")], "medium not-analysed a.js");
+    python(&[], &[("a.py", "\ndef (:\n")], "medium not-analysed a.py:2");
+    npm(&[], &[("a.js", "let = = 1")], "medium not-analysed a.js:1");
     npm(
         &[("a.js", "let = = 1")],
         &[("a.js", "let = = 1"), ("a.tsx", "const a: T = <b/>"), ("b.js", "return <b/>")],

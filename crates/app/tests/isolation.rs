@@ -22,6 +22,10 @@ fn a_hostile_script_costs_only_its_own_view() {
     assert_eq!(json["files"][1]["views"][0], "pretty");
     assert!(json["files"][3]["view_errors"][0]["reason"].as_str().unwrap().contains("syntax error on line 1"));
     assert_eq!(json["outcome"], "incomplete");
-    assert!(["deep", "wrong"].iter().all(|it| findings(&json).contains(&format!("medium not-analysed {it}.min.js"))));
+    assert!(
+        ["deep.min.js", "wrong.min.js:1"]
+            .iter()
+            .all(|it| findings(&json).contains(&format!("medium not-analysed {it}")))
+    );
     assert_eq!(app.run("diff 1.tgz 2.tgz --fail-on high").status, 1);
 }

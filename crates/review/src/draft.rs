@@ -1,195 +1,224 @@
 //! Builds one file's views, before it is known which of its edits other files show.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use foldhash::HashMap;
 use rayon::prelude::*;
+use shipdiff_archive::File;
 use shipdiff_diff::{Change, Text};
 
 use crate::{
-    FileReview, Kind, Section, Subject, Version, View, ViewError, ViewKind,
-    fold::{self, Names, Prints, Tier},
-    pretty::{self, Locals, Pretty},
-    script::Runner,
-    source_map::{self, Link, SourceMap, SourceSection},
+    FileReview, Kind, Section, Version, View, ViewError, ViewKind,
+    facts::{Facts, ParsedMap},
+    fold::{self, Candidate, Explanation, Names, Part, Prints, Tier},
+    pretty::{self, Pretty},
+    program::Dialect,
+    source_map::{Built, InlineMap, Link, MapView, ShippedChanges},
     syntax::Language,
 };
 
 /// Stands for an inline map in the code that holds it.
 const INLINE_MAP: &[u8] = "…".as_bytes();
 
-/// What every file's review can draw on.
+/// What every file's draft can draw on.
 pub(crate) struct Context<'a> {
-    pub subject: &'a Subject<'a>,
+    pub facts: &'a Facts<'a>,
     pub names: Names,
-    scripts: &'a dyn Runner,
-    changes: &'a [Change<'a>],
-    /// The changes that leave text, by its length.
-    by_size: OnceLock<HashMap<usize, Vec<Change<'a>>>>,
+    pub shipped: ShippedChanges<'a>,
 }
 
-impl<'a> Context<'a> {
-    pub fn new(subject: &'a Subject<'a>, changes: &'a [Change<'a>], scripts: &'a dyn Runner) -> Self {
-        Self { subject, names: Names::new(subject, changes), scripts, changes, by_size: OnceLock::new() }
-    }
-
-    /// A file of the package that has exactly this change.
-    pub fn shipped_twin(&self, source: Change) -> Option<&'a str> {
-        let by_size = self.by_size.get_or_init(|| {
-            let mut by_size: HashMap<usize, Vec<_>> = HashMap::default();
-            for change in self.changes.iter().filter(|it| !it.is_binary()) {
-                by_size.entry(change.contents().1.len()).or_default().push(*change);
-            }
-            by_size
-        });
-        let alike = by_size.get(&source.contents().1.len())?.iter().take(64);
-        alike.into_iter().find(|it| it.contents() == source.contents()).map(|it| it.path())
-    }
-}
-
-pub(crate) struct Draft {
-    pub file: FileReview,
-    /// One for each section of the best view.
-    pub prints: Vec<Prints>,
-    /// The local names in the first section of the best view, if that is a reprinted script.
-    pub locals: Option<Arc<[Locals; 2]>>,
-    /// Whether it changes something that no edit shows, such as its mode.
-    pub must_stay_open: bool,
+pub(crate) struct Draft<'a> {
+    change: Change<'a>,
+    /// Until the draft is finished, its views lack the best one.
+    file: FileReview,
+    best_view: ViewKind,
+    /// The sections of the best view, as the folds see them.
+    pub candidate: Candidate,
+    /// If the file's code is reprinted, where in the file each printed line starts.
     line_offsets: Option<Vec<u32>>,
-    link: Option<Link>,
 }
 
-impl Draft {
-    pub fn new(change: Change, context: &Context) -> Self {
+/// The readable views of a change.
+#[derive(Default)]
+struct Views {
+    pretty: Option<Pretty>,
+    map: Option<MapView>,
+    /// The text around an inline map.
+    around_map: Option<Section>,
+    errors: Vec<ViewError>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(change: Change<'a>, context: &Context) -> Self {
         let path = change.path();
         let (old, new) = change.texts();
         let raw = Section::new("", old.bytes.clone(), new.bytes.clone());
         let is_minified = change.new().is_some() && pretty::is_wanted(path, &raw);
-        let link = link_of(path, &new);
-        let file = FileReview {
+        let kind = Kind::of(change, is_minified, Link::find(path, &new.bytes).is_some());
+        let has_edits = change.new().is_some() && !raw.edits.is_empty();
+        let mut views = if has_edits { Views::new(change, kind, &raw, context) } else { Views::default() };
+        let file = describe(change, kind, (&old, &new), std::mem::take(&mut views.errors));
+        let prints_the_same =
+            views.map.is_none() && views.pretty.as_ref().is_some_and(|it| it.section.edits.is_empty());
+        let candidate = Candidate {
             path: path.to_owned(),
-            old_path: change.old_path().map(str::to_owned),
-            status: change.status(),
-            old: change.old().map(|it| Version::of(it, &old)),
-            new: change.new().map(|it| Version::of(it, &new)),
-            binary: change.is_binary(),
-            kind: Kind::of(change, is_minified, link.is_some()),
-            views: vec![View { kind: ViewKind::Raw, sections: vec![raw] }],
-            view_errors: Vec::new(),
-            fold: None,
+            kind,
+            size: change.contents().1.len(),
+            must_stay_open: fold::must_stay_open(&file),
+            whole: fold::of_whole_file(change, &file, &raw, prints_the_same, context.facts),
+            parts: Vec::new(),
         };
-        let must_stay_open = fold::must_stay_open(&file);
-        let mut draft = Self { file, prints: Vec::new(), locals: None, must_stay_open, line_offsets: None, link };
-        if change.new().is_some() && old.bytes != new.bytes {
-            let map_languages = draft.add_views(&old, &new, is_minified, context);
-            draft.take_prints(&map_languages, context);
-        }
-        draft.file.fold = fold::of_whole_file(change, &draft, context.subject.new);
+        let mut draft = Self { change, file, best_view: ViewKind::Raw, candidate, line_offsets: None };
+        draft.arrange(raw, views, has_edits && kind != Kind::Record, context);
         draft
     }
 
-    /// Adds the better views. Gives the languages of the sections that come from a map, which are the last ones.
-    fn add_views(&mut self, old: &Text, new: &Text, is_minified: bool, context: &Context) -> Vec<Language> {
-        let (mut old, mut new) = (old.clone(), new.clone());
-        let old_link = link_of(&self.file.path, &old);
-        let maps = match (&self.link, self.file.kind) {
-            (_, Kind::SourceMap) => {
-                Some((self.file.old.is_some().then(|| Ok(old.bytes.clone())), Ok(new.bytes.clone())))
-            }
-            (Some(Link::Inline { map, .. }), _) => Some((inline_map(old_link.as_ref()), map.clone())),
-            _ => None,
-        };
-        let map_view =
-            maps.and_then(|(old, new)| self.checked(ViewKind::Sources, map_view(&self.file.path, old, new, context)));
-        let is_inline = map_view.is_some() && self.file.kind != Kind::SourceMap;
-        if is_inline {
-            old.bytes = without_inline_map(&old.bytes, old_link.as_ref());
-            new.bytes = without_inline_map(&new.bytes, self.link.as_ref());
+    /// Picks the best view, whose sections become the candidate's parts, and keeps the others in order.
+    fn arrange(&mut self, raw: Section, views: Views, may_share_edits: bool, context: &Context) {
+        let Views { pretty, map, around_map, .. } = views;
+        let mut own = View { kind: ViewKind::Raw, sections: vec![raw.clone()] };
+        let (mut section, mut locals) = (around_map.clone().unwrap_or(raw), None);
+        if let Some(pretty) = pretty {
+            let view = View { kind: ViewKind::Pretty, sections: vec![pretty.section.clone()] };
+            self.file.views.push(std::mem::replace(&mut own, view));
+            (section, locals, self.line_offsets) = (pretty.section, pretty.locals, Some(pretty.line_offsets));
         }
-
-        let pretty = is_minified.then(|| pretty::view(&self.file.path, &old.bytes, &new.bytes, context.scripts));
-        let pretty = pretty.and_then(|it| self.checked(ViewKind::Pretty, it));
-        // A style sheet that prints the same differs in blanks, which only the raw view shows.
-        let code = pretty.filter(|it| it.locals.is_some() || !it.section.edits.is_empty()).map(
-            |Pretty { section, locals, line_offsets }| {
-                (self.locals, self.line_offsets) = (locals, Some(line_offsets));
-                self.file.views.insert(0, View { kind: ViewKind::Pretty, sections: vec![section.clone()] });
-                section
-            },
-        );
-        let Some((kind, from_map)) = map_view else { return Vec::new() };
-        let code = is_inline.then(|| Section {
-            title: "generated code".into(),
-            ..code.unwrap_or_else(|| Section::new("", old.bytes, new.bytes))
-        });
-        let languages = from_map.iter().map(|it| it.language).collect();
-        self.file.views.insert(
-            0,
-            View { kind, sections: code.into_iter().chain(from_map.into_iter().map(|it| it.section)).collect() },
-        );
-        languages
-    }
-
-    fn checked<T>(&mut self, view: ViewKind, result: Result<T, String>) -> Option<T> {
-        result.map_err(|reason| self.file.view_errors.push(ViewError { view, reason })).ok()
-    }
-
-    fn take_prints(&mut self, map_languages: &[Language], context: &Context) {
-        let (path, sections) = (&self.file.path, &self.file.views[0].sections);
-        let own = sections.len() - map_languages.len();
-        let prints = |(index, section): (usize, &Section)| match index.checked_sub(own) {
-            _ if section.fold.is_some() || self.file.kind == Kind::Record => Prints::default(),
-            None => Prints::of(section, path, Language::of(path), Tier::Code, self.locals.as_deref(), &context.names),
+        self.best_view = map.as_ref().map_or(own.kind, |map| map.kind);
+        if map.is_some() {
+            self.file.views.insert(0, own);
+            section.title = "generated code".into();
+        }
+        if map.is_none() || around_map.is_some() {
+            let (path, names) = (self.change.path(), &context.names);
+            let prints = match may_share_edits && self.candidate.whole.is_none() {
+                true => Prints::of(&section, path, Language::of(path), Tier::Code, locals.as_deref(), names),
+                false => Prints::default(),
+            };
+            self.candidate.parts.push(Part { section, prints, locals, is_own_text: true });
+        }
+        let claims = map.map(|map| map.sections).unwrap_or_default();
+        self.candidate.parts.par_extend(claims.into_par_iter().map(|claim| {
+            let section = claim.section;
             // A map is a claim about code, so it can no more explain code than prose can.
-            Some(index) => Prints::of(section, &section.title, map_languages[index], Tier::Prose, None, &context.names),
-        };
-        self.prints = sections.par_iter().enumerate().map(prints).collect();
+            let prints = match section.fold {
+                None => Prints::of(&section, &section.title, claim.language, Tier::Prose, None, &context.names),
+                Some(_) => Prints::default(),
+            };
+            Part { section, prints, locals: None, is_own_text: false }
+        }));
     }
 
-    pub fn finish(mut self, context: &Context) -> FileReview {
-        let built = self.file.views.last().map(|raw| raw.sections[0].new.clone()).unwrap_or_default();
-        let has_open_edits = self.file.fold.is_none() && self.file.old.is_some() && !built.is_empty();
-        if has_open_edits
-            && let Some((_, map)) = source_map::map_of(&self.file.path, self.link.as_ref(), context.subject.new)
-            && let Ok(map) = SourceMap::parse_fields(&map)
-        {
-            source_map::mark_origins(&mut self.file.views[0].sections[0], &built, self.line_offsets.as_deref(), &map);
+    pub fn apply(&mut self, explanation: Explanation) {
+        self.file.fold = explanation.file;
+        for (part, explained) in self.candidate.parts.iter_mut().zip(explanation.parts) {
+            (part.section.fold, part.section.marks) = (explained.fold, explained.marks);
         }
+    }
+
+    /// The file and its own section, if that has open edits whose origin a source map could name.
+    pub fn as_built(&mut self) -> Option<(&'a File, Built<'_>)> {
+        let Change::Paired { new, .. } = self.change else { return None };
+        let own = self.candidate.parts.iter_mut().find(|part| part.is_own_text)?;
+        let is_open = self.file.fold.is_none() && !own.section.new.is_empty();
+        let built =
+            Built { text: &new.contents, section: &mut own.section, line_offsets: self.line_offsets.as_deref() };
+        (is_open && self.file.new.as_ref()?.encoding.is_none()).then_some((new, built))
+    }
+
+    pub fn finish(mut self) -> FileReview {
+        let sections = self.candidate.parts.into_iter().map(|part| part.section).collect();
+        self.file.views.insert(0, View { kind: self.best_view, sections });
         self.file
     }
 }
 
-fn link_of(path: &str, text: &Text) -> Option<Link> {
-    matches!(Language::of(path), Language::Script | Language::Css).then(|| Link::find(path, &text.bytes)).flatten()
+fn describe(change: Change, kind: Kind, (old, new): (&Text, &Text), view_errors: Vec<ViewError>) -> FileReview {
+    FileReview {
+        path: change.path().to_owned(),
+        old_path: change.old_path().map(str::to_owned),
+        status: change.status(),
+        old: change.old().map(|file| Version::of(file, old)),
+        new: change.new().map(|file| Version::of(file, new)),
+        binary: change.is_binary(),
+        kind,
+        views: Vec::new(),
+        view_errors,
+        fold: None,
+    }
 }
 
-type Decoded = Result<Bytes, String>;
+type MapOrError = Result<Arc<ParsedMap>, String>;
 
-fn inline_map(link: Option<&Link>) -> Option<Decoded> {
-    if let Some(Link::Inline { map, .. }) = link { Some(map.clone()) } else { None }
-}
-
-fn without_inline_map(text: &Bytes, link: Option<&Link>) -> Bytes {
-    match link {
-        Some(Link::Inline { payload, .. }) => {
-            [&text[..payload.start], INLINE_MAP, &text[payload.end..]].concat().into()
+impl Views {
+    fn new(change: Change, kind: Kind, raw: &Section, context: &Context) -> Self {
+        let (path, facts) = (change.path(), context.facts);
+        let mut views = Self::default();
+        let (mut old, mut new) = (raw.old.clone(), raw.new.clone());
+        if kind == Kind::SourceMap {
+            views.add_map(path, || change.old().map(|_| facts.map(&old)), || facts.map(&new), context);
+        } else if let Some(new_map) = inline_map(path, &new) {
+            let old_map = inline_map(path, &old);
+            let parse_old = || old_map.as_ref().map(|inline| facts.inline_map(&old, inline));
+            views.add_map(path, parse_old, || facts.inline_map(&new, &new_map), context);
+            if views.map.is_some() {
+                (old, new) = (without(&old, old_map), without(&new, Some(new_map)));
+                views.around_map = Some(Section::new("", old.clone(), new.clone()));
+            }
         }
-        _ => text.clone(),
+        if kind == Kind::Minified || pretty::is_wanted(path, raw) && kind == Kind::Manifest {
+            views.add_pretty(change.file(), &old, &new, facts);
+        }
+        views
+    }
+
+    fn add_map(
+        &mut self,
+        path: &str,
+        old: impl FnOnce() -> Option<MapOrError> + Send,
+        new: impl FnOnce() -> MapOrError + Send,
+        context: &Context,
+    ) {
+        let validate = |side: &str, map: MapOrError| {
+            let valid = map.and_then(|map| map.validated().map(drop).map(|()| map.clone()));
+            valid.map_err(|reason| format!("the {side} source map is invalid: {reason}"))
+        };
+        match rayon::join(|| old().map(|map| validate("old", map)).transpose(), || validate("new", new())) {
+            (Ok(old), Ok(new)) => {
+                let old = old.as_deref().map(ParsedMap::fields);
+                self.map = Some(MapView::new(path, old, new.fields(), &context.shipped));
+            }
+            (_, Err(reason)) | (Err(reason), _) => self.errors.push(ViewError { view: ViewKind::Sources, reason }),
+        }
+    }
+
+    fn add_pretty(&mut self, file: &File, old: &Bytes, new: &Bytes, facts: &Facts) {
+        let language = Language::of(&file.path);
+        if language != Language::Script {
+            // A style sheet that prints the same differs in blanks, which only the raw view shows.
+            self.pretty = Some(pretty::of_brackets(language, old, new)).filter(|it| !it.section.edits.is_empty());
+            return;
+        }
+        if *new == file.contents {
+            // The rules will want this parse too, and say so if it fails.
+            rayon::join(|| facts.changed_code(file, true).is_ok(), || pretty::prepare(file, old, facts));
+        }
+        match pretty::of_script(Dialect::of(file).unwrap_or(Dialect::JavaScript), old, new, facts) {
+            Ok(pretty) => self.pretty = Some(pretty),
+            Err(reason) => self.errors.push(ViewError { view: ViewKind::Pretty, reason }),
+        }
     }
 }
 
-fn map_view(
-    path: &str,
-    old: Option<Decoded>,
-    new: Decoded,
-    context: &Context,
-) -> Result<(ViewKind, Vec<SourceSection>), String> {
-    fn parse<'a>(side: &str, map: &'a Decoded) -> Result<SourceMap<'a>, String> {
-        let parsed = map.as_ref().map_err(Clone::clone).and_then(|it| SourceMap::parse(it));
-        parsed.map_err(|reason| format!("the {side} source map is invalid: {reason}"))
+fn inline_map(path: &str, text: &[u8]) -> Option<InlineMap> {
+    match Link::find(path, text)? {
+        Link::Inline(map) => Some(map),
+        Link::File(_) => None,
     }
-    let (before, after) = rayon::join(|| old.as_ref().map(|it| parse("old", it)).transpose(), || parse("new", &new));
-    let after = after?;
-    Ok(source_map::view(path, before?.as_ref(), &after, context))
+}
+
+fn without(text: &Bytes, map: Option<InlineMap>) -> Bytes {
+    map.map_or_else(
+        || text.clone(),
+        |map| [&text[..map.payload.start], INLINE_MAP, &text[map.payload.end..]].concat().into(),
+    )
 }

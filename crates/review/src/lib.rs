@@ -15,8 +15,8 @@
 //! assert_eq!(files[0].fold.as_ref().map(|it| it.reason), Some(FoldReason::VersionOnly));
 //! ```
 
-mod behaviour;
 mod draft;
+mod facts;
 mod file;
 pub mod findings;
 mod fold;
@@ -25,6 +25,7 @@ mod kind;
 pub mod manifest;
 mod parallel;
 mod pretty;
+mod program;
 mod python;
 mod record;
 pub mod script;
@@ -36,7 +37,14 @@ use rayon::prelude::*;
 use shipdiff_archive::{Ecosystem, Snapshot};
 use shipdiff_diff::Change;
 
-use self::draft::{Context, Draft};
+use self::{
+    draft::{Context, Draft},
+    facts::Facts,
+    findings::{Assessment, Published},
+    fold::Names,
+    script::Runner,
+    source_map::ShippedChanges,
+};
 pub use self::{
     file::{FileReview, Version, ViewError},
     fold::{Fold, FoldReason},
@@ -58,9 +66,36 @@ pub struct Subject<'a> {
 }
 
 /// Reviews each of `changes`, in their order. A fold leans only on what is shown for these same changes.
-pub fn review(subject: &Subject, changes: &[Change], scripts: &dyn script::Runner) -> Vec<FileReview> {
-    let context = Context::new(subject, changes, scripts);
-    let mut drafts = parallel::map_changes(changes, |change| Draft::new(change, &context));
-    fold::settle(&mut drafts);
-    drafts.into_par_iter().with_max_len(1).map(|draft| draft.finish(&context)).collect()
+pub fn review(subject: &Subject, changes: &[Change], scripts: &dyn Runner) -> Vec<FileReview> {
+    let facts = Facts::new(subject.new, scripts);
+    fold_drafts(draft_files(subject, changes, &facts), &facts)
+}
+
+/// [`review`] of the `listed` changes and [`findings::assess`] of `all` of them, at the cost of one parse of each file.
+pub fn review_and_assess(
+    subject: &Subject,
+    listed: &[Change],
+    all: &[Change],
+    published: (Published, Published),
+    scripts: &dyn Runner,
+) -> (Vec<FileReview>, Assessment) {
+    let facts = Facts::new(subject.new, scripts);
+    let drafts = draft_files(subject, listed, &facts);
+    rayon::join(|| fold_drafts(drafts, &facts), || findings::assess_with(subject, all, published, &facts))
+}
+
+fn draft_files<'a>(subject: &Subject<'a>, changes: &'a [Change<'a>], facts: &'a Facts<'a>) -> Vec<Draft<'a>> {
+    let (names, shipped) = (Names::new(subject, changes), ShippedChanges::new(subject.new, changes));
+    let context = Context { facts, names, shipped };
+    parallel::map_changes(changes, |change| Draft::new(change, &context))
+}
+
+fn fold_drafts(mut drafts: Vec<Draft>, facts: &Facts) -> Vec<FileReview> {
+    let explanations = fold::explain(&drafts.iter().map(|draft| &draft.candidate).collect::<Vec<_>>());
+    for (draft, explanation) in drafts.iter_mut().zip(explanations) {
+        draft.apply(explanation);
+    }
+    let by_map = facts.group_by_map(drafts.iter_mut().filter_map(Draft::as_built).collect());
+    by_map.into_par_iter().for_each(|(map, mut built)| source_map::mark_origins(&mut built, map.map.fields()));
+    drafts.into_par_iter().map(Draft::finish).collect()
 }

@@ -2,7 +2,6 @@
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use foldhash::HashSet;
-use rayon::prelude::*;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 use shipdiff_archive::{File, Snapshot};
 
@@ -12,40 +11,60 @@ pub(crate) fn dist_info_file(path: &str) -> Option<&str> {
 }
 
 /// Something untrue or missing in a `RECORD`.
+#[derive(Clone)]
 pub(crate) struct Fault {
     pub line: Option<usize>,
-    pub message: String,
+    pub kind: FaultKind,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum FaultKind {
+    Unreadable { reason: String },
+    ListedTwice(String),
+    NotInWheel(String),
+    WrongHash(String),
+    NotListed(String),
+}
+
+impl FaultKind {
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Unreadable { .. } => None,
+            Self::ListedTwice(path) | Self::NotInWheel(path) | Self::WrongHash(path) | Self::NotListed(path) => {
+                Some(path)
+            }
+        }
+    }
 }
 
 pub(crate) fn faults(record: &File, wheel: &Snapshot) -> Vec<Fault> {
     let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&record.contents[..]);
     let rows: Vec<_> = match reader.into_records().collect() {
         Ok(rows) => rows,
-        Err(error) => return vec![Fault { line: None, message: format!("it cannot be read: {error}") }],
+        Err(error) => return vec![Fault { line: None, kind: FaultKind::Unreadable { reason: error.to_string() } }],
     };
     // RECORD and its signatures cannot hold their own hashes.
     let is_exempt =
         |path: &str| path.strip_prefix(&record.path).is_some_and(|rest| ["", ".jws", ".p7s"].contains(&rest));
-    let mut listed = HashSet::default();
-    let rows: Vec<(&csv::StringRecord, bool)> =
-        rows.iter().map(|row| (row, listed.insert(row.get(0).unwrap_or_default()))).collect();
-    let check = |(row, is_first): &(&csv::StringRecord, bool)| {
-        let message = match (row.iter().collect::<Vec<_>>().as_slice(), wheel.file(row.get(0)?)) {
-            ([path, ..], _) if !is_first => format!("{path} is listed twice"),
-            ([path, "", ""], _) if is_exempt(path) => return None,
-            ([path, _, _], None) if path.ends_with('/') => return None,
-            ([path, ..], None) => format!("{path} is listed but is not in the wheel"),
-            ([_, hash, size], Some(file)) if matches(hash, size, file) => return None,
-            (_, Some(file)) => format!("the hash or size given for {} is not that of the file", file.path),
-            ([], None) => return None,
+    let (mut faults, mut listed) = (Vec::new(), HashSet::default());
+    for row in &rows {
+        let fields: Vec<&str> = row.iter().collect();
+        let Some((&path, claims)) = fields.split_first() else { continue };
+        let kind = match (claims, wheel.file(path)) {
+            _ if !listed.insert(path) => FaultKind::ListedTwice,
+            (["", ""], _) if is_exempt(path) => continue,
+            ([_, _], None) if path.ends_with('/') => continue,
+            (_, None) => FaultKind::NotInWheel,
+            ([hash, size], Some(file)) if matches(hash, size, file) => continue,
+            (_, Some(_)) => FaultKind::WrongHash,
         };
-        Some(Fault { line: row.position().map(|it| it.line() as usize), message })
-    };
-    let mut faults: Vec<_> = rows.par_iter().filter_map(check).collect();
-    let unlisted = wheel.files().iter().filter(|it| !listed.contains(it.path.as_str()) && !is_exempt(&it.path));
-    faults.extend(
-        unlisted.map(|it| Fault { line: None, message: format!("{} is in the wheel but is not listed", it.path) }),
-    );
+        faults.push(Fault { line: row.position().map(|at| at.line() as usize), kind: kind(path.to_owned()) });
+    }
+    for file in wheel.files() {
+        if !listed.contains(file.path.as_str()) && !is_exempt(&file.path) {
+            faults.push(Fault { line: None, kind: FaultKind::NotListed(file.path.clone()) });
+        }
+    }
     faults
 }
 

@@ -22,7 +22,7 @@ pub use self::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 1;
+pub const ANALYSER_VERSION: u32 = 2;
 
 /// What the findings need to know of a registry's entry for a release, beyond what its [`Side`] says.
 #[derive(Clone, serde::Serialize)]
@@ -86,17 +86,15 @@ impl Pair {
     /// only which files are listed, and `whitespace` only their counts.
     pub fn review(&self, filter: &PathFilter, whitespace: Whitespace, scripts: &dyn Runner) -> Comparison {
         let changes = self.changes(&PathFilter::default());
-        let review = || shipdiff_review::review(&self.subject(), &filter.apply(&changes), scripts);
-        let (files, assessment) = rayon::join(review, || self.assess_changes(&changes, scripts));
+        let (listed, published) = (filter.apply(&changes), (self.from.published(), self.to.published()));
+        let (files, assessment) =
+            shipdiff_review::review_and_assess(&self.subject(), &listed, &changes, published, scripts);
         Comparison { summary: Summary::new(self, &files, assessment, whitespace), files }
     }
 
     /// The findings alone, which cost far less than the views.
     pub fn assess(&self, scripts: &dyn Runner) -> Assessment {
-        self.assess_changes(&self.changes(&PathFilter::default()), scripts)
-    }
-
-    fn assess_changes(&self, changes: &[Change], scripts: &dyn Runner) -> Assessment {
+        let changes = &self.changes(&PathFilter::default());
         findings::assess(&self.subject(), changes, (self.from.published(), self.to.published()), scripts)
     }
 

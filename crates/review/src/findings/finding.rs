@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// A message quotes the package, which may say anything at any length.
-const MOST_MESSAGE_CHARS: usize = 400;
+const MAX_MESSAGE_CHARS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
@@ -22,23 +22,10 @@ impl Finding {
     /// A finding about the new side, at its rule's usual severity.
     pub fn new(rule: Rule, message: impl Into<String>) -> Self {
         let mut message = message.into();
-        if let Some((end, _)) = message.char_indices().nth(MOST_MESSAGE_CHARS) {
+        if let Some((end, _)) = message.char_indices().nth(MAX_MESSAGE_CHARS) {
             message.replace_range(end.., "…");
         }
         Self { rule, severity: rule.severity(), side: WhichSide::To, path: None, line: None, message, accepted: None }
-    }
-
-    pub(super) fn at_severity(self, severity: Severity) -> Self {
-        Self { severity, ..self }
-    }
-
-    pub(super) fn in_file(self, path: &str) -> Self {
-        Self { path: Some(path.to_owned()), ..self }
-    }
-
-    pub(super) fn at(self, path: &str, text: &[u8], offset: usize) -> Self {
-        let line = memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count() + 1;
-        Self { line: Some(line), ..self.in_file(path) }
     }
 
     /// The findings of several files of one release, which mostly say the same: each once, the most severe first.
@@ -95,7 +82,8 @@ pub enum Rule {
 }
 
 impl Rule {
-    fn severity(self) -> Severity {
+    /// That of its findings, unless their evidence says otherwise.
+    pub(super) fn severity(self) -> Severity {
         use Rule::*;
         match self {
             InstallScript | StartupHook | UrlDependency | HiddenCode | ManifestMismatch | ArchiveAmbiguity

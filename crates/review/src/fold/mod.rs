@@ -6,15 +6,58 @@ mod sharing;
 mod tokens;
 mod versions;
 
+use std::sync::Arc;
+
 pub(crate) use names::Names;
 pub(crate) use prints::{Prints, Tier};
 use serde::{Deserialize, Serialize};
-pub(crate) use sharing::settle;
-use shipdiff_archive::Snapshot;
+pub(crate) use sharing::explain;
 use shipdiff_diff::{Change, extension};
 use utoipa::ToSchema;
 
-use crate::{FileReview, Kind, Section, ViewKind, draft::Draft, record};
+use crate::{FileReview, Kind, Mark, Section, ViewKind, facts::Facts, pretty::Locals};
+
+/// A changed file, as the folds see it.
+pub(crate) struct Candidate {
+    pub path: String,
+    pub kind: Kind,
+    pub size: usize,
+    /// Whether it changes something that no edit shows, such as its mode.
+    pub must_stay_open: bool,
+    /// Its fold, if it has one that does not depend on any other file.
+    pub whole: Option<Fold>,
+    pub parts: Vec<Part>,
+}
+
+/// A section of a file's best view.
+pub(crate) struct Part {
+    pub section: Section,
+    /// Whether it is the file's own text, and not something that its source map claims.
+    pub is_own_text: bool,
+    pub prints: Prints,
+    /// The local names of a reprinted script, on the old side and on the new.
+    pub locals: Option<Arc<[Locals; 2]>>,
+}
+
+/// Which of a candidate's edits add nothing, and why.
+pub(crate) struct Explanation {
+    pub file: Option<Fold>,
+    pub parts: Vec<ExplainedPart>,
+}
+
+pub(crate) struct ExplainedPart {
+    pub fold: Option<Fold>,
+    /// One for each edit, or none at all.
+    pub marks: Vec<Mark>,
+}
+
+impl Explanation {
+    /// What is known of a file before any other is looked at.
+    fn unshared(file: &Candidate) -> Self {
+        let parts = file.parts.iter().map(|part| ExplainedPart { fold: part.section.fold.clone(), marks: Vec::new() });
+        Self { file: file.whole.clone(), parts: parts.collect() }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Fold {
@@ -26,6 +69,10 @@ pub struct Fold {
 impl Fold {
     pub(crate) fn new(reason: FoldReason) -> Self {
         Self { reason, of: None }
+    }
+
+    pub(crate) fn same_change(shown_in: &str) -> Self {
+        Self { reason: FoldReason::SameChange, of: Some(shown_in.to_owned()) }
     }
 
     /// The fold of a whole whose parts have these folds. One open part keeps it open.
@@ -77,6 +124,9 @@ impl FoldReason {
 /// Whether the file changes in a way that none of its edits shows.
 pub(crate) fn must_stay_open(file: &FileReview) -> bool {
     let new_extension = file.old_path.as_ref().is_some_and(|old| extension(old) != extension(&file.path));
+    if file.view_errors.iter().any(|error| error.view == ViewKind::Sources) {
+        return true;
+    }
     match (&file.old, &file.new) {
         (Some(old), Some(new)) => {
             new_extension || old.mode != new.mode || old.encoding != new.encoding || old.sha256 != new.sha256
@@ -87,14 +137,18 @@ pub(crate) fn must_stay_open(file: &FileReview) -> bool {
 }
 
 /// The folds that do not depend on any other file's edits.
-pub(crate) fn of_whole_file(change: Change, draft: &Draft, package: &Snapshot) -> Option<Fold> {
+pub(crate) fn of_whole_file(
+    change: Change,
+    file: &FileReview,
+    raw: &Section,
+    prints_the_same: bool,
+    facts: &Facts,
+) -> Option<Fold> {
     let (old, new) = change.contents();
-    let (best, raw) = (draft.file.views.first()?, &draft.file.views.last()?.sections[0]);
-    let prints_the_same = best.kind == ViewKind::Pretty && best.sections[0].edits.is_empty();
-    let reason = if draft.must_stay_open || !draft.file.view_errors.is_empty() {
+    let reason = if must_stay_open(file) || !file.view_errors.is_empty() {
         return None;
-    } else if draft.file.kind == Kind::Record {
-        record::faults(change.file(), package).is_empty().then_some(FoldReason::RecordVerified)?
+    } else if file.kind == Kind::Record {
+        facts.record_faults(change.file()).is_empty().then_some(FoldReason::RecordVerified)?
     } else if old == new {
         FoldReason::Moved
     } else if change.old().is_some() && (prints_the_same || differ_in_line_endings(raw)) {

@@ -7,7 +7,7 @@ use shipdiff_diff::{Change, without_hashes, words::is_word_byte};
 use crate::Subject;
 
 /// Keeps the look-up at each word of a text short, however many names start alike.
-const MOST_LENGTHS: usize = 32;
+const MAX_LENGTHS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Renaming {
@@ -70,7 +70,7 @@ impl Names {
             let (word, bit) = start_bit(name);
             self.starts[word] |= bit;
             let lengths = self.lengths.entry(first_word(name).to_vec()).or_default();
-            if !lengths.contains(&name.len()) && lengths.len() < MOST_LENGTHS {
+            if !lengths.contains(&name.len()) && lengths.len() < MAX_LENGTHS {
                 lengths.insert(lengths.partition_point(|it| *it > name.len()), name.len());
             }
         }

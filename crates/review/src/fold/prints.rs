@@ -22,7 +22,7 @@ const CONTEXT_TOKENS: usize = 2;
 /// How far beyond an edit's lines its context is looked for.
 const CONTEXT_BYTES: usize = 160;
 /// A larger edit is only ever the same as one that is equal byte for byte.
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 /// Whether an edit can explain one in code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +50,12 @@ pub(super) struct Print {
     pub locals: Vec<(bool, u32)>,
 }
 
+impl Print {
+    pub fn explains(&self, other: &Self) -> bool {
+        self.tier >= other.tier
+    }
+}
+
 impl Prints {
     pub fn of(
         section: &Section,
@@ -68,7 +74,7 @@ impl Prints {
         let (old_lines, new_lines) = (Lines::new(&section.old), Lines::new(&section.new));
         let print = |edit: &Edit| {
             let bytes = Edit { old: old_lines.bytes(edit.old.clone()), new: new_lines.bytes(edit.new.clone()) };
-            if bytes.old.len().max(bytes.new.len()) > MOST_BYTES {
+            if bytes.old.len().max(bytes.new.len()) > MAX_BYTES {
                 return printer.whole(&bytes);
             }
             // An edit that shares nothing with another file must have no unexplained blank either.

@@ -1,133 +1,163 @@
 //! Goes through the files in reading order, and folds each edit that an earlier file shows.
-
-use std::sync::Arc;
+//!
+//! ```text
+//! src/a.js     - if (user) {     shown, "also in dist/a.js"
+//!              + if (!user) {
+//! dist/a.js    -   if (user) {   folded: `if (` [] → [`!`] `user )` is shown above
+//!              +   if (!user) {
+//! ```
 
 use foldhash::HashMap;
 
 use super::{
-    Fold, FoldReason,
+    Candidate, ExplainedPart, Explanation, Fold, FoldReason, Part,
     prints::{EditPrints, Print},
 };
 use crate::{
-    Kind, Mark, ViewKind,
-    draft::Draft,
-    pretty::{Locals, Trust, match_symbols},
+    Kind, Mark,
+    pretty::{Trust, match_symbols},
 };
 
 /// How many files a shown edit names as having it too. The rest are counted.
-const MOST_NAMED: usize = 3;
-/// How many places that show one print are remembered.
-const MOST_PLACES: usize = 8;
+const MAX_NAMED: usize = 3;
+/// How many places that show one fingerprint are remembered.
+const MAX_PLACES: usize = 8;
 
-/// An edit of a section of a file's best view.
+/// One edit of one part of one file.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct EditId {
     file: usize,
-    section: usize,
+    part: usize,
     edit: usize,
 }
 
-pub(crate) fn settle(drafts: &mut [Draft]) {
-    let mut order: Vec<_> = (0..drafts.len()).filter(|index| drafts[*index].file.fold.is_none()).collect();
-    // The shortest file with an edit is the likeliest to be where it was written.
-    order.sort_by_key(|index| {
-        (drafts[*index].file.kind, drafts[*index].file.new.as_ref().map(|it| it.size.max(1).ilog2()))
-    });
-    let prints: Vec<_> = drafts.iter_mut().map(|it| std::mem::take(&mut it.prints)).collect();
-    let mut shown = Shown {
-        places: HashMap::default(),
-        locals: drafts.iter().map(|it| it.locals.clone()).collect(),
-        matches: HashMap::default(),
-    };
-
-    for file in order {
+/// Explains each of `files`. It changes nothing, and depends on nothing else.
+pub(crate) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
+    let mut explanations: Vec<_> = files.iter().map(|file| Explanation::unshared(file)).collect();
+    let mut shown = Shown { files, places: HashMap::default(), renamings: HashMap::default() };
+    for file in reading_order(files) {
         let mut leaned_on = Vec::new();
-        for (section, edits) in prints[file].iter().enumerate().filter(|(_, it)| !it.0.is_empty()) {
-            let is_withdrawn = drafts[file].file.views[0].sections[section].is_removed;
-            let mut marks = Vec::new();
-            for (edit, found) in edits.0.iter().enumerate() {
-                let places = shown.explain(found, file, section);
-                let of = places.iter().flatten().next().map(|place| drafts[place.file].file.path.clone());
-                let reason = if of.is_some() { Some(FoldReason::SameChange) } else { found.renaming };
-                let fold = places.as_ref().and(reason).map(|reason| Fold { reason, of });
-                // Text that is wholly removed is listed, not printed, so it shows nothing.
-                if fold.is_none() && !is_withdrawn {
-                    shown.add(found, Place { file, section, edit });
-                }
-                leaned_on.extend(places.into_iter().flatten().filter(|it| it.file != file));
-                marks.push(Mark { fold, ..Mark::default() });
-            }
-            let section = &mut drafts[file].file.views[0].sections[section];
-            section.fold = Fold::of_parts(marks.iter().map(|it| it.fold.as_ref()));
-            section.marks = marks;
+        for (index, part) in files[file].parts.iter().enumerate().filter(|(_, part)| !part.prints.0.is_empty()) {
+            explanations[file].parts[index] = shown.explain_part(file, index, part, &mut leaned_on);
         }
+        leaned_on.retain(|place| place.file != file);
         leaned_on.sort_unstable();
         leaned_on.dedup();
-        for Place { file: other, section, edit } in leaned_on {
-            let path = drafts[file].file.path.clone();
-            let mark = &mut drafts[other].file.views[0].sections[section].marks[edit];
+        for place in leaned_on {
+            let mark = &mut explanations[place.file].parts[place.part].marks[place.edit];
             mark.also_in_count += 1;
-            mark.also_in.extend((mark.also_in.len() < MOST_NAMED).then_some(path));
+            if mark.also_in.len() < MAX_NAMED {
+                mark.also_in.push(files[file].path.clone());
+            }
         }
-        drafts[file].file.fold = fold_of(&drafts[file]);
+        explanations[file].file = fold_of_file(files[file], &explanations[file].parts);
     }
+    explanations
 }
 
-fn fold_of(draft: &Draft) -> Option<Fold> {
-    let best = &draft.file.views[0];
-    if draft.must_stay_open || draft.file.view_errors.iter().any(|it| it.view == ViewKind::Sources) {
+/// The shortest file with an edit is the likeliest to be where it was written.
+fn reading_order(files: &[&Candidate]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..files.len()).filter(|index| files[*index].whole.is_none()).collect();
+    order.sort_by_key(|index| (files[*index].kind, files[*index].size.max(1).ilog2()));
+    order
+}
+
+fn fold_of_file(file: &Candidate, explained: &[ExplainedPart]) -> Option<Fold> {
+    if file.must_stay_open {
         return None;
     }
     // The code around an inline map may have no edits at all.
-    let sections = best.sections.iter().filter(|it| !it.edits.is_empty() || it.note.is_some());
-    let fold = Fold::of_parts(sections.map(|it| it.fold.as_ref()))?;
-    Some(match draft.file.kind {
-        Kind::SourceMap => Fold { reason: FoldReason::MapOnly, ..fold },
-        _ => fold,
-    })
+    let has_content = |part: &Part| !part.section.edits.is_empty() || part.section.note.is_some();
+    let parts = file.parts.iter().zip(explained).filter(|(part, _)| has_content(part));
+    let fold = Fold::of_parts(parts.map(|(_, explained)| explained.fold.as_ref()))?;
+    Some(if file.kind == Kind::SourceMap { Fold { reason: FoldReason::MapOnly, ..fold } } else { fold })
+}
+
+/// One side of two minified builds.
+#[derive(PartialEq, Eq, Hash)]
+struct Builds {
+    folded: usize,
+    shown: usize,
+    is_new: bool,
 }
 
 /// The edits that the output shows so far.
 struct Shown<'a> {
-    places: HashMap<&'a [u8], Vec<(Place, &'a Print)>>,
-    locals: Vec<Option<Arc<[Locals; 2]>>>,
-    /// By two files and whether it is their new sides, the file-wide renaming of the first into the second.
-    matches: HashMap<(usize, usize, bool), Vec<Option<u32>>>,
+    files: &'a [&'a Candidate],
+    places: HashMap<&'a [u8], Vec<(EditId, &'a Print)>>,
+    /// For each local name of the one build, its counterpart in the other.
+    renamings: HashMap<Builds, Vec<Option<u32>>>,
 }
 
 impl<'a> Shown<'a> {
-    fn add(&mut self, edit: &'a EditPrints, place: Place) {
+    fn explain_part(
+        &mut self,
+        file: usize,
+        index: usize,
+        part: &'a Part,
+        leaned_on: &mut Vec<EditId>,
+    ) -> ExplainedPart {
+        let mut marks = Vec::new();
+        for (edit, prints) in part.prints.0.iter().enumerate() {
+            let id = EditId { file, part: index, edit };
+            let places = self.find_all(prints, id);
+            let fold = places.as_ref().and_then(|places| match places.first() {
+                Some(first) => Some(Fold::same_change(&self.files[first.file].path)),
+                None => prints.renaming.map(Fold::new),
+            });
+            // Text that is wholly removed is listed, not printed, so it shows nothing.
+            if fold.is_none() && !part.section.is_removed {
+                self.add(prints, id);
+            }
+            leaned_on.extend(places.into_iter().flatten());
+            marks.push(Mark { fold, ..Mark::default() });
+        }
+        ExplainedPart { fold: Fold::of_parts(marks.iter().map(|mark| mark.fold.as_ref())), marks }
+    }
+
+    fn add(&mut self, edit: &'a EditPrints, id: EditId) {
         for print in &edit.prints {
             let places = self.places.entry(&print.key).or_default();
-            let is_known = places.iter().any(|(_, it)| it.tier >= print.tier && it.locals == print.locals);
-            if !is_known && places.len() < MOST_PLACES {
-                places.push((place, print));
+            let is_known = places.iter().any(|(_, known)| known.explains(print) && known.locals == print.locals);
+            if !is_known && places.len() < MAX_PLACES {
+                places.push((id, print));
             }
         }
     }
 
-    /// Where each print of the edit is shown, if every one is.
-    fn explain(&mut self, edit: &EditPrints, file: usize, section: usize) -> Option<Vec<Place>> {
+    /// Where each fingerprint of the edit is shown, if every one is.
+    fn find_all(&mut self, edit: &EditPrints, id: EditId) -> Option<Vec<EditId>> {
         // Matching two builds' names is costly, so it waits until nothing cheaper rules the edit out.
-        let candidates: Vec<_> = edit.prints.iter().map(|it| self.places.get(&it.key[..])).collect::<Option<_>>()?;
-        let mut is_renaming = |print: &Print, other: usize, shown: &Print| {
-            print.locals.iter().zip(&shown.locals).all(|(&(is_new, symbol), &(_, theirs))| {
-                let partners = self.matches.entry((file, other, is_new)).or_insert_with(|| {
-                    let skeleton = |file: usize| self.locals[file].as_ref().map(|it| &it[usize::from(is_new)].skeleton);
-                    skeleton(file)
-                        .zip(skeleton(other))
-                        .map(|(a, b)| match_symbols(a, b, Trust::Declarations))
-                        .unwrap_or_default()
-                });
-                partners.get(symbol as usize) == Some(&Some(theirs))
-            })
-        };
-        let find = |(print, candidates): (&Print, &Vec<(Place, &Print)>)| {
-            let mut others = candidates
-                .iter()
-                .filter(|(place, it)| (place.file, place.section) != (file, section) && it.tier >= print.tier);
-            others.find(|(place, it)| is_renaming(print, place.file, it)).map(|(place, _)| *place)
-        };
-        edit.prints.iter().zip(candidates).map(find).collect()
+        if !edit.prints.iter().all(|print| self.places.contains_key(&print.key[..])) {
+            return None;
+        }
+        edit.prints.iter().map(|print| self.find(print, id)).collect()
+    }
+
+    fn find(&mut self, print: &Print, id: EditId) -> Option<EditId> {
+        for (place, shown) in self.places.get(&print.key[..])? {
+            if (place.file, place.part) == (id.file, id.part) || !shown.explains(print) {
+                continue;
+            }
+            let is_renaming = print.locals.iter().zip(&shown.locals).all(|(&(is_new, ours), &(_, theirs))| {
+                let builds = Builds { folded: id.file, shown: place.file, is_new };
+                let renaming =
+                    self.renamings.entry(builds).or_insert_with(|| match_locals(self.files, id, *place, is_new));
+                renaming.get(ours as usize) == Some(&Some(theirs))
+            });
+            if is_renaming {
+                return Some(*place);
+            }
+        }
+        None
+    }
+}
+
+/// The one renaming of the whole of one build into the other.
+fn match_locals(files: &[&Candidate], folded: EditId, shown: EditId, is_new: bool) -> Vec<Option<u32>> {
+    let skeleton = |id: EditId| Some(&files[id.file].parts[id.part].locals.as_ref()?[usize::from(is_new)].skeleton);
+    match (skeleton(folded), skeleton(shown)) {
+        (Some(ours), Some(theirs)) => match_symbols(ours, theirs, Trust::Declarations),
+        _ => Vec::new(),
     }
 }

@@ -14,7 +14,9 @@ use shipdiff_diff::{Lines, extension};
 
 use crate::{
     Section,
-    script::{self, Runner, Skeleton},
+    facts::Facts,
+    program::{Detail, Dialect},
+    script::Skeleton,
     syntax::{Language, Regions},
 };
 
@@ -31,7 +33,7 @@ pub(crate) struct Pretty {
 }
 
 pub(crate) struct Locals {
-    pub skeleton: Skeleton,
+    pub skeleton: Arc<Skeleton>,
     /// Where in the printed text each of the skeleton's occurrences stands.
     pub offsets: Vec<u32>,
 }
@@ -93,22 +95,35 @@ fn is_dense(text: &[u8], language: Language) -> bool {
     dense * 2 > all
 }
 
-pub(crate) fn view(path: &str, old: &Bytes, new: &Bytes, scripts: &dyn Runner) -> Result<Pretty, String> {
-    let language = Language::of(path);
-    if language != Language::Script {
-        let ((old, _), (new, line_offsets)) = (brackets::print(old, language), brackets::print(new, language));
-        return Ok(Pretty { section: Section::new("", old, new), locals: None, line_offsets });
-    }
-    let print = |side: &str, source: &Bytes| match source.is_empty() {
-        true => Ok(Skeleton::default()),
-        false => script::print(scripts, extension(path), source).map_err(|reason| format!("the {side} file: {reason}")),
+/// Lays out a style sheet or JSON.
+pub(crate) fn of_brackets(language: Language, old: &[u8], new: &[u8]) -> Pretty {
+    let ((old, _), (new, line_offsets)) = (brackets::print(old, language), brackets::print(new, language));
+    Pretty { section: Section::new("", old, new), locals: None, line_offsets }
+}
+
+pub(crate) fn prepare(file: &shipdiff_archive::File, source: &Bytes, facts: &Facts) {
+    let _ = facts.program(
+        Dialect::of(file).unwrap_or(Dialect::JavaScript),
+        source,
+        Detail { with_skeleton: true, ..Detail::default() },
+    );
+}
+
+/// Prints a script's two sides with the same local names. The error says which side cannot be parsed, and why.
+pub(crate) fn of_script(dialect: Dialect, old: &Bytes, new: &Bytes, facts: &Facts) -> Result<Pretty, String> {
+    let skeleton = |side: &str, source: &Bytes| {
+        if source.is_empty() {
+            return Ok(Arc::default());
+        }
+        let program = facts.program(dialect, source, Detail { with_skeleton: true, ..Detail::default() });
+        program.map(|it| it.skeleton.clone().unwrap_or_default()).map_err(|why| format!("the {side} file: {why}"))
     };
-    let (old, new) = rayon::join(|| print("old", old), || print("new", new));
-    let (mut new, old) = (new?, old?);
+    let (old, new) = rayon::join(|| skeleton("old", old), || skeleton("new", new));
+    let (new, old) = (new?, old?);
     let [(old_text, old_offsets), (new_text, new_offsets)] = renaming::print_alike(&old, &new);
     Ok(Pretty {
         section: Section::new("", old_text, new_text),
-        line_offsets: std::mem::take(&mut new.line_offsets),
+        line_offsets: new.line_offsets.clone(),
         locals: Some(Arc::new([
             Locals { skeleton: old, offsets: old_offsets },
             Locals { skeleton: new, offsets: new_offsets },

@@ -3,7 +3,7 @@ use std::ops::Range;
 use shipdiff_diff::words::is_word_byte;
 
 /// Deeper code is not indented further, so that the output stays proportional to the input.
-const MOST_INDENT: usize = 24;
+const MAX_INDENT: usize = 24;
 
 /// What becomes of the source's own line breaks.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,7 +68,7 @@ impl<'a> Printer<'a> {
         self.skip_blanks();
         if !self.out.is_empty() {
             self.out.push(b'\n');
-            self.out.resize(self.out.len() + 2 * self.depth.min(MOST_INDENT), b' ');
+            self.out.resize(self.out.len() + 2 * self.depth.min(MAX_INDENT), b' ');
             self.line_offsets.push(self.copied as u32);
         }
     }

@@ -14,6 +14,7 @@ use super::{
     layout::Cue,
     skeleton::{Event, Symbol},
 };
+use crate::program::Dialect;
 
 /// Declaring one of these can change what the name already meant.
 const SPECIAL_NAMES: [&str; 8] =
@@ -44,7 +45,7 @@ pub(super) struct Bindings {
     pub cues: Vec<(u32, Cue)>,
 }
 
-pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, extension: &str) -> Bindings {
+pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dialect) -> Bindings {
     let symbol = |id| {
         let (name, scope) = (scoping.symbol_name(id), scoping.symbol_scope_id(id));
         let is_pinned = scoping.scope_flags(scope).contains_direct_eval() || SPECIAL_NAMES.contains(&name);
@@ -65,8 +66,9 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, extension: &
     // A CommonJS module's top level is a function's. One that asks `typeof module` may run as a classic script too.
     let is_commonjs =
         ["exports", "module"].iter().any(|it| collector.globals.contains_key(it)) && !collector.probes_module;
-    let is_module =
-        matches!(extension, "mjs" | "cjs") || is_commonjs || program.body.iter().any(Statement::is_module_declaration);
+    let is_module = matches!(dialect, Dialect::Module | Dialect::CommonJs)
+        || is_commonjs
+        || program.body.iter().any(Statement::is_module_declaration);
     let top = scope_number(scoping.root_scope_id());
     collector.found.symbols.iter_mut().filter(|it| it.scope == top && !is_module).for_each(|it| it.is_pinned = true);
     collector.found

@@ -1,14 +1,19 @@
 //! Finds what a script does.
 
+use std::{collections::BTreeSet, ops::Range};
+
 use foldhash::HashSet;
 use oxc::{
     ast::{AstKind, ast::*},
     ast_visit::Visit,
-    semantic::{Scoping, SemanticBuilder},
+    semantic::Scoping,
     span::{GetSpan, Span},
 };
 
-use crate::behaviour::{Behaviour, Capability, Observer, Role};
+use crate::program::{
+    Dialect,
+    behaviour::{Behaviour, CallRole, Capability, Obfuscation, Observer, digest},
+};
 
 /// The names by which code reaches the global object.
 const GLOBAL_OBJECTS: [&str; 4] = ["globalThis", "global", "window", "self"];
@@ -27,8 +32,10 @@ const DECODERS: [&str; 10] = [
 const EVALUATORS: [&str; 7] =
     ["eval", "Function", "runInThisContext", "runInNewContext", "runInContext", "Script", "_compile"];
 /// So many names like `_0x3f2a`, or needlessly escaped letters, are no accident.
-const LEAST_HEX_NAMES: usize = 3;
-const LEAST_ESCAPED_LETTERS: usize = 40;
+const MIN_HEX_NAMES: usize = 3;
+const MIN_ESCAPED_LETTERS: usize = 40;
+/// A list of this many numbers could be character codes.
+const MIN_ENCODED_NUMBERS: usize = 16;
 
 fn module_capability(name: &str) -> Option<Capability> {
     match name.trim_start_matches("node:").trim_end_matches("/promises") {
@@ -47,32 +54,33 @@ fn global_capability(name: &str) -> Option<Capability> {
     }
 }
 
-pub(super) fn examine(program: &Program, words: &[String], is_declarations: bool) -> Behaviour {
-    let visit = |scoping| {
-        let mut examiner = Examiner { scoping, is_declarations, ..Examiner::default() };
-        examiner.observer.wanted_words = words.iter().cloned().collect();
-        examiner.visit_program(program);
-        examiner.finish()
-    };
-    // Binding names costs more than parsing, and matters only if a name that was reported is also declared.
-    match visit(None) {
-        (behaviour, false) => behaviour,
-        (_, true) => visit(Some(&SemanticBuilder::new().build(program).semantic.into_scoping())).0,
+pub(super) fn examine<'s>(program: &Program, dialect: Dialect, scoping: impl FnOnce() -> &'s Scoping) -> Behaviour {
+    let unscoped = Examiner::run(program, dialect, None);
+    // Scopes matter only if a name that was reported, such as `fetch`, is also declared.
+    let mut uses = unscoped.observer.behaviour.capabilities.values();
+    if uses.any(|sighting| unscoped.declared.contains(sighting.what.as_str())) {
+        return Examiner::run(program, dialect, Some(scoping())).finish();
     }
+    unscoped.finish()
 }
 
-#[derive(Default)]
 struct Examiner<'a, 's> {
-    observer: Observer,
+    source: &'a str,
+    observer: Observer<'a>,
     scoping: Option<&'s Scoping>,
     is_declarations: bool,
-    /// The names of interest that the script declares somewhere.
+    /// The names of capabilities that the script declares somewhere.
     declared: HashSet<&'a str>,
     /// Expressions from which only named members are taken, or which are only tested.
     narrowed: HashSet<Span>,
-    hex_names: HashSet<&'a str>,
+    hex_names: BTreeSet<&'a str>,
+    escaped_strings: Vec<&'a str>,
     escaped_letters: usize,
     first_oddity: Option<usize>,
+}
+
+fn range(span: Span) -> Range<usize> {
+    span.start as usize..span.end as usize
 }
 
 /// The value of a string that is written out, perhaps in pieces.
@@ -100,21 +108,34 @@ fn last_name<'e>(expression: &'e Expression) -> Option<std::borrow::Cow<'e, str>
     }
 }
 
-impl<'a> Examiner<'a, '_> {
-    fn finish(mut self) -> (Behaviour, bool) {
+impl<'a, 's> Examiner<'a, 's> {
+    fn run(program: &Program<'a>, dialect: Dialect, scoping: Option<&'s Scoping>) -> Self {
+        let mut examiner = Self {
+            source: program.source_text,
+            observer: Observer::new(program.source_text),
+            scoping,
+            is_declarations: dialect.is_declarations(),
+            declared: HashSet::default(),
+            narrowed: HashSet::default(),
+            hex_names: BTreeSet::new(),
+            escaped_strings: Vec::new(),
+            escaped_letters: 0,
+            first_oddity: None,
+        };
+        examiner.visit_program(program);
+        examiner
+    }
+
+    fn finish(mut self) -> Behaviour {
         let offset = self.first_oddity.unwrap_or(0);
-        if self.hex_names.len() >= LEAST_HEX_NAMES {
-            self.observer.suspects(
-                format!("it has {} names of the form `_0x…`, as an obfuscator writes them", self.hex_names.len()),
-                offset,
-            );
-        } else if self.escaped_letters >= LEAST_ESCAPED_LETTERS {
-            self.observer
-                .suspects(format!("its strings spell {} plain letters as escapes", self.escaped_letters), offset);
+        if self.hex_names.len() >= MIN_HEX_NAMES {
+            let count = self.hex_names.len();
+            self.observer.suspects(offset, || Obfuscation::HexNames { names: digest(self.hex_names), count });
+        } else if self.escaped_letters >= MIN_ESCAPED_LETTERS {
+            let (strings, count) = (digest(self.escaped_strings), self.escaped_letters);
+            self.observer.suspects(offset, || Obfuscation::EscapedLetters { strings, count });
         }
-        let found = self.observer.found;
-        let needs_scoping = found.capabilities.values().chain(&found.words).any(|it| self.declared.contains(&*it.text));
-        (found, needs_scoping)
+        self.observer.behaviour
     }
 
     fn loads(&mut self, module: &str, span: Span) {
@@ -166,22 +187,24 @@ impl<'a> Examiner<'a, '_> {
             self.observer.uses(Capability::Eval, "Function", span.start as usize);
         }
         if name == "eval" && matches!(arguments, [Argument::CallExpression(it)] if it.callee.is_function()) {
-            self.observer.suspects(format!("it evaluates {} bytes of packed code", span.size()), span.start as usize);
+            let packed = span.source_text(self.source);
+            let describe = || Obfuscation::Packed { payload: digest([packed]), length: packed.len() };
+            self.observer.suspects(span.start as usize, describe);
         }
-        if arguments.len() >= 16 && name.starts_with("fromC") {
-            self.observer.encoded(arguments.len());
+        if arguments.len() >= MIN_ENCODED_NUMBERS && name.starts_with("fromC") {
+            self.observer.encoded(arguments.len(), range(span));
         }
         let role = match &*name {
-            name if EVALUATORS.contains(&name) => Role::Evaluates,
-            name if DECODERS.contains(&name) => Role::Decodes,
-            _ => Role::Other,
+            name if EVALUATORS.contains(&name) => CallRole::Evaluates,
+            name if DECODERS.contains(&name) => CallRole::Decodes,
+            _ => CallRole::Other,
         };
         self.observer.close_call(role, span.start as usize);
     }
 
-    fn string(&mut self, literal: &StringLiteral) {
+    fn string(&mut self, literal: &StringLiteral<'a>) {
         let offset = literal.span.start as usize;
-        self.observer.string(&literal.value, offset);
+        self.observer.string(&literal.value, range(literal.span.shrink(1)));
         let raw = literal.raw.as_ref().map_or("", |it| it.as_str());
         let is_letter = |escape: &&str| {
             escape.get(..2).and_then(|it| u8::from_str_radix(it, 16).ok()).is_some_and(|it| it.is_ascii_alphabetic())
@@ -189,8 +212,11 @@ impl<'a> Examiner<'a, '_> {
         // Binary data is escaped throughout, and has letters only by chance.
         if raw.len() > literal.value.len() + 8 && literal.value.bytes().all(|it| it.is_ascii_graphic() || it == b' ') {
             let letters = raw.split("\\x").skip(1).chain(raw.split("\\u00").skip(1)).filter(is_letter).count();
-            self.escaped_letters += letters;
-            self.first_oddity = self.first_oddity.or((letters > 0).then_some(offset));
+            if letters > 0 {
+                self.escaped_letters += letters;
+                self.escaped_strings.push(literal.value.as_str());
+                self.first_oddity.get_or_insert(offset);
+            }
         }
     }
 }
@@ -200,24 +226,15 @@ impl<'a> Visit<'a> for Examiner<'a, '_> {
         match kind {
             AstKind::IdentifierReference(it) => {
                 self.observer.variable(&it.name);
-                let symbol = self
-                    .scoping
-                    .zip(it.reference_id.get())
-                    .and_then(|(scoping, id)| scoping.get_reference(id).symbol_id());
-                if symbol.is_none() {
-                    self.observer.word(&it.name, it.span.start as usize);
-                    let capability = global_capability(&it.name).filter(|_| !self.is_declarations);
-                    capability
-                        .into_iter()
-                        .for_each(|capability| self.observer.uses(capability, &it.name, it.span.start as usize));
+                let Some(capability) = global_capability(&it.name).filter(|_| !self.is_declarations) else { return };
+                let reference = self.scoping.zip(it.reference_id.get()).map(|(scoping, id)| scoping.get_reference(id));
+                if reference.is_none_or(|reference| reference.symbol_id().is_none()) {
+                    self.observer.uses(capability, &it.name, it.span.start as usize);
                 }
             }
             AstKind::BindingIdentifier(it) => {
-                let (name, observer) = (it.name.as_str(), &self.observer);
-                if global_capability(name).is_some()
-                    || observer.wanted_words.contains(name)
-                    || observer.found.words.iter().any(|it| it.text == name)
-                {
+                let name = it.name.as_str();
+                if global_capability(name).is_some() {
                     self.declared.insert(name);
                 }
                 if name
@@ -228,16 +245,15 @@ impl<'a> Visit<'a> for Examiner<'a, '_> {
                     self.first_oddity.get_or_insert(it.span.start as usize);
                 }
             }
-            AstKind::IdentifierName(it) => self.observer.word(&it.name, it.span.start as usize),
             AstKind::StringLiteral(it) => self.string(it),
             AstKind::TemplateElement(it) => {
-                self.observer.string(it.value.cooked.as_ref().unwrap_or(&it.value.raw), it.span.start as usize)
+                self.observer.string(it.value.cooked.as_ref().unwrap_or(&it.value.raw), range(it.span))
             }
             AstKind::ArrayExpression(it)
-                if it.elements.len() >= 16
+                if it.elements.len() >= MIN_ENCODED_NUMBERS
                     && it.elements.iter().all(|it| matches!(it, ArrayExpressionElement::NumericLiteral(_))) =>
             {
-                self.observer.encoded(it.elements.len());
+                self.observer.encoded(it.elements.len(), range(it.span));
             }
             AstKind::StaticMemberExpression(it) => {
                 self.narrow(&it.object);

@@ -9,7 +9,7 @@ use oxc::{
 use super::bindings::Shorthand;
 
 /// Longer lists of declarations or of comma-joined expressions get a line for each.
-const MOST_ON_A_LINE: usize = 8;
+const MAX_ON_A_LINE: usize = 8;
 
 /// Something to do at an offset of the source.
 #[derive(Clone, Copy)]
@@ -92,7 +92,7 @@ impl Layout<'_> {
 
     fn long_list<T: GetSpan>(&mut self, items: &[T]) {
         match items {
-            [_, rest @ ..] if items.len() > MOST_ON_A_LINE => self.lines(spans(rest), rest[rest.len() - 1].span().end),
+            [_, rest @ ..] if items.len() > MAX_ON_A_LINE => self.lines(spans(rest), rest[rest.len() - 1].span().end),
             _ => self.list(spans(items)),
         }
     }

@@ -1,54 +1,73 @@
-//! Work on JavaScript syntax trees, described as jobs that another process can do.
+//! Parsing, described as jobs that another process can do.
 //!
-//! The parser has no depth limit, and a stack overflow aborts the process: 10,000 nested brackets do it, and so does a
-//! sum of 200,000 terms. So whoever reviews untrusted code gives a [`Runner`] that runs each job in a child.
+//! The JavaScript parser has no depth limit, and a stack overflow aborts the process: 10,000 nested brackets do it, and
+//! so does a sum of 200,000 terms. So whoever reviews untrusted code gives a [`Runner`] that runs each job in a child.
 
 mod bindings;
 mod examine;
 mod layout;
+mod parse;
 mod skeleton;
+mod words;
 
 use bytes::Bytes;
-use oxc::{
-    allocator::Allocator,
-    ast::ast::Program,
-    parser::{ParseOptions, Parser},
-    span::SourceType,
-};
 use serde::{Deserialize, Serialize};
 pub use skeleton::Skeleton;
 pub(crate) use skeleton::{Event, PLACEHOLDER};
+pub(crate) use words::MIN_WORD_LETTERS;
 
-pub use crate::behaviour::Behaviour;
+pub use crate::program::{Program, Program as Behaviour};
+use crate::{
+    program::{Detail, Dialect},
+    python,
+};
 
+/// A parser's message may quote the source.
+const MAX_MESSAGE_CHARS: usize = 200;
+
+/// One script or Python module to parse.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    task: Task,
-    extension: String,
-    source: Bytes,
+    pub(crate) dialect: Dialect,
+    pub(crate) detail: Detail,
+    pub(crate) source: Bytes,
 }
 
-#[derive(Serialize, Deserialize)]
-enum Task {
-    Print,
-    /// With the words to look out for.
-    Examine(Vec<String>),
+impl Job {
+    pub fn size(&self) -> usize {
+        self.source.len()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Output {
+    /// No job gives this: a skeleton is part of its [`Program`].
     Printed(Skeleton),
-    Examined(Behaviour),
+    Examined(Program),
 }
 
 /// Why a job gave nothing, in words fit to show beside the file.
-#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 pub enum Failure {
+    /// The file as a whole is in a form that cannot be parsed.
     #[error("{0}")]
     Syntax(String),
-    /// The process that had the job ended, so it is not even known whether the file is a script.
+    /// The job did not end, so it is not even known whether the file is code.
     #[error("{0}")]
     Died(String),
+    #[error("syntax error on line {line}: {message}")]
+    SyntaxAt { line: usize, message: String },
+}
+
+impl Failure {
+    pub(crate) fn syntax_at(source: &str, offset: usize, message: &str) -> Self {
+        let line = crate::syntax::line_at(source.as_bytes(), offset);
+        Self::SyntaxAt { line, message: message.chars().take(MAX_MESSAGE_CHARS).collect() }
+    }
+
+    pub(crate) fn is_syntax(&self) -> bool {
+        matches!(self, Self::Syntax(_) | Self::SyntaxAt { .. })
+    }
 }
 
 pub trait Runner: Sync {
@@ -60,67 +79,9 @@ pub struct InProcess;
 
 impl Runner for InProcess {
     fn run(&self, job: &Job) -> Result<Output, Failure> {
-        let allocator = Allocator::default();
         let source = str::from_utf8(&job.source).map_err(|_| Failure::Syntax("it is not valid UTF-8".into()))?;
-        let program = parse(&allocator, source, &job.extension).map_err(Failure::Syntax)?;
-        Ok(match &job.task {
-            Task::Print => Output::Printed(skeleton::of(&program, &job.extension)),
-            Task::Examine(words) => Output::Examined(examine::examine(&program, words, job.extension == "d.ts")),
-        })
+        let program =
+            if job.dialect.is_python() { python::parse(source) } else { parse::parse(source, job.dialect, job.detail) };
+        program.map(Output::Examined)
     }
-}
-
-impl Job {
-    pub fn size(&self) -> usize {
-        self.source.len()
-    }
-}
-
-fn wrong_answer() -> Failure {
-    Failure::Died("the analyser answered another question".into())
-}
-
-pub(crate) fn print(runner: &dyn Runner, extension: &str, source: &Bytes) -> Result<Skeleton, Failure> {
-    let output = runner.run(&Job { task: Task::Print, extension: extension.into(), source: source.clone() })?;
-    if let Output::Printed(skeleton) = output { Ok(skeleton) } else { Err(wrong_answer()) }
-}
-
-pub(crate) fn examine(
-    runner: &dyn Runner,
-    extension: &str,
-    source: &Bytes,
-    words: &[String],
-) -> Result<Behaviour, Failure> {
-    let output = runner.run(&Job {
-        task: Task::Examine(words.to_vec()),
-        extension: extension.into(),
-        source: source.clone(),
-    })?;
-    if let Output::Examined(behaviour) = output { Ok(behaviour) } else { Err(wrong_answer()) }
-}
-
-/// Tries each dialect that a file with this extension may be in. The error is that of the likeliest.
-fn parse<'a>(allocator: &'a Allocator, source: &'a str, extension: &str) -> Result<Program<'a>, String> {
-    let dialects: &[SourceType] = match extension {
-        "ts" | "mts" | "cts" => &[SourceType::ts(), SourceType::d_ts()],
-        "d.ts" => &[SourceType::d_ts(), SourceType::cjs()],
-        "tsx" => &[SourceType::tsx()],
-        "mjs" => &[SourceType::mjs(), SourceType::jsx()],
-        _ => &[SourceType::unambiguous(), SourceType::cjs(), SourceType::jsx(), SourceType::tsx()],
-    };
-    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let mut reason = None;
-    for dialect in dialects {
-        let parsed = Parser::new(allocator, source, *dialect).with_options(options).parse();
-        let Some(error) = parsed.diagnostics.errors().next() else { return Ok(parsed.program) };
-        if parsed.is_flow_language {
-            return Err("it is written in Flow, which cannot be parsed".into());
-        }
-        let offset = error.labels.first().map_or(0, |it| it.offset() as usize).min(source.len());
-        let line = memchr::memchr_iter(b'\n', &source.as_bytes()[..offset]).count() + 1;
-        reason.get_or_insert_with(|| {
-            format!("syntax error on line {line}: {}", error.message.chars().take(200).collect::<String>())
-        });
-    }
-    Err(reason.unwrap_or_default())
 }

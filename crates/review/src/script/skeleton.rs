@@ -3,14 +3,17 @@
 //! The source is copied, not regenerated: only blanks, line breaks, omitted semicolons and the long forms of shorthands
 //! are added, and wrapped lines are joined. So comments and the spelling of literals survive, where a code generator would drop or change them.
 
-use oxc::{ast::ast::Program, semantic::SemanticBuilder};
+use oxc::{ast::ast::Program, semantic::Scoping};
 use serde::{Deserialize, Serialize};
 
 use super::{
     bindings::{self, Bindings},
     layout::{self, Cue},
 };
-use crate::pretty::{Printer, Wraps};
+use crate::{
+    pretty::{Printer, Wraps},
+    program::Dialect,
+};
 
 /// Stands for a local name. It cannot occur in UTF-8.
 pub(crate) const PLACEHOLDER: u8 = 0xff;
@@ -46,9 +49,8 @@ pub(crate) enum Event {
     Use(u32),
 }
 
-pub(super) fn of(program: &Program, extension: &str) -> Skeleton {
-    let scoping = SemanticBuilder::new().build(program).semantic.into_scoping();
-    let Bindings { mut symbols, events, mut cues } = bindings::collect(program, &scoping, extension);
+pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect) -> Skeleton {
+    let Bindings { mut symbols, events, mut cues } = bindings::collect(program, scoping, dialect);
     cues.extend(layout::cues(program));
     cues.sort_by_key(|(at, cue)| (*at, cue.rank()));
 

@@ -5,23 +5,44 @@ use std::ops::Range;
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use bytes::Bytes;
 use percent_encoding::percent_decode;
-use shipdiff_archive::Snapshot;
+
+use crate::syntax::Language;
 
 /// Each costs a search of its line, which may be the whole file.
-const MOST_COMMENTS_AFTER: usize = 32;
+const MAX_COMMENTS_AFTER: usize = 32;
 
 pub(crate) enum Link {
     /// A path in the package.
     File(String),
-    /// A map held in the comment itself, and where in the text its encoded form lies.
-    Inline { payload: Range<usize>, map: Result<Bytes, String> },
+    Inline(InlineMap),
+}
+
+/// A map held in the comment itself.
+pub(crate) struct InlineMap {
+    /// Where in the text its encoded form lies.
+    pub payload: Range<usize>,
+    is_base64: bool,
+}
+
+impl InlineMap {
+    pub fn decode(&self, text: &[u8]) -> Result<Bytes, String> {
+        let encoded = &text[self.payload.clone()];
+        if !self.is_base64 {
+            return Ok(percent_decode(encoded).collect());
+        }
+        let unpadded = encoded.strip_suffix(b"==").or(encoded.strip_suffix(b"=")).unwrap_or(encoded);
+        BASE64_STANDARD_NO_PAD.decode(unpadded).map(Bytes::from).map_err(|_| "it is not valid base64".to_owned())
+    }
 }
 
 impl Link {
     /// The last link wins, and only blanks and comments may follow it.
     pub fn find(path: &str, text: &[u8]) -> Option<Self> {
+        if !matches!(Language::of(path), Language::Script | Language::Css) {
+            return None;
+        }
         let mut end = text.len();
-        let mut comments = 0..MOST_COMMENTS_AFTER;
+        let mut comments = 0..MAX_COMMENTS_AFTER;
         let url = loop {
             comments.next()?;
             let rest = text[..end].trim_ascii_end();
@@ -38,24 +59,8 @@ impl Link {
             return Some(Self::File(resolve(path, &percent_decode(&text[url]).decode_utf8().ok()?)?));
         };
         let (media_type, encoded) = data.split_at(memchr::memchr(b',', data)? + 1);
-        let map = match media_type.ends_with(b";base64,") {
-            true => {
-                let unpadded = encoded.strip_suffix(b"==").or(encoded.strip_suffix(b"=")).unwrap_or(encoded);
-                BASE64_STANDARD_NO_PAD.decode(unpadded).map_err(|_| "it is not valid base64".to_owned())
-            }
-            false => Ok(percent_decode(encoded).collect()),
-        };
-        Some(Self::Inline { payload: url.end - encoded.len()..url.end, map: map.map(Bytes::from) })
-    }
-}
-
-/// The map of the built file at `path`, and the path that its sources are relative to. Without a link, it lies beside it.
-pub(crate) fn map_of(path: &str, link: Option<&Link>, package: &Snapshot) -> Option<(String, Bytes)> {
-    let shipped = |path: String| package.file(&path).map(|it| (path, it.contents.clone()));
-    match link {
-        Some(Link::Inline { map, .. }) => Some((path.to_owned(), map.clone().ok()?)),
-        Some(Link::File(path)) => shipped(path.clone()),
-        None => shipped(format!("{path}.map")),
+        let is_base64 = media_type.ends_with(b";base64,");
+        Some(Self::Inline(InlineMap { payload: url.end - encoded.len()..url.end, is_base64 }))
     }
 }
 

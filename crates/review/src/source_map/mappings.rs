@@ -23,8 +23,8 @@ pub struct Original {
     /// An index into the map's sources.
     pub source: usize,
     pub position: Position,
-    /// The index of a part, and one into its names.
-    name: Option<(usize, usize)>,
+    /// An index into the map's names.
+    pub(super) name: Option<usize>,
 }
 
 const NOT_BASE64: u8 = 0xff;
@@ -39,10 +39,10 @@ const DIGITS: [u8; 256] = {
 };
 
 impl SourceMap<'_> {
-    pub(super) fn check_mappings(&self) -> Result<(), String> {
+    pub(crate) fn check_mappings(&self) -> Result<(), String> {
         for (index, part) in self.parts.iter().enumerate() {
             let mut last = None;
-            part.segments(index, |generated, _| last = last.max(Some(generated)))?;
+            part.segments(|generated, _| last = last.max(Some(generated)))?;
             if self.parts.get(index + 1).is_some_and(|next| last >= Some(next.offset)) {
                 return Err("its sections overlap".into());
             }
@@ -51,35 +51,16 @@ impl SourceMap<'_> {
     }
 
     pub(super) fn segments(&self, mut visit: impl FnMut(Position, Option<Original>)) -> Result<(), String> {
-        self.parts.iter().enumerate().try_for_each(|(index, part)| part.segments(index, &mut visit))
-    }
-
-    /// Where each of the sorted `positions` comes from, by the nearest segment at or before it on its own line.
-    pub fn originals(&self, positions: &[Position]) -> Result<Vec<Option<Original>>, String> {
-        let mut nearest: Vec<Option<(Position, Option<Original>)>> = vec![None; positions.len()];
-        self.segments(|generated, original| {
-            let next = positions.partition_point(|it| *it < generated);
-            if positions.get(next).is_some_and(|it| it.line == generated.line)
-                && nearest[next].is_none_or(|(it, _)| it <= generated)
-            {
-                nearest[next] = Some((generated, original));
-            }
-        })?;
-        let mut last = None;
-        let resolve = |(found, wanted): (Option<_>, &Position)| {
-            last = found.or(last).filter(|(it, _): &(Position, _)| it.line == wanted.line);
-            last?.1
-        };
-        Ok(nearest.into_iter().zip(positions).map(resolve).collect())
+        self.parts.iter().try_for_each(|part| part.segments(&mut visit))
     }
 
     pub fn name(&self, original: &Original) -> Option<String> {
-        original.name.and_then(|(part, name)| json::string(self.parts[part].names[name]))
+        json::string(self.names[original.name?])
     }
 }
 
 impl Part<'_> {
-    fn segments(&self, part: usize, mut visit: impl FnMut(Position, Option<Original>)) -> Result<(), String> {
+    fn segments(&self, mut visit: impl FnMut(Position, Option<Original>)) -> Result<(), String> {
         let text = self.mappings.as_bytes();
         // The generated column, source, line, column and name. Each is a sum of deltas.
         let mut fields = [0_i64; 5];
@@ -107,7 +88,7 @@ impl Part<'_> {
                 4 | 5 => Some(Original {
                     source: self.sources.start + source,
                     position: Position { line: original_line as u32, column: column as u32 },
-                    name: (count == 5).then_some((part, name)),
+                    name: (count == 5).then_some(self.names.start + name),
                 }),
                 _ => return Err(invalid("a segment that is not one, four or five numbers")),
             };

@@ -1,28 +1,31 @@
 //! Source maps (ECMA-426): strict decoding, and the views made from them.
 //!
 //! The `sourcemap` crate accepts a quarter of the standard's invalid test maps and drops unknown and repeated fields.
-//! A fold says that a map is valid and that nothing else in it changed, so maps are read here.
+//! A fold says that a map is valid and that nothing else in it changed, so maps are validated here, and the
+//! crate looks up positions in those that pass.
 
 mod json;
 mod link;
+mod lookup;
 mod mappings;
 mod origins;
 mod parse;
 mod sections;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use bytes::Bytes;
-pub(crate) use link::{Link, map_of, resolve};
+pub(crate) use link::{InlineMap, Link, resolve};
 pub use mappings::{Original, Position};
-pub(crate) use origins::mark_origins;
-pub(crate) use sections::{SourceSection, view};
+pub(crate) use origins::{Built, mark_origins};
+pub(crate) use sections::{MapView, ShippedChanges};
 use serde_json::value::RawValue;
 
 /// A valid source map. An index map's sections are joined into one.
 #[derive(Default)]
 pub struct SourceMap<'a> {
     pub sources: Vec<Source<'a>>,
+    names: Vec<&'a RawValue>,
     parts: Vec<Part<'a>>,
     /// Whatever is not a position, a name or a source: the field's path and its JSON.
     fields: Vec<(String, &'a str)>,
@@ -50,6 +53,7 @@ struct Part<'a> {
     offset: Position,
     mappings: Cow<'a, str>,
     /// Its share of the map's sources.
-    sources: std::ops::Range<usize>,
-    names: Vec<&'a RawValue>,
+    sources: Range<usize>,
+    /// Its share of the map's names.
+    names: Range<usize>,
 }

@@ -9,7 +9,7 @@ use super::{
 };
 
 /// Real maps never nest index maps; the standard's tests do it once.
-const MOST_NESTING: usize = 4;
+const MAX_NESTING: usize = 4;
 
 impl<'a> SourceMap<'a> {
     /// Reads a map and checks all of it. The error says what is invalid.
@@ -40,7 +40,7 @@ impl<'a> SourceMap<'a> {
         optional_string(&object, "file")?;
         match typed::<Vec<Object>>(object.take("sections"), "sections", "a list of objects")? {
             Some(_) if object.get("mappings").is_some() => return Err("it has both `sections` and `mappings`".into()),
-            Some(_) if depth == MOST_NESTING => return Err("its sections nest too deeply".into()),
+            Some(_) if depth == MAX_NESTING => return Err("its sections nest too deeply".into()),
             Some(sections) => self.read_sections(sections, prefix, offset, depth)?,
             None => self.read_plain(&mut object, offset)?,
         }
@@ -111,7 +111,10 @@ impl<'a> SourceMap<'a> {
         let quoted = mappings.get();
         let escaped = || json::string(mappings).unwrap_or_default().into();
         let mappings = if quoted.contains('\\') { escaped() } else { Cow::Borrowed(&quoted[1..quoted.len() - 1]) };
-        self.parts.push(Part { offset, mappings, sources: first..first + sources.len(), names });
+        let first_name = self.names.len();
+        self.names.extend(names);
+        let (sources, names) = (first..first + sources.len(), first_name..self.names.len());
+        self.parts.push(Part { offset, mappings, sources, names });
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The `sources` and `mappings` views of a changed map.
 
-use std::{collections::BTreeMap, fmt::Write as _};
+use std::{collections::BTreeMap, fmt::Write as _, sync::OnceLock};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -8,40 +8,73 @@ use shipdiff_archive::{File, Mode, Snapshot};
 use shipdiff_diff::{Change, display_path};
 
 use super::{Source, SourceMap, resolve};
-use crate::{Fold, FoldReason, Section, ViewKind, draft::Context, syntax::Language};
+use crate::{Fold, FoldReason, Section, ViewKind, syntax::Language};
 
-const MOST_LINKS: usize = 20;
+const MAX_LINKS: usize = 20;
 
-pub(crate) struct SourceSection {
+/// How many shipped files of one size are compared with a source.
+const MAX_TWIN_CANDIDATES: usize = 64;
+
+/// The changes of the package itself, which a map's sources may repeat.
+pub(crate) struct ShippedChanges<'a> {
+    package: &'a Snapshot,
+    changes: &'a [Change<'a>],
+    /// The changes that leave text, by its length.
+    by_size: OnceLock<HashMap<usize, Vec<Change<'a>>>>,
+}
+
+impl<'a> ShippedChanges<'a> {
+    pub fn new(package: &'a Snapshot, changes: &'a [Change<'a>]) -> Self {
+        Self { package, changes, by_size: OnceLock::new() }
+    }
+
+    /// A file of the package that has exactly this change.
+    fn twin_of(&self, source: Change) -> Option<&'a str> {
+        let by_size = self.by_size.get_or_init(|| {
+            let mut by_size: HashMap<usize, Vec<_>> = HashMap::default();
+            for change in self.changes.iter().filter(|change| !change.is_binary()) {
+                by_size.entry(change.contents().1.len()).or_default().push(*change);
+            }
+            by_size
+        });
+        let mut candidates = by_size.get(&source.contents().1.len())?.iter().take(MAX_TWIN_CANDIDATES);
+        candidates.find(|change| change.contents() == source.contents()).map(|change| change.path())
+    }
+}
+
+pub(crate) struct MapView {
+    pub kind: ViewKind,
+    pub sections: Vec<MapSection>,
+}
+
+pub(crate) struct MapSection {
     pub section: Section,
     pub language: Language,
 }
 
-/// Compares two valid maps, the new one at `path`. `old` is missing for a map that was added.
-pub(crate) fn view(
-    path: &str,
-    old: Option<&SourceMap>,
-    new: &SourceMap,
-    context: &Context,
-) -> (ViewKind, Vec<SourceSection>) {
-    let nothing = SourceMap::default();
-    let is_added = old.is_none();
-    let old = old.unwrap_or(&nothing);
-    let fields = Section::new("other fields", fields(old, new, is_added), fields(new, old, is_added));
-    let mut sections = Vec::from_iter(
-        (!fields.edits.is_empty()).then_some(SourceSection { section: fields, language: Language::Json }),
-    );
-    if new.sources.iter().chain(&old.sources).any(|it| it.content.is_some()) {
-        sections.extend(sources(path, old, new, context));
+impl MapView {
+    /// Compares two valid maps, the new one at `path`. `old` is missing for a map that was added.
+    pub fn new(path: &str, old: Option<&SourceMap>, new: &SourceMap, shipped: &ShippedChanges) -> Self {
+        let nothing = SourceMap::default();
+        let is_added = old.is_none();
+        let old = old.unwrap_or(&nothing);
+        let mut sections = Vec::new();
+        let fields = Section::new("other fields", fields(old, new, is_added), fields(new, old, is_added));
+        if !fields.edits.is_empty() {
+            sections.push(MapSection { section: fields, language: Language::Json });
+        }
+        if new.sources.iter().chain(&old.sources).all(|source| source.content.is_none()) {
+            let section = positions(path, old, new, shipped.package);
+            sections.push(MapSection { section, language: Language::Unknown });
+            return Self { kind: ViewKind::Mappings, sections };
+        }
+        sections.extend(sources(path, old, new, shipped));
         if sections.is_empty() {
             let note = Some("Its sources are the same. Only positions and names changed.".to_owned());
-            sections.push(SourceSection { section: Section { note, ..positions_only() }, language: Language::Unknown });
+            sections.push(MapSection { section: Section { note, ..positions_only() }, language: Language::Unknown });
         }
-        return (ViewKind::Sources, sections);
+        Self { kind: ViewKind::Sources, sections }
     }
-    sections
-        .push(SourceSection { section: positions(path, old, new, context.subject.new), language: Language::Unknown });
-    (ViewKind::Mappings, sections)
 }
 
 fn positions_only() -> Section {
@@ -67,7 +100,7 @@ fn fields(map: &SourceMap, other: &SourceMap, is_added: bool) -> String {
     text
 }
 
-fn sources(path: &str, old: &SourceMap, new: &SourceMap, context: &Context) -> Vec<SourceSection> {
+fn sources(path: &str, old: &SourceMap, new: &SourceMap, shipped: &ShippedChanges) -> Vec<MapSection> {
     let (old, new) = (by_title(old), by_title(new));
     // Sources that are the same are never unescaped.
     let differing = |these: &BTreeMap<String, &Source>, those: &BTreeMap<String, &Source>| {
@@ -85,9 +118,8 @@ fn sources(path: &str, old: &SourceMap, new: &SourceMap, context: &Context) -> V
     changes.sort_by_key(|it| it.path().contains("node_modules/") || new.get(it.path()).is_some_and(|it| it.is_ignored));
     let section = |change: &Change| {
         let language = Language::of(change.path().split(['?', ' ']).next().unwrap_or_default());
-        let links =
-            resolve(path, change.path()).filter(|it| context.subject.new.file(it).is_some()).into_iter().collect();
-        SourceSection { section: Section { links, ..source(*change, context) }, language }
+        let links = resolve(path, change.path()).filter(|it| shipped.package.file(it).is_some()).into_iter().collect();
+        MapSection { section: Section { links, ..source(*change, shipped) }, language }
     };
     changes.par_iter().map(section).collect()
 }
@@ -107,13 +139,13 @@ fn by_title<'m, 'a>(map: &'m SourceMap<'a>) -> BTreeMap<String, &'m Source<'a>> 
     titled
 }
 
-fn source(change: Change, context: &Context) -> Section {
+fn source(change: Change, shipped: &ShippedChanges) -> Section {
     let title = display_path(change.old_path(), change.path());
     let contents = |file: Option<&File>| file.map(|it| it.contents.clone()).unwrap_or_default();
     let mut section = Section::new(title, contents(change.old()), contents(change.new()));
     section.is_removed = change.new().is_none();
-    if let Some(shipped) = context.shipped_twin(change) {
-        section.fold = Some(Fold { reason: FoldReason::SameChange, of: Some(shipped.to_owned()) });
+    if let Some(twin) = shipped.twin_of(change) {
+        section.fold = Some(Fold { reason: FoldReason::SameChange, of: Some(twin.to_owned()) });
     } else if section.edits.is_empty() {
         section.note = Some(format!("{}, with no change to any text", change.status().as_str()));
     }
@@ -137,13 +169,13 @@ fn positions(path: &str, old: &SourceMap, new: &SourceMap, package: &Snapshot) -
     };
     let shipped =
         new.sources.iter().filter_map(|it| resolve(path, it.name.as_deref()?)).filter(|it| package.file(it).is_some());
-    Section { note: Some(note), links: shipped.take(MOST_LINKS).collect(), fold: positions_only().fold, ..section }
+    Section { note: Some(note), links: shipped.take(MAX_LINKS).collect(), fold: positions_only().fold, ..section }
 }
 
 /// For each generated line, the source that it starts in and the lines of that source it covers.
 fn targets(map: &SourceMap) -> String {
     /// A section's offset can name any line, and a source's name can be of any length.
-    const MOST_BYTES: usize = 32 << 20;
+    const MAX_BYTES: usize = 32 << 20;
     let mut lines: BTreeMap<u32, (usize, u32, u32)> = BTreeMap::new();
     // The mappings have been checked already.
     let _ = map.segments(|generated, original| {
@@ -156,7 +188,7 @@ fn targets(map: &SourceMap) -> String {
     });
     let (mut text, mut titles) = (String::new(), HashMap::default());
     for line in 0..lines.last_key_value().map_or(0, |(line, _)| line.saturating_add(1)) {
-        if text.len() > MOST_BYTES {
+        if text.len() > MAX_BYTES {
             break;
         }
         if let Some(&(source, first, last)) = lines.get(&line) {

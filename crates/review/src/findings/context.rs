@@ -1,0 +1,127 @@
+//! What every rule looks at.
+
+use serde_json::Value;
+use shipdiff_archive::{Ecosystem, Snapshot};
+use shipdiff_diff::Change;
+
+use super::{Published, evidence::Place};
+use crate::{
+    Subject,
+    facts::{Code, Facts},
+    manifest::{self, Entry, Manifest, ManifestChange},
+    parallel::map_changes,
+    script::Failure,
+};
+
+pub(super) struct Context<'a> {
+    pub subject: &'a Subject<'a>,
+    pub changes: &'a [Change<'a>],
+    pub facts: &'a Facts<'a>,
+    pub old: Release<'a>,
+    pub new: Release<'a>,
+    pub manifest_changes: Vec<ManifestChange>,
+    /// The changed files that are code.
+    pub code: Vec<ChangedCode<'a>>,
+    /// The changed files that are or may be code, and could not be parsed.
+    pub unparsed: Vec<(&'a str, Failure)>,
+}
+
+pub(super) struct Release<'a> {
+    pub files: &'a Snapshot,
+    pub version: &'a str,
+    pub manifest: Manifest,
+    pub published: Published<'a>,
+    /// The registry's copy of the manifest.
+    pub listed: Option<Value>,
+    /// What installing it installs too, by the archive's manifest and by the registry's, in the order of their names.
+    pub dependencies: Vec<Dependency>,
+}
+
+pub(super) struct Dependency {
+    pub name: String,
+    pub entry: Entry,
+}
+
+pub(super) struct ChangedCode<'a> {
+    pub change: Change<'a>,
+    pub new: Code,
+}
+
+impl ChangedCode<'_> {
+    pub fn place(&self, offset: usize) -> Place {
+        Place::at(self.change.path(), &self.new.text, offset)
+    }
+}
+
+impl<'a> Release<'a> {
+    fn new(ecosystem: Ecosystem, files: &'a Snapshot, version: &'a str, published: Published<'a>) -> Self {
+        let manifest = Manifest::of(ecosystem, files);
+        let listed: Option<Value> = published.manifest.and_then(|json| serde_json::from_str(json).ok());
+        let listed_manifest = listed.as_ref().map(|json| manifest::from_json(json, "package.json")).unwrap_or_default();
+        let mut dependencies = Vec::new();
+        for ((field, name), entry) in manifest.entries.iter().chain(&listed_manifest.entries) {
+            if field.is_runtime() {
+                dependencies.push(Dependency { name: name.clone(), entry: entry.clone() });
+            }
+        }
+        dependencies.sort_by(|a, b| a.name.cmp(&b.name));
+        Self { files, version, manifest, published, listed, dependencies }
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        subject: &'a Subject<'a>,
+        changes: &'a [Change<'a>],
+        published: (Published<'a>, Published<'a>),
+        facts: &'a Facts<'a>,
+    ) -> Self {
+        let old = Release::new(subject.ecosystem, subject.old, subject.versions.0, published.0);
+        let new = Release::new(subject.ecosystem, subject.new, subject.versions.1, published.1);
+        let manifest_changes = Manifest::changes(subject.ecosystem, &old.manifest, &new.manifest);
+        let parsed = map_changes(changes, |change| {
+            let (before, after) = change.contents();
+            match change.new() {
+                Some(file) if before != after || change.old_path().is_some() => facts.changed_code(file, false),
+                _ => Ok(None),
+            }
+        });
+        let (mut code, mut unparsed) = (Vec::new(), Vec::new());
+        for (&change, parsed) in changes.iter().zip(parsed) {
+            match parsed {
+                Ok(parsed) => code.extend(parsed.map(|new| ChangedCode { change, new })),
+                Err(failure) => unparsed.push((change.path(), failure)),
+            }
+        }
+        Self { subject, changes, facts, old, new, manifest_changes, code, unparsed }
+    }
+
+    /// Whether the release is compared with the empty package.
+    pub fn is_first_release(&self) -> bool {
+        self.old.files.files().is_empty()
+    }
+
+    /// Whether the new package has this file with bytes that the old one did not have there.
+    pub fn is_changed(&self, path: &str) -> bool {
+        let Some(new) = self.new.files.file(path) else { return false };
+        self.old.files.file(path).is_none_or(|old| old.contents != new.contents)
+    }
+
+    /// The line of a new file that holds the last of `words`, which are looked for one after another.
+    pub fn place_of(&self, path: &str, words: &[&str]) -> Place {
+        let Some(file) = self.new.files.file(path) else { return Place::default() };
+        let find =
+            |from: usize, word: &&str| Some(from + memchr::memmem::find(&file.contents[from..], word.as_bytes())?);
+        match words.iter().try_fold(0, find) {
+            Some(offset) if !words.is_empty() => Place::at(path, &file.contents, offset),
+            _ => Place::file(path),
+        }
+    }
+
+    pub fn place_of_dependency(&self, Dependency { name, entry }: &Dependency) -> Place {
+        if entry.path.ends_with(".json") {
+            return self.place_of(&entry.path, &["ependencies\"", &format!("\"{name}\"")]);
+        }
+        self.place_of(&entry.path, &[&format!(": {name}")])
+    }
+}

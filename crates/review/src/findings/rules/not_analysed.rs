@@ -1,0 +1,69 @@
+//! `not-analysed`: what could not be parsed was not examined, so the absence of other findings says nothing about it.
+//!
+//! For example, a script with a syntax error, or a `package.json` that is not JSON.
+
+use std::hash::Hash;
+
+use shipdiff_archive::Ecosystem;
+
+use crate::{
+    findings::{
+        Context, Rule,
+        evidence::{Evidence, Place},
+        shrinkwrap,
+    },
+    script::Failure,
+};
+
+pub(super) struct NotAnalysed<'a> {
+    path: &'a str,
+    cause: Cause<'a>,
+}
+
+enum Cause<'a> {
+    Code(&'a Failure),
+    Manifest(&'a str),
+    Shrinkwrap(String),
+}
+
+impl Evidence for NotAnalysed<'_> {
+    const RULE: Rule = Rule::NotAnalysed;
+
+    fn identity(&self) -> impl Eq + Hash {
+        self.path
+    }
+
+    fn place(&self, _: &Context) -> Place {
+        match self.cause {
+            Cause::Code(Failure::SyntaxAt { line, .. }) => Place { line: Some(*line), ..Place::file(self.path) },
+            _ => Place::file(self.path),
+        }
+    }
+
+    fn message(&self) -> String {
+        match &self.cause {
+            Cause::Code(failure) => format!("its code was not examined: {failure}"),
+            Cause::Manifest(reason) => format!("the manifest cannot be read: {reason}"),
+            Cause::Shrinkwrap(reason) => format!("it cannot be read: {reason}"),
+        }
+    }
+}
+
+pub(super) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
+    let mut found = Vec::new();
+    for (path, failure) in &context.unparsed {
+        found.push(NotAnalysed { path, cause: Cause::Code(failure) });
+    }
+    if let Some((path, reason)) = &context.new.manifest.error
+        && context.is_changed(path)
+    {
+        found.push(NotAnalysed { path, cause: Cause::Manifest(reason) });
+    }
+    if context.subject.ecosystem == Ecosystem::Npm
+        && context.is_changed(shrinkwrap::PATH)
+        && let Err(reason) = shrinkwrap::addresses(context.new.files)
+    {
+        found.push(NotAnalysed { path: shrinkwrap::PATH, cause: Cause::Shrinkwrap(reason) });
+    }
+    found
+}

@@ -1,0 +1,138 @@
+//! `unmapped-code`: people read a build's sources, so code that is added after the build is read by nobody.
+//!
+//! For example, `dist/a.js` gaining `fetch` while no source in `dist/a.js.map` has that word.
+
+use std::hash::Hash;
+
+use bytes::Bytes;
+use foldhash::HashSet;
+use rayon::prelude::*;
+use shipdiff_diff::words::is_word_byte;
+
+use crate::{
+    facts::MapFile,
+    findings::{
+        Context, Rule,
+        context::ChangedCode,
+        evidence::{Evidence, Place},
+    },
+    program::behaviour::Sighting,
+    script::MIN_WORD_LETTERS,
+    source_map::resolve,
+    syntax::Language,
+};
+
+const MAX_NAMED: usize = 8;
+
+/// What compilers and bundlers write into any module.
+const BOILERPLATE: &str = "strict Object defineProperty exports module require value default enumerable configurable \
+    writable prototype hasOwnProperty call apply self push Symbol toStringTag Module arguments undefined";
+
+pub(super) struct UnmappedCode<'a> {
+    file: &'a ChangedCode<'a>,
+    /// There is at least one.
+    words: Vec<&'a Sighting<String>>,
+}
+
+impl Evidence for UnmappedCode<'_> {
+    const RULE: Rule = Rule::UnmappedCode;
+
+    fn identity(&self) -> impl Eq + Hash {
+        self.file.change.path()
+    }
+
+    fn place(&self, _: &Context) -> Place {
+        self.file.place(self.words[0].offset)
+    }
+
+    fn message(&self) -> String {
+        let named: Vec<_> = self.words.iter().take(MAX_NAMED).map(|word| format!("`{}`", word.what)).collect();
+        format!("the built file gains {}, found in neither its map's sources nor the old build", named.join(", "))
+    }
+}
+
+pub(super) fn check<'a>(context: &'a Context) -> Vec<UnmappedCode<'a>> {
+    // Against the empty package, every helper that a bundler adds would count.
+    if context.is_first_release() {
+        return Vec::new();
+    }
+    let suspects = context.code.par_iter().filter_map(gained_words);
+    let by_map = context.facts.group_by_map(suspects.map(|suspect| (suspect.file.change.file(), suspect)).collect());
+    let mut found: Vec<_> =
+        by_map.into_par_iter().flat_map_iter(|(map, suspects)| not_in_sources(suspects, &map, context)).collect();
+
+    // A bundler writes in the version and the names of chunks.
+    let new_paths = context.changes.iter().filter(|change| change.old().is_none() || change.old_path().is_some());
+    let names = new_paths.map(|change| change.path()).chain([context.new.version]);
+    forget(found.iter_mut().collect(), names.map(str::as_bytes));
+    // A new file has no old build, so the old package's other scripts stand in for one.
+    let old_scripts = context.old.files.files().iter().filter(|file| Language::of(&file.path) == Language::Script);
+    let added = found.iter_mut().filter(|suspect| suspect.file.change.old().is_none());
+    forget(added.collect(), old_scripts.map(|file| &file.contents[..]));
+
+    found.retain(|suspect| !suspect.words.is_empty());
+    found.sort_by_key(|suspect| suspect.file.change.path());
+    found
+}
+
+/// The words of a built file that its old side does not hold.
+fn gained_words<'a>(file: &'a ChangedCode<'a>) -> Option<UnmappedCode<'a>> {
+    let used = file.new.program.words.as_ref()?;
+    let (old, new) = file.change.contents();
+    let mut gained: HashSet<&[u8]> = words(changed_part(old, new)).collect();
+    let is_boilerplate = |word: &str| word.starts_with("__") || BOILERPLATE.split(' ').any(|known| known == word);
+    let words = used.iter().filter(|word| gained.remove(word.what.as_bytes()) && !is_boilerplate(&word.what));
+    let mut suspect = UnmappedCode { file, words: words.collect() };
+    forget(vec![&mut suspect], [old].into_iter());
+    (!suspect.words.is_empty()).then_some(suspect)
+}
+
+fn not_in_sources<'a>(mut suspects: Vec<UnmappedCode<'a>>, map: &MapFile, context: &Context) -> Vec<UnmappedCode<'a>> {
+    let built: HashSet<&str> = suspects.iter().map(|suspect| suspect.file.change.path()).collect();
+    let shipped = |name: &str| {
+        let path = resolve(&map.path, name).filter(|path| !built.contains(path.as_str()))?;
+        Some(context.new.files.file(&path)?.contents.clone())
+    };
+    let sources = &map.map.fields().sources;
+    let mut texts =
+        sources.iter().filter_map(|source| source.content().or_else(|| shipped(source.name.as_ref()?))).peekable();
+    if texts.peek().is_none() {
+        return Vec::new();
+    }
+    let names = sources.iter().filter_map(|source| source.name.clone().map(Bytes::from));
+    forget(suspects.iter_mut().collect(), texts.chain(names));
+    suspects
+}
+
+/// Takes the words that `texts` hold away from the suspects. It reads only for as long as any are left.
+fn forget(suspects: Vec<&mut UnmappedCode>, mut texts: impl Iterator<Item = impl AsRef<[u8]>>) {
+    let mut unknown: HashSet<&[u8]> = HashSet::default();
+    for suspect in &suspects {
+        unknown.extend(suspect.words.iter().copied().map(|word| word.what.as_bytes()));
+    }
+    while !unknown.is_empty()
+        && let Some(text) = texts.next()
+    {
+        for word in words(text.as_ref()) {
+            if let Some(&known) = unknown.get(word) {
+                unknown.remove(known);
+            }
+        }
+    }
+    for suspect in suspects {
+        suspect.words.retain(|word| unknown.contains(word.what.as_bytes()));
+    }
+}
+
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| !is_word_byte(*byte)).filter(|word| word.len() >= MIN_WORD_LETTERS)
+}
+
+/// `new` without the whole words that it starts and ends with as `old` does.
+fn changed_part<'a>(old: &[u8], new: &'a [u8]) -> &'a [u8] {
+    let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let start = new[..head].iter().rposition(|byte| !is_word_byte(*byte)).unwrap_or(0);
+    let end = new.len() - tail;
+    &new[start..end + new[end..].iter().take_while(|byte| is_word_byte(**byte)).count()]
+}

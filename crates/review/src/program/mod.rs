@@ -1,0 +1,76 @@
+//! What one parse tells of a piece of code, in terms that JavaScript and Python share.
+
+pub(crate) mod behaviour;
+
+use serde::{Deserialize, Serialize};
+use shipdiff_archive::File;
+use shipdiff_diff::extension;
+
+use self::behaviour::{Behaviour, Sighting};
+use crate::{script::Skeleton, syntax::is_declarations};
+
+/// The facts of one script or module. It is opaque outside this crate, and crosses from a worker to its parent.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Program {
+    pub(crate) behaviour: Behaviour,
+    /// Whether it is Python 2, whose tree the parser had to piece together.
+    pub(crate) is_recovered: bool,
+    /// The first place of each word that it uses as a global, as a property or in a string.
+    pub(crate) words: Option<Vec<Sighting<String>>>,
+    pub(crate) skeleton: Option<std::sync::Arc<Skeleton>>,
+}
+
+impl Program {
+    pub(crate) fn has(&self, detail: Detail) -> bool {
+        (!detail.with_skeleton || self.skeleton.is_some()) && (!detail.with_words || self.words.is_some())
+    }
+}
+
+/// The facts that cost more than the parse itself, and so are given only on request.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Detail {
+    pub with_skeleton: bool,
+    pub with_words: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Dialect {
+    /// A classic script or a module of either kind.
+    JavaScript,
+    CommonJs,
+    Module,
+    TypeScript,
+    Tsx,
+    Declarations,
+    Python,
+    PythonStub,
+}
+
+impl Dialect {
+    /// What the file's name or shebang says that it is.
+    pub fn of(file: &File) -> Option<Self> {
+        let shebang = file.contents.strip_prefix(b"#!").and_then(|rest| rest.split(|byte| *byte == b'\n').next());
+        let runs_with = |name: &str| shebang.is_some_and(|line| memchr::memmem::find(line, name.as_bytes()).is_some());
+        Some(match extension(&file.path).to_ascii_lowercase().as_str() {
+            _ if is_declarations(&file.path) && shebang.is_none() => Self::Declarations,
+            "js" | "jsx" => Self::JavaScript,
+            "cjs" => Self::CommonJs,
+            "mjs" => Self::Module,
+            "ts" | "mts" | "cts" => Self::TypeScript,
+            "tsx" => Self::Tsx,
+            "py" | "pyw" => Self::Python,
+            _ if runs_with("node") => Self::JavaScript,
+            _ if runs_with("python") => Self::Python,
+            "pyi" => Self::PythonStub,
+            _ => return None,
+        })
+    }
+
+    pub fn is_python(self) -> bool {
+        matches!(self, Self::Python | Self::PythonStub)
+    }
+
+    pub fn is_declarations(self) -> bool {
+        matches!(self, Self::Declarations | Self::PythonStub)
+    }
+}

@@ -1,0 +1,50 @@
+//! Parses JavaScript and TypeScript with oxc, and takes every fact from that one tree.
+
+use std::{cell::LazyCell, sync::Arc};
+
+use oxc::{
+    allocator::Allocator,
+    ast::ast,
+    parser::{ParseOptions, Parser},
+    semantic::SemanticBuilder,
+    span::SourceType,
+};
+
+use super::{Failure, examine::examine, skeleton, words::words};
+use crate::program::{Detail, Dialect, Program};
+
+pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Program, Failure> {
+    let allocator = Allocator::default();
+    let tree = syntax_tree(&allocator, source, dialect)?;
+    // Binding names costs more than parsing, and most files never need it.
+    let scoping = LazyCell::new(|| SemanticBuilder::new().build(&tree).semantic.into_scoping());
+    Ok(Program {
+        behaviour: examine(&tree, dialect, || &scoping),
+        is_recovered: false,
+        words: detail.with_words.then(|| words(&tree, &scoping)),
+        skeleton: detail.with_skeleton.then(|| Arc::new(skeleton::of(&tree, &scoping, dialect))),
+    })
+}
+
+/// Tries each grammar that a file of this dialect may be in. The error is that of the likeliest.
+fn syntax_tree<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect) -> Result<ast::Program<'a>, Failure> {
+    let grammars: &[SourceType] = match dialect {
+        Dialect::TypeScript => &[SourceType::ts(), SourceType::d_ts()],
+        Dialect::Declarations => &[SourceType::d_ts(), SourceType::cjs()],
+        Dialect::Tsx => &[SourceType::tsx()],
+        Dialect::Module => &[SourceType::mjs(), SourceType::jsx()],
+        _ => &[SourceType::unambiguous(), SourceType::cjs(), SourceType::jsx(), SourceType::tsx()],
+    };
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    let mut first_failure = None;
+    for grammar in grammars {
+        let parsed = Parser::new(allocator, source, *grammar).with_options(options).parse();
+        let Some(error) = parsed.diagnostics.errors().next() else { return Ok(parsed.program) };
+        if parsed.is_flow_language {
+            return Err(Failure::Syntax("it is written in Flow, which cannot be parsed".into()));
+        }
+        let offset = error.labels.first().map_or(0, |label| label.offset() as usize);
+        first_failure.get_or_insert_with(|| Failure::syntax_at(source, offset, &error.message));
+    }
+    Err(first_failure.unwrap_or_else(|| Failure::Syntax("it has no grammar".into())))
+}
