@@ -36,11 +36,27 @@ pub enum ErrorKind {
     RegistryDenied,
     /// The work goes on, and asking again will find it further along.
     NotReady,
-    /// With how long to wait.
-    Unavailable(Duration),
+    /// The registry has asked for a pause of this length.
+    RegistryThrottled(Duration),
+    /// Too much cold work is waiting or running already.
+    QueueFull,
+    /// The database or the blob store failed, or did not answer.
+    StoreUnavailable,
     /// Something stored is missing or altered. It has been discarded, so that it will be made again.
     Damaged,
     Internal,
+}
+
+impl ErrorKind {
+    /// How long a client should wait before it asks again, where waiting can help.
+    pub fn retry_after(self) -> Option<Duration> {
+        match self {
+            Self::TooMany(wait) | Self::RegistryThrottled(wait) => Some(wait),
+            Self::QueueFull | Self::StoreUnavailable => Some(Duration::from_secs(5)),
+            Self::NotReady | Self::Damaged => Some(Duration::from_secs(2)),
+            _ => None,
+        }
+    }
 }
 
 impl Error {
@@ -110,7 +126,8 @@ impl From<shipdiff_registry::Error> for Error {
                 .with_hint("check the registry's token or password in .npmrc, in the index's address or in .netrc"),
             RateLimited { retry_after, .. } => {
                 let wait = retry_after.unwrap_or(Duration::from_secs(30));
-                as_kind(ErrorKind::Unavailable(wait)).with_hint(format!("try again in {} s", wait.as_secs().max(1)))
+                as_kind(ErrorKind::RegistryThrottled(wait))
+                    .with_hint(format!("try again in {} s", wait.as_secs().max(1)))
             }
             Stalled { .. } => as_kind(ErrorKind::Registry).raised_by("timeout"),
             TooLarge { .. } => as_kind(ErrorKind::Registry).raised_by("max-metadata"),

@@ -13,7 +13,7 @@ use super::{
     warn,
 };
 use crate::{
-    comparison::{Pair, PathFilter, Side},
+    comparison::{Comparison, Pair, PathFilter, Side},
     error::Result,
     isolation::Workers,
     report::{self, Style, printable},
@@ -111,11 +111,14 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         let mut comparison = pair.review(&filter, whitespace, &workers);
         accept(&mut comparison.summary.findings);
         comparison.summary.outcome = Outcome::of(&comparison.summary.findings);
+        let Comparison { summary, files } = &comparison;
         terminal.show(|out| match format {
-            Format::Json => report::json::write(&comparison.summary, out),
-            Format::Markdown => out
-                .write_all(report::markdown::comparison(&comparison, options, settings.public_url.as_ref()).as_bytes()),
-            _ => report::review::write(&comparison, options, terminal.style, out),
+            Format::Json => report::json::write(summary, out),
+            Format::Markdown => {
+                let markdown = report::markdown::comparison(summary, files, options, settings.public_url.as_ref())?;
+                out.write_all(markdown.as_bytes())
+            }
+            _ => report::review::write(summary, files, options, terminal.style, out),
         })?;
         std::mem::forget(comparison.files);
         comparison.summary.findings

@@ -69,7 +69,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     // This runs on other people's pull requests, whose .npmrc must not decide where requests and tokens go.
     let mut report = block_on(async {
         let service = Service::open(&settings, Ambient::UserOnly).await?;
-        let report = service.review_lock(changes, &|| bar.inc(1)).await;
+        let report = service.lock_reviews.review(changes, &|| bar.inc(1)).await;
         storage::tidy(&service.store, &settings).await;
         Ok(report)
     })?;

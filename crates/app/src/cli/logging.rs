@@ -6,7 +6,7 @@ use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 /// Lines past these are dropped, so that a log that nobody reads cannot stall the service.
-const MOST_WAITING_LINES: usize = 16_384;
+const MAX_WAITING_LINES: usize = 16_384;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
@@ -30,7 +30,7 @@ impl LogArgs {
     /// Logs to standard error. Dropping the guard writes out what is still waiting.
     pub fn start(&self) -> WorkerGuard {
         let is_terminal = io::stderr().is_terminal();
-        let writer = NonBlockingBuilder::default().buffered_lines_limit(MOST_WAITING_LINES);
+        let writer = NonBlockingBuilder::default().buffered_lines_limit(MAX_WAITING_LINES);
         let (writer, guard) = writer.finish(BufWriter::with_capacity(64 << 10, io::stderr()));
         let log = fmt::layer().with_writer(writer).with_target(false);
         let log = match self.log_format.unwrap_or(if is_terminal { Format::Text } else { Format::Json }) {

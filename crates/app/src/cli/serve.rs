@@ -7,10 +7,11 @@ use super::{block_on, logging::LogArgs};
 use crate::{
     error::{Error, Result},
     http::{self, Access, ClientSettings, Clients},
+    secret::random,
     service::Service,
     settings::{DEFAULT_LISTEN, Settings, given},
     store::{DatabaseAt, create_private_file},
-    watch::{WatchSettings, Watcher, random},
+    watch::{WatchSettings, Watcher},
 };
 
 #[derive(clap::Args)]

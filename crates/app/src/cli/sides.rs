@@ -59,8 +59,9 @@ fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
     let downloads = Downloads::new();
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
-        let (from, to) = service.hold_pair(service.resolve(&request).await?, &downloads.progress()).await?;
-        let pair = service.read_pair(from.as_ref(), &to).await;
+        let choices = service.resolver.resolve(&request).await?;
+        let archives = service.archives.fetch_both(choices, &downloads.progress()).await?;
+        let pair = service.unpacker.read_pair(&archives).await;
         storage::tidy(&service.store, settings).await;
         pair
     })

@@ -7,7 +7,7 @@ use shipdiff_archive::ByteSize;
 use super::{block_on, warn};
 use crate::{
     error::{Error, Result},
-    report::count,
+    plural::count,
     settings::Settings,
     store::{Copied, DatabaseAt, Location, Store, copy_sqlite_file},
 };

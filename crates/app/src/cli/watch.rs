@@ -9,12 +9,14 @@ use shipdiff_review::findings::Severity;
 
 use super::{block_on, local, logging::LogArgs, serve, storage, warn};
 use crate::{
+    domain::{NewReceiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
-    report::{self, count, printable},
+    plural::count,
+    report::{self, printable},
     service::Service,
     settings::Settings,
     store::Store,
-    watch::{NewReceiver, ReceiverKind, ShownWatch, Watch, WatchChanges, WatchSettings, Watcher, packages_in},
+    watch::{WatchSettings, Watcher, packages_in},
 };
 
 #[derive(Subcommand)]

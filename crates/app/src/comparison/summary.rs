@@ -15,6 +15,7 @@ use shipdiff_review::{
 use utoipa::ToSchema;
 
 use super::Pair;
+use crate::plural::count;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[schema(as = Comparison)]
@@ -269,9 +270,7 @@ impl Summary {
 
     /// `12 files, 1.5 MiB → 13 files, 1.6 MiB`.
     pub fn sizes(&self) -> String {
-        [&self.from, &self.to]
-            .map(|it| format!("{}, {}", crate::report::count(it.files, "file"), ByteSize(it.size)))
-            .join(" → ")
+        [&self.from, &self.to].map(|it| format!("{}, {}", count(it.files, "file"), ByteSize(it.size))).join(" → ")
     }
 
     /// The indices of the folded files, by reason.
@@ -286,6 +285,6 @@ impl Summary {
     /// `9 files to read, 27 folded`.
     pub fn reading_load(&self) -> String {
         let open = self.files.iter().filter(|it| it.fold.is_none()).count();
-        format!("{} to read, {} folded", crate::report::count(open, "file"), self.files.len() - open)
+        format!("{} to read, {} folded", count(open, "file"), self.files.len() - open)
     }
 }

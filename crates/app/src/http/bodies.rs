@@ -18,7 +18,7 @@ use crate::{
     service::Service,
 };
 
-const MOST: ByteSize = ByteSize(32 << 20);
+const MAX_SIZE: ByteSize = ByteSize(32 << 20);
 /// A body takes no part of the budget until this much has really come, so that announcing one costs the service nothing.
 const FREE_BYTES: usize = 128 << 10;
 /// A client that is still sending when the connection closes may never see the refusal.
@@ -34,7 +34,7 @@ pub(super) async fn read(
     }
     let (parts, body) = request.into_parts();
     let (stated, mut chunks) = (body.size_hint().exact(), body.into_data_stream());
-    if stated > Some(MOST.0) {
+    if stated > Some(MAX_SIZE.0) {
         return Err(refuse_as_too_large(chunks));
     }
     let too_slow = |_| Error::new(ErrorKind::TooSlow, "the request's body arrives too slowly");
@@ -45,12 +45,12 @@ pub(super) async fn read(
         let chunk = chunk.map_err(|error| Error::bad_request(format!("the body cannot be read: {error}")))?;
         credit.settle(asked_at.elapsed(), chunk.len());
         bytes.extend_from_slice(&chunk);
-        if bytes.len() as u64 > MOST.0 {
+        if bytes.len() as u64 > MAX_SIZE.0 {
             return Err(refuse_as_too_large(chunks));
         }
         if bytes.len() > FREE_BYTES && reservation.is_none() {
             // Once for the body, and once for its strings.
-            let reserve = service.budget.uploads.reserve((2 * stated.unwrap_or(MOST.0)).max(1 << 20));
+            let reserve = service.budget.uploads.reserve((2 * stated.unwrap_or(MAX_SIZE.0)).max(1 << 20));
             reservation = Some(within(PATIENCE, async { Ok(reserve.await) }).await?);
         }
     }
@@ -59,5 +59,5 @@ pub(super) async fn read(
 
 fn refuse_as_too_large(rest: BodyDataStream) -> Error {
     tokio::spawn(timeout(LINGER, rest.all(async |chunk| chunk.is_ok())));
-    Error::new(ErrorKind::TooLarge, format!("the body is over the limit of {MOST}"))
+    Error::new(ErrorKind::TooLarge, format!("the body is over the limit of {MAX_SIZE}"))
 }

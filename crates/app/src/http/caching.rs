@@ -9,7 +9,7 @@ use axum::{
 };
 use shipdiff_registry::Digest;
 
-use crate::{error::Result, service::off_thread};
+use crate::{blocking::off_thread, error::Result};
 
 /// A larger body is hashed off the async threads.
 const SMALL_BYTES: usize = 256 << 10;

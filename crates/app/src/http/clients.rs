@@ -21,7 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 const EXPOSED_RATE: u32 = 1200;
 /// For one address that is held to a rate. A browser opens six.
-const MOST_CONNECTIONS_EACH: usize = 128;
+const MAX_CONNECTIONS_EACH: usize = 128;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Clients")]
@@ -93,7 +93,7 @@ impl Clients {
     pub(super) fn connect(self: &Arc<Self>, peer: IpAddr) -> Option<Connection> {
         let mut connections = self.connections.lock().unwrap_or_else(PoisonError::into_inner);
         let open = connections.entry(owner(peer)).or_default();
-        if *open >= MOST_CONNECTIONS_EACH && self.rate.is_some() && !self.is_proxy(peer) {
+        if *open >= MAX_CONNECTIONS_EACH && self.rate.is_some() && !self.is_proxy(peer) {
             return None;
         }
         *open += 1;

@@ -17,8 +17,8 @@ use tower::ServiceExt;
 use super::{Clients, PATIENCE, pace::Paced};
 
 /// Any more wait in the system's backlog.
-const MOST_CONNECTIONS: u64 = 4096;
-const MOST_HEAD_BYTES: usize = 64 << 10;
+const MAX_CONNECTIONS: u64 = 4096;
+const MAX_HEAD_BYTES: usize = 64 << 10;
 /// Long enough for every request in flight to have its answer, and within the 30 s that supervisors often allow.
 const DRAIN_WITHIN: Duration = PATIENCE.saturating_add(Duration::from_secs(2));
 const FORGET_CLIENTS_EVERY: Duration = Duration::from_secs(60);
@@ -26,8 +26,8 @@ const FORGET_CLIENTS_EVERY: Duration = Duration::from_secs(60);
 /// Serves until `stop`. New connections are then refused, and the requests in flight are finished.
 pub async fn serve(listener: TcpListener, router: Router, clients: Arc<Clients>, stop: impl Future<Output = ()>) {
     // Half of the files that may be open are left for everything else.
-    let files = rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS).unwrap_or(1024);
-    let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS.min(files / 2) as usize));
+    let files = rlimit::increase_nofile_limit(2 * MAX_CONNECTIONS).unwrap_or(1024);
+    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS.min(files / 2) as usize));
     let (shutdown, mut stop, mut tidy) =
         (GracefulShutdown::new(), pin!(stop), tokio::time::interval(FORGET_CLIENTS_EVERY));
     loop {
@@ -65,7 +65,7 @@ async fn talk(stream: TcpStream, peer: IpAddr, router: Router, clients: Arc<Clie
         router.clone().oneshot(request)
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(clients.timeout).max_buf_size(MOST_HEAD_BYTES);
+    builder.timer(TokioTimer::new()).header_read_timeout(clients.timeout).max_buf_size(MAX_HEAD_BYTES);
     if let Err(error) = shutdown.watch(builder.serve_connection(stream, answer)).await {
         tracing::debug!(%error, %peer, "a connection ended");
     }

@@ -11,6 +11,7 @@ mod operations;
 mod pace;
 mod pages;
 mod problem;
+mod query;
 mod resource;
 
 use std::{sync::Arc, time::Duration};

@@ -13,22 +13,22 @@ use tokio::{
     time::{Instant, Sleep, sleep},
 };
 
-const LEAST_BYTES_PER_SECOND: f64 = (64 << 10) as f64;
+const MIN_BYTES_PER_SECOND: f64 = (64 << 10) as f64;
 
 /// How much longer a client may be waited for. Each byte earns it some time, up to what it started with.
 pub(super) struct Credit {
     pub left: Duration,
-    most: Duration,
+    max: Duration,
 }
 
 impl Credit {
-    pub fn new(most: Duration) -> Self {
-        Self { left: most, most }
+    pub fn new(max: Duration) -> Self {
+        Self { left: max, max }
     }
 
     pub fn settle(&mut self, waited: Duration, bytes: usize) {
-        let earned = Duration::from_secs_f64(bytes as f64 / LEAST_BYTES_PER_SECOND);
-        self.left = self.most.min(self.left.saturating_sub(waited) + earned);
+        let earned = Duration::from_secs_f64(bytes as f64 / MIN_BYTES_PER_SECOND);
+        self.left = self.max.min(self.left.saturating_sub(waited) + earned);
     }
 }
 

@@ -30,7 +30,11 @@ pub(super) fn status(error: &Error) -> StatusCode {
         ErrorKind::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
         ErrorKind::Unreadable => StatusCode::UNPROCESSABLE_ENTITY,
         ErrorKind::Registry | ErrorKind::RegistryDenied => StatusCode::BAD_GATEWAY,
-        ErrorKind::NotReady | ErrorKind::Unavailable(_) | ErrorKind::Damaged => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorKind::NotReady
+        | ErrorKind::RegistryThrottled(_)
+        | ErrorKind::QueueFull
+        | ErrorKind::StoreUnavailable
+        | ErrorKind::Damaged => StatusCode::SERVICE_UNAVAILABLE,
         ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }
@@ -41,21 +45,21 @@ pub(super) fn respond(error: &Error, body: impl IntoResponse) -> Response {
     if response.status().is_server_error() && error.kind != ErrorKind::NotReady {
         tracing::warn!(error = error.message, "request failed");
     }
-    let extra = match error.kind {
-        ErrorKind::Unavailable(wait) | ErrorKind::TooMany(wait) => {
-            Some((header::RETRY_AFTER, wait.as_secs().max(1).into()))
-        }
-        ErrorKind::NotReady | ErrorKind::Damaged => Some((header::RETRY_AFTER, 2.into())),
-        ErrorKind::Unauthorized => {
-            Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"shipdiff\"")))
-        }
-        ErrorKind::NotAdmin => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
+    let headers = response.headers_mut();
+    if let Some(wait) = error.kind.retry_after() {
+        headers.insert(header::RETRY_AFTER, wait.as_secs().max(1).into());
+    }
+    let challenge = match error.kind {
+        ErrorKind::Unauthorized => Some("Basic realm=\"shipdiff\""),
+        ErrorKind::NotAdmin => Some("Bearer"),
         _ => None,
     };
-    response.headers_mut().extend(extra);
+    if let Some(challenge) = challenge {
+        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
+    }
     if error.kind == ErrorKind::NotReady {
         // Tells this 503 from one where asking again at once would not help.
-        response.headers_mut().insert("x-shipdiff-working", HeaderValue::from_static("true"));
+        headers.insert("x-shipdiff-working", HeaderValue::from_static("true"));
     }
     response
 }

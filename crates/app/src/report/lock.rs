@@ -1,5 +1,5 @@
 use super::{Colour, Style, count, findings};
-use crate::service::{LockReport, LockedPackage};
+use crate::domain::{LockReport, LockedPackage};
 
 pub fn text(report: &LockReport, style: Style) -> String {
     let mut text =

@@ -9,24 +9,24 @@ use shipdiff_diff::Options;
 use shipdiff_review::findings::{Finding, Outcome};
 use url::Url;
 
-use super::{Style, count, findings::meaning, printable, review};
+use super::{BestViews, Style, count, findings::meaning, printable, review};
 use crate::{
     address::{Address, absolute, line_anchor},
-    comparison::Comparison,
-    service::LockReport,
+    comparison::Summary,
+    domain::LockReport,
 };
 
 /// GitHub refuses a comment of more than 65,536 characters. This leaves room for the closing lines.
-const MOST_BYTES: usize = 60_000;
-const MOST_SPAN_CHARS: usize = 500;
-const MOST_FINDINGS_A_PACKAGE: usize = 10;
+const MAX_BYTES: usize = 60_000;
+const MAX_SPAN_CHARS: usize = 500;
+const MAX_FINDINGS_A_PACKAGE: usize = 10;
 
 fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 fn code(text: &str) -> String {
-    let text: String = printable(text).chars().take(MOST_SPAN_CHARS).collect();
+    let text: String = printable(text).chars().take(MAX_SPAN_CHARS).collect();
     let fence = "`".repeat(longest_backticks(&text) + 1);
     format!("{fence} {text} {fence}")
 }
@@ -44,7 +44,7 @@ struct Comment {
 
 impl Comment {
     fn line(&mut self, line: impl AsRef<str>) {
-        if self.left_out == 0 && self.text.len() + line.as_ref().len() < MOST_BYTES {
+        if self.left_out == 0 && self.text.len() + line.as_ref().len() < MAX_BYTES {
             self.text.extend([line.as_ref(), "\n"]);
         } else {
             self.left_out += 1;
@@ -76,8 +76,12 @@ impl Comment {
     }
 }
 
-pub fn comparison(comparison: &Comparison, options: Options, base: Option<&Url>) -> String {
-    let summary = &comparison.summary;
+pub fn comparison(
+    summary: &Summary,
+    views: &dyn BestViews,
+    options: Options,
+    base: Option<&Url>,
+) -> io::Result<String> {
     let page = base.map(|_| absolute(base, Address::pinned(&summary.from, &summary.to)));
     let mut comment = Comment::default();
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
@@ -98,8 +102,12 @@ pub fn comparison(comparison: &Comparison, options: Options, base: Option<&Url>)
         comment.line(format!("- {}", code(&remark)));
     }
 
-    let mut files = Bounded { bytes: Vec::new(), room: MOST_BYTES.saturating_sub(comment.text.len() + 1000) };
-    let is_whole = review::write_files(comparison, options, Style::Plain, &mut files).is_ok();
+    let mut files = Bounded { bytes: Vec::new(), room: MAX_BYTES.saturating_sub(comment.text.len() + 1000) };
+    let is_whole = match review::write_files(summary, views, options, Style::Plain, &mut files) {
+        Ok(()) => true,
+        Err(error) if error.kind() == io::ErrorKind::WriteZero => false,
+        Err(error) => return Err(error),
+    };
     let text = String::from_utf8_lossy(&files.bytes);
     // Only a line of backticks alone closes a fence. One of a package's has a mark before it, which may be a blank.
     let fence = "`".repeat(longest_backticks(&text).clamp(3, 200) + 1);
@@ -115,7 +123,7 @@ pub fn comparison(comparison: &Comparison, options: Options, base: Option<&Url>)
             "\n**Cut short:** the rest did not fit in a comment. `shipdiff diff --format review` prints all of it.",
         );
     }
-    comment.finish()
+    Ok(comment.finish())
 }
 
 /// Takes bytes until it has no more room, and then fails, which stops the writer early.
@@ -149,7 +157,7 @@ pub fn lock(report: &LockReport) -> String {
             package.outcome
         ));
         package.error.iter().for_each(|it| comment.line(format!("  - not reviewed: {}", code(it))));
-        let (listed, rest) = package.findings.split_at(package.findings.len().min(MOST_FINDINGS_A_PACKAGE));
+        let (listed, rest) = package.findings.split_at(package.findings.len().min(MAX_FINDINGS_A_PACKAGE));
         listed.iter().for_each(|it| comment.finding("  ", it, page.as_deref()));
         if let Some(next) = rest.first() {
             comment.line(format!("  - and {} more, {} or lower", rest.len(), next.severity));

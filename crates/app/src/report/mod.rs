@@ -10,9 +10,21 @@ pub mod review;
 pub mod stat;
 mod style;
 
-pub use style::{Colour, Style, printable};
+use std::borrow::Cow;
 
-/// `1 file`, `2 files`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+use shipdiff_review::{FileReview, View};
+
+pub use self::style::{Colour, Style, printable};
+use crate::plural::count;
+
+/// All that a report reads of a comparison besides its summary, so that a stored comparison serves as well as a new one.
+pub trait BestViews: Sync {
+    /// The best view of the summary's file with this index. `None` if it is stored and cannot be decoded.
+    fn best_view(&self, file: usize) -> Option<Cow<'_, View>>;
+}
+
+impl BestViews for Vec<FileReview> {
+    fn best_view(&self, file: usize) -> Option<Cow<'_, View>> {
+        self.get(file)?.views.first().map(Cow::Borrowed)
+    }
 }

@@ -9,45 +9,55 @@ use std::{
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
 use shipdiff_diff::{Line, Marking, Moves, Op, Options, Status};
-use shipdiff_review::{FileReview, FoldReason, Section, ViewKind};
+use shipdiff_review::{FoldReason, Section, View, ViewKind};
 
 use super::{
-    Colour, Style, count,
+    BestViews, Colour, Style, count,
     elision::{Piece, pieces},
     findings,
 };
-use crate::comparison::{Comparison, FileSummary, Summary, shown_hunk};
+use crate::comparison::{FileSummary, Summary, shown_hunk};
 
 /// A larger group of folded files is counted, not listed.
 const MOST_LISTED: usize = 50;
 
-pub fn write(comparison: &Comparison, options: Options, style: Style, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(
+    summary: &Summary,
+    views: &dyn BestViews,
+    options: Options,
+    style: Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut head = Page { text: String::new(), style };
-    head.heading(&comparison.summary);
+    head.heading(summary);
     out.write_all(head.text.as_bytes())?;
-    write_files(comparison, options, style, out)
+    write_files(summary, views, options, style, out)
 }
 
+/// Fails with `InvalidData` if a view cannot be had.
 pub(super) fn write_files(
-    Comparison { summary, files }: &Comparison,
+    summary: &Summary,
+    views: &dyn BestViews,
     options: Options,
     style: Style,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let new_page = || Page { text: String::new(), style };
+    let draw_file = |&index: &usize| {
+        let (file, mut page) = (&summary.files[index], new_page());
+        if file.status == Status::Removed {
+            page.removed_file(file);
+        } else {
+            page.file(file, &*views.best_view(index)?, options);
+        }
+        Some(page.text)
+    };
     for batch in summary.reading_order().chunks(512) {
-        let page = |index: &usize| {
-            let mut page = new_page();
-            page.file(&summary.files[*index], &files[*index], options);
-            page.text
-        };
-        batch
-            .par_iter()
-            .with_max_len(1)
-            .map(page)
-            .collect::<Vec<_>>()
-            .iter()
-            .try_for_each(|text| out.write_all(text.as_bytes()))?;
+        let texts: Vec<_> = batch.par_iter().with_max_len(1).map(draw_file).collect();
+        for text in texts {
+            let text = text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "a view cannot be decoded"))?;
+            out.write_all(text.as_bytes())?;
+        }
     }
     let mut tail = new_page();
     tail.folds(summary);
@@ -85,16 +95,16 @@ impl Page {
         self.line(Colour::None, &format!("  size: {}", summary.sizes()));
     }
 
-    fn file(&mut self, summary: &FileSummary, file: &FileReview, options: Options) {
-        if file.status == Status::Removed {
-            let size = ByteSize(file.old.as_ref().map_or(0, |it| it.size));
-            return self.line(Colour::Bold, &format!("=== {} (removed, {size})", file.path));
-        }
-        let view = &file.views[0];
+    fn removed_file(&mut self, file: &FileSummary) {
+        let size = ByteSize(file.old.as_ref().map_or(0, |old| old.size));
+        self.line(Colour::Bold, &format!("=== {} (removed, {size})", file.path));
+    }
+
+    fn file(&mut self, summary: &FileSummary, view: &View, options: Options) {
         let shown_as =
             if view.kind == ViewKind::Raw { String::new() } else { format!(", {} view", view.kind.as_str()) };
         self.line(Colour::None, "");
-        self.line(Colour::Bold, &format!("=== {} ({}{shown_as})", summary.display_path(), file.status.as_str()));
+        self.line(Colour::Bold, &format!("=== {} ({}{shown_as})", summary.display_path(), summary.status.as_str()));
         summary.remarks().iter().for_each(|remark| self.line(Colour::Yellow, &format!("# {remark}")));
         let mut folded = BTreeMap::new();
         for section in &view.sections {

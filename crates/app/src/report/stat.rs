@@ -5,8 +5,8 @@ use shipdiff_diff::{Change, LineDiff, Whitespace, display_path};
 
 use super::{Colour, Style, count, printable};
 
-const MOST_NAME_WIDTH: usize = 70;
-const MOST_BAR_WIDTH: usize = 30;
+const MAX_NAME_WIDTH: usize = 70;
+const MAX_BAR_WIDTH: usize = 30;
 
 /// A line for each file with its counts and a bar, then the totals, as in `git diff --stat`.
 pub fn write(changes: &[Change], whitespace: Whitespace, style: Style, out: &mut dyn Write) -> io::Result<()> {
@@ -18,12 +18,12 @@ pub fn write(changes: &[Change], whitespace: Whitespace, style: Style, out: &mut
     let counts: Vec<_> = changes.par_iter().with_max_len(1).map(counts).collect();
     let names: Vec<_> =
         changes.iter().map(|it| printable(&display_path(it.old_path(), it.path())).into_owned()).collect();
-    let width = names.iter().map(|it| it.chars().count()).max().unwrap_or(0).min(MOST_NAME_WIDTH);
-    let most = counts.iter().map(|(added, removed)| added + removed).max().unwrap_or(0).max(MOST_BAR_WIDTH);
+    let width = names.iter().map(|it| it.chars().count()).max().unwrap_or(0).min(MAX_NAME_WIDTH);
+    let most = counts.iter().map(|(added, removed)| added + removed).max().unwrap_or(0).max(MAX_BAR_WIDTH);
 
     for ((change, name), (added, removed)) in changes.iter().zip(names).zip(&counts) {
         let bar = |mark: &str, lines: usize, colour| {
-            style.paint(colour, &mark.repeat((lines * MOST_BAR_WIDTH).div_ceil(most))).into_owned()
+            style.paint(colour, &mark.repeat((lines * MAX_BAR_WIDTH).div_ceil(most))).into_owned()
         };
         let (old, new) = change.contents();
         let mut line = match change.is_binary() && old != new {

@@ -3,82 +3,262 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use shipdiff_archive::{Limit, Limits};
-use shipdiff_registry::{Ambient, Attestation, Checksum, Digest, PackageId};
+use shipdiff_registry::{Ambient, Attestation, Checksum, Digest, PackageId, Registries};
 use shipdiff_review::findings::Provenance;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::Semaphore;
 use url::Url;
 
-use super::{Choice, Service, off_thread};
+use super::{
+    Choice, Sides,
+    budget::{Budget, QueuePlace},
+    flights::Flights,
+};
 use crate::{
-    comparison::{Listing, Package, Pair, Side},
+    blocking::off_thread,
+    comparison::{Listing, Side},
     error::{Error, ErrorKind, Result},
     metrics::METRICS,
-    store::{BlobKey, Pack, Records, StoredArchive},
+    store::{BlobKey, Pack, Records, Store, StoredArchive},
 };
 
-/// What the name of a public service's shelf starts with. The registry's address follows.
-pub const PUBLIC_SHELF: &str = "public ";
+/// What a public service's namespaces start with. The registry's address follows. It is stored, so it must not change.
+pub const PUBLIC_NAMESPACE: &str = "public ";
 /// For a version and a file name together. They are part of a key, and PostgreSQL indexes no long one.
-const MOST_NAME_BYTES: usize = 1024;
+const MAX_NAME_BYTES: usize = 1024;
+const CONCURRENT_DOWNLOADS: usize = 8;
 
 /// Told a file's name, the bytes received so far, and the total if it is known.
 pub type Progress = Option<Arc<dyn Fn(&str, u64, Option<u64>) + Send + Sync>>;
 
 /// An archive that has been downloaded.
 #[derive(Clone)]
-pub struct Held {
+pub struct Archive {
     pub choice: Choice,
     pub digest: Digest,
     provenance: Option<Provenance>,
 }
 
-impl Held {
+impl Archive {
+    pub fn file_name(&self) -> &str {
+        &self.choice.artifact.file_name
+    }
+
     pub(super) fn listing(&self) -> Listing {
-        let host = Url::parse(&self.choice.artifact.url).ok().map(|it| it.authority().to_owned());
+        let host = Url::parse(&self.choice.artifact.url).ok().map(|url| url.authority().to_owned());
         Listing { manifest: self.choice.release.manifest.clone(), registry_hosts: host.into_iter().collect() }
     }
 
     pub fn side(&self) -> Side {
         let Choice { package, release, artifact, .. } = &self.choice;
-        let others = release.artifacts.iter().filter(|it| it.file_name != artifact.file_name);
+        let others = release.artifacts.iter().filter(|other| other.file_name != artifact.file_name);
         Side {
             artifact: Some(artifact.file_name.clone()),
             digest: Some(self.digest.clone()),
             pick: artifact.pick.clone(),
-            unexamined_artifacts: others.map(|it| it.file_name.clone()).collect(),
+            unexamined_artifacts: others.map(|other| other.file_name.clone()).collect(),
             verified: !artifact.checksums.is_empty(),
             published: artifact.published.clone().or_else(|| release.published.clone()),
             publisher: release.publisher.clone(),
             provenance: self.provenance.clone(),
             deprecated: release.deprecated.clone(),
             yanked: artifact.yanked.is_some(),
-            yanked_reason: artifact.yanked.clone().filter(|it| !it.is_empty()),
+            yanked_reason: artifact.yanked.clone().filter(|reason| !reason.is_empty()),
             ..Side::new(package.ecosystem, &package.name, &release.version)
         }
     }
 }
 
-impl Service {
-    pub async fn hold(self: &Arc<Self>, choice: Choice, progress: &Progress) -> Result<Held> {
-        if choice.release.version.len() + choice.artifact.file_name.len() > MOST_NAME_BYTES {
-            let message = format!("its version and file name are over the limit of {MOST_NAME_BYTES} bytes");
-            return Err(Error::new(
-                ErrorKind::Unreadable,
-                format!("a release of {} cannot be kept: {message}", choice.package.name),
-            ));
+/// Downloads with the same key are one download.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct DownloadKey {
+    package: PackageId,
+    url: String,
+    checksums: Vec<String>,
+}
+
+/// Why an archive is downloaded.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    /// The database does not know it.
+    Unknown,
+    /// The database knows it, but its blob is gone or altered.
+    Damaged,
+}
+
+pub struct Archives {
+    registries: Arc<Registries>,
+    store: Arc<Store>,
+    budget: Arc<Budget>,
+    ambient: Ambient,
+    downloads: Semaphore,
+    flights: Flights<DownloadKey, Digest>,
+}
+
+impl Archives {
+    pub(super) fn new(
+        registries: &Arc<Registries>,
+        store: &Arc<Store>,
+        budget: &Arc<Budget>,
+        ambient: Ambient,
+    ) -> Self {
+        Self {
+            registries: registries.clone(),
+            store: store.clone(),
+            budget: budget.clone(),
+            ambient,
+            downloads: Semaphore::new(CONCURRENT_DOWNLOADS),
+            flights: Flights::default(),
+        }
+    }
+
+    /// Downloads the archive unless it is stored already.
+    pub async fn fetch(self: &Arc<Self>, choice: Choice, progress: &Progress) -> Result<Archive> {
+        if choice.release.version.len() + choice.artifact.file_name.len() > MAX_NAME_BYTES {
+            let cause = format!("its version and file name are over the limit of {MAX_NAME_BYTES} bytes");
+            let message = format!("a release of {} cannot be kept: {cause}", choice.package.name);
+            return Err(Error::new(ErrorKind::Unreadable, message));
         }
         let digest = match self.look_up(&choice).await? {
             Some(digest) => digest,
-            None => self.download(&choice, progress, true).await?,
+            None => self.download(&choice, progress, Need::Unknown).await?,
         };
         self.store.blobs.touch(&BlobKey::archive(&digest));
-        match &choice.pin {
-            Some(pin) if *pin != digest => {
-                Err(Error::not_found(format!("{} has the digest {digest}, not {pin}", choice.artifact.file_name)))
-            }
-            _ => Ok(Held { provenance: self.provenance(&choice, &digest).await?, choice, digest }),
+        if let Some(pin) = &choice.pin
+            && *pin != digest
+        {
+            return Err(Error::not_found(format!("{} has the digest {digest}, not {pin}", choice.artifact.file_name)));
         }
+        Ok(Archive { provenance: self.provenance(&choice, &digest).await?, choice, digest })
+    }
+
+    pub async fn fetch_both(self: &Arc<Self>, choices: Sides<Choice>, progress: &Progress) -> Result<Sides<Archive>> {
+        let from = async {
+            let Some(from) = choices.from else { return Ok(None) };
+            self.fetch(from, progress).await.map(Some)
+        };
+        let (from, to) = tokio::try_join!(from, self.fetch(choices.to, progress))?;
+        Ok(Sides { from, to })
+    }
+
+    /// As [`Self::fetch_both`], for a client, whose downloads need a place in the queue.
+    pub(super) async fn fetch_queued(
+        self: &Arc<Self>,
+        choices: Sides<Choice>,
+        progress: &Progress,
+    ) -> Result<Sides<Archive>> {
+        let _place = self.enqueue_if_missing(&choices).await?;
+        self.fetch_both(choices, progress).await
+    }
+
+    /// What a package's archives are filed under. A public service has namespaces of its own, which hold only what a
+    /// registry gave without credentials, since it may share a store with commands and nodes that have them.
+    pub fn namespace(&self, package: &PackageId) -> Result<String> {
+        let registry = self.registries.source(package)?;
+        Ok(if self.ambient == Ambient::Ignore { format!("{PUBLIC_NAMESPACE}{registry}") } else { registry })
+    }
+
+    /// The stored archives of a version, each pinned, the latest first.
+    pub async fn stored_choices(&self, package: &PackageId, version: &str) -> Result<Vec<Choice>> {
+        let mut choices = Vec::new();
+        for stored in self.store.archives(&self.namespace(package)?, package, version).await? {
+            if let Some(artifact) = stored.release.artifacts.iter().find(|artifact| stored.is(artifact)) {
+                choices.push(Choice {
+                    pin: Some(stored.digest.clone()),
+                    ..Choice::new(package, &stored.release, artifact)
+                });
+            }
+        }
+        Ok(choices)
+    }
+
+    /// Whether the archive matches the strongest of `checksums`. Afterwards it is certain to be stored, and intact.
+    pub async fn verify(self: &Arc<Self>, archive: &Archive, checksums: &[Checksum]) -> Result<bool> {
+        let _reservation = self.budget.comparisons.reserve(self.packed_size(archive).await?).await;
+        let bytes = self.bytes(archive).await?;
+        let checksums = checksums.to_vec();
+        off_thread(move || Checksum::verify(&checksums, &bytes).is_ok()).await
+    }
+
+    /// Zero if its blob is gone.
+    pub(super) async fn packed_size(&self, archive: &Archive) -> Result<u64> {
+        Ok(self.store.blobs.size(&BlobKey::archive(&archive.digest)).await?.unwrap_or(0))
+    }
+
+    /// The archive's bytes, downloaded again if the stored ones are gone or altered.
+    pub(super) async fn bytes(self: &Arc<Self>, archive: &Archive) -> Result<Bytes> {
+        if let Some(bytes) = self.read_if_intact(&archive.digest).await? {
+            return Ok(bytes);
+        }
+        self.download(&archive.choice, &None, Need::Damaged).await?;
+        self.read_if_intact(&archive.digest).await?.ok_or_else(|| {
+            let message =
+                format!("{} is no longer stored, and its registry now serves other bytes", archive.file_name());
+            Error::new(ErrorKind::Registry, message)
+        })
+    }
+
+    async fn read_if_intact(&self, digest: &Digest) -> Result<Option<Bytes>> {
+        let stored = self.store.blobs.get(&BlobKey::archive(digest)).await?;
+        let digest = digest.clone();
+        off_thread(move || stored.filter(|bytes| Digest::of(bytes) == digest)).await
+    }
+
+    async fn enqueue_if_missing(&self, choices: &Sides<Choice>) -> Result<Option<QueuePlace>> {
+        for choice in choices.iter() {
+            if self.look_up(choice).await?.is_none() {
+                return self.budget.enqueue().map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    async fn look_up(&self, Choice { package, release, artifact, pin }: &Choice) -> Result<Option<Digest>> {
+        let namespace = self.namespace(package)?;
+        for mut stored in self.store.archives(&namespace, package, &release.version).await? {
+            if !stored.is(artifact) || pin.as_ref().is_some_and(|pin| *pin != stored.digest) {
+                continue;
+            }
+            // A release may be deprecated or yanked later, and the stored copy should know.
+            if stored.release != *release {
+                stored.release = release.clone();
+                self.store.remember_archive(&namespace, package, &stored).await?;
+            }
+            return Ok(Some(stored.digest));
+        }
+        Ok(None)
+    }
+
+    async fn download(self: &Arc<Self>, choice: &Choice, progress: &Progress, need: Need) -> Result<Digest> {
+        let key = DownloadKey {
+            package: choice.package.clone(),
+            url: choice.artifact.url.clone(),
+            checksums: choice.artifact.checksums.iter().map(ToString::to_string).collect(),
+        };
+        self.flights.join(key, self.clone().download_and_store(choice.clone(), progress.clone(), need)).await
+    }
+
+    async fn download_and_store(self: Arc<Self>, choice: Choice, progress: Progress, need: Need) -> Result<Digest> {
+        let _turn = self.downloads.acquire().await;
+        // Another flight may have landed since the caller looked.
+        if let Some(digest) = self.look_up(&choice).await?
+            && need == Need::Unknown
+        {
+            return Ok(digest);
+        }
+        let Choice { package, release, artifact, .. } = choice;
+        let on_progress = |received, total| {
+            if let Some(progress) = &progress {
+                progress(&artifact.file_name, received, total);
+            }
+        };
+        let bytes = self.registries.download(&package, &artifact, &on_progress).await?;
+        METRICS.downloads.inc();
+        METRICS.downloaded_bytes.inc_by(bytes.len() as u64);
+        let (digest, bytes) = off_thread(move || (Digest::of(&bytes), bytes)).await?;
+        self.store.blobs.put(&BlobKey::archive(&digest), bytes).await?;
+        let stored = StoredArchive::new(release, &artifact, digest);
+        self.store.remember_archive(&self.namespace(&package)?, &package, &stored).await?;
+        Ok(stored.digest)
     }
 
     async fn provenance(&self, choice: &Choice, digest: &Digest) -> Result<Option<Provenance>> {
@@ -98,126 +278,5 @@ impl Service {
         let provenance = Provenance { repository, commit, workflow };
         self.store.blobs.put(&key, Records::json(&provenance)?.encode(&key)).await?;
         Ok(Some(provenance))
-    }
-
-    pub async fn hold_pair(
-        self: &Arc<Self>,
-        (from, to): (Option<Choice>, Choice),
-        progress: &Progress,
-    ) -> Result<(Option<Held>, Held)> {
-        let from = async {
-            let Some(from) = from else { return Ok(None) };
-            self.hold(from, progress).await.map(Some)
-        };
-        tokio::try_join!(from, self.hold(to, progress))
-    }
-
-    /// A place in the queue, if any of these is still to be downloaded.
-    pub(super) async fn enqueue_downloads(
-        &self,
-        choices: [Option<&Choice>; 2],
-    ) -> Result<Option<OwnedSemaphorePermit>> {
-        for choice in choices.into_iter().flatten() {
-            if self.look_up(choice).await?.is_none() {
-                return self.budget.enqueue().map(Some);
-            }
-        }
-        Ok(None)
-    }
-
-    /// What a package's archives are filed under. A public service has a shelf of its own, which holds only what its
-    /// registry gave without credentials, since it may share a store with commands and nodes that have them.
-    pub fn shelf(&self, package: &PackageId) -> Result<String> {
-        let registry = self.registries.source(package)?;
-        Ok(if self.ambient == Ambient::Ignore { format!("{PUBLIC_SHELF}{registry}") } else { registry })
-    }
-
-    async fn look_up(&self, Choice { package, release, artifact, pin }: &Choice) -> Result<Option<Digest>> {
-        let registry = self.shelf(package)?;
-        let mut archives = self.store.archives(&registry, package, &release.version).await?.into_iter();
-        let Some(mut archive) = archives.find(|it| it.is(artifact) && pin.as_ref().is_none_or(|pin| *pin == it.digest))
-        else {
-            return Ok(None);
-        };
-        // A release may be deprecated or yanked later, and the stored copy should know.
-        if archive.release != *release {
-            archive.release = release.clone();
-            self.store.remember_archive(&registry, package, &archive).await?;
-        }
-        Ok(Some(archive.digest))
-    }
-
-    async fn download(self: &Arc<Self>, choice: &Choice, progress: &Progress, trusts_store: bool) -> Result<Digest> {
-        let key = (choice.package.clone(), format!("{} {:?}", choice.artifact.url, choice.artifact.checksums));
-        let (this, choice, progress) = (self.clone(), choice.clone(), progress.clone());
-        let work = async move {
-            let _permit = this.downloads.acquire().await;
-            // Another flight may have landed since the caller looked.
-            if let Some(digest) = this.look_up(&choice).await?.filter(|_| trusts_store) {
-                return Ok(digest);
-            }
-            let Choice { package, release, artifact, .. } = choice;
-            let report = |received, total| progress.iter().for_each(|it| it(&artifact.file_name, received, total));
-            let bytes = this.registries.download(&package, &artifact, &report).await?;
-            METRICS.downloads.inc();
-            METRICS.downloaded_bytes.inc_by(bytes.len() as u64);
-            let (digest, bytes) = off_thread(move || (Digest::of(&bytes), bytes)).await?;
-            this.store.blobs.put(&BlobKey::archive(&digest), bytes).await?;
-            let archive = StoredArchive::new(release, &artifact, digest);
-            this.store.remember_archive(&this.shelf(&package)?, &package, &archive).await?;
-            Ok(archive.digest)
-        };
-        self.download_flights.join(key, work).await
-    }
-
-    /// Whether the archive matches the strongest of `checksums`. Afterwards it is certain to be stored, and intact.
-    pub async fn verify(self: &Arc<Self>, held: &Held, checksums: &[Checksum]) -> Result<bool> {
-        let size = self.store.blobs.size(&BlobKey::archive(&held.digest)).await?;
-        let _reservation = self.budget.comparisons.reserve(size.unwrap_or(0)).await;
-        let (bytes, checksums) = (self.bytes(held).await?, checksums.to_vec());
-        off_thread(move || Checksum::verify(&checksums, &bytes).is_ok()).await
-    }
-
-    /// The archive's bytes, downloaded again if the stored ones are gone or altered.
-    async fn bytes(self: &Arc<Self>, held: &Held) -> Result<Bytes> {
-        let intact = || async {
-            let (stored, digest) = (self.store.blobs.get(&BlobKey::archive(&held.digest)).await?, held.digest.clone());
-            off_thread(move || stored.filter(|it| Digest::of(it) == digest)).await
-        };
-        if let Some(bytes) = intact().await? {
-            return Ok(bytes);
-        }
-        self.download(&held.choice, &None, false).await?;
-        let changed = || {
-            format!("{} is no longer stored, and its registry now serves other bytes", held.choice.artifact.file_name)
-        };
-        intact().await?.ok_or_else(|| Error::new(ErrorKind::Registry, changed()))
-    }
-
-    /// Reads `held`, or the empty package that stands before `to`. `None` if it unpacks to more than `limits` allow,
-    /// and the service's own allow more.
-    pub(super) async fn read_side(
-        self: &Arc<Self>,
-        held: Option<&Held>,
-        to: &Held,
-        limits: Limits,
-    ) -> Result<Option<Package>> {
-        let Some(held) = held else { return Ok(Some(Package::nothing(&to.side()))) };
-        let (bytes, side, is_tighter) = (self.bytes(held).await?, held.side(), limits.unpacked < self.limits.unpacked);
-        let (file_name, listing) = (held.choice.artifact.file_name.clone(), Some(held.listing()));
-        off_thread(move || match shipdiff_archive::read(side.ecosystem, &file_name, &bytes, limits) {
-            Ok(snapshot) => Ok(Some(Package { listing, ..Package::new(side, snapshot) })),
-            Err(shipdiff_archive::Error::OverLimit(Limit::Unpacked(_))) if is_tighter => Ok(None),
-            Err(cause) => Err(Error::archive(&file_name, &cause)),
-        })
-        .await?
-    }
-
-    /// For a command that compares one pair, and so needs no budget.
-    pub async fn read_pair(self: &Arc<Self>, from: Option<&Held>, to: &Held) -> Result<Pair> {
-        let read = |held| self.read_side(held, to, self.limits);
-        let (from, to) = tokio::try_join!(read(from), read(Some(to)))?;
-        let pair = from.zip(to).map(|(from, to)| Pair { from, to });
-        pair.ok_or_else(|| Error::new(ErrorKind::Internal, "an archive was read within the wrong limits"))
     }
 }

@@ -1,20 +1,26 @@
 //! Shares out the memory budget, and bounds the queue of cold comparisons.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use shipdiff_archive::ByteSize;
 use shipdiff_registry::Allowance;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
+    blocking::off_thread,
     error::{Error, ErrorKind, Result},
     metrics::METRICS,
     settings::Settings,
 };
 
-const RETRY_AFTER: Duration = Duration::from_secs(5);
 /// An estimate errs on the high side, so work is refused only when it is this many times the whole budget.
-const MOST_OVERESTIMATE: u64 = 2;
+const MAX_OVERESTIMATE: u64 = 2;
+/// What the tree of a parsed lockfile takes, for each byte of its text.
+const MEMORY_PER_PARSED_BYTE: u64 = 8;
+/// After work of this size, freed memory is handed back at once. The allocator would keep it for a while.
+const LARGE_BYTES: u64 = 64 << 20;
+
+pub(super) type QueuePlace = OwnedSemaphorePermit;
 
 /// The shares add up to less than the whole. The rest is for the program itself and for what the allocator holds back.
 ///
@@ -32,12 +38,12 @@ pub struct Budget {
     pub(super) cache_bytes: u64,
     total: ByteSize,
     queue: Arc<Semaphore>,
-    most_queued: usize,
+    max_queued: usize,
 }
 
 impl Budget {
     pub(super) fn new(settings: &Settings) -> Self {
-        let (total, most_queued) = (settings.memory_budget, settings.max_queue.into());
+        let (total, max_queued) = (settings.memory_budget, settings.max_queue.into());
         let percent = |share: u64| total.0 / 100 * share;
         Self {
             comparisons: Allowance::new(percent(45)),
@@ -48,8 +54,8 @@ impl Budget {
             uploads: Allowance::new(percent(5)),
             cache_bytes: percent(15) / 6,
             total,
-            queue: Arc::new(Semaphore::new(most_queued)),
-            most_queued,
+            queue: Arc::new(Semaphore::new(max_queued)),
+            max_queued,
         }
     }
 
@@ -62,15 +68,15 @@ impl Budget {
     }
 
     /// A place for one client's cold work, until it is dropped. Watches wait without one, since they are few at a time.
-    pub(super) fn enqueue(&self) -> Result<OwnedSemaphorePermit> {
+    pub(super) fn enqueue(&self) -> Result<QueuePlace> {
         self.queue.clone().try_acquire_owned().map_err(|_| {
-            let message = format!("the service is busy: {} comparisons are waiting or running", self.most_queued);
-            Error::new(ErrorKind::Unavailable(RETRY_AFTER), message).with_hint("try again shortly")
+            let message = format!("the service is busy: {} comparisons are waiting or running", self.max_queued);
+            Error::new(ErrorKind::QueueFull, message).with_hint("try again shortly")
         })
     }
 
     pub(super) fn check_fits(&self, estimate: u64) -> Result<()> {
-        if estimate / MOST_OVERESTIMATE <= self.total.0 {
+        if estimate / MAX_OVERESTIMATE <= self.total.0 {
             return Ok(());
         }
         let message =
@@ -78,8 +84,22 @@ impl Budget {
         Err(Error::new(ErrorKind::Unreadable, message).raised_by("memory-budget"))
     }
 
+    /// Runs `parse` on a lockfile of `size` bytes, once there is memory for its tree.
+    pub async fn parse_upload<T: Send + 'static>(
+        &self,
+        size: usize,
+        parse: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let reservation = self.comparisons.reserve(MEMORY_PER_PARSED_BYTE * size as u64).await;
+        off_thread(move || {
+            let _reservation = reservation;
+            parse()
+        })
+        .await
+    }
+
     pub fn update_metrics(&self) {
-        METRICS.queued.set((self.most_queued - self.queue.available_permits()) as i64);
+        METRICS.queued.set((self.max_queued - self.queue.available_permits()) as i64);
         for (name, share) in [
             ("comparisons", &self.comparisons),
             ("downloads", &self.downloads),
@@ -91,4 +111,14 @@ impl Budget {
             METRICS.reserved_bytes.with_label_values(&[name]).set(share.reserved_bytes() as i64);
         }
     }
+}
+
+/// Hands freed memory back to the system, if the work that has just ended was large.
+pub(super) async fn release_memory(bytes: u64) -> Result<()> {
+    if bytes < LARGE_BYTES {
+        return Ok(());
+    }
+    // Each thread has memory of its own.
+    rayon::spawn_broadcast(|_| mimalloc::collect(true));
+    off_thread(|| mimalloc::collect(true)).await
 }

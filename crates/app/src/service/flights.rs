@@ -32,7 +32,7 @@ impl<K: Hash + Eq + Clone + Send + 'static, V: Clone + Send + Sync + 'static> Fl
                 flights.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
                 outcome
             });
-            task.map(|it| it.flatten().unwrap_or_else(|error| Err(Error::internal("the work failed", error))))
+            task.map(|outcome| outcome.flatten().unwrap_or_else(|error| Err(Error::internal("the work failed", error))))
                 .boxed()
                 .shared()
         };

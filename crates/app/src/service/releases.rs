@@ -5,11 +5,19 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use moka::sync::Cache;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Mode;
 
-use super::{Held, Service, Target, derivation::Recipe, healing};
+use super::{
+    Archive, Sides, Target,
+    archives::Archives,
+    budget::Budget,
+    cache::sized_cache,
+    packs::{Admission, Packs, Recipe, retry_if_damaged},
+    resolve::Resolver,
+};
 use crate::{
     comparison::{ANALYSER_VERSION, Pair},
     error::{Error, Result},
@@ -17,10 +25,25 @@ use crate::{
     store::{BlobKey, Pack, Records},
 };
 
+/// About what one file of a listing takes in memory.
+const LISTED_FILE_BYTES: usize = 128;
+
+const FILES: Recipe = Recipe { admission: Admission::Queued, footprint: Pair::copying_footprint, make: file_records };
+
 pub struct Browsable {
     /// By path.
     pub files: Vec<ListedFile>,
     pack: Arc<Pack>,
+}
+
+impl Browsable {
+    pub fn position(&self, path: &str) -> Option<usize> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
+    }
+
+    fn size(self: &Arc<Self>) -> usize {
+        LISTED_FILE_BYTES * self.files.len()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,55 +53,68 @@ pub struct ListedFile {
     pub size: u64,
 }
 
-impl Service {
-    pub async fn hold_release(self: &Arc<Self>, target: &Target) -> Result<Held> {
-        let choice = self.resolve_one(target).await?;
-        let _place = self.enqueue_downloads([None, Some(&choice)]).await?;
-        self.hold(choice, &None).await
+pub struct Releases {
+    resolver: Arc<Resolver>,
+    archives: Arc<Archives>,
+    packs: Arc<Packs>,
+    cache: Cache<BlobKey, Arc<Browsable>>,
+}
+
+impl Releases {
+    pub(super) fn new(resolver: &Arc<Resolver>, archives: &Arc<Archives>, packs: &Arc<Packs>, budget: &Budget) -> Self {
+        Self {
+            resolver: resolver.clone(),
+            archives: archives.clone(),
+            packs: packs.clone(),
+            cache: sized_cache(budget.cache_bytes, Browsable::size).build(),
+        }
     }
 
-    pub async fn browse(self: &Arc<Self>, held: &Held) -> Result<Arc<Browsable>> {
-        let choice = &held.choice;
-        let key = BlobKey::derived(&(
-            "files",
-            ANALYSER_VERSION,
-            choice.package.ecosystem,
-            &choice.artifact.file_name,
-            &held.digest,
-        ));
-        self.store.blobs.touch(&key);
-        if let Some(browsable) = self.browsable.get(&key) {
+    pub async fn fetch(&self, target: &Target) -> Result<Archive> {
+        let choice = self.resolver.resolve_one(target).await?;
+        Ok(self.archives.fetch_queued(Sides { from: None, to: choice }, &None).await?.to)
+    }
+
+    pub async fn browse(&self, archive: &Archive) -> Result<Arc<Browsable>> {
+        let ecosystem = archive.choice.package.ecosystem;
+        let key = BlobKey::derived(&("files", ANALYSER_VERSION, ecosystem, archive.file_name(), &archive.digest));
+        self.packs.touch(&key);
+        if let Some(browsable) = self.cache.get(&key) {
             return Ok(browsable);
         }
-        let open = || async {
-            let recipe = Recipe { key: key.clone(), is_queued: true, footprint: Pair::copying_footprint, make: encode };
-            let pack = self.derive(None, held, recipe).await?;
-            Ok(Arc::new(Browsable { files: pack.read(0, |json| serde_json::from_slice(&json).ok()).await?, pack }))
-        };
-        let browsable = healing(open).await?;
-        self.browsable.insert(key, browsable.clone());
+        let browsable = Arc::new(retry_if_damaged(|| self.open(&key, archive)).await?);
+        self.cache.insert(key, browsable.clone());
         Ok(browsable)
     }
 
-    pub async fn file(self: &Arc<Self>, held: &Held, path: &str) -> Result<Bytes> {
-        let read = || async {
-            let browsable = self.browse(held).await?;
-            let missing = |_| Error::not_found(format!("{} has no file {path}", held.choice.artifact.file_name));
-            let index = browsable.files.binary_search_by(|it| it.path.as_str().cmp(path)).map_err(missing)?;
-            let read = self.for_client(&browsable.pack, index + 1).await;
-            read.inspect_err(|_| self.browsable.invalidate(&browsable.pack.key))
+    pub async fn file(&self, archive: &Archive, path: &str) -> Result<Bytes> {
+        retry_if_damaged(|| self.read_file(archive, path)).await
+    }
+
+    async fn open(&self, key: &BlobKey, archive: &Archive) -> Result<Browsable> {
+        let pack = self.packs.derive(key, &Sides { from: None, to: archive.clone() }, FILES).await?;
+        let files = pack.read(0, |json| serde_json::from_slice(&json).ok()).await?;
+        Ok(Browsable { files, pack })
+    }
+
+    async fn read_file(&self, archive: &Archive, path: &str) -> Result<Bytes> {
+        let browsable = self.browse(archive).await?;
+        let Some(index) = browsable.position(path) else {
+            return Err(Error::not_found(format!("{} has no file {path}", archive.file_name())));
         };
-        healing(read).await
+        let bytes = self.packs.read_for_client(&browsable.pack, index + 1).await;
+        bytes.inspect_err(|_| self.cache.invalidate(&browsable.pack.key))
     }
 }
 
-fn encode(pair: &Pair, _: &Workers) -> Result<Records> {
+fn file_records(pair: &Pair, _: &Workers) -> Result<Records> {
     let files = pair.to.snapshot.files();
     let listing: Vec<_> = files
         .iter()
-        .map(|it| ListedFile { path: it.path.clone(), mode: it.mode, size: it.contents.len() as u64 })
+        .map(|file| ListedFile { path: file.path.clone(), mode: file.mode, size: file.contents.len() as u64 })
         .collect();
     let listing =
         serde_json::to_vec(&listing).map_err(|error| Error::internal("the listing cannot be stored", error))?;
-    Ok(Records::new(rayon::iter::once(Bytes::from(listing)).chain(files.par_iter().map(|it| it.contents.clone()))))
+    let contents = files.par_iter().map(|file| file.contents.clone());
+    Ok(Records::new(rayon::iter::once(Bytes::from(listing)).chain(contents)))
 }

@@ -28,7 +28,7 @@ use crate::{
 const OWNER: &str = "installation";
 /// Less than a client waits, so that it is told of a store that hangs.
 const ANSWER_WITHIN: Duration = Duration::from_secs(15);
-const LEAST_BYTES_PER_SECOND: u64 = 512 << 10;
+const MIN_BYTES_PER_SECOND: u64 = 512 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -208,8 +208,7 @@ fn s3(bucket: &str) -> object_store::Result<AmazonS3> {
 
 /// Bounds a request that moves this many bytes.
 async fn in_time<T>(bytes: u64, request: impl Future<Output = T>) -> Result<T> {
-    answers("the blob store", ANSWER_WITHIN + Duration::from_secs(bytes / LEAST_BYTES_PER_SECOND), request.map(Ok))
-        .await
+    answers("the blob store", ANSWER_WITHIN + Duration::from_secs(bytes / MIN_BYTES_PER_SECOND), request.map(Ok)).await
 }
 
 async fn found<T>(bytes: u64, request: impl Future<Output = object_store::Result<T>>) -> Result<Option<T>> {

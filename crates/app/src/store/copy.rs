@@ -14,9 +14,9 @@ use super::{
     sql,
 };
 use crate::{
+    blocking::off_thread,
     clock,
     error::{Error, Result},
-    service::off_thread,
 };
 
 /// Every table, each after those that it refers to, but for `installation` and `blob_uses`.

@@ -6,9 +6,9 @@ use shipdiff_registry::PackageId;
 
 use super::{Job, Store, from_json, from_word, jobs, query::Row, sql, to_json, watches::watches_of};
 use crate::{
+    domain::{Delivery, DeliveryStatus, Event},
     error::Result,
     metrics::METRICS,
-    watch::{Delivery, DeliveryStatus, Event},
 };
 
 fn event_of(row: &Row) -> Result<Event> {

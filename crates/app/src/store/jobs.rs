@@ -20,7 +20,7 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A worker that misses this many is taken for dead.
 const MISSED_HEARTBEATS: usize = 3;
 /// Each crash costs the jobs in hand one attempt.
-const MOST_ATTEMPTS: usize = 1000;
+const MAX_ATTEMPTS: usize = 1000;
 /// A done job is kept this many seconds, so that its key still turns away a second one like it.
 const KEEP_DONE_FOR: i64 = 600;
 
@@ -89,7 +89,7 @@ impl StoredJob {
         if twin.bind(&self.queue).bind(&self.key).exists(&mut *transaction).await? {
             return Ok(());
         }
-        let task = TaskBuilder::new(self.json).idempotency_key(self.key).max_attempts(MOST_ATTEMPTS);
+        let task = TaskBuilder::new(self.json).idempotency_key(self.key).max_attempts(MAX_ATTEMPTS);
         let tasks = vec![task.run_at_timestamp(self.run_at.unsigned_abs()).build()];
         let pushed = match transaction {
             Transaction::Sqlite(it, _) => {

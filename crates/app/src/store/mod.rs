@@ -29,7 +29,7 @@ pub use copy::Copied;
 pub use database::copy_sqlite_file;
 pub use jobs::{Job, Queue};
 pub use location::{BlobsAt, DatabaseAt, Location};
-pub use pack::{Pack, Records};
+pub use pack::{Loaded, Pack, Records};
 pub use watches::{Imported, Seen};
 
 use self::{database::Database, query::sql};
@@ -70,7 +70,7 @@ async fn answers<T>(what: &str, within: Duration, check: impl Future<Output = Re
 }
 
 fn unavailable(what: &str, cause: impl Display) -> Error {
-    Error::new(ErrorKind::Unavailable(Duration::from_secs(5)), format!("{what} failed: {cause}"))
+    Error::new(ErrorKind::StoreUnavailable, format!("{what} failed: {cause}"))
 }
 
 /// It may hold private packages and webhooks' secrets.

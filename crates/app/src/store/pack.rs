@@ -144,7 +144,8 @@ impl Pack {
         }
     }
 
-    async fn discard(&self) -> Error {
+    /// Removes the pack, so that it will be made again, and gives the error that says so.
+    pub async fn discard(&self) -> Error {
         tracing::info!(blob = %self.key.path(), "a stored result is damaged or gone, and will be made again");
         let damaged = || Error::new(ErrorKind::Damaged, "a stored result is damaged or gone");
         self.blobs.remove(&self.key).await.err().unwrap_or_else(damaged)

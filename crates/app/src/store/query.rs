@@ -15,7 +15,7 @@ use super::{
 use crate::error::{Error, Result};
 
 /// A server that has vanished without a word would otherwise be waited for for ever.
-const MOST_WAIT: Duration = Duration::from_secs(25);
+const MAX_WAIT: Duration = Duration::from_secs(25);
 
 pub(super) struct Query {
     text: SqlStr,
@@ -141,8 +141,8 @@ impl Row {
 }
 
 pub(super) async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    let silent = |_| unavailable("the database", format!("it did not answer within {} s", MOST_WAIT.as_secs()));
-    Ok(tokio::time::timeout(MOST_WAIT, work).await.map_err(silent)??)
+    let silent = |_| unavailable("the database", format!("it did not answer within {} s", MAX_WAIT.as_secs()));
+    Ok(tokio::time::timeout(MAX_WAIT, work).await.map_err(silent)??)
 }
 
 impl From<sqlx::Error> for Error {

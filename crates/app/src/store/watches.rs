@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     clock,
+    domain::{Known, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
-    watch::{Known, ShownWatch, Watch, WatchChanges},
 };
 
 /// How a package's listing was last seen.

@@ -1,22 +1,23 @@
 //! Reviews what a poll observed, keeps the evidence, and turns it into events.
 
-use std::time::Duration;
+use std::{cmp::Reverse, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use shipdiff_registry::{Artifact, PackageId, Release, choose_artifacts};
 use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
 
-use super::{Event, Watcher, event::EventType, observe::Observation};
+use super::Watcher;
 use crate::{
     address::Address,
     clock,
     comparison::Side,
+    domain::{Event, EventType, Observation},
     error::{Error, ErrorKind, Result},
-    service::{Choice, Held},
+    service::{Archive, Choice, Sides},
     store::Job,
 };
 
-const MOST_RETRY_WAIT: Duration = Duration::from_secs(60);
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(60);
 
 /// Stored as JSON, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
@@ -32,7 +33,7 @@ impl Job for Announce {
     const QUEUE: &str = "announce";
 
     fn key(&self) -> String {
-        format!("{} {}", self.observations.first().map_or("", |it| &it.event.uid), self.attempt)
+        format!("{} {}", self.observations.first().map_or("", |first| &first.event.uid), self.attempt)
     }
 }
 
@@ -45,8 +46,15 @@ impl Announce {
 /// One file of a release, reviewed as far as it could be.
 struct Reviewed {
     page: Address,
-    held: Held,
+    archive: Archive,
     findings: Vec<Finding>,
+}
+
+impl Reviewed {
+    /// The highest severity above `info`.
+    fn severity(&self) -> Option<Severity> {
+        self.findings.iter().map(|finding| finding.severity).filter(|severity| *severity > Severity::Info).max()
+    }
 }
 
 impl Watcher {
@@ -74,7 +82,7 @@ impl Watcher {
                         attempt: job.attempt + 1,
                         ..*job
                     };
-                    store.push(&retry, Duration::from_secs(1 << job.attempt.min(6)).min(MOST_RETRY_WAIT)).await?;
+                    store.push(&retry, Duration::from_secs(1 << job.attempt.min(6)).min(MAX_RETRY_WAIT)).await?;
                 }
             }
         }
@@ -88,44 +96,43 @@ impl Watcher {
         is_last_try: bool,
     ) -> Result<Event> {
         let Some(release) = release else { return self.with_link(package, event.clone()).await };
-        let mut files: Vec<_> = release
-            .artifacts
-            .iter()
-            .filter(|it| event.artifact.as_ref().is_none_or(|name| *name == it.file_name))
-            .collect();
+        let is_meant = |file: &&Artifact| event.artifact.as_ref().is_none_or(|name| *name == file.file_name);
+        let mut files: Vec<_> = release.artifacts.iter().filter(is_meant).collect();
         let usual = choose_artifacts(package, &[], &files).1;
-        files.sort_by_key(|it| *it != usual);
+        files.sort_by_key(|file| *file != usual);
 
         let (mut reviewed, mut findings, mut delay) = (Vec::new(), Vec::new(), None);
-        let most = self.service.settings.max_release_files;
-        for artifact in files.iter().take(most) {
-            match self.review(package, event.r#type, (previous.as_ref(), release), artifact, is_last_try).await {
+        let max_files = self.service.settings.max_release_files;
+        for artifact in files.iter().take(max_files) {
+            let choice = Choice::new(package, release, artifact);
+            match self.review(event.r#type, choice, previous.as_ref(), is_last_try).await {
                 Ok(file) => reviewed.push(file),
                 // The other files are still fetched now, since they may be gone by the next try.
                 Err(error) if may_pass(&error) && !is_last_try => delay = Some(error),
                 Err(error) => findings.push(not_reviewed(&artifact.file_name, &error)),
             }
         }
-        delay.map_or(Ok(()), Err)?;
-        if files.len() > most {
+        if let Some(error) = delay {
+            return Err(error);
+        }
+        if files.len() > max_files {
             findings.push(Finding::new(
                 Rule::NotAnalysed,
-                format!("only {most} of its {} files were reviewed; raise --max-release-files", files.len()),
+                format!("only {max_files} of its {} files were reviewed; raise --max-release-files", files.len()),
             ));
         }
-        findings.extend(reviewed.iter().flat_map(|it| it.findings.clone()));
+        findings.extend(reviewed.iter().flat_map(|file| file.findings.clone()));
         let findings = Finding::merged(findings);
-        let worst = |file: &&Reviewed| {
-            std::cmp::Reverse(file.findings.iter().map(|it| it.severity).max().filter(|it| *it > Severity::Info))
-        };
-        let (main, previous) = (reviewed.iter().min_by_key(worst), previous.as_ref().map(|it| it.version.clone()));
+        // Of equally severe files this gives the first, which is the usual one.
+        let main = reviewed.iter().min_by_key(|file| Reverse(file.severity()));
+        let previous = previous.as_ref().map(|release| release.version.clone());
         let unpinned = Address::package(package.ecosystem, &package.name)
             .below(previous.as_deref().unwrap_or("none"))
             .below(&release.version);
         Ok(Event {
-            artifact: Some(main.map_or(usual, |it| &it.held.choice.artifact).file_name.clone()),
-            digest: main.map(|it| it.held.digest.clone()),
-            url: main.map_or(&unpinned, |it| &it.page).to_string(),
+            artifact: Some(main.map_or(usual, |file| &file.archive.choice.artifact).file_name.clone()),
+            digest: main.map(|file| file.archive.digest.clone()),
+            url: main.map_or(&unpinned, |file| &file.page).to_string(),
             outcome: Some(Outcome::of(&findings)),
             findings,
             previous,
@@ -135,43 +142,53 @@ impl Watcher {
 
     async fn review(
         &self,
-        package: &PackageId,
         r#type: EventType,
-        releases: (Option<&Release>, &Release),
-        artifact: &Artifact,
+        choice: Choice,
+        previous: Option<&Release>,
         is_last_try: bool,
     ) -> Result<Reviewed> {
-        let (old, new) = Choice::with_counterpart(package, releases, artifact);
-        let held = self.keep(new).await?;
-        // Other bytes under the same name are best compared with the ones they replaced.
-        let replaced = self.service.stored_choices(package, &releases.1.version).await?.into_iter();
-        let replaced = replaced
-            .filter(|_| r#type == EventType::ArtifactChanged)
-            .find(|it| it.artifact.pick == artifact.pick && it.pin.as_ref() != Some(&held.digest));
-        let (mut findings, mut before) = (Vec::new(), None);
-        if let Some(old) = replaced.or(old) {
-            let name = old.artifact.file_name.clone();
-            match self.keep(old).await {
-                Ok(old) => before = Some(old),
+        let new = self.keep(choice).await?;
+        let mut findings = Vec::new();
+        let mut old = None;
+        if let Some(choice) = self.baseline(r#type, &new, previous).await? {
+            let file_name = choice.artifact.file_name.clone();
+            match self.keep(choice).await {
+                Ok(archive) => old = Some(archive),
                 Err(error) if may_pass(&error) && !is_last_try => return Err(error),
-                Err(error) => findings.push(not_reviewed(&name, &error)),
+                Err(error) => findings.push(not_reviewed(&file_name, &error)),
             }
         }
-        match self.service.findings(before.as_ref(), &held).await {
+        let sides = Sides { from: old, to: new };
+        match self.service.comparisons.findings(&sides).await {
             Ok(found) => findings.extend(found),
             Err(error) if may_pass(&error) && !is_last_try => return Err(error),
-            Err(error) => findings.push(not_reviewed(&artifact.file_name, &error)),
+            Err(error) => findings.push(not_reviewed(sides.to.file_name(), &error)),
         }
-        let from = before.map_or_else(|| Side::new(package.ecosystem, &package.name, "none"), |it| it.side());
-        Ok(Reviewed { page: Address::pinned(&from, &held.side()), held, findings })
+        let to = sides.to.side();
+        let from = sides.from.map_or_else(|| Side::new(to.ecosystem, &to.name, "none"), |old| old.side());
+        Ok(Reviewed { page: Address::pinned(&from, &to), archive: sides.to, findings })
     }
 
-    async fn keep(&self, choice: Choice) -> Result<Held> {
-        let held = self.service.hold(choice, &None).await?;
-        self.service.store.keep_as_evidence(&held.digest, clock::after(self.settings.keep_evidence_for)).await?;
+    /// What a new archive is compared with.
+    async fn baseline(&self, r#type: EventType, new: &Archive, previous: Option<&Release>) -> Result<Option<Choice>> {
+        let Choice { package, release, artifact, .. } = &new.choice;
+        // Other bytes under the same name are best compared with the ones they replaced.
+        if r#type == EventType::ArtifactChanged {
+            for stored in self.service.archives.stored_choices(package, &release.version).await? {
+                if stored.artifact.pick == artifact.pick && stored.pin.as_ref() != Some(&new.digest) {
+                    return Ok(Some(stored));
+                }
+            }
+        }
+        Ok(previous.and_then(|previous| new.choice.counterpart_in(previous)))
+    }
+
+    async fn keep(&self, choice: Choice) -> Result<Archive> {
+        let archive = self.service.archives.fetch(choice, &None).await?;
+        self.service.store.keep_as_evidence(&archive.digest, clock::after(self.settings.keep_evidence_for)).await?;
         // The database may know an archive whose blob is gone, and evidence must be on disk now.
-        self.service.verify(&held, &[]).await?;
-        Ok(held)
+        self.service.archives.verify(&archive, &[]).await?;
+        Ok(archive)
     }
 
     /// For an event that brings no new archive.
@@ -182,8 +199,8 @@ impl Watcher {
             return Ok(Event { url: page.to_string(), ..event });
         }
         // What is held of a removed release can never be fetched again.
-        let stored = self.service.stored_choices(package, &event.version).await?;
-        for digest in stored.iter().filter_map(|it| it.pin.as_ref()) {
+        let stored = self.service.archives.stored_choices(package, &event.version).await?;
+        for digest in stored.iter().filter_map(|choice| choice.pin.as_ref()) {
             self.service.store.keep_as_evidence(digest, clock::after(self.settings.keep_evidence_for)).await?;
         }
         let Some(Choice { artifact, pin, .. }) = stored.into_iter().next() else { return Ok(event) };

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
-use super::{Event, Receiver, ReceiverKind, Watch, Watcher, event::EventType, messages::message, workers::AFTER_FAULT};
+use super::{Watcher, messages::message, workers::AFTER_FAULT};
 use crate::{
+    domain::{Delivery, DeliveryStatus, Event, EventType, Receiver, ReceiverKind, Watch},
     error::{Error, ErrorKind, Result},
     metrics::{METRICS, count_result},
     store::Job,
@@ -23,34 +24,6 @@ const RETRY_SECONDS: [u64; 13] = [2, 5, 10, 30, 60, 300, 1800, 7200, 18_000, 36_
 const LANE_WIDTH: usize = 4;
 /// A job that waits longer for its lane gives up its worker, and comes back later.
 const LANE_PATIENCE: Duration = Duration::from_millis(250);
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum DeliveryStatus {
-    Pending,
-    Delivered,
-    Failed,
-}
-
-impl std::fmt::Display for DeliveryStatus {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Delivery {
-    pub id: i64,
-    pub event_id: i64,
-    pub watch_id: i64,
-    /// The `id` of one of the watch's receivers.
-    pub receiver: String,
-    pub status: DeliveryStatus,
-    pub attempts: i64,
-    pub last_error: Option<String>,
-    #[serde(skip)]
-    pub turn: i64,
-}
 
 #[derive(Serialize, ToSchema)]
 pub struct TestResult {
@@ -139,7 +112,7 @@ impl Watcher {
         // Only the recording is repeated while the database takes no writes. Failing the job would repeat the post.
         loop {
             match self.record(&delivery, is_gone, wait.map(|wait| (&next, wait))).await {
-                Err(error) if matches!(error.kind, ErrorKind::Unavailable(_)) => {
+                Err(error) if error.kind == ErrorKind::StoreUnavailable => {
                     tracing::warn!(%error, "a delivery cannot be recorded");
                     tokio::time::sleep(AFTER_FAULT).await;
                 }

@@ -4,12 +4,15 @@ use serde_json::json;
 use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook};
 use url::Url;
 
-use super::{Event, Receiver, ReceiverKind};
-use crate::{clock, report::printable};
+use crate::{
+    clock,
+    domain::{Event, Receiver, ReceiverKind},
+    report::printable,
+};
 
-const MOST_DETAILS: usize = 8;
+const MAX_DETAILS: usize = 8;
 /// Slack takes 3,000 characters in a block, even after escaping, and Discord 2,000 in all.
-const MOST_CHARS: usize = 1200;
+const MAX_CHARS: usize = 1200;
 
 pub(super) struct Message {
     pub url: Url,
@@ -53,8 +56,8 @@ pub(super) fn message(event: &Event, receiver: &Receiver) -> Result<Message, Str
 }
 
 fn summary(event: &Event) -> String {
-    let more = event.details().count().checked_sub(MOST_DETAILS + 1).map(|it| format!("and {} more", it + 1));
-    let lines = [event.title()].into_iter().chain(event.details().take(MOST_DETAILS)).chain(more);
+    let more = event.details().count().checked_sub(MAX_DETAILS + 1).map(|it| format!("and {} more", it + 1));
+    let lines = [event.title()].into_iter().chain(event.details().take(MAX_DETAILS)).chain(more);
     let lines: Vec<String> = lines.map(|it| printable(&it).chars().take(250).collect()).collect();
     // Discord counts UTF-16 units.
     lines
@@ -63,7 +66,7 @@ fn summary(event: &Event) -> String {
         .scan(0, |units, c| {
             Some(c).filter(|_| {
                 *units += c.len_utf16();
-                *units <= MOST_CHARS
+                *units <= MAX_CHARS
             })
         })
         .collect()

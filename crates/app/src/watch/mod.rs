@@ -6,13 +6,9 @@
 
 mod announce;
 mod deliver;
-mod event;
 mod import;
 mod messages;
-mod observe;
 mod poll;
-mod schedule;
-mod watches;
 mod workers;
 
 use std::{sync::Arc, time::Duration};
@@ -20,17 +16,8 @@ use std::{sync::Arc, time::Duration};
 use shipdiff_registry::{Poster, Registries};
 use url::Url;
 
-pub use self::{
-    deliver::{Delivery, DeliveryStatus, TestResult},
-    event::Event,
-    import::packages_in,
-    observe::Known,
-    watches::{NewReceiver, Receiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
-};
-use crate::{
-    error::{Error, Result},
-    service::Service,
-};
+pub use self::{deliver::TestResult, import::packages_in};
+use crate::{error::Result, service::Service};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Watching")]
@@ -71,11 +58,4 @@ impl Watcher {
         let (poster, pace, lanes) = Default::default();
         Ok(Arc::new(Self { service, base_url, settings, registries, poster, pace, lanes }))
     }
-}
-
-/// Bytes from the system's generator, fit for secrets.
-pub fn random<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| Error::internal("there is no source of randomness", error))?;
-    Ok(bytes)
 }

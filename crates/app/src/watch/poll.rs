@@ -10,14 +10,13 @@ use futures_util::{StreamExt, stream};
 use shipdiff_registry::{Error as RegistryError, Package, PackageId};
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{
-    Known, Watch, Watcher, announce::Announce, observe::Observation, schedule::Schedule, workers::AFTER_FAULT,
-};
+use super::{Watcher, announce::Announce, workers::AFTER_FAULT};
 use crate::{
     clock,
+    domain::{Known, Observation, Schedule, Watch},
     error::{Error, ErrorKind, Result},
     metrics::{METRICS, count_result},
-    service::PUBLIC_SHELF,
+    service::PUBLIC_NAMESPACE,
     store::Seen,
 };
 
@@ -26,9 +25,9 @@ const TICK: Duration = Duration::from_millis(200);
 /// A poll that a crash cut short is due again after this long.
 const LEASE: Duration = Duration::from_secs(10);
 /// A poll that would wait longer for its turn is put off, so that it holds up no other registry's.
-const MOST_WAIT: Duration = Duration::from_secs(5);
+const MAX_WAIT: Duration = Duration::from_secs(5);
 /// A package that appears with more releases than this was not missing: its registry was.
-const MOST_FIRST_RELEASES: usize = 10;
+const MAX_FIRST_RELEASES: usize = 10;
 
 /// By registry, when the next request may go.
 #[derive(Default)]
@@ -94,26 +93,27 @@ impl Watcher {
         let store = &self.service.store;
         let registry = self.registries.source(&watch.package);
         let key = registry.clone().unwrap_or_default();
-        let wait = self.pace.take_turn(&key, Duration::from_secs(1) / self.settings.poll_rate, MOST_WAIT);
-        if wait > MOST_WAIT {
+        let wait = self.pace.take_turn(&key, Duration::from_secs(1) / self.settings.poll_rate, MAX_WAIT);
+        if wait > MAX_WAIT {
             store.put_off_poll(watch.id, clock::after(wait.mul_f64(1.0 + fastrand::f64()))).await?;
-            return Err(Error::new(ErrorKind::Unavailable(wait), "its registry has asked for a pause"));
+            return Err(Error::new(ErrorKind::RegistryThrottled(wait), "its registry has asked for a pause"));
         }
         tokio::time::sleep(wait).await;
 
         let outcome = async { self.look(&watch.package, registry?).await }.await;
         let error = outcome.as_ref().err();
         count_result(&METRICS.polls, error.is_none());
-        let asked = error.and_then(|it| if let ErrorKind::Unavailable(wait) = it.kind { Some(wait) } else { None });
-        asked.iter().for_each(|wait| self.pace.pause(&key, *wait));
+        // Only the registry's own request pauses it. A failure of our store says nothing about the registry.
+        let mut pause = Duration::ZERO;
+        if let Some(Error { kind: ErrorKind::RegistryThrottled(asked), .. }) = error {
+            pause = *asked;
+            self.pace.pause(&key, pause);
+        }
         // A package that is not there is no reason to look less often.
-        let failures = if error.is_some_and(|it| it.kind != ErrorKind::NotFound) { watch.failures + 1 } else { 0 };
-        let wait = watch
-            .schedule
-            .parse::<Schedule>()
-            .map_err(Error::bad_request)?
-            .wait(failures)
-            .max(asked.unwrap_or_default());
+        let failures =
+            if error.is_some_and(|error| error.kind != ErrorKind::NotFound) { watch.failures + 1 } else { 0 };
+        let schedule: Schedule = watch.schedule.parse().map_err(Error::bad_request)?;
+        let wait = schedule.wait(failures).max(pause);
         let recorded = store.record_poll(&watch, clock::after(wait), failures, error.map(ToString::to_string)).await;
         recorded.inspect_err(|error| tracing::warn!(%error, "a poll cannot be recorded")).and(outcome)
     }
@@ -122,10 +122,11 @@ impl Watcher {
         let store = &self.service.store;
         let Some(seen) = store.seen(id).await? else { return Ok(()) };
         // Another registry's listing is no ground to compare on.
-        let is_comparable = seen.registry.as_ref().is_some_and(|it| it.trim_start_matches(PUBLIC_SHELF) == registry);
-        let shelf = self.service.shelf(id)?;
-        let is_same_shelf = seen.registry.as_ref() == Some(&shelf);
-        let listing = self.registries.package_if_changed(id, seen.etag.as_deref().filter(|_| is_same_shelf)).await;
+        let is_comparable =
+            seen.registry.as_ref().is_some_and(|it| it.trim_start_matches(PUBLIC_NAMESPACE) == registry);
+        let namespace = self.service.archives.namespace(id)?;
+        let is_same_namespace = seen.registry.as_ref() == Some(&namespace);
+        let listing = self.registries.package_if_changed(id, seen.etag.as_deref().filter(|_| is_same_namespace)).await;
         let (listing, missing) = match listing {
             Ok(None) => return Ok(()),
             Ok(Some(package)) if package.releases.iter().any(|it| !it.artifacts.is_empty()) => (Some(package), None),
@@ -142,15 +143,15 @@ impl Watcher {
         };
         // What was last seen with credentials may be private, and not gone.
         if let Some(missing) =
-            missing.clone().filter(|_| is_comparable && !is_same_shelf && shelf.starts_with(PUBLIC_SHELF))
+            missing.clone().filter(|_| is_comparable && !is_same_namespace && namespace.starts_with(PUBLIC_NAMESPACE))
         {
             return Err(missing.into());
         }
         let before = if is_comparable { store.known(id).await? } else { None };
         let is_unpublished = matches!(missing, Some(RegistryError::UnknownPackage { is_unpublished: true, .. }));
         let (known, changes) = self.compare(id, before.clone(), listing.as_ref(), is_unpublished);
-        let now = Seen { registry: Some(shelf), etag: listing.and_then(|it| it.etag), revision: seen.revision };
-        if before.as_ref() != Some(&known) || now.etag != seen.etag || !is_same_shelf {
+        let now = Seen { registry: Some(namespace), etag: listing.and_then(|it| it.etag), revision: seen.revision };
+        if before.as_ref() != Some(&known) || now.etag != seen.etag || !is_same_namespace {
             let job = (!changes.is_empty()).then(|| Announce::new(id.clone(), changes));
             store.record_observations(id, &now, &known, job.as_ref()).await?;
         }
@@ -165,7 +166,7 @@ impl Watcher {
         is_unpublished: bool,
     ) -> (Known, Vec<Observation>) {
         match (before, listing) {
-            (Some(mut known), Some(package)) if !known.is_empty() || package.releases.len() <= MOST_FIRST_RELEASES => {
+            (Some(mut known), Some(package)) if !known.is_empty() || package.releases.len() <= MAX_FIRST_RELEASES => {
                 let changes = known.update(package);
                 (known, changes)
             }

@@ -1,4 +1,4 @@
-use std::{num::NonZeroUsize, sync::Arc};
+use std::num::NonZeroUsize;
 
 use axum::{
     Json,
@@ -6,19 +6,28 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
+use serde::{Deserialize, Deserializer, de};
+use shipdiff_diff::{Options, Whitespace};
 use shipdiff_registry::Digest;
+use shipdiff_review::View;
 use utoipa::IntoParams;
 
-use super::{PackagePath, Query};
+use super::PackagePath;
 use crate::{
     address::Address,
+    blocking::off_thread,
     comparison::{FileHunks, Paging, Summary},
     error::{Error, Result},
-    http::caching::tag,
-    service::{Rendering, Request, Service, off_thread},
+    http::{
+        caching::tag,
+        query::{Cursor, parsed, whitespace, whitespace_name},
+        resource::{ComparisonPins, find_view},
+    },
+    service::{Rendering, Request, Service, StoredComparison},
 };
 
 const USUAL_ROWS: usize = 5000;
+const MAX_ROWS: usize = 20 * USUAL_ROWS;
 const PAGE_BYTES: usize = 2 << 20;
 
 #[derive(IntoParams)]
@@ -33,138 +42,183 @@ struct Sides {
     to: String,
 }
 
-#[derive(IntoParams)]
+#[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "it only describes what `Resource` reads")]
-struct Pins {
-    /// The package of the old side, if it is another.
-    from_name: Option<String>,
-    /// Pins the old archive.
-    #[param(pattern = "^sha256:[0-9a-f]{64}$")]
-    from_digest: Option<String>,
-    /// Pins the new archive.
-    #[param(pattern = "^sha256:[0-9a-f]{64}$")]
-    to_digest: Option<String>,
+pub(super) struct ComparisonQuery {
+    /// Files on a page. Without it there is one page.
+    #[serde(default, deserialize_with = "parsed")]
+    #[param(value_type = Option<u32>, minimum = 1)]
+    limit: Option<NonZeroUsize>,
+    /// From `next`.
+    #[serde(default, deserialize_with = "parsed")]
+    #[param(value_type = Option<String>)]
+    cursor: Option<Cursor>,
 }
 
 /// What changed, and the findings
 #[utoipa::path(
     get,
     path = "/api/v1/{ecosystem}/{name}/{from}/{to}",
-    params(
-        PackagePath,
-        Sides,
-        Pins,
-        ("limit" = Option<u32>, Query, minimum = 1, description = "Files on a page. Without it there is one page."),
-        ("cursor" = Option<String>, Query, description = "From `next`."),
-    ),
+    params(PackagePath, Sides, ComparisonPins, ComparisonQuery),
     responses((status = 200, description = "The comparison.", body = Summary))
 )]
-pub(super) async fn comparison(service: &Arc<Service>, request: &Request, query: &Query) -> Result<Response> {
-    let (limit, start) = (query.parsed::<NonZeroUsize>("limit")?, query.cursor()?);
-    let stored = service.compare(request).await?;
-    if limit.is_none() && start == 0 {
-        return Ok(
-            (tag(stored.id()), [(header::CONTENT_TYPE, "application/json")], stored.json.clone()).into_response()
-        );
+pub(super) async fn comparison(service: &Service, request: &Request, query: ComparisonQuery) -> Result<Response> {
+    let Cursor(start) = query.cursor.unwrap_or_default();
+    let stored = service.comparisons.get(request).await?;
+    if query.limit.is_none() && start == 0 {
+        return Ok(tagged_json(stored.id(), stored.json.clone()));
     }
-    off_thread(move || {
-        let Summary { from, to, outcome, totals, files, findings, manifest, .. } = &stored.summary;
-        let end = limit.map_or(files.len(), |it| start.saturating_add(it.get()).min(files.len()));
-        let next = (end < files.len())
-            .then(|| Address::pinned(from, to).in_api().with_some("limit", limit).with("cursor", end).to_string());
-        let files = files.get(start..end).unwrap_or_default().to_vec();
-        let (from, to, findings, manifest) = (from.clone(), to.clone(), findings.clone(), manifest.clone());
-        Json(Summary { from, to, outcome: *outcome, totals: *totals, files, findings, manifest, next }).into_response()
-    })
-    .await
+    off_thread(move || Json(page_of_files(&stored.summary, start, query.limit)).into_response()).await
+}
+
+fn page_of_files(summary: &Summary, start: usize, limit: Option<NonZeroUsize>) -> Summary {
+    let Summary { from, to, files, .. } = summary;
+    let end = limit.map_or(files.len(), |limit| start.saturating_add(limit.get()).min(files.len()));
+    let next = Address::pinned(from, to).in_api().with_some("limit", limit).with("cursor", end);
+    Summary {
+        from: from.clone(),
+        to: to.clone(),
+        outcome: summary.outcome,
+        totals: summary.totals,
+        files: files.get(start..end).unwrap_or_default().to_vec(),
+        findings: summary.findings.clone(),
+        manifest: summary.manifest.clone(),
+        next: (end < files.len()).then(|| next.to_string()),
+    }
+}
+
+fn tagged_json(id: &str, json: Bytes) -> Response {
+    (tag(id), [(header::CONTENT_TYPE, "application/json")], json).into_response()
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct FileQuery {
+    #[param(example = "package.json")]
+    path: String,
+    /// `raw`, which is the default, `best`, or one of the file's views.
+    #[serde(default, deserialize_with = "parsed")]
+    view: Option<String>,
+    /// Lines around each change; 3 by default.
+    #[serde(default, deserialize_with = "parsed")]
+    #[param(value_type = Option<u32>)]
+    context: Option<usize>,
+    #[serde(default, deserialize_with = "whitespace")]
+    #[param(value_type = Option<String>, pattern = "^(compare|ignore)$")]
+    whitespace: Option<Whitespace>,
+    /// Lines on a page; 5000 by default. A page also ends past 2 MiB.
+    #[serde(default, deserialize_with = "parsed")]
+    #[param(value_type = Option<u32>, minimum = 1)]
+    limit: Option<NonZeroUsize>,
+    /// From `next`.
+    #[serde(default, deserialize_with = "parsed")]
+    #[param(value_type = Option<String>)]
+    cursor: Option<Cursor>,
+}
+
+impl FileQuery {
+    fn options(&self) -> Options {
+        let usual = Options::default();
+        Options {
+            context: self.context.unwrap_or(usual.context),
+            whitespace: self.whitespace.unwrap_or(Whitespace::Compare),
+        }
+    }
+
+    fn paging(&self) -> Paging {
+        Paging {
+            start: self.cursor.unwrap_or_default().0,
+            rows: self.limit.map_or(USUAL_ROWS, |limit| limit.get().min(MAX_ROWS)),
+            bytes: PAGE_BYTES,
+        }
+    }
+
+    /// The parameters that the address of the next page repeats.
+    fn repeated(&self) -> [(&'static str, Option<String>); 3] {
+        [
+            ("context", self.context.map(|lines| lines.to_string())),
+            ("whitespace", self.whitespace.map(|whitespace| whitespace_name(whitespace).to_owned())),
+            ("limit", self.limit.map(|rows| rows.to_string())),
+        ]
+    }
 }
 
 /// One file's hunks
 #[utoipa::path(
     get,
     path = "/api/v1/{ecosystem}/{name}/{from}/{to}/file",
-    params(
-        PackagePath,
-        Sides,
-        Pins,
-        ("path" = String, Query, example = "package.json"),
-        ("view" = Option<String>, Query, description = "`raw`, which is the default, `best`, or one of the file's views."),
-        ("context" = Option<u32>, Query, description = "Lines around each change; 3 by default."),
-        ("whitespace" = Option<String>, Query, pattern = "^(compare|ignore)$"),
-        ("limit" = Option<u32>, Query, minimum = 1, description = "Lines on a page; 5000 by default. A page also ends past 2 MiB."),
-        ("cursor" = Option<String>, Query, description = "From `next`."),
-    ),
+    params(PackagePath, Sides, ComparisonPins, FileQuery),
     responses((status = 200, description = "A page of hunks.", body = FileHunks))
 )]
-pub(super) async fn file(service: &Arc<Service>, request: &Request, query: &Query) -> Result<Response> {
-    let (options, limit) = (query.options()?, query.parsed::<NonZeroUsize>("limit")?);
-    let paging = Paging {
-        start: query.cursor()?,
-        rows: limit.map_or(USUAL_ROWS, |it| it.get().min(20 * USUAL_ROWS)),
-        bytes: PAGE_BYTES,
-    };
-    query.required("path")?;
-    let stored = service.compare(request).await?;
-    let (file, view) = query.file_and_view(&stored.summary, "raw")?;
-    let asked = ["context", "whitespace", "limit"].map(|key| (key, query.get(key).map(str::to_owned)));
-    let id = Digest::of(format!("{} {file} {view} {} {asked:?}", stored.id(), paging.start).as_bytes());
-    let respond = |json| (tag(id.hex()), [(header::CONTENT_TYPE, "application/json")], json).into_response();
-    if let Some(json) = service.hunk_pages.get(&id) {
-        return Ok(respond(json));
+pub(super) async fn file(service: &Service, request: &Request, query: FileQuery) -> Result<Response> {
+    let stored = service.comparisons.get(request).await?;
+    let index = find_view(&stored.summary, &query.path, query.view.as_deref().unwrap_or("raw"))?;
+    let inputs =
+        format!("{} {} {} {} {:?}", stored.id(), index.file, index.view, query.paging().start, query.repeated());
+    let id = Digest::of(inputs.as_bytes());
+    let draw = move |stored: &StoredComparison, view: &View| page_of_hunks(&stored.summary, index.file, view, &query);
+    let json = service.views.hunk_page(&id, &stored, index, draw).await?;
+    Ok(tagged_json(id.hex(), json))
+}
+
+fn page_of_hunks(summary: &Summary, file: usize, view: &View, query: &FileQuery) -> Result<Bytes> {
+    let mut page = FileHunks::new(&summary.files[file].path, view, query.options(), query.paging());
+    if let Some(row) = page.next_row {
+        let mut next = Address::pinned(&summary.from, &summary.to).in_api().below("file");
+        next = next.with("path", &page.path).with("view", page.view.as_str()).with("cursor", row);
+        for (key, value) in query.repeated() {
+            next = next.with_some(key, value);
+        }
+        page.next = Some(next.to_string());
     }
-    let view = service.view(&stored, file, view).await?;
-    let write = move || {
-        let summary = &stored.summary;
-        let mut page = FileHunks::new(&summary.files[file].path, &view, options, paging);
-        page.next = page.next_row.map(|row| {
-            let address = Address::pinned(&summary.from, &summary.to).in_api().below("file");
-            let address = address.with("path", &page.path).with("view", page.view.as_str()).with("cursor", row);
-            asked.into_iter().fold(address, |it, (key, value)| it.with_some(key, value)).to_string()
-        });
-        serde_json::to_vec(&page)
-            .map(Bytes::from)
-            .map_err(|error| Error::internal("the hunks cannot be written", error))
-    };
-    let json = off_thread(write).await??;
-    service.hunk_pages.insert(id.clone(), json.clone());
-    Ok(respond(json))
+    serde_json::to_vec(&page).map(Bytes::from).map_err(|error| Error::internal("the hunks cannot be written", error))
 }
 
 /// The patch, with binaries, for `git apply`
 #[utoipa::path(
     get,
     path = "/api/v1/{ecosystem}/{name}/{from}/{to}/patch",
-    params(PackagePath, Sides, Pins),
+    params(PackagePath, Sides, ComparisonPins),
     responses((status = 200, description = "The patch. It keeps the files' bytes, so it may not be UTF-8.", content_type = "text/plain"))
 )]
-pub(super) async fn patch(service: &Arc<Service>, request: &Request) -> Result<Response> {
-    rendered(service, request, Rendering::Patch, "text/plain; charset=utf-8").await
+pub(super) async fn patch(service: &Service, request: &Request) -> Result<Response> {
+    rendered(service, request, Rendering::Patch).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct ReviewQuery {
+    #[serde(default, deserialize_with = "review_format")]
+    #[param(value_type = Option<String>, pattern = "^(text|review|markdown)$")]
+    format: Option<Rendering>,
+}
+
+fn review_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Rendering>, D::Error> {
+    match String::deserialize(deserializer)?.as_str() {
+        // The command line calls the text `review`.
+        "text" | "review" => Ok(Some(Rendering::Review)),
+        "markdown" => Ok(Some(Rendering::Markdown)),
+        other => Err(de::Error::unknown_variant(other, &["text", "markdown"])),
+    }
 }
 
 /// The review, as text or Markdown
 #[utoipa::path(
     get,
     path = "/api/v1/{ecosystem}/{name}/{from}/{to}/review",
-    params(PackagePath, Sides, Pins, ("format" = Option<String>, Query, pattern = "^(text|review|markdown)$")),
+    params(PackagePath, Sides, ComparisonPins, ReviewQuery),
     responses((status = 200, description = "The review.", content(("text/plain"), ("text/markdown"))))
 )]
-pub(super) async fn review(service: &Arc<Service>, request: &Request, query: &Query) -> Result<Response> {
-    match query.get("format") {
-        None | Some("text" | "review") => {
-            rendered(service, request, Rendering::Review, "text/plain; charset=utf-8").await
-        }
-        Some("markdown") => rendered(service, request, Rendering::Markdown, "text/markdown; charset=utf-8").await,
-        Some(_) => Err(Error::bad_request("`format` is `text` or `markdown`")),
-    }
+pub(super) async fn review(service: &Service, request: &Request, query: ReviewQuery) -> Result<Response> {
+    rendered(service, request, query.format.unwrap_or(Rendering::Review)).await
 }
 
-async fn rendered(
-    service: &Arc<Service>,
-    request: &Request,
-    rendering: Rendering,
-    media_type: &'static str,
-) -> Result<Response> {
-    let text = service.render(&*service.compare(request).await?, rendering).await?;
+async fn rendered(service: &Service, request: &Request, rendering: Rendering) -> Result<Response> {
+    let media_type = match rendering {
+        Rendering::Patch | Rendering::Review => "text/plain; charset=utf-8",
+        Rendering::Markdown => "text/markdown; charset=utf-8",
+    };
+    let stored = service.comparisons.get(request).await?;
+    let text = service.texts.get(&stored, rendering).await?;
     Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
 }

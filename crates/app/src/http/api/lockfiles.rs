@@ -6,9 +6,10 @@ use utoipa::ToSchema;
 
 use super::Body;
 use crate::{
+    domain::LockReport,
     error::Result,
     http::{PATIENCE, within},
-    service::{LockReport, Service},
+    service::Service,
 };
 
 #[derive(Deserialize, ToSchema)]
@@ -30,5 +31,5 @@ pub(super) async fn lockfiles(
     State(service): State<Arc<Service>>,
     Body(Lockfiles { old, new }): Body<Lockfiles>,
 ) -> Result<Json<LockReport>> {
-    within(PATIENCE, service.review_lock_texts(old, new)).await.map(Json)
+    within(PATIENCE, service.lock_reviews.review_texts(old, new)).await.map(Json)
 }

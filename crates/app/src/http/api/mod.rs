@@ -27,7 +27,8 @@ use utoipa::{
 use super::{
     PATIENCE,
     problem::Problem,
-    resource::{Query, Resource, cache_policy, unknown},
+    query::Query,
+    resource::{Resource, cache_policy, unknown},
     within,
 };
 use crate::{error::Result, service::Service, watch::Watcher};
@@ -56,16 +57,16 @@ async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response>
         match Resource::parse(uri.path().strip_prefix("/api/v1/").ok_or_else(unknown)?, &query)? {
             Resource::Package(id) => packages::versions(&service, &id).await,
             Resource::Release(target, below) if below.as_deref() == Some("raw") => {
-                Ok((Extension(cache_policy(&[&target])), packages::raw(&service, &target, &query).await?)
+                Ok((Extension(cache_policy(&[&target])), packages::raw(&service, &target, query.parse()?).await?)
                     .into_response())
             }
             Resource::Release(..) => Err(unknown()),
             Resource::Comparison(request, below) => {
                 let response = match below.as_deref() {
-                    None => comparisons::comparison(&service, &request, &query).await,
-                    Some("file") => comparisons::file(&service, &request, &query).await,
+                    None => comparisons::comparison(&service, &request, query.parse()?).await,
+                    Some("file") => comparisons::file(&service, &request, query.parse()?).await,
                     Some("patch") => comparisons::patch(&service, &request).await,
-                    Some("review") => comparisons::review(&service, &request, &query).await,
+                    Some("review") => comparisons::review(&service, &request, query.parse()?).await,
                     Some(_) => Err(unknown()),
                 };
                 Ok((Extension(cache_policy(&[&request.from, &request.to])), response?).into_response())

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use axum::{
     Json,
@@ -6,16 +6,17 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Artifact, PackageId, Release};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::{PackagePath, Query};
+use super::PackagePath;
 use crate::{
+    blocking::off_thread,
     error::Result,
-    http::pages::image_type,
-    service::{Freshness, Service, Target, off_thread},
+    http::{pages::image_type, query::parsed, resource::ReleasePin},
+    service::{Freshness, Service, Target},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -76,8 +77,8 @@ impl From<&Release> for ListedVersion {
 
 /// A package's versions, tags and files
 #[utoipa::path(get, path = "/api/v1/{ecosystem}/{name}", params(PackagePath), responses((status = 200, description = "The versions.", body = Versions)))]
-pub(super) async fn versions(service: &Arc<Service>, id: &PackageId) -> Result<Response> {
-    let package = service.package(id, Freshness::Now).await?;
+pub(super) async fn versions(service: &Service, id: &PackageId) -> Result<Response> {
+    let package = service.listings.get(id, Freshness::Now).await?;
     off_thread(move || {
         let versions = package.releases.iter().map(Into::into).collect();
         Json(Versions {
@@ -91,6 +92,17 @@ pub(super) async fn versions(service: &Arc<Service>, id: &PackageId) -> Result<R
     .await
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct RawQuery {
+    #[param(example = "package.json")]
+    path: String,
+    /// `image` asks for an image's own media type. Only the pages need that, so the document leaves it out.
+    #[serde(rename = "as", default, deserialize_with = "parsed")]
+    #[param(ignore)]
+    purpose: Option<String>,
+}
+
 /// One file of a release, as a download
 #[utoipa::path(
     get,
@@ -98,20 +110,24 @@ pub(super) async fn versions(service: &Arc<Service>, id: &PackageId) -> Result<R
     params(
         PackagePath,
         ("version" = String, Path, example = "1.0.0"),
-        ("path" = String, Query, example = "package.json"),
-        ("digest" = Option<String>, Query, description = "Pins the archive.", pattern = "^sha256:[0-9a-f]{64}$"),
+        RawQuery,
+        ReleasePin,
     ),
     responses((status = 200, description = "The file's bytes.", content_type = "application/octet-stream"))
 )]
-pub(super) async fn raw(service: &Arc<Service>, target: &Target, query: &Query) -> Result<Response> {
-    let path = query.required("path")?;
-    let bytes = service.file(&service.hold_release(target).await?, path).await?;
+pub(super) async fn raw(service: &Service, target: &Target, query: RawQuery) -> Result<Response> {
+    let path = query.path.as_str();
+    let archive = service.releases.fetch(target).await?;
+    let bytes = service.releases.file(&archive, path).await?;
     // The pages' `<img>` needs an SVG's true type. Opened by itself, it is still a download, in a sandbox.
     let media_type =
-        image_type(path).filter(|_| query.get("as") == Some("image")).unwrap_or("application/octet-stream");
+        image_type(path).filter(|_| query.purpose.as_deref() == Some("image")).unwrap_or("application/octet-stream");
     let name = path.rsplit('/').next().unwrap_or(path);
-    let name =
-        name.split('.').map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC).to_string()).collect::<Vec<_>>().join(".");
+    let name = name
+        .split('.')
+        .map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string())
+        .collect::<Vec<_>>()
+        .join(".");
     let headers = [
         (header::CONTENT_TYPE, media_type.to_owned()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),

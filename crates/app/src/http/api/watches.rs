@@ -8,18 +8,20 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::PackageId;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::{Body, Id, Query};
 use crate::{
+    domain::{Delivery, Event, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
+    http::query::parsed,
     store::Imported,
-    watch::{Delivery, Event, ShownWatch, TestResult, Watch, WatchChanges, Watcher, packages_in},
+    watch::{TestResult, Watcher, packages_in},
 };
 
 const USUAL_EVENTS: u16 = 100;
-const MOST_EVENTS: u16 = 1000;
-const MOST_FAILED_DELIVERIES: i64 = 1000;
+const MAX_EVENTS: u16 = 1000;
+const MAX_FAILED_DELIVERIES: i64 = 1000;
 
 type Shared = State<Arc<Watcher>>;
 
@@ -93,7 +95,8 @@ pub(super) async fn import(
     State(watcher): Shared,
     Body(Import { text, ecosystem, settings }): Body<Import>,
 ) -> Result<Json<Imported>> {
-    let packages = watcher.service.parse_upload(text.len(), move || packages_in(text.as_bytes(), ecosystem)).await?;
+    let packages =
+        watcher.service.budget.parse_upload(text.len(), move || packages_in(text.as_bytes(), ecosystem)).await?;
     let packages = packages.map_err(|cause| Error::bad_request(format!("the text cannot be imported: {cause}")))?;
     watcher.service.store.import_watches(packages, settings).await.map(Json)
 }
@@ -137,17 +140,28 @@ pub(super) async fn test(State(watcher): Shared, Id(id): Id) -> Result<Json<Test
     Ok(Json(TestResults { results: watcher.test(&find(&watcher, id).await?).await }))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct EventsQuery {
+    /// An event's id, or `next`.
+    #[serde(default, deserialize_with = "parsed")]
+    after: Option<i64>,
+    /// 100 by default, and at most 1000.
+    #[serde(default, deserialize_with = "parsed")]
+    limit: Option<u16>,
+}
+
 /// What the watches have seen
 #[utoipa::path(
     get,
     path = "/api/v1/events",
-    params(("after" = Option<i64>, Query, description = "An event's id, or `next`."), ("limit" = Option<u16>, Query, description = "100 by default, and at most 1000.")),
+    params(EventsQuery),
     responses((status = 200, description = "A page of events.", body = Events))
 )]
 pub(super) async fn events(State(watcher): Shared, uri: Uri) -> Result<Json<Events>> {
-    let query = Query::of(&uri);
-    let (after, limit) =
-        (query.parsed("after")?.unwrap_or(0), query.parsed("limit")?.unwrap_or(USUAL_EVENTS).clamp(1, MOST_EVENTS));
+    let query: EventsQuery = Query::of(&uri).parse()?;
+    let after = query.after.unwrap_or(0);
+    let limit = query.limit.unwrap_or(USUAL_EVENTS).clamp(1, MAX_EVENTS);
     let events = watcher.service.store.events_after(after, limit.into()).await?;
     let next = events.last().map_or(after, |it| it.id);
     Ok(Json(Events { events: events.into_iter().map(|it| it.with_base(&watcher.base_url)).collect(), next }))
@@ -156,7 +170,7 @@ pub(super) async fn events(State(watcher): Shared, uri: Uri) -> Result<Json<Even
 /// The latest deliveries whose last attempt failed
 #[utoipa::path(get, path = "/api/v1/deliveries", responses((status = 200, description = "At most 1000, the newest first.", body = Deliveries)))]
 pub(super) async fn deliveries(State(watcher): Shared) -> Result<Json<Deliveries>> {
-    Ok(Json(Deliveries { deliveries: watcher.service.store.failed_deliveries(MOST_FAILED_DELIVERIES).await? }))
+    Ok(Json(Deliveries { deliveries: watcher.service.store.failed_deliveries(MAX_FAILED_DELIVERIES).await? }))
 }
 
 /// Deliver an event again

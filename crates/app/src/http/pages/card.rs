@@ -1,7 +1,8 @@
 //! One changed file on the diff page.
 
 use askama::Template;
-use shipdiff_diff::{Options, Status, extension};
+use serde::Deserialize;
+use shipdiff_diff::{Options, Status, Whitespace, extension};
 use shipdiff_review::{View, findings::Severity};
 
 use super::{
@@ -12,6 +13,7 @@ use crate::{
     address::{Address, file_anchor},
     comparison::{FileHunks, FileSummary, Paging, ShownHunk, ShownSection, Summary, row_of},
     error::{Error, Result},
+    http::query::{parsed, whitespace},
 };
 
 /// Small enough for a browser to lay out between two frames.
@@ -35,12 +37,12 @@ pub(in crate::http) fn image_type(path: &str) -> Option<&'static str> {
 
 /// What all parts of one diff page share.
 #[derive(Clone, Copy)]
-pub(super) struct Scene<'a> {
+pub(super) struct PageContext<'a> {
     pub summary: &'a Summary,
     pub visit: &'a Visit,
 }
 
-impl Scene<'_> {
+impl PageContext<'_> {
     /// This page, with the pins and settings that its own address has.
     pub fn here(self) -> Address {
         let keep = |address: Address, key| address.with_some(key, self.visit.query.get(key));
@@ -87,9 +89,9 @@ pub(super) struct Card<'a> {
 }
 
 impl<'a> Card<'a> {
-    pub fn new(scene: Scene<'a>, index: usize) -> Self {
-        let file = &scene.summary.files[index];
-        let (severity, page) = (scene.summary.severity_at(&file.path), scene.here().with("path", &file.path));
+    pub fn new(ctx: PageContext<'a>, index: usize) -> Self {
+        let file = &ctx.summary.files[index];
+        let (severity, page) = (ctx.summary.severity_at(&file.path), ctx.here().with("path", &file.path));
         Self {
             file,
             anchor: file_anchor(&file.path),
@@ -137,9 +139,18 @@ struct RenderedHunk<'a> {
     below: Gap<'a>,
 }
 
+/// How an address asks for hunks to be cut.
+#[derive(Deserialize)]
+struct HunkQuery {
+    #[serde(default, deserialize_with = "parsed")]
+    context: Option<usize>,
+    #[serde(default, deserialize_with = "whitespace")]
+    whitespace: Option<Whitespace>,
+}
+
 /// One view of one file, from which a request takes the part that it names.
 pub(super) struct Reader<'a> {
-    scene: Scene<'a>,
+    ctx: PageContext<'a>,
     file: &'a FileSummary,
     view: &'a View,
     options: Options,
@@ -147,25 +158,24 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(scene: Scene<'a>, file: usize, view: &'a View) -> Result<Self> {
-        let (file, query) = (&scene.summary.files[file], &scene.visit.query);
-        let page = scene
+    pub fn new(ctx: PageContext<'a>, file: usize, view: &'a View) -> Result<Self> {
+        let (file, query) = (&ctx.summary.files[file], &ctx.visit.query);
+        let page = ctx
             .here()
             .with("path", &file.path)
             .with("view", view.kind.as_str())
             .with_some("context", query.get("context"));
-        Ok(Self {
-            scene,
-            file,
-            view,
-            options: Options { whitespace: scene.visit.whitespace, ..query.options()? },
-            page,
-        })
+        let HunkQuery { context, whitespace } = query.parse()?;
+        let options = Options {
+            context: context.unwrap_or(Options::default().context),
+            whitespace: whitespace.unwrap_or(ctx.visit.whitespace),
+        };
+        Ok(Self { ctx, file, view, options, page })
     }
 
     /// The tabs, the remarks and the first page of hunks, or the page with the line that the address names.
     pub fn body(mut self) -> Result<String> {
-        let (Scene { summary, visit }, file) = (self.scene, self.file);
+        let (PageContext { summary, visit }, file) = (self.ctx, self.file);
         let target = self.target()?;
         let mut start = visit.query.cursor()?;
         if let Some((section, is_new, line)) = target {
@@ -187,7 +197,7 @@ impl<'a> Reader<'a> {
             .filter(|it| it.2.is_some())
             .map(|(name, side, _, path)| (name, Address::raw(side, path.unwrap_or(&file.path))));
         let tab = |kind: &shipdiff_review::ViewKind| {
-            Link::new(kind.as_str(), self.scene.here().with("path", &file.path).with("view", kind.as_str()))
+            Link::new(kind.as_str(), self.ctx.here().with("path", &file.path).with("view", kind.as_str()))
                 .current(*kind == self.view.kind)
         };
         Ok(render(&Body {
@@ -200,11 +210,7 @@ impl<'a> Reader<'a> {
                 .filter(|_| image_type(&file.path).is_some())
                 .map(|(name, it)| Link::new(name, it.with("as", "image")))
                 .collect(),
-            shown_in: file
-                .fold
-                .as_ref()
-                .and_then(|it| it.of.as_deref())
-                .map(|path| (path, self.scene.link(path, None))),
+            shown_in: file.fold.as_ref().and_then(|it| it.of.as_deref()).map(|path| (path, self.ctx.link(path, None))),
             earlier: (start > 0).then(|| self.page.clone()),
             sections: self.sections(start, target),
         }))
@@ -212,7 +218,7 @@ impl<'a> Reader<'a> {
 
     /// The section, whether it is the new side, and the line's index, from `section=1&line=R12`.
     fn target(&self) -> Result<Option<(usize, bool, usize)>> {
-        let query = &self.scene.visit.query;
+        let query = &self.ctx.visit.query;
         let Some(text) = query.get("line") else { return Ok(None) };
         let index = text.trim_start_matches(['L', 'R']).parse::<usize>().ok().and_then(|it| it.checked_sub(1));
         Ok(Some((
@@ -229,7 +235,7 @@ impl<'a> Reader<'a> {
     fn table(&self, section: usize, ends: (usize, usize)) -> Table<'_> {
         let section = &self.view.sections[section];
         let is_source = !section.title.is_empty() && shipdiff_diff::extension(&section.title).len() > 1;
-        let is_split = self.scene.visit.is_split && !section.old.is_empty() && !section.new.is_empty();
+        let is_split = self.ctx.visit.is_split && !section.old.is_empty() && !section.new.is_empty();
         Table::new(if is_source { &section.title } else { &self.file.path }, section, ends, is_split, &self.page)
     }
 
@@ -268,7 +274,7 @@ impl<'a> Reader<'a> {
                 below: gap(old.end, new.end, place.gap_below, false),
             }
         };
-        let link = |path: &String| Link::new(path, Address::release(&self.scene.summary.to).with("path", path));
+        let link = |path: &String| Link::new(path, Address::release(&self.ctx.summary.to).with("path", path));
         RenderedSection {
             shown,
             has_title: shown.title != self.file.path,
@@ -278,7 +284,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn gap(&self) -> Result<String> {
-        let query = &self.scene.visit.query;
+        let query = &self.ctx.visit.query;
         let number = |key| Ok::<_, Error>(query.parsed::<u32>(key)?.unwrap_or(0) as usize);
         let gap = Gap {
             section: number("section")?,
@@ -295,7 +301,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn part_of_line(&self) -> Result<String> {
-        let query = &self.scene.visit.query;
+        let query = &self.ctx.visit.query;
         let part = query.parsed("start")?.unwrap_or(0)..query.parsed("end")?.unwrap_or(0);
         let page = self.hunks(query.cursor()?, 1);
         let found = page.sections.iter().find_map(|it| Some((it.index, it.hunks.first()?)));

@@ -8,15 +8,16 @@ use shipdiff_diff::Whitespace;
 
 use super::{
     Link, Visit,
-    card::{Card, Reader, Scene},
+    card::{Card, PageContext, Reader},
     header, lists, render, search,
 };
 use crate::{
     address::Address,
+    blocking::off_thread,
     comparison::Summary,
     error::{Error, ErrorKind, Result},
-    http::{PATIENCE, within},
-    service::{Freshness, Request, Service, Stored, off_thread},
+    http::{PATIENCE, resource::find_view, within},
+    service::{Freshness, Request, Service, StoredComparison, ViewIndex},
 };
 
 /// After this long, a person is shown how the work is going.
@@ -42,34 +43,33 @@ struct Page<'a> {
     layouts: [Link; 2],
     whitespace: Link,
     results: Option<String>,
-    query: &'a crate::http::resource::Query,
+    query: &'a crate::http::query::Query,
 }
 
-pub(super) async fn page(service: &Arc<Service>, request: &Request, visit: &Visit) -> Result<Response> {
+pub(super) async fn page(service: &Service, request: &Request, visit: &Visit) -> Result<Response> {
     let part = visit.query.get("part");
     if part == Some("stage") {
-        return Ok(service.stage(request).into_response());
+        return Ok(service.comparisons.stage(request).into_response());
     }
-    let stored = match within(if visit.is_navigation { BLANK_TAB } else { PATIENCE }, service.compare(request)).await {
-        Err(error) if error.kind == ErrorKind::NotReady && visit.is_navigation => {
-            return Ok(visit.waiting(&service.stage(request)));
-        }
-        stored => stored?,
-    };
+    let stored =
+        match within(if visit.is_navigation { BLANK_TAB } else { PATIENCE }, service.comparisons.get(request)).await {
+            Err(error) if error.kind == ErrorKind::NotReady && visit.is_navigation => {
+                return Ok(visit.waiting(&service.comparisons.stage(request)));
+            }
+            stored => stored?,
+        };
     let diff = Diff { service, stored: &stored, visit };
     let (start, group) = (visit.query.parsed("start")?.unwrap_or(0), visit.query.parsed("group")?.unwrap_or(0));
     let html = match part {
         None => diff.whole(request, start).await?,
         Some("ready") => String::new(),
-        Some("cards") => diff.draw(move |scene| Ok(lists::cards(scene, start, Vec::new()))).await?,
-        Some("tree") => diff.draw(|scene| Ok(lists::tree(scene, &[]))).await?,
-        Some("entries") => diff.draw(move |scene| Ok(lists::more_entries(scene, group, start))).await?,
+        Some("cards") => diff.draw(move |ctx| Ok(lists::cards(ctx, start, Vec::new()))).await?,
+        Some("tree") => diff.draw(|ctx| Ok(lists::tree(ctx, &[]))).await?,
+        Some("entries") => diff.draw(move |ctx| Ok(lists::more_entries(ctx, group, start))).await?,
         Some("search") => search::results(service, &stored, visit).await?,
         Some("card") => diff.named_card().await?,
         Some("body") => diff.read_named(|reader, _| reader.body()).await?,
-        Some("sections") => {
-            diff.read_named(|reader, scene| Ok(reader.sections(scene.visit.query.cursor()?, None))).await?
-        }
+        Some("sections") => diff.read_named(|reader, ctx| Ok(reader.sections(ctx.visit.query.cursor()?, None))).await?,
         Some("gap") => diff.read_named(|reader, _| reader.gap()).await?,
         Some("line") => diff.read_named(|reader, _| reader.part_of_line()).await?,
         Some(other) => return Err(Error::bad_request(format!("a page has no part `{other}`"))),
@@ -78,29 +78,35 @@ pub(super) async fn page(service: &Arc<Service>, request: &Request, visit: &Visi
 }
 
 struct Diff<'a> {
-    service: &'a Arc<Service>,
-    stored: &'a Arc<Stored>,
+    service: &'a Service,
+    stored: &'a Arc<StoredComparison>,
     visit: &'a Visit,
 }
 
 impl Diff<'_> {
-    async fn draw(&self, draw: impl FnOnce(Scene) -> Result<String> + Send + 'static) -> Result<String> {
+    async fn draw(&self, draw: impl FnOnce(PageContext) -> Result<String> + Send + 'static) -> Result<String> {
         let (stored, visit) = (self.stored.clone(), self.visit.clone());
-        off_thread(move || draw(Scene { summary: &stored.summary, visit: &visit })).await?
+        off_thread(move || draw(PageContext { summary: &stored.summary, visit: &visit })).await?
     }
 
-    async fn read(&self, (file, view): (usize, usize), read: fn(Reader, Scene) -> Result<String>) -> Result<String> {
-        let view = self.service.view(self.stored, file, view).await?;
-        self.draw(move |scene| read(Reader::new(scene, file, &view)?, scene)).await
+    async fn read(&self, index: ViewIndex, read: fn(Reader, PageContext) -> Result<String>) -> Result<String> {
+        let view = self.service.views.get(self.stored, index).await?;
+        self.draw(move |ctx| read(Reader::new(ctx, index.file, &view)?, ctx)).await
     }
 
-    async fn read_named(&self, read: fn(Reader, Scene) -> Result<String>) -> Result<String> {
-        self.read(self.visit.query.file_and_view(&self.stored.summary, "best")?, read).await
+    /// The view that the address names.
+    fn named_view(&self) -> Result<ViewIndex> {
+        let query = &self.visit.query;
+        find_view(&self.stored.summary, query.required("path")?, query.get("view").unwrap_or("best"))
+    }
+
+    async fn read_named(&self, read: fn(Reader, PageContext) -> Result<String>) -> Result<String> {
+        self.read(self.named_view()?, read).await
     }
 
     async fn named_card(&self) -> Result<String> {
-        let (file, _) = self.visit.query.file_and_view(&self.stored.summary, "best")?;
-        let mut card = Card::new(Scene { summary: &self.stored.summary, visit: self.visit }, file);
+        let file = self.named_view()?.file;
+        let mut card = Card::new(PageContext { summary: &self.stored.summary, visit: self.visit }, file);
         (card.is_open, card.body) = (true, Some(self.read_named(|reader, _| reader.body()).await?));
         Ok(render(&card))
     }
@@ -112,7 +118,7 @@ impl Diff<'_> {
             if html_bytes > INLINE_BYTES || (view_bytes > INLINE_VIEW_BYTES && !bodies.is_empty()) {
                 break;
             }
-            let body = self.read((*index, 0), |reader, _| reader.body()).await?;
+            let body = self.read(ViewIndex::best(*index), |reader, _| reader.body()).await?;
             html_bytes += body.len();
             bodies.push(body);
         }
@@ -125,12 +131,13 @@ impl Diff<'_> {
             Some(_) => (Some(self.named_card().await?), Vec::new()),
             None => (None, lists::batch(summary, start).0),
         };
-        let listing = within(LISTING_PATIENCE, self.service.package(&request.to.package, Freshness::Any));
+        let listing = within(LISTING_PATIENCE, self.service.listings.get(&request.to.package, Freshness::Any));
         let (package, bodies) = tokio::join!(listing, self.first_bodies(&on_page));
         let (package, bodies) = (package.ok(), bodies?);
         let changelog = match header::changelog_of(summary) {
             Some(file) => {
-                Some((file, self.service.view(self.stored, file, summary.files[file].views.len() - 1).await?))
+                let raw = ViewIndex { file, view: summary.files[file].views.len() - 1 };
+                Some((file, self.service.views.get(self.stored, raw).await?))
             }
             None => None,
         };
@@ -139,8 +146,8 @@ impl Diff<'_> {
         } else {
             None
         };
-        self.draw(move |scene| {
-            let (Scene { summary, visit }, here) = (scene, scene.here());
+        self.draw(move |ctx| {
+            let (PageContext { summary, visit }, here) = (ctx, ctx.here());
             let layout = |text, value| {
                 Link::new(text, here.clone().with("layout", value)).current(visit.is_split == (value == "split"))
             };
@@ -151,14 +158,10 @@ impl Diff<'_> {
                 source: Address::pinned(&summary.from, &summary.to)
                     .with("layout", if visit.is_split { "split" } else { "unified" })
                     .with("whitespace", now),
-                header: header::html(
-                    scene,
-                    package.as_deref(),
-                    changelog.as_ref().map(|(file, view)| (*file, &**view)),
-                ),
-                tree: lists::tree(scene, &on_page),
+                header: header::html(ctx, package.as_deref(), changelog.as_ref().map(|(file, view)| (*file, &**view))),
+                tree: lists::tree(ctx, &on_page),
                 is_partial: single.is_some() || start > 0,
-                cards: single.unwrap_or_else(|| lists::cards(scene, start, bodies)),
+                cards: single.unwrap_or_else(|| lists::cards(ctx, start, bodies)),
                 layouts: [layout("Unified", "unified"), layout("Split", "split")],
                 whitespace: Link::new("Ignore whitespace", here.clone().with("whitespace", other))
                     .current(now == "ignore"),

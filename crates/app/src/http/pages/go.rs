@@ -13,7 +13,7 @@ use super::Visit;
 use crate::{
     address::Address,
     error::{Error, Result},
-    http::resource::Query,
+    http::query::Query,
 };
 
 pub(in crate::http) async fn go(uri: Uri, headers: HeaderMap) -> Response {

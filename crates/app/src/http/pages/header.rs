@@ -7,7 +7,7 @@ use shipdiff_review::{View, findings::Finding};
 
 use super::{
     Link,
-    card::{Place, Scene},
+    card::{PageContext, Place},
     filters, render,
 };
 use crate::{
@@ -18,8 +18,8 @@ use crate::{
 
 /// How many versions on each side of the chosen one a picker offers. The package's page has them all.
 const PICKER_REACH: usize = 100;
-const MOST_CHANGELOG_LINES: usize = 60;
-const MOST_MANIFEST_ROWS: usize = 100;
+const MAX_CHANGELOG_LINES: usize = 60;
+const MAX_MANIFEST_ROWS: usize = 100;
 
 #[derive(Template)]
 #[template(path = "header.html")]
@@ -61,12 +61,12 @@ pub(super) fn changelog_of(summary: &Summary) -> Option<usize> {
 }
 
 /// `package` is missing if the registry was slow to list it, and the page does not wait for that.
-pub(super) fn html(scene: Scene, package: Option<&Package>, changelog: Option<(usize, &View)>) -> String {
-    let Summary { from, to, .. } = scene.summary;
+pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Option<(usize, &View)>) -> String {
+    let Summary { from, to, .. } = ctx.summary;
     let api = Address::pinned(from, to).in_api();
-    let place = |finding: &Finding| Some((finding.place()?, scene.link(finding.path.as_ref()?, finding.line)));
+    let place = |finding: &Finding| Some((finding.place()?, ctx.link(finding.path.as_ref()?, finding.line)));
     render(&Header {
-        summary: scene.summary,
+        summary: ctx.summary,
         package: Address::package(to.ecosystem, &to.name),
         pickers: [picker("from", from, package.filter(|_| from.name == to.name)), picker("to", to, package)],
         moves: moves(from, to, package),
@@ -75,11 +75,11 @@ pub(super) fn html(scene: Scene, package: Option<&Package>, changelog: Option<(u
             Link::new("Patch", api.clone().below("patch")),
             Link::new("JSON", api),
         ],
-        meaning: meaning(scene.summary.outcome),
-        findings: scene.summary.findings.iter().map(|it| (it, place(it))).collect(),
+        meaning: meaning(ctx.summary.outcome),
+        findings: ctx.summary.findings.iter().map(|it| (it, place(it))).collect(),
         remarks: [from, to].into_iter().flat_map(Side::remarks).collect(),
         origins: [from, to].into_iter().filter_map(Side::origin).collect(),
-        changelog: changelog.map(|(file, raw)| new_entries(scene.link(&scene.summary.files[file].path, None), raw)),
+        changelog: changelog.map(|(file, raw)| new_entries(ctx.link(&ctx.summary.files[file].path, None), raw)),
     })
 }
 
@@ -122,9 +122,9 @@ fn moves(from: &Side, to: &Side, package: Option<&Package>) -> Vec<Link> {
 
 fn new_entries(place: Place, raw: &View) -> Changelog {
     let diff = raw.sections[0].diff(Whitespace::Compare);
-    let added = diff.edits.iter().flat_map(|it| it.new.clone()).take(MOST_CHANGELOG_LINES);
+    let added = diff.edits.iter().flat_map(|it| it.new.clone()).take(MAX_CHANGELOG_LINES);
     let lines = added
         .map(|index| String::from_utf8_lossy(diff.new.get(index).trim_ascii_end()).chars().take(400).collect())
         .collect();
-    Changelog { lines, is_cut: diff.additions() > MOST_CHANGELOG_LINES, place }
+    Changelog { lines, is_cut: diff.additions() > MAX_CHANGELOG_LINES, place }
 }

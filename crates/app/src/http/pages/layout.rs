@@ -12,10 +12,7 @@ use super::{Link, filters, render};
 use crate::{
     address::Address,
     error::{Error, ErrorKind},
-    http::{
-        assets, problem,
-        resource::{Query, Resource},
-    },
+    http::{assets, problem, query::Query, resource::Resource},
 };
 
 /// One request for a page.

@@ -4,13 +4,13 @@ use askama::Template;
 use shipdiff_review::{FoldReason, findings::Severity};
 
 use super::{
-    card::{Card, Place, Scene},
+    card::{Card, PageContext, Place},
     filters, render,
 };
 use crate::{
     address::{Address, file_anchor},
     comparison::{FileSummary, Summary},
-    report::count,
+    plural::count,
 };
 
 const BATCH_CARDS: usize = 100;
@@ -36,21 +36,21 @@ struct Cards<'a> {
 }
 
 /// `bodies` go with the first files of the batch.
-pub(super) fn cards(scene: Scene, start: usize, bodies: Vec<String>) -> String {
-    let ((files, next), folds) = (batch(scene.summary, start), scene.summary.folds());
+pub(super) fn cards(ctx: PageContext, start: usize, bodies: Vec<String>) -> String {
+    let ((files, next), folds) = (batch(ctx.summary, start), ctx.summary.folds());
     let mut bodies = bodies.into_iter();
     let card = |index: usize| {
         let heading = folds
             .iter()
             .find(|(_, files)| files[0] == index)
             .map(|(reason, files)| (*reason, count(files.len(), "file")));
-        let mut card = Card::new(scene, index);
+        let mut card = Card::new(ctx, index);
         card.body = bodies.next();
         (heading, card)
     };
     render(&Cards {
         cards: files.into_iter().map(card).collect(),
-        more: next.map(|it| (it, scene.here().with("start", it))),
+        more: next.map(|it| (it, ctx.here().with("start", it))),
     })
 }
 
@@ -81,8 +81,8 @@ struct Tree {
 }
 
 /// The files of a tree, by fold and then by folder, that pass the filter.
-fn groups(scene: Scene) -> Vec<(Option<FoldReason>, Vec<usize>)> {
-    let (summary, filter) = (scene.summary, scene.visit.query.get("filter").unwrap_or_default().to_lowercase());
+fn groups(ctx: PageContext) -> Vec<(Option<FoldReason>, Vec<usize>)> {
+    let (summary, filter) = (ctx.summary, ctx.visit.query.get("filter").unwrap_or_default().to_lowercase());
     let folds = summary.folds().into_iter().map(|(reason, files)| (Some(reason), files));
     let mut groups: Vec<_> = [(None, summary.reading_order())].into_iter().chain(folds).collect();
     for (_, files) in &mut groups {
@@ -101,22 +101,22 @@ fn split(path: &str) -> (&str, &str) {
 }
 
 /// `on_page` are the files whose cards a browser without scripts has too.
-pub(super) fn tree(scene: Scene, on_page: &[usize]) -> String {
-    let groups = groups(scene);
-    let entries = |group: usize, most| entries(scene, &groups, group, 0..most, on_page);
+pub(super) fn tree(ctx: PageContext, on_page: &[usize]) -> String {
+    let groups = groups(ctx);
+    let entries = |group: usize, most| entries(ctx, &groups, group, 0..most, on_page);
     let folds = groups.iter().enumerate().filter(|(_, it)| !it.1.is_empty());
     let folds = folds
         .filter_map(|(group, (reason, files))| Some(((*reason)?, files.len(), entries(group, FIRST_FOLDED_ENTRIES))))
         .collect();
-    render(&Tree { open: entries(0, BATCH_ENTRIES), folds, is_filtered: scene.visit.query.get("filter").is_some() })
+    render(&Tree { open: entries(0, BATCH_ENTRIES), folds, is_filtered: ctx.visit.query.get("filter").is_some() })
 }
 
-pub(super) fn more_entries(scene: Scene, group: usize, start: usize) -> String {
-    entries(scene, &groups(scene), group, start..start.saturating_add(BATCH_ENTRIES), &[])
+pub(super) fn more_entries(ctx: PageContext, group: usize, start: usize) -> String {
+    entries(ctx, &groups(ctx), group, start..start.saturating_add(BATCH_ENTRIES), &[])
 }
 
 fn entries(
-    scene: Scene,
+    ctx: PageContext,
     groups: &[(Option<FoldReason>, Vec<usize>)],
     group: usize,
     wanted: std::ops::Range<usize>,
@@ -124,12 +124,12 @@ fn entries(
 ) -> String {
     let Some((_, files)) = groups.get(group) else { return String::new() };
     let before: usize = groups[..group].iter().map(|it| it.1.len()).sum();
-    let path = |position: usize| split(&scene.summary.files[files[position]].path);
+    let path = |position: usize| split(&ctx.summary.files[files[position]].path);
     let entry = |position: usize| {
-        let (file, (folder, name)) = (&scene.summary.files[files[position]], path(position));
+        let (file, (folder, name)) = (&ctx.summary.files[files[position]], path(position));
         let place = match on_page.contains(&files[position]) {
             true => Place { href: format!("#{}", file_anchor(&file.path)), anchor: None },
-            false => scene.link(&file.path, None),
+            false => ctx.link(&file.path, None),
         };
         let is_first = position.checked_sub(1).map_or("", |it| path(it).0) != folder;
         Entry {
@@ -137,17 +137,17 @@ fn entries(
             folder: is_first.then_some(folder),
             name,
             file,
-            severity: scene.summary.severity_at(&file.path),
+            severity: ctx.summary.severity_at(&file.path),
             place,
         }
     };
-    let filter = crate::address::encode(scene.visit.query.get("filter").unwrap_or_default());
+    let filter = crate::address::encode(ctx.visit.query.get("filter").unwrap_or_default());
     let more = (wanted.end < files.len()).then(|| {
         let load = format!("part=entries&group={group}&start={}&filter={filter}", wanted.end);
         (
             files.len() - wanted.end,
             load,
-            scene.here().with("part", "entries").with("group", group).with("start", wanted.end),
+            ctx.here().with("part", "entries").with("group", group).with("start", wanted.end),
         )
     });
     render(&Entries { entries: (wanted.start..wanted.end.min(files.len())).map(entry).collect(), more })

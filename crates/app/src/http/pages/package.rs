@@ -1,7 +1,5 @@
 //! A package's versions.
 
-use std::sync::Arc;
-
 use askama::Template;
 use axum::response::Response;
 use shipdiff_registry::{Package, PackageId, Release};
@@ -9,8 +7,9 @@ use shipdiff_registry::{Package, PackageId, Release};
 use super::{Visit, filters};
 use crate::{
     address::Address,
+    blocking::off_thread,
     error::Result,
-    service::{Freshness, Service, off_thread},
+    service::{Freshness, Service},
 };
 
 const USUAL_ROWS: usize = 400;
@@ -32,8 +31,8 @@ struct Row<'a> {
     files: Address,
 }
 
-pub(super) async fn page(service: &Arc<Service>, id: &PackageId, visit: &Visit) -> Result<Response> {
-    let (package, visit) = (service.package(id, Freshness::Now).await?, visit.clone());
+pub(super) async fn page(service: &Service, id: &PackageId, visit: &Visit) -> Result<Response> {
+    let (package, visit) = (service.listings.get(id, Freshness::Now).await?, visit.clone());
     off_thread(move || {
         let address = Address::package(package.id.ecosystem, &package.id.name);
         let latest = package.tags.get("latest").and_then(|it| package.release(it)).or(package.releases.last());

@@ -1,6 +1,6 @@
 //! One release's files, a folder or a file at a time.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::response::Response;
@@ -11,10 +11,11 @@ use shipdiff_diff::{Lines, Text, is_binary};
 use super::{Link, Visit, card::image_type, filters, rows};
 use crate::{
     address::Address,
+    blocking::off_thread,
     comparison::Side,
     error::{Error, Result},
-    report::count,
-    service::{Browsable, Service, Target, off_thread},
+    plural::count,
+    service::{Browsable, Service, Target},
 };
 
 const PAGE_ENTRIES: usize = 1000;
@@ -33,18 +34,18 @@ struct Page<'a> {
     more: Option<Address>,
 }
 
-pub(super) async fn page(service: &Arc<Service>, target: &Target, visit: &Visit) -> Result<Response> {
-    let held = service.hold_release(target).await?;
-    let (browsable, start) = (service.browse(&held).await?, visit.query.cursor()?);
+pub(super) async fn page(service: &Service, target: &Target, visit: &Visit) -> Result<Response> {
+    let archive = service.releases.fetch(target).await?;
+    let (browsable, start) = (service.releases.browse(&archive).await?, visit.query.cursor()?);
     let path = visit.query.get("path").unwrap_or_default().trim_end_matches('/').to_owned();
-    let is_file = browsable.files.binary_search_by(|it| it.path.cmp(&path)).is_ok();
-    let contents = if is_file { Some(service.file(&held, &path).await?) } else { None };
+    let is_file = browsable.position(&path).is_some();
+    let contents = if is_file { Some(service.releases.file(&archive, &path).await?) } else { None };
     let visit = visit.clone();
     off_thread(move || {
-        let side = held.side();
+        let side = archive.side();
         let at = |path: &str| {
             Address::release(&side)
-                .with_some("digest", held.choice.pin.as_ref())
+                .with_some("digest", archive.choice.pin.as_ref())
                 .with_some("path", Some(path).filter(|it| !it.is_empty()))
         };
         let ends = path.match_indices('/').map(|(end, _)| end).chain((!path.is_empty()).then_some(path.len()));

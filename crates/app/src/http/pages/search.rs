@@ -8,18 +8,18 @@ use shipdiff_review::{View, ViewKind};
 
 use super::{
     Visit,
-    card::{Place, Scene},
+    card::{PageContext, Place},
     filters, render,
 };
 use crate::{
     address::file_anchor,
     error::{Error, Result},
-    service::{Service, Stored},
+    service::{Service, StoredComparison},
 };
 
-const MOST_IN_A_FILE: usize = 20;
-const MOST_SHOWN: usize = 200;
-const MOST_QUERY_BYTES: usize = 500;
+const MAX_IN_A_FILE: usize = 20;
+const MAX_SHOWN: usize = 200;
+const MAX_QUERY_BYTES: usize = 500;
 const MARGIN: usize = 60;
 
 struct Hit {
@@ -41,27 +41,27 @@ struct Results<'a> {
     is_cut: bool,
 }
 
-pub(super) async fn results(service: &Arc<Service>, stored: &Arc<Stored>, visit: &Visit) -> Result<String> {
+pub(super) async fn results(service: &Service, stored: &Arc<StoredComparison>, visit: &Visit) -> Result<String> {
     let wanted = visit.query.required("search")?;
-    let pattern = (wanted.len() <= MOST_QUERY_BYTES)
+    let pattern = (wanted.len() <= MAX_QUERY_BYTES)
         .then(|| regex::bytes::RegexBuilder::new(&regex::escape(wanted)).case_insensitive(true).build().ok());
     let pattern = pattern
         .flatten()
-        .ok_or_else(|| Error::bad_request(format!("a search is at most {MOST_QUERY_BYTES} bytes long")))?;
-    let found = service.scan(stored.clone(), move |file, view| hits(file, view, &pattern)).await?;
+        .ok_or_else(|| Error::bad_request(format!("a search is at most {MAX_QUERY_BYTES} bytes long")))?;
+    let found = service.views.scan(stored, move |file, view| hits(file, view, &pattern)).await?;
 
-    let scene = Scene { summary: &stored.summary, visit };
+    let ctx = PageContext { summary: &stored.summary, visit };
     let by_file = found.chunk_by(|a, b| a.file == b.file);
     let (files, is_cut) =
-        (by_file.clone().count(), found.len() > MOST_SHOWN || by_file.clone().any(|it| it.len() == MOST_IN_A_FILE));
+        (by_file.clone().count(), found.len() > MAX_SHOWN || by_file.clone().any(|it| it.len() == MAX_IN_A_FILE));
     let placed = |hit: Hit| {
         let (path, view) = (stored.summary.files[hit.file].path.as_str(), hit.view.as_str());
         let page =
-            scene.here().with("path", path).with("view", view).with("section", hit.section).with("line", &hit.line);
+            ctx.here().with("path", path).with("view", view).with("section", hit.section).with("line", &hit.line);
         let anchor = format!("{}:{view}:{}:{}", file_anchor(path), hit.section, hit.line);
         (path, Place { href: format!("{page}#line"), anchor: Some(anchor) }, hit)
     };
-    Ok(render(&Results { wanted, hits: found.into_iter().take(MOST_SHOWN).map(placed).collect(), files, is_cut }))
+    Ok(render(&Results { wanted, hits: found.into_iter().take(MAX_SHOWN).map(placed).collect(), files, is_cut }))
 }
 
 fn hits(file: usize, view: &View, pattern: &regex::bytes::Regex) -> Vec<Hit> {
@@ -84,7 +84,7 @@ fn hits(file: usize, view: &View, pattern: &regex::bytes::Regex) -> Vec<Hit> {
                 .map(|it| String::from_utf8_lossy(it).into_owned());
             Some(Hit { file, view: view.kind, section, line: format!("{side}{}", index + 1), text })
         };
-        hits.extend(lines.filter_map(hit).take(MOST_IN_A_FILE - hits.len()));
+        hits.extend(lines.filter_map(hit).take(MAX_IN_A_FILE - hits.len()));
     }
     hits
 }

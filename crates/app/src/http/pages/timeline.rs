@@ -13,8 +13,9 @@ use super::{Visit, filters, render};
 use crate::{
     address::absolute,
     clock,
+    domain::{Delivery, DeliveryStatus, Event, ShownWatch, Watch},
     error::Result,
-    watch::{Delivery, DeliveryStatus, Event, ShownWatch, Watch, Watcher},
+    watch::Watcher,
 };
 
 const PAGE_ROWS: i64 = 50;

@@ -1,3 +1,5 @@
+//! When a watch is polled.
+
 use std::{str::FromStr, time::Duration};
 
 use chrono::Utc;
@@ -6,9 +8,9 @@ use croner::Cron;
 const SHORTEST: Duration = Duration::from_secs(1);
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 /// Backing off stops here, unless the schedule itself is slower.
-const MOST_BACK_OFF: Duration = Duration::from_secs(15 * 60);
+const MAX_BACK_OFF: Duration = Duration::from_secs(15 * 60);
 
-pub(super) enum Schedule {
+pub enum Schedule {
     Every(Duration),
     /// In UTC.
     Cron(Box<Cron>),
@@ -49,7 +51,7 @@ impl Schedule {
                 until + (until / 10).min(Duration::from_secs(10)).mul_f64(fastrand::f64())
             }
         };
-        usual.saturating_mul(1 << failures.min(16)).min(MOST_BACK_OFF).max(usual)
+        usual.saturating_mul(1 << failures.min(16)).min(MAX_BACK_OFF).max(usual)
     }
 }
 

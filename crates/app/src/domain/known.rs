@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 use shipdiff_registry::{Artifact, Checksum, Package, PackageId, Release};
 
-use super::event::{Event, EventType};
+use super::{Event, EventType};
+
+const MAX_REASON_CHARS: usize = 500;
 
 /// Stored as JSON, so a new field needs a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,7 +16,7 @@ pub struct Known {
     releases: BTreeMap<String, KnownRelease>,
     tags: BTreeMap<String, String>,
     /// Since when the registry has had nothing under this name.
-    pub(super) missing_since: Option<i64>,
+    pub missing_since: Option<i64>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,66 +57,91 @@ impl Fingerprint {
 
 /// An event that is still to be reviewed. It carries the registry's entries, which may be gone by then.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Observation {
+pub struct Observation {
     pub event: Event,
     pub release: Option<Release>,
     pub previous: Option<Release>,
 }
 
 impl Known {
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.releases.is_empty()
     }
 
+    /// What is known after a first look, which announces nothing.
+    pub fn baseline(package: &Package) -> Self {
+        let mut releases = BTreeMap::new();
+        for release in releases_with_files(package) {
+            let known = KnownRelease {
+                files: release.artifacts.iter().map(|file| (file_key(file), Fingerprint::of(file))).collect(),
+                yanked: yanked_files(release).map(|file| file.file_name.clone()).collect(),
+                deprecated: release.deprecated.is_some(),
+                removed: false,
+            };
+            releases.insert(release.version.clone(), known);
+        }
+        Self { releases, tags: package.tags.clone(), missing_since: None }
+    }
+
     /// Takes in a listing, and gives what changed.
-    pub(super) fn update(&mut self, package: &Package) -> Vec<Observation> {
+    pub fn update(&mut self, package: &Package) -> Vec<Observation> {
         let mut changes = Vec::new();
-        let listed = package.releases.iter().filter(|it| !it.artifacts.is_empty());
-        listed.clone().for_each(|release| self.update_release(package, release, &mut changes));
-        changes.extend(self.remove_all_but(&package.id, &listed.map(|it| it.version.as_str()).collect()));
-        for (tag, version) in package.tags.iter().filter(|_| package.id.has_tags()) {
-            let before = self.tags.insert(tag.clone(), version.clone());
-            if before.as_ref() == Some(version) {
-                continue;
-            }
-            // A tag that moves with a publish is part of that event.
-            match changes
-                .iter_mut()
-                .map(|it| &mut it.event)
-                .find(|it| it.r#type == EventType::Published && it.version == *version && it.tag.is_none())
-            {
-                Some(published) => published.tag = Some(tag.clone()),
-                None => changes.push(bare(Event {
-                    tag: Some(tag.clone()),
-                    previous: before,
-                    ..Event::new(EventType::TagMoved, &package.id, version)
-                })),
-            }
+        let mut listed = HashSet::new();
+        for release in releases_with_files(package) {
+            self.update_release(package, release, &mut changes);
+            listed.insert(release.version.as_str());
+        }
+        changes.extend(self.remove_all_but(&package.id, &listed));
+        if package.id.has_tags() {
+            self.update_tags(package, &mut changes);
         }
         self.missing_since = None;
         changes
     }
 
-    pub(super) fn remove_all_but(&mut self, id: &PackageId, listed: &HashSet<&str>) -> Vec<Observation> {
-        let gone =
-            self.releases.iter_mut().filter(|(version, known)| !known.removed && !listed.contains(version.as_str()));
-        let remove = |(version, known): (&String, &mut KnownRelease)| {
-            known.removed = true;
-            bare(Event::new(EventType::Removed, id, version))
-        };
-        gone.map(remove).collect()
+    pub fn remove_all_but(&mut self, id: &PackageId, listed: &HashSet<&str>) -> Vec<Observation> {
+        let mut changes = Vec::new();
+        for (version, known) in &mut self.releases {
+            if !known.removed && !listed.contains(version.as_str()) {
+                known.removed = true;
+                changes.push(bare(Event::new(EventType::Removed, id, version)));
+            }
+        }
+        changes
+    }
+
+    fn update_tags(&mut self, package: &Package, changes: &mut Vec<Observation>) {
+        for (tag, version) in &package.tags {
+            let previous = self.tags.insert(tag.clone(), version.clone());
+            if previous.as_ref() == Some(version) {
+                continue;
+            }
+            // A tag that moves with a publish is part of that event.
+            let published = changes.iter_mut().find(|Observation { event, .. }| {
+                event.r#type == EventType::Published && event.version == *version && event.tag.is_none()
+            });
+            match published {
+                Some(published) => published.event.tag = Some(tag.clone()),
+                None => {
+                    let event = Event::new(EventType::TagMoved, &package.id, version);
+                    changes.push(bare(Event { tag: Some(tag.clone()), previous, ..event }));
+                }
+            }
+        }
     }
 
     fn update_release(&mut self, package: &Package, release: &Release, changes: &mut Vec<Observation>) {
         let event = |r#type, artifact: Option<&Artifact>| Event {
-            artifact: artifact.map(|it| it.file_name.clone()),
+            artifact: artifact.map(|file| file.file_name.clone()),
             ..Event::new(r#type, &package.id, &release.version)
         };
         let reviewed =
             |event| Observation { event, release: Some(release.clone()), previous: package.previous(release).cloned() };
         let known = self.releases.entry(release.version.clone()).or_default();
         let is_new = known.files.is_empty();
-        changes.extend(is_new.then(|| reviewed(event(EventType::Published, None))));
+        if is_new {
+            changes.push(reviewed(event(EventType::Published, None)));
+        }
         for artifact in &release.artifacts {
             let r#type = match known.files.insert(file_key(artifact), Fingerprint::of(artifact)) {
                 None if !is_new => EventType::ArtifactAdded,
@@ -124,8 +151,7 @@ impl Known {
             changes.push(reviewed(event(r#type, Some(artifact))));
         }
 
-        let yanked = release.artifacts.iter().filter(|it| it.yanked.is_some());
-        if let Some(file) = yanked.clone().find(|it| !known.yanked.contains(&it.file_name)) {
+        if let Some(file) = yanked_files(release).find(|file| !known.yanked.contains(&file.file_name)) {
             changes.push(bare(Event {
                 message: reason(&file.yanked),
                 ..event(EventType::Yanked, release.yanked().is_none().then_some(file))
@@ -134,28 +160,18 @@ impl Known {
         if release.deprecated.is_some() && !known.deprecated {
             changes.push(bare(Event { message: reason(&release.deprecated), ..event(EventType::Deprecated, None) }));
         }
-        (known.yanked, known.deprecated, known.removed) =
-            (yanked.map(|it| it.file_name.clone()).collect(), release.deprecated.is_some(), false);
+        known.yanked = yanked_files(release).map(|file| file.file_name.clone()).collect();
+        known.deprecated = release.deprecated.is_some();
+        known.removed = false;
     }
+}
 
-    /// What is known after a first look, which announces nothing.
-    pub(super) fn baseline(package: &Package) -> Self {
-        let files =
-            |release: &Release| release.artifacts.iter().map(|it| (file_key(it), Fingerprint::of(it))).collect();
-        let known = |release: &Release| KnownRelease {
-            files: files(release),
-            yanked: release.artifacts.iter().filter(|it| it.yanked.is_some()).map(|it| it.file_name.clone()).collect(),
-            deprecated: release.deprecated.is_some(),
-            removed: false,
-        };
-        let releases = package
-            .releases
-            .iter()
-            .filter(|it| !it.artifacts.is_empty())
-            .map(|it| (it.version.clone(), known(it)))
-            .collect();
-        Self { releases, tags: package.tags.clone(), missing_since: None }
-    }
+fn releases_with_files(package: &Package) -> impl Iterator<Item = &Release> {
+    package.releases.iter().filter(|release| !release.artifacts.is_empty())
+}
+
+fn yanked_files(release: &Release) -> impl Iterator<Item = &Artifact> {
+    release.artifacts.iter().filter(|file| file.yanked.is_some())
 }
 
 /// Where a release has only one file, a new name for it is no new file.
@@ -168,5 +184,5 @@ fn bare(event: Event) -> Observation {
 }
 
 fn reason(text: &Option<String>) -> Option<String> {
-    text.as_ref().filter(|it| !it.is_empty()).map(|it| it.chars().take(500).collect())
+    text.as_ref().filter(|text| !text.is_empty()).map(|text| text.chars().take(MAX_REASON_CHARS).collect())
 }

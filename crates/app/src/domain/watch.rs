@@ -8,13 +8,14 @@ use shipdiff_review::findings::Severity;
 use url::Url;
 use utoipa::ToSchema;
 
-use super::{random, schedule::Schedule};
+use super::Schedule;
 use crate::{
     clock,
     error::{Error, Result},
+    secret::random,
 };
 
-const MOST_RECEIVERS: usize = 20;
+const MAX_RECEIVERS: usize = 20;
 
 /// It has no `Debug` and no `Serialize`, because it holds secrets.
 #[derive(Clone)]
@@ -121,49 +122,47 @@ pub struct ShownReceiver {
 impl ShownWatch {
     /// `webhook, slack (disabled)`.
     pub fn receivers(&self) -> String {
-        self.notify
-            .iter()
-            .map(|it| format!("{}{}", it.kind, if it.disabled { " (disabled)" } else { "" }))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let mut names = Vec::new();
+        for ShownReceiver { kind, disabled, .. } in &self.notify {
+            names.push(if *disabled { format!("{kind} (disabled)") } else { kind.to_string() });
+        }
+        names.join(", ")
     }
 }
 
 impl Watch {
     pub fn new(package: PackageId) -> Self {
-        let (id, notify, min_severity, paused, last_poll_at, last_error, failures) = Default::default();
         Self {
-            id,
+            id: 0,
             package,
             schedule: "5m".into(),
-            notify,
-            min_severity,
-            paused,
+            notify: Vec::new(),
+            min_severity: None,
+            paused: false,
             next_poll_at: clock::now(),
-            last_poll_at,
-            last_error,
-            failures,
+            last_poll_at: None,
+            last_error: None,
+            failures: 0,
         }
     }
 
     /// Checks and makes the changes. Gives the secrets that it had to make up.
     pub fn change(&mut self, changes: WatchChanges) -> Result<Vec<String>> {
         let mut generated = Vec::new();
-        if let Some(schedule) = changes.schedule {
-            self.next_poll_at = self
-                .next_poll_at
-                .min(clock::after(schedule.trim().parse::<Schedule>().map_err(Error::bad_request)?.wait(0)));
-            self.schedule = schedule.trim().to_owned();
+        if let Some(text) = changes.schedule {
+            let schedule: Schedule = text.trim().parse().map_err(Error::bad_request)?;
+            self.next_poll_at = self.next_poll_at.min(clock::after(schedule.wait(0)));
+            self.schedule = text.trim().to_owned();
         }
         if let Some(notify) = changes.notify {
-            if notify.len() > MOST_RECEIVERS {
-                return Err(Error::bad_request(format!("a watch has at most {MOST_RECEIVERS} receivers")));
+            if notify.len() > MAX_RECEIVERS {
+                return Err(Error::bad_request(format!("a watch has at most {MAX_RECEIVERS} receivers")));
             }
-            self.notify = notify
-                .into_iter()
-                .zip(1..)
-                .map(|(it, number)| self.checked(it, number, &mut generated))
-                .collect::<Result<_>>()?;
+            let mut receivers = Vec::new();
+            for (index, receiver) in notify.into_iter().enumerate() {
+                receivers.push(self.checked(receiver, index + 1, &mut generated)?);
+            }
+            self.notify = receivers;
         }
         self.min_severity = changes.min_severity.unwrap_or(self.min_severity);
         self.paused = changes.paused.unwrap_or(self.paused);
@@ -177,15 +176,15 @@ impl Watch {
         generated: &mut Vec<String>,
     ) -> Result<Receiver> {
         let refuse = |cause: &str| Error::bad_request(format!("receiver {number}: {cause}"));
-        let url = Url::parse(url.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+        let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| refuse("its `url` is not an http or https address"))?;
-        let mut secret = secret.or_else(|| self.notify.iter().find(|it| it.url == url)?.secret.clone());
+        let mut secret = secret.or_else(|| self.notify.iter().find(|known| known.url == url)?.secret.clone());
         if kind == ReceiverKind::Webhook && secret.is_none() {
             secret = Some(format!("whsec_{}", BASE64_STANDARD.encode(random::<32>()?)));
             generated.extend(secret.clone());
         }
         let key = |secret: &String| BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok();
-        if secret.as_ref().is_some_and(|it| key(it).is_none_or(|key| !(24..=64).contains(&key.len()))) {
+        if secret.as_ref().is_some_and(|secret| key(secret).is_none_or(|key| !(24..=64).contains(&key.len()))) {
             return Err(refuse("its `secret` must be `whsec_` and the base64 of 24 to 64 bytes"));
         }
         Ok(Receiver { kind, url, secret, disabled: false })
@@ -207,7 +206,7 @@ impl Watch {
             notify: self
                 .notify
                 .iter()
-                .map(|it| ShownReceiver { id: it.id(), kind: it.kind, disabled: it.disabled })
+                .map(|receiver| ShownReceiver { id: receiver.id(), kind: receiver.kind, disabled: receiver.disabled })
                 .collect(),
             min_severity: self.min_severity,
             paused: self.paused,

@@ -1,3 +1,5 @@
+//! Something that a watch has seen happen to a package.
+
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Digest, PackageId};
@@ -65,24 +67,23 @@ pub struct Event {
 }
 
 impl Event {
-    pub(super) fn new(r#type: EventType, package: &PackageId, version: &str) -> Self {
-        let (id, previous, tag, artifact, digest, outcome, findings, message) = Default::default();
+    pub fn new(r#type: EventType, package: &PackageId, version: &str) -> Self {
         Self {
+            id: 0,
             uid: format!("{:032x}", fastrand::u128(..)),
+            r#type,
             timestamp: clock::rfc3339(clock::now()),
             ecosystem: package.ecosystem,
             name: package.name.clone(),
             version: version.to_owned(),
+            previous: None,
+            tag: None,
+            artifact: None,
+            digest: None,
+            outcome: None,
+            findings: Vec::new(),
+            message: None,
             url: Address::package(package.ecosystem, &package.name).to_string(),
-            id,
-            r#type,
-            previous,
-            tag,
-            artifact,
-            digest,
-            outcome,
-            findings,
-            message,
         }
     }
 
@@ -92,10 +93,16 @@ impl Event {
     }
 
     /// A threshold never holds back what could not be reviewed, a removal or a changed archive.
-    pub fn passes(&self, least: Option<Severity>) -> bool {
-        matches!(self.r#type, EventType::Removed | EventType::ArtifactChanged)
+    pub fn passes(&self, threshold: Option<Severity>) -> bool {
+        if matches!(self.r#type, EventType::Removed | EventType::ArtifactChanged)
             || self.outcome == Some(Outcome::Incomplete)
-            || least.is_none_or(|least| least == Severity::Info || self.findings.iter().any(|it| it.severity >= least))
+        {
+            return true;
+        }
+        match threshold {
+            None | Some(Severity::Info) => true,
+            Some(threshold) => self.findings.iter().any(|finding| finding.severity >= threshold),
+        }
     }
 
     /// What happened, in one line of package text.
@@ -111,21 +118,17 @@ impl Event {
             EventType::TagMoved => format!("is now tagged {tag}"),
             EventType::Test => "is watched, and this is a test".into(),
         };
-        let outcome = self.outcome.map(|it| format!(": {it}")).unwrap_or_default();
+        let outcome = self.outcome.map(|outcome| format!(": {outcome}")).unwrap_or_default();
         format!("{} {} {what}{outcome}", self.name, self.version)
     }
 
     /// The message and the findings, a line each.
     pub fn details(&self) -> impl Iterator<Item = String> {
-        let finding = |it: &Finding| {
-            format!(
-                "{} {}: {}{}",
-                it.severity,
-                it.rule,
-                it.message,
-                it.place().map(|it| format!(" ({it})")).unwrap_or_default()
-            )
-        };
-        self.message.clone().into_iter().chain(self.findings.iter().map(finding))
+        self.message.clone().into_iter().chain(self.findings.iter().map(finding_line))
     }
+}
+
+fn finding_line(finding: &Finding) -> String {
+    let place = finding.place().map(|place| format!(" ({place})")).unwrap_or_default();
+    format!("{} {}: {}{place}", finding.severity, finding.rule, finding.message)
 }

@@ -1,0 +1,84 @@
+//! What the review of two lockfiles found. These names are public.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+use shipdiff_archive::Ecosystem;
+use shipdiff_registry::lockfile::LockStatus;
+use shipdiff_review::findings::{Finding, Outcome, Severity};
+use utoipa::ToSchema;
+
+use crate::policy::Policy;
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct LockReport {
+    pub outcome: Outcome,
+    /// The riskiest first.
+    pub packages: Vec<LockedPackage>,
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct LockedPackage {
+    pub ecosystem: Ecosystem,
+    pub name: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub status: LockStatus,
+    pub outcome: Outcome,
+    pub findings: Vec<Finding>,
+    /// Why it, or one of its files, was not reviewed.
+    pub error: Option<String>,
+    /// The page of its diff.
+    pub url: Option<String>,
+    /// The archives that were reviewed.
+    pub artifacts: Vec<String>,
+}
+
+impl LockReport {
+    pub fn new(packages: Vec<LockedPackage>) -> Self {
+        let mut report = Self { outcome: Outcome::NoFindings, packages };
+        report.apply(&Policy::default());
+        report
+    }
+
+    /// Accepts what the policy accepts, and works out the outcomes and the order from what is left.
+    pub fn apply(&mut self, policy: &Policy) {
+        for package in &mut self.packages {
+            package.apply(policy);
+        }
+        self.packages.sort_by_cached_key(|package| {
+            (Reverse(package.risk()), package.name.clone(), package.to.clone(), package.from.clone())
+        });
+        self.outcome = self.packages.iter().map(|package| package.outcome).max().unwrap_or(Outcome::NoFindings);
+    }
+}
+
+/// How much a package needs a reader's attention. The fields are compared in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Risk {
+    high_findings: usize,
+    outcome: Outcome,
+    medium_findings: usize,
+    is_installed: bool,
+}
+
+impl LockedPackage {
+    fn apply(&mut self, policy: &Policy) {
+        policy.apply(self.ecosystem, &self.name, self.to.as_deref().unwrap_or_default(), &mut self.findings);
+        self.findings = Finding::merged(std::mem::take(&mut self.findings));
+        self.outcome = if self.error.is_some() { Outcome::Incomplete } else { Outcome::of(&self.findings) };
+    }
+
+    fn risk(&self) -> Risk {
+        Risk {
+            high_findings: self.count_unaccepted(Severity::High),
+            outcome: self.outcome,
+            medium_findings: self.count_unaccepted(Severity::Medium),
+            is_installed: self.to.is_some(),
+        }
+    }
+
+    fn count_unaccepted(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity && finding.accepted.is_none()).count()
+    }
+}

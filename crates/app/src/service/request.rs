@@ -1,0 +1,68 @@
+//! What a caller asks for, and the archives that turn out to be meant.
+
+use shipdiff_registry::{Artifact, Digest, PackageId, Release, Wanted, choose_artifacts};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub package: PackageId,
+    pub version: Wanted,
+    /// A version is not an identity. This pins the archive.
+    pub digest: Option<Digest>,
+}
+
+impl Target {
+    pub fn new(package: PackageId, version: Wanted) -> Self {
+        Self { package, version, digest: None }
+    }
+
+    /// Whether it means `version` by naming it, rather than through a tag or `prev`, which can move.
+    pub(super) fn names_exactly(&self, version: &str) -> bool {
+        match &self.version {
+            Wanted::Version(text) => self.package.split_pick(text).0 == version,
+            other => *other == Wanted::Nothing,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub from: Target,
+    pub to: Target,
+}
+
+/// The two sides of a comparison.
+#[derive(Clone)]
+pub struct Sides<T> {
+    /// `None` for the empty package.
+    pub from: Option<T>,
+    pub to: T,
+}
+
+impl<T> Sides<T> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.from.iter().chain([&self.to])
+    }
+}
+
+/// One archive of a release, not necessarily downloaded yet.
+#[derive(Clone)]
+pub struct Choice {
+    pub package: PackageId,
+    pub release: Release,
+    pub artifact: Artifact,
+    pub pin: Option<Digest>,
+}
+
+impl Choice {
+    pub fn new(package: &PackageId, release: &Release, artifact: &Artifact) -> Self {
+        Self { package: package.clone(), release: release.clone(), artifact: artifact.clone(), pin: None }
+    }
+
+    /// The file of an older release that is most like this one.
+    pub fn counterpart_in(&self, old: &Release) -> Option<Self> {
+        let old_files: Vec<_> = old.artifacts.iter().collect();
+        let namesake = old.artifacts.iter().find(|file| file.file_name == self.artifact.file_name);
+        let file = namesake.or_else(|| choose_artifacts(&self.package, &old_files, &[&self.artifact]).0)?;
+        Some(Self::new(&self.package, old, file))
+    }
+}

@@ -1,0 +1,142 @@
+//! A whole comparison as one text, which is stored as a pack of one record.
+//!
+//! The review and its Markdown are drawn from the stored comparison, so they cost no second analysis. The patch needs
+//! the files' own bytes, and so reads the archives.
+
+use std::{io, sync::Arc};
+
+use bytes::Bytes;
+use serde::Serialize;
+use shipdiff_diff::{Options, Status, patch};
+use url::Url;
+
+use super::{
+    StoredComparison, ViewIndex,
+    budget::{Budget, release_memory},
+    comparisons::Comparisons,
+    packs::{Admission, Packs, Recipe, retry_if_damaged},
+    views::LoadedViews,
+};
+use crate::{
+    comparison::{Pair, PathFilter},
+    error::{Error, ErrorKind, Result},
+    isolation::Workers,
+    report::{self, Style},
+    store::{BlobKey, Pack, Records},
+};
+
+/// A view is held as its record and decoded, and its text as it is written and compressed.
+const MEMORY_PER_VIEW_BYTE: u64 = 4;
+/// A changed line's place in the tables of its diff, and in its hunk.
+const MEMORY_PER_CHANGED_LINE: u64 = 100;
+
+const PATCH: Recipe = Recipe { admission: Admission::Queued, footprint: Pair::review_footprint, make: patch_records };
+
+/// The names of the variants are part of stored keys.
+#[derive(Clone, Copy, Serialize)]
+pub enum Rendering {
+    Patch,
+    Review,
+    Markdown,
+}
+
+/// Writes a text from a comparison's views. It is given the address that links lead to.
+type Drawer = fn(&LoadedViews, Option<&Url>) -> io::Result<Vec<u8>>;
+
+pub struct Texts {
+    comparisons: Arc<Comparisons>,
+    packs: Arc<Packs>,
+    budget: Arc<Budget>,
+    public_url: Option<Url>,
+}
+
+impl Texts {
+    pub(super) fn new(
+        comparisons: &Arc<Comparisons>,
+        packs: &Arc<Packs>,
+        budget: &Arc<Budget>,
+        public_url: Option<Url>,
+    ) -> Self {
+        Self { comparisons: comparisons.clone(), packs: packs.clone(), budget: budget.clone(), public_url }
+    }
+
+    pub async fn get(&self, stored: &Arc<StoredComparison>, rendering: Rendering) -> Result<Bytes> {
+        let key = BlobKey::derived(&(rendering, stored.id(), &self.public_url));
+        retry_if_damaged(|| async {
+            let pack = self.open(&key, stored, rendering).await?;
+            self.packs.read_for_client(&pack, 0).await
+        })
+        .await
+    }
+
+    async fn open(&self, key: &BlobKey, stored: &Arc<StoredComparison>, rendering: Rendering) -> Result<Arc<Pack>> {
+        let drawer: Drawer = match rendering {
+            Rendering::Patch => return self.packs.derive(key, &stored.sides, PATCH).await,
+            Rendering::Review => draw_review,
+            Rendering::Markdown => draw_markdown,
+        };
+        let open = |stored| self.packs.open_or_make(key, Admission::Queued, self.draw(key.clone(), stored, drawer));
+        self.comparisons.read_or_remake(stored, open).await
+    }
+
+    /// The work of drawing a text and storing it. It borrows nothing, because it goes on if its client leaves.
+    fn draw(
+        &self,
+        key: BlobKey,
+        stored: Arc<StoredComparison>,
+        drawer: Drawer,
+    ) -> impl Future<Output = Result<()>> + use<> {
+        let (packs, budget, public_url) = (self.packs.clone(), self.budget.clone(), self.public_url.clone());
+        async move {
+            let footprint = drawing_footprint(&stored);
+            let _reservation = budget.comparisons.reserve(footprint).await;
+            let views = LoadedViews::load(stored.clone()).await?;
+            let saved = packs.save(&key, move || text_record(drawer(&views, public_url.as_ref()))).await;
+            release_memory(footprint).await?;
+            match saved {
+                Err(error) if error.kind == ErrorKind::Damaged => Err(stored.pack.discard().await),
+                saved => saved,
+            }
+        }
+    }
+}
+
+/// Estimates the memory that drawing takes at its peak. Folded and removed files are only named, so they add nothing.
+fn drawing_footprint(stored: &StoredComparison) -> u64 {
+    let mut bytes = stored.pack.size();
+    for (index, file) in stored.summary.files.iter().enumerate() {
+        if file.fold.is_none() && file.status != Status::Removed {
+            bytes += MEMORY_PER_VIEW_BYTE * stored.pack.reading_size(stored.record_of(ViewIndex::best(index)));
+            bytes += MEMORY_PER_CHANGED_LINE * (file.additions + file.deletions) as u64;
+        }
+    }
+    bytes
+}
+
+fn draw_review(views: &LoadedViews, _: Option<&Url>) -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    report::review::write(&views.stored.summary, views, Options::default(), Style::Plain, &mut text)?;
+    Ok(text)
+}
+
+fn draw_markdown(views: &LoadedViews, public_url: Option<&Url>) -> io::Result<Vec<u8>> {
+    report::markdown::comparison(&views.stored.summary, views, Options::default(), public_url).map(String::into_bytes)
+}
+
+fn patch_records(pair: &Pair, _: &Workers) -> Result<Records> {
+    let options = patch::Options { binaries: patch::Binaries::Include, ..patch::Options::default() };
+    let mut text = Vec::new();
+    let written = patch::write(&pair.changes(&PathFilter::default()), options, &mut text);
+    text_record(written.map(|()| text))
+}
+
+fn text_record(text: io::Result<Vec<u8>>) -> Result<Records> {
+    match text {
+        Ok(text) => Ok(Records::one(text)),
+        // A stored view passed its CRC and still could not be decoded.
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(Error::new(ErrorKind::Damaged, error.to_string()))
+        }
+        Err(error) => Err(Error::internal("the text cannot be written", error)),
+    }
+}
