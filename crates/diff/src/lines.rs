@@ -6,7 +6,7 @@ use std::{
 use foldhash::HashMap;
 use imara_diff::{IndentLevel, Token};
 
-use crate::align::{Edit, align_tokens};
+use crate::align::{Edit, Items, align_tokens};
 
 /// How many of the lines that both texts start or end with still take part, so that an edit can slide into them.
 const MARGIN: usize = 100;
@@ -125,7 +125,7 @@ fn edits<'a, K: Hash + Eq>(old: &Lines<'a>, new: &Lines<'a>, key: impl Fn(&'a [u
     let after: Vec<_> = (head..new.len() - tail).map(token).collect();
     let indent = |token: Token| IndentLevel::for_ascii_line(distinct[token.0 as usize].iter().copied(), 8);
     let shift = |range: Range<usize>| range.start + head..range.end + head;
-    let edits = align_tokens(&before, &after, distinct.len(), Some(&indent));
+    let edits = align_tokens(&before, &after, distinct.len(), Items::Lines(&indent));
     edits.into_iter().map(|it| Edit { old: shift(it.old), new: shift(it.new) }).collect()
 }
 
