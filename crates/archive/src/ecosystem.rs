@@ -35,17 +35,15 @@ impl Ecosystem {
     /// The endings of the archives that this ecosystem's installer takes.
     pub fn archive_suffixes(self) -> &'static [&'static str] {
         match self {
-            Self::Npm => &[".tgz", ".tar.gz", ".tar"],
-            Self::Pypi => {
-                &[".whl", ".zip", ".tar.gz", ".tgz", ".tar", ".tar.bz2", ".tbz", ".tar.xz", ".txz", ".tar.lzma", ".tlz"]
-            }
+            Self::Npm => shipdiff_model::npm::ARCHIVE_SUFFIXES,
+            Self::Pypi => shipdiff_model::python::ARCHIVE_SUFFIXES,
         }
     }
 
     /// The first ecosystem whose installer takes a file of this name.
     pub fn of_archive_name(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
-        Self::ALL.into_iter().find(|it| it.archive_suffixes().iter().any(|suffix| name.ends_with(suffix)))
+        Self::ALL.into_iter().find(|ecosystem| ecosystem.archive_suffixes().iter().any(|suffix| name.ends_with(suffix)))
     }
 
     /// The ecosystem whose manifest the files hold.
@@ -57,9 +55,12 @@ impl Ecosystem {
             ("pyproject.toml", Self::Pypi),
             ("setup.py", Self::Pypi),
         ];
-        let by_manifest = manifests.into_iter().find(|(path, _)| snapshot.file(path).is_some()).map(|(_, it)| it);
-        by_manifest
-            .or_else(|| snapshot.files().iter().any(|it| it.path.ends_with(".dist-info/WHEEL")).then_some(Self::Pypi))
+        for (path, ecosystem) in manifests {
+            if snapshot.file(path).is_some() {
+                return Some(ecosystem);
+            }
+        }
+        snapshot.files().iter().any(|file| file.path.ends_with(".dist-info/WHEEL")).then_some(Self::Pypi)
     }
 }
 
@@ -73,7 +74,7 @@ impl FromStr for Ecosystem {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|it| it.as_str() == text);
+        let known = Self::ALL.into_iter().find(|ecosystem| ecosystem.as_str() == text);
         known.ok_or_else(|| format!("`{text}` is not an ecosystem; use {}", Self::ALL.map(Self::as_str).join(" or ")))
     }
 }

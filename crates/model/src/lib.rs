@@ -1,5 +1,19 @@
 //! What the other crates all speak of. Nothing here does I/O, and each thing is parsed in one place.
+//!
+//! ```
+//! use shipdiff_model::python::Requirement;
+//!
+//! let requirement = Requirement::parse("Zope.Interface >= 5.0; extra == 'test'")?;
+//! assert_eq!(requirement.name, "zope-interface");
+//! assert_eq!(requirement.lowest_version(), Some("5.0"));
+//! assert!(requirement.needs_extra());
+//! # Ok::<(), shipdiff_model::python::RequirementError>(())
+//! ```
 
+mod name;
+pub mod npm;
 mod provenance;
+pub mod python;
 
-pub use provenance::Provenance;
+pub use name::NameError;
+pub use provenance::{Provenance, ProvenanceError};

@@ -86,7 +86,12 @@ impl Registries {
         };
         match self.registry(package.ecosystem)?.client().get(&request).await {
             Ok(reply) => {
-                Ok(reply.decoded().map(|body| Attestation::decode(package.ecosystem, &body)).unwrap_or_default())
+                let Ok(body) = reply.decoded() else { return Ok(Attestation::default()) };
+                let provenance = match package.ecosystem {
+                    Ecosystem::Npm => Attestation::from_npm_attestations(&body),
+                    Ecosystem::Pypi => Attestation::from_pep740(&body),
+                };
+                Ok(provenance.unwrap_or_default())
             }
             Err(error) if error.is_transient() || matches!(error, Error::Stalled { .. }) => Err(error),
             Err(_) => Ok(Attestation::default()),

@@ -1,13 +1,10 @@
-//! What differs between ecosystems in naming and choosing releases.
+//! What differs between ecosystems in ordering and choosing releases.
 
 use shipdiff_archive::Ecosystem;
 
 use crate::{Artifact, npm, pypi};
 
 pub(crate) trait Rules: Sync {
-    /// The name as the registry knows it, or why no package can have it.
-    fn name(&self, name: &str) -> Result<String, &'static str>;
-
     /// Whether two spellings mean one version.
     fn is_same_version(&self, a: &str, b: &str) -> bool;
 
@@ -29,7 +26,7 @@ pub(crate) trait Rules: Sync {
 
 pub(crate) fn of(ecosystem: Ecosystem) -> &'static dyn Rules {
     match ecosystem {
-        Ecosystem::Npm => &npm::Naming,
-        Ecosystem::Pypi => &pypi::Naming,
+        Ecosystem::Npm => &npm::Versioning,
+        Ecosystem::Pypi => &pypi::Versioning,
     }
 }

@@ -3,6 +3,7 @@ use std::{fmt, str::FromStr};
 use purl::GenericPurl;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
+use shipdiff_model::{npm, python};
 
 use crate::{Error, rules};
 
@@ -18,7 +19,11 @@ impl PackageId {
     pub fn new(ecosystem: Ecosystem, name: &str) -> Result<Self, Error> {
         let invalid =
             |cause| Error::BadSpec(format!("`{name}` is not a package name on {}: {cause}", ecosystem.title()));
-        Ok(Self { ecosystem, name: rules::of(ecosystem).name(name).map_err(invalid)? })
+        let parsed = match ecosystem {
+            Ecosystem::Npm => npm::parse_name(name),
+            Ecosystem::Pypi => python::parse_name(name),
+        };
+        Ok(Self { ecosystem, name: parsed.map_err(invalid)? })
     }
 
     /// Splits `1.0__sdist` into the version and the file it picks.
@@ -92,8 +97,7 @@ impl Spec {
         }
         let named = text.split_once(':').and_then(|(prefix, rest)| Some((prefix.parse().ok()?, rest)));
         let (ecosystem, rest) = named.unwrap_or((ecosystem, text));
-        let at = rest.match_indices('@').find(|(at, _)| *at > 0).map(|(at, _)| (&rest[..at], &rest[at + 1..]));
-        let (name, version) = match at.or_else(|| rest.split_once("==")) {
+        let (name, version) = match npm::split_name(rest).or_else(|| rest.split_once("==")) {
             Some((_, "")) => return Err(Error::BadSpec(format!("`{text}` lacks its version"))),
             Some((name, version)) => (name, version.into()),
             None => (rest, Wanted::latest()),

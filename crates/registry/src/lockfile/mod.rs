@@ -16,7 +16,9 @@ pub use self::text::{decode, from_toml};
 use crate::{Checksum, PackageId};
 
 /// The largest lockfile.
-pub const MOST_BYTES: usize = 32 << 20;
+pub const MAX_BYTES: usize = 32 << 20;
+/// Another name for [`MAX_BYTES`].
+pub const MOST_BYTES: usize = MAX_BYTES;
 
 /// One package that a lockfile pins.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -103,11 +105,6 @@ fn parse_json(text: &str) -> Result<Vec<Locked>, String> {
         (_, Some(_)) => bun::parse(&json),
         _ => npm::parse(&json),
     }
-}
-
-/// Splits `name@rest`, where the name may have a scope.
-fn split_name(text: &str) -> Option<(&str, &str)> {
-    text.match_indices('@').find(|(at, _)| *at > 0).map(|(at, _)| (&text[..at], &text[at + 1..]))
 }
 
 /// Reads `sha256:<hex>`.

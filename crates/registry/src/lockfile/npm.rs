@@ -1,8 +1,9 @@
 //! `package-lock.json` and `npm-shrinkwrap.json`.
 
 use serde_json::Value;
+use shipdiff_model::npm::Alias;
 
-use super::{Locked, split_name};
+use super::Locked;
 
 pub(super) fn parse(json: &Value) -> Result<Vec<Locked>, String> {
     let locked = |name: &str, version: &str, entry: &Value| {
@@ -28,7 +29,10 @@ pub(super) fn parse(json: &Value) -> Result<Vec<Locked>, String> {
             parent["dependencies"].as_object().into_iter().flatten().filter(|(_, it)| it["bundled"] != true)
         {
             let version = entry["version"].as_str().unwrap_or_default();
-            let (name, version) = version.strip_prefix("npm:").and_then(split_name).unwrap_or((name, version));
+            let (name, version) = match Alias::parse(version) {
+                Some(alias) if !alias.spec.is_empty() => (alias.name, alias.spec),
+                _ => (name.as_str(), version),
+            };
             if !version.starts_with("file:") || entry.get("integrity").is_some() {
                 found.push(locked(name, version, entry)?);
             }

@@ -1,8 +1,9 @@
 //! `pnpm-lock.yaml`, versions 5 to 9.
 
 use serde_json::Value;
+use shipdiff_model::npm::split_name;
 
-use super::{Locked, split_name, yaml};
+use super::{Locked, yaml};
 
 pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
     let mut found = Vec::new();

@@ -1,6 +1,7 @@
 //! `requirements.txt`.
 
 use shipdiff_archive::Ecosystem;
+use shipdiff_model::python::Requirement;
 
 use super::{Locked, Source, prefixed_hash};
 
@@ -26,7 +27,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
             format!("it is in no known lockfile format, and line {number} is not a requirement: {cause}")
         })?);
     }
-    for locked in found.iter_mut().filter(|it| it.source == Source::Registry(None)) {
+    for locked in found.iter_mut().filter(|locked| locked.source == Source::Registry(None)) {
         locked.source = Source::Registry(index.clone());
     }
     Ok(found)
@@ -57,21 +58,18 @@ fn unpinned(name: &str, line: &str) -> Result<Locked, String> {
 
 fn requirement(line: &str) -> Result<Locked, String> {
     let (spec, options) = line.split_at(line.find(" --").or(line.find("\t--")).unwrap_or(line.len()));
-    let (name, rest) =
-        spec.split_at(spec.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(spec.len()));
-    let rest = rest.trim_start().strip_prefix('[').and_then(|it| it.split_once(']')).map_or(rest, |(_, it)| it);
-    let range = rest.split(';').next().unwrap_or_default().trim().trim_start_matches('(').trim_end_matches(')');
-    let is_version =
-        |text: &&str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || ".!+-_".contains(c));
-    let Some(version) = range.strip_prefix("==").map(|it| it.trim_start_matches('=').trim()).filter(is_version) else {
-        let is_address = !spec.contains(' ') && (spec.contains("://") || Ecosystem::of_archive_name(spec).is_some());
-        let is_range = !name.is_empty() && (range.is_empty() || range.starts_with(['<', '>', '=', '!', '~', '@']));
-        return match (is_range, is_address) {
-            (true, _) => unpinned(name, spec),
-            (_, true) => unpinned("(an address)", spec),
-            _ => Err(format!("`{}`", spec.chars().take(60).collect::<String>())),
-        };
+    let requirement = match Requirement::parse(spec) {
+        Ok(requirement) => requirement,
+        Err(_) if is_address(spec) => return unpinned("(an address)", spec),
+        Err(_) => return Err(format!("`{spec:.60}`")),
     };
+    let Some(version) = requirement.pinned_version() else { return unpinned(&requirement.name, spec) };
     let checksums = options.split([' ', '\t', '=']).filter_map(prefixed_hash).collect();
-    Ok(Locked { checksums, ..Locked::new(Ecosystem::Pypi, name, version, Source::Registry(None))? })
+    Ok(Locked { checksums, ..Locked::new(Ecosystem::Pypi, &requirement.name, version, Source::Registry(None))? })
+}
+
+/// Whether it is a URL or an archive's path, which pip takes without a name, and with extras or a marker.
+fn is_address(spec: &str) -> bool {
+    let address = spec.split([';', '[']).next().unwrap_or_default().trim();
+    !address.contains(' ') && (address.contains("://") || Ecosystem::of_archive_name(address).is_some())
 }

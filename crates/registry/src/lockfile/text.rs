@@ -1,9 +1,9 @@
-use super::MOST_BYTES;
+use super::MAX_BYTES;
 
 /// A file's text, however an editor or a shell saved it: with a byte order mark, in UTF-16, or with CRLF.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    if bytes.len() > MOST_BYTES {
-        return Err(format!("it is over the limit of {} MiB", MOST_BYTES >> 20));
+    if bytes.len() > MAX_BYTES {
+        return Err(format!("it is over the limit of {} MiB", MAX_BYTES >> 20));
     }
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())

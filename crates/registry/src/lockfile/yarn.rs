@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
+use shipdiff_model::npm::{Alias, split_name};
 
-use super::{Locked, split_name, yaml};
+use super::{Locked, yaml};
 use crate::Checksum;
 
 pub(super) fn parse_classic(text: &str) -> Result<Vec<Locked>, String> {
@@ -29,7 +30,7 @@ pub(super) fn parse_classic(text: &str) -> Result<Vec<Locked>, String> {
     let locked = |(patterns, fields): &(&str, HashMap<&str, &str>)| {
         let first = patterns.split(',').next().unwrap_or_default().trim_matches('"');
         let (name, range) = split_name(first).unwrap_or((first, ""));
-        let name = range.strip_prefix("npm:").map_or(name, |alias| split_name(alias).map_or(alias, |it| it.0));
+        let name = Alias::parse(range).map_or(name, |alias| alias.name);
         let Some(version) = fields.get("version") else {
             return Some(Err(format!("the entry {first} has no version")));
         };

@@ -15,32 +15,9 @@ use crate::{
     rules::Rules,
 };
 
-const MOST_NAME_BYTES: usize = 214;
+pub(crate) struct Versioning;
 
-pub(crate) struct Naming;
-
-impl Rules for Naming {
-    /// Old names hold capitals and marks that new ones may not, so this refuses only what cannot be in an address.
-    fn name(&self, name: &str) -> Result<String, &'static str> {
-        let parts = match name.strip_prefix('@') {
-            Some(scoped) => {
-                scoped.split_once('/').map(|(scope, name)| vec![scope, name]).ok_or("it has a scope but no name")?
-            }
-            None => vec![name],
-        };
-        if name.len() > MOST_NAME_BYTES
-            || parts.iter().any(|it| matches!(*it, "" | "." | ".."))
-            || name.starts_with(['.', '_'])
-            || name == "-"
-        {
-            return Err("it is empty, too long, or starts with a dot or an underscore");
-        }
-        if !parts.concat().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~'!()*".contains(&byte)) {
-            return Err("it holds a character that names may not");
-        }
-        Ok(name.to_owned())
-    }
-
+impl Rules for Versioning {
     fn has_tags(&self) -> bool {
         true
     }

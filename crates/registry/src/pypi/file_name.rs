@@ -1,8 +1,7 @@
 //! What a distribution's file name says. It is the only place where the Simple API gives a file's version.
 
 use shipdiff_archive::Ecosystem;
-
-use super::normalize;
+use shipdiff_model::python::normalize_name;
 
 pub(super) struct FileName<'a> {
     pub version: &'a str,
@@ -14,10 +13,10 @@ pub(super) struct FileName<'a> {
 /// `None` for a file that pip would not install as the package called `name`.
 pub(super) fn parse<'a>(name: &str, file_name: &'a str) -> Option<FileName<'a>> {
     let lowercase = file_name.to_ascii_lowercase();
-    let suffix = *Ecosystem::Pypi.archive_suffixes().iter().find(|it| lowercase.ends_with(**it))?;
+    let suffix = *Ecosystem::Pypi.archive_suffixes().iter().find(|suffix| lowercase.ends_with(**suffix))?;
     // Old names keep their dashes, so the version starts wherever the package's name ends.
     let dashes = file_name.match_indices('-').take(name.len());
-    let (dash, _) = dashes.into_iter().find(|(at, _)| normalize(&file_name[..*at]) == name)?;
+    let (dash, _) = dashes.into_iter().find(|(at, _)| normalize_name(&file_name[..*at]) == name)?;
     let rest = &file_name[dash + 1..];
     let (version, pick) = match suffix {
         ".whl" => rest.split_once('-').filter(|(_, tags)| Tags::of_pick(tags).is_some())?,

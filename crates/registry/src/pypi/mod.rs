@@ -13,23 +13,10 @@ use url::Url;
 use crate::{Artifact, Error, Package, PackageId, Settings, http::Client, rules::Rules};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
-const MOST_NAME_BYTES: usize = 255;
 
-pub(crate) struct Naming;
+pub(crate) struct Versioning;
 
-impl Rules for Naming {
-    fn name(&self, name: &str) -> Result<String, &'static str> {
-        let is_edge = |c: char| c.is_ascii_alphanumeric();
-        let is_valid = name.starts_with(is_edge)
-            && name.ends_with(is_edge)
-            && name.chars().all(|c| is_edge(c) || "-_.".contains(c));
-        if is_valid && name.len() <= MOST_NAME_BYTES {
-            Ok(normalize(name))
-        } else {
-            Err("a name has letters and digits, with `-`, `_` or `.` between them")
-        }
-    }
-
+impl Rules for Versioning {
     fn is_same_version(&self, a: &str, b: &str) -> bool {
         matches!((Version::from_str(a), Version::from_str(b)), (Ok(a), Ok(b)) if a == b)
     }
@@ -49,11 +36,6 @@ impl Rules for Naming {
     fn closest<'a>(&self, from: &[&'a Artifact], to: &[&'a Artifact]) -> (Option<&'a Artifact>, &'a Artifact) {
         choice::closest(from, to)
     }
-}
-
-/// PEP 503: lower case, with each run of `-`, `_` and `.` as one `-`.
-fn normalize(name: &str) -> String {
-    name.to_ascii_lowercase().split(['-', '_', '.']).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("-")
 }
 
 pub(crate) struct Index {
