@@ -6,6 +6,7 @@ mod findings;
 mod isolation;
 mod limits;
 mod lockfiles;
+mod manifests;
 mod nodes;
 mod operations;
 mod pypi;

@@ -113,8 +113,11 @@ impl Manifest {
     fn add(&mut self, field: Field, name: &str, value: &str, path: &str, source: Source) {
         let entry = self.entries.entry((field, name.to_owned())).or_default();
         // A Python package may need one dependency several times, under different markers.
-        entry.value = if entry.path.is_empty() { value.to_owned() } else { format!("{} | {value}", entry.value) };
-        entry.path = path.to_owned();
+        if !entry.path.is_empty() {
+            entry.value.push_str(" | ");
+        }
+        entry.value.push_str(value);
+        path.clone_into(&mut entry.path);
         if entry.source != Source::Elsewhere {
             entry.source = source;
         }
@@ -126,19 +129,22 @@ impl Manifest {
 
     pub(crate) fn changes(ecosystem: Ecosystem, old: &Self, new: &Self) -> Vec<ManifestChange> {
         let keys: BTreeSet<_> = old.entries.keys().chain(new.entries.keys()).collect();
-        let change = |key: &(Field, String)| {
+        let mut changes = Vec::new();
+        for key in keys {
             let (before, after) = (old.entries.get(key), new.entries.get(key));
-            let value = |entry: Option<&Entry>| entry.map(|it| it.value.clone());
-            let url = || diff_page(ecosystem, before.map(|it| &it.source), after.map(|it| &it.source));
-            (value(before) != value(after)).then(|| ManifestChange {
-                field: key.0,
-                name: key.1.clone(),
-                old: value(before),
-                new: value(after),
-                url: url(),
-            })
-        };
-        keys.into_iter().filter_map(change).collect()
+            if before.map(|entry| &entry.value) == after.map(|entry| &entry.value) {
+                continue;
+            }
+            let (field, name) = key.clone();
+            changes.push(ManifestChange {
+                field,
+                name,
+                old: before.map(|entry| entry.value.clone()),
+                new: after.map(|entry| entry.value.clone()),
+                url: diff_page(ecosystem, before.map(|entry| &entry.source), after.map(|entry| &entry.source)),
+            });
+        }
+        changes
     }
 }
 
