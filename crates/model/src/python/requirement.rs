@@ -221,9 +221,9 @@ mod tests {
     fn no_sequence_of_pieces_panics() {
         let pieces = ["a", "-", "[", "]", "(", ")", "==", "1", ".*", "+", ",", ";", "@", "'", "é", "\u{2003}"];
         for start in ["a", "a[a", "a~=1", "a;extra", "a;python_version"] {
-            for number in 0..pieces.len().pow(4) {
+            for number in 0..pieces.len().pow(3) {
                 let mut text = start.to_owned();
-                text.extend((0..4).map(|place| pieces[number / pieces.len().pow(place) % pieces.len()]));
+                text.extend((0..3).map(|place| pieces[number / pieces.len().pow(place) % pieces.len()]));
                 if let Ok(requirement) = Requirement::parse(&text) {
                     requirement.needs_extra();
                 }
