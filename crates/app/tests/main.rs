@@ -7,6 +7,7 @@ mod isolation;
 mod layers;
 mod limits;
 mod lockfiles;
+mod manifests;
 mod nodes;
 mod operations;
 mod pypi;
