@@ -16,7 +16,7 @@ pub const WORKER_COMMAND: &str = "script-worker";
 const MEMORY_BYTES: u64 = 3 << 30;
 const STACK_BYTES: usize = 32 << 20;
 /// Far longer than any honest script takes. It ends only a parse that backtracks without end.
-const MOST_TIME: Duration = Duration::from_secs(20);
+const MAX_TIME: Duration = Duration::from_secs(20);
 /// A worker keeps the memory of its largest job, so it is not kept after one of this size.
 const RETIRE_AFTER_BYTES: usize = 16 << 20;
 
@@ -84,7 +84,7 @@ pub fn work() -> ExitCode {
         }
     };
     if std::thread::Builder::new().stack_size(STACK_BYTES).spawn(answer_jobs).is_ok() {
-        while watched.recv().is_ok() && watched.recv_timeout(MOST_TIME).is_ok() {}
+        while watched.recv().is_ok() && watched.recv_timeout(MAX_TIME).is_ok() {}
     }
     ExitCode::SUCCESS
 }

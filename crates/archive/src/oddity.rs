@@ -39,7 +39,7 @@ pub(crate) struct Oddities {
     unlisted_ambiguous: bool,
 }
 
-const MOST_LISTED: usize = 1000;
+const MAX_LISTED: usize = 1000;
 
 impl Oddities {
     pub fn harmless(&mut self, kind: OddityKind, path: Option<&str>, message: impl Into<String>) {
@@ -51,7 +51,7 @@ impl Oddities {
     }
 
     pub fn record(&mut self, kind: OddityKind, path: Option<&str>, message: impl Into<String>, ambiguous: bool) {
-        if self.listed.len() < MOST_LISTED {
+        if self.listed.len() < MAX_LISTED {
             self.listed.push(Oddity { kind, path: path.map(str::to_owned), message: message.into(), ambiguous });
         } else {
             self.unlisted += 1;

@@ -9,7 +9,7 @@ pub(crate) const BLOCK: usize = 512;
 /// Small enough to stay in cache between being inflated and being copied out.
 const WINDOW: usize = 64 << 10;
 /// The least room for bodies that is taken at once.
-const LEAST_ROOM: usize = 1 << 20;
+const MIN_ROOM: usize = 1 << 20;
 
 /// A decompressed tar stream, within the unpacked limit.
 ///
@@ -51,7 +51,7 @@ impl<R: Read> Stream<R> {
         self.limits.check_unpacked(self.position.saturating_add(size))?;
         let size = size as usize;
         if self.room.len() < size {
-            self.room = BytesMut::zeroed(size.max(LEAST_ROOM));
+            self.room = BytesMut::zeroed(size.max(MIN_ROOM));
         }
         let (mut body, padded) = (self.room.split_to(size), size.next_multiple_of(BLOCK));
         match self.fill(&mut body)? + self.fill(&mut [0; BLOCK][..padded - size])? {

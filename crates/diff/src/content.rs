@@ -5,7 +5,7 @@ use crate::encoding::decode_utf16;
 /// How much of a file's start is judged, as in git.
 const SAMPLE: usize = 8000;
 /// Line offsets are 32 bits wide.
-const MOST_TEXT_BYTES: usize = i32::MAX as usize;
+const MAX_TEXT_BYTES: usize = i32::MAX as usize;
 
 /// Starts of executables and archives. No script can begin with one of them.
 const MAGICS: &[&[u8]] = &[
@@ -36,7 +36,7 @@ pub(crate) fn is_script(path: &str, contents: &[u8]) -> bool {
 
 pub fn is_binary(path: &str, contents: &[u8]) -> bool {
     let sample = &contents[..contents.len().min(SAMPLE)];
-    if contents.len() > MOST_TEXT_BYTES || MAGICS.iter().any(|magic| sample.starts_with(magic)) {
+    if contents.len() > MAX_TEXT_BYTES || MAGICS.iter().any(|magic| sample.starts_with(magic)) {
         return true;
     }
     if memchr::memchr(0, sample).is_none() || is_script(path, contents) || decode_utf16(path, contents).is_some() {

@@ -125,8 +125,8 @@ impl LineDiff<'_> {
 
     /// Marking helps only where the two sides are mostly alike, or the lines are too long to compare by eye.
     fn marked_words(&self, edit: &Edit) -> Vec<Edit> {
-        const MOST_LINES: usize = 2000;
-        if edit.old.is_empty() || edit.new.is_empty() || edit.old.len().max(edit.new.len()) > MOST_LINES {
+        const MAX_LINES: usize = 2000;
+        if edit.old.is_empty() || edit.new.is_empty() || edit.old.len().max(edit.new.len()) > MAX_LINES {
             return Vec::new();
         }
         let words = self.words(edit);

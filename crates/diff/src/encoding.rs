@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::content::{extension, is_script};
 
 /// With fewer bytes outside ASCII, a guess says more about the detector than about the file.
-const LEAST_EVIDENCE: usize = 8;
+const MIN_EVIDENCE: usize = 8;
 const DETECTOR_SAMPLE: usize = 64 << 10;
 
 /// A file's text, ready to be split into lines. Where it could not be decoded, it holds bytes that are not UTF-8.
@@ -60,7 +60,7 @@ fn guess(path: &str, sides: &[&[u8]]) -> Option<&'static Encoding> {
         let detector = detector.get_or_insert_with(|| EncodingDetector::new(Iso2022JpDetection::Deny));
         detector.feed(&sample[..sample.len().min(DETECTOR_SAMPLE)], false);
     }
-    detector.filter(|_| evidence >= LEAST_EVIDENCE).map(|it| it.guess(None, Utf8Detection::Deny))
+    detector.filter(|_| evidence >= MIN_EVIDENCE).map(|it| it.guess(None, Utf8Detection::Deny))
 }
 
 fn decode_losslessly(encoding: &'static Encoding, bytes: &[u8]) -> Option<Text> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Checksum, Error, PackageId, Wanted, rules};
 
-const MOST_SUGGESTIONS: usize = 5;
+const MAX_SUGGESTIONS: usize = 5;
 
 /// What a registry lists for a package.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -128,6 +128,6 @@ impl Package {
             let distance = strsim::damerau_levenshtein(name, &wanted);
             (std::cmp::Reverse(shared), distance.min(3), *prerelease)
         });
-        names.into_iter().take(MOST_SUGGESTIONS).map(|(name, _)| name.clone()).collect()
+        names.into_iter().take(MAX_SUGGESTIONS).map(|(name, _)| name.clone()).collect()
     }
 }

@@ -31,7 +31,7 @@ enum Threshold {
 impl GateArgs {
     pub fn policy(&self) -> Result<Policy> {
         let Some(path) = &self.policy else { return Ok(Policy::default()) };
-        let bytes = local::read_at_most(path, shipdiff_registry::lockfile::MOST_BYTES as u64)?;
+        let bytes = local::read_at_most(path, shipdiff_registry::lockfile::MAX_BYTES as u64)?;
         Policy::parse(&bytes)
             .map_err(|cause| Error::bad_request(format!("the policy {} cannot be read: {cause}", path.display())))
     }

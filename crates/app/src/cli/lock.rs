@@ -7,7 +7,7 @@ use std::{
 use clap::ValueEnum;
 use shipdiff_registry::{
     Ambient,
-    lockfile::{self, Locked, MOST_BYTES},
+    lockfile::{self, Locked, MAX_BYTES},
 };
 
 use super::{
@@ -89,7 +89,7 @@ fn read(side: &str) -> Result<Vec<Locked>> {
     let unreadable = |cause| Error::bad_request(format!("{side} cannot be read: {cause}"));
     let bytes = match side.strip_prefix("git:") {
         Some(object) => from_git(object).map_err(unreadable)?,
-        None => local::read_at_most(Path::new(side), MOST_BYTES as u64)?,
+        None => local::read_at_most(Path::new(side), MAX_BYTES as u64)?,
     };
     lockfile::parse(&bytes).map_err(unreadable)
 }
@@ -103,9 +103,9 @@ fn from_git(object: &str) -> Result<Vec<u8>, String> {
     git.args(["cat-file", "blob", object]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = git.spawn().map_err(|error| format!("git cannot be run: {error}"))?;
     let mut bytes = Vec::new();
-    let read = child.stdout.take().map(|it| it.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
+    let read = child.stdout.take().map(|it| it.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
     let output = read.transpose().and_then(|_| child.wait_with_output()).map_err(|error| error.to_string())?;
-    if output.status.success() || bytes.len() > MOST_BYTES {
+    if output.status.success() || bytes.len() > MAX_BYTES {
         Ok(bytes)
     } else {
         Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())

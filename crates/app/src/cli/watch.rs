@@ -176,7 +176,7 @@ async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
 async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
     let is_requirements = file.file_name().is_some_and(|it| it.to_string_lossy().contains("requirements"));
     let packages = packages_in(
-        &local::read_at_most(&file, lockfile::MOST_BYTES as u64)?,
+        &local::read_at_most(&file, lockfile::MAX_BYTES as u64)?,
         ecosystem.or(is_requirements.then_some(Ecosystem::Pypi)),
     );
     let packages =

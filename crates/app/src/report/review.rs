@@ -19,7 +19,7 @@ use super::{
 use crate::comparison::{FileSummary, Summary, shown_hunk};
 
 /// A larger group of folded files is counted, not listed.
-const MOST_LISTED: usize = 50;
+const MAX_LISTED: usize = 50;
 
 pub fn write(
     summary: &Summary,
@@ -191,7 +191,7 @@ impl Page {
                 ),
             );
             let files = files.iter().map(|index| &summary.files[*index]);
-            if files.len() <= MOST_LISTED {
+            if files.len() <= MAX_LISTED {
                 for file in files {
                     let of = file
                         .fold

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use shipdiff_registry::{Ambient, Attestation, Checksum, Digest, PackageId, Registries};
-use shipdiff_review::findings::Provenance;
+use shipdiff_model::Provenance;
+use shipdiff_registry::{Ambient, Checksum, Digest, PackageId, Registries};
 use tokio::sync::Semaphore;
 use url::Url;
 
@@ -271,11 +271,9 @@ impl Archives {
             }
         }
         // An outage leaves it unknown for now. It is part of a result's key, so that result is not kept for later.
-        let Ok(Attestation { repository, commit, workflow }) = self.registries.attestation(&choice.package, url).await
-        else {
+        let Ok(provenance) = self.registries.attestation(&choice.package, url).await else {
             return Ok(Some(Provenance::default()));
         };
-        let provenance = Provenance { repository, commit, workflow };
         self.store.blobs.put(&key, Records::json(&provenance)?.encode(&key)).await?;
         Ok(Some(provenance))
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use shipdiff_archive::Ecosystem;
+use shipdiff_model::npm;
 use shipdiff_registry::{
     PackageId, Spec,
     lockfile::{self, Source},
@@ -45,10 +46,12 @@ pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSe
 fn dependencies(manifest: &Value) -> Result<BTreeSet<PackageId>, String> {
     let fields = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
     let entries = fields.into_iter().filter_map(|it| manifest[it].as_object()).flatten();
-    let package = |(name, spec): (&String, &Value)| match spec.as_str()? {
-        alias if alias.starts_with("npm:") => Some(alias.parse::<Spec>().map(|it| it.package)),
-        elsewhere if elsewhere.contains([':', '/']) && !elsewhere.starts_with("catalog:") => None,
-        _ => Some(PackageId::new(Ecosystem::Npm, name)),
-    };
-    entries.filter_map(package).collect::<Result<_, _>>().map_err(|error| error.to_string())
+    let mut packages = BTreeSet::new();
+    for (key, spec) in entries {
+        let Some(dependency) = spec.as_str().map(|spec| npm::Dependency::parse(key, spec)) else { continue };
+        if matches!(dependency.source, npm::Source::Registry { .. } | npm::Source::Catalog) {
+            packages.insert(PackageId::new(Ecosystem::Npm, dependency.name).map_err(|error| error.to_string())?);
+        }
+    }
+    Ok(packages)
 }

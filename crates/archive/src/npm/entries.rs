@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// node-tar ignores a larger extended header.
-const MOST_EXTENDED_BYTES: u64 = 1 << 20;
+const MAX_EXTENDED_BYTES: u64 = 1 << 20;
 
 pub(super) struct Entry {
     pub path: String,
@@ -117,7 +117,7 @@ impl<'a, R: Read> Entries<'a, R> {
             return Ok(());
         }
         let body = self.stream.body(&header.path, header.size)?;
-        if judged_size > MOST_EXTENDED_BYTES {
+        if judged_size > MAX_EXTENDED_BYTES {
             odd("npm ignores an extended header of more than 1 MiB");
             return Ok(());
         }

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// npm refuses an archive that inflates to more than this many times its size.
-const MOST_RATIO: u64 = 1000;
+const MAX_RATIO: u64 = 1000;
 
 pub(crate) fn read(archive: &mut dyn BufRead, outline: &Outline, limits: Limits) -> Result<Snapshot, Error> {
     let mut installer = Installer { tree: Tree::new(limits), npmignores: HashSet::default(), root: None };
@@ -46,8 +46,8 @@ pub(crate) fn read(archive: &mut dyn BufRead, outline: &Outline, limits: Limits)
         tree.oddities.ambiguous(OddityKind::TrailingData, None, "npm ignores the data after the archive's end marker");
     }
     stream.reader().report(&mut tree.oddities);
-    if stream.position() > MOST_RATIO * outline.packed_size {
-        let cause = format!("npm refuses a decompression ratio over {MOST_RATIO}, the mark of a decompression bomb");
+    if stream.position() > MAX_RATIO * outline.packed_size {
+        let cause = format!("npm refuses a decompression ratio over {MAX_RATIO}, the mark of a decompression bomb");
         return Err(Error::Uninstallable(cause));
     }
     bins::link(&mut tree);

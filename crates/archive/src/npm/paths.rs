@@ -2,13 +2,13 @@
 
 use crate::tree::{is_creatable, normalize};
 
-const MOST_SEGMENTS: usize = 1024;
+const MAX_SEGMENTS: usize = 1024;
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
 /// The entry's path below the package's folder, or why npm drops it.
 pub(super) fn installed(name: &str, link: Option<&str>) -> Result<String, &'static str> {
     let (_, rest) = name.split_once('/').ok_or("it is outside the package's folder")?;
-    if rest.split('/').count() > MOST_SEGMENTS {
+    if rest.split('/').count() > MAX_SEGMENTS {
         return Err("its path is too deep");
     }
     let rest = without_root(rest);

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Longer than any path that a file can have. Stops one global header from being copied into every entry.
-const MOST_NAME_BYTES: usize = 8192;
+const MAX_NAME_BYTES: usize = 8192;
 
 pub(super) fn members(
     archive: &mut dyn BufRead,
@@ -92,8 +92,8 @@ fn read_extended(
         b'K' => Overrides { link: Some(until_nul(body).to_vec()), ..Overrides::default() },
         _ => Overrides::of_pax(body)?,
     };
-    if [&read.path, &read.link].into_iter().flatten().any(|name| name.len() > MOST_NAME_BYTES) {
-        return Err(Error::Uninstallable(format!("an entry's name is over {MOST_NAME_BYTES} bytes long")));
+    if [&read.path, &read.link].into_iter().flatten().any(|name| name.len() > MAX_NAME_BYTES) {
+        return Err(Error::Uninstallable(format!("an entry's name is over {MAX_NAME_BYTES} bytes long")));
     }
     if read.path.is_some() && (flag == b'g' || local.path.as_ref().is_some_and(|it| Some(it) != read.path.as_ref())) {
         oddities.ambiguous(

@@ -9,16 +9,16 @@ use shipdiff_archive::File;
 use super::{Candidate, Renames, file_name, without_hashes};
 
 /// git's threshold.
-const LEAST_PERCENT: usize = 50;
+const MIN_PERCENT: usize = 50;
 /// For files whose names differ only in a hash.
-const LEAST_PERCENT_IF_NAMED_ALIKE: usize = 10;
+const MIN_PERCENT_IF_NAMED_ALIKE: usize = 10;
 /// A chunk or a name that more removed files share says nothing about which of them is meant.
-const MOST_SHARERS: usize = 32;
+const MAX_SHARERS: usize = 32;
 /// How many of the likeliest removed files are scored in full for each added one.
-const MOST_SCORED: usize = 4;
+const MAX_SCORED: usize = 4;
 
-const LEAST_CUT_BYTES: usize = 16;
-const MOST_CHUNK_BYTES: usize = 128;
+const MIN_CUT_BYTES: usize = 16;
+const MAX_CHUNK_BYTES: usize = 128;
 
 /// The distinct chunks of a file as (hash, bytes in all), sorted.
 struct Signature {
@@ -31,9 +31,9 @@ impl Signature {
         let mut chunks = Vec::new();
         let mut rest = contents;
         while !rest.is_empty() {
-            let window = &rest[..rest.len().min(MOST_CHUNK_BYTES)];
+            let window = &rest[..rest.len().min(MAX_CHUNK_BYTES)];
             // Cutting at punctuation keeps the chunks of a minified line in step after an insertion.
-            let at_mark = || Some(LEAST_CUT_BYTES + memchr::memchr3(b';', b'{', 0, window.get(LEAST_CUT_BYTES..)?)?);
+            let at_mark = || Some(MIN_CUT_BYTES + memchr::memchr3(b';', b'{', 0, window.get(MIN_CUT_BYTES..)?)?);
             let chunk;
             (chunk, rest) =
                 rest.split_at(memchr::memchr(b'\n', window).or_else(at_mark).map_or(window.len(), |end| end + 1));
@@ -107,13 +107,13 @@ pub(super) fn pair(renames: &Renames) -> Vec<Candidate> {
         let namesakes = by_name.get(&name(file)).map_or(&[][..], Vec::as_slice);
         let is_hashed = without_hashes(&file.path).is_some();
         let mut candidates = likeliest(&signature, &index);
-        candidates.extend(if namesakes.len() <= MOST_SCORED { namesakes } else { &[] });
+        candidates.extend(if namesakes.len() <= MAX_SCORED { namesakes } else { &[] });
         let removed = &removed;
         candidates.into_iter().filter_map(move |from| {
             let (percent, is_namesake) =
                 (removed[from].percent_alike(&signature), namesakes.binary_search(&from).is_ok());
-            let least = if is_namesake && is_hashed { LEAST_PERCENT_IF_NAMED_ALIKE } else { LEAST_PERCENT };
-            (percent >= least).then_some((Reverse((is_namesake && percent >= LEAST_PERCENT, percent)), from, to))
+            let least = if is_namesake && is_hashed { MIN_PERCENT_IF_NAMED_ALIKE } else { MIN_PERCENT };
+            (percent >= least).then_some((Reverse((is_namesake && percent >= MIN_PERCENT, percent)), from, to))
         })
     });
     let mut scores: Vec<_> = scores.collect();
@@ -125,12 +125,12 @@ fn likeliest(signature: &Signature, index: &[(u32, u32)]) -> Vec<usize> {
     let mut shared: HashMap<u32, usize> = HashMap::default();
     for (hash, size) in &signature.chunks {
         let rest = &index[index.partition_point(|it| it.0 < *hash)..];
-        let sharers = rest.iter().take(MOST_SHARERS + 1).take_while(|it| it.0 == *hash).count();
-        for (_, file) in rest.iter().take(if sharers > MOST_SHARERS { 0 } else { sharers }) {
+        let sharers = rest.iter().take(MAX_SHARERS + 1).take_while(|it| it.0 == *hash).count();
+        for (_, file) in rest.iter().take(if sharers > MAX_SHARERS { 0 } else { sharers }) {
             *shared.entry(*file).or_default() += *size as usize;
         }
     }
     let mut ranked: Vec<_> = shared.into_iter().map(|(file, size)| (Reverse(size), file as usize)).collect();
     ranked.sort_unstable();
-    ranked.into_iter().take(MOST_SCORED).map(|(_, file)| file).collect()
+    ranked.into_iter().take(MAX_SCORED).map(|(_, file)| file).collect()
 }

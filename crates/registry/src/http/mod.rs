@@ -24,10 +24,10 @@ use crate::{Allowance, Error, Settings};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(300);
 /// A registry that asks for a longer pause gets no retry: the caller is told how long to wait.
-const MOST_WAIT: Duration = Duration::from_secs(8);
-const MOST_REDIRECTS: usize = 10;
+const MAX_WAIT: Duration = Duration::from_secs(8);
+const MAX_REDIRECTS: usize = 10;
 /// A reply that trickles in more slowly counts as stalled.
-const LEAST_BYTES_PER_SECOND: u64 = 8 << 10;
+const MIN_BYTES_PER_SECOND: u64 = 8 << 10;
 
 /// The memory that is set aside for an archive whose size is not stated, until it outgrows that.
 const UNSTATED_BYTES: u64 = 32 << 20;
@@ -133,7 +133,7 @@ impl Client {
             };
             let back_off = (FIRST_BACK_OFF * 3_u32.pow(attempt - 1)).mul_f64(0.75 + fastrand::f64() / 2.0);
             match error.retry_after().unwrap_or(back_off) {
-                wait if wait > MOST_WAIT => return Err(error),
+                wait if wait > MAX_WAIT => return Err(error),
                 wait => tokio::time::sleep(wait).await,
             }
             attempt += 1;
@@ -142,7 +142,7 @@ impl Client {
 
     async fn attempt(&self, request: &Request<'_>) -> Result<Reply, Error> {
         let mut url = request.url.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             take_userinfo(&mut url);
             let authorization = self.credentials.for_url(&url, request.home);
             let response = self.send(&url, request, authorization).await?;
@@ -208,7 +208,7 @@ impl Client {
                 body.reserve_exact(limit.0.min(received.saturating_mul(8)) as usize - body.len());
             }
             body.extend_from_slice(&chunk);
-            if started.elapsed() > self.timeout + Duration::from_secs(received / LEAST_BYTES_PER_SECOND) {
+            if started.elapsed() > self.timeout + Duration::from_secs(received / MIN_BYTES_PER_SECOND) {
                 return Err(Error::Stalled { url: shown(&url), seconds: started.elapsed().as_secs() });
             }
             (request.progress)(received, total);

@@ -6,13 +6,13 @@ use super::file_name::Tags;
 use crate::Artifact;
 
 /// Pairs are scored among this many of each side's most preferred files.
-const MOST_CANDIDATES: usize = 256;
+const MAX_CANDIDATES: usize = 256;
 
 pub(super) fn closest<'a>(from: &[&'a Artifact], to: &[&'a Artifact]) -> (Option<&'a Artifact>, &'a Artifact) {
     let ranked = |files: &[&'a Artifact]| {
         let mut files = files.to_vec();
         files.sort_by_cached_key(|it| Reverse(preference(it)));
-        files.truncate(MOST_CANDIDATES);
+        files.truncate(MAX_CANDIDATES);
         files
     };
     let (from, to) = (ranked(from), ranked(to));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use shipdiff_archive::Snapshot;
+use shipdiff_model::npm::Alias;
 
 use crate::manifest::parse_json;
 
@@ -14,7 +15,8 @@ pub(super) fn addresses(package: &Snapshot) -> Result<BTreeSet<String>, String> 
     let json = package.file(PATH).map(|file| parse_json(&file.contents)).transpose()?.unwrap_or_default();
     let (mut addresses, mut pending) = (BTreeSet::new(), vec![&json]);
     while let Some(entry) = pending.pop() {
-        let version = entry["version"].as_str().filter(|text| text.contains([':', '/']) && !text.starts_with("npm:"));
+        let version =
+            entry["version"].as_str().filter(|text| text.contains([':', '/']) && Alias::parse(text).is_none());
         addresses.extend(entry["resolved"].as_str().or(version).map(str::to_owned));
         for below in [&entry["packages"], &entry["dependencies"]].into_iter().filter_map(Value::as_object) {
             pending.extend(below.values().filter(|entry| entry.is_object()));
