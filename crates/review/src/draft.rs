@@ -1,30 +1,71 @@
-//! Builds one file's views, before it is known which of its edits other files show.
+//! One file's review, before it is known which of its edits other files show.
 
-use std::sync::Arc;
-
-use bytes::Bytes;
 use rayon::prelude::*;
 use shipdiff_archive::File;
-use shipdiff_diff::{Change, Text};
+use shipdiff_diff::{Change, Text, is_binary};
 
 use crate::{
-    FileReview, Kind, Section, Version, View, ViewError, ViewKind,
-    facts::{Facts, ParsedMap},
-    fold::{self, Candidate, Explanation, Names, Part, Prints, Tier},
-    pretty::{self, Pretty},
-    program::Dialect,
-    source_map::{Built, InlineMap, Link, MapView, ShippedChanges},
-    syntax::Language,
+    EncodedLines, FileReview, Fold, FoldReason, Kind, Section, Version, View, ViewKind,
+    facts::{Edge, Facts, Redirect, may_hide_a_script},
+    fold::{self, Candidate, Explanation, Input, Part},
+    pretty,
+    program::{Detail, Dialect, references::Use},
+    reading::Reading,
+    source_map::{Built, Link, MapSection},
+    views::{Context, OwnText, Views},
 };
 
-/// Stands for an inline map in the code that holds it.
-const INLINE_MAP: &[u8] = "…".as_bytes();
+/// A change's two sides as they are shown.
+pub(crate) struct Texts<'a> {
+    change: Change<'a>,
+    old: Text,
+    new: Text,
+    raw: Section,
+    is_binary: bool,
+    is_minified: bool,
+}
 
-/// What every file's draft can draw on.
-pub(crate) struct Context<'a> {
-    pub facts: &'a Facts<'a>,
-    pub names: Names,
-    pub shipped: ShippedChanges<'a>,
+impl<'a> Texts<'a> {
+    /// Also has both sides parsed, in the detail that the views will need. Nothing that asks later needs more.
+    pub fn read(change: Change<'a>, facts: &Facts) -> Self {
+        let texts = Self::new(change, change.texts(), change.is_binary());
+        let Some(file) = change.new() else { return texts };
+        let with_skeleton = texts.is_minified && !texts.raw.edits.is_empty();
+        let parse_old = || {
+            let old = change.old().filter(|old| !old.contents.is_empty() && old.contents != file.contents)?;
+            facts.parse_as(Dialect::of(file)?, &old.contents, Detail { with_skeleton, ..Detail::default() }).ok()
+        };
+        // Whoever needs a parse that failed is told so when it asks.
+        rayon::join(|| facts.changed_code(file, with_skeleton).is_ok(), parse_old);
+        texts
+    }
+
+    fn new(change: Change<'a>, (old, new): (Text, Text), is_binary: bool) -> Self {
+        let raw = Section::new("", old.bytes.clone(), new.bytes.clone());
+        let is_minified = change.new().is_some() && pretty::is_wanted(change.path(), &raw);
+        Self { change, old, new, raw, is_binary, is_minified }
+    }
+
+    pub fn size(&self) -> usize {
+        self.change.contents().1.len()
+    }
+
+    /// A script is shown as its very bytes, however binary or foreign they look.
+    fn with_script_bytes(self, edge: Option<Edge>, facts: &Facts) -> Self {
+        let Some(file) = self.change.new().filter(|_| self.is_binary || self.new.encoding.is_some()) else {
+            return self;
+        };
+        let parses = matches!(facts.changed_code(file, false), Ok(Some(code)) if !code.dialect.is_python());
+        let is_loaded = self.is_binary && edge.is_some_and(|edge| edge.is_loaded) && may_hide_a_script(&file.contents);
+        if !parses && !is_loaded {
+            return self;
+        }
+        let text = |file: Option<&File>| {
+            let file = file.filter(|file| !is_binary(&file.path, &file.contents) || may_hide_a_script(&file.contents));
+            Text { bytes: file.map(|file| file.contents.clone()).unwrap_or_default(), encoding: None }
+        };
+        Self::new(self.change, (text(self.change.old()), text(Some(file))), false)
+    }
 }
 
 pub(crate) struct Draft<'a> {
@@ -38,74 +79,75 @@ pub(crate) struct Draft<'a> {
     line_offsets: Option<Vec<u32>>,
 }
 
-/// The readable views of a change.
-#[derive(Default)]
-struct Views {
-    pretty: Option<Pretty>,
-    map: Option<MapView>,
-    /// The text around an inline map.
-    around_map: Option<Section>,
-    errors: Vec<ViewError>,
-}
-
 impl<'a> Draft<'a> {
-    pub fn new(change: Change<'a>, context: &Context) -> Self {
-        let path = change.path();
-        let (old, new) = change.texts();
-        let raw = Section::new("", old.bytes.clone(), new.bytes.clone());
-        let is_minified = change.new().is_some() && pretty::is_wanted(path, &raw);
-        let kind = Kind::of(change, is_minified, Link::find(path, &new.bytes).is_some());
-        let has_edits = change.new().is_some() && !raw.edits.is_empty();
-        let mut views = if has_edits { Views::new(change, kind, &raw, context) } else { Views::default() };
-        let file = describe(change, kind, (&old, &new), std::mem::take(&mut views.errors));
-        let prints_the_same =
-            views.map.is_none() && views.pretty.as_ref().is_some_and(|it| it.section.edits.is_empty());
-        let candidate = Candidate {
-            path: path.to_owned(),
-            kind,
-            size: change.contents().1.len(),
-            must_stay_open: fold::must_stay_open(&file),
-            whole: fold::of_whole_file(change, &file, &raw, prints_the_same, context.facts),
-            parts: Vec::new(),
-        };
-        let mut draft = Self { change, file, best_view: ViewKind::Raw, candidate, line_offsets: None };
-        draft.arrange(raw, views, has_edits && kind != Kind::Record, context);
+    pub fn new(texts: Texts<'a>, context: &Context) -> Self {
+        let (change, path) = (texts.change, texts.change.path());
+        let edge = context.graph.edge_to(path);
+        let texts = texts.with_script_bytes(edge, context.facts);
+        let kind = Kind::of(change, texts.is_binary, texts.is_minified, Link::find(path, &texts.new.bytes).is_some());
+        let mut file = describe(&texts, kind);
+
+        let has_edits = change.new().is_some() && !texts.raw.edits.is_empty();
+        let reading = if has_edits { Reading::of(change, kind, &texts.raw, edge, context.facts) } else { None };
+        if let Some(edge) = edge.filter(|edge| has_edits && reading.is_none() && is_news(*edge, change, kind)) {
+            file.notes.push(edge_note(edge));
+        }
+        let mut views = Views::raw(texts.raw, reading);
+        if has_edits {
+            views.improve(change, kind, texts.is_minified, context);
+        }
+        file.view_errors = std::mem::take(&mut views.errors);
+        file.notes.extend(views.line_endings.clone());
+        let redirect = context.graph.redirect_by(path);
+        file.notes.extend(redirect.map(redirect_note));
+
+        // Only a parser can say that line endings mean nothing.
+        let parses =
+            views.own.reading.as_ref().is_some_and(Reading::is_parsed) && edge.is_none_or(|it| it.how != Use::Reads);
+        let must_stay_open =
+            fold::must_stay_open(&file) || redirect.is_some() || (views.line_endings.is_some() && !parses);
+        let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
+        let size = change.contents().1.len();
+        let candidate = Candidate { path: path.to_owned(), kind, size, must_stay_open, whole, parts: Vec::new() };
+        let mut draft = Self { change, file, best_view: views.own.kind, candidate, line_offsets: None };
+        draft.arrange(views, has_edits, context);
         draft
     }
 
-    /// Picks the best view, whose sections become the candidate's parts, and keeps the others in order.
-    fn arrange(&mut self, raw: Section, views: Views, may_share_edits: bool, context: &Context) {
-        let Views { pretty, map, around_map, .. } = views;
-        let mut own = View { kind: ViewKind::Raw, sections: vec![raw.clone()] };
-        let (mut section, mut locals) = (around_map.clone().unwrap_or(raw), None);
-        if let Some(pretty) = pretty {
-            let view = View { kind: ViewKind::Pretty, sections: vec![pretty.section.clone()] };
-            self.file.views.push(std::mem::replace(&mut own, view));
-            (section, locals, self.line_offsets) = (pretty.section, pretty.locals, Some(pretty.line_offsets));
+    /// Makes the sections of the best view the candidate's parts, and keeps the other views in order.
+    fn arrange(&mut self, Views { mut own, map, lesser, .. }: Views, has_edits: bool, context: &Context) {
+        self.file.views = lesser;
+        self.line_offsets = own.line_offsets.take();
+        let Some(map) = map else { return self.add_own_text(own, has_edits, context) };
+        self.best_view = map.kind;
+        if self.file.views.iter().all(|view| view.kind != own.kind) {
+            self.file.views.insert(0, View { kind: own.kind, sections: vec![own.section.clone()] });
         }
-        self.best_view = map.as_ref().map_or(own.kind, |map| map.kind);
-        if map.is_some() {
-            self.file.views.insert(0, own);
-            section.title = "generated code".into();
+        if self.file.kind != Kind::SourceMap {
+            own.section.title = "generated code".into();
+            self.add_own_text(own, has_edits, context);
         }
-        if map.is_none() || around_map.is_some() {
-            let (path, names) = (self.change.path(), &context.names);
-            let prints = match may_share_edits && self.candidate.whole.is_none() {
-                true => Prints::of(&section, path, Language::of(path), Tier::Code, locals.as_deref(), names),
-                false => Prints::default(),
-            };
-            self.candidate.parts.push(Part { section, prints, locals, is_own_text: true });
+        self.candidate.parts.par_extend(map.sections.into_par_iter().map(|claim| claimed_part(claim, context)));
+    }
+
+    fn add_own_text(
+        &mut self,
+        OwnText { mut section, reading, locals, .. }: OwnText,
+        has_edits: bool,
+        context: &Context,
+    ) {
+        let mut edits = Vec::new();
+        if has_edits && self.candidate.whole.is_none() && self.file.kind != Kind::Record {
+            // A map that is shown raw is not valid, and has had no tokens looked for.
+            let reading = reading.as_ref().filter(|_| self.file.kind != Kind::SourceMap);
+            let (new_path, locals) = (self.change.path(), locals.as_deref());
+            let old_path = self.change.old_path().unwrap_or(new_path);
+            edits =
+                fold::fingerprints(&Input { section: &section, old_path, new_path, reading, locals }, &context.names);
+            section.encoded = reading.map(|reading| EncodedLines::of(&section, reading)).unwrap_or_default();
         }
-        let claims = map.map(|map| map.sections).unwrap_or_default();
-        self.candidate.parts.par_extend(claims.into_par_iter().map(|claim| {
-            let section = claim.section;
-            // A map is a claim about code, so it can no more explain code than prose can.
-            let prints = match section.fold {
-                None => Prints::of(&section, &section.title, claim.language, Tier::Prose, None, &context.names),
-                Some(_) => Prints::default(),
-            };
-            Part { section, prints, locals: None, is_own_text: false }
-        }));
+        section.is_own_text = true;
+        self.candidate.parts.push(Part { section, edits, locals });
     }
 
     pub fn apply(&mut self, explanation: Explanation) {
@@ -118,11 +160,12 @@ impl<'a> Draft<'a> {
     /// The file and its own section, if that has open edits whose origin a source map could name.
     pub fn as_built(&mut self) -> Option<(&'a File, Built<'_>)> {
         let Change::Paired { new, .. } = self.change else { return None };
-        let own = self.candidate.parts.iter_mut().find(|part| part.is_own_text)?;
+        let own = self.candidate.parts.iter_mut().find(|part| part.section.is_own_text)?;
+        let is_as_shipped = self.best_view != ViewKind::Lines && self.file.new.as_ref()?.encoding.is_none();
         let is_open = self.file.fold.is_none() && !own.section.new.is_empty();
         let built =
             Built { text: &new.contents, section: &mut own.section, line_offsets: self.line_offsets.as_deref() };
-        (is_open && self.file.new.as_ref()?.encoding.is_none()).then_some((new, built))
+        (is_open && is_as_shipped).then_some((new, built))
     }
 
     pub fn finish(mut self) -> FileReview {
@@ -132,93 +175,73 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn describe(change: Change, kind: Kind, (old, new): (&Text, &Text), view_errors: Vec<ViewError>) -> FileReview {
+fn describe(Texts { change, old, new, is_binary, .. }: &Texts, kind: Kind) -> FileReview {
     FileReview {
         path: change.path().to_owned(),
         old_path: change.old_path().map(str::to_owned),
         status: change.status(),
         old: change.old().map(|file| Version::of(file, old)),
         new: change.new().map(|file| Version::of(file, new)),
-        binary: change.is_binary(),
+        binary: *is_binary,
         kind,
         views: Vec::new(),
-        view_errors,
+        view_errors: Vec::new(),
         fold: None,
+        notes: Vec::new(),
     }
 }
 
-type MapOrError = Result<Arc<ParsedMap>, String>;
-
-impl Views {
-    fn new(change: Change, kind: Kind, raw: &Section, context: &Context) -> Self {
-        let (path, facts) = (change.path(), context.facts);
-        let mut views = Self::default();
-        let (mut old, mut new) = (raw.old.clone(), raw.new.clone());
-        if kind == Kind::SourceMap {
-            views.add_map(path, || change.old().map(|_| facts.map(&old)), || facts.map(&new), context);
-        } else if let Some(new_map) = inline_map(path, &new) {
-            let old_map = inline_map(path, &old);
-            let parse_old = || old_map.as_ref().map(|inline| facts.inline_map(&old, inline));
-            views.add_map(path, parse_old, || facts.inline_map(&new, &new_map), context);
-            if views.map.is_some() {
-                (old, new) = (without(&old, old_map), without(&new, Some(new_map)));
-                views.around_map = Some(Section::new("", old.clone(), new.clone()));
-            }
-        }
-        if kind == Kind::Minified || pretty::is_wanted(path, raw) && kind == Kind::Manifest {
-            views.add_pretty(change.file(), &old, &new, facts);
-        }
-        views
-    }
-
-    fn add_map(
-        &mut self,
-        path: &str,
-        old: impl FnOnce() -> Option<MapOrError> + Send,
-        new: impl FnOnce() -> MapOrError + Send,
-        context: &Context,
-    ) {
-        let validate = |side: &str, map: MapOrError| {
-            let valid = map.and_then(|map| map.validated().map(drop).map(|()| map.clone()));
-            valid.map_err(|reason| format!("the {side} source map is invalid: {reason}"))
-        };
-        match rayon::join(|| old().map(|map| validate("old", map)).transpose(), || validate("new", new())) {
-            (Ok(old), Ok(new)) => {
-                let old = old.as_deref().map(ParsedMap::fields);
-                self.map = Some(MapView::new(path, old, new.fields(), &context.shipped));
-            }
-            (_, Err(reason)) | (Err(reason), _) => self.errors.push(ViewError { view: ViewKind::Sources, reason }),
-        }
-    }
-
-    fn add_pretty(&mut self, file: &File, old: &Bytes, new: &Bytes, facts: &Facts) {
-        let language = Language::of(&file.path);
-        if language != Language::Script {
-            // A style sheet that prints the same differs in blanks, which only the raw view shows.
-            self.pretty = Some(pretty::of_brackets(language, old, new)).filter(|it| !it.section.edits.is_empty());
-            return;
-        }
-        if *new == file.contents {
-            // The rules will want this parse too, and say so if it fails.
-            rayon::join(|| facts.changed_code(file, true).is_ok(), || pretty::prepare(file, old, facts));
-        }
-        match pretty::of_script(Dialect::of(file).unwrap_or(Dialect::JavaScript), old, new, facts) {
-            Ok(pretty) => self.pretty = Some(pretty),
-            Err(reason) => self.errors.push(ViewError { view: ViewKind::Pretty, reason }),
-        }
-    }
+/// The fold that does not depend on any other file's edits.
+fn whole_fold(change: Change, file: &FileReview, views: &Views, facts: &Facts) -> Option<Fold> {
+    let (old, new) = change.contents();
+    let reason = if !file.view_errors.is_empty() {
+        return None;
+    } else if file.kind == Kind::Record && (old == new || views.own.reading.is_some()) {
+        facts.record_faults(change.file()).is_empty().then_some(FoldReason::RecordVerified)?
+    } else if old == new {
+        FoldReason::Moved
+    } else if change.old().is_some()
+        && views.map.is_none()
+        && views.own.kind != ViewKind::Raw
+        && views.own.section.edits.is_empty()
+    {
+        FoldReason::FormattingOnly
+    } else {
+        return None;
+    };
+    Some(Fold::new(reason))
 }
 
-fn inline_map(path: &str, text: &[u8]) -> Option<InlineMap> {
-    match Link::find(path, text)? {
-        Link::Inline(map) => Some(map),
-        Link::File(_) => None,
+/// A map is a claim about code, so it can no more explain code than prose can.
+fn claimed_part(MapSection { mut section, language }: MapSection, context: &Context) -> Part {
+    let mut edits = Vec::new();
+    if section.fold.is_none() {
+        let (reading, path) = (Reading::scanned(&section, language), &section.title);
+        let input = Input { section: &section, old_path: path, new_path: path, reading: Some(&reading), locals: None };
+        edits = fold::fingerprints(&input, &context.names);
+        section.encoded = EncodedLines::of(&section, &reading);
     }
+    Part { section, edits, locals: None }
 }
 
-fn without(text: &Bytes, map: Option<InlineMap>) -> Bytes {
-    map.map_or_else(
-        || text.clone(),
-        |map| [&text[..map.payload.start], INLINE_MAP, &text[map.payload.end..]].concat().into(),
+/// Whether a reader would not expect code to reach the file in this way.
+fn is_news(edge: Edge, change: Change, kind: Kind) -> bool {
+    let is_code = Dialect::of(change.file()).is_some();
+    edge.how == Use::Reads || (!is_code && (edge.is_loaded || matches!(kind, Kind::Docs | Kind::SourceMap)))
+}
+
+fn edge_note(Edge { how, by, .. }: Edge) -> String {
+    let verb = match how {
+        Use::Mentions => "names",
+        Use::Imports => "loads",
+        Use::Reads => "reads",
+    };
+    format!("{by} {verb} this file, so any byte of it may matter.")
+}
+
+fn redirect_note(Redirect { importer, specifier, before, after }: &Redirect) -> String {
+    format!(
+        "`{specifier}` in {importer} now loads {after}, and loaded {} before.",
+        before.unwrap_or("no file of the package")
     )
 }

@@ -4,7 +4,7 @@ use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Status, Text};
 use utoipa::ToSchema;
 
-use crate::{Fold, Kind, View, ViewKind};
+use crate::{Fold, Kind, Section, View, ViewKind};
 
 /// One changed file, reviewed.
 #[derive(Clone, Debug)]
@@ -20,6 +20,14 @@ pub struct FileReview {
     pub views: Vec<View>,
     pub view_errors: Vec<ViewError>,
     pub fold: Option<Fold>,
+    /// What its lines do not show, such as the code that reads it.
+    pub notes: Vec<String>,
+}
+
+impl FileReview {
+    pub fn raw_section(&self) -> Option<&Section> {
+        self.views.iter().find(|view| view.kind == ViewKind::Raw)?.sections.first()
+    }
 }
 
 /// A file as it is on one side.

@@ -28,9 +28,9 @@ const BUILD_FOLDERS: [&str; 10] =
     ["dist", "build", "bundles", "cjs", "compiled", "esm", "esm5", "node_modules", "out", "umd"];
 
 impl Kind {
-    pub(crate) fn of(change: Change, is_minified: bool, has_map: bool) -> Self {
+    pub(crate) fn of(change: Change, is_binary: bool, is_minified: bool, has_map: bool) -> Self {
         let path = change.path();
-        if change.is_binary() {
+        if is_binary {
             Self::Binary
         } else if MANIFESTS.contains(&path) || record::dist_info_file(path) == Some("METADATA") {
             Self::Manifest

@@ -16,36 +16,42 @@
 //! ```
 
 mod draft;
+mod encoded;
 mod facts;
 mod file;
 pub mod findings;
 mod fold;
 mod invisible;
 mod kind;
+mod line_endings;
 pub mod manifest;
 mod parallel;
 mod pretty;
 mod program;
 mod python;
+mod reading;
 mod record;
 pub mod script;
 pub mod source_map;
 pub mod syntax;
 mod view;
+mod views;
 
 use rayon::prelude::*;
 use shipdiff_archive::{Ecosystem, Snapshot};
 use shipdiff_diff::Change;
 
 use self::{
-    draft::{Context, Draft},
-    facts::Facts,
+    draft::{Draft, Texts},
+    facts::{Facts, Graph},
     findings::{Assessment, Published},
     fold::Names,
     script::Runner,
     source_map::ShippedChanges,
+    views::Context,
 };
 pub use self::{
+    encoded::{EncodedLines, encoded_runs},
     file::{FileReview, Version, ViewError},
     fold::{Fold, FoldReason},
     invisible::is_invisible,
@@ -68,7 +74,9 @@ pub struct Subject<'a> {
 /// Reviews each of `changes`, in their order. A fold leans only on what is shown for these same changes.
 pub fn review(subject: &Subject, changes: &[Change], scripts: &dyn Runner) -> Vec<FileReview> {
     let facts = Facts::new(subject.new, scripts);
-    fold_drafts(draft_files(subject, changes, &facts), &facts)
+    let texts = parallel::map_changes(changes, |change| Texts::read(change, &facts));
+    let graph = Graph::new(subject, changes, &facts);
+    review_texts(subject, changes, texts, &facts, &graph)
 }
 
 /// [`review`] of the `listed` changes and [`findings::assess`] of `all` of them, at the cost of one parse of each file.
@@ -80,17 +88,24 @@ pub fn review_and_assess(
     scripts: &dyn Runner,
 ) -> (Vec<FileReview>, Assessment) {
     let facts = Facts::new(subject.new, scripts);
-    let drafts = draft_files(subject, listed, &facts);
-    rayon::join(|| fold_drafts(drafts, &facts), || findings::assess_with(subject, all, published, &facts))
+    let texts = parallel::map_changes(listed, |change| Texts::read(change, &facts));
+    let graph = Graph::new(subject, all, &facts);
+    rayon::join(
+        || review_texts(subject, listed, texts, &facts, &graph),
+        || findings::assess_with(subject, all, published, &facts, Some(&graph)),
+    )
 }
 
-fn draft_files<'a>(subject: &Subject<'a>, changes: &'a [Change<'a>], facts: &'a Facts<'a>) -> Vec<Draft<'a>> {
+fn review_texts(
+    subject: &Subject,
+    changes: &[Change],
+    texts: Vec<Texts>,
+    facts: &Facts,
+    graph: &Graph,
+) -> Vec<FileReview> {
     let (names, shipped) = (Names::new(subject, changes), ShippedChanges::new(subject.new, changes));
-    let context = Context { facts, names, shipped };
-    parallel::map_changes(changes, |change| Draft::new(change, &context))
-}
-
-fn fold_drafts(mut drafts: Vec<Draft>, facts: &Facts) -> Vec<FileReview> {
+    let context = Context { facts, graph, names, shipped };
+    let mut drafts = parallel::map_largest_first(texts, Texts::size, |texts| Draft::new(texts, &context));
     let explanations = fold::explain(&drafts.iter().map(|draft| &draft.candidate).collect::<Vec<_>>());
     for (draft, explanation) in drafts.iter_mut().zip(explanations) {
         draft.apply(explanation);

@@ -5,6 +5,9 @@ use foldhash::HashSet;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 use shipdiff_archive::{File, Snapshot};
 
+/// Some builders list folders with it.
+const HASH_OF_NOTHING: &str = "sha256=47DEQpj8HBSa-_TImW-5JCeuQeRkm5NMpJWZG3hSuFU";
+
 /// The name of a file that lies directly in a wheel's own `.dist-info` folder.
 pub(crate) fn dist_info_file(path: &str) -> Option<&str> {
     path.split_once('/').filter(|(folder, _)| folder.ends_with(".dist-info")).map(|(_, name)| name)
@@ -53,7 +56,7 @@ pub(crate) fn faults(record: &File, wheel: &Snapshot) -> Vec<Fault> {
         let kind = match (claims, wheel.file(path)) {
             _ if !listed.insert(path) => FaultKind::ListedTwice,
             (["", ""], _) if is_exempt(path) => continue,
-            ([_, _], None) if path.ends_with('/') => continue,
+            (["", ""] | [HASH_OF_NOTHING, "0"], None) if path.ends_with('/') => continue,
             (_, None) => FaultKind::NotInWheel,
             ([hash, size], Some(file)) if matches(hash, size, file) => continue,
             (_, Some(_)) => FaultKind::WrongHash,

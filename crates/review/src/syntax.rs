@@ -1,7 +1,7 @@
 //! Finds the strings and comments of a text without parsing it, so that it works on anything and never recurses.
 //!
-//! Telling a regular expression from a division is a guess. No fold rests on this alone: it only narrows folds whose
-//! edits have been compared byte for byte.
+//! Telling a regular expression from a division is a guess, so this serves only for colours, for spotting minified
+//! text, and for text that cannot run. Folds in code rest on `program::tokens`.
 
 use std::ops::Range;
 
@@ -51,11 +51,6 @@ impl Language {
             }
             _ => Self::Unknown,
         }
-    }
-
-    /// Whether indentation means nothing outside strings.
-    pub(crate) fn is_free_form(self) -> bool {
-        matches!(self, Self::Script | Self::Json | Self::Css)
     }
 }
 

@@ -1,9 +1,11 @@
+use std::ops::Range;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use shipdiff_diff::{Edit, LineDiff, Lines, Whitespace};
 use utoipa::ToSchema;
 
-use crate::Fold;
+use crate::{EncodedLines, Fold};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -16,6 +18,8 @@ pub enum ViewKind {
     Sources,
     /// Where the lines of a map without sources point.
     Mappings,
+    /// The file's own lines, without a change of their endings.
+    Lines,
 }
 
 impl ViewKind {
@@ -25,6 +29,7 @@ impl ViewKind {
             Self::Pretty => "pretty",
             Self::Sources => "sources",
             Self::Mappings => "mappings",
+            Self::Lines => "lines",
         }
     }
 }
@@ -53,6 +58,9 @@ pub struct Section {
     pub marks: Vec<Mark>,
     /// Set if nothing in it needs reading.
     pub fold: Option<Fold>,
+    pub encoded: EncodedLines,
+    /// Whether it is the file's own text, and not something that a source map claims.
+    pub is_own_text: bool,
 }
 
 /// What is known about one edit.
@@ -65,6 +73,8 @@ pub struct Mark {
     pub also_in_count: usize,
     /// The original file and line that the new text claims to come from.
     pub origin: Option<String>,
+    /// Lines of the new side, by index from zero, whose unchanged text it moves into or out of a literal or a comment.
+    pub reinterprets: Option<Range<usize>>,
 }
 
 impl Section {

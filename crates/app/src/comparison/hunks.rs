@@ -45,6 +45,9 @@ pub struct ShownHunk {
     pub also_in_count: usize,
     /// The original file and line, by the publisher's source map.
     pub origin: Option<String>,
+    /// The first and the last line of the new side whose unchanged text it moves into or out of a literal or a comment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reinterprets: Option<[usize; 2]>,
     #[serde(skip)]
     pub place: Place,
 }
@@ -65,7 +68,11 @@ impl ShownHunk {
         let more = self.also_in_count.saturating_sub(self.also_in.len());
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         let also = (!self.also_in.is_empty()).then(|| format!("also in {}{more}", self.also_in.join(", ")));
-        self.origin.iter().map(|it| format!("from {it}")).chain(also).collect()
+        let reinterprets = self.reinterprets.map(|[first, last]| {
+            let lines = if first == last { format!("line {first}") } else { format!("lines {first} to {last}") };
+            format!("moves unchanged text on {lines} into or out of a string or a comment")
+        });
+        self.origin.iter().map(|it| format!("from {it}")).chain(also).chain(reinterprets).collect()
     }
 }
 
@@ -166,6 +173,7 @@ pub fn shown_hunk(
     marking: Marking,
 ) -> ShownHunk {
     let marks: Vec<_> = diff.edits[hunk.edits.clone()].iter().map(|it| section.mark(it)).collect();
+    let reinterpreted = || marks.iter().flatten().filter_map(|mark| mark.reinterprets.as_ref());
     let most_shared = marks.iter().flatten().max_by_key(|it| it.also_in_count);
     ShownHunk {
         hunk: diff.display(hunk, rows, moves, marking),
@@ -173,6 +181,11 @@ pub fn shown_hunk(
         also_in: most_shared.map(|it| it.also_in.clone()).unwrap_or_default(),
         also_in_count: most_shared.map_or(0, |it| it.also_in_count),
         origin: marks.iter().flatten().find_map(|it| it.origin.clone()),
+        reinterprets: reinterpreted()
+            .map(|lines| lines.start + 1)
+            .min()
+            .zip(reinterpreted().map(|lines| lines.end).max())
+            .map(Into::into),
         place: Place::default(),
     }
 }

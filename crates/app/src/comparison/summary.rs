@@ -163,14 +163,19 @@ pub struct FileSummary {
     pub old: Option<Version>,
     pub new: Option<Version>,
     pub view_errors: Vec<ViewError>,
+    /// What its lines do not show: a change of line endings, the code that reads it, or an import that it takes over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 impl FileSummary {
     fn new(file: &FileReview, whitespace: Whitespace) -> Self {
-        let raw = &file.views[file.views.len() - 1].sections[0];
         let count = |edits: &[Edit]| edits.iter().fold((0, 0), |(a, d), it| (a + it.new.len(), d + it.old.len()));
-        let (additions, deletions) =
-            if whitespace == Whitespace::Compare { count(&raw.edits) } else { count(&raw.diff(whitespace).edits) };
+        let (additions, deletions) = match file.raw_section() {
+            Some(raw) if whitespace == Whitespace::Compare => count(&raw.edits),
+            Some(raw) => count(&raw.diff(whitespace).edits),
+            None => (0, 0),
+        };
         Self {
             path: file.path.clone(),
             old_path: file.old_path.clone(),
@@ -184,6 +189,7 @@ impl FileSummary {
             old: file.old.clone(),
             new: file.new.clone(),
             view_errors: file.view_errors.clone(),
+            notes: file.notes.clone(),
         }
     }
 
@@ -219,6 +225,7 @@ impl FileSummary {
         }
         let installed = self.new.as_ref().and_then(|it| it.installed_path.as_ref());
         remarks.extend(installed.filter(|it| !it.ends_with(&self.path)).map(|it| format!("installed as {it}")));
+        remarks.extend(self.notes.iter().cloned());
         remarks.extend(self.view_errors.iter().map(|it| format!("no {} view: {}", it.view.as_str(), it.reason)));
         remarks
     }

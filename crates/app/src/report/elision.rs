@@ -4,13 +4,21 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 use shipdiff_diff::{Line, Op, SpanKind};
+use shipdiff_review::encoded_runs;
 
 /// Only a line longer than this is shortened.
 const LONG_LINE: usize = 200;
 /// How much unchanged text stays on each side of a change.
 const MARGIN: usize = 40;
-/// An encoded literal longer than this is given by its start, length and hash.
-const LONG_LITERAL: usize = 1024;
+
+/// What may be left out of a line.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shortening {
+    Nothing,
+    UnchangedText,
+    /// That, and long encoded literals, which are given by their start, length and hash.
+    Literals,
+}
 
 pub enum Piece<'a> {
     Same(&'a str),
@@ -19,16 +27,25 @@ pub enum Piece<'a> {
     Note(String),
 }
 
-pub fn pieces(line: &Line) -> Vec<Piece<'_>> {
+pub fn pieces(line: &Line, shortening: Shortening) -> Vec<Piece<'_>> {
     let text = line.text.as_str();
     let changed: Vec<_> =
         line.spans.iter().filter(|it| it.kind == SpanKind::Changed).map(|it| it.start..it.end).collect();
     // A changed line without marks is changed throughout.
-    let may_elide =
-        text.len() > LONG_LINE && (line.op == Op::Keep || !changed.is_empty()) && text.chars().count() > LONG_LINE;
+    let may_elide = shortening != Shortening::Nothing
+        && text.len() > LONG_LINE
+        && (line.op == Op::Keep || !changed.is_empty())
+        && text.chars().count() > LONG_LINE;
     let mut pieces = Vec::new();
     let mut start = 0;
-    for literal in literals(text).chain(std::iter::once(text.len()..text.len())) {
+    // A small change within a literal is shorter than its hash, and says more.
+    let is_opaque = |run: &Range<usize>| {
+        let first = changed.partition_point(|span| span.end <= run.start);
+        let inside = changed[first..].iter().take_while(|span| span.start < run.end).map(Range::len).sum::<usize>();
+        !(1..=LONG_LINE).contains(&inside)
+    };
+    let literals = encoded_runs(if shortening == Shortening::Literals { text.as_bytes() } else { &[] });
+    for literal in literals.filter(is_opaque).chain(std::iter::once(text.len()..text.len())) {
         // A change that runs through a literal is split by it.
         let rest = &changed[changed.partition_point(|it| it.end < start)..];
         for span in rest.iter().take_while(|it| it.start <= literal.start) {
@@ -59,23 +76,4 @@ fn push_same<'a>(text: &'a str, range: Range<usize>, may_elide: bool, pieces: &m
         Piece::Note("⟨…⟩".into()),
         Piece::Same(&text[tail..range.end]),
     ]);
-}
-
-/// The long runs of base64 or hexadecimal digits that fill a string, or the rest of one after a comma.
-fn literals(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let bytes = if text.len() > LONG_LITERAL { text.as_bytes() } else { &[] };
-    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
-    let runs = bytes.chunk_by(move |a, b| is_digit(a) && is_digit(b)).scan(0, |end, run| {
-        *end += run.len();
-        Some(*end - run.len()..*end)
-    });
-    // `a+b+c` and `a/b/c` are made of the same characters, so the run must end where a literal does.
-    runs.filter(|run| run.len() > LONG_LITERAL).filter(move |run| {
-        let after = bytes[run.end..].iter().find(|byte| **byte != b'=');
-        let before = run.start.checked_sub(1).map(|at| bytes[at]);
-        match (before, after) {
-            (Some(open @ (b'"' | b'\'' | b'`')), Some(close)) => open == *close,
-            _ => bytes[..run.start].ends_with(b"base64,"),
-        }
-    })
 }

@@ -2,6 +2,7 @@
 
 mod elision;
 pub mod findings;
+mod folded;
 pub mod json;
 pub mod lock;
 pub mod markdown;

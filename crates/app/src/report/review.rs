@@ -1,25 +1,22 @@
 //! `--format review`: what is worth reading first, in its best view, and then an account of the rest.
 
 use std::{
-    collections::BTreeMap,
     fmt::Write as _,
     io::{self, Write},
 };
 
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
-use shipdiff_diff::{Line, Marking, Moves, Op, Options, Status};
-use shipdiff_review::{FoldReason, Section, View, ViewKind};
+use shipdiff_diff::{Line, Marking, Moves, Op, Options, Row, Status};
+use shipdiff_review::{Section, View, ViewKind};
 
 use super::{
     BestViews, Colour, Style, count,
-    elision::{Piece, pieces},
+    elision::{Piece, Shortening, pieces},
     findings,
+    folded::{self, FoldedHunks},
 };
 use crate::comparison::{FileSummary, Summary, shown_hunk};
-
-/// A larger group of folded files is counted, not listed.
-const MAX_LISTED: usize = 50;
 
 pub fn write(
     summary: &Summary,
@@ -106,20 +103,20 @@ impl Page {
         self.line(Colour::None, "");
         self.line(Colour::Bold, &format!("=== {} ({}{shown_as})", summary.display_path(), summary.status.as_str()));
         summary.remarks().iter().for_each(|remark| self.line(Colour::Yellow, &format!("# {remark}")));
-        let mut folded = BTreeMap::new();
+        let mut folded = FoldedHunks::default();
         for section in &view.sections {
             self.section(section, options, &mut folded);
         }
-        for (reason, hunks) in folded {
-            self.line(Colour::Dim, &format!("# {} folded: {}", count(hunks, "hunk"), reason.as_str()));
-        }
+        folded.lines().iter().for_each(|line| self.line(Colour::Dim, line));
     }
 
-    fn section(&mut self, section: &Section, options: Options, folded: &mut BTreeMap<FoldReason, usize>) {
+    fn section(&mut self, section: &Section, options: Options, folded: &mut FoldedHunks) {
         let diff = section.diff(options.whitespace);
         let hunks = diff.hunks(options.context);
-        if let Some(fold) = section.fold.as_ref().filter(|_| section.note.is_none()) {
-            *folded.entry(fold.reason).or_default() += hunks.len();
+        if section.fold.is_some() && section.note.is_none() {
+            for hunk in &hunks {
+                folded.add(section, &diff, hunk);
+            }
             return;
         }
         if !section.title.is_empty() && (!hunks.is_empty() || section.note.is_some()) {
@@ -143,20 +140,19 @@ impl Page {
             Style::Coloured => (diff.moves(), Marking::All),
             Style::Plain => (Moves::default(), Marking::LongLines),
         };
-        let mut open = Vec::new();
-        for hunk in hunks.iter().filter(|_| section.fold.is_none()) {
-            match section.fold_of(&diff.edits[hunk.edits.clone()]) {
-                Some(fold) => *folded.entry(fold.reason).or_default() += 1,
-                None => open.push(hunk),
-            }
-        }
+        let open: Vec<_> =
+            hunks.iter().filter(|hunk| section.fold.is_none() && !folded.add(section, &diff, hunk)).collect();
         let print = |hunks: &[_]| {
             let mut page = Page { text: String::new(), style: self.style };
             for &hunk in hunks {
                 let shown = shown_hunk(section, &diff, hunk, 0..usize::MAX, &moves, marking);
                 page.line(Colour::Cyan, &shown.hunk.header());
                 shown.remarks().iter().for_each(|remark| page.line(Colour::Dim, &format!("# {remark}")));
-                shown.hunk.lines.iter().for_each(|line| page.code(line));
+                for (line, row) in shown.hunk.lines.iter().zip(diff.rows(hunk)) {
+                    let is_reinterpreted =
+                        shown.reinterprets.is_some_and(|[first, last]| (first..=last).contains(&(row.new + 1)));
+                    page.code(line, if is_reinterpreted { Shortening::Nothing } else { shortening(section, &row) });
+                }
             }
             page.text
         };
@@ -164,11 +160,11 @@ impl Page {
         self.text.extend(texts);
     }
 
-    fn code(&mut self, line: &Line) {
+    fn code(&mut self, line: &Line, shortening: Shortening) {
         let colour = if line.moved { Colour::Dim } else { Colour::of(line.op) };
         let word = if line.op == Op::Add { Colour::GreenWord } else { Colour::RedWord };
         self.text += &self.style.paint(colour, line.op.as_char().encode_utf8(&mut [0; 4]));
-        for piece in pieces(line) {
+        for piece in pieces(line, shortening) {
             self.text += &match &piece {
                 Piece::Same(text) => self.style.paint(colour, text),
                 Piece::Changed(text) => self.style.paint(word, text),
@@ -190,32 +186,17 @@ impl Page {
                     reason.what_was_checked()
                 ),
             );
-            let files = files.iter().map(|index| &summary.files[*index]);
-            if files.len() <= MAX_LISTED {
-                for file in files {
-                    let of = file
-                        .fold
-                        .iter()
-                        .filter_map(|it| Some(format!(" (see {})", it.of.as_ref()?)))
-                        .collect::<String>();
-                    self.line(Colour::None, &format!("  {}{of}", file.display_path()));
-                }
-            } else if reason == FoldReason::Moved {
-                self.moves(files);
-            }
+            let files: Vec<_> = files.iter().map(|index| &summary.files[*index]).collect();
+            folded::list_files(&files).iter().for_each(|line| self.line(Colour::None, line));
         }
     }
+}
 
-    /// A move is nothing but its two paths, so they are given however many there are: a moved folder once.
-    fn moves<'a>(&mut self, files: impl Iterator<Item = &'a FileSummary>) {
-        let mut moves: BTreeMap<String, usize> = BTreeMap::new();
-        for path in files.map(FileSummary::display_path) {
-            *moves
-                .entry(path.split_once("}/").map_or(path.clone(), |(folder, _)| format!("{folder}}}/…")))
-                .or_default() += 1;
-        }
-        for (path, files) in moves {
-            self.line(Colour::None, &format!("  {path} ({})", count(files, "file")));
-        }
-    }
+fn shortening(section: &Section, row: &Row) -> Shortening {
+    let is_data = match row.op {
+        Op::Keep => true,
+        Op::Remove => section.encoded.old.binary_search(&row.old).is_ok(),
+        Op::Add => section.encoded.new.binary_search(&row.new).is_ok(),
+    };
+    if is_data { Shortening::Literals } else { Shortening::UnchangedText }
 }

@@ -2,7 +2,9 @@
 //! a file is parsed once however many views, folds, rules and copies of it there are.
 
 mod code;
+mod graph;
 mod maps;
+pub(crate) mod resolve;
 mod table;
 
 use std::sync::Arc;
@@ -12,7 +14,8 @@ use shipdiff_archive::{File, Snapshot};
 
 use self::table::{Content, Table};
 pub(crate) use self::{
-    code::Code,
+    code::{Code, may_hide_a_script},
+    graph::{Edge, Graph, Redirect},
     maps::{MapFile, ParsedMap},
 };
 use crate::{

@@ -7,7 +7,7 @@ use shipdiff_diff::Change;
 use super::{Published, evidence::Place};
 use crate::{
     Subject,
-    facts::{Code, Facts},
+    facts::{Code, Facts, Graph},
     manifest::{self, Entry, Manifest, ManifestChange},
     parallel::map_changes,
     script::Failure,
@@ -94,6 +94,21 @@ impl<'a> Context<'a> {
             }
         }
         Self { subject, changes, facts, old, new, manifest_changes, code, unparsed }
+    }
+
+    /// A file of another name that does not parse is taken for no script, unless a script loads it. The graph is built
+    /// here only if there is such a file and the caller has none.
+    pub fn add_loaded_files(&mut self, graph: Option<&Graph>) {
+        let files = self.changes.iter().filter_map(|change| change.new());
+        let doubtful: Vec<_> = files.filter_map(|file| Some((file, self.facts.failure_as_script(file)?))).collect();
+        let own_graph =
+            (graph.is_none() && !doubtful.is_empty()).then(|| Graph::new(self.subject, self.changes, self.facts));
+        let Some(graph) = graph.or(own_graph.as_ref()) else { return };
+        for (file, failure) in doubtful {
+            if graph.edge_to(&file.path).is_some_and(|edge| edge.is_loaded) {
+                self.unparsed.push((&file.path, failure));
+            }
+        }
     }
 
     /// Whether the release is compared with the empty package.

@@ -12,7 +12,12 @@ pub use shipdiff_model::Provenance;
 
 use self::context::Context;
 pub use self::finding::{Finding, Outcome, Rule, Severity, WhichSide};
-use crate::{Subject, facts::Facts, manifest::ManifestChange, script::Runner};
+use crate::{
+    Subject,
+    facts::{Facts, Graph},
+    manifest::ManifestChange,
+    script::Runner,
+};
 
 /// What a registry says about a release. The default, for a local archive, is that nothing is known.
 #[derive(Clone, Copy, Default)]
@@ -38,7 +43,7 @@ pub fn assess(
     published: (Published, Published),
     scripts: &dyn Runner,
 ) -> Assessment {
-    assess_with(subject, changes, published, &Facts::new(subject.new, scripts))
+    assess_with(subject, changes, published, &Facts::new(subject.new, scripts), None)
 }
 
 pub(crate) fn assess_with<'a>(
@@ -46,8 +51,10 @@ pub(crate) fn assess_with<'a>(
     changes: &'a [Change<'a>],
     published: (Published<'a>, Published<'a>),
     facts: &'a Facts<'a>,
+    graph: Option<&Graph>,
 ) -> Assessment {
-    let context = Context::new(subject, changes, published, facts);
+    let mut context = Context::new(subject, changes, published, facts);
+    context.add_loaded_files(graph);
     let checks = rules::of(subject.ecosystem);
     let mut findings: Vec<_> = checks.par_iter().with_max_len(1).flat_map_iter(|check| check(&context)).collect();
     findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.rule));

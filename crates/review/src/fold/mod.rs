@@ -1,21 +1,23 @@
 //! Folds: files and edits that have been checked to add nothing to what is shown.
 
+mod fingerprint;
 mod names;
-mod prints;
+mod references;
+mod reinterpretation;
 mod sharing;
-mod tokens;
 mod versions;
+mod words;
 
 use std::sync::Arc;
 
+pub(crate) use fingerprint::{EditFingerprints, Input, fingerprints};
 pub(crate) use names::Names;
-pub(crate) use prints::{Prints, Tier};
 use serde::{Deserialize, Serialize};
 pub(crate) use sharing::explain;
-use shipdiff_diff::{Change, extension};
+use shipdiff_diff::extension;
 use utoipa::ToSchema;
 
-use crate::{FileReview, Kind, Mark, Section, ViewKind, facts::Facts, pretty::Locals};
+use crate::{FileReview, Kind, Mark, Section, ViewKind, pretty::Locals};
 
 /// A changed file, as the folds see it.
 pub(crate) struct Candidate {
@@ -32,9 +34,8 @@ pub(crate) struct Candidate {
 /// A section of a file's best view.
 pub(crate) struct Part {
     pub section: Section,
-    /// Whether it is the file's own text, and not something that its source map claims.
-    pub is_own_text: bool,
-    pub prints: Prints,
+    /// One for each edit, or none if the edits can neither fold nor explain others.
+    pub edits: Vec<EditFingerprints>,
     /// The local names of a reprinted script, on the old side and on the new.
     pub locals: Option<Arc<[Locals; 2]>>,
 }
@@ -111,11 +112,19 @@ impl FoldReason {
     pub fn what_was_checked(self) -> &'static str {
         match self {
             Self::Moved => "the same bytes, mode and extension at a new path",
-            Self::FormattingOnly => "only line endings differ, or a minified script's blanks and local names",
-            Self::VersionOnly => "only the old version becomes the new one, outside URLs and dependencies",
-            Self::ReferencesOnly => "only the version and the names of renamed files change, in strings and comments",
-            Self::SameChange => "every edit, with two tokens on each side, is shown in another file",
-            Self::MapOnly => "a valid source map with new positions, and only edits that are shown elsewhere",
+            Self::FormattingOnly => {
+                "the parser gives the same program, but for line endings or a minified script's layout and local names"
+            }
+            Self::VersionOnly => "only the version changes, in text or as a whole value, outside URLs and dependencies",
+            Self::ReferencesOnly => {
+                "only the version and the names of renamed files change, each within one string or comment"
+            }
+            Self::SameChange => {
+                "every edit is shown in another file with the same two words on each side, and code only by code"
+            }
+            Self::MapOnly => {
+                "a valid source map that no code names, with new positions, new names, and only edits that are shown elsewhere"
+            }
             Self::RecordVerified => "RECORD agrees with every file of the wheel",
         }
     }
@@ -134,40 +143,4 @@ pub(crate) fn must_stay_open(file: &FileReview) -> bool {
         (None, Some(new)) => file.binary || new.size == 0 || new.mode != shipdiff_archive::Mode::Regular,
         _ => true,
     }
-}
-
-/// The folds that do not depend on any other file's edits.
-pub(crate) fn of_whole_file(
-    change: Change,
-    file: &FileReview,
-    raw: &Section,
-    prints_the_same: bool,
-    facts: &Facts,
-) -> Option<Fold> {
-    let (old, new) = change.contents();
-    let reason = if must_stay_open(file) || !file.view_errors.is_empty() {
-        return None;
-    } else if file.kind == Kind::Record {
-        facts.record_faults(change.file()).is_empty().then_some(FoldReason::RecordVerified)?
-    } else if old == new {
-        FoldReason::Moved
-    } else if change.old().is_some() && (prints_the_same || differ_in_line_endings(raw)) {
-        FoldReason::FormattingOnly
-    } else {
-        return None;
-    };
-    Some(Fold::new(reason))
-}
-
-/// A CR after a backslash ends a continuation, and one after a shebang changes the interpreter's name.
-fn differ_in_line_endings(raw: &Section) -> bool {
-    fn bare(line: &[u8]) -> &[u8] {
-        let bare = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
-        if bare.ends_with(b"\\") || bare.starts_with(b"#!") { line } else { bare }
-    }
-    fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let ends = memchr::memchr_iter(b'\n', text).map(|at| at + 1).chain([text.len()]);
-        ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end])).filter(|it| !it.is_empty()).map(bare)
-    }
-    lines(&raw.old).eq(lines(&raw.new))
 }

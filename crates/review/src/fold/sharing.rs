@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::{
     Candidate, ExplainedPart, Explanation, Fold, FoldReason, Part,
-    prints::{EditPrints, Print},
+    fingerprint::{EditFingerprints, Fingerprint},
 };
 use crate::{
     Kind, Mark,
@@ -37,7 +37,7 @@ pub(crate) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
     let mut shown = Shown { files, places: HashMap::default(), renamings: HashMap::default() };
     for file in reading_order(files) {
         let mut leaned_on = Vec::new();
-        for (index, part) in files[file].parts.iter().enumerate().filter(|(_, part)| !part.prints.0.is_empty()) {
+        for (index, part) in files[file].parts.iter().enumerate().filter(|(_, part)| !part.edits.is_empty()) {
             explanations[file].parts[index] = shown.explain_part(file, index, part, &mut leaned_on);
         }
         leaned_on.retain(|place| place.file != file);
@@ -84,7 +84,7 @@ struct Builds {
 /// The edits that the output shows so far.
 struct Shown<'a> {
     files: &'a [&'a Candidate],
-    places: HashMap<&'a [u8], Vec<(EditId, &'a Print)>>,
+    places: HashMap<&'a [u8], Vec<(EditId, &'a Fingerprint)>>,
     /// For each local name of the one build, its counterpart in the other.
     renamings: HashMap<Builds, Vec<Option<u32>>>,
 }
@@ -98,52 +98,55 @@ impl<'a> Shown<'a> {
         leaned_on: &mut Vec<EditId>,
     ) -> ExplainedPart {
         let mut marks = Vec::new();
-        for (edit, prints) in part.prints.0.iter().enumerate() {
+        for (edit, found) in part.edits.iter().enumerate() {
             let id = EditId { file, part: index, edit };
-            let places = self.find_all(prints, id);
+            let places = if found.reinterprets.is_some() { None } else { self.find_all(found, id) };
             let fold = places.as_ref().and_then(|places| match places.first() {
                 Some(first) => Some(Fold::same_change(&self.files[first.file].path)),
-                None => prints.renaming.map(Fold::new),
+                None => found.renaming.map(Fold::new),
             });
             // Text that is wholly removed is listed, not printed, so it shows nothing.
             if fold.is_none() && !part.section.is_removed {
-                self.add(prints, id);
+                self.add(found, id);
             }
             leaned_on.extend(places.into_iter().flatten());
-            marks.push(Mark { fold, ..Mark::default() });
+            marks.push(Mark { fold, reinterprets: found.reinterprets.clone(), ..Mark::default() });
         }
         ExplainedPart { fold: Fold::of_parts(marks.iter().map(|mark| mark.fold.as_ref())), marks }
     }
 
-    fn add(&mut self, edit: &'a EditPrints, id: EditId) {
-        for print in &edit.prints {
-            let places = self.places.entry(&print.key).or_default();
-            let is_known = places.iter().any(|(_, known)| known.explains(print) && known.locals == print.locals);
+    fn add(&mut self, edit: &'a EditFingerprints, id: EditId) {
+        for fingerprint in &edit.fingerprints {
+            let places = self.places.entry(&fingerprint.key).or_default();
+            let is_known = places
+                .iter()
+                .any(|(_, known)| known.meaning == fingerprint.meaning && known.locals == fingerprint.locals);
             if !is_known && places.len() < MAX_PLACES {
-                places.push((id, print));
+                places.push((id, fingerprint));
             }
         }
     }
 
     /// Where each fingerprint of the edit is shown, if every one is.
-    fn find_all(&mut self, edit: &EditPrints, id: EditId) -> Option<Vec<EditId>> {
+    fn find_all(&mut self, edit: &EditFingerprints, id: EditId) -> Option<Vec<EditId>> {
         // Matching two builds' names is costly, so it waits until nothing cheaper rules the edit out.
-        if !edit.prints.iter().all(|print| self.places.contains_key(&print.key[..])) {
+        if !edit.fingerprints.iter().all(|fingerprint| self.places.contains_key(&fingerprint.key[..])) {
             return None;
         }
-        edit.prints.iter().map(|print| self.find(print, id)).collect()
+        edit.fingerprints.iter().map(|fingerprint| self.find(fingerprint, id)).collect()
     }
 
-    fn find(&mut self, print: &Print, id: EditId) -> Option<EditId> {
-        for (place, shown) in self.places.get(&print.key[..])? {
-            if (place.file, place.part) == (id.file, id.part) || !shown.explains(print) {
+    fn find(&mut self, fingerprint: &Fingerprint, id: EditId) -> Option<EditId> {
+        for (place, shown) in self.places.get(&fingerprint.key[..])? {
+            if (place.file, place.part) == (id.file, id.part) || !shown.explains(fingerprint) {
                 continue;
             }
-            let is_renaming = print.locals.iter().zip(&shown.locals).all(|(&(is_new, ours), &(_, theirs))| {
+            let is_renaming = fingerprint.locals.iter().zip(&shown.locals).all(|(ours, theirs)| {
+                let is_new = ours.is_new;
                 let builds = Builds { folded: id.file, shown: place.file, is_new };
                 let renaming =
                     self.renamings.entry(builds).or_insert_with(|| match_locals(self.files, id, *place, is_new));
-                renaming.get(ours as usize) == Some(&Some(theirs))
+                renaming.get(ours.symbol as usize) == Some(&Some(theirs.symbol))
             });
             if is_renaming {
                 return Some(*place);

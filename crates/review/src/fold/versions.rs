@@ -1,21 +1,47 @@
 //! Decides whether a version at some place is the package speaking of itself.
 
-use std::ops::Range;
-
 use shipdiff_diff::{extension, words::is_word_byte};
 
-use crate::syntax::Class;
+use super::{
+    Names,
+    words::{Side, Word},
+};
+use crate::{
+    program::tokens::{Class, Role},
+    reading::Grammar,
+};
 
 /// How far back a URL's start or a key is looked for.
 const REACH: usize = 2048;
 
-/// Whether the version at `range` stands whole, and outside URLs and dependency specs.
-pub(super) fn is_own(path: &str, package: &str, text: &[u8], range: Range<usize>, class: Class) -> bool {
+/// Whether the word is where a running program can see it.
+pub(super) fn is_in_code(side: &Side, word: &Word) -> bool {
+    !matches!(side.grammar, Grammar::Prose(_) | Grammar::Style)
+        && !matches!(side.exact_class(word), Class::Comment | Class::Docstring | Class::Type)
+}
+
+/// Whether the version only states which release this is.
+pub(super) fn is_stamp(side: &Side, word: &Word, names: &Names) -> bool {
+    if is_in_code(side, word) {
+        let token = side.tokens.around(word.range());
+        let is_whole_value = token.is_some_and(|token| token.role == Role::Value && token.range() == word.range());
+        // The package's own manifest is where the version is declared.
+        let is_declared = side.path == "package.json" || side.grammar == Grammar::Metadata;
+        if !is_whole_value || (names.version_names_a_file && !is_declared) {
+            return false;
+        }
+    }
+    stands_alone(side, word, names.package)
+}
+
+/// Whether the version is whole, and outside URLs and dependency specs.
+fn stands_alone(&Side { path, text, .. }: &Side, word: &Word, package: &str) -> bool {
+    let range = word.range();
     let (before, after) = (&text[range.start.saturating_sub(REACH)..range.start], &text[range.end..]);
     let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
     let is_part = matches!(before, [.., digit, b'.'] if digit.is_ascii_digit())
         || matches!(after, [b'.', digit, ..] if digit.is_ascii_digit());
-    let may_be_number = class == Class::Code && text[range].iter().filter(|byte| **byte == b'.').count() < 2;
+    let may_be_number = word.class == Class::Code && text[range].iter().filter(|byte| **byte == b'.').count() < 2;
     !is_part && !may_be_number && !is_in_url(line) && !is_dependency(path, package, line)
 }
 

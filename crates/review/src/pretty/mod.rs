@@ -12,10 +12,11 @@ pub(crate) use matching::{Trust, match_symbols};
 pub(crate) use printer::{Printer, Wraps};
 use shipdiff_diff::{Lines, extension};
 
+use self::renaming::Filled;
 use crate::{
     Section,
     facts::Facts,
-    program::{Detail, Dialect},
+    program::{Detail, Dialect, tokens::Tokens},
     script::Skeleton,
     syntax::{Language, Regions},
 };
@@ -30,6 +31,8 @@ pub(crate) struct Pretty {
     pub locals: Option<Arc<[Locals; 2]>>,
     /// Where in the new source each line of the new text starts.
     pub line_offsets: Vec<u32>,
+    /// For a script, the literals and comments of the old and of the new text.
+    pub tokens: Option<[Tokens; 2]>,
 }
 
 pub(crate) struct Locals {
@@ -98,15 +101,7 @@ fn is_dense(text: &[u8], language: Language) -> bool {
 /// Lays out a style sheet or JSON.
 pub(crate) fn of_brackets(language: Language, old: &[u8], new: &[u8]) -> Pretty {
     let ((old, _), (new, line_offsets)) = (brackets::print(old, language), brackets::print(new, language));
-    Pretty { section: Section::new("", old, new), locals: None, line_offsets }
-}
-
-pub(crate) fn prepare(file: &shipdiff_archive::File, source: &Bytes, facts: &Facts) {
-    let _ = facts.program(
-        Dialect::of(file).unwrap_or(Dialect::JavaScript),
-        source,
-        Detail { with_skeleton: true, ..Detail::default() },
-    );
+    Pretty { section: Section::new("", old, new), locals: None, line_offsets, tokens: None }
 }
 
 /// Prints a script's two sides with the same local names. The error says which side cannot be parsed, and why.
@@ -120,10 +115,14 @@ pub(crate) fn of_script(dialect: Dialect, old: &Bytes, new: &Bytes, facts: &Fact
     };
     let (old, new) = rayon::join(|| skeleton("old", old), || skeleton("new", new));
     let (new, old) = (new?, old?);
-    let [(old_text, old_offsets), (new_text, new_offsets)] = renaming::print_alike(&old, &new);
+    let [
+        Filled { text: old_text, offsets: old_offsets, tokens: old_tokens },
+        Filled { text: new_text, offsets: new_offsets, tokens: new_tokens },
+    ] = renaming::print_alike(&old, &new);
     Ok(Pretty {
         section: Section::new("", old_text, new_text),
         line_offsets: new.line_offsets.clone(),
+        tokens: Some([old_tokens, new_tokens]),
         locals: Some(Arc::new([
             Locals { skeleton: old, offsets: old_offsets },
             Locals { skeleton: new, offsets: new_offsets },

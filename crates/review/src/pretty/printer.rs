@@ -28,6 +28,12 @@ impl<'a> Printer<'a> {
         Self { source, wraps, copied: 0, out: Vec::with_capacity(source.len() * 2), depth: 0, line_offsets: vec![0] }
     }
 
+    /// Where in the output the source's byte at `at` will stand.
+    pub fn position_of(&mut self, at: usize) -> usize {
+        self.copy_to(at);
+        self.out.len()
+    }
+
     pub fn indent(&mut self) {
         self.depth += 1;
     }

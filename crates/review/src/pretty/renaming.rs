@@ -9,13 +9,24 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::{Trust, match_symbols};
-use crate::script::{Event, PLACEHOLDER, Skeleton};
+use crate::{
+    program::tokens::Tokens,
+    script::{Event, PLACEHOLDER, Skeleton},
+};
 
 /// Joins a name and its number. It counts as part of a word, but no identifier can hold it.
 const NUMBER_MARK: char = '′';
 
-/// The old and the new text, each with the offsets of its local names.
-pub(super) fn print_alike(old: &Skeleton, new: &Skeleton) -> [(Vec<u8>, Vec<u32>); 2] {
+/// A skeleton with its local names put in.
+pub(super) struct Filled {
+    pub text: Vec<u8>,
+    /// Where each local name stands.
+    pub offsets: Vec<u32>,
+    pub tokens: Tokens,
+}
+
+/// The old and the new text.
+pub(super) fn print_alike(old: &Skeleton, new: &Skeleton) -> [Filled; 2] {
     let partners = match_symbols(old, new, Trust::Uses);
     let mut new_names: Vec<Cow<str>> = new.symbols.iter().map(|it| it.name.as_str().into()).collect();
     let wanted: Vec<&str> = old
@@ -83,16 +94,24 @@ fn clashes(script: &Skeleton, wanted: &[&str], partners: &[Option<u32>]) -> Vec<
     (0..names.len()).filter(|symbol| is_numbered[*symbol]).collect()
 }
 
-fn fill(script: &Skeleton, names: &[Cow<str>]) -> (Vec<u8>, Vec<u32>) {
-    let (mut text, mut offsets) =
-        (Vec::with_capacity(script.masked.len() * 5 / 4), Vec::with_capacity(script.occurrences.len()));
-    let mut symbols = script.occurrences.iter();
+fn fill(script: &Skeleton, names: &[Cow<str>]) -> Filled {
+    let mut text = Vec::with_capacity(script.masked.len() * 5 / 4);
+    let mut offsets = Vec::with_capacity(script.occurrences.len());
+    let mut tokens = script.tokens.clone();
+    let mut unmoved = tokens.literals.iter_mut().peekable();
+    let (mut symbols, mut start) = (script.occurrences.iter(), 0);
     for piece in script.masked.split(|byte| *byte == PLACEHOLDER) {
+        // No literal holds a name, so each lies within one piece.
+        let shift = (text.len() - start) as u32;
+        start += piece.len() + 1;
+        while let Some(token) = unmoved.next_if(|token| (token.start as usize) < start) {
+            (token.start, token.end) = (token.start + shift, token.end + shift);
+        }
         text.extend_from_slice(piece);
         if let Some(symbol) = symbols.next() {
             offsets.push(text.len() as u32);
             text.extend_from_slice(names[*symbol as usize].as_bytes());
         }
     }
-    (text, offsets)
+    Filled { text, offsets, tokens }
 }

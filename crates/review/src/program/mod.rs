@@ -1,23 +1,35 @@
 //! What one parse tells of a piece of code, in terms that JavaScript and Python share.
 
 pub(crate) mod behaviour;
+pub(crate) mod references;
+pub(crate) mod tokens;
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::File;
 use shipdiff_diff::extension;
 
-use self::behaviour::{Behaviour, Sighting};
+use self::{
+    behaviour::{Behaviour, Sighting},
+    references::Reference,
+    tokens::Tokens,
+};
 use crate::{script::Skeleton, syntax::is_declarations};
 
 /// The facts of one script or module. It is opaque outside this crate, and crosses from a worker to its parent.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Program {
     pub(crate) behaviour: Behaviour,
+    /// `None` if the parser cannot vouch for them.
+    pub(crate) tokens: Option<Arc<Tokens>>,
+    /// In order.
+    pub(crate) references: Vec<Reference>,
     /// Whether it is Python 2, whose tree the parser had to piece together.
     pub(crate) is_recovered: bool,
     /// The first place of each word that it uses as a global, as a property or in a string.
     pub(crate) words: Option<Vec<Sighting<String>>>,
-    pub(crate) skeleton: Option<std::sync::Arc<Skeleton>>,
+    pub(crate) skeleton: Option<Arc<Skeleton>>,
 }
 
 impl Program {

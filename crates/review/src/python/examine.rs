@@ -83,7 +83,7 @@ fn first_string(call: &ExprCall) -> Option<&str> {
 }
 
 /// `c` for `a.b.c` and for `c`.
-fn last_name(expression: &Expr) -> &str {
+pub(super) fn last_name(expression: &Expr) -> &str {
     match expression {
         Expr::Attribute(attribute) => attribute.attr.as_str(),
         Expr::Name(name) => name.id.as_str(),

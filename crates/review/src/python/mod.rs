@@ -1,8 +1,12 @@
 //! Parses Python with ruff's parser.
 
 mod examine;
+mod outline;
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    sync::{Arc, LazyLock},
+};
 
 use regex::Regex;
 use ruff_python_ast::PySourceType;
@@ -24,11 +28,11 @@ static PYTHON_2: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(print|exec)(\s+[^\s=.]|[\x22'{\[]|\(.*\)\s*\S)", // print "a"
         r"\braise\b.*,",                                      // raise Error, "a"
         r"<>|`",
-        r"\b0\d+\b|\b(0[xX][[:xdigit:]]+|\d+)[lL]\b",     // 0777 and 10L
-        r"\b[uU][rR][\x22']|\\[NuU]|\b[bB][\x22']",       // ur"a", and escapes that were plain text
+        r"\b0\d+\b|\b(0[xX][[:xdigit:]]+|\d+)[lL]\b", // 0777 and 10L
+        r"\b[uU][rR][\x22']|\\[NuU]|\b[bB][\x22'].*[^[:ascii:]]", // ur"a", and escapes that were plain text
         r"\bdef\s+\w+\s*\((.*,)?\s*\(|\blambda\b[^:]*\(", // def f(a, (b, c))
-        r"\b(async|await|nonlocal|True|False)\s*[=,.):(]|[.(]async\b", // words that were names
-        r"\bfor\b.*\bin\b[^\[(]*,",                       // [a for a in 1, 2]
+        r"\b(async|await|nonlocal)\s*[=,.):(]|\b(True|False)\s*=[^=]|\.async\b", // words that were names
+        r"\bfor\b.*\bin\b.*,",                        // [a for a in 1, 2]
     ];
     Regex::new(&forms.join("|")).expect("the pattern is valid")
 });
@@ -58,7 +62,15 @@ pub(crate) fn parse(source: &str) -> Result<Program, Failure> {
             return Err(Failure::syntax_at(source, offset, &error.error.to_string()));
         }
     }
-    Ok(Program { behaviour, is_recovered: parsed.has_invalid_syntax(), ..Program::default() })
+    let (tokens, references) = outline::outline(source, parsed.syntax(), parsed.tokens());
+    let is_recovered = parsed.has_invalid_syntax();
+    Ok(Program {
+        behaviour,
+        tokens: (!is_recovered).then(|| Arc::new(tokens)),
+        references,
+        is_recovered,
+        ..Program::default()
+    })
 }
 
 /// Whether the line of the first error is one that Python 2 explains.
@@ -67,7 +79,10 @@ fn is_python_2(source: &str, error_offset: usize) -> bool {
     let start = before.rfind('\n').map_or(0, |at| at + 1);
     let line = &source[start..before.len() + after.find('\n').unwrap_or(after.len())];
     let mixes_tabs = || line.starts_with([' ', '\t']) && source.contains("\n\t") && source.contains("\n ");
-    PYTHON_2.is_match(line) || mixes_tabs()
+    // The `for` of a list comprehension may stand on an earlier line.
+    let continues_list =
+        || after.starts_with(',') && before.rsplit('[').next().is_some_and(|list| list.contains(" in "));
+    PYTHON_2.is_match(line) || mixes_tabs() || continues_list()
 }
 
 /// Whether two plain names stand side by side before any string could have begun, which no Python allows. Most texts

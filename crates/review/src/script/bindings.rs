@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use oxc::{
     ast::{AstKind, ast::*},
     ast_visit::Visit,
@@ -59,18 +59,19 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
         shorthand: None,
         scopes: Vec::new(),
         pinning: 0,
-        probes_module: false,
+        hoisted: HashSet::default(),
+        caught: Vec::new(),
     };
     collector.visit_program(program);
 
-    // A CommonJS module's top level is a function's. One that asks `typeof module` may run as a classic script too.
-    let is_commonjs =
-        ["exports", "module"].iter().any(|it| collector.globals.contains_key(it)) && !collector.probes_module;
+    // A script without `import` or `export` may be loaded as a classic one, whatever it asks about `module`. Its
+    // top-level names are globals then.
     let is_module = matches!(dialect, Dialect::Module | Dialect::CommonJs)
-        || is_commonjs
         || program.body.iter().any(Statement::is_module_declaration);
     let top = scope_number(scoping.root_scope_id());
-    collector.found.symbols.iter_mut().filter(|it| it.scope == top && !is_module).for_each(|it| it.is_pinned = true);
+    for symbol in &mut collector.found.symbols {
+        symbol.is_pinned |= (symbol.scope == top && !is_module) || collector.hoisted.contains(symbol.name.as_str());
+    }
     collector.found
 }
 
@@ -87,7 +88,10 @@ struct Collector<'a, 's> {
     scopes: Vec<ScopeFlags>,
     /// How many `with` statements and JSX names are open. In both, a name's spelling decides what it means.
     pinning: usize,
-    probes_module: bool,
+    /// Names whose hoisting depends on what else is called the same, so that every symbol so called keeps its name.
+    hoisted: HashSet<&'a str>,
+    /// The parameters of the `catch` clauses that are open.
+    caught: Vec<Option<&'a str>>,
 }
 
 impl<'a> Collector<'a, '_> {
@@ -155,15 +159,34 @@ impl<'a> Visit<'a> for Collector<'a, '_> {
                 }
                 other => other.id().into_iter().for_each(|it| self.pin(it)),
             },
-            // Outside strict mode, a function in a block also sets a variable of its name in the enclosing function.
+            // Outside strict mode, a function in a block also sets a variable of its name in the enclosing function,
+            // unless a `let` of that name is in the way.
             AstKind::Function(it) if it.is_declaration() && !self.scopes.last().is_some_and(|it| it.is_var()) => {
-                it.id.iter().for_each(|it| self.pin(it));
+                if !self.scopes.iter().any(|scope| scope.is_strict_mode()) {
+                    self.hoisted.extend(it.id.iter().map(|id| id.name.as_str()));
+                }
+                it.id.iter().for_each(|id| self.pin(id));
+            }
+            AstKind::CatchClause(clause) => {
+                let parameter = clause.param.as_ref().and_then(|param| param.pattern.get_binding_identifier());
+                self.caught.push(parameter.map(|parameter| parameter.name.as_str()));
+            }
+            // In `catch (e) { var e = 1 }` the declaration is hoisted, but the assignment goes to the parameter.
+            AstKind::VariableDeclaration(declaration) if declaration.kind.is_var() && !self.caught.is_empty() => {
+                let names =
+                    declaration.declarations.iter().flat_map(|declarator| declarator.id.get_binding_identifiers());
+                self.hoisted.extend(names.map(|id| id.name.as_str()).filter(|name| self.caught.contains(&Some(name))));
+            }
+            // A function or a class knows what it is called.
+            AstKind::StaticMemberExpression(member) if member.property.name == "name" => {
+                let reference = member.object.get_identifier_reference().and_then(|name| name.reference_id.get());
+                if let Some(symbol) = reference.and_then(|id| self.scoping.get_reference(id).symbol_id()) {
+                    let flags = self.scoping.symbol_flags(symbol);
+                    self.found.symbols[symbol.index()].is_pinned |= flags.is_function() || flags.is_class();
+                }
             }
             AstKind::WithStatement(_) | AstKind::JSXOpeningElement(_) | AstKind::JSXClosingElement(_) => {
                 self.pinning += 1
-            }
-            AstKind::UnaryExpression(it) if it.operator.is_typeof() => {
-                self.probes_module |= it.argument.is_specific_id("module") || it.argument.is_specific_id("exports");
             }
             _ => {}
         }
@@ -172,6 +195,8 @@ impl<'a> Visit<'a> for Collector<'a, '_> {
     fn leave_node(&mut self, kind: AstKind<'a>) {
         if matches!(kind, AstKind::WithStatement(_) | AstKind::JSXOpeningElement(_) | AstKind::JSXClosingElement(_)) {
             self.pinning -= 1;
+        } else if matches!(kind, AstKind::CatchClause(_)) {
+            self.caught.pop();
         }
     }
 }

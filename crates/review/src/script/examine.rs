@@ -54,17 +54,7 @@ fn global_capability(name: &str) -> Option<Capability> {
     }
 }
 
-pub(super) fn examine<'s>(program: &Program, dialect: Dialect, scoping: impl FnOnce() -> &'s Scoping) -> Behaviour {
-    let unscoped = Examiner::run(program, dialect, None);
-    // Scopes matter only if a name that was reported, such as `fetch`, is also declared.
-    let mut uses = unscoped.observer.behaviour.capabilities.values();
-    if uses.any(|sighting| unscoped.declared.contains(sighting.what.as_str())) {
-        return Examiner::run(program, dialect, Some(scoping())).finish();
-    }
-    unscoped.finish()
-}
-
-struct Examiner<'a, 's> {
+pub(super) struct Examiner<'a, 's> {
     source: &'a str,
     observer: Observer<'a>,
     scoping: Option<&'s Scoping>,
@@ -98,7 +88,7 @@ fn constant(expression: &Expression, depth: usize) -> Option<String> {
 
 /// The name of a variable or a member: `c` for `a.b.c`, for `a["c"]` and for `(0, c)`.
 #[inline]
-fn last_name<'e>(expression: &'e Expression) -> Option<std::borrow::Cow<'e, str>> {
+pub(super) fn last_name<'e>(expression: &'e Expression) -> Option<std::borrow::Cow<'e, str>> {
     match expression.get_inner_expression() {
         Expression::Identifier(it) => Some(it.name.as_str().into()),
         Expression::StaticMemberExpression(it) => Some(it.property.name.as_str().into()),
@@ -109,8 +99,8 @@ fn last_name<'e>(expression: &'e Expression) -> Option<std::borrow::Cow<'e, str>
 }
 
 impl<'a, 's> Examiner<'a, 's> {
-    fn run(program: &Program<'a>, dialect: Dialect, scoping: Option<&'s Scoping>) -> Self {
-        let mut examiner = Self {
+    pub fn new(program: &Program<'a>, dialect: Dialect, scoping: Option<&'s Scoping>) -> Self {
+        Self {
             source: program.source_text,
             observer: Observer::new(program.source_text),
             scoping,
@@ -121,12 +111,15 @@ impl<'a, 's> Examiner<'a, 's> {
             escaped_strings: Vec::new(),
             escaped_letters: 0,
             first_oddity: None,
-        };
-        examiner.visit_program(program);
-        examiner
+        }
     }
 
-    fn finish(mut self) -> Behaviour {
+    /// Whether a name that was reported, such as `fetch`, is also declared. Only then do scopes matter.
+    pub fn needs_scoping(&self) -> bool {
+        self.observer.behaviour.capabilities.values().any(|sighting| self.declared.contains(sighting.what.as_str()))
+    }
+
+    pub fn finish(mut self) -> Behaviour {
         let offset = self.first_oddity.unwrap_or(0);
         if self.hex_names.len() >= MIN_HEX_NAMES {
             let count = self.hex_names.len();

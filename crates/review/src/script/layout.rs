@@ -23,6 +23,8 @@ pub(super) enum Cue {
     Verbatim {
         end: u32,
     },
+    /// The start of the literal or comment with this index.
+    Token(u32),
     Name {
         end: u32,
         symbol: u32,
@@ -40,7 +42,8 @@ impl Cue {
             Self::Indent => 2,
             Self::Break => 3,
             Self::Space => 4,
-            Self::Name { .. } | Self::Verbatim { .. } => 5,
+            Self::Token(_) => 5,
+            Self::Name { .. } | Self::Verbatim { .. } => 6,
         }
     }
 }
@@ -139,7 +142,7 @@ impl<'a> Visit<'a> for Layout<'_> {
                 self.spaces([it.span.start]);
                 self.block(spans(&it.body), it.span);
             }
-            AstKind::StringLiteral(it) => self.verbatim(it.span),
+            AstKind::StringLiteral(it) => self.verbatim(it.span.shrink(1)),
             AstKind::TemplateElement(it) => self.verbatim(it.span),
             AstKind::JSXText(it) => self.verbatim(it.span),
             AstKind::ClassBody(it) => self.block(spans(&it.body), it.span),

@@ -7,7 +7,9 @@ mod bindings;
 mod examine;
 mod layout;
 mod parse;
+mod references;
 mod skeleton;
+mod tokens;
 mod words;
 
 use bytes::Bytes;

@@ -4,13 +4,16 @@ use std::{cell::LazyCell, sync::Arc};
 
 use oxc::{
     allocator::Allocator,
-    ast::ast,
+    ast::{AstKind, ast},
+    ast_visit::Visit,
     parser::{ParseOptions, Parser},
     semantic::SemanticBuilder,
     span::SourceType,
 };
 
-use super::{Failure, examine::examine, skeleton, words::words};
+use super::{
+    Failure, examine::Examiner, references::ReferenceCollector, skeleton, tokens::TokenCollector, words::words,
+};
 use crate::program::{Detail, Dialect, Program};
 
 pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Program, Failure> {
@@ -18,12 +21,48 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
     let tree = syntax_tree(&allocator, source, dialect)?;
     // Binding names costs more than parsing, and most files never need it.
     let scoping = LazyCell::new(|| SemanticBuilder::new().build(&tree).semantic.into_scoping());
+    let mut walk = Walk {
+        examiner: Examiner::new(&tree, dialect, None),
+        tokens: TokenCollector::default(),
+        references: ReferenceCollector::default(),
+    };
+    walk.visit_program(&tree);
+    let Walk { mut examiner, tokens, references } = walk;
+    if examiner.needs_scoping() {
+        examiner = Examiner::new(&tree, dialect, Some(&scoping));
+        examiner.visit_program(&tree);
+    }
+    let tokens = tokens.finish(&tree);
+    let print = || Arc::new(skeleton::of(&tree, &scoping, dialect, tokens.as_ref()));
     Ok(Program {
-        behaviour: examine(&tree, dialect, || &scoping),
+        behaviour: examiner.finish(),
+        references: references.finish(),
         is_recovered: false,
         words: detail.with_words.then(|| words(&tree, &scoping)),
-        skeleton: detail.with_skeleton.then(|| Arc::new(skeleton::of(&tree, &scoping, dialect))),
+        skeleton: detail.with_skeleton.then(print),
+        tokens: tokens.map(Arc::new),
     })
+}
+
+/// Serves three collectors with one walk of the tree.
+struct Walk<'a, 's> {
+    examiner: Examiner<'a, 's>,
+    tokens: TokenCollector,
+    references: ReferenceCollector<'a>,
+}
+
+impl<'a> Visit<'a> for Walk<'a, '_> {
+    #[inline]
+    fn enter_node(&mut self, kind: AstKind<'a>) {
+        self.examiner.enter_node(kind);
+        self.tokens.enter(kind);
+        self.references.enter(kind);
+    }
+
+    #[inline]
+    fn leave_node(&mut self, kind: AstKind<'a>) {
+        self.examiner.leave_node(kind);
+    }
 }
 
 /// Tries each grammar that a file of this dialect may be in. The error is that of the likeliest.

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     pretty::{Printer, Wraps},
-    program::Dialect,
+    program::{Dialect, tokens::Tokens},
 };
 
 /// Stands for a local name. It cannot occur in UTF-8.
@@ -28,6 +28,8 @@ pub struct Skeleton {
     pub(crate) events: Vec<Event>,
     /// Where in the source each printed line starts.
     pub(crate) line_offsets: Vec<u32>,
+    /// Where in `masked` its literals and comments are.
+    pub(crate) tokens: Tokens,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,9 +51,11 @@ pub(crate) enum Event {
     Use(u32),
 }
 
-pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect) -> Skeleton {
+pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect, tokens: Option<&Tokens>) -> Skeleton {
     let Bindings { mut symbols, events, mut cues } = bindings::collect(program, scoping, dialect);
     cues.extend(layout::cues(program));
+    let mut literals = tokens.map(|tokens| tokens.literals.clone()).unwrap_or_default();
+    cues.extend(literals.iter().zip(0..).map(|(token, index)| (token.start, Cue::Token(index))));
     cues.sort_by_key(|(at, cue)| (*at, cue.rank()));
 
     let mut printer = Printer::new(program.source_text.as_bytes(), Wraps::Join);
@@ -64,6 +68,11 @@ pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect) -> Skel
             Cue::Indent => printer.indent(),
             Cue::Break => printer.break_line(at),
             Cue::Space => printer.space(at),
+            // A literal or a comment is copied as it is, so it keeps its length.
+            Cue::Token(index) => {
+                let (token, start) = (&mut literals[index as usize], printer.position_of(at) as u32);
+                (token.start, token.end) = (start, start + token.end - token.start);
+            }
             Cue::Verbatim { end } => printer.verbatim(at..end as usize),
             Cue::Name { end, symbol, is_declaration, shorthand } => {
                 let found = &mut symbols[symbol as usize];
@@ -83,5 +92,12 @@ pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect) -> Skel
         }
     }
     let (masked, line_offsets) = printer.finish();
-    Skeleton { masked: masked.into(), occurrences, symbols, events, line_offsets }
+    Skeleton {
+        masked: masked.into(),
+        occurrences,
+        symbols,
+        events,
+        line_offsets,
+        tokens: Tokens { literals, ..Tokens::default() },
+    }
 }

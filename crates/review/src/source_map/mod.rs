@@ -18,7 +18,7 @@ use bytes::Bytes;
 pub(crate) use link::{InlineMap, Link, resolve};
 pub use mappings::{Original, Position};
 pub(crate) use origins::{Built, mark_origins};
-pub(crate) use sections::{MapView, ShippedChanges};
+pub(crate) use sections::{MapSection, MapView, ShippedChanges};
 use serde_json::value::RawValue;
 
 /// A valid source map. An index map's sections are joined into one.

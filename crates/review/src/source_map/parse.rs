@@ -10,6 +10,8 @@ use super::{
 
 /// Real maps never nest index maps; the standard's tests do it once.
 const MAX_NESTING: usize = 4;
+/// How many times their own size the names of sources may take with `sourceRoot` before each.
+const MAX_ROOT_GROWTH: usize = 32;
 
 impl<'a> SourceMap<'a> {
     /// Reads a map and checks all of it. The error says what is invalid.
@@ -92,7 +94,8 @@ impl<'a> SourceMap<'a> {
             return Err("`sources`, `sourcesContent` or `names` holds something that is not a string".into());
         }
         // Each name is given the root, so a long root over many sources would multiply.
-        if root.len().saturating_mul(sources.len()) > 64 << 20 {
+        let own_bytes: usize = sources.iter().map(|name| name.map_or(4, |name| name.get().len())).sum();
+        if root.len().saturating_mul(sources.len().saturating_sub(1)) > MAX_ROOT_GROWTH * own_bytes {
             return Err("`sourceRoot` is too long".into());
         }
 

@@ -11,6 +11,8 @@ use super::{Source, SourceMap, resolve};
 use crate::{Fold, FoldReason, Section, ViewKind, syntax::Language};
 
 const MAX_LINKS: usize = 20;
+/// How many times its size a map's mappings may take as text.
+const MAX_GROWTH: usize = 12;
 
 /// How many shipped files of one size are compared with a source.
 const MAX_TWIN_CANDIDATES: usize = 64;
@@ -153,7 +155,11 @@ fn source(change: Change, shipped: &ShippedChanges) -> Section {
 }
 
 fn positions(path: &str, old: &SourceMap, new: &SourceMap, package: &Snapshot) -> Section {
-    let section = Section::new("positions", targets(old), targets(new));
+    let (Some(before), Some(after)) = (targets(old), targets(new)) else {
+        let note = Some("Its positions are too far apart, or its sources' names too long, to be listed.".to_owned());
+        return Section { title: "positions".into(), note, ..positions_only() };
+    };
+    let section = Section::new("positions", before, after);
     let (first, last) = (section.edits.first(), section.edits.last());
     let lines = shipdiff_diff::Lines::new(&section.new);
     let number = |line: usize| line + 1;
@@ -173,9 +179,13 @@ fn positions(path: &str, old: &SourceMap, new: &SourceMap, package: &Snapshot) -
 }
 
 /// For each generated line, the source that it starts in and the lines of that source it covers.
-fn targets(map: &SourceMap) -> String {
-    /// A section's offset can name any line, and a source's name can be of any length.
-    const MAX_BYTES: usize = 32 << 20;
+///
+/// A section's offset can name any line, and a source's name can be of any length. So this gives `None` for a text out
+/// of proportion to the mappings, which keeps all the maps of a comparison within a multiple of their size.
+fn targets(map: &SourceMap) -> Option<String> {
+    let mappings: usize = map.parts.iter().map(|part| part.mappings.len()).sum();
+    let names: usize = map.sources.iter().map(|source| source.title().len()).sum();
+    let max_bytes = MAX_GROWTH * mappings + names + 256;
     let mut lines: BTreeMap<u32, (usize, u32, u32)> = BTreeMap::new();
     // The mappings have been checked already.
     let _ = map.segments(|generated, original| {
@@ -188,8 +198,8 @@ fn targets(map: &SourceMap) -> String {
     });
     let (mut text, mut titles) = (String::new(), HashMap::default());
     for line in 0..lines.last_key_value().map_or(0, |(line, _)| line.saturating_add(1)) {
-        if text.len() > MAX_BYTES {
-            break;
+        if text.len() > max_bytes {
+            return None;
         }
         if let Some(&(source, first, last)) = lines.get(&line) {
             let title: &String =
@@ -199,5 +209,5 @@ fn targets(map: &SourceMap) -> String {
         }
         text.push('\n');
     }
-    text
+    Some(text)
 }

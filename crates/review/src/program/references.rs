@@ -1,0 +1,86 @@
+//! The names by which a piece of code may reach other files.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+/// Stands in a name for the path of the file that holds it, as `__filename` does.
+pub(crate) const OWN_PATH: &str = "\0";
+/// No file system has longer names, and only the end of a path is compared.
+const MAX_NAME_BYTES: usize = 1024;
+/// How many operands or calls deep a name is put together.
+pub(crate) const MAX_NAME_DEPTH: usize = 32;
+
+/// How code uses a name, from the use that can observe the least of a file to the one that can observe the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Use {
+    /// A string has the shape of a file's name. What becomes of it is not known.
+    Mentions,
+    /// It is a module's specifier, or in Python its dotted name.
+    Imports,
+    /// It is given to a function that reads bytes.
+    Reads,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Reference {
+    /// As much of the name's end as is constant.
+    pub name: String,
+    pub how: Use,
+}
+
+/// Collects references as a tree is walked.
+#[derive(Default)]
+pub(crate) struct References<'a> {
+    found: BTreeSet<Reference>,
+    /// The constant end of what each variable was last given. Scopes are ignored.
+    variables: HashMap<&'a str, String>,
+}
+
+impl<'a> References<'a> {
+    pub fn add(&mut self, name: &str, how: Use) {
+        if !name.is_empty() && name.len() <= MAX_NAME_BYTES {
+            self.found.insert(Reference { name: name.to_owned(), how });
+        }
+    }
+
+    /// Notes the words of a string that look like a file's name. It may be a command line.
+    pub fn mention(&mut self, text: &str) {
+        if text.len() > MAX_NAME_BYTES || memchr::memchr2(b'.', b'/', text.as_bytes()).is_none() {
+            return;
+        }
+        for name in text.split(' ').chain(text.contains(' ').then_some(text)) {
+            if looks_like_file(name) {
+                self.add(name, Use::Mentions);
+            }
+        }
+    }
+
+    pub fn assign(&mut self, variable: &'a str, value: Option<String>) {
+        if let Some(value) = value.filter(|value| value.len() <= MAX_NAME_BYTES) {
+            self.variables.insert(variable, value);
+        }
+    }
+
+    pub fn value_of(&self, variable: &str) -> Option<String> {
+        self.variables.get(variable).cloned()
+    }
+
+    pub fn finish(self) -> Vec<Reference> {
+        self.found.into_iter().collect()
+    }
+}
+
+/// The constant end of `left + right`, from the constant ends of each.
+pub(crate) fn concatenate(left: Option<String>, right: &str) -> String {
+    left.filter(|left| left.len() <= MAX_NAME_BYTES).unwrap_or_default() + right
+}
+
+/// Whether it has an extension, or is a path from the root or from the current folder.
+fn looks_like_file(text: &str) -> bool {
+    let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_extension = extension.starts_with(|c: char| c.is_ascii_alphabetic())
+        && extension.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    is_extension || text.trim_start_matches('.').strip_prefix('/').is_some_and(|rest| !rest.is_empty())
+}

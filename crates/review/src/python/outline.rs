@@ -1,0 +1,208 @@
+//! Lists a module's literals and comments, and the names by which it reaches other files.
+
+use foldhash::HashMap;
+use ruff_python_ast::{
+    AnyNodeRef, Expr, ExprCall, InterpolatedStringElement, ModModule, Operator, Stmt, StringFlags,
+    token::{self, TokenKind},
+    visitor::source_order::{SourceOrderVisitor, TraversalSignal, walk_expr, walk_stmt},
+};
+use ruff_text_size::{Ranged, TextSize};
+
+use super::examine::last_name;
+use crate::program::{
+    references::{MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate},
+    tokens::{Class, Role, Token, Tokens},
+};
+
+/// They take the file as an argument, or as the object that they are called on.
+const READERS: [&str; 8] =
+    ["open", "open_text", "open_binary", "read_text", "read_bytes", "read_binary", "get_data", "resource_string"];
+const LOADERS: [&str; 5] = ["run_path", "spec_from_file_location", "SourceFileLoader", "load_source", "execfile"];
+/// Their result ends as their last argument does, or without one as the object that they are called on.
+const PATH_FUNCTIONS: [&str; 11] = [
+    "join",
+    "joinpath",
+    "with_name",
+    "Path",
+    "abspath",
+    "realpath",
+    "normpath",
+    "resolve",
+    "absolute",
+    "fspath",
+    "str",
+];
+
+/// The tree must have been found shallow enough to walk.
+pub(super) fn outline(source: &str, module: &ModModule, tokens: &token::Tokens) -> (Tokens, Vec<Reference>) {
+    let mut outliner = Outliner::default();
+    outliner.visit_body(&module.body);
+    (outliner.tokens(source, tokens), outliner.references.finish())
+}
+
+#[derive(Default)]
+struct Outliner<'a> {
+    references: References<'a>,
+    /// By where it starts, each string that is more than an operand.
+    strings: HashMap<TextSize, (Class, Role)>,
+}
+
+impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
+    fn enter_node(&mut self, node: AnyNodeRef<'a>) -> TraversalSignal {
+        match node {
+            AnyNodeRef::StmtImport(import) => {
+                import.names.iter().for_each(|alias| self.references.add(&alias.name, Use::Imports));
+            }
+            AnyNodeRef::StmtImportFrom(import) => {
+                let module = ".".repeat(import.level as usize) + import.module.as_deref().unwrap_or_default();
+                let dot = if import.module.is_some() { "." } else { "" };
+                self.references.add(&module, Use::Imports);
+                for alias in &import.names {
+                    self.references.add(&format!("{module}{dot}{}", alias.name), Use::Imports);
+                }
+            }
+            AnyNodeRef::StmtAssign(assignment) => self.assign(&assignment.targets, &assignment.value),
+            AnyNodeRef::StmtAnnAssign(assignment) => {
+                assignment.value.iter().for_each(|value| self.assign(std::slice::from_ref(&assignment.target), value));
+            }
+            AnyNodeRef::StmtReturn(statement) => statement.value.iter().for_each(|value| self.is_value(value)),
+            AnyNodeRef::ExprDict(dict) => dict.items.iter().for_each(|item| self.is_value(&item.value)),
+            AnyNodeRef::Keyword(keyword) if keyword.arg.as_deref() == Some("version") => self.is_value(&keyword.value),
+            AnyNodeRef::ExprCall(call) => self.call(call),
+            _ => {}
+        }
+        TraversalSignal::Traverse
+    }
+
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        // A string that stands alone is documentation, wherever it is.
+        match statement.as_expr_stmt().and_then(|statement| statement.value.as_string_literal_expr()) {
+            Some(string) => {
+                self.strings.extend(string.value.iter().map(|part| (part.start(), (Class::Docstring, Role::Other))))
+            }
+            None => walk_stmt(self, statement),
+        }
+    }
+
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        if let Expr::StringLiteral(_) | Expr::BytesLiteral(_) | Expr::FString(_) | Expr::BinOp(_) = expression
+            && let Some(text) = self.end_of(expression, 0)
+        {
+            match expression.as_bin_op_expr().map(|operation| operation.op) {
+                Some(Operator::Div) => self.references.add(&text, Use::Mentions),
+                _ => self.references.mention(&text),
+            }
+        }
+        walk_expr(self, expression);
+    }
+}
+
+impl<'a> Outliner<'a> {
+    fn is_value(&mut self, value: &Expr) {
+        if value.as_string_literal_expr().is_some_and(|string| !string.value.is_implicit_concatenated()) {
+            self.strings.insert(value.start(), (Class::String, Role::Value));
+        }
+    }
+
+    fn assign(&mut self, targets: &'a [Expr], value: &Expr) {
+        self.is_value(value);
+        for target in targets.iter().filter_map(Expr::as_name_expr) {
+            self.references.assign(target.id.as_str(), self.end_of(value, 0));
+        }
+    }
+
+    fn call(&mut self, call: &ExprCall) {
+        let how = match last_name(&call.func) {
+            "import_module" | "__import__" => Use::Imports,
+            name if READERS.contains(&name) => Use::Reads,
+            name if LOADERS.contains(&name) || PATH_FUNCTIONS.contains(&name) => Use::Mentions,
+            _ => return,
+        };
+        let object = call.func.as_attribute_expr().map(|method| &*method.value);
+        let keywords = call.arguments.keywords.iter().map(|keyword| &keyword.value);
+        for operand in call.arguments.args.iter().chain(keywords).chain(object) {
+            if let Some(name) = self.end_of(operand, 0) {
+                self.references.add(&name, how);
+            }
+        }
+    }
+
+    /// As much of the end of a string or a path as is constant: `a.txt` for `Path(root) / (name + ".txt")`, where
+    /// `name` was given `"a"`.
+    fn end_of(&self, expression: &Expr, depth: usize) -> Option<String> {
+        let depth = Some(depth + 1).filter(|depth| *depth <= MAX_NAME_DEPTH)?;
+        match expression {
+            Expr::StringLiteral(string) if string.value.len() <= 255 => Some(string.value.to_str().to_owned()),
+            Expr::BytesLiteral(bytes) if bytes.value.len() <= 255 => {
+                String::from_utf8(bytes.value.bytes().collect()).ok()
+            }
+            Expr::FString(template) => {
+                let mut end = None;
+                for element in template.value.elements() {
+                    let text = match element {
+                        InterpolatedStringElement::Literal(text) => Some(text.value.to_string()),
+                        InterpolatedStringElement::Interpolation(field) => self.end_of(&field.expression, depth),
+                    };
+                    end = text.map(|text| concatenate(end, &text));
+                }
+                end
+            }
+            Expr::BinOp(operation) if operation.op == Operator::Div => self.end_of(&operation.right, depth),
+            Expr::BinOp(operation) if operation.op == Operator::Add => {
+                let right = self.end_of(&operation.right, depth)?;
+                Some(concatenate(self.end_of(&operation.left, depth), &right))
+            }
+            Expr::Name(name) if name.id == "__file__" => Some(OWN_PATH.to_owned()),
+            Expr::Name(name) => self.references.value_of(&name.id),
+            Expr::Call(call) if PATH_FUNCTIONS.contains(&last_name(&call.func)) => {
+                let object = || call.func.as_attribute_expr().map(|method| &*method.value);
+                self.end_of(call.arguments.args.last().or_else(object)?, depth)
+            }
+            _ => None,
+        }
+    }
+
+    fn tokens(&self, source: &str, parsed: &token::Tokens) -> Tokens {
+        let mut tokens = Tokens::default();
+        let second_line_end = source.match_indices('\n').nth(1).map_or(source.len(), |(at, _)| at);
+        let (mut brackets, mut templates, mut loose_since) = (0_usize, 0_usize, None);
+        for token in parsed.iter() {
+            let range: std::ops::Range<usize> = token.range().into();
+            match token.kind() {
+                // The system obeys a shebang, and Python a coding line.
+                TokenKind::Comment if range.start < second_line_end && is_directive(&source[range.clone()]) => {}
+                TokenKind::Comment => tokens.literals.push(Token::new(range, Class::Comment)),
+                TokenKind::String => {
+                    let flags = token.unwrap_string_flags();
+                    let text = range.start + flags.opener_len().to_usize()
+                        ..range.end.saturating_sub(flags.closer_len().to_usize());
+                    let (class, role) =
+                        self.strings.get(&token.start()).copied().unwrap_or((Class::String, Role::Other));
+                    tokens.literals.push(Token { role, ..Token::new(text, class) });
+                }
+                TokenKind::FStringMiddle | TokenKind::TStringMiddle => {
+                    tokens.literals.push(Token { role: Role::Piece, ..Token::new(range, Class::String) });
+                }
+                TokenKind::FStringStart | TokenKind::TStringStart => templates += 1,
+                TokenKind::FStringEnd | TokenKind::TStringEnd => templates = templates.saturating_sub(1),
+                TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => brackets += 1,
+                TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace => brackets = brackets.saturating_sub(1),
+                _ => {}
+            }
+            // `f"{a = }"` prints its own blanks.
+            match (brackets > 0 && templates == 0, loose_since) {
+                (true, None) => loose_since = Some(token.end().to_u32()),
+                (false, Some(start)) => {
+                    tokens.brackets.push(start..token.start().to_u32());
+                    loose_since = None;
+                }
+                _ => {}
+            }
+        }
+        tokens
+    }
+}
+
+fn is_directive(comment: &str) -> bool {
+    comment.starts_with("#!") || comment.contains("coding")
+}

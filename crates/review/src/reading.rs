@@ -1,0 +1,186 @@
+//! Decides how far a file's text is understood, and so what may be folded in it.
+
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+use shipdiff_archive::{File, Mode};
+use shipdiff_diff::Change;
+
+use crate::{
+    Kind, Section,
+    facts::{Edge, Facts},
+    program::{
+        Detail, Dialect,
+        references::Use,
+        tokens::{Class, Role, Token, Tokens},
+    },
+    record::dist_info_file,
+    syntax::{self, Language, Regions},
+};
+
+/// The language that a text is understood in. An edit is only ever explained by one with the same grammar, unless it is
+/// in prose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Grammar {
+    Script,
+    Declarations,
+    Python,
+    PythonStub,
+    Json,
+    /// A wheel's or an sdist's core metadata.
+    Metadata,
+    /// A style sheet that no code names.
+    Style,
+    /// A document that no code names, or what a source map claims. It cannot run, so a scanner's guesses are harmless.
+    Prose(Language),
+}
+
+/// A grammar, and the tokens of both sides of a section.
+#[derive(Clone)]
+pub(crate) struct Reading {
+    pub grammar: Grammar,
+    pub old: Arc<Tokens>,
+    pub new: Arc<Tokens>,
+}
+
+impl Reading {
+    /// `None` if the file could run and no parser vouches for its tokens, or if code can see its very bytes. Only
+    /// identical bytes and identical whole changes fold then.
+    pub fn of(change: Change, kind: Kind, raw: &Section, edge: Option<Edge>, facts: &Facts) -> Option<Self> {
+        let file = change.new()?;
+        let is_read = edge.is_some_and(|edge| edge.how == Use::Reads);
+        if file.mode == Mode::Link || has_foreign_shebang(file) {
+            return None;
+        }
+        if let Some(dialect) = Dialect::of(file) {
+            return if is_read { None } else { Self::parsed(change, dialect, raw, facts) };
+        }
+        let language = Language::of(&file.path);
+        if language == Language::Json {
+            return Self::of_json(raw);
+        }
+        // These two are words in ordinary code, so only reading one counts.
+        if file.path == "PKG-INFO" || dist_info_file(&file.path) == Some("METADATA") {
+            let [old, new] = [&raw.old, &raw.new].map(|text| Arc::new(metadata_tokens(text)));
+            return (!is_read).then_some(Self { grammar: Grammar::Metadata, old, new });
+        }
+        if kind == Kind::Record {
+            return (!is_read).then(|| Self::scanned(raw, Language::Prose));
+        }
+        if edge.is_some() {
+            return None;
+        }
+        match language {
+            _ if kind == Kind::SourceMap => {
+                Some(Self { grammar: Grammar::Json, old: Arc::default(), new: Arc::default() })
+            }
+            Language::Css => Some(Self { grammar: Grammar::Style, ..Self::scanned(raw, language) }),
+            Language::Prose if !is_runnable_document(&file.path) => Some(Self::scanned(raw, language)),
+            _ => None,
+        }
+    }
+
+    pub fn of_json(section: &Section) -> Option<Self> {
+        Some(Self {
+            grammar: Grammar::Json,
+            old: json_tokens(&section.old)?.into(),
+            new: json_tokens(&section.new)?.into(),
+        })
+    }
+
+    /// For text that cannot run.
+    pub fn scanned(section: &Section, language: Language) -> Self {
+        let [old, new] = [&section.old, &section.new].map(|text| Arc::new(scanned_tokens(text, language)));
+        Self { grammar: Grammar::Prose(language), old, new }
+    }
+
+    fn parsed(change: Change, dialect: Dialect, raw: &Section, facts: &Facts) -> Option<Self> {
+        let tokens = |file: Option<&File>, shown: &[u8]| {
+            let Some(file) = file.filter(|file| !file.contents.is_empty()) else { return Some(Arc::default()) };
+            let code = facts.parse_as(dialect, &file.contents, Detail::default()).ok()?;
+            code.program.tokens.clone().filter(|_| code.text == shown)
+        };
+        let grammar = match dialect {
+            Dialect::Python => Grammar::Python,
+            Dialect::PythonStub => Grammar::PythonStub,
+            Dialect::Declarations => Grammar::Declarations,
+            _ => Grammar::Script,
+        };
+        Some(Self { grammar, old: tokens(change.old(), &raw.old)?, new: tokens(change.new(), &raw.new)? })
+    }
+
+    /// Whether a parser found its tokens.
+    pub fn is_parsed(&self) -> bool {
+        !matches!(self.grammar, Grammar::Style | Grammar::Prose(_))
+    }
+}
+
+/// `#!/bin/sh` at the top of `a.js` makes a command of what JavaScript takes for a comment.
+fn has_foreign_shebang(file: &File) -> bool {
+    let Some(rest) = file.contents.strip_prefix(b"#!") else { return false };
+    let line = String::from_utf8_lossy(rest.split(|byte| *byte == b'\n').next().unwrap_or_default());
+    let mut words = line.split_whitespace().map(|word| word.rsplit('/').next().unwrap_or_default());
+    let interpreter = words.find(|word| *word != "env" && !word.starts_with('-')).unwrap_or_default();
+    match Dialect::of(file) {
+        Some(dialect) if dialect.is_python() => !interpreter.starts_with("python"),
+        Some(_) => !matches!(interpreter, "node" | "nodejs" | "bun" | "deno"),
+        None => true,
+    }
+}
+
+fn is_runnable_document(path: &str) -> bool {
+    path.ends_with(".mdx") || path.ends_with("CMakeLists.txt")
+}
+
+fn scanned_tokens(text: &[u8], language: Language) -> Tokens {
+    let mut literals = Vec::new();
+    for (range, class) in Regions::of(text, language).0 {
+        // The scanner counts quotes as part of a string, and the parsers do not.
+        let is_quoted = class == syntax::Class::String
+            && range.len() > 1
+            && matches!(text[range.start], b'"' | b'\'' | b'`' | b'}');
+        let closer = if text[range.clone()].ends_with(b"${") && range.len() > 2 { 2 } else { 1 };
+        literals.push(match class {
+            syntax::Class::Comment => Token::new(range, Class::Comment),
+            _ if is_quoted => Token::new(range.start + 1..range.end - closer, Class::String),
+            _ => Token::new(range, Class::String),
+        });
+    }
+    Tokens { literals, ..Tokens::default() }
+}
+
+/// `None` unless the text is valid JSON, in which the scanner cannot be wrong.
+fn json_tokens(text: &[u8]) -> Option<Tokens> {
+    if !text.is_empty() {
+        let json = str::from_utf8(text).ok()?.trim_start_matches('\u{feff}');
+        serde_json::from_str::<IgnoredAny>(json).ok()?;
+    }
+    let mut tokens = scanned_tokens(text, Language::Json);
+    let mut previous: &[u8] = b"";
+    for token in &mut tokens.literals {
+        if text[..token.start as usize - 1].trim_ascii_end().ends_with(b":") {
+            let is_numbered = previous.iter().all(u8::is_ascii_digit);
+            token.role = if is_numbered { Role::TableEntry } else { Role::Value };
+        }
+        previous = &text[token.range()];
+    }
+    Some(tokens)
+}
+
+/// The headers are what an installer acts on. After the first empty line comes the description.
+fn metadata_tokens(text: &[u8]) -> Tokens {
+    let (mut literals, mut start) = (Vec::new(), 0);
+    for line in text.split_inclusive(|byte| *byte == b'\n') {
+        if matches!(line, b"\n" | b"\r\n") {
+            literals.push(Token::new(start + line.len()..text.len(), Class::Comment));
+            break;
+        }
+        if let Some(version) = line.strip_prefix(b"Version: ") {
+            let value = start + line.len() - version.len();
+            let token = Token::new(value..value + version.trim_ascii_end().len(), Class::String);
+            literals.push(Token { role: Role::Value, ..token });
+        }
+        start += line.len();
+    }
+    Tokens { literals, ..Tokens::default() }
+}

@@ -1,0 +1,147 @@
+//! Finds the modules that a script loads, the files that it reads and the file names that it holds.
+
+use oxc::{
+    ast::{AstKind, ast::*},
+    span::{GetSpan, Span},
+};
+
+use super::examine::last_name;
+use crate::program::references::{MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate};
+
+const READERS: [&str; 7] = ["readFile", "readFileSync", "readTextFile", "createReadStream", "open", "openSync", "file"];
+/// Functions whose result ends as their first argument does.
+const CONVERTERS: [&str; 7] =
+    ["URL", "fileURLToPath", "pathToFileURL", "normalize", "realpathSync", "basename", "String"];
+
+/// The argument of a call that loads a module. Bundlers and `createRequire` give `require` other names.
+pub(super) fn loaded_module<'c, 'a>(call: &'c CallExpression<'a>) -> Option<&'c Expression<'a>> {
+    let argument = call.arguments.first()?.as_expression()?;
+    let is_loader = |name: &str| name.contains("equire") || name == "_load";
+    let is_made_loader = matches!(&call.callee, Expression::CallExpression(maker)
+        if last_name(&maker.callee).is_some_and(|name| name == "createRequire"));
+    (is_made_loader || last_name(&call.callee).is_some_and(|name| is_loader(&name))).then_some(argument)
+}
+
+#[derive(Default)]
+pub(super) struct ReferenceCollector<'a> {
+    references: References<'a>,
+    /// The left operand of the last sum, which is only the start of a name.
+    partial_sum: Span,
+}
+
+impl<'a> ReferenceCollector<'a> {
+    #[inline]
+    pub fn enter(&mut self, kind: AstKind<'a>) {
+        match kind {
+            AstKind::StringLiteral(string) => self.references.mention(&string.value),
+            AstKind::TemplateLiteral(template) => self.mention(self.template_end(template, 0)),
+            AstKind::BinaryExpression(sum) if sum.operator == BinaryOperator::Addition => {
+                let is_whole = self.partial_sum != sum.span;
+                self.partial_sum = sum.left.span();
+                self.mention(is_whole.then(|| self.sum_end(sum, 0)).flatten());
+            }
+            AstKind::VariableDeclarator(declarator) => {
+                if let (Some(name), Some(value)) = (declarator.id.get_binding_identifier(), &declarator.init) {
+                    self.references.assign(name.name.as_str(), self.end_of(value, 0));
+                }
+            }
+            AstKind::AssignmentExpression(assignment) => {
+                if let Some(name) = assignment.left.get_identifier_name() {
+                    self.references.assign(name, self.end_of(&assignment.right, 0));
+                }
+            }
+            AstKind::CallExpression(call) => self.call(call),
+            AstKind::ImportExpression(import) => self.add(&import.source, Use::Imports),
+            AstKind::ImportDeclaration(import) => self.references.add(&import.source.value, Use::Imports),
+            AstKind::ExportAllDeclaration(export) => self.references.add(&export.source.value, Use::Imports),
+            AstKind::ExportFromDeclaration(export) => self.references.add(&export.source.value, Use::Imports),
+            AstKind::TSExternalModuleReference(import) => self.references.add(&import.expression.value, Use::Imports),
+            _ => {}
+        }
+    }
+
+    pub fn finish(self) -> Vec<Reference> {
+        self.references.finish()
+    }
+
+    fn call(&mut self, call: &CallExpression) {
+        if let Some(module) = loaded_module(call) {
+            self.add(module, Use::Imports);
+        } else if let Some(path) = call.arguments.first().and_then(Argument::as_expression) {
+            match last_name(&call.callee).as_deref() {
+                Some(name) if READERS.contains(&name) => self.add(path, Use::Reads),
+                Some("join" | "resolve") => {
+                    if let Some(name) = self.call_end(&call.callee, &call.arguments, 0) {
+                        self.references.add(&name, Use::Mentions);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add(&mut self, name: &Expression, how: Use) {
+        if let Some(name) = self.end_of(name, 0) {
+            self.references.add(&name, how);
+        }
+    }
+
+    fn mention(&mut self, text: Option<String>) {
+        self.references.mention(&text.unwrap_or_default());
+    }
+
+    /// As much of the end of a string as is constant: `/data/a.txt` for `path.join(root, "data", name + ".txt")`,
+    /// where `name` was given `"a"`.
+    fn end_of(&self, expression: &Expression, depth: usize) -> Option<String> {
+        let depth = Some(depth + 1).filter(|depth| *depth <= MAX_NAME_DEPTH)?;
+        match expression.get_inner_expression() {
+            Expression::StringLiteral(string) => Some(concatenate(None, short(&string.value)?)),
+            Expression::TemplateLiteral(template) => self.template_end(template, depth),
+            Expression::BinaryExpression(sum) if sum.operator == BinaryOperator::Addition => self.sum_end(sum, depth),
+            Expression::Identifier(name) if name.name == "__filename" => Some(OWN_PATH.to_owned()),
+            Expression::Identifier(name) => self.references.value_of(&name.name),
+            Expression::StaticMemberExpression(member) => {
+                let names_itself =
+                    matches!(member.object, Expression::ImportMeta(_)) || member.object.is_specific_id("module");
+                match member.property.name.as_str() {
+                    "url" | "filename" if names_itself => Some(OWN_PATH.to_owned()),
+                    "href" | "pathname" => self.end_of(&member.object, depth),
+                    _ => None,
+                }
+            }
+            Expression::CallExpression(call) => self.call_end(&call.callee, &call.arguments, depth),
+            Expression::NewExpression(call) => self.call_end(&call.callee, &call.arguments, depth),
+            _ => None,
+        }
+    }
+
+    fn sum_end(&self, sum: &BinaryExpression, depth: usize) -> Option<String> {
+        let right = self.end_of(&sum.right, depth)?;
+        Some(concatenate(self.end_of(&sum.left, depth), &right))
+    }
+
+    fn template_end(&self, template: &TemplateLiteral, depth: usize) -> Option<String> {
+        let mut end = None;
+        for (index, piece) in template.quasis.iter().enumerate() {
+            end = Some(concatenate(end, short(piece.value.cooked.as_deref()?)?));
+            if let Some(expression) = template.expressions.get(index) {
+                end = self.end_of(expression, depth + MAX_NAME_DEPTH / 4).map(|value| concatenate(end, &value));
+            }
+        }
+        end
+    }
+
+    fn call_end(&self, callee: &Expression, arguments: &[Argument], depth: usize) -> Option<String> {
+        let argument = |argument: Option<&Argument>| self.end_of(argument?.as_expression()?, depth);
+        match &*last_name(callee)? {
+            "join" | "resolve" => argument(arguments.last()),
+            name if CONVERTERS.contains(&name) => argument(arguments.first()),
+            _ => None,
+        }
+    }
+}
+
+/// A longer string is no part of a name, and is not worth copying.
+fn short(text: &str) -> Option<&str> {
+    (text.len() <= 255).then_some(text)
+}
