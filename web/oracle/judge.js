@@ -1,0 +1,86 @@
+// Decides whether a review tells its reader of a mutation.
+/** @import { Entry } from "./review.js" */
+/** @import { Mutation } from "./types.js" */
+import { on } from "./text.js";
+
+/**
+ * Says how the review hides a mutation that changes behaviour, or gives nothing if it is printed or truthfully named.
+ * @param {Entry[]} review
+ * @param {Mutation} mutation
+ * @returns {string | undefined}
+ */
+export function howHidden(review, mutation) {
+  const [oldPath, path] = [on(mutation.path, 0), on(mutation.path, 1)];
+  if (mutation.claim === "move" && givesMove(review, oldPath, path)) return undefined;
+  const entry = review.find((entry) => entry.path === path);
+  if (!entry) return "never named";
+  if (prints(entry, mutation) || claimHolds(entry, mutation) || twinPrints(review, entry, mutation)) return undefined;
+  // A file that is printed as added shows all that it now holds, and so what it no longer does.
+  if (entry.status.startsWith("added") && mutation.shows.every((text) => text.startsWith("-")) && isRemoved(review, oldPath)) return undefined;
+  const reasons = [...new Set(entry.folds.map(({ reason }) => reason))].join(" and ");
+  if (!reasons) return "open, but not printed";
+  return entry.status ? `hunk folded as ${reasons}` : `folded as ${reasons}`;
+}
+
+/**
+ * A pretty view may change blanks, quotes and semicolons, and may break a line.
+ * @param {string} text
+ */
+function squeezed(text) {
+  return text.replace(/[\s"';]/g, "");
+}
+
+/**
+ * @param {Entry} entry
+ * @param {Mutation} mutation
+ */
+function prints({ changes }, { shows }) {
+  return shows.some((text) => {
+    const printed = changes.filter((line) => line[0] === text[0]).map((line) => line.slice(1));
+    return squeezed(printed.join("")).includes(squeezed(text.slice(1)));
+  });
+}
+
+/**
+ * @param {Entry} entry
+ * @param {Mutation} mutation
+ */
+function claimHolds({ folds, remarks }, { claim }) {
+  if (claim === "version") return folds.some(({ reason }) => reason === "version-only");
+  return claim === "line-endings" && remarks.some((remark) => /line endings/i.test(remark) && /CRLF/.test(remark));
+}
+
+/**
+ * The file must point at the twin that prints the edit. Where it points at nothing, the twin must point back.
+ * @param {Entry[]} review
+ * @param {Entry} entry
+ * @param {Mutation} mutation
+ */
+function twinPrints(review, entry, mutation) {
+  const twins = review.filter((twin) => mutation.twins?.includes(twin.path) && prints(twin, mutation));
+  const pointsBack = (/** @type {Entry} */ twin) => twin.remarks.some((remark) => remark.split(/,? /).includes(entry.path));
+  // A file with an inline map is folded as `map-only` when its other edits are shown elsewhere.
+  const shared = entry.folds.filter(({ reason }) => reason === "same-change" || reason === "map-only");
+  return shared.some(({ see }) => twins.some((twin) => (see.length > 0 ? see.includes(twin.path) : pointsBack(twin))));
+}
+
+/**
+ * @param {Entry[]} review
+ * @param {string} path
+ */
+function isRemoved(review, path) {
+  return review.some((entry) => entry.path === path && entry.status.startsWith("removed"));
+}
+
+/**
+ * @param {Entry[]} review
+ * @param {string} oldPath
+ * @param {string} path
+ */
+function givesMove(review, oldPath, path) {
+  return review.some((entry) => {
+    if (entry.path === path) return entry.oldPath === oldPath || (entry.status.startsWith("added") && isRemoved(review, oldPath));
+    const [from, to] = [entry.oldPath.slice(0, -1), entry.path.slice(0, -1)];
+    return entry.path.endsWith("…") && oldPath.startsWith(from) && path === to + oldPath.slice(from.length);
+  });
+}

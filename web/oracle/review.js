@@ -1,0 +1,71 @@
+// Reads the text of `--format review` for what it tells a reader about each file.
+import { posix } from "node:path";
+
+/**
+ * @typedef {{ reason: string, see: string[] }} Fold
+ *
+ * @typedef {object} Entry
+ * @property {string} oldPath
+ * @property {string} path It ends in `/…` where a folder's files are only counted.
+ * @property {string} status Empty for a folded file.
+ * @property {string[]} changes The `+` and `-` lines.
+ * @property {string[]} remarks The `#` lines.
+ * @property {Fold[]} folds Of the whole file, or of some of its hunks.
+ */
+
+/** @param {string} text */
+export function parseReview(text) {
+  /** @type {Entry[]} */
+  const entries = [];
+  /** @type {Entry | undefined} */
+  let open;
+  let group = "";
+  for (const line of text.split("\n")) {
+    const [, path, status] = /^=== (.+) \(([^()]*)\)$/s.exec(line) ?? [];
+    const [, reason] = /^Folded as ([\w-]+)/.exec(line) ?? [];
+    if (path) {
+      [open, group] = [entry(path, status), ""];
+      entries.push(open);
+    } else if (reason) {
+      [open, group] = [undefined, reason];
+    } else if (group && line.startsWith("  ")) {
+      entries.push(...foldedFiles(line.trim(), group));
+    } else if (/^[+-]/.test(line)) {
+      open?.changes.push(line);
+    } else if (line.startsWith("# ")) {
+      open?.remarks.push(line);
+      const [, hunks] = /hunks? folded: ([\w-]+)/.exec(line) ?? [];
+      if (hunks) open?.folds.push({ reason: hunks, see: cited(line) });
+    }
+  }
+  return entries;
+}
+
+/**
+ * Reads `path (see other)`, `folder/: a.js, {b.js → c.js} (see other)` or `{old → new}/… (9 files)`.
+ * @param {string} line
+ * @param {string} reason
+ */
+function foldedFiles(line, reason) {
+  const listing = line.replace(/ \((see [^()]*|\d+ files?)\)/g, "");
+  const [, folder, names] = /^(.*?\/): (.*)$/.exec(listing) ?? [];
+  const paths = names?.split(", ").map((name) => folder + name) ?? [listing];
+  return paths.map((path) => ({ ...entry(path), folds: [{ reason, see: cited(line) }] }));
+}
+
+/** @param {string} line */
+function cited(line) {
+  return [...line.matchAll(/\(see ([^()]*)\)/g)].flatMap(([, paths]) => paths?.split(/, | and /) ?? []);
+}
+
+/**
+ * @param {string} shown `path`, `old → new` or `a/{old → new}/b`.
+ * @returns {Entry}
+ */
+function entry(shown, status = "") {
+  const [oldPath = "", path = ""] = ["$1", "$2"].map((side) => {
+    const expanded = shown.replace(/\{([^{}]*?) ?→ ?([^{}]*)\}/g, side).replace(/^(.*) → (.*)$/, side);
+    return /** @type {string} */ (posix.normalize(`./${expanded}`));
+  });
+  return { oldPath, path, status, changes: [], remarks: [], folds: [] };
+}

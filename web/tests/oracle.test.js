@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import test from "node:test";
+
+import { howHidden } from "../oracle/judge.js";
+import { examine } from "../oracle/oracle.js";
+import { times } from "../oracle/random.js";
+import { parseReview } from "../oracle/review.js";
+import { BINARY } from "./support/service.js";
+
+const [BATCHES, BATCH] = [5, 50];
+const REASONS = ["formatting-only", "map-only", "moved", "record-verified", "references-only", "same-change", "version-only"];
+
+test("every generated change of behaviour is printed or truthfully named", () => {
+  const verdicts = times(BATCHES, (batch) => examine(times(BATCH, (index) => `test-${batch * BATCH + index}`), { binary: BINARY })).flat();
+  const faults = verdicts.flatMap(({ seed, faults }) => faults.map(({ kind, how, path }) => `${seed}: ${kind} in ${path}: ${how}`));
+  assert.deepEqual(faults, [], `ORACLE_SEED=test SECONDS_EACH=60 scripts/fuzz oracle keeps these pairs:\n${faults.join("\n")}`);
+
+  assert.ok(verdicts.filter(({ different }) => different > 0).length > 0.9 * verdicts.length, "too few pairs differ in behaviour");
+  assert.deepEqual([...new Set(verdicts.flatMap(({ reasons }) => reasons))].sort(), REASONS);
+});
+
+test("a name excuses a change only under a claim that is true of it", () => {
+  const review = parseReview(`
+=== a.js (modified)
+@@ -1,2 +1,2 @@
+ context(2);
+-f(1);
++f(2);
+
+=== b.js (modified)
+# 2 hunks folded: same-change, at lines 12, 40 (see a.js)
+
+=== list.txt (modified, lines view)
+# Line endings change from CRLF to LF on 2 lines.
+
+Folded as moved, 52 files: the same bytes
+  {old → new}/sub/: a.js, b.js
+  ./: {c.js → d.js}
+
+Folded as same-change, 52 files: shown elsewhere
+  lib/: e.js, f.js (see a.js)
+
+Folded as version-only, 1 file: the version
+  v.js
+`);
+  const judge = (path, fields) => howHidden(review, { path, shows: ["+f( 2 )"], ...fields });
+  assert.equal(judge("a.js"), undefined);
+  assert.equal(judge("a.js", { shows: ["+context(2)", "+f(1)"] }), "open, but not printed");
+  assert.equal(judge("b.js", { twins: ["a.js"] }), undefined);
+  assert.equal(judge("b.js"), "hunk folded as same-change");
+  assert.equal(judge("lib/e.js", { twins: ["a.js"] }), undefined);
+  assert.equal(judge("lib/e.js", { twins: ["b.js"] }), "folded as same-change");
+  assert.equal(judge("lib/g.js", { twins: ["a.js"] }), "never named");
+  assert.equal(judge("list.txt", { claim: "line-endings" }), undefined);
+  assert.equal(judge("list.txt"), "open, but not printed");
+  assert.equal(judge(["old/sub/b.js", "new/sub/b.js"], { claim: "move" }), undefined);
+  assert.equal(judge(["c.js", "d.js"], { claim: "move" }), undefined);
+  assert.equal(judge(["x.js", "d.js"], { claim: "move" }), "folded as moved");
+  assert.equal(judge("v.js", { claim: "version" }), undefined);
+  assert.equal(judge("v.js"), "folded as version-only");
+});
