@@ -36,13 +36,16 @@ export function generate(seed) {
     version: random.pick(VERSIONS),
     name: (stem) => `${stem}${names++}`,
   };
-  const parts = times(1 + random.below(4), () => random.pick(PARTS[context.language])(context));
+  const drawn = times(1 + random.below(4), () => random.pick(PARTS[context.language])(context));
+  // Two parts of one kind could make the same edit without knowing that they are twins.
+  const parts = [...new Map(drawn.map((part) => [part.mutations[0]?.kind, part])).values()];
   const files = [
     ...parts.flatMap((part) => part.files),
     ...times(random.below(3), () => random.pick(NOISE)(context)).flat(),
     ...(random.chance(6) ? crowd(context) : []),
   ];
-  return { files: context.language === "python" ? wheel(context, files) : npmPackage(context, files), mutations: parts.flatMap((part) => part.mutations) };
+  const pack = context.language === "python" ? wheel : npmPackage;
+  return { files: pack(context, files), mutations: parts.flatMap((part) => part.mutations) };
 }
 
 /**

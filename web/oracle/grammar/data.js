@@ -48,8 +48,8 @@ const CONTENTS = {
   }),
   "repeated key in data": (n) => ({
     extensions: [".json"],
-    text: both`{"${n}":${["10", "20"]},"padding":"${"a ".repeat(300)}","${n}":1}`,
-    shows: [`+${n}: 20`],
+    text: both`{"${n}":${["30", "40"]},"padding":"${"a ".repeat(300)}","${n}":1}`,
+    shows: [`+${n}: 40`],
   }),
   "version in data": (n, { version }) => ({
     extensions: [".txt", ".md", ".list"],

@@ -52,7 +52,12 @@ export function globalRename({ random, name }) {
     both`for(var ${global} of[1]);`,
     both`var[${global}]=[1];`,
   ]);
-  const tail = random.pick(["", 'typeof module=="object"&&(module.exports=1);', "try{exports.a=require}catch(e){}", "(function(exports){exports.a=1})({});"]);
+  const tail = random.pick([
+    "",
+    'typeof module=="object"&&(module.exports=1);',
+    "try{exports.a=require}catch(e){}",
+    "(function(exports){exports.a=1})({});",
+  ]);
   const { files, path, probe } = single("classic", `dist/${name("page")}.min.js`, both`${declaration}${tail}`);
   return { files, mutations: [{ kind: "global of a classic script", path, probe, shows: [`+${global[1]}`] }] };
 }

@@ -64,9 +64,10 @@ export function esModule({ name }, code) {
  * @param {Text[]} code
  */
 export function minified({ random, name }, code) {
-  const [list, spare] = random.pick([["e", "t"], ["t", "n"], ["r", "e"]]);
-  const body = both`!function(out,$spare){${joined(code, "")}module.exports.out=out}([],0);`;
-  const text = mapped(body, (text, side) => text.replace(/\bout\b(?!=out)/g, (side ? list : spare) ?? "").replace("$spare", (side ? spare : list) ?? ""));
+  const [first, second] = [random.pick(["e", "t"]), random.pick(["n", "r"])];
+  const [list, spare] = [both`${[first, second]}`, both`${[second, first]}`];
+  const body = mapped(joined(code, ""), (text, side) => text.replace(/\bout\b/g, list[side]));
+  const text = both`!function(${list},${spare}){${body}exports.out=${list}}([],0);`;
   return single("commonjs", `dist/${name("bundle")}.min.js`, text);
 }
 

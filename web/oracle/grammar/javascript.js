@@ -20,7 +20,7 @@ export const SURROUNDINGS = [
   (n) => [`var ${n} = "\\\\", ${n}b = "\\"/*";`, `var ${n}z = '*/\\'';`],
   (n) => [`var ${n} = "one\\\n// two";`, `var ${n}z = "https://example.com/*";`],
   (n) => [`// it's ${n}(\`\n`, `/* ${n}(\`); // */`],
-  (n) => [`/* out.push("${n}"); */`, `// out.push("${n}");\n`],
+  (n) => [`/* throw "${n}"; */`, `// throw "${n}";\n`],
 ];
 
 /** @type {Record<string, (n: string) => Fragment>} */

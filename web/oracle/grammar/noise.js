@@ -34,5 +34,8 @@ export function crowd(context) {
   const [comment, extension] = language === "python" ? ["#", "py"] : ["//", "js"];
   const [moves, bumps] = random.pick([[true, false], [false, true], [true, true]]);
   const parent = both`${folder(context)}/${moves ? ["before", "after"] : "pages"}`;
-  return times(52, () => ({ path: both`${parent}/${name("page")}.${extension}`, text: both`${comment} ${name("page")}\n${comment} of the\n${comment} demo ${bumps ? version : ""}\n` }));
+  return times(52, () => ({
+    path: both`${parent}/${name("page")}.${extension}`,
+    text: both`${comment} ${name("page")}\n${comment} of the\n${comment} demo ${bumps ? version : ""}\n`,
+  }));
 }
