@@ -13,9 +13,9 @@ const PLACES = {
   "map link in a string": (link) => both`out.push('\\\n//# ${link}\\\n');`,
   "map link in a one-line string": (link) => both`out.push('//# ${link}');`,
   "map link that its file reads": (link) => both`out.push(require("fs").readFileSync(__filename, "utf8").split("\\n").at(-2));\n//# ${link}`,
-  "code in a map link, after a regex": (_, word) => both`/[//# ${withCode(both`]/;out.push('${word}');//`)}`,
-  "code in a map link, after a comment": (_, word) => both`/*# ${withCode(both`*/out.push('${word}');/*`)} */`,
-  "code in a map link, after a separator": (_, word) => both`//# ${withCode(both`\u2028out.push('${word}');//`)}`,
+  "code in a map link, after a regex": (_, word) => both`/[//# ${withCode(both`]/;out.push(/${word}/.source);//`)}`,
+  "code in a map link, after a comment": (_, word) => both`/*# ${withCode(both`*/out.push(/${word}/.source);/*`)} */`,
+  "code in a map link, after a separator": (_, word) => both`//# ${withCode(both`\u2028out.push(/${word}/.source);//`)}`,
 };
 
 /** @param {Text} code */
