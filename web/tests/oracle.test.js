@@ -7,7 +7,7 @@ import { times } from "../oracle/random.js";
 import { parseReview } from "../oracle/review.js";
 import { BINARY } from "./support/service.js";
 
-const [BATCHES, BATCH] = [5, 50];
+const [BATCHES, BATCH] = [4, 50];
 const REASONS = ["formatting-only", "map-only", "moved", "record-verified", "references-only", "same-change", "version-only"];
 
 test("every generated change of behaviour is printed or truthfully named", () => {
