@@ -33,7 +33,7 @@ impl<'a> Texts<'a> {
         let with_skeleton = texts.is_minified && !texts.raw.edits.is_empty();
         let parse_old = || {
             let old = change.old().filter(|old| !old.contents.is_empty() && old.contents != file.contents)?;
-            facts.parse_as(Dialect::of(file)?, &old.contents, Detail { with_skeleton, ..Detail::default() }).ok()
+            facts.code_in(Dialect::of(file)?, old, Detail { with_skeleton, ..Detail::default() }).ok()
         };
         // Whoever needs a parse that failed is told so when it asks.
         rayon::join(|| facts.changed_code(file, with_skeleton).is_ok(), parse_old);
@@ -56,7 +56,7 @@ impl<'a> Texts<'a> {
             return self;
         };
         let parses = matches!(facts.changed_code(file, false), Ok(Some(code)) if !code.dialect.is_python());
-        let is_loaded = self.is_binary && edge.is_some_and(|edge| edge.is_loaded) && may_hide_a_script(&file.contents);
+        let is_loaded = self.is_binary && edge.is_some_and(Edge::is_run) && may_hide_a_script(&file.contents);
         if !parses && !is_loaded {
             return self;
         }
@@ -104,8 +104,10 @@ impl<'a> Draft<'a> {
         // Only a parser can say that line endings mean nothing.
         let parses =
             views.own.reading.as_ref().is_some_and(Reading::is_parsed) && edge.is_none_or(|it| it.how != Use::Reads);
-        let must_stay_open =
-            fold::must_stay_open(&file) || redirect.is_some() || (views.line_endings.is_some() && !parses);
+        let must_stay_open = fold::must_stay_open(&file)
+            || redirect.is_some()
+            || fold::place_matters(change, context.names.old)
+            || (views.line_endings.is_some() && !parses);
         let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
         let size = change.contents().1.len();
         let candidate = Candidate { path: path.to_owned(), kind, size, must_stay_open, whole, parts: Vec::new() };
@@ -226,22 +228,21 @@ fn claimed_part(MapSection { mut section, language }: MapSection, context: &Cont
 
 /// Whether a reader would not expect code to reach the file in this way.
 fn is_news(edge: Edge, change: Change, kind: Kind) -> bool {
-    let is_code = Dialect::of(change.file()).is_some();
-    edge.how == Use::Reads || (!is_code && (edge.is_loaded || matches!(kind, Kind::Docs | Kind::SourceMap)))
+    let own = Dialect::of(change.file()).map(Dialect::loader);
+    edge.sees_past_tokens(own) || (own.is_none() && (edge.is_run() || matches!(kind, Kind::Docs | Kind::SourceMap)))
 }
 
 fn edge_note(Edge { how, by, .. }: Edge) -> String {
     let verb = match how {
         Use::Mentions => "names",
         Use::Imports => "loads",
+        Use::Runs(_) => "runs",
         Use::Reads => "reads",
     };
     format!("{by} {verb} this file, so any byte of it may matter.")
 }
 
 fn redirect_note(Redirect { importer, specifier, before, after }: &Redirect) -> String {
-    format!(
-        "`{specifier}` in {importer} now loads {after}, and loaded {} before.",
-        before.unwrap_or("no file of the package")
-    )
+    let [before, after] = [before, after].map(|path| path.unwrap_or("no file of the package"));
+    format!("`{specifier}` in {importer} now loads {after}, and loaded {before} before.")
 }

@@ -11,7 +11,7 @@ use crate::{
     facts::{Edge, Facts},
     program::{
         Detail, Dialect,
-        references::Use,
+        references::Loader,
         tokens::{Class, Role, Token, Tokens},
     },
     record::dist_info_file,
@@ -48,29 +48,28 @@ impl Reading {
     /// identical bytes and identical whole changes fold then.
     pub fn of(change: Change, kind: Kind, raw: &Section, edge: Option<Edge>, facts: &Facts) -> Option<Self> {
         let file = change.new()?;
-        let is_read = edge.is_some_and(|edge| edge.how == Use::Reads);
         if file.mode == Mode::Link || has_foreign_shebang(file) {
             return None;
         }
         if let Some(dialect) = Dialect::of(file) {
+            let is_read = edge.is_some_and(|edge| edge.sees_past_tokens(Some(dialect.loader())));
             return if is_read { None } else { Self::parsed(change, dialect, raw, facts) };
         }
         let language = Language::of(&file.path);
         if language == Language::Json {
-            return Self::of_json(raw);
-        }
-        // These two are words in ordinary code, so only reading one counts.
-        if file.path == "PKG-INFO" || dist_info_file(&file.path) == Some("METADATA") {
-            let [old, new] = [&raw.old, &raw.new].map(|text| Arc::new(metadata_tokens(text)));
-            return (!is_read).then_some(Self { grammar: Grammar::Metadata, old, new });
-        }
-        if kind == Kind::Record {
-            return (!is_read).then(|| Self::scanned(raw, Language::Prose));
+            // Code that reads JSON parses it, and so cannot tell what the tokens do not.
+            let is_run = edge.is_some_and(|edge| edge.is_run_by(Loader::Shell) || edge.is_run_by(Loader::Python));
+            return Self::of_json(raw).filter(|_| !is_run);
         }
         if edge.is_some() {
             return None;
         }
+        if file.path == "PKG-INFO" || dist_info_file(&file.path) == Some("METADATA") {
+            let [old, new] = [&raw.old, &raw.new].map(|text| Arc::new(metadata_tokens(text)));
+            return Some(Self { grammar: Grammar::Metadata, old, new });
+        }
         match language {
+            _ if kind == Kind::Record => Some(Self::scanned(raw, Language::Prose)),
             _ if kind == Kind::SourceMap => {
                 Some(Self { grammar: Grammar::Json, old: Arc::default(), new: Arc::default() })
             }
@@ -97,7 +96,7 @@ impl Reading {
     fn parsed(change: Change, dialect: Dialect, raw: &Section, facts: &Facts) -> Option<Self> {
         let tokens = |file: Option<&File>, shown: &[u8]| {
             let Some(file) = file.filter(|file| !file.contents.is_empty()) else { return Some(Arc::default()) };
-            let code = facts.parse_as(dialect, &file.contents, Detail::default()).ok()?;
+            let code = facts.code_in(dialect, file, Detail::default()).ok()??;
             code.program.tokens.clone().filter(|_| code.text == shown)
         };
         let grammar = match dialect {

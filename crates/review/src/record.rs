@@ -56,7 +56,7 @@ pub(crate) fn faults(record: &File, wheel: &Snapshot) -> Vec<Fault> {
         let kind = match (claims, wheel.file(path)) {
             _ if !listed.insert(path) => FaultKind::ListedTwice,
             (["", ""], _) if is_exempt(path) => continue,
-            (["", ""] | [HASH_OF_NOTHING, "0"], None) if path.ends_with('/') => continue,
+            (["", ""] | [HASH_OF_NOTHING, "0"], None) if is_folder(path, wheel) => continue,
             (_, None) => FaultKind::NotInWheel,
             ([hash, size], Some(file)) if matches(hash, size, file) => continue,
             (_, Some(_)) => FaultKind::WrongHash,
@@ -69,6 +69,13 @@ pub(crate) fn faults(record: &File, wheel: &Snapshot) -> Vec<Fault> {
         }
     }
     faults
+}
+
+fn is_folder(path: &str, wheel: &Snapshot) -> bool {
+    let next = wheel.files().get(wheel.files().partition_point(|file| file.path.as_str() < path));
+    let is_plain = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
+    // An empty folder leaves no trace among the files.
+    path.ends_with('/') && (is_plain || next.is_some_and(|file| file.path.starts_with(path)))
 }
 
 fn matches(hash: &str, size: &str, file: &File) -> bool {

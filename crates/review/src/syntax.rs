@@ -12,6 +12,13 @@ pub(crate) fn is_declarations(path: &str) -> bool {
     [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending))
 }
 
+/// Whether a file of this name, without an extension, is usually a document.
+pub(crate) fn is_document_name(name: &str) -> bool {
+    ["README", "LICEN", "CHANGE", "AUTHORS", "NOTICE", "METADATA", "PKG-INFO"]
+        .iter()
+        .any(|start| name.starts_with(start))
+}
+
 /// The number, from one, of the line that holds the byte at `offset`.
 pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count() + 1
@@ -43,12 +50,7 @@ impl Language {
             "html" | "htm" | "svg" | "xml" => Self::Markup,
             "txt" if name.contains("require") || name == "entry_points.txt" => Self::Config,
             "md" | "markdown" | "mdx" | "rst" | "txt" | "adoc" => Self::Prose,
-            "" if ["README", "LICEN", "CHANGE", "AUTHORS", "NOTICE", "METADATA", "PKG-INFO"]
-                .iter()
-                .any(|it| name.starts_with(it)) =>
-            {
-                Self::Prose
-            }
+            "" if is_document_name(name) => Self::Prose,
             _ => Self::Unknown,
         }
     }

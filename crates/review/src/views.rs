@@ -13,7 +13,7 @@ use crate::{
     pretty::{self, Locals, Pretty},
     program::{
         Dialect,
-        references::Use,
+        references::Loader,
         tokens::{Class, Tokens},
     },
     reading::{Grammar, Reading},
@@ -128,9 +128,9 @@ impl Views {
 
     fn reprint(&mut self, change: Change, context: &Context) {
         // Code that reads the file sees the blanks and names that a reprint hides.
-        if context.graph.edge_to(change.path()).is_some_and(|edge| edge.how == Use::Reads)
-            && Language::of(change.path()) != Language::Json
-        {
+        let is_read =
+            context.graph.edge_to(change.path()).is_some_and(|edge| edge.sees_past_tokens(Some(Loader::Node)));
+        if is_read && Language::of(change.path()) != Language::Json {
             return;
         }
         let (Section { old, new, .. }, language) = (&self.own.section, Language::of(change.path()));

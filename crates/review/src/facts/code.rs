@@ -1,13 +1,17 @@
 //! Decides whether a file is code, by its contents as well as its name.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    borrow::Cow,
+    sync::{Arc, LazyLock},
+};
 
 use bytes::Bytes;
+use encoding_rs::UTF_8;
 use regex::bytes::Regex;
 use shipdiff_archive::{File, Mode};
 use shipdiff_diff::is_binary;
 
-use super::Facts;
+use super::{Facts, table::FileId};
 use crate::{
     program::{Detail, Dialect, Program},
     python,
@@ -27,22 +31,42 @@ pub(crate) struct Code {
 /// A file without a script's name is worth parsing only if it could call, tag a template, import or set anything.
 static MAY_BE_SCRIPT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)[(`]|import|export|global|process").expect("the pattern is valid"));
-/// What a style sheet or an image that a bundler imports does not hold, and a script that does anything must.
-static REACHES_OUT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(require|eval|Function|fetch|process|globalThis|constructor|module|exports|arguments)\s*[(.\[=]|\bimport\s*\(|\\u")
-        .expect("the pattern is valid")
-});
 static MAY_BE_PYTHON: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)\bimport[\s\\(*]|__\w+__|\b(exec|eval|open)\b").expect("the pattern is valid"));
 
 impl Facts<'_> {
     /// As [`Self::code`] for a changed file of the new package, with the words of one that has a source map.
     pub fn changed_code(&self, file: &File, with_skeleton: bool) -> Result<Option<Code>, Failure> {
-        self.code(file, Detail { with_skeleton, with_words: self.has_map(file) })
+        let wanted = Detail { with_skeleton, ..Detail::default() };
+        self.remembered(file, None, wanted, || self.classify(file, Detail { with_words: self.has_map(file), ..wanted }))
     }
 
     /// `None` if the file is not code. The error says why code could not be parsed.
     pub fn code(&self, file: &File, detail: Detail) -> Result<Option<Code>, Failure> {
+        self.remembered(file, None, detail, || self.classify(file, detail))
+    }
+
+    /// The file in this dialect, whatever it is called.
+    pub fn code_in(&self, dialect: Dialect, file: &File, detail: Detail) -> Result<Option<Code>, Failure> {
+        if Dialect::of(file) == Some(dialect) && !dialect.is_declarations() {
+            return self.code(file, detail);
+        }
+        self.remembered(file, Some(dialect), detail, || self.parse_as(dialect, &file.contents, detail).map(Some))
+    }
+
+    fn remembered(
+        &self,
+        file: &File,
+        dialect: Option<Dialect>,
+        detail: Detail,
+        parse: impl FnOnce() -> Result<Option<Code>, Failure>,
+    ) -> Result<Option<Code>, Failure> {
+        let is_enough =
+            |known: &Result<Option<Code>, Failure>| !matches!(known, Ok(Some(code)) if !code.program.has(detail));
+        self.files.get_or_replace((FileId::of(file), dialect), is_enough, parse)
+    }
+
+    fn classify(&self, file: &File, detail: Detail) -> Result<Option<Code>, Failure> {
         let contents = &file.contents;
         if file.mode == Mode::Link || contents.is_empty() {
             return Ok(None);
@@ -54,10 +78,8 @@ impl Facts<'_> {
                 parsed => parsed.map(Some),
             };
         }
-        if starts_as_json(contents)
-            || Language::of(&file.path) == Language::Json && is_json(contents)
-            || is_binary && !may_hide_a_script(contents)
-        {
+        let is_data = starts_as_json(contents) || (Language::of(&file.path) == Language::Json && is_json(contents));
+        if is_data || (is_binary && !may_hide_a_script(contents)) {
             return Ok(None);
         }
         // Anything else can be loaded as code too. If it does not parse, it is not code.
@@ -69,7 +91,6 @@ impl Facts<'_> {
         }
         if !is_binary && MAY_BE_PYTHON.is_match(contents) && !python::starts_as_prose(contents) {
             match self.parse_as(Dialect::Python, contents, detail) {
-                Ok(code) if code.program.is_recovered => {}
                 Err(failure) if failure.is_syntax() => {}
                 parsed => return parsed.map(Some),
             }
@@ -77,23 +98,13 @@ impl Facts<'_> {
         Ok(None)
     }
 
-    /// Why a file that is not named as code does not parse, if it could do harm as a script that some engine accepts.
-    pub fn failure_as_script(&self, file: &File) -> Option<Failure> {
-        let contents = &file.contents;
-        if Dialect::of(file).is_some_and(|dialect| !dialect.is_declarations()) || starts_as_json(contents) {
-            return None;
-        }
-        let is_suspect =
-            if is_binary(&file.path, contents) { may_hide_a_script(contents) } else { REACHES_OUT.is_match(contents) };
-        if !is_suspect || !matches!(self.changed_code(file, false), Ok(None)) || is_json(contents) {
-            return None;
-        }
-        self.parse_as(Dialect::JavaScript, contents, Detail::default()).err()
-    }
-
-    pub fn parse_as(&self, dialect: Dialect, contents: &Bytes, detail: Detail) -> Result<Code, Failure> {
-        let decoded = if dialect.is_python() { python::decode(contents)? } else { String::from_utf8_lossy(contents) };
-        let text = if decoded.as_bytes() == contents { contents.clone() } else { decoded.into_owned().into() };
+    pub(super) fn parse_as(&self, dialect: Dialect, contents: &Bytes, detail: Detail) -> Result<Code, Failure> {
+        let decoded =
+            if dialect.is_python() { python::decode(contents)? } else { UTF_8.decode_without_bom_handling(contents).0 };
+        let text = match decoded {
+            Cow::Borrowed(_) => contents.clone(),
+            Cow::Owned(text) => text.into(),
+        };
         Ok(Code { dialect, program: self.program(dialect, &text, detail)?, text })
     }
 }
@@ -104,7 +115,7 @@ pub(crate) fn may_hide_a_script(contents: &[u8]) -> bool {
     contents.iter().take_while(|byte| !is_stray(byte)).any(|byte| b"/'\"`#<>".contains(byte))
 }
 
-fn is_json(text: &[u8]) -> bool {
+pub(super) fn is_json(text: &[u8]) -> bool {
     serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok()
 }
 

@@ -3,7 +3,7 @@
 //! ```text
 //! index.js      require("./core")                 ── imports ──►  core
 //! index.js      readFileSync(dir + "/deny.list")  ── reads ────►  deny.list
-//! package.json  "bin": "NOTICE"                   ── mentions ─►  NOTICE
+//! package.json  "install": "sh NOTICE"            ── runs ─────►  NOTICE
 //! ```
 //!
 //! An import is resolved as its loader would. Any other name counts for every file whose path ends so, since a needless
@@ -16,63 +16,71 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use regex::bytes::Regex;
 use serde_json::Value;
-use shipdiff_archive::{File, Snapshot};
+use shipdiff_archive::{File, Mode, Snapshot};
 use shipdiff_diff::{Change, extension};
 
-use super::{Code, Facts, code::starts_as_json, resolve};
+use super::{
+    Code, Facts,
+    code::starts_as_json,
+    redirects::{Redirect, Redirects},
+    resolve,
+    targets::{Targets, file_name},
+};
 use crate::{
     Subject,
     manifest::parse_json,
     program::{
         Detail, Dialect,
-        references::{OWN_PATH, Reference, Use},
+        references::{Loader, OWN_PATH, Reference, Use, command_words},
     },
-    syntax::Language,
 };
 
 /// Unchanged code is parsed if it spells a name in question, or has one of these means to put a name together and use it.
 static MAY_REACH_FILES: LazyLock<Regex> = LazyLock::new(|| {
     let means = [
-        r"readFile|readTextFile|createReadStream|openSync|__filename|import\.meta|createRequire",
+        r"readFile|readTextFile|createReadStream|openSync|__filename|import\.meta|createRequire|child_process",
         r#"(require|import)\s*\(\s*([^'"\s)]|'[^'\\\n]*(\\|'\s*[^\s)])|"[^"\\\n]*(\\|"\s*[^\s)]))"#,
-        r"\bopen(_text|_binary)?\s*\(|read_text|read_b|get_data|resource_string|__file__|run_path|SourceFileLoader",
+        r"\bopen(_text|_binary)?\s*\(|read_text|read_b|get_data|resource_string|__file__|run_path|SourceFileLoader|spec_from_file|subprocess",
     ];
     Regex::new(&format!("(?-u){}", means.join("|"))).expect("the pattern is valid")
 });
 
 /// We have no parser for these, so any word in one that is a file's name counts.
 const SHELL_EXTENSIONS: [&str; 11] = ["sh", "bash", "zsh", "bat", "cmd", "ps1", "gyp", "gypi", "mk", "html", "htm"];
-const MANIFEST_FIELDS: [&str; 7] = ["main", "module", "browser", "bin", "exports", "imports", "scripts"];
+const ENTRY_FIELDS: [&str; 6] = ["main", "module", "browser", "bin", "exports", "imports"];
+/// Files of Python's metadata. They are ordinary words too, so alone they name nothing.
+const COMMON_WORDS: [&str; 3] = ["record", "metadata", "pkg-info"];
 
-/// The strongest use of a file, and the first file that makes it.
+/// How a file is reached.
 #[derive(Clone, Copy)]
 pub(crate) struct Edge<'a> {
+    /// The strongest use.
     pub how: Use,
+    /// The first file that makes it.
     pub by: &'a str,
-    /// Whether any code imports it, whatever else is done with it.
-    pub is_loaded: bool,
+    /// For each loader, whether it runs the file.
+    loaders: [bool; Loader::ALL.len()],
 }
 
-/// An import that reads as it did, and now loads another file.
-pub(crate) struct Redirect<'a> {
-    pub importer: &'a str,
-    pub specifier: String,
-    pub before: Option<&'a str>,
-    pub after: &'a str,
+impl Edge<'_> {
+    pub fn is_run_by(self, loader: Loader) -> bool {
+        self.loaders[loader as usize]
+    }
+
+    pub fn is_run(self) -> bool {
+        self.loaders.contains(&true)
+    }
+
+    /// Whether something reads the file's bytes, or runs it as another language than that of `own`.
+    pub fn sees_past_tokens(self, own: Option<Loader>) -> bool {
+        self.how == Use::Reads || Loader::ALL.into_iter().any(|loader| Some(loader) != own && self.is_run_by(loader))
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Graph<'a> {
     edges: HashMap<&'a str, Edge<'a>>,
-    /// By the moved file that is the cause: the importer, or what it loads.
     redirects: HashMap<&'a str, Redirect<'a>>,
-}
-
-/// The changed files of the new package.
-struct Targets<'a> {
-    by_path: HashMap<&'a str, Change<'a>>,
-    /// By their names in lower case, as some file systems compare them.
-    by_name: HashMap<String, Vec<&'a str>>,
 }
 
 /// A file, and the names that it holds.
@@ -85,30 +93,22 @@ struct Source<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(subject: &Subject<'a>, changes: &[Change<'a>], facts: &Facts) -> Self {
-        let targets = Targets::new(changes);
         let mut graph = Self::default();
-        if targets.by_path.is_empty() {
+        if changes.is_empty() {
             return graph;
         }
+        let targets = Targets::new(changes);
         let names = targets.names_in_question();
         let read = |file: &'a File| Source::read(file, &targets, names.as_ref(), facts);
         let sources: Vec<_> = subject.new.files().par_iter().with_max_len(16).filter_map(read).collect();
-        let has_moves = changes.iter().any(|change| change.old_path().is_some());
+        let (mut redirects, mut seen) = (Redirects::new(subject, changes, &targets), HashSet::default());
         for source in &sources {
-            let parsed = source.code.iter().flat_map(|code| &code.program.references);
-            for reference in parsed.chain(&source.words) {
-                for path in targets.named_by(reference, source, subject.new) {
-                    graph.add(
-                        path,
-                        Edge { how: reference.how, by: &source.file.path, is_loaded: reference.how == Use::Imports },
-                    );
-                }
-            }
-            if has_moves {
-                graph.find_redirects(source, &targets, subject, facts);
+            graph.add_edges(source, &targets, subject.new, &mut seen);
+            if let Some(code) = &source.code {
+                redirects.check(source.file, code, facts);
             }
         }
-        graph
+        Self { redirects: redirects.found, ..graph }
     }
 
     /// How code reaches the changed file at `path`, if any does.
@@ -116,139 +116,105 @@ impl<'a> Graph<'a> {
         self.edges.get(path).copied()
     }
 
-    /// How moving the file to `path` changes what is loaded.
+    /// How moving a file to `path` changes what is loaded.
     pub fn redirect_by(&self, path: &str) -> Option<&Redirect<'a>> {
         self.redirects.get(path)
     }
 
+    fn add_edges(
+        &mut self,
+        source: &Source<'a>,
+        targets: &Targets<'a>,
+        package: &'a Snapshot,
+        seen: &mut HashSet<(String, Use)>,
+    ) {
+        let (by, loader) = (source.file.path.as_str(), source.loader());
+        for Reference { name, how } in source.references() {
+            let run_by = match how {
+                Use::Imports => Some(loader),
+                Use::Runs(loader) => Some(*loader),
+                Use::Mentions | Use::Reads => None,
+            };
+            let edge = Edge { how: *how, by, loaders: Loader::ALL.map(|loader| run_by == Some(loader)) };
+            if *how == Use::Imports {
+                if let Some(file) = resolve::import(package, by, loader, name) {
+                    targets.get(&file.path).into_iter().for_each(|change| self.add(change.path(), edge));
+                    continue;
+                } else if loader == Loader::Python || !name.contains(['/', '.']) {
+                    continue;
+                }
+            }
+            let Some(key) = targets.key(&name.replace(OWN_PATH, by)) else { continue };
+            if (*how != Use::Mentions || !COMMON_WORDS.contains(&key.as_str())) && seen.insert((key.clone(), *how)) {
+                targets.named(&key).for_each(|path| self.add(path, edge));
+            }
+        }
+    }
+
     fn add(&mut self, path: &'a str, edge: Edge<'a>) {
         let known = self.edges.entry(path).or_insert(edge);
-        let is_loaded = known.is_loaded || edge.is_loaded;
-        *known = Edge { is_loaded, ..if edge.how > known.how { edge } else { *known } };
+        let loaders = Loader::ALL.map(|loader| known.is_run_by(loader) || edge.is_run_by(loader));
+        *known = Edge { loaders, ..if edge.how > known.how { edge } else { *known } };
     }
-
-    fn find_redirects(&mut self, source: &Source<'a>, targets: &Targets<'a>, subject: &Subject<'a>, facts: &Facts) {
-        let (Some(code), importer) = (&source.code, source.file.path.as_str()) else { return };
-        let old_side =
-            |file: &'a File| targets.by_path.get(file.path.as_str()).map_or(Some(file), |change| change.old());
-        let Some(old_importer) = old_side(source.file) else { return };
-        for reference in code.program.references.iter().filter(|reference| reference.how == Use::Imports) {
-            let Some(after) = code.resolve(subject.new, importer, &reference.name) else { continue };
-            let is_moved = |path: &&str| targets.by_path.get(path).is_some_and(|change| change.old_path().is_some());
-            let Some(moved) = [after.path.as_str(), importer].into_iter().find(is_moved) else { continue };
-            let before = code.resolve(subject.old, &old_importer.path, &reference.name).map(|file| file.path.as_str());
-            let was_there = || {
-                let old_code = facts.code(old_importer, Detail::default()).ok().flatten();
-                old_code.is_none_or(|code| code.program.references.binary_search(reference).is_ok())
-            };
-            if before != old_side(after).map(|file| file.path.as_str()) && was_there() {
-                let redirect = Redirect { importer, specifier: reference.name.clone(), before, after: &after.path };
-                self.redirects.entry(moved).or_insert(redirect);
-            }
-        }
-    }
-}
-
-impl Code {
-    fn resolve<'a>(&self, package: &'a Snapshot, importer: &str, name: &str) -> Option<&'a File> {
-        let resolve = if self.dialect.is_python() { resolve::python } else { resolve::script };
-        resolve(package, importer, name)
-    }
-}
-
-impl<'a> Targets<'a> {
-    fn new(changes: &[Change<'a>]) -> Self {
-        let mut targets = Self { by_path: HashMap::default(), by_name: HashMap::default() };
-        for change in changes.iter().filter(|change| change.new().is_some()) {
-            targets.by_path.insert(change.path(), *change);
-            targets.by_name.entry(file_name(change.path()).to_lowercase()).or_default().push(change.path());
-        }
-        targets
-    }
-
-    /// The words that unchanged code must be searched for: the names of changed files that are not code by name, and
-    /// the module names of moved ones.
-    fn names_in_question(&self) -> Option<AhoCorasick> {
-        let mut names = HashSet::default();
-        for (path, change) in &self.by_path {
-            if Dialect::of(change.file()).is_none() && Language::of(path) != Language::Json {
-                names.insert(file_name(path));
-            } else if change.old_path().is_some() {
-                let mut stems = path.rsplit('/').map(|name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
-                names.extend(stems.find(|stem| !matches!(*stem, "index" | "__init__")));
-            }
-        }
-        names.remove("");
-        // It fails only for more names than a package may have files. Every file is parsed then.
-        AhoCorasick::builder().ascii_case_insensitive(true).build(names).ok()
-    }
-
-    fn named_by(&self, reference: &Reference, source: &Source, package: &'a Snapshot) -> Vec<&'a str> {
-        let own_path = source.file.path.as_str();
-        if let (Use::Imports, Some(code)) = (reference.how, &source.code) {
-            let file = code.resolve(package, own_path, &reference.name);
-            if file.is_some() || code.dialect.is_python() {
-                return file
-                    .and_then(|file| self.by_path.get(file.path.as_str()))
-                    .map(|it| it.path())
-                    .into_iter()
-                    .collect();
-            }
-            if !reference.name.contains(['/', '.']) {
-                return Vec::new();
-            }
-        }
-        let name = reference.name.replace(OWN_PATH, own_path).replace('\\', "/").to_lowercase();
-        let name = name.rsplit("./").next().unwrap_or_default().rsplit("//").next().unwrap_or_default();
-        let name = name.trim_start_matches('/');
-        let paths = self.by_name.get(file_name(name)).into_iter().flatten().copied();
-        let has_folders = name.contains('/');
-        paths.filter(|path| !has_folders || ends_alike(&path.to_lowercase(), name)).collect()
-    }
-}
-
-/// A name may start within the package, or above its root.
-fn ends_alike(path: &str, name: &str) -> bool {
-    path.ends_with(name) || name.ends_with(path)
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
 }
 
 impl<'a> Source<'a> {
     /// `None` if the file can reach none of the targets.
     fn read(file: &'a File, targets: &Targets, names: Option<&AhoCorasick>, facts: &Facts) -> Option<Self> {
         let (name, contents) = (file_name(&file.path), &file.contents[..]);
-        let spells_a_name = || names.is_none_or(|names| names.is_match(contents));
-        let unparsed = |text: &str| Some(Self { file, code: None, words: mentions(text, targets) });
+        let unparsed = |words: Vec<Reference>| Some(Self { file, code: None, words });
+        let text = || String::from_utf8_lossy(contents);
+        if file.mode == Mode::Link {
+            // Whatever is done with the link is done with its target.
+            return unparsed(vec![Reference { name: text().into_owned(), how: Use::Reads }]);
+        }
         if name == "package.json" {
-            let json = parse_json(contents).ok()?;
-            return unparsed(
-                &MANIFEST_FIELDS.map(|field| json.get(field).map(Value::to_string).unwrap_or_default()).join(" "),
-            );
+            return unparsed(manifest_references(&parse_json(contents).ok()?, targets));
         }
         let is_shell = SHELL_EXTENSIONS.contains(&extension(name)) || name.eq_ignore_ascii_case("makefile");
         if Dialect::of(file).is_none() && (is_shell || contents.starts_with(b"#!")) {
-            return spells_a_name().then(|| unparsed(&String::from_utf8_lossy(contents)))?;
+            return unparsed(words_that_name_files(&text(), targets));
         }
-        let parsed = match targets.by_path.contains_key(file.path.as_str()) {
-            true => facts.changed_code(file, false),
-            false if starts_as_json(contents) || !(spells_a_name() || MAY_REACH_FILES.is_match(contents)) => {
-                return None;
-            }
-            false => facts.code(file, Detail::default()),
+        let may_reach = || names.is_none_or(|names| names.is_match(contents)) || MAY_REACH_FILES.is_match(contents);
+        let parsed = match targets.get(&file.path) {
+            Some(_) => facts.changed_code(file, false),
+            None if starts_as_json(contents) || !may_reach() => return None,
+            None => facts.code(file, Detail::default()),
         };
         match parsed {
             Ok(code) => Some(Self { file, code: Some(code?), words: Vec::new() }),
-            Err(_) => unparsed(&String::from_utf8_lossy(contents)),
+            Err(_) => unparsed(words_that_name_files(&text(), targets)),
         }
+    }
+
+    fn loader(&self) -> Loader {
+        self.code.as_ref().map_or(Loader::Node, |code| code.dialect.loader())
+    }
+
+    fn references(&self) -> impl Iterator<Item = &Reference> {
+        self.code.iter().flat_map(|code| &code.program.references).chain(&self.words)
     }
 }
 
-/// The words of a text that are the name of a changed file.
-fn mentions(text: &str, targets: &Targets) -> Vec<Reference> {
-    let words = text.split(|c: char| c.is_whitespace() || "\"'`;&|()<>=,:/\\".contains(c));
-    let names: HashSet<_> = words.filter(|word| targets.by_name.contains_key(&word.to_lowercase())).collect();
-    names.into_iter().map(|name| Reference { name: name.to_owned(), how: Use::Mentions }).collect()
+/// A manifest's entry points are imports, and its scripts are command lines.
+fn manifest_references(json: &Value, targets: &Targets) -> Vec<Reference> {
+    let mut references = Vec::new();
+    let mut pending: Vec<_> = ENTRY_FIELDS.iter().filter_map(|field| json.get(field)).collect();
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(path) => references.push(Reference { name: format!("./{path}"), how: Use::Imports }),
+            Value::Array(values) => pending.extend(values),
+            Value::Object(values) => pending.extend(values.values()),
+            _ => {}
+        }
+    }
+    for command in json["scripts"].as_object().into_iter().flat_map(|scripts| scripts.values()) {
+        references.extend(words_that_name_files(command.as_str().unwrap_or_default(), targets));
+    }
+    references
+}
+
+fn words_that_name_files(text: &str, targets: &Targets) -> Vec<Reference> {
+    let names = command_words(text).filter(|(word, _)| targets.key(word).is_some());
+    names.map(|(name, how)| Reference { name: name.to_owned(), how }).collect()
 }

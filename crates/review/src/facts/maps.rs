@@ -58,7 +58,11 @@ impl Facts<'_> {
     }
 
     pub(super) fn has_map(&self, built: &File) -> bool {
-        Link::find(&built.path, &built.contents).is_some() || self.new.file(&format!("{}.map", built.path)).is_some()
+        match Link::find(&built.path, &built.contents) {
+            Some(Link::Inline(_)) => true,
+            Some(Link::File(path)) => self.new.file(&path).is_some(),
+            None => self.new.file(&format!("{}.map", built.path)).is_some(),
+        }
     }
 
     /// Sorts built files of the new package by their map, so that work on a map that many share is done once.

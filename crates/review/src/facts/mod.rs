@@ -3,20 +3,24 @@
 
 mod code;
 mod graph;
+mod loaded;
 mod maps;
+mod redirects;
 pub(crate) mod resolve;
 mod table;
+mod targets;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use shipdiff_archive::{File, Snapshot};
 
-use self::table::{Content, Table};
+use self::table::{Content, FileId, Table};
 pub(crate) use self::{
     code::{Code, may_hide_a_script},
-    graph::{Edge, Graph, Redirect},
+    graph::{Edge, Graph},
     maps::{MapFile, ParsedMap},
+    redirects::Redirect,
 };
 use crate::{
     program::{Detail, Dialect, Program},
@@ -28,6 +32,8 @@ pub(crate) struct Facts<'a> {
     runner: &'a dyn Runner,
     new: &'a Snapshot,
     programs: Table<(Dialect, Content), Result<Arc<Program>, Failure>>,
+    /// What each file turned out to be, which spares hashing it for every question.
+    files: Table<(FileId, Option<Dialect>), Result<Option<Code>, Failure>>,
     maps: Table<Content, Result<Arc<ParsedMap>, String>>,
     inline_maps: Table<Content, Result<Bytes, String>>,
     records: Table<String, Arc<[Fault]>>,
@@ -39,6 +45,7 @@ impl<'a> Facts<'a> {
             runner,
             new,
             programs: Table::default(),
+            files: Table::default(),
             maps: Table::default(),
             inline_maps: Table::default(),
             records: Table::default(),

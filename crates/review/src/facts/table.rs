@@ -7,6 +7,7 @@ use std::{
 
 use bytes::Bytes;
 use foldhash::HashMap;
+use shipdiff_archive::File;
 
 /// A file's bytes as a key. Two files with the same bytes are one key.
 #[derive(Clone, Eq)]
@@ -21,6 +22,16 @@ impl PartialEq for Content {
 impl Hash for Content {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.hash(state);
+    }
+}
+
+/// A file of either snapshot, by its address. Both outlive the table.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct FileId(usize);
+
+impl FileId {
+    pub fn of(file: &File) -> Self {
+        Self(std::ptr::from_ref(file).addr())
     }
 }
 

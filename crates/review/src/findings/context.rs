@@ -1,5 +1,7 @@
 //! What every rule looks at.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 use shipdiff_archive::{Ecosystem, Snapshot};
 use shipdiff_diff::Change;
@@ -10,6 +12,7 @@ use crate::{
     facts::{Code, Facts, Graph},
     manifest::{self, Entry, Manifest, ManifestChange},
     parallel::map_changes,
+    program::references::Loader,
     script::Failure,
 };
 
@@ -96,17 +99,26 @@ impl<'a> Context<'a> {
         Self { subject, changes, facts, old, new, manifest_changes, code, unparsed }
     }
 
-    /// A file of another name that does not parse is taken for no script, unless a script loads it. The graph is built
-    /// here only if there is such a file and the caller has none.
+    /// Examines each file in the language of whatever runs it. Without the caller's graph, one is built only if some
+    /// file could be affected.
     pub fn add_loaded_files(&mut self, graph: Option<&Graph>) {
-        let files = self.changes.iter().filter_map(|change| change.new());
-        let doubtful: Vec<_> = files.filter_map(|file| Some((file, self.facts.failure_as_script(file)?))).collect();
-        let own_graph =
-            (graph.is_none() && !doubtful.is_empty()).then(|| Graph::new(self.subject, self.changes, self.facts));
-        let Some(graph) = graph.or(own_graph.as_ref()) else { return };
-        for (file, failure) in doubtful {
-            if graph.edge_to(&file.path).is_some_and(|edge| edge.is_loaded) {
-                self.unparsed.push((&file.path, failure));
+        let has_python = self.new.files.files().iter().any(|file| file.path.ends_with(".py"));
+        let loaders = if has_python { &[Loader::Node, Loader::Python][..] } else { &[Loader::Node] };
+        let (subject, changes, facts) = (self.subject, self.changes, self.facts);
+        let own_graph = OnceCell::new();
+        for &change in changes {
+            let Some(file) = change.new() else { continue };
+            for &loader in loaders {
+                let is_run = |graph: &Graph| graph.edge_to(&file.path).is_some_and(|edge| edge.is_run_by(loader));
+                if graph.is_some_and(|graph| !is_run(graph)) || !facts.is_unexamined_for(file, loader) {
+                    continue;
+                }
+                if graph.is_some() || is_run(own_graph.get_or_init(|| Graph::new(subject, changes, facts))) {
+                    match facts.code_for(file, loader) {
+                        Ok(new) => self.code.push(ChangedCode { change, new }),
+                        Err(failure) => self.unparsed.push((&file.path, failure)),
+                    }
+                }
             }
         }
     }

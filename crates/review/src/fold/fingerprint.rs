@@ -28,8 +28,8 @@ use crate::{
 
 /// With less, an inserted `not` would match one inserted anywhere else.
 const CONTEXT_WORDS: usize = 2;
-/// How far beyond an edit's lines its context is looked for.
-const CONTEXT_BYTES: usize = 160;
+/// How far beyond an edit's lines its context is looked for, at first and at the most.
+const CONTEXT_BYTES: [usize; 2] = [100, 2500];
 /// A section with a larger edit is only ever the same as one that is equal byte for byte.
 const MAX_EDIT_BYTES: usize = 4 << 20;
 
@@ -39,6 +39,8 @@ pub(crate) struct EditFingerprints {
     pub(super) fingerprints: Vec<Fingerprint>,
     /// Set if some of it is the version or a reference, which count as shown.
     pub(super) renaming: Option<FoldReason>,
+    /// Set if no other edit can stand for it, as for one that moves a shebang.
+    pub(super) is_unique: bool,
     /// Lines of the new side whose unchanged text it moves into or out of a literal or a comment.
     pub(super) reinterprets: Option<Range<usize>>,
 }
@@ -145,7 +147,7 @@ impl Sides<'_> {
     fn of_edit(&self, bytes: &Edit) -> EditFingerprints {
         // An edit that shares nothing with another file must have no unexplained blank either.
         let lenient = self.compare(bytes, Blanks::Meaningful);
-        if lenient.fingerprints.is_empty() { self.compare(bytes, Blanks::All) } else { lenient }
+        if lenient.fingerprints.is_empty() && !lenient.is_unique { self.compare(bytes, Blanks::All) } else { lenient }
     }
 
     fn compare(&self, bytes: &Edit, blanks: Blanks) -> EditFingerprints {
@@ -155,9 +157,14 @@ impl Sides<'_> {
         if stretches.is_empty() {
             return EditFingerprints { renaming, ..Default::default() };
         }
-        let around = |range: Range<usize>| self.new.words(range, blanks, self.names);
-        let before = around(bytes.new.start.saturating_sub(CONTEXT_BYTES)..bytes.new.start);
-        let after = around(bytes.new.end..self.new.text.len().min(bytes.new.end + CONTEXT_BYTES));
+        let is_at_shebang =
+            bytes.new.start == 0 && [&self.old, &self.new].iter().any(|side| side.text.starts_with(b"#!"));
+        let end = self.new.text.len();
+        let before = self.context(|reach| bytes.new.start.saturating_sub(reach)..bytes.new.start, blanks);
+        let after = self.context(|reach| bytes.new.end..end.min(bytes.new.end + reach), blanks);
+        let (Some(before), Some(after), false) = (before, after, is_at_shebang) else {
+            return EditFingerprints { is_unique: true, ..Default::default() };
+        };
         let new = [&before[..], &added, &after].concat();
         let is_prose = self.is_prose(&removed, &added, &before);
         let fingerprint = |stretch: Edit| {
@@ -167,8 +174,17 @@ impl Sides<'_> {
         EditFingerprints {
             fingerprints: stretches.into_iter().map(fingerprint).collect(),
             renaming,
-            reinterprets: None,
+            ..Default::default()
         }
+    }
+
+    /// The words in a `window` that is wide enough to hold the context, or that reaches the file's edge.
+    fn context(&self, window: impl Fn(usize) -> Range<usize>, blanks: Blanks) -> Option<Vec<Word<'_>>> {
+        CONTEXT_BYTES.into_iter().find_map(|reach| {
+            let words = self.new.words(window(reach), blanks, self.names);
+            let is_enough = words.iter().filter(|word| !word.is_blank()).count() >= CONTEXT_WORDS;
+            (is_enough || window(reach).len() < reach).then_some(words)
+        })
     }
 
     /// The stretches of words that differ, but for the names that change throughout the release.

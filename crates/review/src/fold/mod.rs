@@ -2,6 +2,7 @@
 
 mod fingerprint;
 mod names;
+mod place;
 mod references;
 mod reinterpretation;
 mod sharing;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub(crate) use fingerprint::{EditFingerprints, Input, fingerprints};
 pub(crate) use names::Names;
+pub(crate) use place::place_matters;
 use serde::{Deserialize, Serialize};
 pub(crate) use sharing::explain;
 use shipdiff_diff::extension;

@@ -28,7 +28,7 @@ pub(super) enum Renaming {
 
 pub(crate) struct Names<'a> {
     pub(super) package: &'a str,
-    pub(super) old: &'a Snapshot,
+    pub old: &'a Snapshot,
     pub(super) new: &'a Snapshot,
     /// Whether a path holds either version, so that code could pick a file by it.
     pub(super) version_names_a_file: bool,

@@ -10,7 +10,7 @@
 
 use std::ops::Range;
 
-use shipdiff_diff::{Edit, words};
+use shipdiff_diff::{Edit, Lines, words};
 
 use super::words::Side;
 use crate::program::tokens::Class;
@@ -63,7 +63,8 @@ fn differing_bytes(old: &Side, new: &Side, gap: &Edit) -> Option<Range<usize>> {
 
 /// Whether a report might leave out unchanged parts of the edit's lines, while its code is not the same.
 fn is_shortened(old: &Side, new: &Side, edit: &Edit) -> bool {
-    let has_long_line = new.text[edit.new.clone()].split(|byte| *byte == b'\n').any(|line| line.len() > MIN_LINE_BYTES);
+    let lines = Lines::new(&new.text[edit.new.clone()]);
+    let has_long_line = (0..lines.len()).any(|index| lines.get(index).len() > MIN_LINE_BYTES);
     has_long_line && !edit.old.is_empty() && code_of(old, edit.old.clone()) != code_of(new, edit.new.clone())
 }
 

@@ -100,7 +100,7 @@ impl<'a> Shown<'a> {
         let mut marks = Vec::new();
         for (edit, found) in part.edits.iter().enumerate() {
             let id = EditId { file, part: index, edit };
-            let places = if found.reinterprets.is_some() { None } else { self.find_all(found, id) };
+            let places = if found.is_unique || found.reinterprets.is_some() { None } else { self.find_all(found, id) };
             let fold = places.as_ref().and_then(|places| match places.first() {
                 Some(first) => Some(Fold::same_change(&self.files[first.file].path)),
                 None => found.renaming.map(Fold::new),

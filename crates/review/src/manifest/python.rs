@@ -2,7 +2,7 @@
 
 use mailparse::MailHeader;
 use shipdiff_archive::{File, Snapshot};
-use shipdiff_model::python::{Requirement, RequirementError};
+use shipdiff_model::python::{Requirement, RequirementError, normalize_name};
 
 use super::{Field, Manifest, Source};
 use crate::record::dist_info_file;
@@ -143,6 +143,17 @@ fn add_requirement(line: &str, extra: Option<&str>, path: &str, manifest: &mut M
     let field = |is_extra| if is_extra { Field::ExtraDependency } else { Field::Dependency };
     let requirement = match Requirement::parse(line) {
         Ok(requirement) => requirement,
+        // Only a requirements file can name an archive. In metadata, `a.zip` is a package like any other.
+        Err(RequirementError::Archive) if !line.contains(['@', '/']) => {
+            let name = normalize_name(line.split(['[', ';', ' ']).next().unwrap_or(line));
+            return manifest.add(
+                field(extra.is_some()),
+                &name,
+                "",
+                path,
+                Source::Registry { name: name.clone(), version: None },
+            );
+        }
         Err(error) => return add_unreadable(line, &error, field(extra.is_some()), path, manifest),
     };
     let source = if requirement.is_url() {
@@ -162,7 +173,7 @@ fn add_unreadable(line: &str, error: &RequirementError, field: Field, path: &str
     if manifest.error.is_none() {
         manifest.error = Some((path.to_owned(), format!("`{line:.60}` is not a requirement: {error}")));
     }
-    if line.contains(['@', '/']) || *error == RequirementError::Archive {
+    if line.contains(['@', '/']) {
         manifest.add(field, line, line, path, Source::Elsewhere);
     } else {
         manifest.add(field, line, "", path, Source::Registry { name: line.to_owned(), version: None });

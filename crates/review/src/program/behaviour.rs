@@ -62,6 +62,13 @@ pub(crate) struct Behaviour {
     pub hosts: Vec<Sighting<String>>,
 }
 
+impl Behaviour {
+    pub fn offsets_mut(&mut self) -> impl Iterator<Item = &mut usize> {
+        let named = self.capabilities.values_mut().chain(&mut self.hosts).map(|sighting| &mut sighting.offset);
+        named.chain(self.obfuscation.iter_mut().map(|sighting| &mut sighting.offset))
+    }
+}
+
 /// What a call does with its arguments.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum CallRole {
@@ -129,7 +136,10 @@ impl<'a> Observer<'a> {
                 hosts.push(Sighting { what: host.to_owned(), offset: range.start });
             }
         }
-        if value.len() >= MIN_ENCODED_LENGTH && !value.contains(' ') {
+        // Escapes can hide a blank, or be the encoding themselves.
+        let could_be_encoded = |text: &str| text.len() >= MIN_ENCODED_LENGTH && !text.contains(' ');
+        let is_escaped = range.len() != value.len();
+        if could_be_encoded(value) || (is_escaped && self.source.get(range.clone()).is_some_and(could_be_encoded)) {
             self.encoded(value.len(), range);
         }
     }
@@ -153,12 +163,14 @@ impl<'a> Observer<'a> {
         self.open.push(Payload::default());
     }
 
-    pub fn close_assignment(&mut self, name: Option<&'a str>) {
+    pub fn close_assignment(&mut self, names: impl IntoIterator<Item = &'a str>) {
         let payload = self.open.pop().unwrap_or_default();
-        match name {
-            Some(name) if !payload.literals.is_empty() => drop(self.variables.insert(name, payload)),
-            Some(name) if !self.variables.is_empty() => drop(self.variables.remove(name)),
-            _ => {}
+        for name in names {
+            if !payload.literals.is_empty() {
+                self.variables.insert(name, payload.clone());
+            } else if !self.variables.is_empty() {
+                self.variables.remove(name);
+            }
         }
     }
 

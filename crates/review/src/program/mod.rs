@@ -12,7 +12,7 @@ use shipdiff_diff::extension;
 
 use self::{
     behaviour::{Behaviour, Sighting},
-    references::Reference,
+    references::{Loader, Reference},
     tokens::Tokens,
 };
 use crate::{script::Skeleton, syntax::is_declarations};
@@ -25,8 +25,6 @@ pub struct Program {
     pub(crate) tokens: Option<Arc<Tokens>>,
     /// In order.
     pub(crate) references: Vec<Reference>,
-    /// Whether it is Python 2, whose tree the parser had to piece together.
-    pub(crate) is_recovered: bool,
     /// The first place of each word that it uses as a global, as a property or in a string.
     pub(crate) words: Option<Vec<Sighting<String>>>,
     pub(crate) skeleton: Option<Arc<Skeleton>>,
@@ -76,6 +74,10 @@ impl Dialect {
             "pyi" => Self::PythonStub,
             _ => return None,
         })
+    }
+
+    pub fn loader(self) -> Loader {
+        if self.is_python() { Loader::Python } else { Loader::Node }
     }
 
     pub fn is_python(self) -> bool {

@@ -2,25 +2,59 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+
+use crate::syntax::is_document_name;
 
 /// Stands in a name for the path of the file that holds it, as `__filename` does.
 pub(crate) const OWN_PATH: &str = "\0";
 /// No file system has longer names, and only the end of a path is compared.
-const MAX_NAME_BYTES: usize = 1024;
+pub(crate) const MAX_NAME_BYTES: usize = 1024;
 /// How many operands or calls deep a name is put together.
 pub(crate) const MAX_NAME_DEPTH: usize = 32;
 
 /// How code uses a name, from the use that can observe the least of a file to the one that can observe the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Use {
     /// A string has the shape of a file's name. What becomes of it is not known.
     Mentions,
     /// It is a module's specifier, or in Python its dotted name.
     Imports,
+    /// It is a path that is given to an interpreter.
+    Runs(Loader),
     /// It is given to a function that reads bytes.
     Reads,
+}
+
+/// What runs a file decides its language, whatever it is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Loader {
+    Node,
+    Python,
+    Shell,
+}
+
+impl Loader {
+    pub const ALL: [Self; 3] = [Self::Node, Self::Python, Self::Shell];
+
+    pub fn of_command(command: &str) -> Option<Self> {
+        Some(match command.rsplit('/').next()? {
+            "node" | "nodejs" | "bun" => Self::Node,
+            "python" | "python3" => Self::Python,
+            "sh" | "bash" | "dash" | "zsh" | "source" => Self::Shell,
+            _ => return None,
+        })
+    }
+}
+
+/// The words of what may be a command line. In `sh -e <a.txt`, the shell runs `a.txt`.
+pub(crate) fn command_words(text: &str) -> impl Iterator<Item = (&str, Use)> {
+    let is_separator = |c: char| c.is_ascii_whitespace() || "\"'`;&|()<>=,".contains(c);
+    let mut interpreter = None;
+    text.split(is_separator).filter(|word| !word.is_empty() && !word.starts_with('-')).map(move |word| {
+        (word, std::mem::replace(&mut interpreter, Loader::of_command(word)).map_or(Use::Mentions, Use::Runs))
+    })
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,6 +70,7 @@ pub(crate) struct References<'a> {
     found: BTreeSet<Reference>,
     /// The constant end of what each variable was last given. Scopes are ignored.
     variables: HashMap<&'a str, String>,
+    readers: HashSet<&'a str>,
 }
 
 impl<'a> References<'a> {
@@ -47,14 +82,26 @@ impl<'a> References<'a> {
 
     /// Notes the words of a string that look like a file's name. It may be a command line.
     pub fn mention(&mut self, text: &str) {
-        if text.len() > MAX_NAME_BYTES || memchr::memchr2(b'.', b'/', text.as_bytes()).is_none() {
+        if memchr::memchr3(b'.', b'/', b' ', text.as_bytes()).is_none() && !looks_like_file(text) {
             return;
         }
-        for name in text.split(' ').chain(text.contains(' ').then_some(text)) {
-            if looks_like_file(name) {
-                self.add(name, Use::Mentions);
+        for (word, how) in command_words(text) {
+            if how != Use::Mentions || looks_like_file(word) {
+                self.add(word, how);
             }
         }
+        if looks_like_file(text) {
+            self.add(text, Use::Mentions);
+        }
+    }
+
+    /// Notes that `alias` is another name for a function that reads files.
+    pub fn add_reader(&mut self, alias: &'a str) {
+        self.readers.insert(alias);
+    }
+
+    pub fn is_reader(&self, name: &str) -> bool {
+        self.readers.contains(name)
     }
 
     pub fn assign(&mut self, variable: &'a str, value: Option<String>) {
@@ -77,10 +124,12 @@ pub(crate) fn concatenate(left: Option<String>, right: &str) -> String {
     left.filter(|left| left.len() <= MAX_NAME_BYTES).unwrap_or_default() + right
 }
 
-/// Whether it has an extension, or is a path from the root or from the current folder.
+/// Whether it has an extension, is a path from the root or the current folder, or is a name such as `NOTICE`.
 fn looks_like_file(text: &str) -> bool {
     let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_extension = extension.starts_with(|c: char| c.is_ascii_alphabetic())
         && extension.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    is_extension || text.trim_start_matches('.').strip_prefix('/').is_some_and(|rest| !rest.is_empty())
+    is_extension
+        || is_document_name(text.rsplit('/').next().unwrap_or_default())
+        || text.trim_start_matches('.').strip_prefix('/').is_some_and(|rest| !rest.is_empty())
 }

@@ -2,17 +2,18 @@
 
 use foldhash::HashMap;
 use ruff_python_ast::{
-    Alias, AnyNodeRef, Expr, ExprCall, ExprName, ModModule,
+    Alias, AnyNodeRef, Expr, ExprCall, ExprName, FStringPart, ModModule,
+    token::TokenKind,
     visitor::source_order::{SourceOrderVisitor, TraversalSignal},
 };
+use ruff_python_parser::Parsed;
 use ruff_text_size::Ranged;
 
 use crate::program::behaviour::{Behaviour, CallRole, Capability, Obfuscation, Observer};
 
-/// The walk recurses, and this many levels fit on any thread's stack. Python itself refuses 200 nested brackets.
-const MAX_DEPTH: usize = 1000;
 /// A name with more parts than this is none of those that matter here.
 const MAX_NAME_PARTS: usize = 8;
+const MAX_NAME_BYTES: usize = 200;
 /// A list of this many numbers could be character codes.
 const MIN_ENCODED_NUMBERS: usize = 16;
 
@@ -55,18 +56,24 @@ const PROCESS_PREFIXES: [&str; 9] = [
     "asyncio.create_subprocess",
 ];
 
-pub(super) struct TooDeep;
-
-pub(super) fn examine(source: &str, module: &ModModule) -> Result<Behaviour, TooDeep> {
+/// `None` if the tree is deeper than `max_depth`.
+pub(super) fn examine(source: &str, parsed: &Parsed<ModModule>, max_depth: usize) -> Option<Behaviour> {
     let mut examiner = Examiner {
         source,
         observer: Observer::new(source),
         aliases: HashMap::default(),
         parents: Vec::new(),
+        max_depth,
         is_too_deep: false,
     };
-    examiner.visit_body(&module.body);
-    if examiner.is_too_deep { Err(TooDeep) } else { Ok(examiner.observer.behaviour) }
+    examiner.visit_body(&parsed.syntax().body);
+    for token in parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Name) {
+        let spelling = &source[token.range()];
+        if spelling.contains(|c| matches!(c, '\u{ff21}'..='\u{ff5a}' | '\u{1d400}'..='\u{1d6a3}')) {
+            examiner.observer.suspects(token.start().to_usize(), || Obfuscation::LookAlikeName(spelling.to_owned()));
+        }
+    }
+    (!examiner.is_too_deep).then_some(examiner.observer.behaviour)
 }
 
 struct Examiner<'a> {
@@ -75,11 +82,26 @@ struct Examiner<'a> {
     /// What each imported or defined name stands for.
     aliases: HashMap<&'a str, String>,
     parents: Vec<AnyNodeRef<'a>>,
+    max_depth: usize,
     is_too_deep: bool,
 }
 
+/// The text that a call's first argument starts with, if that is a literal of any kind.
 fn first_string(call: &ExprCall) -> Option<&str> {
-    Some(call.arguments.args.first()?.as_string_literal_expr()?.value.to_str())
+    match call.arguments.args.first()? {
+        Expr::StringLiteral(string) => Some(string.value.to_str()),
+        Expr::BytesLiteral(bytes) => str::from_utf8(&bytes.value.iter().next()?.value).ok(),
+        Expr::FString(template) => match template.value.iter().next()? {
+            FStringPart::Literal(string) => Some(&string.value),
+            FStringPart::FString(part) => Some(&part.elements.first()?.as_literal()?.value),
+        },
+        _ => None,
+    }
+}
+
+/// No name that matters is longer, and copying one for each use would be quadratic.
+fn clipped(name: &str) -> &str {
+    &name[..name.floor_char_boundary(MAX_NAME_BYTES)]
 }
 
 /// `c` for `a.b.c` and for `c`.
@@ -97,16 +119,18 @@ impl<'a> Examiner<'a> {
         match expression {
             _ if depth > MAX_NAME_PARTS => None,
             Expr::Name(ExprName { id, .. }) => {
-                Some(self.aliases.get(id.as_str()).cloned().unwrap_or_else(|| format!("builtins.{id}")))
+                Some(self.aliases.get(id.as_str()).cloned().unwrap_or_else(|| format!("builtins.{}", clipped(id))))
             }
-            Expr::Attribute(member) => Some(format!("{}.{}", self.resolve(&member.value, depth + 1)?, member.attr)),
+            Expr::Attribute(member) => {
+                Some(format!("{}.{}", self.resolve(&member.value, depth + 1)?, clipped(&member.attr)))
+            }
             Expr::Call(call) => self.imported_by(call, depth).map(str::to_owned),
             _ => None,
         }
     }
 
     fn imported_by<'c>(&self, call: &'c ExprCall, depth: usize) -> Option<&'c str> {
-        let module = first_string(call)?;
+        let module = clipped(first_string(call)?);
         let function = self.resolve(&call.func, depth + 1)?;
         matches!(function.as_str(), "builtins.__import__" | "importlib.import_module").then_some(module)
     }
@@ -124,7 +148,7 @@ impl<'a> Examiner<'a> {
     /// `prefix` is empty for `import a`, and `m.` for `from m import a`.
     fn import(&mut self, prefix: &str, names: &'a [Alias]) {
         for alias in names {
-            let name = alias.name.as_str();
+            let name = clipped(&alias.name);
             self.reaches(&format!("{prefix}{name}"), alias.start().to_usize());
             let top = name.split('.').next().unwrap_or(name);
             let (bound, target) = alias.asname.as_ref().map_or((top, top), |bound| (bound.as_str(), name));
@@ -135,10 +159,6 @@ impl<'a> Examiner<'a> {
     fn name(&mut self, name: &ExprName) {
         let offset = name.start().to_usize();
         self.observer.variable(&name.id);
-        let spelling = &self.source[name.range];
-        if spelling.contains(|c| matches!(c, '\u{ff21}'..='\u{ff5a}' | '\u{1d400}'..='\u{1d6a3}')) {
-            self.observer.suspects(offset, || Obfuscation::LookAlikeName(spelling.to_owned()));
-        }
         if let Some(full_name) = self.aliases.get(name.id.as_str()).cloned() {
             self.refers_to(&full_name, offset);
         }
@@ -186,21 +206,16 @@ impl<'a> Examiner<'a> {
             AnyNodeRef::StmtImportFrom(import) => {
                 let module = ".".repeat(import.level as usize) + import.module.as_deref().unwrap_or_default();
                 self.reaches(&module, offset);
-                self.import(&format!("{module}."), &import.names);
+                self.import(&format!("{}.", clipped(&module)), &import.names);
             }
-            // A method of that name does not hide a builtin.
-            AnyNodeRef::StmtFunctionDef(function) if self.parents.is_empty() => {
+            // A method of that name does not hide a builtin, and a decorator can give the builtin back.
+            AnyNodeRef::StmtFunctionDef(function) if self.parents.is_empty() && function.decorator_list.is_empty() => {
                 self.aliases.insert(function.name.as_str(), String::new());
             }
-            // This is what is left of Python 2's `exec code`.
-            AnyNodeRef::StmtExpr(statement) if &self.source[statement.range] == "exec" => {
-                self.observer.uses(Capability::Eval, "exec", offset);
-            }
-            AnyNodeRef::StringLiteral(string) => self.observer.string(&string.value, string.range.into()),
+            AnyNodeRef::StringLiteral(string) => self.observer.string(&string.value, string.content_range().into()),
             AnyNodeRef::InterpolatedStringLiteralElement(text) => self.observer.string(&text.value, text.range.into()),
             AnyNodeRef::BytesLiteral(bytes) => {
-                let spelling = self.source[bytes.range].trim_start_matches(['b', 'B', 'r', 'R']);
-                self.observer.string(spelling.trim_matches(['"', '\'']), bytes.range.into());
+                self.observer.string(&self.source[bytes.content_range()], bytes.content_range().into());
             }
             AnyNodeRef::ExprList(list)
                 if list.elts.len() >= MIN_ENCODED_NUMBERS && list.elts[0].is_number_literal_expr() =>
@@ -210,6 +225,7 @@ impl<'a> Examiner<'a> {
             AnyNodeRef::ExprCall(_) | AnyNodeRef::StmtAssign(_) | AnyNodeRef::StmtAnnAssign(_) => self.observer.open(),
             AnyNodeRef::ExprName(name) => self.name(name),
             AnyNodeRef::ExprAttribute(member) => {
+                self.observer.variable(&member.attr);
                 if let Some(object) = self.resolve(&member.value, 1) {
                     self.refers_to(&format!("{object}.{}", member.attr), offset);
                 }
@@ -218,8 +234,8 @@ impl<'a> Examiner<'a> {
         }
     }
 
-    fn assigned(&mut self, target: Option<&'a Expr>) {
-        self.observer.close_assignment(target.and_then(Expr::as_name_expr).map(|name| name.id.as_str()));
+    fn assigned(&mut self, targets: &'a [Expr]) {
+        self.observer.close_assignment(targets.iter().map(last_name).filter(|name| !name.is_empty()));
     }
 }
 
@@ -227,15 +243,15 @@ impl<'a> SourceOrderVisitor<'a> for Examiner<'a> {
     fn enter_node(&mut self, node: AnyNodeRef<'a>) -> TraversalSignal {
         self.enter(node);
         self.parents.push(node);
-        self.is_too_deep |= self.parents.len() > MAX_DEPTH;
+        self.is_too_deep |= self.parents.len() > self.max_depth;
         if self.is_too_deep { TraversalSignal::Skip } else { TraversalSignal::Traverse }
     }
 
     fn leave_node(&mut self, node: AnyNodeRef<'a>) {
         self.parents.pop();
         match node {
-            AnyNodeRef::StmtAssign(assignment) => self.assigned(assignment.targets.first()),
-            AnyNodeRef::StmtAnnAssign(assignment) => self.assigned(Some(&assignment.target)),
+            AnyNodeRef::StmtAssign(assignment) => self.assigned(&assignment.targets),
+            AnyNodeRef::StmtAnnAssign(assignment) => self.assigned(std::slice::from_ref(&assignment.target)),
             AnyNodeRef::ExprCall(call) => self.call(call),
             _ => {}
         }

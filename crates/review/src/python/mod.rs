@@ -1,41 +1,35 @@
 //! Parses Python with ruff's parser.
 
 mod examine;
+mod legacy;
 mod outline;
 
-use std::{
-    borrow::Cow,
-    sync::{Arc, LazyLock},
+use std::{borrow::Cow, sync::Arc};
+
+use ruff_python_ast::{ModModule, PySourceType};
+use ruff_python_parser::{ParseError, ParseErrorType, Parsed, parse_unchecked_source};
+use shipdiff_diff::{Lines, declared_encoding, encoding_named};
+
+use crate::{
+    program::{
+        Program,
+        behaviour::{Capability, Sighting},
+    },
+    script::Failure,
 };
-
-use regex::Regex;
-use ruff_python_ast::PySourceType;
-use shipdiff_diff::{declared_encoding, encoding_named};
-
-use crate::{program::Program, script::Failure};
 
 /// A tree takes some fifty times its source's size.
 const MAX_BYTES: usize = 8 << 20;
-/// The stack that dropping one level of a tree may take.
-const STACK_BYTES_PER_LEVEL: usize = 512;
+/// Walks recurse. This many levels fit on any thread's stack, and few modules have more.
+const USUAL_DEPTH: usize = 300;
+/// Python's own compiler gives up sooner.
+const MAX_DEPTH: usize = 10_000;
+/// The stack that walking one level of a tree may take, and that dropping one may.
+const WALK_BYTES_PER_LEVEL: usize = 4096;
+const DROP_BYTES_PER_LEVEL: usize = 512;
 /// The soft ones and Python 2's statements too.
 const KEYWORDS: &str = "and as assert async await break case class continue def del elif else except exec finally for \
     from global if import in is lambda lazy match nonlocal not or pass print raise return try type while with yield";
-
-/// What Python 2 allows on a line and Python 3 does not. The parser recovers from each and keeps the names around it.
-static PYTHON_2: LazyLock<Regex> = LazyLock::new(|| {
-    let forms = [
-        r"\b(print|exec)(\s+[^\s=.]|[\x22'{\[]|\(.*\)\s*\S)", // print "a"
-        r"\braise\b.*,",                                      // raise Error, "a"
-        r"<>|`",
-        r"\b0\d+\b|\b(0[xX][[:xdigit:]]+|\d+)[lL]\b", // 0777 and 10L
-        r"\b[uU][rR][\x22']|\\[NuU]|\b[bB][\x22'].*[^[:ascii:]]", // ur"a", and escapes that were plain text
-        r"\bdef\s+\w+\s*\((.*,)?\s*\(|\blambda\b[^:]*\(", // def f(a, (b, c))
-        r"\b(async|await|nonlocal)\s*[=,.):(]|\b(True|False)\s*=[^=]|\.async\b", // words that were names
-        r"\bfor\b.*\bin\b.*,",                        // [a for a in 1, 2]
-    ];
-    Regex::new(&forms.join("|")).expect("the pattern is valid")
-});
 
 /// The source as Python reads it. Under `coding: utf-7` a seeming comment runs, so a codec we lack is an error.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Failure> {
@@ -50,39 +44,60 @@ pub(crate) fn parse(source: &str) -> Result<Program, Failure> {
     if source.len() > MAX_BYTES {
         return Err(Failure::Syntax(format!("it is over the limit of {} MiB for Python code", MAX_BYTES >> 20)));
     }
-    let parsed = ruff_python_parser::parse_unchecked_source(source, PySourceType::Python);
-    let Ok(behaviour) = examine::examine(source, parsed.syntax()) else {
-        // The parser grows its own stack as it needs, but dropping a tree recurses too.
-        stacker::grow(parsed.tokens().len() * STACK_BYTES_PER_LEVEL + (1 << 20), || drop(parsed));
-        return Err(Failure::Died("it is nested too deeply to be examined".into()));
-    };
-    if let Some(error) = parsed.errors().first() {
-        let offset = error.location.start().to_usize();
-        if !is_python_2(source, offset) {
-            return Err(Failure::syntax_at(source, offset, &error.error.to_string()));
-        }
-    }
-    let (tokens, references) = outline::outline(source, parsed.syntax(), parsed.tokens());
-    let is_recovered = parsed.has_invalid_syntax();
-    Ok(Program {
-        behaviour,
-        tokens: (!is_recovered).then(|| Arc::new(tokens)),
-        references,
-        is_recovered,
-        ..Program::default()
-    })
+    let parsed = parse_unchecked_source(source, PySourceType::Python);
+    let Some(error) = parsed.errors().first() else { return analyse(source, parsed) };
+    let failure = Failure::syntax_at(source, error.location.start().to_usize(), &error.error.to_string());
+    parse_python_2(source, parsed).unwrap_or(Err(failure))
 }
 
-/// Whether the line of the first error is one that Python 2 explains.
-fn is_python_2(source: &str, error_offset: usize) -> bool {
-    let (before, after) = source.split_at(source.floor_char_boundary(error_offset));
-    let start = before.rfind('\n').map_or(0, |at| at + 1);
-    let line = &source[start..before.len() + after.find('\n').unwrap_or(after.len())];
-    let mixes_tabs = || line.starts_with([' ', '\t']) && source.contains("\n\t") && source.contains("\n ");
-    // The `for` of a list comprehension may stand on an earlier line.
-    let continues_list =
-        || after.starts_with(',') && before.rsplit('[').next().is_some_and(|list| list.contains(" in "));
-    PYTHON_2.is_match(line) || mixes_tabs() || continues_list()
+/// `None` if it is not Python 2 either.
+fn parse_python_2(source: &str, mut recovered: Parsed<ModModule>) -> Option<Result<Program, Failure>> {
+    let expanded = legacy::expand_tabs(source);
+    if expanded != source {
+        discard(std::mem::replace(&mut recovered, parse_unchecked_source(&expanded, PySourceType::Python)));
+    }
+    let rewritten = legacy::rewrite(&expanded, recovered.tokens());
+    discard(recovered);
+    let parsed = parse_unchecked_source(&rewritten.text, PySourceType::Python);
+    // `raise Error, "a"` and `True = 1` leave the tree whole.
+    let is_harmless = |error: &ParseError| {
+        matches!(error.error, ParseErrorType::UnparenthesizedTupleExpression | ParseErrorType::InvalidAssignmentTarget)
+    };
+    if !parsed.errors().iter().all(is_harmless) {
+        discard(parsed);
+        return None;
+    }
+    Some(analyse(&rewritten.text, parsed).map(|mut program| {
+        if let Some(offset) = rewritten.exec {
+            program.behaviour.capabilities.entry(Capability::Eval).or_insert(Sighting { what: "exec".into(), offset });
+        }
+        let (before, after) = (Lines::new(source.as_bytes()), Lines::new(expanded.as_bytes()));
+        for offset in program.behaviour.offsets_mut() {
+            let line = after.index_at(*offset);
+            *offset = before.bytes(line..line).start;
+        }
+        Program { tokens: None, ..program }
+    }))
+}
+
+fn analyse(source: &str, parsed: Parsed<ModModule>) -> Result<Program, Failure> {
+    let walk = |max_depth: usize| {
+        let behaviour = examine::examine(source, &parsed, max_depth)?;
+        let (tokens, references) = outline::outline(source, parsed.syntax(), parsed.tokens());
+        Some(Program { behaviour, tokens: Some(Arc::new(tokens)), references, ..Program::default() })
+    };
+    if let Some(program) = walk(USUAL_DEPTH) {
+        return Ok(program);
+    }
+    let program = stacker::grow(MAX_DEPTH * WALK_BYTES_PER_LEVEL, || walk(MAX_DEPTH));
+    discard(parsed);
+    program.ok_or_else(|| Failure::Died("it is nested too deeply to be examined".into()))
+}
+
+/// The parser grows its own stack as it needs, but dropping a tree of unknown depth recurses too.
+fn discard(parsed: Parsed<ModModule>) {
+    let stack_bytes = parsed.tokens().len() * DROP_BYTES_PER_LEVEL;
+    stacker::maybe_grow(stack_bytes, stack_bytes + (1 << 20), || drop(parsed));
 }
 
 /// Whether two plain names stand side by side before any string could have begun, which no Python allows. Most texts

@@ -10,7 +10,7 @@ use ruff_text_size::{Ranged, TextSize};
 
 use super::examine::last_name;
 use crate::program::{
-    references::{MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate},
+    references::{Loader, MAX_NAME_BYTES, MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate},
     tokens::{Class, Role, Token, Tokens},
 };
 
@@ -57,7 +57,10 @@ impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
                 let module = ".".repeat(import.level as usize) + import.module.as_deref().unwrap_or_default();
                 let dot = if import.module.is_some() { "." } else { "" };
                 self.references.add(&module, Use::Imports);
-                for alias in &import.names {
+                for alias in import.names.iter().filter(|_| module.len() <= MAX_NAME_BYTES) {
+                    if let Some(bound) = alias.asname.as_ref().filter(|_| READERS.contains(&alias.name.as_str())) {
+                        self.references.add_reader(bound.as_str());
+                    }
                     self.references.add(&format!("{module}{dot}{}", alias.name), Use::Imports);
                 }
             }
@@ -108,19 +111,29 @@ impl<'a> Outliner<'a> {
         self.is_value(value);
         for target in targets.iter().filter_map(Expr::as_name_expr) {
             self.references.assign(target.id.as_str(), self.end_of(value, 0));
+            if READERS.contains(&last_name(value)) {
+                self.references.add_reader(target.id.as_str());
+            }
         }
     }
 
     fn call(&mut self, call: &ExprCall) {
         let how = match last_name(&call.func) {
             "import_module" | "__import__" => Use::Imports,
-            name if READERS.contains(&name) => Use::Reads,
-            name if LOADERS.contains(&name) || PATH_FUNCTIONS.contains(&name) => Use::Mentions,
+            name if READERS.contains(&name) || self.references.is_reader(name) => Use::Reads,
+            name if LOADERS.contains(&name) => Use::Runs(Loader::Python),
+            name if PATH_FUNCTIONS.contains(&name) => Use::Mentions,
             _ => return,
         };
         let object = call.func.as_attribute_expr().map(|method| &*method.value);
         let keywords = call.arguments.keywords.iter().map(|keyword| &keyword.value);
-        for operand in call.arguments.args.iter().chain(keywords).chain(object) {
+        // `spec_from_file_location` and its kin take the module's name first.
+        let skipped = usize::from(
+            matches!(how, Use::Runs(_)) && call.arguments.args.len() > 1 && last_name(&call.func) != "run_path",
+        );
+        for operand in
+            call.arguments.args.iter().skip(skipped).chain(keywords.filter(|_| how == Use::Reads)).chain(object)
+        {
             if let Some(name) = self.end_of(operand, 0) {
                 self.references.add(&name, how);
             }

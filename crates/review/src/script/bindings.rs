@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use oxc::{
     ast::{AstKind, ast::*},
     ast_visit::Visit,
-    semantic::{ScopeFlags, ScopeId, Scoping},
+    semantic::{ScopeFlags, ScopeId, Scoping, SymbolId},
     span::{GetSpan, Span},
 };
 
@@ -61,6 +61,8 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
         pinning: 0,
         hoisted: HashSet::default(),
         caught: Vec::new(),
+        given_a_function: HashSet::default(),
+        asked_for_name: Vec::new(),
     };
     collector.visit_program(program);
 
@@ -69,6 +71,11 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
     let is_module = matches!(dialect, Dialect::Module | Dialect::CommonJs)
         || program.body.iter().any(Statement::is_module_declaration);
     let top = scope_number(scoping.root_scope_id());
+    for symbol in collector.asked_for_name {
+        let flags = scoping.symbol_flags(symbol);
+        collector.found.symbols[symbol.index()].is_pinned |=
+            flags.is_function() || flags.is_class() || collector.given_a_function.contains(&symbol);
+    }
     for symbol in &mut collector.found.symbols {
         symbol.is_pinned |= (symbol.scope == top && !is_module) || collector.hoisted.contains(symbol.name.as_str());
     }
@@ -92,6 +99,9 @@ struct Collector<'a, 's> {
     hoisted: HashSet<&'a str>,
     /// The parameters of the `catch` clauses that are open.
     caught: Vec<Option<&'a str>>,
+    /// The variables from which an anonymous function or class takes its name.
+    given_a_function: HashSet<SymbolId>,
+    asked_for_name: Vec<SymbolId>,
 }
 
 impl<'a> Collector<'a, '_> {
@@ -177,12 +187,24 @@ impl<'a> Visit<'a> for Collector<'a, '_> {
                     declaration.declarations.iter().flat_map(|declarator| declarator.id.get_binding_identifiers());
                 self.hoisted.extend(names.map(|id| id.name.as_str()).filter(|name| self.caught.contains(&Some(name))));
             }
+            AstKind::VariableDeclarator(VariableDeclarator { id, init: Some(value), .. })
+                if value.is_anonymous_function_definition() =>
+            {
+                self.given_a_function.extend(id.get_binding_identifier().and_then(|name| name.symbol_id.get()));
+            }
+            AstKind::AssignmentExpression(AssignmentExpression {
+                left: AssignmentTarget::AssignmentTargetIdentifier(name),
+                right,
+                ..
+            }) if right.is_anonymous_function_definition() => {
+                self.given_a_function
+                    .extend(name.reference_id.get().and_then(|id| self.scoping.get_reference(id).symbol_id()));
+            }
             // A function or a class knows what it is called.
             AstKind::StaticMemberExpression(member) if member.property.name == "name" => {
                 let reference = member.object.get_identifier_reference().and_then(|name| name.reference_id.get());
                 if let Some(symbol) = reference.and_then(|id| self.scoping.get_reference(id).symbol_id()) {
-                    let flags = self.scoping.symbol_flags(symbol);
-                    self.found.symbols[symbol.index()].is_pinned |= flags.is_function() || flags.is_class();
+                    self.asked_for_name.push(symbol);
                 }
             }
             AstKind::WithStatement(_) | AstKind::JSXOpeningElement(_) | AstKind::JSXClosingElement(_) => {

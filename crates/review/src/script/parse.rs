@@ -37,7 +37,6 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
     Ok(Program {
         behaviour: examiner.finish(),
         references: references.finish(),
-        is_recovered: false,
         words: detail.with_words.then(|| words(&tree, &scoping)),
         skeleton: detail.with_skeleton.then(print),
         tokens: tokens.map(Arc::new),
@@ -62,6 +61,7 @@ impl<'a> Visit<'a> for Walk<'a, '_> {
     #[inline]
     fn leave_node(&mut self, kind: AstKind<'a>) {
         self.examiner.leave_node(kind);
+        self.references.leave(kind);
     }
 }
 

@@ -6,7 +6,7 @@ use oxc::{
 };
 
 use super::examine::last_name;
-use crate::program::references::{MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate};
+use crate::program::references::{Loader, MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate};
 
 const READERS: [&str; 7] = ["readFile", "readFileSync", "readTextFile", "createReadStream", "open", "openSync", "file"];
 /// Functions whose result ends as their first argument does.
@@ -27,6 +27,8 @@ pub(super) struct ReferenceCollector<'a> {
     references: References<'a>,
     /// The left operand of the last sum, which is only the start of a name.
     partial_sum: Span,
+    /// How many functions with their own `arguments` are open.
+    functions: usize,
 }
 
 impl<'a> ReferenceCollector<'a> {
@@ -43,12 +45,32 @@ impl<'a> ReferenceCollector<'a> {
             AstKind::VariableDeclarator(declarator) => {
                 if let (Some(name), Some(value)) = (declarator.id.get_binding_identifier(), &declarator.init) {
                     self.references.assign(name.name.as_str(), self.end_of(value, 0));
+                    if names_a_reader(value) {
+                        self.references.add_reader(name.name.as_str());
+                    }
                 }
             }
             AstKind::AssignmentExpression(assignment) => {
                 if let Some(name) = assignment.left.get_identifier_name() {
                     self.references.assign(name, self.end_of(&assignment.right, 0));
                 }
+            }
+            AstKind::BindingProperty(property)
+                if property.key.static_name().is_some_and(|key| READERS.contains(&&*key)) =>
+            {
+                property
+                    .value
+                    .get_identifier_name()
+                    .into_iter()
+                    .for_each(|name| self.references.add_reader(name.as_str()));
+            }
+            AstKind::ImportSpecifier(import) if READERS.contains(&import.imported.name().as_str()) => {
+                self.references.add_reader(import.local.name.as_str());
+            }
+            AstKind::Function(_) => self.functions += 1,
+            // CommonJS wraps a module in a function, whose source `arguments.callee` gives.
+            AstKind::IdentifierReference(name) if self.functions == 0 && name.name == "arguments" => {
+                self.references.add(OWN_PATH, Use::Reads);
             }
             AstKind::CallExpression(call) => self.call(call),
             AstKind::ImportExpression(import) => self.add(&import.source, Use::Imports),
@@ -60,6 +82,11 @@ impl<'a> ReferenceCollector<'a> {
         }
     }
 
+    #[inline]
+    pub fn leave(&mut self, kind: AstKind) {
+        self.functions -= usize::from(matches!(kind, AstKind::Function(_)));
+    }
+
     pub fn finish(self) -> Vec<Reference> {
         self.references.finish()
     }
@@ -69,7 +96,9 @@ impl<'a> ReferenceCollector<'a> {
             self.add(module, Use::Imports);
         } else if let Some(path) = call.arguments.first().and_then(Argument::as_expression) {
             match last_name(&call.callee).as_deref() {
-                Some(name) if READERS.contains(&name) => self.add(path, Use::Reads),
+                Some(name) if READERS.contains(&name) || self.references.is_reader(name) => self.add(path, Use::Reads),
+                Some("fork") => self.add(path, Use::Runs(Loader::Node)),
+                Some("spawn" | "spawnSync" | "execFile" | "execFileSync") => self.command(path, call.arguments.get(1)),
                 Some("join" | "resolve") => {
                     if let Some(name) = self.call_end(&call.callee, &call.arguments, 0) {
                         self.references.add(&name, Use::Mentions);
@@ -77,6 +106,15 @@ impl<'a> ReferenceCollector<'a> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// `spawn("sh", ["a.txt"])`.
+    fn command(&mut self, program: &Expression, arguments: Option<&Argument>) {
+        let Some(loader) = self.end_of(program, 0).and_then(|name| Loader::of_command(&name)) else { return };
+        let Some(Argument::ArrayExpression(list)) = arguments else { return };
+        for argument in list.elements.iter().filter_map(ArrayExpressionElement::as_expression) {
+            self.add(argument, Use::Runs(loader));
         }
     }
 
@@ -139,6 +177,15 @@ impl<'a> ReferenceCollector<'a> {
             _ => None,
         }
     }
+}
+
+/// `fs.readFile`, or `promisify(fs.readFile)`.
+fn names_a_reader(value: &Expression) -> bool {
+    let wrapped = match value {
+        Expression::CallExpression(call) => call.arguments.first().and_then(Argument::as_expression),
+        _ => None,
+    };
+    last_name(wrapped.unwrap_or(value)).is_some_and(|name| name.starts_with("read") && READERS.contains(&&*name))
 }
 
 /// A longer string is no part of a name, and is not worth copying.

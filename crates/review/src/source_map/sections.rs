@@ -11,6 +11,7 @@ use super::{Source, SourceMap, resolve};
 use crate::{Fold, FoldReason, Section, ViewKind, syntax::Language};
 
 const MAX_LINKS: usize = 20;
+const MAX_NAME_BYTES: usize = 100;
 /// How many times its size a map's mappings may take as text.
 const MAX_GROWTH: usize = 12;
 
@@ -99,6 +100,11 @@ fn fields(map: &SourceMap, other: &SourceMap, is_added: bool) -> String {
     let mut sources: Vec<_> = map.sources.iter().filter_map(describe).collect();
     sources.sort_unstable();
     text.extend(sources);
+    // A name is an identifier or a key. Anything else could be a payload for code that reads the map after all.
+    let is_plain = |name: &str| name.len() <= MAX_NAME_BYTES && !name.contains(['(', '`', '=', ';', '|', '>', '&']);
+    let mut odd_names: Vec<_> = map.names.iter().map(|name| name.get()).filter(|name| !is_plain(name)).collect();
+    odd_names.sort_unstable();
+    text.extend(odd_names.into_iter().map(|name| format!("name: {name}\n")));
     text
 }
 

@@ -49,6 +49,13 @@ impl Evidence for NotAnalysed<'_> {
     }
 }
 
+/// Python's metadata changes with every release, so a line in it that could never be read is no news.
+fn is_an_old_requirement(reason: &str, context: &Context) -> bool {
+    let was_there =
+        context.old.manifest.error.as_ref().is_some_and(|(path, old)| old == reason && !path.ends_with(".toml"));
+    context.subject.ecosystem == Ecosystem::Pypi && was_there
+}
+
 pub(super) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
     let mut found = Vec::new();
     for (path, failure) in &context.unparsed {
@@ -56,6 +63,7 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
     }
     if let Some((path, reason)) = &context.new.manifest.error
         && context.is_changed(path)
+        && !is_an_old_requirement(reason, context)
     {
         found.push(NotAnalysed { path, cause: Cause::Manifest(reason) });
     }
