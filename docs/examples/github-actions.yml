@@ -5,6 +5,9 @@ on:
 permissions:
   contents: read
   pull-requests: write
+concurrency:
+  group: shipdiff-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
 jobs:
   shipdiff:
     runs-on: ubuntu-latest
@@ -19,9 +22,9 @@ jobs:
           fetch-depth: 0
       - name: Install shipdiff
         env:
-          # Set these two variables to shipdiff's repository and a commit that you trust.
-          REPOSITORY: ${{ vars.SHIPDIFF_REPOSITORY }}
-          REVISION: ${{ vars.SHIPDIFF_REVISION }}
+          # Write shipdiff's repository and a commit that you trust here. A fork's pull request may get no variables.
+          REPOSITORY: https://example.com/shipdiff.git
+          REVISION: PUT-A-COMMIT-HERE
         run: cargo install --locked --git "$REPOSITORY" --rev "$REVISION" shipdiff
       - name: Review the lockfile
         run: |
@@ -39,8 +42,22 @@ jobs:
           # A fork's pull request gets a token that cannot comment.
           CAN_COMMENT: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
         run: |
-          [ -s "$RUNNER_TEMP/review.md" ] || exit 0
-          cat "$RUNNER_TEMP/review.md" >> "$GITHUB_STEP_SUMMARY"
-          if [ "$CAN_COMMENT" = true ]; then
-            gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/review.md"
-          fi
+          review=$RUNNER_TEMP/review.md
+          [ -s "$review" ] || echo "shipdiff could not review this commit. See the job's log." > "$review"
+          cat "$review" >> "$GITHUB_STEP_SUMMARY"
+          [ "$CAN_COMMENT" = true ] || exit 0
+
+          # Every workflow comments as the same bot, so the first line tells which comment is this one's.
+          export MARKER='<!-- shipdiff: package-lock.json -->'
+          { printf '%s\n\n' "$MARKER"; cat "$review"; } > "$RUNNER_TEMP/comment.md"
+          comment() {
+            local issues=repos/$GITHUB_REPOSITORY/issues ids
+            ids=$(gh api --paginate "$issues/$NUMBER/comments" \
+              --jq '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER))) | .id') || return
+            if [ -n "$ids" ]; then
+              gh api --silent --method PATCH "$issues/comments/${ids%%$'\n'*}" --field "body=@$RUNNER_TEMP/comment.md"
+            else
+              gh api --silent --method POST "$issues/$NUMBER/comments" --field "body=@$RUNNER_TEMP/comment.md"
+            fi
+          }
+          comment || echo "::warning::The review could not be posted as a comment. It is in the job summary."

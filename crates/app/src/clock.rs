@@ -12,6 +12,11 @@ pub fn after(wait: Duration) -> i64 {
     now().saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX))
 }
 
+/// Zero for a time that is still to come, as after the clock was set back or on a node whose clock is behind.
+pub fn since(time: i64) -> Duration {
+    Duration::from_millis(now().saturating_sub(time).try_into().unwrap_or(0))
+}
+
 pub fn rfc3339(time: i64) -> String {
     DateTime::from_timestamp_millis(time).unwrap_or_default().to_rfc3339_opts(SecondsFormat::Secs, true)
 }

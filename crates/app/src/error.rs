@@ -42,6 +42,8 @@ pub enum ErrorKind {
     QueueFull,
     /// The database or the blob store failed, or did not answer.
     StoreUnavailable,
+    /// A script worker could not start or finish, through no fault of the script.
+    WorkerUnavailable,
     /// Something stored is missing or altered. It has been discarded, so that it will be made again.
     Damaged,
     Internal,
@@ -52,7 +54,7 @@ impl ErrorKind {
     pub fn retry_after(self) -> Option<Duration> {
         match self {
             Self::TooMany(wait) | Self::RegistryThrottled(wait) => Some(wait),
-            Self::QueueFull | Self::StoreUnavailable => Some(Duration::from_secs(5)),
+            Self::QueueFull | Self::StoreUnavailable | Self::WorkerUnavailable => Some(Duration::from_secs(5)),
             Self::NotReady | Self::Damaged => Some(Duration::from_secs(2)),
             _ => None,
         }

@@ -1,5 +1,7 @@
 //! A file of findings that a team has looked at and accepted.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde::Deserialize;
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{PackageId, Spec, Wanted, lockfile};
@@ -22,6 +24,8 @@ struct Entry {
     version: String,
     rule: Rule,
     reason: String,
+    #[serde(skip)]
+    is_used: AtomicBool,
 }
 
 impl Policy {
@@ -53,10 +57,16 @@ impl Policy {
         for (_, entry) in
             self.0.iter().filter(|(package, entry)| *package == id && id.is_same_version(&entry.version, version))
         {
-            findings
-                .iter_mut()
-                .filter(|it| it.rule == entry.rule)
-                .for_each(|it| it.accepted = Some(entry.reason.clone()));
+            for finding in findings.iter_mut().filter(|finding| finding.rule == entry.rule) {
+                finding.accepted = Some(entry.reason.clone());
+                entry.is_used.store(true, Ordering::Relaxed);
+            }
         }
+    }
+
+    /// Describes each entry that has accepted no finding so far.
+    pub fn unused(&self) -> impl Iterator<Item = String> {
+        let unused = self.0.iter().filter(|(_, entry)| !entry.is_used.load(Ordering::Relaxed));
+        unused.map(|(_, entry)| format!("{} in {} {}", entry.rule, entry.package, entry.version))
     }
 }

@@ -2,14 +2,19 @@
 
 mod bots;
 mod cli;
+mod examples;
+mod faults;
 mod findings;
+mod interruptions;
 mod isolation;
 mod layers;
 mod limits;
+mod local_sides;
 mod lockfiles;
 mod manifests;
 mod nodes;
 mod operations;
+mod packer_quirks;
 mod pypi;
 mod queries;
 mod reference_pages;

@@ -22,6 +22,7 @@ mod http;
 pub mod lockfile;
 mod npm;
 mod package;
+mod previous;
 mod pypi;
 mod registries;
 mod rules;

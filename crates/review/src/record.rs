@@ -50,8 +50,13 @@ pub(crate) fn faults(record: &File, wheel: &Snapshot) -> Vec<Fault> {
     let is_exempt =
         |path: &str| path.strip_prefix(&record.path).is_some_and(|rest| ["", ".jws", ".p7s"].contains(&rest));
     let (mut faults, mut listed) = (Vec::new(), HashSet::default());
+    let mut seen_rows = HashSet::default();
     for row in &rows {
         let fields: Vec<&str> = row.iter().collect();
+        // A packer that adds a file twice repeats its row, which claims nothing new.
+        if !seen_rows.insert(fields.clone()) {
+            continue;
+        }
         let Some((&path, claims)) = fields.split_first() else { continue };
         let kind = match (claims, wheel.file(path)) {
             _ if !listed.insert(path) => FaultKind::ListedTwice,

@@ -6,10 +6,10 @@ use shipdiff_diff::{Options, Whitespace, patch};
 use shipdiff_review::findings::{Finding, Outcome};
 
 use super::{
-    gate::GateArgs,
+    gate::{self, GateArgs},
     local::Reading,
     sides,
-    terminal::{Terminal, TerminalArgs},
+    terminal::{Terminal, TerminalArgs, note},
     warn,
 };
 use crate::{
@@ -93,22 +93,28 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let pair = sides::read(&args.from, args.to.as_deref(), reading, settings)?;
     let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
     let options = Options { context: args.unified, whitespace };
-    let (workers, to) = (Workers::default(), &pair.to.side);
-    let accept = |findings: &mut [Finding]| policy.apply(to.ecosystem, &to.name, &to.version, findings);
+    let to = &pair.to.side;
+    let accept = |findings: &mut [Finding]| {
+        policy.apply(to.ecosystem, &to.name, &to.version, findings);
+        gate::warn_of_unused(&policy);
+    };
     let findings = if matches!(format, Format::Patch | Format::Stat) {
         describe(&pair);
         match format {
             Format::Patch => write_patch(&pair, &filter, options, args.binary, &terminal)?,
             _ => terminal.show(|out| report::stat::write(&pair.changes(&filter), whitespace, terminal.style, out))?,
         }
-        let mut findings = if args.gate.is_set() { pair.assess(&workers).findings } else { Vec::new() };
-        accept(&mut findings);
+        let mut findings = Vec::new();
+        if args.gate.is_set() {
+            findings = Workers::scope(|workers| pair.assess(workers))?.findings;
+            accept(&mut findings);
+        }
         if args.gate.is_met(Outcome::of(&findings), &findings) {
-            eprint!("{}", report::findings::text(Outcome::of(&findings), &findings, Style::Plain));
+            note(report::findings::text(Outcome::of(&findings), &findings, Style::Plain).trim_end());
         }
         findings
     } else {
-        let mut comparison = pair.review(&filter, whitespace, &workers);
+        let mut comparison = Workers::scope(|workers| pair.review(&filter, whitespace, workers))?;
         accept(&mut comparison.summary.findings);
         comparison.summary.outcome = Outcome::of(&comparison.summary.findings);
         let Comparison { summary, files } = &comparison;
@@ -154,10 +160,10 @@ fn write_patch(
 /// Says on standard error what a patch or a table has no place for.
 fn describe(Pair { from, to }: &Pair) {
     if to.side.pick.is_some() {
-        eprintln!("{}", printable(&Side::title(&from.side, &to.side)));
+        note(&printable(&Side::title(&from.side, &to.side)));
     }
     for side in [&from.side, &to.side] {
-        side.remarks().iter().for_each(|remark| eprintln!("note: {}", printable(remark)));
+        side.remarks().iter().for_each(|remark| note(&format!("note: {}", printable(remark))));
         for oddity in side.oddities.iter().filter(|it| it.ambiguous) {
             let place = side.artifact.iter().chain(&oddity.path).map(|it| format!("{it}: ")).collect::<String>();
             warn(&format!("{place}{}", oddity.message));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use shipdiff_review::findings::{Finding, Outcome, Severity};
 
-use super::local;
+use super::{local, warn};
 use crate::{
     error::{Error, Result},
     policy::Policy,
@@ -47,5 +47,12 @@ impl GateArgs {
             Some(Threshold::Medium) => Severity::Medium,
         };
         outcome == Outcome::Incomplete || findings.into_iter().any(|it| it.severity >= least && it.accepted.is_none())
+    }
+}
+
+/// Names the entries that accepted nothing, which are out of date or mistyped. The policy must have been applied.
+pub fn warn_of_unused(policy: &Policy) {
+    for entry in policy.unused() {
+        warn(&format!("the policy's entry for {entry} matches nothing"));
     }
 }

@@ -75,6 +75,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     })?;
     bar.finish_and_clear();
     report.apply(&policy);
+    super::gate::warn_of_unused(&policy);
 
     let terminal = Terminal::new(&args.terminal);
     terminal.show(|out| match args.format {

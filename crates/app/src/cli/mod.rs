@@ -73,7 +73,9 @@ pub fn main() -> ExitCode {
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Diff(args) => diff::run(&args, &settings),
-        Command::Lock(args) => lock::run(&args, &settings),
+        Command::Lock(args) => {
+            lock::run(&args, &settings).and_then(|status| isolation::check_uninterrupted().map(|()| status))
+        }
         Command::Serve(args) => serve::run(args, &settings).map(done),
         Command::Watch(command) => watch::run(command, &settings).map(done),
         Command::Cache(CacheCommand::Clean) => storage::clean(&settings).map(done),
@@ -83,8 +85,10 @@ pub fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell).map(done),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {}", printable(&error.message));
-        error.hint.iter().for_each(|hint| eprintln!("hint: {}", printable(hint)));
+        terminal::note(&format!("error: {}", printable(&error.message)));
+        if let Some(hint) = &error.hint {
+            terminal::note(&format!("hint: {}", printable(hint)));
+        }
         ExitCode::from(2)
     })
 }
@@ -113,5 +117,5 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 fn warn(message: &str) {
-    eprintln!("warning: {}", printable(message));
+    terminal::note(&format!("warning: {}", printable(message)));
 }

@@ -75,7 +75,7 @@ pub fn run(args: Args, settings: &Settings) -> Result<()> {
         let watcher = Watcher::new(service, args.watching.clone(), settings.link_base(Some(address))?)?;
         let (_tasks, stop) = (watcher.start(), stop_requested());
         let clients = Clients::new(&args.clients, args.public || !is_local);
-        println!("shipdiff is listening on http://{address}");
+        super::terminal::print_line(&format!("shipdiff is listening on http://{address}"))?;
         http::serve(listener, http::router(watcher, access, &clients), clients, stop).await;
         Ok(())
     })
@@ -96,7 +96,7 @@ fn kept_admin_token(folder: &Path) -> Result<String> {
     let token = hex::encode(random::<24>()?);
     let written = fs::create_dir_all(folder).and_then(|()| writeln!(create_private_file(&path)?, "{token}"));
     written.map_err(|error| Error::internal(&format!("{} cannot be written", path.display()), error))?;
-    eprintln!("The admin token, shown only now and kept in {}: {token}", path.display());
+    super::terminal::note(&format!("The admin token, shown only now and kept in {}: {token}", path.display()));
     Ok(token)
 }
 

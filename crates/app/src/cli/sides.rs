@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Ambient, Spec, Wanted};
+use shipdiff_registry::{Ambient, Artifact, PackageId, Spec, Wanted, choose_artifacts};
 
 use super::{
     block_on,
@@ -12,9 +12,9 @@ use super::{
     storage,
 };
 use crate::{
-    comparison::{Package, Pair},
+    comparison::{Package, Pair, Side},
     error::{Error, Result},
-    service::{Request, Service, Target},
+    service::{Choice, Freshness, Request, Service, Sides, Target},
     settings::Settings,
 };
 
@@ -31,6 +31,10 @@ pub fn read(from: &str, to: Option<&str>, reading: Reading, settings: &Settings)
         (Argument::Local(from), Argument::Local(to)) => {
             let (from, to) = rayon::join(|| local::read(&from, reading), || local::read(&to, reading));
             return Ok(Pair { from: from?, to: to? });
+        }
+        (Argument::Published(Target { package, version: Wanted::Previous, .. }), Argument::Local(path)) => {
+            let to = local::read(&path, Reading { ecosystem: ecosystem.or(Some(package.ecosystem)), ..reading })?;
+            return Ok(Pair { from: fetch_release_before(&package, &to.side, settings)?, to });
         }
         mixed => mixed,
     };
@@ -65,6 +69,33 @@ fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
         storage::tidy(&service.store, settings).await;
         pair
     })
+}
+
+/// The published release that comes before a local package, or else the empty package.
+fn fetch_release_before(package: &PackageId, local: &Side, settings: &Settings) -> Result<Package> {
+    let file_name = local.artifact.as_deref().unwrap_or_default();
+    if !package.is_valid_version(&local.version) {
+        return Err(Error::bad_request(format!("{file_name} states no valid version, so no release comes before it"))
+            .with_hint(format!("name the release to compare with, as in {}@latest", package.name)));
+    }
+    let downloads = Downloads::new();
+    block_on(async {
+        let service = Service::open(settings, Ambient::All).await?;
+        let listing = service.listings.get(package, Freshness::Now).await?;
+        let Some(release) = listing.release_before(&local.version) else { return Ok(Package::nothing(local)) };
+        let like = Artifact { file_name: file_name.to_owned(), pick: pick_of(file_name), ..Artifact::default() };
+        let files = release.candidates(package, None)?;
+        let closest = choose_artifacts(package, &files, &[&like]).0.unwrap_or(files[0]);
+        let archive = service.archives.fetch(Choice::new(package, release, closest), &downloads.progress()).await?;
+        let pair = service.unpacker.read_pair(&Sides { from: None, to: archive }).await;
+        storage::tidy(&service.store, settings).await;
+        Ok(pair?.to)
+    })
+}
+
+/// What would pick a local file, were it published: a wheel's tags, and otherwise `sdist`.
+fn pick_of(file_name: &str) -> Option<String> {
+    if file_name.ends_with(".whl") { file_name.splitn(3, '-').nth(2).map(str::to_owned) } else { Some("sdist".into()) }
 }
 
 fn parse(from: &str, to: Option<&str>, ecosystem: Option<Ecosystem>) -> Result<(Argument, Argument)> {
@@ -112,5 +143,10 @@ fn names_package(text: &str) -> bool {
 fn is_local(text: &str) -> bool {
     // `1.0__py3-none-any.whl` picks a file of a release, unless there is such a file here.
     let is_archive = Ecosystem::of_archive_name(text).is_some() && (!text.contains("__") || Path::new(text).exists());
-    text.starts_with(['.', '/']) || is_archive
+    text.starts_with(['.', '/']) || is_archive || is_windows_path(text)
+}
+
+/// No spec has a backslash or a prefix of one letter, so these mean a path on every system.
+fn is_windows_path(text: &str) -> bool {
+    text.contains('\\') || matches!(text.as_bytes(), [drive, b':', ..] if drive.is_ascii_alphabetic())
 }

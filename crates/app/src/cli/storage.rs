@@ -4,7 +4,7 @@ use std::path::Path;
 
 use shipdiff_archive::ByteSize;
 
-use super::{block_on, warn};
+use super::{block_on, terminal::print_line, warn};
 use crate::{
     error::{Error, Result},
     plural::count,
@@ -55,14 +55,12 @@ async fn copy(from: &Location, to: &Location) -> Result<()> {
     lost.iter()
         .for_each(|digest| warn(&format!("the archive {digest} is an event's evidence, and is gone or damaged")));
     let watches = if watches == 1 { "1 watch".into() } else { format!("{watches} watches") };
-    println!("Copied {watches}, {} and {}.", count(events, "event"), count(archives, "archive"));
-    Ok(())
+    print_line(&format!("Copied {watches}, {} and {}.", count(events, "event"), count(archives, "archive")))
 }
 
 pub fn clean(settings: &Settings) -> Result<()> {
     let freed = block_on(async { Store::open(&settings.location()?).await?.evict(ByteSize(0)).await })?;
-    println!("Freed {freed}.");
-    Ok(())
+    print_line(&format!("Freed {freed}."))
 }
 
 /// Ends a command's use of the cache. Its result stands even if this fails.

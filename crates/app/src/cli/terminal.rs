@@ -1,4 +1,4 @@
-//! Standard output: whether it gets colour, and whether it goes through a pager.
+//! The standard streams: whether output gets colour, and whether it goes through a pager.
 
 use std::{
     env,
@@ -69,6 +69,16 @@ impl Terminal {
 /// Writes to standard output without colour or a pager.
 pub fn plain(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     Terminal { is_interactive: false, style: Style::Plain, pager: None }.show(write)
+}
+
+/// Writes one line to standard output. Unlike `println!`, it does not panic if that fails.
+pub fn print_line(line: &str) -> Result<()> {
+    plain(|out| writeln!(out, "{line}"))
+}
+
+/// Writes one line to standard error. If that is closed, there is nobody to tell, and the exit status must stand.
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 /// `None` if the pager is not installed, or the setting is empty.

@@ -7,10 +7,11 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Ambient, Spec, Wanted, lockfile};
 use shipdiff_review::findings::Severity;
 
-use super::{block_on, local, logging::LogArgs, serve, storage, warn};
+use super::{block_on, local, logging::LogArgs, serve, storage, terminal::print_line, warn};
 use crate::{
     domain::{NewReceiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
+    isolation,
     plural::count,
     report::{self, printable},
     service::Service,
@@ -150,6 +151,7 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
                         .iter()
                         .for_each(|(package, error)| warn(&format!("{}: {error}", package.name)));
                     storage::tidy(store, settings).await;
+                    isolation::check_uninterrupted()?;
                 } else {
                     let _log = logging.start();
                     let _tasks = watcher.start();
@@ -169,8 +171,7 @@ async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
     let mut watch = Watch::new(spec.package);
     let secrets = watch.change(options.into())?;
     let (watch, is_new) = store.add_watch(watch).await?;
-    print(&ShownWatch { generated_secrets: if is_new { secrets } else { Vec::new() }, ..watch.shown() });
-    Ok(())
+    print(&ShownWatch { generated_secrets: if is_new { secrets } else { Vec::new() }, ..watch.shown() })
 }
 
 async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
@@ -182,9 +183,9 @@ async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, opti
     let packages =
         packages.map_err(|cause| Error::bad_request(format!("{} cannot be imported: {cause}", file.display())))?;
     let imported = store.import_watches(packages, options.into()).await?;
-    println!("Added {} of {}; the rest were watched already.", imported.added, count(imported.packages, "package"));
-    print_secrets(&imported.generated_secrets);
-    Ok(())
+    let packages = count(imported.packages, "package");
+    print_line(&format!("Added {} of {packages}; the rest were watched already.", imported.added))?;
+    print_secrets(&imported.generated_secrets)
 }
 
 async fn list(store: &Store, format: Format) -> Result<()> {
@@ -196,8 +197,7 @@ async fn list(store: &Store, format: Format) -> Result<()> {
 }
 
 async fn change(store: &Store, watch: &str, changes: WatchChanges) -> Result<()> {
-    print(&store.change_watch(find(store, watch).await?, |it| it.change(changes)).await?);
-    Ok(())
+    print(&store.change_watch(find(store, watch).await?, |it| it.change(changes)).await?)
 }
 
 async fn find(store: &Store, text: &str) -> Result<i64> {
@@ -232,11 +232,11 @@ fn line(watch: &ShownWatch) -> String {
     )
 }
 
-fn print(watch: &ShownWatch) {
-    println!("{}", line(watch));
-    print_secrets(&watch.generated_secrets);
+fn print(watch: &ShownWatch) -> Result<()> {
+    print_line(&line(watch))?;
+    print_secrets(&watch.generated_secrets)
 }
 
-fn print_secrets(secrets: &[String]) {
-    secrets.iter().for_each(|secret| println!("Webhook secret, shown only now: {secret}"));
+fn print_secrets(secrets: &[String]) -> Result<()> {
+    secrets.iter().try_for_each(|secret| print_line(&format!("Webhook secret, shown only now: {secret}")))
 }

@@ -1,11 +1,15 @@
 //! Compares a registry's listing with what was known of it. There is no I/O here.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use shipdiff_registry::{Artifact, Checksum, Package, PackageId, Release};
 
 use super::{Event, EventType};
+use crate::clock;
 
 const MAX_REASON_CHARS: usize = 500;
 
@@ -31,6 +35,9 @@ struct KnownRelease {
     /// A removed release stays too, so that a cache that flips back does not announce it again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     removed: bool,
+    /// Since when a listing has lacked it, while that is too short to count as a removal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missing_since: Option<i64>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -76,22 +83,22 @@ impl Known {
                 files: release.artifacts.iter().map(|file| (file_key(file), Fingerprint::of(file))).collect(),
                 yanked: yanked_files(release).map(|file| file.file_name.clone()).collect(),
                 deprecated: release.deprecated.is_some(),
-                removed: false,
+                ..KnownRelease::default()
             };
             releases.insert(release.version.clone(), known);
         }
         Self { releases, tags: package.tags.clone(), missing_since: None }
     }
 
-    /// Takes in a listing, and gives what changed.
-    pub fn update(&mut self, package: &Package) -> Vec<Observation> {
+    /// Takes in a listing, and gives what changed. A release is removed once it has been missing for `patience`.
+    pub fn update(&mut self, package: &Package, patience: Duration) -> Vec<Observation> {
         let mut changes = Vec::new();
         let mut listed = HashSet::new();
         for release in releases_with_files(package) {
             self.update_release(package, release, &mut changes);
             listed.insert(release.version.as_str());
         }
-        changes.extend(self.remove_all_but(&package.id, &listed));
+        changes.extend(self.remove_all_but(&package.id, &listed, patience));
         if package.id.has_tags() {
             self.update_tags(package, &mut changes);
         }
@@ -99,10 +106,16 @@ impl Known {
         changes
     }
 
-    pub fn remove_all_but(&mut self, id: &PackageId, listed: &HashSet<&str>) -> Vec<Observation> {
+    pub fn remove_all(&mut self, id: &PackageId) -> Vec<Observation> {
+        self.remove_all_but(id, &HashSet::new(), Duration::ZERO)
+    }
+
+    fn remove_all_but(&mut self, id: &PackageId, listed: &HashSet<&str>, patience: Duration) -> Vec<Observation> {
         let mut changes = Vec::new();
         for (version, known) in &mut self.releases {
-            if !known.removed && !listed.contains(version.as_str()) {
+            if known.removed || listed.contains(version.as_str()) {
+                known.missing_since = None;
+            } else if clock::since(*known.missing_since.get_or_insert_with(clock::now)) >= patience {
                 known.removed = true;
                 changes.push(bare(Event::new(EventType::Removed, id, version)));
             }

@@ -34,6 +34,7 @@ pub(super) fn status(error: &Error) -> StatusCode {
         | ErrorKind::RegistryThrottled(_)
         | ErrorKind::QueueFull
         | ErrorKind::StoreUnavailable
+        | ErrorKind::WorkerUnavailable
         | ErrorKind::Damaged => StatusCode::SERVICE_UNAVAILABLE,
         ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }

@@ -43,6 +43,15 @@ impl Archive {
         &self.choice.artifact.file_name
     }
 
+    /// Whether the registry lists an attestation for it, and has not served that.
+    pub fn awaits_attestation(&self) -> bool {
+        self.provenance == Some(Provenance::default())
+    }
+
+    pub fn has_attestation(&self) -> bool {
+        self.provenance.is_some() && !self.awaits_attestation()
+    }
+
     pub(super) fn listing(&self) -> Listing {
         let host = Url::parse(&self.choice.artifact.url).ok().map(|url| url.authority().to_owned());
         Listing { manifest: self.choice.release.manifest.clone(), registry_hosts: host.into_iter().collect() }
@@ -74,10 +83,18 @@ struct DownloadKey {
     package: PackageId,
     url: String,
     checksums: Vec<String>,
+    need: Need,
+}
+
+#[derive(Clone)]
+struct Download {
+    digest: Digest,
+    /// `None` if it turned out to be stored already.
+    bytes: Option<Bytes>,
 }
 
 /// Why an archive is downloaded.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Need {
     /// The database does not know it.
     Unknown,
@@ -91,7 +108,7 @@ pub struct Archives {
     budget: Arc<Budget>,
     ambient: Ambient,
     downloads: Semaphore,
-    flights: Flights<DownloadKey, Digest>,
+    flights: Flights<DownloadKey, Download>,
 }
 
 impl Archives {
@@ -120,7 +137,7 @@ impl Archives {
         }
         let digest = match self.look_up(&choice).await? {
             Some(digest) => digest,
-            None => self.download(&choice, progress, Need::Unknown).await?,
+            None => self.download(&choice, progress, Need::Unknown).await?.digest,
         };
         self.store.blobs.touch(&BlobKey::archive(&digest));
         if let Some(pin) = &choice.pin
@@ -189,8 +206,9 @@ impl Archives {
         if let Some(bytes) = self.read_if_intact(&archive.digest).await? {
             return Ok(bytes);
         }
-        self.download(&archive.choice, &None, Need::Damaged).await?;
-        self.read_if_intact(&archive.digest).await?.ok_or_else(|| {
+        // The blob is not read back, since a cleaning may have removed it again by then.
+        let Download { digest, bytes } = self.download(&archive.choice, &None, Need::Damaged).await?;
+        bytes.filter(|_| digest == archive.digest).ok_or_else(|| {
             let message =
                 format!("{} is no longer stored, and its registry now serves other bytes", archive.file_name());
             Error::new(ErrorKind::Registry, message)
@@ -228,22 +246,23 @@ impl Archives {
         Ok(None)
     }
 
-    async fn download(self: &Arc<Self>, choice: &Choice, progress: &Progress, need: Need) -> Result<Digest> {
+    async fn download(self: &Arc<Self>, choice: &Choice, progress: &Progress, need: Need) -> Result<Download> {
         let key = DownloadKey {
             package: choice.package.clone(),
             url: choice.artifact.url.clone(),
             checksums: choice.artifact.checksums.iter().map(ToString::to_string).collect(),
+            need,
         };
         self.flights.join(key, self.clone().download_and_store(choice.clone(), progress.clone(), need)).await
     }
 
-    async fn download_and_store(self: Arc<Self>, choice: Choice, progress: Progress, need: Need) -> Result<Digest> {
+    async fn download_and_store(self: Arc<Self>, choice: Choice, progress: Progress, need: Need) -> Result<Download> {
         let _turn = self.downloads.acquire().await;
         // Another flight may have landed since the caller looked.
         if let Some(digest) = self.look_up(&choice).await?
             && need == Need::Unknown
         {
-            return Ok(digest);
+            return Ok(Download { digest, bytes: None });
         }
         let Choice { package, release, artifact, .. } = choice;
         let on_progress = |received, total| {
@@ -255,10 +274,10 @@ impl Archives {
         METRICS.downloads.inc();
         METRICS.downloaded_bytes.inc_by(bytes.len() as u64);
         let (digest, bytes) = off_thread(move || (Digest::of(&bytes), bytes)).await?;
-        self.store.blobs.put(&BlobKey::archive(&digest), bytes).await?;
+        self.store.blobs.put(&BlobKey::archive(&digest), bytes.clone()).await?;
         let stored = StoredArchive::new(release, &artifact, digest);
         self.store.remember_archive(&self.namespace(&package)?, &package, &stored).await?;
-        Ok(stored.digest)
+        Ok(Download { digest: stored.digest, bytes: Some(bytes) })
     }
 
     async fn provenance(&self, choice: &Choice, digest: &Digest) -> Result<Option<Provenance>> {
@@ -267,14 +286,17 @@ impl Archives {
         if let Some(pack) = Pack::open(&self.store.blobs, key.clone()).await? {
             match pack.read(0, |json| serde_json::from_slice(&json).ok()).await {
                 Err(error) if error.kind == ErrorKind::Damaged => {}
+                // Earlier releases stored an attestation that was not served as an empty one.
+                Ok(stored) if stored == Provenance::default() => {}
                 stored => return stored.map(Some),
             }
         }
-        // An outage leaves it unknown for now. It is part of a result's key, so that result is not kept for later.
-        let Ok(provenance) = self.registries.attestation(&choice.package, url).await else {
-            return Ok(Some(Provenance::default()));
-        };
-        self.store.blobs.put(&key, Records::json(&provenance)?.encode(&key)).await?;
+        // An outage, or a registry that lists it before it serves it, leaves it unknown for now. It is part of a
+        // result's key, so that result is not used once it is known.
+        let provenance = self.registries.attestation(&choice.package, url).await.unwrap_or_default();
+        if provenance != Provenance::default() {
+            self.store.blobs.put(&key, Records::json(&provenance)?.encode(&key)).await?;
+        }
         Ok(Some(provenance))
     }
 }

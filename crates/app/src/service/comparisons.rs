@@ -120,7 +120,7 @@ impl Comparisons {
         .await
     }
 
-    /// Runs `read` on a comparison. If its pack proves damaged, the comparison is made again and read once more.
+    /// Runs `read` on a comparison. If its pack proves damaged, the comparison is made again and read anew.
     ///
     /// Whatever `read` reserves is given back before the comparison is made again, which can take long and waits for
     /// memory itself.
@@ -133,9 +133,12 @@ impl Comparisons {
             Err(error) if error.kind == ErrorKind::Damaged => {}
             outcome => return outcome,
         }
-        self.by_key.invalidate(&stored.pack.key);
-        self.by_request.invalidate_all();
-        read(self.compare(&stored.sides).await?).await
+        retry_if_damaged(|| async {
+            self.by_key.invalidate(&stored.pack.key);
+            self.by_request.invalidate_all();
+            read(self.compare(&stored.sides).await?).await
+        })
+        .await
     }
 
     async fn answer(self: Arc<Self>, request: Request) -> Result<Arc<StoredComparison>> {

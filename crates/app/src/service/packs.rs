@@ -20,6 +20,9 @@ use crate::{
     store::{BlobKey, Pack, Records, Store},
 };
 
+/// Cleaning may remove a pack between its making and its reading, and more than once in a row.
+const MAX_REMAKES: usize = 4;
+
 /// Whether making a result needs a place in the queue.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Admission {
@@ -120,18 +123,20 @@ impl Packs {
             "computing"
         );
         let started = Instant::now();
-        // The workers end with the work, so that none keeps memory that is no longer reserved.
-        let saved = self.save(&key, move || (recipe.make)(&pair, &Workers::default())).await;
+        let saved = self.save(&key, move || Workers::scope(|workers| (recipe.make)(&pair, workers))?).await;
         METRICS.computation_seconds.observe(started.elapsed().as_secs_f64());
         release_memory(footprint).await?;
         saved
     }
 }
 
-/// Runs `attempt` once more if it met a damaged pack, which has been discarded by then.
+/// Runs `attempt` again if it met a damaged pack, which has been discarded by then.
 pub(super) async fn retry_if_damaged<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
-    match attempt().await {
-        Err(error) if error.kind == ErrorKind::Damaged => attempt().await,
-        outcome => outcome,
+    for _ in 0..MAX_REMAKES {
+        match attempt().await {
+            Err(error) if error.kind == ErrorKind::Damaged => {}
+            outcome => return outcome,
+        }
     }
+    attempt().await
 }

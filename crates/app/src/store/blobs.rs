@@ -193,7 +193,9 @@ fn s3(bucket: &str) -> object_store::Result<AmazonS3> {
         .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "10m")
         .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::ReadTimeout), "60s")
         // Only an endpoint that was given as `http:` is reached that way.
-        .with_allow_http(true);
+        .with_allow_http(true)
+        // Blobs are removed one by one anyway, and not every server has the bulk request.
+        .with_disable_bulk_delete(true);
     let variables =
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     for (name, value) in variables.filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty()) {

@@ -146,6 +146,8 @@ async fn open_sqlite(file: &Path, folder: &Path) -> Result<SqlitePool, Cause> {
 }
 
 async fn open_postgres(options: &PgConnectOptions) -> Result<PgPool, Cause> {
+    // PgBouncer refuses a connection that sets this, and no float is stored.
+    let options = options.clone().extra_float_digits(None);
     // A pool would hide why it cannot connect.
     let connecting = tokio::time::timeout(CONNECT_AT_START_WITHIN, options.connect());
     let mut connection = connecting.await.map_err(|_| "it does not answer")??;
@@ -157,7 +159,7 @@ async fn open_postgres(options: &PgConnectOptions) -> Result<PgPool, Cause> {
     // A node that freezes or loses its network must not keep its locks, on jobs either.
     let limit = "SET idle_in_transaction_session_timeout = '10s'";
     let pool = pool.after_connect(move |it, _| async move { sqlx::query(limit).execute(it).await.map(drop) }.boxed());
-    Ok(pool.connect_lazy_with(options.clone()))
+    Ok(pool.connect_lazy_with(options))
 }
 
 /// Copies a SQLite database as it is at one moment, without writing to it or beside it.

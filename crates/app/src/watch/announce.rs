@@ -60,8 +60,7 @@ impl Reviewed {
 impl Watcher {
     pub(super) async fn announce(&self, job: &Announce) -> Result<()> {
         let store = &self.service.store;
-        let is_last_try =
-            (clock::now() - job.observed_at).unsigned_abs() as u128 >= self.settings.retry_archives_for.as_millis();
+        let is_last_try = clock::since(job.observed_at) >= self.settings.retry_archives_for;
         for observation in &job.observations {
             if store.has_event(&observation.event.uid).await? {
                 continue;
@@ -163,6 +162,15 @@ impl Watcher {
             Ok(found) => findings.extend(found),
             Err(error) if may_pass(&error) && !is_last_try => return Err(error),
             Err(error) => findings.push(not_reviewed(sides.to.file_name(), &error)),
+        }
+        // An event is never revised, so it waits for an attestation that could show a change of repository. One that
+        // raises the alarm anyway does not.
+        if sides.to.awaits_attestation() && sides.from.as_ref().is_some_and(Archive::has_attestation) {
+            let message = format!("the attestation of {} is listed, but could not be had", sides.to.file_name());
+            if !is_last_try && findings.iter().all(|finding| finding.severity < Severity::High) {
+                return Err(Error::new(ErrorKind::Registry, message));
+            }
+            findings.push(Finding::new(Rule::NotAnalysed, message));
         }
         let to = sides.to.side();
         let from = sides.from.map_or_else(|| Side::new(to.ecosystem, &to.name, "none"), |old| old.side());

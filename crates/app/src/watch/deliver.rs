@@ -142,7 +142,8 @@ impl Watcher {
             status => Err(Failure {
                 cause: format!("it answered {status}"),
                 retry_after: posted.retry_after,
-                is_gone: status == 410,
+                // Discord answers 404 for a deleted webhook, and bans clients that keep asking.
+                is_gone: status == 410 || (status == 404 && matches!(receiver.kind, ReceiverKind::Discord)),
             }),
         }
     }

@@ -149,7 +149,7 @@ impl Watcher {
         }
         let before = if is_comparable { store.known(id).await? } else { None };
         let is_unpublished = matches!(missing, Some(RegistryError::UnknownPackage { is_unpublished: true, .. }));
-        let (known, changes) = self.compare(id, before.clone(), listing.as_ref(), is_unpublished);
+        let (known, changes) = self.compare(id, &registry, before.clone(), listing.as_ref(), is_unpublished);
         let now = Seen { registry: Some(namespace), etag: listing.and_then(|it| it.etag), revision: seen.revision };
         if before.as_ref() != Some(&known) || now.etag != seen.etag || !is_same_namespace {
             let job = (!changes.is_empty()).then(|| Announce::new(id.clone(), changes));
@@ -161,23 +161,26 @@ impl Watcher {
     fn compare(
         &self,
         id: &PackageId,
+        registry: &str,
         before: Option<Known>,
         listing: Option<&Package>,
         is_unpublished: bool,
     ) -> (Known, Vec<Observation>) {
         match (before, listing) {
             (Some(mut known), Some(package)) if !known.is_empty() || package.releases.len() <= MAX_FIRST_RELEASES => {
-                let changes = known.update(package);
+                // Where several indexes are merged, one that denies the package for a while hides only its own releases.
+                let is_merged = registry.contains(' ');
+                let patience = if is_merged { self.settings.confirm_removal_after } else { Duration::ZERO };
+                let changes = known.update(package, patience);
                 (known, changes)
             }
             (_, Some(package)) => (Known::baseline(package), Vec::new()),
             (before, None) => {
                 // A misrouted proxy answers 404 too, so only time, or the registry's own word, proves a removal.
                 let mut known = before.unwrap_or_default();
-                let missing_for = clock::now() - *known.missing_since.get_or_insert_with(clock::now);
-                let is_certain =
-                    is_unpublished || missing_for as u128 >= self.settings.confirm_removal_after.as_millis();
-                let changes = if is_certain { known.remove_all_but(id, &HashSet::new()) } else { Vec::new() };
+                let missing_for = clock::since(*known.missing_since.get_or_insert_with(clock::now));
+                let is_certain = is_unpublished || missing_for >= self.settings.confirm_removal_after;
+                let changes = if is_certain { known.remove_all(id) } else { Vec::new() };
                 (known, changes)
             }
         }

@@ -4,6 +4,7 @@ mod sdist;
 mod tar;
 mod wheel;
 mod zip;
+mod zip_duplicates;
 
 use std::io::BufRead;
 

@@ -5,10 +5,11 @@ use std::io::{Cursor, Read};
 use foldhash::HashSet;
 use zip::{ZipArchive, result::ZipError};
 
-use super::{Member, MemberKind};
+use super::{Member, MemberKind, zip_duplicates};
 use crate::{Error, Limits, Mode, OddityKind, oddity::Oddities};
 
 const CENTRAL_MAGIC: &[u8] = b"PK\x01\x02";
+pub(super) const LOCAL_MAGIC: &[u8] = b"PK\x03\x04";
 const FILE_TYPE_BITS: u32 = 0o170_000;
 const REGULAR_FILE: u32 = 0o100_000;
 const SYMBOLIC_LINK: u32 = 0o120_000;
@@ -25,7 +26,7 @@ pub(super) fn members(archive: &[u8], limits: Limits, oddities: &mut Oddities) -
         declared_size = declared_size.saturating_add(zip.by_index_data(index).map_err(corrupt)?.size());
     }
     limits.check_unpacked(declared_size)?;
-    check_directory(archive, &zip, oddities)?;
+    check_directory(archive, &zip, limits, oddities)?;
     if !zip.has_duplicate_names()
         && let Err(error) = zip.validate_header_consistency()
     {
@@ -87,18 +88,37 @@ fn member(
 }
 
 /// Walks the central directory as Python does, because the `zip` crate drops duplicates without naming them.
-fn check_directory(archive: &[u8], zip: &ZipArchive<Cursor<&[u8]>>, oddities: &mut Oddities) -> Result<(), Error> {
+fn check_directory(
+    archive: &[u8],
+    zip: &ZipArchive<Cursor<&[u8]>>,
+    limits: Limits,
+    oddities: &mut Oddities,
+) -> Result<(), Error> {
     if zip.offset() > 0 {
         oddities.ambiguous(OddityKind::ZipStructure, None, format!("{} bytes precede the zip archive", zip.offset()));
     }
-    let mut names = HashSet::default();
-    let mut position = zip.central_directory_start() as usize;
+    let (mut names, mut directory, mut repeated) = (HashSet::default(), Vec::new(), Vec::new());
+    let start = zip.central_directory_start() as usize;
+    let mut position = start;
     while let Some(record) = Record::central(archive, position) {
         if !names.insert(record.name) {
-            let message = "the archive has this path more than once, and the last one is installed";
-            oddities.ambiguous(OddityKind::Duplicate, Some(&String::from_utf8_lossy(record.name)), message);
+            repeated.push(record.name);
         }
+        directory.push(record);
         position = record.end;
+    }
+    if !repeated.is_empty() {
+        let unambiguous = zip_duplicates::unambiguous_names(&archive[..start], &directory, limits);
+        for name in repeated {
+            let path = String::from_utf8_lossy(name);
+            if unambiguous.contains(name) {
+                let message = "the archive has this path more than once, with the same contents";
+                oddities.harmless(OddityKind::Duplicate, Some(&path), message);
+            } else {
+                let message = "the archive has this path more than once, and the last one is installed";
+                oddities.ambiguous(OddityKind::Duplicate, Some(&path), message);
+            }
+        }
     }
     // Python goes by the directory's size and the last end record; the crate by a count and the first valid one.
     let end_records = memchr::memmem::find_iter(archive.get(position..).unwrap_or_default(), b"PK\x05\x06").count();
@@ -108,28 +128,34 @@ fn check_directory(archive: &[u8], zip: &ZipArchive<Cursor<&[u8]>>, oddities: &m
     Ok(())
 }
 
-/// The name in a local or central header, and where that header ends.
+/// A local or central header, and where it ends.
 #[derive(Clone, Copy)]
-struct Record<'a> {
-    name: &'a [u8],
-    end: usize,
+pub(super) struct Record<'a> {
+    /// The part of fixed size.
+    pub header: &'a [u8],
+    pub name: &'a [u8],
+    pub extra: &'a [u8],
+    pub end: usize,
 }
 
 impl<'a> Record<'a> {
-    fn local(archive: &'a [u8], start: usize) -> Option<Self> {
-        Self::read(archive, start, b"PK\x03\x04", 30, &[26, 28])
+    pub fn local(archive: &'a [u8], start: usize) -> Option<Self> {
+        Self::read(archive, start, LOCAL_MAGIC, 30, &[26, 28])
     }
 
     fn central(archive: &'a [u8], start: usize) -> Option<Self> {
         Self::read(archive, start, CENTRAL_MAGIC, 46, &[28, 30, 32])
     }
 
-    /// `lengths` are the offsets of the lengths of the parts that follow the header; the name is the first.
+    /// `lengths` are the offsets of the lengths of the parts that follow the header; the name and the extra fields come first.
     fn read(archive: &'a [u8], start: usize, magic: &[u8], size: usize, lengths: &[usize]) -> Option<Self> {
         let (header, rest) = archive.get(start..)?.split_at_checked(size).filter(|(it, _)| it.starts_with(magic))?;
         let length = |offset: &usize| usize::from(u16::from_le_bytes([header[*offset], header[offset + 1]]));
+        let (name, rest) = rest.split_at_checked(length(&lengths[0]))?;
         Some(Self {
-            name: rest.get(..length(&lengths[0]))?,
+            header,
+            name,
+            extra: rest.get(..length(&lengths[1]))?,
             end: start + size + lengths.iter().map(length).sum::<usize>(),
         })
     }

@@ -9,6 +9,7 @@ use html5gum::{Token, Tokenizer};
 use pep440_rs::Version;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
+use shipdiff_model::python::normalize_name;
 use url::Url;
 
 use super::file_name;
@@ -28,7 +29,12 @@ pub(super) fn parse(id: PackageId, replies: &[Reply]) -> Result<Package, Error> 
         if reply.content_type.contains("json") {
             read_json(&body, &reply.url, &mut listing).map_err(|cause| reply.unreadable(cause))?;
         } else if reply.content_type.contains("html") {
+            let earlier_files = listing.files.len();
             read_html(&body, reply.url.clone(), &mut listing);
+            let links = &listing.files[earlier_files..];
+            if !links.iter().any(|link| is_distribution(&id.name, link)) && !is_empty_project_page(&id.name, &body) {
+                return Err(reply.unreadable("it is a web page, but not the list of a project's files"));
+            }
         } else {
             return Err(
                 reply.unreadable(format!("its type is `{}`, not the Simple API's JSON or HTML", reply.content_type))
@@ -91,6 +97,45 @@ fn read_html(body: &[u8], mut base: Url, listing: &mut Listing) {
             _ => {}
         }
     }
+}
+
+/// Whether a link leads to a wheel, or to any file that is named for a version of the project, such as an egg.
+fn is_distribution(name: &str, link: &Artifact) -> bool {
+    let normalized = normalize_name(&link.file_name);
+    let version = normalized.strip_prefix(name).and_then(|rest| rest.strip_prefix('-'));
+    version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+        || link.file_name.ends_with(".whl")
+        || file_name::parse(name, &link.file_name).is_some()
+}
+
+/// Tells a project without files from a maintenance or sign-in page, which may come with a 200 too.
+///
+/// A project's page declares the API's version, or has the usual heading, or is a document with nothing in it.
+fn is_empty_project_page(name: &str, body: &[u8]) -> bool {
+    let (mut has_body, mut has_content, mut in_heading) = (false, false, false);
+    for Ok(token) in Tokenizer::new(body) {
+        match token {
+            Token::StartTag(tag) => {
+                let declared = tag.attributes.get(&b"name"[..]);
+                if declared.is_some_and(|value| value[..] == *b"pypi:repository-version") {
+                    return true;
+                }
+                in_heading = matches!(&tag.name[..], b"title" | b"h1");
+                has_body |= tag.name[..] == *b"body";
+                has_content |= !matches!(&tag.name[..], b"html" | b"head" | b"title" | b"body");
+            }
+            Token::String(text) => {
+                let text = String::from_utf8_lossy(&text).trim().to_lowercase();
+                let subject = text.rsplit_once("links for ").map_or(text.as_str(), |(_, subject)| subject);
+                if in_heading && (normalize_name(subject) == name || subject.starts_with("index of /")) {
+                    return true;
+                }
+                has_content |= !text.is_empty();
+            }
+            _ => in_heading = false,
+        }
+    }
+    has_body && !has_content
 }
 
 /// What an address alone says: pip takes the name from its path, and the hash from its fragment.

@@ -18,6 +18,8 @@ use crate::{
     manifest::{install_hooks, parse_json},
 };
 
+const OPTIONAL: &str = "optionalDependencies";
+
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct ManifestMismatch {
     claim: Claim,
@@ -61,12 +63,31 @@ impl Evidence for ManifestMismatch {
 }
 
 pub(super) fn check(context: &Context) -> Vec<ManifestMismatch> {
-    new_since(&mismatches(&context.old), mismatches(&context.new))
+    let omits_optional = registry_omits_optional(&context.old, &context.new);
+    new_since(&mismatches(&context.old, omits_optional), mismatches(&context.new, omits_optional))
 }
 
-fn mismatches(release: &Release) -> Vec<ManifestMismatch> {
+/// Whether the registry drops `optionalDependencies` from every release, as GitLab's does, and so hides nothing.
+///
+/// One that lists the field for either release does not. Neither does one that names publishers, since it serves
+/// manifests as they were sent, unless the old release lost the field in the same way.
+fn registry_omits_optional(old: &Release, new: &Release) -> bool {
+    let lists_field = |release: &Release| release.listed.as_ref().is_some_and(|json| json.get(OPTIONAL).is_some());
+    if lists_field(old) || lists_field(new) {
+        return false;
+    }
+    let old_lost_field =
+        old.listed.is_some() && own_manifest(old)[OPTIONAL].as_object().is_some_and(|names| !names.is_empty());
+    old_lost_field || (old.published.publisher.is_none() && new.published.publisher.is_none())
+}
+
+fn own_manifest(release: &Release) -> Value {
+    release.files.file("package.json").and_then(|file| parse_json(&file.contents).ok()).unwrap_or_default()
+}
+
+fn mismatches(release: &Release, omits_optional: bool) -> Vec<ManifestMismatch> {
     let Some(listed) = &release.listed else { return Vec::new() };
-    let own = release.files.file("package.json").and_then(|file| parse_json(&file.contents).ok()).unwrap_or_default();
+    let own = own_manifest(release);
     let has_binding_gyp = release.files.file("binding.gyp").is_some() && own["gypfile"] != false;
     let (mut theirs, mut ours) = (claims(listed, has_binding_gyp), claims(&own, has_binding_gyp));
     // The abbreviated form, which some mirrors serve, only says that there are hooks.
@@ -85,7 +106,11 @@ fn mismatches(release: &Release) -> Vec<ManifestMismatch> {
         // Publishing adds each bundled package as a dependency on any version.
         let is_bundled = matches!(claim, Claim::Dependency(name)
             if in_registry.as_deref() == Some("*") && release.files.file(&format!("node_modules/{name}/package.json")).is_some());
-        if in_registry != in_archive && !is_bundled {
+        // What such a registry has for an optional dependency is what `dependencies` says of it, usually nothing.
+        let is_omitted = matches!(claim, Claim::Dependency(name)
+            if omits_optional && own[OPTIONAL].get(name).is_some()
+                && in_registry == own["dependencies"][name].as_str().map(normalised_spec));
+        if in_registry != in_archive && !is_bundled && !is_omitted {
             found.push(ManifestMismatch { claim: claim.clone(), in_registry, in_archive });
         }
     }
@@ -105,7 +130,7 @@ fn claims(json: &Value, has_binding_gyp: bool) -> BTreeMap<Claim, String> {
         let command = command.trim_start_matches("./").trim_start_matches("node_modules/.bin/");
         claims.insert(Claim::Hook(hook), command.to_owned());
     }
-    for field in ["dependencies", "optionalDependencies", "peerDependencies"] {
+    for field in ["dependencies", OPTIONAL, "peerDependencies"] {
         let claim = if field == "peerDependencies" { Claim::PeerDependency } else { Claim::Dependency };
         for (name, spec) in json[field].as_object().into_iter().flatten() {
             claims.insert(claim(name.clone()), normalised_spec(spec.as_str().unwrap_or_default()));
