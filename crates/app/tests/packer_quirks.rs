@@ -45,12 +45,14 @@ fn a_wheel_may_hold_the_same_file_twice() {
     }
 }
 
-/// Each release is given as its archive's manifest and the registry's.
-fn has_mismatch(old: [&Value; 2], new: [&Value; 2]) -> bool {
+/// Whether the last release has one. Each is given as its archive's manifest and the registry's.
+fn has_mismatch(releases: &[[&Value; 2]]) -> bool {
     let app = App::new();
-    for (version, [own, listed]) in [("1.0.0", old), ("1.0.1", new)] {
-        let tarball = npm_package("demo", version, &[("package.json", own.to_string())]);
-        app.registry.publish_tarball("demo", version, listed.clone(), tarball);
+    for (patch, [own, listed]) in releases.iter().copied().enumerate() {
+        let (mut own, version) = (own.clone(), format!("1.0.{patch}"));
+        (own["name"], own["version"]) = ("demo".into(), version.as_str().into());
+        let tarball = npm_package("demo", &version, &[("package.json", own.to_string())]);
+        app.registry.publish_tarball("demo", &version, listed.clone(), tarball);
     }
     findings(&app.run("diff demo --format json").json()).iter().any(|finding| finding.contains("manifest-mismatch"))
 }
@@ -60,13 +62,14 @@ fn a_registry_may_omit_optional_dependencies_but_not_hide_one() {
     let (none, with_publisher) = (&json!({}), &json!({"_npmUser": {"name": "someone"}}));
     let one = &json!({"optionalDependencies": {"a": "1"}});
     let two = &json!({"optionalDependencies": {"a": "2", "b": "1"}});
-    assert!(!has_mismatch([one, none], [two, none]));
-    assert!(!has_mismatch([none, none], [one, none]));
-    assert!(!has_mismatch([one, with_publisher], [two, with_publisher]));
+    assert!(!has_mismatch(&[[one, none], [two, none]]));
+    assert!(!has_mismatch(&[[none, none], [one, none]]));
+    assert!(!has_mismatch(&[[one, with_publisher], [two, with_publisher]]));
 
-    assert!(has_mismatch([one, one], [two, none]));
-    assert!(has_mismatch([none, none], [two, &json!({"optionalDependencies": {"a": "2"}})]));
-    assert!(has_mismatch([none, with_publisher], [one, with_publisher]));
-    assert!(has_mismatch([one, none], [&json!({"dependencies": {"a": "1"}}), none]));
-    assert!(has_mismatch([one, none], [one, &json!({"dependencies": {"a": "9"}})]));
+    assert!(has_mismatch(&[[one, one], [two, none]]));
+    assert!(has_mismatch(&[[one, one], [none, none], [two, none]]));
+    assert!(has_mismatch(&[[none, none], [two, &json!({"optionalDependencies": {"a": "2"}})]]));
+    assert!(has_mismatch(&[[none, with_publisher], [one, with_publisher]]));
+    assert!(has_mismatch(&[[one, none], [&json!({"dependencies": {"a": "1"}}), none]]));
+    assert!(has_mismatch(&[[one, none], [one, &json!({"dependencies": {"a": "9"}})]]));
 }

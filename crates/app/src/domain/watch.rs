@@ -52,7 +52,7 @@ pub struct Receiver {
     pub kind: ReceiverKind,
     pub url: Url,
     pub secret: Option<String>,
-    /// Set once it has answered 410 Gone.
+    /// Set once it has answered that it is gone.
     #[serde(default)]
     pub disabled: bool,
 }

@@ -12,13 +12,15 @@ use crate::{
     http::{Reply, shown},
 };
 
+const OPTIONAL: &str = "optionalDependencies";
+
 /// The fields of a version that decide what an install does.
 const MANIFEST_FIELDS: [&str; 8] = [
     "name",
     "version",
     "scripts",
     "dependencies",
-    "optionalDependencies",
+    OPTIONAL,
     "peerDependencies",
     "peerDependenciesMeta",
     "hasInstallScript",
@@ -55,10 +57,18 @@ pub(super) fn parse(
         let gone = Error::UnknownPackage { package: id, registry: shown(registry), is_unpublished: true };
         return Err(if times.0.contains_key("unpublished") { gone } else { reply.unreadable("it lists no versions") });
     };
+    // Some registries drop this field. Where any version has it, its absence from another one is a claim of none.
+    let has_optional =
+        |version: &String| versions.object(version).is_some_and(|fields| fields.0.contains_key(OPTIONAL));
+    let keeps_optional = versions.0.iter().any(|(version, raw)| raw.get().contains(OPTIONAL) && has_optional(version));
+    let no_optional: Option<&RawValue> = serde_json::from_str("{}").ok().filter(|_| keeps_optional);
     let release = |version: &String| {
         let fields = versions.object(version).unwrap_or_default();
-        let manifest: BTreeMap<_, _> =
-            MANIFEST_FIELDS.iter().filter_map(|key| Some((key, fields.0.get(*key)?))).collect();
+        let mut manifest: BTreeMap<_, _> =
+            MANIFEST_FIELDS.into_iter().filter_map(|key| Some((key, *fields.0.get(key)?))).collect();
+        if let Some(empty) = no_optional {
+            manifest.entry(OPTIONAL).or_insert(empty);
+        }
         let artifact = artifact(&id.name, version, &fields.value("dist"), &reply.url, registry, relocate);
         let parsed = Version::parse(version).ok();
         let release = Release {

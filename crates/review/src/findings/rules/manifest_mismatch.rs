@@ -69,8 +69,8 @@ pub(super) fn check(context: &Context) -> Vec<ManifestMismatch> {
 
 /// Whether the registry drops `optionalDependencies` from every release, as GitLab's does, and so hides nothing.
 ///
-/// One that lists the field for either release does not. Neither does one that names publishers, since it serves
-/// manifests as they were sent, unless the old release lost the field in the same way.
+/// One that lists the field does not; if any release has it, all are given one. Neither does one that names publishers,
+/// since it serves manifests as they were sent, unless the old release lost the field in the same way.
 fn registry_omits_optional(old: &Release, new: &Release) -> bool {
     let lists_field = |release: &Release| release.listed.as_ref().is_some_and(|json| json.get(OPTIONAL).is_some());
     if lists_field(old) || lists_field(new) {
