@@ -9,6 +9,7 @@ use std::{
     process::{Child, ChildStdin, ChildStdout, Command, ExitCode, ExitStatus, Stdio},
     sync::{
         Mutex, OnceLock, PoisonError,
+        atomic::{AtomicU64, Ordering},
         mpsc::{self, Receiver, RecvTimeoutError},
     },
     time::{Duration, Instant},
@@ -39,6 +40,8 @@ const RETIRE_AFTER_BYTES: usize = 16 << 20;
 const EXIT_SCRIPT_AT_FAULT: u8 = 3;
 const EXIT_STARVED: u8 = 4;
 
+/// In a worker, how many times a job has begun or ended. It is odd during one.
+static JOB_STEPS: AtomicU64 = AtomicU64::new(0);
 static FIRST_INTERRUPTION: OnceLock<Interruption> = OnceLock::new();
 
 /// Why a job got no answer, through no fault of its script.
@@ -185,43 +188,41 @@ pub fn work() -> ExitCode {
         // This fails only where a lower limit holds already.
         let _ = resource.set(most, most);
     }
-    let (progress, watched) = mpsc::channel();
+    let (alive, ended) = mpsc::channel();
     let answer_jobs = move || -> io::Result<()> {
-        let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
+        let (_alive, mut input, mut output) = (alive, io::stdin().lock(), io::stdout().lock());
         send(&mut output, &())?;
         loop {
             let job = receive(&mut input)?;
-            let _ = progress.send(());
+            JOB_STEPS.fetch_add(1, Ordering::Relaxed);
             let answer = InProcess.run(&job);
-            let _ = progress.send(());
+            JOB_STEPS.fetch_add(1, Ordering::Relaxed);
             send(&mut output, &answer)?;
         }
     };
     if std::thread::Builder::new().stack_size(STACK_BYTES).spawn(answer_jobs).is_err() {
         return ExitCode::FAILURE;
     }
-    while watched.recv().is_ok() {
-        if let Err(code) = watch_job(&watched) {
-            return code.into();
-        }
-    }
-    ExitCode::SUCCESS
+    watch_jobs(&ended).into()
 }
 
-/// Waits for the job that has just begun. The error is the code to exit with.
-fn watch_job(done: &Receiver<()>) -> Result<(), u8> {
-    let (started, cpu_at_start) = (Instant::now(), ProcessTime::try_now());
+/// Looks at the jobs now and then, since being woken for each would cost more than a small one takes. Gives the code to
+/// exit with.
+fn watch_jobs(ended: &Receiver<()>) -> u8 {
+    let (mut watched, mut started, mut cpu_at_start) = (0, Instant::now(), ProcessTime::try_now());
     loop {
-        match done.recv_timeout(WATCHDOG_TICK) {
-            Ok(()) => return Ok(()),
-            Err(RecvTimeoutError::Disconnected) => return Err(EXIT_SCRIPT_AT_FAULT),
-            Err(RecvTimeoutError::Timeout) => {}
+        let has_ended = ended.recv_timeout(WATCHDOG_TICK) == Err(RecvTimeoutError::Disconnected);
+        let step = JOB_STEPS.load(Ordering::Relaxed);
+        let is_in_job = step % 2 == 1;
+        if has_ended {
+            return if is_in_job { EXIT_SCRIPT_AT_FAULT } else { 0 };
         }
-        if cpu_at_start.as_ref().is_ok_and(|start| start.try_elapsed().is_ok_and(|used| used >= MAX_CPU_TIME)) {
-            return Err(EXIT_SCRIPT_AT_FAULT);
-        }
-        if started.elapsed() >= MAX_WALL_TIME {
-            return Err(EXIT_STARVED);
+        if step != watched || !is_in_job {
+            (watched, started, cpu_at_start) = (step, Instant::now(), ProcessTime::try_now());
+        } else if cpu_at_start.as_ref().is_ok_and(|start| start.try_elapsed().is_ok_and(|used| used >= MAX_CPU_TIME)) {
+            return EXIT_SCRIPT_AT_FAULT;
+        } else if started.elapsed() >= MAX_WALL_TIME {
+            return EXIT_STARVED;
         }
     }
 }
