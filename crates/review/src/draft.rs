@@ -189,6 +189,7 @@ fn describe(Texts { change, old, new, is_binary, .. }: &Texts, kind: Kind) -> Fi
         views: Vec::new(),
         view_errors: Vec::new(),
         fold: None,
+        set_aside: None,
         notes: Vec::new(),
     }
 }

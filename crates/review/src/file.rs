@@ -4,7 +4,7 @@ use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Status, Text};
 use utoipa::ToSchema;
 
-use crate::{Fold, Kind, Section, View, ViewKind};
+use crate::{Fold, Kind, Section, SetAside, View, ViewKind};
 
 /// One changed file, reviewed.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct FileReview {
     pub views: Vec<View>,
     pub view_errors: Vec<ViewError>,
     pub fold: Option<Fold>,
+    /// Set if none of its changes, folded or not, is code that the package runs.
+    pub set_aside: Option<SetAside>,
     /// What its lines do not show, such as the code that reads it.
     pub notes: Vec<String>,
 }

@@ -32,6 +32,7 @@ mod python;
 mod reading;
 mod record;
 pub mod script;
+mod set_aside;
 pub mod source_map;
 pub mod syntax;
 mod view;
@@ -56,6 +57,7 @@ pub use self::{
     fold::{Fold, FoldReason},
     invisible::is_invisible,
     kind::Kind,
+    set_aside::SetAside,
     view::{Mark, Section, View, ViewKind},
 };
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use shipdiff_diff::{Edit, LineDiff, Lines, Whitespace};
 use utoipa::ToSchema;
 
-use crate::{EncodedLines, Fold};
+use crate::{EncodedLines, Fold, SetAside};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -20,6 +20,10 @@ pub enum ViewKind {
     Mappings,
     /// The file's own lines, without a change of their endings.
     Lines,
+    /// A script's own lines, with the old side's local names and order of functions made those of the new.
+    Aligned,
+    /// What a compressed file holds.
+    Contents,
 }
 
 impl ViewKind {
@@ -30,6 +34,8 @@ impl ViewKind {
             Self::Sources => "sources",
             Self::Mappings => "mappings",
             Self::Lines => "lines",
+            Self::Aligned => "aligned",
+            Self::Contents => "contents",
         }
     }
 }
@@ -58,6 +64,8 @@ pub struct Section {
     pub marks: Vec<Mark>,
     /// Set if nothing in it needs reading.
     pub fold: Option<Fold>,
+    /// Set if all of it is, as the sources of an inline map are.
+    pub set_aside: Option<SetAside>,
     pub encoded: EncodedLines,
     /// Whether it is the file's own text, and not something that a source map claims.
     pub is_own_text: bool,
@@ -67,6 +75,10 @@ pub struct Section {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Mark {
     pub fold: Option<Fold>,
+    /// Set if the edit changes no code that runs.
+    pub set_aside: Option<SetAside>,
+    /// How many later edits of the same section are folded as repeats of this one.
+    pub repeats: usize,
     /// The first few other files that have this edit folded.
     pub also_in: Vec<String>,
     /// How many such files there are.

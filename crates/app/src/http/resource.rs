@@ -107,9 +107,16 @@ pub(super) fn find_view(summary: &Summary, path: &str, wanted: &str) -> Result<V
     for failure in file.view_errors.iter().filter(|failure| failure.view.as_str() == wanted) {
         message += &format!(": {}", failure.reason);
     }
-    let is_known = [ViewKind::Pretty, ViewKind::Sources, ViewKind::Mappings, ViewKind::Lines]
-        .iter()
-        .any(|kind| kind.as_str() == wanted);
+    let is_known = [
+        ViewKind::Pretty,
+        ViewKind::Sources,
+        ViewKind::Mappings,
+        ViewKind::Lines,
+        ViewKind::Aligned,
+        ViewKind::Contents,
+    ]
+    .iter()
+    .any(|kind| kind.as_str() == wanted);
     let error = if is_known { Error::not_found(message) } else { Error::bad_request(message) };
     let names: Vec<_> = file.views.iter().map(|kind| kind.as_str()).collect();
     Err(error.with_hint(format!("its views are {}", names.join(", "))))

@@ -93,6 +93,9 @@ pub enum FoldReason {
     FormattingOnly,
     VersionOnly,
     ReferencesOnly,
+    MovedCode,
+    SameContents,
+    Repeated,
     SameChange,
     MapOnly,
     RecordVerified,
@@ -105,6 +108,9 @@ impl FoldReason {
             Self::FormattingOnly => "formatting-only",
             Self::VersionOnly => "version-only",
             Self::ReferencesOnly => "references-only",
+            Self::MovedCode => "moved-code",
+            Self::SameContents => "same-contents",
+            Self::Repeated => "repeated",
             Self::SameChange => "same-change",
             Self::MapOnly => "map-only",
             Self::RecordVerified => "record-verified",
@@ -127,6 +133,9 @@ impl FoldReason {
             Self::MapOnly => {
                 "a valid source map that no code names, with new positions, new names, and only edits that are shown elsewhere"
             }
+            Self::MovedCode => "whole functions and classes move to where nothing can tell the difference",
+            Self::SameContents => "it is compressed, and what it holds is the same",
+            Self::Repeated => "the same edit, with the same two words on each side, is shown earlier in the file",
             Self::RecordVerified => "RECORD agrees with every file of the wheel",
         }
     }
