@@ -13,6 +13,8 @@ use crate::{Error, rules};
 pub struct PackageId {
     pub ecosystem: Ecosystem,
     pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) named_registry: Option<String>,
 }
 
 impl PackageId {
@@ -23,7 +25,17 @@ impl PackageId {
             Ecosystem::Npm => npm::parse_name(name),
             Ecosystem::Pypi => python::parse_name(name),
         };
-        Ok(Self { ecosystem, name: parsed.map_err(invalid)? })
+        Ok(Self::unchecked(ecosystem, parsed.map_err(invalid)?))
+    }
+
+    pub(crate) fn unchecked(ecosystem: Ecosystem, name: String) -> Self {
+        Self { ecosystem, name, named_registry: None }
+    }
+
+    /// The package of this name in one of pnpm's named registries. [`Registries`](crate::Registries) lists and
+    /// downloads it there, and fails with [`Error::Settings`] if no setting gives that name an address.
+    pub fn in_named_registry(&self, registry: &str) -> Self {
+        Self { named_registry: Some(registry.to_owned()), ..self.clone() }
     }
 
     /// Splits `1.0__sdist` into the version and the file it picks.

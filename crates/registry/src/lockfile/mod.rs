@@ -45,7 +45,7 @@ impl Locked {
     fn new(ecosystem: Ecosystem, name: &str, version: &str, source: Source) -> Result<Self, String> {
         // What has no registry's name cannot come from one, but is still worth reporting.
         let package = match (PackageId::new(ecosystem, name), &source) {
-            (Err(_), Source::Elsewhere(_)) => PackageId { ecosystem, name: name.to_owned() },
+            (Err(_), Source::Elsewhere(_)) => PackageId::unchecked(ecosystem, name.to_owned()),
             (package, _) => package.map_err(|error| error.to_string())?,
         };
         Ok(Self { package, version: version.to_owned(), source, checksums: Vec::new(), private_hash: None })

@@ -64,6 +64,10 @@ impl Registry {
         Ok(Self { client, default, scopes, replaced_host })
     }
 
+    pub fn named(&self, name: &str) -> Option<&Url> {
+        self.scopes.get(name)
+    }
+
     pub fn address(&self, name: &str) -> &Url {
         name.split_once('/').and_then(|(scope, _)| self.scopes.get(scope)).unwrap_or(&self.default)
     }
