@@ -1,6 +1,6 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use clap::Args;
+use clap::{Args, builder::FalseyValueParser};
 use shipdiff_archive::{ByteSize, Limits};
 use shipdiff_registry::Ambient;
 use url::Url;
@@ -28,17 +28,21 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_BLOB_URL", hide_env_values = true, value_name = "URL")]
     blob_url: Option<String>,
 
-    /// The npm registry [default: the one npm would use]
+    /// The npm registry [default: the one npm, pnpm, yarn or Bun would use]
     #[arg(long, global = true, env = "SHIPDIFF_NPM_REGISTRY", hide_env_values = true, value_name = "URL")]
     npm_registry: Option<String>,
 
-    /// The Python index [default: the one pip would use]
+    /// The Python index [default: the ones pip or uv would use]
     #[arg(long, global = true, env = "SHIPDIFF_PYPI_INDEX", hide_env_values = true, value_name = "URL")]
     pypi_index: Option<String>,
 
     /// A project's .npmrc to read, in place of the current project's
     #[arg(long, global = true, env = "SHIPDIFF_NPMRC", value_name = "FILE")]
     npmrc: Option<PathBuf>,
+
+    /// Let `lock` read the current project's registry settings, as the other commands do. Only for a checkout you trust
+    #[arg(long, global = true, env = "SHIPDIFF_PROJECT_SETTINGS", value_parser = FalseyValueParser::new())]
+    project_settings: bool,
 
     /// Origins, other than the registries and public HTTPS hosts, that archives may come from
     #[arg(long, global = true, env = "SHIPDIFF_ALLOW_ORIGINS", value_delimiter = ',', value_name = "URL,...")]
@@ -131,7 +135,7 @@ impl Settings {
             npm_registry: optional("npm-registry", &self.npm_registry)?,
             pypi_index: optional("pypi-index", &self.pypi_index)?,
             allow_origins: origins.map(|it| url("allow-origins", it)).collect::<Result<_>>()?,
-            ambient,
+            ambient: if self.project_settings && ambient == Ambient::UserOnly { Ambient::All } else { ambient },
             npmrc: self.npmrc.clone(),
             timeout: Duration::from_secs(self.timeout.unsigned_abs()),
             limits: self.limits(),

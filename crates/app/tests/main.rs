@@ -15,6 +15,7 @@ mod queries;
 mod reference_pages;
 mod registry;
 mod server;
+mod settings;
 mod store;
 mod support;
 mod texts;

@@ -12,6 +12,7 @@ pub enum Error {
     #[error("{registry} has no package {}", package.name)]
     UnknownPackage {
         package: PackageId,
+        /// The registries that were asked, each with the setting that chose it where that is known.
         registry: String,
         /// Whether the registry says so itself, and does not merely answer 404.
         is_unpublished: bool,

@@ -17,8 +17,10 @@
 
 mod allowance;
 mod checksum;
+mod environment;
 mod error;
 mod http;
+mod locations;
 pub mod lockfile;
 mod npm;
 mod package;
@@ -26,6 +28,7 @@ mod pypi;
 mod registries;
 mod rules;
 mod settings;
+mod settings_file;
 mod spec;
 
 pub use allowance::{Allowance, Reservation};

@@ -22,15 +22,6 @@ enum Registry {
     Pypi(pypi::Index),
 }
 
-impl Registry {
-    fn client(&self) -> &Client {
-        match self {
-            Self::Npm(registry) => &registry.client,
-            Self::Pypi(index) => &index.client,
-        }
-    }
-}
-
 impl Registries {
     pub fn new(settings: Settings) -> Self {
         Self { settings, configured: Default::default() }
@@ -44,11 +35,19 @@ impl Registries {
         self.configured[ecosystem as usize].get_or_init(configure).as_ref().map_err(Clone::clone)
     }
 
+    /// A client with the credentials for this package.
+    fn client(&self, package: &PackageId) -> Result<Client, Error> {
+        match self.registry(package.ecosystem)? {
+            Registry::Npm(registry) => registry.client(package),
+            Registry::Pypi(index) => Ok(index.client.clone()),
+        }
+    }
+
     /// The address, without credentials, of the registry that this package comes from.
     pub fn source(&self, package: &PackageId) -> Result<String, Error> {
         Ok(match self.registry(package.ecosystem)? {
-            Registry::Npm(registry) => registry.address(&package.name).to_string(),
-            Registry::Pypi(index) => index.address(),
+            Registry::Npm(registry) => registry.address(package)?.into(),
+            Registry::Pypi(index) => index.address(&package.name)?,
         })
     }
 
@@ -56,7 +55,7 @@ impl Registries {
     /// from there, use [`PackageId::in_named_registry`].
     pub fn with_named_npm_registry(&self, name: &str) -> Result<Option<Url>, Error> {
         Ok(match self.registry(Ecosystem::Npm)? {
-            Registry::Npm(registry) => registry.named(name).cloned(),
+            Registry::Npm(registry) => registry.named(name)?,
             Registry::Pypi(_) => None,
         })
     }
@@ -69,15 +68,9 @@ impl Registries {
 
     /// `None` if the listing is still the one that had this `etag`.
     pub async fn package_if_changed(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
-        let fetched = match self.registry(id.ecosystem)? {
+        match self.registry(id.ecosystem)? {
             Registry::Npm(registry) => registry.package(id, etag).await,
             Registry::Pypi(index) => index.package(id, etag).await,
-        };
-        match fetched {
-            Err(error) if error.is_not_found() => {
-                Err(Error::UnknownPackage { package: id.clone(), registry: self.source(id)?, is_unpublished: false })
-            }
-            other => other,
         }
     }
 
@@ -93,7 +86,7 @@ impl Registries {
             limit: ByteSize(4 << 20),
             progress: &|_, _| {},
         };
-        match self.registry(package.ecosystem)?.client().get(&request).await {
+        match self.client(package)?.get(&request).await {
             Ok(reply) => {
                 let Ok(body) = reply.decoded() else { return Ok(Attestation::default()) };
                 let provenance = match package.ecosystem {
@@ -127,7 +120,7 @@ impl Registries {
         let url = Url::parse(&artifact.url).map_err(invalid)?;
         let home = self.source(package)?;
         let request = Request { url, home: &home, accept: None, etag: None, limit, progress };
-        let reply = match self.registry(package.ecosystem)?.client().get(&request).await {
+        let reply = match self.client(package)?.get(&request).await {
             Err(Error::TooLarge { .. }) => return Err(over_limit),
             reply => reply?,
         };

@@ -29,7 +29,7 @@ pub struct Settings {
     pub pip_default_file: Option<PathBuf>,
 }
 
-/// Which of npm's and pip's own settings apply.
+/// Which of the package managers' own settings apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ambient {
     All,
@@ -61,14 +61,4 @@ impl Default for Settings {
 /// A variable's value, unless it is unset or empty.
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|it| !it.is_empty())
-}
-
-/// A settings file's text, or nothing if there is no such file.
-pub(crate) fn read_optional(path: &std::path::Path) -> Result<String, crate::Error> {
-    use std::io::ErrorKind::{NotADirectory, NotFound};
-    match std::fs::read(path) {
-        Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()),
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(String::new()),
-        Err(error) => Err(crate::Error::Settings(format!("{} cannot be read: {error}", path.display()))),
-    }
 }

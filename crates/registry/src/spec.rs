@@ -14,7 +14,7 @@ pub struct PackageId {
     pub ecosystem: Ecosystem,
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) named_registry: Option<String>,
+    pub(crate) named_registry: Option<Box<str>>,
 }
 
 impl PackageId {
@@ -35,7 +35,7 @@ impl PackageId {
     /// The package of this name in one of pnpm's named registries. [`Registries`](crate::Registries) lists and
     /// downloads it there, and fails with [`Error::Settings`] if no setting gives that name an address.
     pub fn in_named_registry(&self, registry: &str) -> Self {
-        Self { named_registry: Some(registry.to_owned()), ..self.clone() }
+        Self { named_registry: Some(registry.into()), ..self.clone() }
     }
 
     /// Splits `1.0__sdist` into the version and the file it picks.

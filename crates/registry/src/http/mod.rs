@@ -3,21 +3,24 @@
 mod credentials;
 mod guard;
 mod poster;
+mod tls;
 mod transport;
 
 use std::{
     io::Read,
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
 use bytes::Bytes;
-pub(crate) use credentials::{Credentials, basic, take_userinfo};
+pub(crate) use credentials::{Credentials, Prefix, basic, take_userinfo};
 pub use poster::{Posted, Poster};
 use reqwest::{Response, header};
 use shipdiff_archive::ByteSize;
-pub(crate) use transport::Network;
+pub(crate) use tls::{Identity, Pem};
 use transport::Transport;
 pub use transport::install_tls_provider;
+pub(crate) use transport::{Network, TrustedHost};
 use url::{Origin, Url};
 
 use crate::{Allowance, Error, Settings};
@@ -35,10 +38,12 @@ const UNSTATED_BYTES: u64 = 32 << 20;
 /// Told the bytes received so far, and the total if it is known.
 pub type Progress<'a> = &'a (dyn Fn(u64, Option<u64>) + Sync);
 
+#[derive(Clone)]
 pub(crate) struct Client {
-    transport: Transport,
-    trusted: Vec<Origin>,
-    credentials: Credentials,
+    transport: Arc<Transport>,
+    trusted: Arc<[Origin]>,
+    credentials: Arc<Credentials>,
+    is_anonymous: bool,
     timeout: Duration,
     attempts: u32,
     max_metadata: ByteSize,
@@ -89,22 +94,24 @@ impl Reply {
 }
 
 impl Client {
-    pub fn new<'a>(
-        settings: &'a Settings,
-        registries: impl Iterator<Item = &'a Url>,
-        credentials: Credentials,
-        network: Network,
-    ) -> Self {
+    pub fn new<'a>(settings: &'a Settings, registries: impl Iterator<Item = &'a Url>, network: Network) -> Self {
         Self {
-            transport: Transport::new(network),
+            transport: Arc::new(Transport::new(network)),
             trusted: registries.chain(&settings.allow_origins).map(Url::origin).collect(),
-            credentials: if settings.ambient == crate::Ambient::Ignore { Credentials::default() } else { credentials },
+            credentials: Arc::default(),
+            is_anonymous: settings.ambient == crate::Ambient::Ignore,
             timeout: settings.timeout,
             attempts: settings.attempts,
             max_metadata: settings.max_metadata,
             download_memory: settings.download_memory.clone(),
             listing_memory: settings.listing_memory.clone(),
         }
+    }
+
+    /// A client on the same connections that sends these credentials, unless the settings allow none.
+    pub fn with_credentials(&self, credentials: Credentials) -> Self {
+        let credentials = if self.is_anonymous { Credentials::default() } else { credentials };
+        Self { credentials: Arc::new(credentials), ..self.clone() }
     }
 
     pub async fn metadata(&self, url: Url, home: &str, accept: &str, etag: Option<&str>) -> Result<Reply, Error> {
@@ -167,7 +174,7 @@ impl Client {
         request: &Request<'_>,
         authorization: Option<&header::HeaderValue>,
     ) -> Result<Response, Error> {
-        let is_trusted = self.trusted.contains(&url.origin());
+        let is_trusted = self.trusted.contains(&url.origin()) || self.transport.is_trusted_host(url);
         if !is_trusted {
             guard::check_url(url).map_err(|reason| Error::Refused { url: shown(url), reason })?;
         }
@@ -234,13 +241,14 @@ fn failure(url: &Url, error: reqwest::Error) -> Error {
     let is_cut_off = error.is_body() || error.is_decode();
     let error = error.without_url();
     let root = root_cause(&error);
-    if root.is::<guard::NotPublic>() {
-        return Error::Refused { url: shown(url), reason: guard::NOT_PUBLIC };
+    if let Some(guard::NotPublic { reason }) = root.downcast_ref() {
+        return Error::Refused { url: shown(url), reason };
     }
-    Error::Network {
-        url: shown(url),
-        cause: if is_cut_off { format!("the reply was cut off ({root})") } else { root.to_string() },
+    let mut cause = if is_cut_off { format!("the reply was cut off ({root})") } else { root.to_string() };
+    if cause.contains("UnknownIssuer") || cause.contains("CaUsedAsEndEntity") {
+        cause += "; to trust it, name it or its authority in npm's `cafile` or pip's `cert`";
     }
+    Error::Network { url: shown(url), cause }
 }
 
 fn root_cause(error: &reqwest::Error) -> &(dyn std::error::Error + 'static) {
@@ -281,5 +289,6 @@ pub(crate) fn registry_url(text: &str, origin: &str) -> Result<Url, Error> {
     let mut url = url.ok_or_else(|| Error::Settings(format!("{origin} is not an http or https address")))?;
     url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
     url.set_query(None);
+    url.set_fragment(None);
     Ok(url)
 }

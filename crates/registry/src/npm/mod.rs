@@ -1,19 +1,14 @@
 //! The npm registry protocol.
 
-mod npmrc;
+mod config;
 mod packument;
-
-use std::collections::BTreeMap;
+mod routing;
 
 use nodejs_semver::Version;
 use url::Url;
 
-use self::npmrc::Npmrc;
-use crate::{
-    Error, Package, PackageId, Settings,
-    http::{Client, registry_url, take_userinfo},
-    rules::Rules,
-};
+use self::routing::Routing;
+use crate::{Error, Package, PackageId, Settings, environment::Environment, http::Client, rules::Rules};
 
 pub(crate) struct Versioning;
 
@@ -34,58 +29,47 @@ impl Rules for Versioning {
 }
 
 pub(crate) struct Registry {
-    pub client: Client,
-    default: Url,
-    scopes: BTreeMap<String, Url>,
-    /// Tarball addresses on this host move to the configured registry. May be `always` or `never`.
-    replaced_host: String,
+    routing: Routing,
 }
 
 impl Registry {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let npmrc = Npmrc::load(settings)?;
-        let public = registry_url(deno_npmrc::NPM_DEFAULT_REGISTRY, "the default registry")?;
-        let mut default = match (&settings.npm_registry, npmrc.get("registry")) {
-            (Some(url), _) => registry_url(url.as_str(), "--npm-registry")?,
-            (None, Some(text)) => registry_url(text, "npm's `registry` setting")?,
-            (None, None) => public.clone(),
-        };
-        let mut scopes = npmrc.scopes()?;
-        let mut credentials = npmrc.credentials()?;
-        for url in scopes.values_mut().chain([&mut default]) {
-            if let Some(authorization) = take_userinfo(url) {
-                credentials.add_for(url, &authorization)?;
-            }
-        }
-        let replaced = npmrc.get("replace-registry-host").filter(|it| *it != "npmjs").unwrap_or(public.as_str());
-        let replaced_host =
-            Url::parse(replaced).ok().and_then(|it| it.host_str().map(str::to_owned)).unwrap_or(replaced.into());
-        let client = Client::new(settings, scopes.values().chain([&default]), credentials, npmrc.network());
-        Ok(Self { client, default, scopes, replaced_host })
+        Ok(Self { routing: Routing::new(settings, &Environment::current())? })
     }
 
-    pub fn named(&self, name: &str) -> Option<&Url> {
-        self.scopes.get(name)
+    pub fn named(&self, name: &str) -> Result<Option<Url>, Error> {
+        Ok(self.routing.named(name)?.map(|route| route.url))
     }
 
-    pub fn address(&self, name: &str) -> &Url {
-        name.split_once('/').and_then(|(scope, _)| self.scopes.get(scope)).unwrap_or(&self.default)
+    pub fn address(&self, id: &PackageId) -> Result<Url, Error> {
+        Ok(self.routing.route(id)?.url)
+    }
+
+    pub fn client(&self, id: &PackageId) -> Result<Client, Error> {
+        self.routing.client(id, &self.routing.route(id)?)
     }
 
     /// `None` if it is unchanged since `etag`.
     pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
-        let home = self.address(&id.name).clone();
+        let route = self.routing.route(id)?;
+        let (client, home) = (self.routing.client(id, &route)?, route.url.clone());
         let mut url = home.clone();
         url.set_path(&format!("{}{}", home.path(), id.name.replace('/', "%2f")));
         // The abbreviated packument lacks dates, scripts and publishers.
-        let reply = self.client.metadata(url, home.as_str(), "application/json", etag).await?;
+        let reply = match client.metadata(url, home.as_str(), "application/json", etag).await {
+            Err(error) if error.is_not_found() => {
+                let registry = format!("{home} ({})", route.reason);
+                return Err(Error::UnknownPackage { package: id.clone(), registry, is_unpublished: false });
+            }
+            reply => reply?,
+        };
         if reply.not_modified {
             return Ok(None);
         }
-        let (id, replaced_host) = (id.clone(), self.replaced_host.clone());
+        let (id, replaced_host) = (id.clone(), self.routing.replaced_host(&route));
         let read =
             move |replies: &[_]| packument::parse(id, &replies[0], &home, &|url| relocate(url, &replaced_host, &home));
-        self.client.read_listings(vec![reply], read).await.map(Some)
+        client.read_listings(vec![reply], read).await.map(Some)
     }
 }
 

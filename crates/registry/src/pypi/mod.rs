@@ -8,9 +8,9 @@ mod simple;
 use std::str::FromStr;
 
 use pep440_rs::Version;
-use url::Url;
 
-use crate::{Artifact, Error, Package, PackageId, Settings, http::Client, rules::Rules};
+use self::config::{Indexes, Source};
+use crate::{Artifact, Error, Package, PackageId, Settings, environment::Environment, http::Client, rules::Rules};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
 
@@ -40,42 +40,65 @@ impl Rules for Versioning {
 
 pub(crate) struct Index {
     pub client: Client,
-    main: Url,
-    /// pip's `extra-index-url`s, whose files are equal candidates.
-    extras: Vec<Url>,
+    indexes: Indexes,
 }
 
 impl Index {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let config::Config { main, extras, credentials, network } = config::load(settings)?;
-        Ok(Self { client: Client::new(settings, extras.iter().chain([&main]), credentials, network), main, extras })
+        let config::Config { indexes, credentials, network } = config::load(settings, &Environment::current())?;
+        let client = Client::new(settings, indexes.all().map(|source| &source.url), network);
+        Ok(Self { client: client.with_credentials(credentials), indexes })
     }
 
-    pub fn address(&self) -> String {
-        self.all().map(Url::as_str).collect::<Vec<_>>().join(" ")
-    }
-
-    fn all(&self) -> impl Iterator<Item = &Url> {
-        [&self.main].into_iter().chain(&self.extras)
+    /// The indexes that may have this package, separated by spaces.
+    pub fn address(&self, name: &str) -> Result<String, Error> {
+        let sources = self.indexes.for_package(name)?;
+        Ok(sources.iter().map(|source| source.url.as_str()).collect::<Vec<_>>().join(" "))
     }
 
     /// `None` if it is unchanged since `etag`.
     pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
-        let etag = etag.filter(|_| self.extras.is_empty());
-        let mut replies = Vec::new();
-        for index in self.all() {
-            let mut url = index.clone();
-            url.set_path(&format!("{}{}/", index.path(), id.name));
-            match self.client.metadata(url, index.as_str(), ACCEPT, etag).await {
+        let sources = self.indexes.for_package(&id.name)?;
+        let etag = etag.filter(|_| sources.len() == 1);
+        let (mut replies, mut asked, mut denial) = (Vec::new(), Vec::new(), None);
+        for source in sources {
+            let mut url = source.url.clone();
+            url.set_path(&format!("{}{}/", source.url.path(), id.name));
+            match self.client.metadata(url, source.url.as_str(), ACCEPT, etag).await {
                 Ok(reply) if reply.not_modified => return Ok(None),
-                Err(error) if error.is_not_found() => {}
-                reply => replies.push(reply?),
+                Ok(reply) => {
+                    replies.push(reply);
+                    if source.hides_later {
+                        break;
+                    }
+                }
+                Err(error) if error.is_not_found() => asked.push(format!("{} ({})", source.url, source.reason)),
+                Err(error @ Error::Denied { status, sent_credentials, .. }) if may_pass_over(source, &error) => {
+                    asked.push(format!("{} ({}; it answered {status})", source.url, source.reason));
+                    // Expired credentials must not pass for a package that was removed.
+                    if sent_credentials || source.is_default {
+                        denial.get_or_insert(error);
+                    }
+                }
+                Err(error) => return Err(error),
             }
         }
         if replies.is_empty() {
-            return Err(Error::UnknownPackage { package: id.clone(), registry: self.address(), is_unpublished: false });
+            let registry = asked.join(" or ");
+            return Err(denial.unwrap_or(Error::UnknownPackage {
+                package: id.clone(),
+                registry,
+                is_unpublished: false,
+            }));
         }
         let id = id.clone();
         self.client.read_listings(replies, |replies| simple::parse(id, replies)).await.map(Some)
     }
+}
+
+/// An index on an object store answers 403 for a name that it lacks. But where an index that would hide the later ones
+/// turns credentials down, going on could put a stranger's package in the place of a private one, and uv stops too.
+fn may_pass_over(source: &Source, error: &Error) -> bool {
+    let Error::Denied { status, sent_credentials, .. } = *error else { return false };
+    source.ignored_statuses.contains(&status) || (status == 403 && !(sent_credentials && source.hides_later))
 }
