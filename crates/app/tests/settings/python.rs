@@ -71,6 +71,18 @@ fn uv_takes_the_first_index_that_has_a_name_and_heeds_pins() {
 }
 
 #[test]
+fn a_uv_workspaces_member_uses_the_roots_indexes() {
+    let registry = Registry::start();
+    upload(&registry, "a", "1.0");
+    let root = format!("[tool.uv.workspace]\nmembers = ['proj*']\n{CORP_INDEX}");
+    let app =
+        user_with(&registry, &[("pyproject.toml", &root), ("project/pyproject.toml", "[tool.uv]\npackage = true")]);
+    assert_eq!(latest(&app, "a"), "1.0");
+    app.write("pyproject.toml", root.replace("proj*", "other").replace("{url}", &registry.url));
+    app.run("diff pypi:a").fails_with("has no package a");
+}
+
+#[test]
 fn lock_does_not_take_its_index_from_the_project() {
     let registry = Registry::start();
     let files = [("project/pyproject.toml", CORP_INDEX), ("project/old.txt", "a==1.0"), ("project/new.txt", "a==2.0")];

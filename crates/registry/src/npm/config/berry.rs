@@ -5,7 +5,7 @@ use std::path::Path;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::{Config, Sources, address_key, scope_key};
+use super::{Config, Manager, Sources, address_key, scope_key};
 use crate::{
     Error,
     environment::Environment,
@@ -46,7 +46,7 @@ pub(super) fn load(sources: &Sources) -> Result<Config, Error> {
         }
     }
     let name = environment.variable("YARN_RC_FILENAME").unwrap_or(".yarnrc.yml");
-    let folders = sources.project.iter().flat_map(|project| project.folder.ancestors());
+    let folders = sources.project.iter().flat_map(|project| project.folders_for(Manager::YarnBerry));
     for path in folders.map(|folder| folder.join(name)).chain(environment.in_home(name)) {
         Reader { config: &mut config, path: &path, environment: &environment }.read(&settings_file::yaml(&path)?);
     }

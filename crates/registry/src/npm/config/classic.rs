@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Config, Sources, npmrc};
+use super::{Config, Manager, Sources, npmrc};
 use crate::{Error, locations, settings_file};
 
 pub(super) fn load(sources: &Sources) -> Result<Config, Error> {
@@ -10,7 +10,8 @@ pub(super) fn load(sources: &Sources) -> Result<Config, Error> {
     let mut config = Config::default();
     npmrc::read_variables(&mut config, "yarn_", environment);
     npmrc::read_variables(&mut config, "npm_config_", environment);
-    let folders: Vec<_> = sources.project.iter().flat_map(|project| project.folder.ancestors()).collect();
+    let folders: Vec<_> =
+        sources.project.iter().flat_map(|project| project.folders_for(Manager::YarnClassic)).collect();
     match sources.npmrc {
         Some(path) => npmrc::read_file(&mut config, path, environment)?,
         None => {

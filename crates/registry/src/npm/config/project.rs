@@ -28,6 +28,12 @@ impl Project {
         });
         Some(Self { folder: folder.into(), root: root.into(), manager })
     }
+
+    /// The folders whose files yarn reads, the nearest first. It climbs past the root, which is heeded only in a
+    /// project that is known to be its own.
+    pub fn folders_for(&self, yarn: Manager) -> impl Iterator<Item = &Path> {
+        self.folder.ancestors().filter(move |folder| self.manager == Some(yarn) || folder.starts_with(&self.root))
+    }
 }
 
 /// npm too passes over a manifest that it cannot read while it looks for a workspace.

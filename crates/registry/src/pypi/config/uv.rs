@@ -51,11 +51,12 @@ impl File {
 
     fn pyproject(folder: &Path) -> Result<Option<Self>, Error> {
         let path = folder.join("pyproject.toml");
-        // Other tools' projects are none of our business, even broken ones.
-        if !settings_file::text(&path)?.contains("uv") {
-            return Ok(None);
-        }
-        let table = settings_file::toml(&path)?["tool"]["uv"].clone();
+        let table = match settings_file::toml(&path) {
+            Ok(document) => document["tool"]["uv"].clone(),
+            Err(error) if settings_file::text(&path)?.contains("tool.uv") => return Err(error),
+            // Another tool's broken project says nothing about indexes.
+            Err(_) => return Ok(None),
+        };
         Ok(table.is_object().then_some(Self { path, table }))
     }
 
@@ -84,7 +85,6 @@ pub(super) struct Uv {
 impl Uv {
     pub fn load(environment: &Environment, may_read_project: bool) -> Result<Self, Error> {
         let mut uv = Self { logins: logins(environment)?, ..Self::default() };
-        uv.read_variables(environment);
         let mut files = Vec::new();
         if let Some(path) = environment.variable("UV_CONFIG_FILE") {
             files.push(File::uv_toml(environment.path(path))?);
@@ -97,6 +97,7 @@ impl Uv {
                 files.push(File::uv_toml(path)?);
             }
         }
+        uv.read_variables(environment, &files);
         for file in &files {
             uv.read_table(&file.table, &file.path, environment);
             uv.read_table(&file.table["pip"], &file.path, environment);
@@ -104,7 +105,7 @@ impl Uv {
         Ok(uv)
     }
 
-    fn read_variables(&mut self, environment: &Environment) {
+    fn read_variables(&mut self, environment: &Environment, files: &[File]) {
         let words = |name| environment.variable(name).unwrap_or_default().split_whitespace();
         for (variable, role) in [
             ("UV_DEFAULT_INDEX", Role::Default),
@@ -113,8 +114,11 @@ impl Uv {
             ("UV_EXTRA_INDEX_URL", Role::Extra),
         ] {
             for word in words(variable) {
-                // An index may be written `name=address`.
-                let named = word.split_once('=').filter(|(name, _)| !name.contains([':', '/']));
+                // An index may be written `name=address`, or as the name that a file gives it.
+                let mut defined = files.iter().flat_map(|file| items(&file.table["index"]));
+                let selected = defined.find(|index| index["name"] == word).and_then(|index| index["url"].as_str());
+                let written = word.split_once('=').filter(|(name, _)| !name.contains([':', '/']));
+                let named = written.or(selected.map(|address| (word, address)));
                 let (name, address) = named.map_or((None, word), |(name, address)| (Some(name), address));
                 self.add(name, role, Source::new(address, variable), environment);
                 self.has_default_variable |= role == Role::Default;
