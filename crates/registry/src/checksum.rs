@@ -105,6 +105,38 @@ impl Checksum {
         text.split_whitespace().filter_map(parse).collect()
     }
 
+    /// Reads `sha256:<hex>`.
+    pub(crate) fn from_prefixed(text: &str) -> Option<Self> {
+        text.split_once(':').and_then(|(algorithm, hex)| Self::from_hex(algorithm, hex))
+    }
+
+    /// The hashes in a Subresource Integrity string that npm checks: those of the strongest kind.
+    ///
+    /// `None` if one is not plainly written, since npm might then pick another kind than we do.
+    pub(crate) fn strongest_in_sri(text: &str) -> Option<Vec<Self>> {
+        let is_plain = |item: &str| {
+            let (algorithm, value) = item.split_once('-').unwrap_or_default();
+            ALGORITHMS.iter().any(|(_, name)| *name == algorithm)
+                && !value.is_empty()
+                && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+        };
+        text.split_ascii_whitespace().all(is_plain).then(|| Self::strongest(Self::from_sri(text)))
+    }
+
+    /// Those of the strongest kind.
+    pub(crate) fn strongest(mut hashes: Vec<Self>) -> Vec<Self> {
+        let strongest = hashes.iter().map(|hash| hash.algorithm).max();
+        hashes.retain(|hash| Some(hash.algorithm) == strongest);
+        hashes
+    }
+
+    /// The hash of `bytes` by each algorithm that `models` use.
+    pub fn like(models: &[Self], bytes: &[u8]) -> Vec<Self> {
+        let algorithms = ALGORITHMS.into_iter().map(|(algorithm, _)| algorithm);
+        let used = algorithms.filter(|algorithm| models.iter().any(|model| model.algorithm == *algorithm));
+        used.map(|algorithm| Self::of(algorithm, bytes)).collect()
+    }
+
     pub fn is_same_algorithm(&self, other: &Self) -> bool {
         self.algorithm == other.algorithm
     }

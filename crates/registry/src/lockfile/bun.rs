@@ -1,17 +1,34 @@
 //! `bun.lock`.
 
 use serde_json::Value;
+use shipdiff_archive::Ecosystem;
 use shipdiff_model::npm::split_name;
 
-use super::Locked;
+use super::{
+    Locked,
+    entry::{is_folder, is_npm_version},
+    fields, items, table,
+};
+
+const SECTIONS: &str = "lockfileVersion configVersion workspaces packages patchedDependencies overrides \
+                        trustedDependencies catalog catalogs";
 
 pub(super) fn parse(json: &Value) -> Result<Vec<Locked>, String> {
-    let locked = |(key, entry): (&String, &Value)| {
-        let Some((name, version)) = entry[0].as_str().and_then(split_name) else {
-            return Some(Err(format!("the entry `{key}` names no package")));
+    let mut found = Locked::unknown_sections(Ecosystem::Npm, json, SECTIONS);
+    for (key, entry) in fields(table(json, "packages")?) {
+        let id = entry[0].as_str().unwrap_or_default();
+        let (name, version) = split_name(id).ok_or_else(|| format!("the entry `{key}` names no package"))?;
+        if is_folder(version) {
+            continue;
+        }
+        let locked = if is_npm_version(version) {
+            Locked::npm(name, version, entry[1].as_str(), entry[3].as_str())?
+        } else {
+            // Other sources have shorter lists, in which the texts are a commit or a hash.
+            let pins: Vec<_> = items(entry).filter_map(Value::as_str).collect();
+            Locked::npm(name, version, Some(version), None)?.identified_by(&pins.join(" "))
         };
-        let is_own = ["workspace:", "link:", "root:"].iter().any(|protocol| version.starts_with(protocol));
-        (!is_own).then(|| Locked::npm(name, version, entry[1].as_str(), entry[3].as_str()))
-    };
-    json["packages"].as_object().into_iter().flatten().filter_map(locked).collect()
+        found.push(locked.patched(json["patchedDependencies"][id].as_str()));
+    }
+    Ok(found)
 }

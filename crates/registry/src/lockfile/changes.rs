@@ -1,12 +1,14 @@
 //! What differs between two lockfiles. One name can have several versions in each.
 
-use std::collections::BTreeMap;
+use std::{cmp::Ordering, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
-use url::Url;
 use utoipa::ToSchema;
 
-use super::{Locked, Source};
+use super::{
+    Concern, Locked, Source,
+    identity::{self, Identity},
+};
 use crate::{PackageId, rules};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -36,103 +38,145 @@ pub struct LockChange {
     pub mismatch: Option<String>,
 }
 
-pub fn changes(old: &[Locked], new: &[Locked]) -> Vec<LockChange> {
-    let mut by_package: BTreeMap<&PackageId, [Vec<&Locked>; 2]> = BTreeMap::new();
-    for (side, entries) in [old, new].into_iter().enumerate() {
-        entries.iter().for_each(|it| by_package.entry(&it.package).or_default()[side].push(it));
-    }
-    by_package.into_iter().flat_map(|(package, [old, new])| of_package(package, old, new)).collect()
+/// A change, with what its review needs to know.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Difference {
+    pub change: LockChange,
+    /// For an added version, the nearest one that the old lockfile has.
+    pub nearest: Option<Locked>,
+    pub concerns: Vec<Concern>,
 }
 
-fn of_package(package: &PackageId, mut old: Vec<&Locked>, mut new: Vec<&Locked>) -> Vec<LockChange> {
-    let order = |a: &Locked, b: &Locked| rules::of(package.ecosystem).compare(&a.version, &b.version);
+impl Difference {
+    fn new(status: LockStatus, from: Option<&Locked>, to: &Locked) -> Self {
+        let concerns = identity::concerns(from, to, status == LockStatus::Changed);
+        let mismatch = concerns.iter().find(|concern| concern.is_swap()).map(Concern::to_string);
+        let change =
+            LockChange { package: to.package.clone(), status, from: from.cloned(), to: Some(to.clone()), mismatch };
+        Self { change, nearest: None, concerns }
+    }
+
+    fn removed(entry: &Locked) -> Self {
+        let (package, from) = (entry.package.clone(), Some(entry.clone()));
+        let change = LockChange { package, status: LockStatus::Removed, from, to: None, mismatch: None };
+        Self { change, nearest: None, concerns: Vec::new() }
+    }
+
+    /// Whether it may only be another way to write the old entry, such as with a stronger hash. The registry decides.
+    pub fn may_be_respelling(&self) -> bool {
+        let LockChange { status: LockStatus::Changed, from: Some(from), to: Some(to), .. } = &self.change else {
+            return false;
+        };
+        let was_known = identity::is_pinned(from) || from.source == to.source || from.source == Source::Registry(None);
+        was_known && self.concerns.is_empty() && from.source.patch() == to.source.patch()
+    }
+}
+
+/// The entries that differ. [`compare`] says more.
+pub fn changes(old: &[Locked], new: &[Locked]) -> Vec<LockChange> {
+    let changes = compare(old, new).into_iter().map(|difference| difference.change);
+    changes.filter(|change| change.from != change.to).collect()
+}
+
+/// The entries that differ, and those that stand for a file that may.
+pub fn compare(old: &[Locked], new: &[Locked]) -> Vec<Difference> {
+    let mut by_package: BTreeMap<&PackageId, Entries> = BTreeMap::new();
+    for entry in old {
+        by_package.entry(&entry.package).or_default().old.push(entry);
+    }
+    for entry in new {
+        by_package.entry(&entry.package).or_default().new.push(entry);
+    }
+    by_package.into_values().flat_map(of_package).collect()
+}
+
+#[derive(Default)]
+struct Entries<'a> {
+    old: Vec<&'a Locked>,
+    new: Vec<&'a Locked>,
+}
+
+fn order(a: &Locked, b: &Locked) -> Ordering {
+    if a.version == b.version { Ordering::Equal } else { rules::of(a.package.ecosystem).compare(&a.version, &b.version) }
+}
+
+fn same_version<'a, 'b>(sorted: &'b [&'a Locked], entry: &Locked) -> &'b [&'a Locked] {
+    let start = sorted.partition_point(|other| order(other, entry).is_lt());
+    &sorted[start..sorted.partition_point(|other| order(other, entry).is_le())]
+}
+
+fn of_package(Entries { mut old, mut new }: Entries) -> Vec<Difference> {
     old.sort_by(|a, b| order(a, b));
     new.sort_by(|a, b| order(a, b));
-    let change = |status, from: Option<&Locked>, to: Option<&Locked>, mismatch| LockChange {
-        package: package.clone(),
-        status,
-        from: from.cloned(),
-        to: to.cloned(),
-        mismatch,
-    };
-    let same_version = |these: &[&Locked], entry: &Locked| {
-        these.partition_point(|it| order(it, entry).is_lt())..these.partition_point(|it| order(it, entry).is_le())
-    };
-
-    let mut changes = Vec::new();
-    let mut gone: Vec<_> = old.iter().copied().filter(|it| same_version(&new, it).is_empty()).collect();
-    gone.dedup_by(|a, b| order(a, b).is_eq());
-    let mut arrived = Vec::new();
-    for entry in new {
-        match &old[same_version(&old, entry)] {
-            [] => arrived.push(entry),
-            twins if twins.iter().any(|it| difference(it, entry).is_none()) => {}
-            [twin, ..] => {
-                let mismatch = difference(twin, entry).filter(|_| !entry.version.is_empty());
-                changes.push(change(LockStatus::Changed, Some(twin), Some(entry), mismatch));
-            }
+    let (mut differences, mut arrived) = (Vec::new(), Vec::new());
+    for entries in new.chunk_by(|a, b| order(a, b).is_eq()) {
+        match same_version(&old, entries[0]) {
+            [] => arrived.extend(not_among(entries, &[])),
+            twins => differences.extend(of_version(twins, entries)),
         }
     }
-    arrived.dedup_by(|a, b| order(a, b).is_eq() && difference(a, b).is_none());
+    let mut gone: Vec<_> = old.iter().copied().filter(|entry| same_version(&new, entry).is_empty()).collect();
+    gone.dedup_by(|a, b| !a.version.is_empty() && order(a, b).is_eq());
+
     // A new version takes the place of the nearest one that went: in its own major line if there is one.
-    let major = |entry: &Locked| entry.version.split('.').next().map(str::to_owned);
     let mut partners = vec![None; arrived.len()];
     for within_line in [true, false] {
-        for (entry, partner) in arrived.iter().zip(&mut partners).rev().filter(|(_, it)| it.is_none()) {
-            let above = gone.partition_point(|it| order(it, entry).is_lt());
-            let nearest = [above.checked_sub(1), Some(above)].into_iter().flatten();
-            let found = nearest
-                .into_iter()
-                .find(|index| gone.get(*index).is_some_and(|it| !within_line || major(it) == major(entry)));
-            *partner = found.map(|index| gone.remove(index));
+        for (entry, partner) in arrived.iter().zip(&mut partners).rev().filter(|(_, partner)| partner.is_none()) {
+            *partner = nearest(&gone, entry, within_line).map(|index| gone.remove(index));
         }
     }
-    changes.extend(arrived.into_iter().zip(partners).map(|(entry, partner)| match partner {
-        None => change(LockStatus::Added, None, Some(entry), None),
-        Some(old) if order(old, entry).is_lt() => change(LockStatus::Upgraded, partner, Some(entry), None),
-        Some(_) => change(LockStatus::Downgraded, partner, Some(entry), None),
-    }));
-    changes.extend(gone.into_iter().map(|it| change(LockStatus::Removed, Some(it), None, None)));
-    changes
-}
-
-/// How two entries of one version could install different bytes. What only one of them states is no difference.
-fn difference(old: &Locked, new: &Locked) -> Option<String> {
-    let is_comparable = |hash: &&crate::Checksum| old.checksums.iter().any(|it| it.is_same_algorithm(hash));
-    if let Some(hash) = new.checksums.iter().filter(is_comparable).find(|it| old.checksums.binary_search(it).is_err()) {
-        return Some(format!("it keeps its version, but the lockfile now allows the hash {hash}"));
-    }
-    let cache_format = |hash: &str| hash.split('/').next().map(str::to_owned);
-    if old
-        .private_hash
-        .as_ref()
-        .zip(new.private_hash.as_ref())
-        .is_some_and(|(a, b)| a != b && cache_format(a) == cache_format(b))
-    {
-        return Some("it keeps its version, but its checksum in the lockfile changes".into());
-    }
-    let is_moved = match (&old.source, &new.source) {
-        (Source::Registry(Some(a)), Source::Registry(Some(b))) => a.trim_end_matches('/') != b.trim_end_matches('/'),
-        (Source::Registry(None), Source::Registry(Some(_))) => {
-            new.checksums.is_empty() || !new.checksums.iter().any(|it| is_comparable(&it))
-        }
-        (Source::Registry(_), Source::Registry(None)) => false,
-        (a, b) => a != b,
-    };
-    is_moved.then(|| format!("it keeps its version, but now comes from {}", new.source))
-}
-
-/// Without any password that an address holds.
-impl std::fmt::Display for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (Self::Registry(Some(text)) | Self::Elsewhere(text)) = self else { return f.write_str("the registry") };
-        let shown = |word: &str| match Url::parse(word) {
-            Ok(mut url) if url.has_host() => {
-                crate::http::take_userinfo(&mut url);
-                url.into()
+    old.retain(|entry| matches!(entry.source.origin(), Source::Registry(_) | Source::NamedRegistry(_)));
+    for (entry, partner) in arrived.into_iter().zip(partners) {
+        differences.push(match partner {
+            Some(from) if order(from, entry).is_lt() => Difference::new(LockStatus::Upgraded, partner, entry),
+            Some(_) => Difference::new(LockStatus::Downgraded, partner, entry),
+            None => {
+                let index = nearest(&old, entry, true).or_else(|| nearest(&old, entry, false));
+                let nearest = index.map(|index| old[index].clone());
+                Difference { nearest, ..Difference::new(LockStatus::Added, None, entry) }
             }
-            _ => word.to_owned(),
-        };
-        f.write_str(&text.split(' ').map(shown).collect::<Vec<_>>().join(" "))
+        });
     }
+    differences.extend(gone.into_iter().map(Difference::removed));
+    differences
+}
+
+/// The index of the version next below `entry`, else of the one next above.
+fn nearest(sorted: &[&Locked], entry: &Locked, within_line: bool) -> Option<usize> {
+    let is_in_line = |other: &Locked| other.version.split('.').next() == entry.version.split('.').next();
+    let above = sorted.partition_point(|other| order(other, entry).is_lt());
+    let mut neighbours = above.checked_sub(1).into_iter().chain([above]);
+    neighbours.find(|index| sorted.get(*index).is_some_and(|other| !within_line || is_in_line(other)))
+}
+
+/// One of `entries` for each identity that none of `others` has.
+fn not_among<'a>(entries: &[&'a Locked], others: &[&'a Locked]) -> Vec<&'a Locked> {
+    let mut seen = Identity::all(others);
+    entries.iter().copied().filter(|entry| seen.insert(Identity::of(entry))).collect()
+}
+
+/// Compares the entries of one version, which both lockfiles have.
+fn of_version(old: &[&Locked], new: &[&Locked]) -> Vec<Difference> {
+    // Entries without a version are separate lines, not copies of one release.
+    let is_release = !old[0].version.is_empty();
+    let mut replaced = not_among(old, new).into_iter();
+    let mut differences = Vec::new();
+    for entry in not_among(new, old) {
+        match replaced.next().or(is_release.then_some(old[0])) {
+            Some(twin) if identity::allows_nothing_more(twin, entry) => {}
+            Some(twin) => differences.push(Difference::new(LockStatus::Changed, Some(twin), entry)),
+            None => differences.push(Difference::new(LockStatus::Added, None, entry)),
+        }
+    }
+    if !is_release {
+        differences.extend(replaced.map(Difference::removed));
+        let known = Identity::all(old);
+        for entry in new.iter().filter(|entry| matches!(entry.source, Source::Unread(_))) {
+            if known.contains(&Identity::of(entry)) {
+                differences.push(Difference::new(LockStatus::Changed, Some(entry), entry));
+            }
+        }
+    }
+    differences
 }

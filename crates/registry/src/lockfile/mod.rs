@@ -1,119 +1,130 @@
-//! Reads the lockfiles of npm, yarn, pnpm, bun, uv, Poetry and pip, recognised by their contents.
+//! Reads the lockfiles of npm, yarn, pnpm, Bun, Deno, uv, Poetry, PDM, pipenv and pip, recognised by their contents.
+//!
+//! Nothing falls through: what a reader neither understands nor knows to be harmless becomes an entry with
+//! [`Source::Unreviewable`], so that adding or changing it shows.
 
 mod bun;
 mod changes;
+mod deno;
+mod entry;
+mod identity;
 mod npm;
+mod pip_syntax;
+mod pipenv;
 mod pnpm;
 mod python;
 mod requirements;
 mod text;
 mod yarn;
 
-pub use changes::{LockChange, LockStatus, changes};
-use shipdiff_archive::Ecosystem;
+use std::path::Path;
 
-pub use self::text::{decode, from_toml};
-use crate::{Checksum, PackageId};
+use serde_json::Value;
+
+pub use self::{
+    changes::{Difference, LockChange, LockStatus, changes, compare},
+    entry::{Locked, Source},
+    identity::Concern,
+    requirements::{IncludeError, Includes},
+    text::{decode, from_toml},
+};
 
 /// The largest lockfile.
 pub const MAX_BYTES: usize = 32 << 20;
 /// Another name for [`MAX_BYTES`].
 pub const MOST_BYTES: usize = MAX_BYTES;
 
-/// One package that a lockfile pins.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Locked {
-    pub package: PackageId,
-    /// Empty if the lockfile gives none.
-    pub version: String,
-    pub source: Source,
-    /// An archive must match one of them.
-    pub checksums: Vec<Checksum>,
-    /// A hash of the tool's own repacking, which can only be compared with itself.
-    pub private_hash: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
-    /// With the address of the archive or the index, if the lockfile gives one.
-    Registry(Option<String>),
-    /// git, a URL or a file, or a requirement that pins no version. There is no published release to review.
-    Elsewhere(String),
-}
-
-impl Locked {
-    fn new(ecosystem: Ecosystem, name: &str, version: &str, source: Source) -> Result<Self, String> {
-        // What has no registry's name cannot come from one, but is still worth reporting.
-        let package = match (PackageId::new(ecosystem, name), &source) {
-            (Err(_), Source::Elsewhere(_)) => PackageId { ecosystem, name: name.to_owned() },
-            (package, _) => package.map_err(|error| error.to_string())?,
-        };
-        Ok(Self { package, version: version.to_owned(), source, checksums: Vec::new(), private_hash: None })
-    }
-
-    /// An npm package. `resolved` is where it is fetched from, if the lockfile says.
-    fn npm(name: &str, version: &str, resolved: Option<&str>, integrity: Option<&str>) -> Result<Self, String> {
-        let is_tarball = |url: &str| {
-            url.starts_with("http") && (url.contains("/-/") || url.contains(&format!("/{name}/{version}/")))
-        };
-        let source = match resolved.filter(|it| !it.is_empty()) {
-            Some(url) if !is_tarball(url) => Source::Elsewhere(url.to_owned()),
-            _ if nodejs_semver::Version::parse(version).is_err() || version.contains([':', '/']) => {
-                Source::Elsewhere(version.to_owned())
-            }
-            url => Source::Registry(url.and_then(|it| it.split('#').next()).map(str::to_owned)),
-        };
-        Ok(Self {
-            checksums: Checksum::from_sri(integrity.unwrap_or_default()),
-            ..Self::new(Ecosystem::Npm, name, version, source)?
-        })
-    }
-}
-
 /// The packages that a lockfile pins, sorted. An empty file pins none. The error says what is wrong with it.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Locked>, String> {
+    parse_at(bytes, Path::new(""), &|_| Err(IncludeError::Unreadable("only one file's text was given".into())))
+}
+
+/// As [`parse`], for the file at `path`. `includes` reads the files that its `-r` and `-c` lines name.
+pub fn parse_at(bytes: &[u8], path: &Path, includes: Includes) -> Result<Vec<Locked>, String> {
     let text = text::decode(bytes)?;
-    let starts_line = |start: &str| text.lines().any(|line| line.trim_start().starts_with(start));
-    let mut locked = if text.trim_start().starts_with('{') {
+    let has_key = |key: &str| text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(key));
+    let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+    let first_line = first_line.unwrap_or_default();
+    let mut locked = if first_line.starts_with('{') {
         parse_json(&text)
-    } else if starts_line("lockfileVersion:") {
-        pnpm::parse(&text)
-    } else if starts_line("__metadata:") {
-        yarn::parse_berry(&text)
-    } else if starts_line("# yarn lockfile v1") || starts_line("version \"") {
-        yarn::parse_classic(&text)
-    } else if ["[[package", "lock-version", "requires-python =", "[metadata]"].into_iter().any(starts_line) {
+    } else if is_toml(first_line) {
         python::parse(&text)
+    } else if has_key("lockfileVersion:") {
+        pnpm::parse(&text)
+    } else if has_key("__metadata:") {
+        yarn::parse_berry(&text)
+    } else if first_line.ends_with(':') && first_line.contains('@') && !first_line.starts_with('-')
+        || text.lines().any(|line| line.starts_with("  version \""))
+    {
+        yarn::parse_classic(&text)
     } else {
-        requirements::parse(&text)
+        requirements::parse(&text, path, includes)
     }?;
-    locked.iter_mut().for_each(|it| it.checksums.sort());
+    for entry in &mut locked {
+        entry.checksums.sort();
+        entry.checksums.dedup();
+    }
     locked.sort();
     locked.dedup();
     Ok(locked)
 }
 
+/// Whether a file's first line is a table's heading or `key = value`, neither of which is a requirement.
+fn is_toml(line: &str) -> bool {
+    let is_key = |key: &str| key.trim().chars().all(|c| c.is_ascii_alphanumeric() || "-_\"'".contains(c));
+    let is_assignment = |(key, value): (&str, &str)| is_key(key) && !key.starts_with('-') && !value.starts_with('=');
+    line.starts_with('[') || line.split_once('=').is_some_and(is_assignment)
+}
+
 fn parse_json(text: &str) -> Result<Vec<Locked>, String> {
     // bun.lock has trailing commas.
-    let json: serde_json::Value = serde_json::from_str(text).or_else(|strict| {
+    let json: Value = serde_json::from_str(text).or_else(|strict| {
         let is_shallow = !strict.to_string().contains("recursion") && text.contains("\"workspaces\"");
         let lenient = is_shallow.then(|| jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()).flatten();
         lenient.ok_or_else(|| format!("it is not valid JSON: {strict}"))
     })?;
-    match (json.get("lockfileVersion"), json.get("workspaces")) {
-        (None, _) => Err("it is JSON, but not a package-lock.json or a bun.lock: it has no `lockfileVersion`".into()),
-        (_, Some(_)) => bun::parse(&json),
-        _ => npm::parse(&json),
+    if json.get("lockfileVersion").is_some() {
+        // npm's entries are objects, and Bun's are lists.
+        let is_bun = json.get("workspaces").is_some() && !fields(&json["packages"]).any(|(_, entry)| entry.is_object());
+        if is_bun { bun::parse(&json) } else { npm::parse(&json) }
+    } else if pipenv::is_lock(&json) {
+        pipenv::parse(&json)
+    } else if deno::is_lock(&json) {
+        deno::parse(&json)
+    } else {
+        Err("it is JSON, but not a package-lock.json, bun.lock, deno.lock or Pipfile.lock: it has no \
+             `lockfileVersion`, nor the marks of the others"
+            .into())
     }
 }
 
-/// Reads `sha256:<hex>`.
-fn prefixed_hash(text: &str) -> Option<Checksum> {
-    text.split_once(':').and_then(|(algorithm, hex)| Checksum::from_hex(algorithm, hex))
+/// An object's fields. Any other value has none.
+fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// A list's items. Any other value has none.
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// The first field that is not among the `known` ones, which are separated by blanks.
+fn unknown_field<'a>(value: &'a Value, known: &str) -> Option<&'a str> {
+    fields(value).map(|(key, _)| key.as_str()).find(|key| !is_among(key, known))
+}
+
+fn is_among(word: &str, words: &str) -> bool {
+    words.split_whitespace().any(|known| known == word)
+}
+
+/// Refuses a section that is there but is no table, which would otherwise read as an empty one.
+fn table<'a>(parent: &'a Value, key: &str) -> Result<&'a Value, String> {
+    let section = &parent[key];
+    if section.is_object() || section.is_null() { Ok(section) } else { Err(format!("its `{key}` is not a table")) }
 }
 
 /// The documents of a YAML text. The parser's budgets against alias bombs stay, with room for a large lockfile.
-fn yaml(text: &str) -> Result<Vec<serde_json::Value>, String> {
+fn yaml(text: &str) -> Result<Vec<Value>, String> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000 },
         with_snippet: false,

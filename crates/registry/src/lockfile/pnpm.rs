@@ -1,40 +1,124 @@
 //! `pnpm-lock.yaml`, versions 5 to 9.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
+use shipdiff_archive::Ecosystem;
 use shipdiff_model::npm::split_name;
 
-use super::{Locked, yaml};
+use super::{
+    Locked, Source,
+    entry::{is_npm_version, shared},
+    fields, is_among, items, table, unknown_field, yaml,
+};
+
+const SECTIONS: &str = "lockfileVersion settings importers packages snapshots overrides catalogs patchedDependencies \
+                        packageExtensionsChecksum pnpmfileChecksum dependencies devDependencies optionalDependencies \
+                        specifiers dependenciesMeta neverBuiltDependencies onlyBuiltDependencies \
+                        ignoredOptionalDependencies time publishDirectory";
+/// What may stand before the colon of a version without being a registry's name.
+const PROTOCOLS: &str = "runtime file link workspace catalog npm jsr git github gitlab bitbucket http https";
+
+/// A key of `packages` or `snapshots`.
+struct Key<'a> {
+    /// Without the patch and the peers.
+    id: &'a str,
+    name: &'a str,
+    version: &'a str,
+    patch: Option<&'a str>,
+}
+
+impl<'a> Key<'a> {
+    /// Peers follow a version after `_` in version 5, and in brackets later.
+    fn parse(key: &'a str, is_v5: bool) -> Self {
+        let (id, suffix) = key.split_once('(').unwrap_or((key, ""));
+        let bare = id.trim_start_matches('/');
+        let parts = if is_v5 {
+            bare.rsplit_once('/').map(|(name, rest)| (name, rest.split('_').next().unwrap_or(rest)))
+        } else {
+            split_name(bare)
+        };
+        let (name, version) = parts.unwrap_or((bare, ""));
+        let patch = suffix.strip_prefix("patch_hash=").and_then(|rest| rest.split(')').next());
+        Self { id, name, version, patch }
+    }
+}
 
 pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
     let mut found = Vec::new();
     for document in yaml(text)? {
+        found.extend(Locked::unknown_sections(Ecosystem::Npm, &document, SECTIONS));
         let is_v5 = document["lockfileVersion"].to_string().trim_matches('"').starts_with('5');
-        let packages = document["packages"].as_object().into_iter().flatten();
-        for (key, entry) in packages.filter(|(_, it)| it["resolution"]["type"] != "directory") {
-            found.push(locked(key, entry, is_v5)?);
+        let packages = table(&document, "packages")?;
+        let mut entries: Vec<_> = fields(packages).map(|(key, entry)| (Key::parse(key, is_v5), entry)).collect();
+        let mut patches = HashMap::new();
+        for (key, snapshot) in fields(table(&document, "snapshots")?) {
+            let key = Key::parse(key, is_v5);
+            patches.extend(key.patch.map(|patch| (key.id, patch)));
+            // pnpm merges a snapshot with its package, so a snapshot can name a source too.
+            let has_source = ["resolution", "name", "version"].iter().any(|field| snapshot.get(field).is_some());
+            if has_source || packages.get(key.id).is_none() {
+                entries.push((key, snapshot));
+            }
+        }
+        let declared = declared_patches(&document);
+        for (key, entry) in entries.iter().filter(|(_, entry)| entry["resolution"]["type"] != "directory") {
+            let declared = declared.get(format!("{}@{}", key.name, key.version).as_str()).or(declared.get(key.name));
+            let applied = key.patch.or(patches.get(key.id).copied());
+            let mut hashes: Vec<_> = applied.into_iter().chain(declared.map(String::as_str)).collect();
+            hashes.dedup();
+            let patch = (!hashes.is_empty()).then(|| hashes.join(" "));
+            found.push(locked(key, entry)?.patched(patch.as_deref()));
         }
     }
     Ok(found)
 }
 
-fn locked(key: &str, entry: &Value, is_v5: bool) -> Result<Locked, String> {
-    let bare = key.trim_start_matches('/').split('(').next().unwrap_or_default();
-    // Peers follow a version after `_` in version 5, and in brackets later.
-    let in_key = if is_v5 {
-        bare.rsplit_once('/').map(|(name, it)| (name, it.split('_').next().unwrap_or(it)))
-    } else {
-        split_name(bare)
-    };
-    let (name, version) = in_key.unwrap_or((bare, ""));
+/// The hash of each patch, by the name or `name@version` that it is for.
+fn declared_patches(document: &Value) -> HashMap<&str, String> {
+    let mut patches = HashMap::new();
+    for (target, patch) in fields(&document["patchedDependencies"]) {
+        let hash = patch.get("hash").unwrap_or(patch);
+        patches.insert(target.as_str(), shared(hash.to_string().trim_matches('"')));
+    }
+    patches
+}
+
+fn locked(key: &Key, entry: &Value) -> Result<Locked, String> {
     let resolution = &entry["resolution"];
-    let git = resolution["repo"]
-        .as_str()
-        .map(|repo| format!("git {repo}#{}", resolution["commit"].as_str().unwrap_or_default()));
-    let resolved = git.as_deref().or(resolution["tarball"].as_str());
-    Locked::npm(
-        entry["name"].as_str().unwrap_or(name),
-        entry["version"].as_str().unwrap_or(version),
-        resolved,
-        resolution["integrity"].as_str(),
-    )
+    let name = entry["name"].as_str().unwrap_or(key.name);
+    let version = entry["version"].as_str().unwrap_or(key.version);
+    let (tarball, integrity) = (resolution["tarball"].as_str(), resolution["integrity"].as_str());
+    let is_archive = unknown_field(resolution, "integrity tarball").is_none()
+        && fields(resolution).all(|(_, value)| value.is_string());
+    if !is_archive || key.version.starts_with("runtime:") {
+        let source = Source::Elsewhere(describe(resolution).unwrap_or_else(|| key.version.to_owned()));
+        return Ok(Locked::new(Ecosystem::Npm, name, version, source)?.identified_by(resolution));
+    }
+    if let Some((registry, version)) = key.version.split_once(':')
+        && !is_among(registry, PROTOCOLS)
+        && is_npm_version(version)
+    {
+        let locked = Locked::npm(key.name, version, tarball, integrity)?;
+        // Without a hash, an address of its own decides what is installed.
+        let is_named = locked.is_held_to_checksums() || locked.source == Source::Registry(None);
+        return Ok(if is_named { Locked { source: Source::NamedRegistry(registry.into()), ..locked } } else { locked });
+    }
+    if tarball.is_none() && (name, version) != (key.name, key.version) && !key.id.ends_with(&format!("/{name}/{version}"))
+        && !key.id.ends_with(&format!("/{name}@{version}"))
+    {
+        let what = format!("{}, which calls itself {name}@{version}", key.id);
+        return Ok(Locked::unknown(Ecosystem::Npm, name, &what, resolution));
+    }
+    Locked::npm(name, version, tarball, integrity)
+}
+
+/// The address of a repository or of a download, or the first of a runtime's downloads.
+fn describe(resolution: &Value) -> Option<String> {
+    if let Some(repository) = resolution["repo"].as_str() {
+        return Some(format!("git {repository}#{}", resolution["commit"].as_str().unwrap_or_default()));
+    }
+    let variants = items(&resolution["variants"]).map(|variant| &variant["resolution"]);
+    let mut downloads = std::iter::once(resolution).chain(variants);
+    downloads.find_map(|download| download["url"].as_str().or(download["tarball"].as_str())).map(str::to_owned)
 }

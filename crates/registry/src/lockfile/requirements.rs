@@ -1,75 +1,226 @@
-//! `requirements.txt`.
+//! `requirements.txt`, and the files that it includes.
+
+use std::{
+    collections::BTreeSet,
+    path::{Component, Path},
+};
 
 use shipdiff_archive::Ecosystem;
 use shipdiff_model::python::Requirement;
 
-use super::{Locked, Source, prefixed_hash};
+use super::{
+    Locked, MAX_BYTES, Source, decode,
+    entry::{is_archive, shared, without_credentials},
+    pip_syntax::{self, Kind, Line, PipOption},
+};
+use crate::{Checksum, PackageId};
 
-pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
-    let (mut found, mut index) = (Vec::new(), None);
-    for (number, line) in logical_lines(text) {
-        let (option, value) =
-            line.split_once([' ', '\t', '=']).map_or((&*line, ""), |(option, value)| (option, value.trim()));
-        let locked = match option {
-            "-i" | "--index-url" => {
-                index = Some(value.to_owned());
-                continue;
-            }
-            "-e" | "--editable" if !value.contains("://") || value.starts_with("file:") => continue,
-            // These bring in packages that this file does not show.
-            "-e" | "--editable" | "-r" | "--requirement" | "--extra-index-url" | "-f" | "--find-links" => {
-                unpinned(option, &line)
-            }
-            _ if line.starts_with(['-', '.']) && !line.starts_with("- ") && !line.starts_with("---") => continue,
-            _ => requirement(&line),
-        };
-        found.push(locked.map_err(|cause| {
-            format!("it is in no known lockfile format, and line {number} is not a requirement: {cause}")
-        })?);
-    }
-    for locked in found.iter_mut().filter(|locked| locked.source == Source::Registry(None)) {
-        locked.source = Source::Registry(index.clone());
-    }
-    Ok(found)
+const MAX_INCLUDES: usize = 256;
+const MAX_INCLUDE_DEPTH: usize = 16;
+const ADDRESS: &str = "(an address)";
+
+/// Reads an included file. It is given the including file's folder joined with the name, which may hold `..`.
+pub type Includes<'a> = &'a dyn Fn(&Path) -> Result<Vec<u8>, IncludeError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum IncludeError {
+    #[error("it is outside the project")]
+    Outside,
+    #[error("{0}")]
+    Unreadable(String),
 }
 
-/// Lines without their comments and with continuations joined, each with the number of its first line.
-fn logical_lines(text: &str) -> Vec<(usize, String)> {
-    let (mut lines, mut continues): (Vec<(usize, String)>, _) = (Vec::new(), false);
-    for (index, line) in text.lines().enumerate() {
-        let comment = line
-            .match_indices('#')
-            .map(|(at, _)| at)
-            .find(|at| line[..*at].chars().next_back().is_none_or(char::is_whitespace));
-        let code = line[..comment.unwrap_or(line.len())].trim();
-        match lines.last_mut().filter(|_| continues) {
-            Some((_, joined)) => *joined += &format!(" {}", code.trim_end_matches('\\')),
-            None if code.is_empty() => {}
-            None => lines.push((index + 1, code.trim_end_matches('\\').to_owned())),
-        }
-        continues = code.ends_with('\\');
-    }
-    lines
-}
-
-fn unpinned(name: &str, line: &str) -> Result<Locked, String> {
-    Locked::new(Ecosystem::Pypi, name, "", Source::Elsewhere(line.trim().to_owned()))
-}
-
-fn requirement(line: &str) -> Result<Locked, String> {
-    let (spec, options) = line.split_at(line.find(" --").or(line.find("\t--")).unwrap_or(line.len()));
-    let requirement = match Requirement::parse(spec) {
-        Ok(requirement) => requirement,
-        Err(_) if is_address(spec) => return unpinned("(an address)", spec),
-        Err(_) => return Err(format!("`{spec:.60}`")),
+pub(super) fn parse(text: &str, path: &Path, includes: Includes) -> Result<Vec<Locked>, String> {
+    let mut reader = Reader {
+        includes,
+        included_files: 0,
+        included_bytes: 0,
+        found: Vec::new(),
+        ranges: Vec::new(),
+        pinned: BTreeSet::new(),
+        index: None,
+        extra_indexes: Vec::new(),
     };
-    let Some(version) = requirement.pinned_version() else { return unpinned(&requirement.name, spec) };
-    let checksums = options.split([' ', '\t', '=']).filter_map(prefixed_hash).collect();
-    Ok(Locked { checksums, ..Locked::new(Ecosystem::Pypi, &requirement.name, version, Source::Registry(None))? })
+    reader.read_file(text, path, 0).map_err(|Line { number, text }| {
+        let text = without_credentials(&text);
+        format!("it is in no known lockfile format, and line {number} is not a requirement: `{text:.60}`")
+    })?;
+    Ok(reader.finish())
 }
 
-/// Whether it is a URL or an archive's path, which pip takes without a name, and with extras or a marker.
-fn is_address(spec: &str) -> bool {
-    let address = spec.split([';', '[']).next().unwrap_or_default().trim();
-    !address.contains(' ') && (address.contains("://") || Ecosystem::of_archive_name(address).is_some())
+struct Reader<'a> {
+    includes: Includes<'a>,
+    included_files: usize,
+    included_bytes: usize,
+    found: Vec<Locked>,
+    /// Requirements that allow several versions. A pin elsewhere, as in a constraints file, settles them.
+    ranges: Vec<Locked>,
+    /// The packages that are pinned on every platform.
+    pinned: BTreeSet<PackageId>,
+    index: Option<String>,
+    extra_indexes: Vec<String>,
+}
+
+impl Reader<'_> {
+    /// The error is the line that shows this to be no requirements file.
+    fn read_file(&mut self, text: &str, path: &Path, depth: usize) -> Result<(), Line> {
+        if let Some(codec) = pip_syntax::foreign_codec(text) {
+            let what = format!("a file that pip decodes as {codec}");
+            self.found.push(Locked::unknown(Ecosystem::Pypi, "(an encoding)", &what, &text));
+        }
+        for line in pip_syntax::lines(text) {
+            let (spec, options) = line.split();
+            let is_yaml = line.text.starts_with("- ") || line.text.starts_with("---");
+            let is_understood = match pip_syntax::options(options) {
+                _ if is_yaml => false,
+                Some(options) if spec.is_empty() => {
+                    self.read_options(options, path, depth);
+                    true
+                }
+                Some(options) => self.read_requirement(spec, &options),
+                None => {
+                    self.report("(an option)", Source::Unreviewable(line.text.clone()));
+                    spec.is_empty() || self.read_requirement(spec, &[])
+                }
+            };
+            if !is_understood {
+                return Err(line);
+            }
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, name: &str, source: Source) {
+        self.found.push(Locked::unversioned(Ecosystem::Pypi, name, source));
+    }
+
+    fn report_option(&mut self, option: &PipOption) {
+        self.report(option.definition.name, Source::Unreviewable(option.to_string()));
+    }
+
+    fn read_options(&mut self, mut options: Vec<PipOption>, path: &Path, depth: usize) {
+        // pip acts on one `-e`, `-r` or `-c` and ignores the rest of its line, which other installers may not.
+        let stands_alone = |option: &PipOption| matches!(option.definition.kind, Kind::Include | Kind::Editable);
+        if options.len() > 1 && options.iter().any(stands_alone) {
+            let line: Vec<_> = options.iter().map(PipOption::to_string).collect();
+            self.report("(an option)", Source::Unreviewable(line.join(" ")));
+            options.retain(stands_alone);
+        }
+        // Within a line, the extra indexes come after the main one.
+        options.sort_by_key(|option| option.definition.kind != Kind::Index);
+        for option in options {
+            match option.definition.kind {
+                Kind::Index if !option.value.is_empty() => self.set_index(option.value),
+                Kind::ExtraIndex => self.extra_indexes.push(option.value),
+                Kind::Include => self.include(&option, path, depth),
+                Kind::Editable if is_own_folder(&option.value) => {}
+                Kind::Editable | Kind::FindLinks => {
+                    self.report(option.definition.name, Source::Elsewhere(option.to_string()));
+                }
+                Kind::Harmless => {}
+                Kind::Index | Kind::Hash | Kind::Other => self.report_option(&option),
+            }
+        }
+    }
+
+    /// pip forgets the extra indexes before it, and uv does not.
+    fn set_index(&mut self, url: String) {
+        for extra in std::mem::take(&mut self.extra_indexes) {
+            let entry = Locked::unversioned(Ecosystem::Pypi, "--extra-index-url", Source::Index(extra));
+            self.found.push(entry.identified_by(&"before --index-url"));
+        }
+        self.index = Some(url);
+    }
+
+    fn include(&mut self, option: &PipOption, including: &Path, depth: usize) {
+        let name = option.definition.name;
+        match self.read_included(&option.value, including, depth + 1) {
+            Ok(()) => {}
+            Err(cause @ IncludeError::Outside) => self.report(name, Source::Unreviewable(format!("{option}: {cause}"))),
+            Err(cause) => self.report(name, Source::Unread(format!("{option}: {cause}"))),
+        }
+    }
+
+    fn read_included(&mut self, target: &str, including: &Path, depth: usize) -> Result<(), IncludeError> {
+        if target.contains(':') || target.contains("${") || Path::new(target).has_root() {
+            return Err(IncludeError::Outside);
+        }
+        self.included_files += 1;
+        if depth > MAX_INCLUDE_DEPTH || self.included_files > MAX_INCLUDES || self.included_bytes > MAX_BYTES {
+            return Err(IncludeError::Unreadable("the files include each other, or are too many or too large".into()));
+        }
+        let path = including.parent().unwrap_or(Path::new("")).join(target);
+        let bytes = (self.includes)(&path)?;
+        self.included_bytes += bytes.len();
+        let text = decode(&bytes).map_err(IncludeError::Unreadable)?;
+        // The line is not quoted, because any file of the project can be named, also one with secrets.
+        self.read_file(&text, &path, depth)
+            .map_err(|line| IncludeError::Unreadable(format!("its line {} is not a requirement", line.number)))
+    }
+
+    /// Whether pip could take `spec` at all.
+    fn read_requirement(&mut self, spec: &str, options: &[PipOption]) -> bool {
+        let mut checksums = Vec::new();
+        for option in options {
+            match (option.definition.kind, Checksum::from_prefixed(&option.value)) {
+                (Kind::Hash, Some(hash)) => checksums.push(hash),
+                _ => self.report("(an option)", Source::Unreviewable(format!("{} {option}", shared(spec)))),
+            }
+        }
+        let entry = |name: &str, source| Locked { checksums, ..Locked::unversioned(Ecosystem::Pypi, name, source) };
+        let without_marker = spec.split(';').next().unwrap_or_default().trim_end();
+        let path = without_marker.split('[').next().unwrap_or_default();
+        match Requirement::parse(spec) {
+            Ok(requirement) if requirement.is_url() => {
+                self.found.push(entry(&requirement.name, Source::Elsewhere(spec.to_owned())));
+            }
+            // pip looks for a path before it reads a name and a version.
+            _ if is_address(path) => {
+                if !matches!(path, "." | "./") {
+                    self.found.push(entry(ADDRESS, Source::Elsewhere(spec.to_owned())));
+                }
+            }
+            _ if spec.contains("${") => self.found.push(entry("(a variable)", Source::Unreviewable(spec.to_owned()))),
+            Ok(requirement) => match requirement.pinned_version() {
+                Some(version) => {
+                    let pin = Locked { version: version.to_owned(), ..entry(&requirement.name, Source::Registry(None)) };
+                    self.pinned.extend((without_marker == spec).then(|| pin.package.clone()));
+                    self.found.push(pin);
+                }
+                None => self.ranges.push(entry(&requirement.name, Source::Unreviewable(spec.to_owned()))),
+            },
+            Err(_) => return false,
+        }
+        true
+    }
+
+    fn finish(mut self) -> Vec<Locked> {
+        let index = self.index.as_deref().map(shared);
+        for entry in self.found.iter_mut().filter(|entry| entry.source == Source::Registry(None)) {
+            entry.source = Source::Registry(index.clone());
+        }
+        if let Some(url) = self.index.take() {
+            self.report("--index-url", Source::Index(url));
+        }
+        for url in std::mem::take(&mut self.extra_indexes) {
+            self.report("--extra-index-url", Source::Index(url));
+        }
+        self.ranges.retain(|range| !self.pinned.contains(&range.package) || !range.checksums.is_empty());
+        self.found.append(&mut self.ranges);
+        self.found
+    }
+}
+
+/// Whether it is a URL or a path, which pip takes without a name.
+fn is_address(text: &str) -> bool {
+    let first_word = text.split(' ').next().unwrap_or_default();
+    let is_path = first_word.contains(['/', '\\']) || is_archive(text) || text.starts_with("file:");
+    text.starts_with('.') || is_path && (first_word == text || is_archive(text))
+}
+
+/// Whether `-e` names a folder in the project, as it does for the members of a workspace.
+fn is_own_folder(value: &str) -> bool {
+    let path = value.strip_prefix("file:").unwrap_or(value);
+    let is_below = Path::new(path).components().all(|part| matches!(part, Component::CurDir | Component::Normal(_)));
+    is_below && !path.contains([':', '$', '@', '%', '~']) && !is_archive(path)
 }
