@@ -4,7 +4,7 @@ import { make, onClick, one, patiently } from "./dom.js";
 /**
  * @typedef {{ rule: string, severity: string, path: string | null, message: string }} Finding
  * @typedef {{ name: string, from: string | null, to: string | null, status: string, outcome: string,
- *   findings: Finding[], error: string | null, url: string | null }} Package
+ *   findings: Finding[], error: string | null, url: string | null, remarks: string[] }} Package
  */
 
 /**
@@ -30,6 +30,7 @@ function draw(it) {
     { class: `panel outcome ${it.outcome}` },
     make("h2", {}, it.url ? make("a", { href: it.url }, title) : title, " ", make("span", { class: "muted" }, `${it.status}, ${it.outcome}`)),
     it.error ? make("p", { class: "remark" }, `Not reviewed: ${it.error}`) : "",
+    ...it.remarks.map((remark) => make("p", { class: "remark" }, remark)),
     it.findings.length ? make("ul", { class: "findings", tabindex: "0" }, ...it.findings.map(finding)) : "",
   );
 }

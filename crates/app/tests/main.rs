@@ -6,6 +6,8 @@ mod findings;
 mod isolation;
 mod layers;
 mod limits;
+mod lock_gate;
+mod lock_installers;
 mod lockfiles;
 mod manifests;
 mod nodes;

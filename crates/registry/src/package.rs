@@ -29,6 +29,8 @@ pub struct Release {
     pub artifacts: Vec<Artifact>,
     /// The parts of the registry's copy of the manifest that an install acts on, as JSON.
     pub manifest: Option<String>,
+    /// The hashes of files that no installer takes any more, such as eggs. Lockfiles still list them.
+    pub other_checksums: Vec<Checksum>,
 }
 
 /// One downloadable file of a release.

@@ -1,27 +1,16 @@
-use std::{
-    io::Read,
-    path::Path,
-    process::{Command, ExitCode, Stdio},
-};
+use std::process::ExitCode;
 
 use clap::ValueEnum;
-use shipdiff_registry::{
-    Ambient,
-    lockfile::{self, Locked, MAX_BYTES},
-};
+use shipdiff_registry::{Ambient, lockfile};
 
 use super::{
     block_on,
     gate::GateArgs,
-    local, progress, storage,
+    lock_source::read,
+    progress, storage,
     terminal::{Terminal, TerminalArgs},
 };
-use crate::{
-    error::{Error, Result},
-    report,
-    service::Service,
-    settings::Settings,
-};
+use crate::{error::Result, report, service::Service, settings::Settings};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  shipdiff lock git:main:package-lock.json package-lock.json --fail-on high")]
@@ -53,13 +42,11 @@ enum Format {
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let policy = args.gate.policy()?;
     let (old, new) = (read(&args.old)?, read(&args.new)?);
-    if new.is_empty() && !old.is_empty() {
-        super::warn(&format!(
-            "{} pins nothing, so every package counts as removed; did the step that writes it fail?",
-            args.new
-        ));
+    if new.is_empty() {
+        let effect = if old.is_empty() { "" } else { ", so every package counts as removed" };
+        super::warn(&format!("{} is empty or pins nothing{effect}; did the step that writes it fail?", args.new));
     }
-    let changes = lockfile::changes(&old, &new);
+    let changes = lockfile::compare(&old, &new);
     let mut settings = settings.clone();
     // A pull request's readers cannot follow a link to this machine.
     if !matches!(args.format, Format::Markdown) {
@@ -83,31 +70,4 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         Format::Markdown => out.write_all(report::markdown::lock(&report).as_bytes()),
     })?;
     Ok(ExitCode::from(u8::from(args.gate.is_met(report.outcome, report.packages.iter().flat_map(|it| &it.findings)))))
-}
-
-fn read(side: &str) -> Result<Vec<Locked>> {
-    let unreadable = |cause| Error::bad_request(format!("{side} cannot be read: {cause}"));
-    let bytes = match side.strip_prefix("git:") {
-        Some(object) => from_git(object).map_err(unreadable)?,
-        None => local::read_at_most(Path::new(side), MAX_BYTES as u64)?,
-    };
-    lockfile::parse(&bytes).map_err(unreadable)
-}
-
-fn from_git(object: &str) -> Result<Vec<u8>, String> {
-    if !object.contains(':') || object.starts_with('-') {
-        return Err("the form is git:REV:PATH".into());
-    }
-    // `cat-file` runs none of the filters that a repository can configure.
-    let mut git = Command::new("git");
-    git.args(["cat-file", "blob", object]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = git.spawn().map_err(|error| format!("git cannot be run: {error}"))?;
-    let mut bytes = Vec::new();
-    let read = child.stdout.take().map(|it| it.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-    let output = read.transpose().and_then(|_| child.wait_with_output()).map_err(|error| error.to_string())?;
-    if output.status.success() || bytes.len() > MAX_BYTES {
-        Ok(bytes)
-    } else {
-        Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
-    }
 }

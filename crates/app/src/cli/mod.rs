@@ -4,6 +4,7 @@ mod diff;
 mod gate;
 mod local;
 mod lock;
+mod lock_source;
 mod logging;
 mod progress;
 mod ready;

@@ -32,6 +32,8 @@ pub struct LockedPackage {
     pub url: Option<String>,
     /// The archives that were reviewed.
     pub artifacts: Vec<String>,
+    /// What is worth knowing and is no finding, such as that the release is yanked.
+    pub remarks: Vec<String>,
 }
 
 impl LockReport {

@@ -9,6 +9,9 @@ pub fn text(report: &LockReport, style: Style) -> String {
         text.extend(
             package.error.iter().map(|it| format!("  {}\n", style.paint(Colour::Red, &format!("not reviewed: {it}")))),
         );
+        for remark in &package.remarks {
+            text += &format!("  {}\n", style.paint(Colour::None, remark));
+        }
         text += &findings::lines(&package.findings, style);
         text.extend(package.url.iter().map(|it| format!("  {}\n", style.paint(Colour::Dim, it))));
     }

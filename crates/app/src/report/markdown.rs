@@ -157,6 +157,7 @@ pub fn lock(report: &LockReport) -> String {
             package.outcome
         ));
         package.error.iter().for_each(|it| comment.line(format!("  - not reviewed: {}", code(it))));
+        package.remarks.iter().for_each(|remark| comment.line(format!("  - {}", code(remark))));
         let (listed, rest) = package.findings.split_at(package.findings.len().min(MAX_FINDINGS_A_PACKAGE));
         listed.iter().for_each(|it| comment.finding("  ", it, page.as_deref()));
         if let Some(next) = rest.first() {

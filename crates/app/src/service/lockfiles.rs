@@ -1,21 +1,26 @@
 //! Reviews every package that differs between two lockfiles.
 
-use std::sync::Arc;
+mod files;
+mod merge;
+
+use std::{collections::BTreeSet, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 use shipdiff_registry::{
-    Artifact, Checksum, Digest, Registries, Release, Wanted, choose_artifacts,
-    lockfile::{self, LockChange, Locked, Source},
+    Checksum, Digest, PackageId, Registries, Wanted,
+    lockfile::{self, Concern, Difference, LockChange, Locked, Source},
 };
-use shipdiff_review::findings::{Finding, Outcome, Rule};
+use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
 use url::Url;
 
+use self::files::LockedRelease;
 use super::{
-    Choice, Sides, Target, archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights,
+    Archive, Choice, Sides, Target, archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights,
     resolve::Resolver,
 };
 use crate::{
     address::{Address, absolute},
+    blocking::off_thread,
     domain::{LockReport, LockedPackage},
     error::{Error, Result},
     settings::Settings,
@@ -30,7 +35,7 @@ const MAX_CHANGES: usize = 5000;
 struct Upload {
     /// The same for the same two texts.
     id: Digest,
-    changes: Vec<LockChange>,
+    changes: Vec<Difference>,
 }
 
 impl Upload {
@@ -41,7 +46,7 @@ impl Upload {
         };
         Ok(Self {
             id: Digest::of(format!("{} {old}{new}", old.len()).as_bytes()),
-            changes: lockfile::changes(&parse("old", old)?, &parse("new", new)?),
+            changes: lockfile::compare(&parse("old", old)?, &parse("new", new)?),
         })
     }
 }
@@ -95,133 +100,215 @@ impl LockReviews {
     }
 
     /// `on_done` is called as each package is finished. One that fails is reported, and the rest go on.
-    pub async fn review(&self, changes: Vec<LockChange>, on_done: &(dyn Fn() + Sync)) -> LockReport {
+    pub async fn review(&self, changes: Vec<Difference>, on_done: &(dyn Fn() + Sync)) -> LockReport {
         let reviews =
             stream::iter(changes).map(|change| self.review_change(change)).buffer_unordered(CONCURRENT_PACKAGES);
-        LockReport::new(reviews.inspect(|_| on_done()).collect().await)
+        let packages: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
+        LockReport::new(packages.into_iter().flatten().collect())
     }
 
-    async fn review_change(&self, LockChange { package, status, from, to, mismatch }: LockChange) -> LockedPackage {
+    /// `None` if it turns out to install nothing new.
+    async fn review_change(&self, difference: Difference) -> Option<LockedPackage> {
+        let mut report = blank_report(&difference);
+        let LockChange { package, from, to, .. } = &difference.change;
         let package_page = Address::package(package.ecosystem, &package.name);
-        let mut report = LockedPackage {
-            ecosystem: package.ecosystem,
-            name: package.name,
-            from: from.as_ref().map(version_label),
-            to: to.as_ref().map(version_label),
-            status,
-            outcome: Outcome::NoFindings,
-            findings: mismatch.into_iter().map(lock_mismatch).collect(),
-            error: None,
-            url: None,
-            artifacts: Vec::new(),
+        let Some(to) = to else {
+            let removed = from.as_ref().filter(|from| matches!(from.source.origin(), Source::Registry(_)));
+            report.url = removed.map(|from| self.link(package_page.below("-").below(&from.version)));
+            return Some(report);
         };
-        let from = from.filter(|locked| matches!(locked.source, Source::Registry(_)));
-        let page = match &to {
-            Some(Locked { source: source @ Source::Elsewhere(text), .. }) => {
-                if text.contains([':', '/']) {
-                    let message = format!("it comes from outside the registry: {source}");
-                    report.findings.push(Finding::new(Rule::UrlDependency, message));
-                }
-                report.error = Some(format!("`{source}` is not one release of a registry, so it was not reviewed"));
-                None
-            }
-            Some(to) => {
-                if let Err(error) = self.review_release(from.as_ref(), to, &mut report).await {
-                    report.error = Some(error.to_string());
-                }
-                Some(package_page.below(from.as_ref().map_or("none", |from| &from.version)).below(&to.version))
-            }
-            None => from.map(|from| package_page.below("-").below(&from.version)),
+        if self.is_configured_index(to) {
+            return None;
+        }
+        let Some(id) = self.published_as(to).await else {
+            report_unreviewed(to, &mut report);
+            return Some(report);
         };
-        report.url = page.map(|page| absolute(self.public_url.as_ref(), page));
-        report
+        let is_comparable = |old: &&Locked| registry_id(old).as_ref() == Some(&id) || is_same_download(old, to);
+        let baseline = from.as_ref().or(difference.nearest.as_ref()).filter(is_comparable);
+        match self.review_release(&id, baseline, to, &mut report).await {
+            Ok(pairs)
+                if difference.may_be_respelling() && report.findings.is_empty() && pairs.iter().all(is_unchanged) =>
+            {
+                return None;
+            }
+            Ok(_) => {}
+            Err(error) => report.error = Some(error.to_string()),
+        }
+        if let (None, Some(nearest)) = (from, baseline) {
+            report.remarks.push(format!("compared with {}, the nearest version in the old lockfile", nearest.version));
+        }
+        // The pages know a package only by its name, which means the one in the usual registry.
+        if id == *package {
+            let page = package_page.below(baseline.map_or("none", |old| &old.version)).below(&to.version);
+            report.url = Some(self.link(page));
+        }
+        Some(report)
     }
 
-    /// Reviews every file that the lock allows, since an installer may pick any of them.
-    async fn review_release(&self, from: Option<&Locked>, to: &Locked, report: &mut LockedPackage) -> Result<()> {
-        let release = self.locked_release(to).await?;
-        let allowed = self.allowed_files(to, &release, &mut report.findings)?;
-        let old_release = match from {
-            Some(from) => Some(self.locked_release(from).await?),
+    fn link(&self, page: Address) -> String {
+        absolute(self.public_url.as_ref(), page)
+    }
+
+    /// Whether a requirements file only names an index that the settings name too.
+    fn is_configured_index(&self, entry: &Locked) -> bool {
+        matches!(entry.source, Source::Index(_))
+            && self.registries.source(&entry.package).is_ok_and(|configured| {
+                configured.split(' ').any(|index| files::is_same_address(index, &entry.source.to_string()))
+            })
+    }
+
+    /// The package whose release this entry is. A download from any address is one if the registry has its hash.
+    async fn published_as(&self, entry: &Locked) -> Option<PackageId> {
+        if let Some(id) = registry_id(entry) {
+            return Some(id);
+        }
+        if !entry.is_held_to_checksums() || entry.version.is_empty() {
+            return None;
+        }
+        let id = PackageId::new(entry.package.ecosystem, &entry.package.name).ok()?;
+        self.locked_release(&id, entry).await.ok()?.lists_every_hash().then_some(id)
+    }
+
+    async fn locked_release<'a>(&self, id: &PackageId, locked: &'a Locked) -> Result<LockedRelease<'a>> {
+        let target = Target::new(id.clone(), Wanted::Version(locked.version.clone()));
+        let release = self.resolver.resolve_one(&target).await?.release;
+        if !id.is_same_version(&release.version, &locked.version) {
+            return Err(Error::not_found(format!("{} has no version {}", id.name, locked.version)));
+        }
+        Ok(LockedRelease { id: id.clone(), locked, release })
+    }
+
+    /// Reviews every file that the lock newly allows, since an installer may pick any of them, and holds the lock
+    /// against the registry. Gives the pairs of archives that were compared.
+    async fn review_release(
+        &self,
+        id: &PackageId,
+        from: Option<&Locked>,
+        to: &Locked,
+        report: &mut LockedPackage,
+    ) -> Result<Vec<Sides<Archive>>> {
+        let new = self.locked_release(id, to).await?;
+        report.remarks.extend(new.remarks());
+        if let Some(address) = new.unproven_address(&self.registries.source(id)?) {
+            let message = format!("it has no hash and comes from {address}, not from where it was reviewed");
+            report.findings.push(lock_mismatch(message));
+        }
+        let old = match from {
+            Some(from) => Some(self.locked_release(id, from).await?),
             None => None,
         };
-        let mut matches_lock = to.checksums.is_empty();
-        let mut first_error = None;
-        for artifact in allowed.iter().take(self.max_release_files) {
-            let new = Choice::new(&to.package, &release, artifact);
-            let old = old_release.as_ref().and_then(|old| new.counterpart_in(old));
-            let review = async {
-                let sides = self.archives.fetch_both(Sides { from: old, to: new }, &None).await?;
-                matches_lock |= self.archives.verify(&sides.to, &to.checksums).await?;
-                self.comparisons.findings(&sides).await
-            };
-            match review.await {
-                Ok(findings) => {
-                    report.findings.extend(findings);
-                    report.artifacts.push(artifact.file_name.clone());
+        let pairs = new.pairs_to_review(old.as_ref())?;
+        let pair_count = pairs.len();
+        let mut unseen_hashes = new.unlisted_hashes();
+        let (mut reviewed, mut findings, mut first_error) = (Vec::new(), Vec::new(), None);
+        for pair in pairs.into_iter().take(self.max_release_files) {
+            match self.review_pair(pair, &mut unseen_hashes).await {
+                Ok((sides, found)) => {
+                    report.artifacts.push(sides.to.file_name().to_owned());
+                    reviewed.push(sides);
+                    findings.push(found);
                 }
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        if !matches_lock && !report.artifacts.is_empty() {
-            report
-                .findings
-                .push(lock_mismatch("the registry's archive does not match the hash in the lockfile".into()));
+        report.findings.extend(merge::across_archives(findings));
+        // A file that was not read may be the one that has a hash, unless the registry rules that out.
+        let is_whole = reviewed.len() == pair_count;
+        if let Some(hash) = unseen_hashes.iter().find(|hash| is_whole || new.rules_out(hash)) {
+            report.findings.push(lock_mismatch(match to.checksums.len() {
+                1 => "the registry's archive does not match the hash in the lockfile".into(),
+                _ => format!("the lockfile allows the hash {hash}, which no file at the registry has"),
+            }));
         }
         if let Some(error) = first_error {
             return Err(error);
         }
-        if allowed.len() > self.max_release_files {
-            let message = format!("the lock allows {} files, and not all were reviewed", allowed.len());
+        if pair_count > self.max_release_files {
+            let message = format!("the lock allows {pair_count} files, and not all were reviewed");
             return Err(Error::bad_request(message).with_hint("raise --max-release-files"));
         }
-        Ok(())
+        Ok(reviewed)
     }
 
-    async fn locked_release(&self, Locked { package, version, .. }: &Locked) -> Result<Release> {
-        let target = Target::new(package.clone(), Wanted::Version(version.clone()));
-        let release = self.resolver.resolve_one(&target).await?.release;
-        if !package.is_same_version(&release.version, version) {
-            return Err(Error::not_found(format!("{} has no version {version}", package.name)));
-        }
-        Ok(release)
-    }
-
-    /// The files that the lock lets an installer pick. Where the lock and the registry disagree, it adds a finding.
-    fn allowed_files<'a>(
+    /// Takes the new archive's hashes out of `unseen_hashes`.
+    async fn review_pair(
         &self,
-        locked: &Locked,
-        release: &'a Release,
-        findings: &mut Vec<Finding>,
-    ) -> Result<Vec<&'a Artifact>> {
-        let hashes = &locked.checksums;
-        let is_allowed = |file: &&Artifact| hashes.is_empty() || hashes.iter().any(|hash| may_have_hash(file, hash));
-        let allowed: Vec<_> = release.artifacts.iter().filter(is_allowed).collect();
-        if allowed.is_empty() {
-            // The mismatch is raised once the archive has been read.
-            return Ok(vec![choose_artifacts(&locked.package, &[], &release.candidates(&locked.package, None)?).1]);
-        }
-        if let Some(hash) = hashes.iter().find(|hash| !allowed.iter().any(|file| may_have_hash(file, hash))) {
-            let message = format!("the lockfile allows the hash {hash}, which no file at the registry has");
-            findings.push(lock_mismatch(message));
-        }
-        // Without a hash, only the address says that the lock means what was reviewed.
-        if hashes.is_empty() && matches!(locked.source, Source::Registry(Some(_))) {
-            let address = locked.source.to_string();
-            let registry = self.registries.source(&locked.package)?;
-            let mut reviewed = registry.split(' ').chain(allowed.iter().map(|file| file.url.as_str()));
-            if !reviewed.any(|url| url.trim_end_matches('/') == address.trim_end_matches('/')) {
-                let message = format!("it has no hash and comes from {address}, not from where it was reviewed");
-                findings.push(lock_mismatch(message));
+        pair: Sides<Choice>,
+        unseen_hashes: &mut BTreeSet<Checksum>,
+    ) -> Result<(Sides<Archive>, Vec<Finding>)> {
+        let sides = self.archives.fetch_both(pair, &None).await?;
+        if !unseen_hashes.is_empty() {
+            let _reservation = self.budget.comparisons.reserve(self.archives.packed_size(&sides.to).await?).await;
+            let bytes = self.archives.bytes(&sides.to).await?;
+            let models: Vec<_> = unseen_hashes.iter().cloned().collect();
+            for hash in off_thread(move || Checksum::like(&models, &bytes)).await? {
+                unseen_hashes.remove(&hash);
             }
         }
-        Ok(allowed)
+        let findings = if is_unchanged(&sides) { Vec::new() } else { self.comparisons.findings(&sides).await? };
+        Ok((sides, findings))
     }
 }
 
-/// A file for which the registry gives no hash of that algorithm cannot be ruled out.
-fn may_have_hash(file: &Artifact, hash: &Checksum) -> bool {
-    file.checksums.contains(hash) || !file.checksums.iter().any(|known| known.is_same_algorithm(hash))
+/// A report with what the two lockfiles alone show.
+fn blank_report(Difference { change, concerns, .. }: &Difference) -> LockedPackage {
+    let finding = |concern: &Concern| {
+        let severity = if concern.is_swap() { Severity::High } else { Severity::Medium };
+        Finding { severity, ..lock_mismatch(concern.to_string()) }
+    };
+    LockedPackage {
+        ecosystem: change.package.ecosystem,
+        name: change.package.name.clone(),
+        from: change.from.as_ref().map(version_label),
+        to: change.to.as_ref().map(version_label),
+        status: change.status,
+        outcome: Outcome::NoFindings,
+        findings: concerns.iter().map(finding).collect(),
+        error: None,
+        url: None,
+        artifacts: Vec::new(),
+        remarks: Vec::new(),
+    }
+}
+
+fn report_unreviewed(entry: &Locked, report: &mut LockedPackage) {
+    let source = entry.source.origin();
+    if matches!(source, Source::Elsewhere(_) | Source::Index(_)) {
+        report
+            .findings
+            .push(Finding::new(Rule::UrlDependency, format!("it comes from outside the registry: {source}")));
+    }
+    report.error = Some(match source {
+        Source::Index(_) => format!("`{source}` is not an index that the settings name"),
+        Source::Unread(_) => format!("an included file was not read, and may have changed: {source}"),
+        _ => format!("`{source}` is not one release of a registry, so it was not reviewed"),
+    });
+}
+
+/// `None` if the entry does not say that it comes from a registry.
+fn registry_id(entry: &Locked) -> Option<PackageId> {
+    match entry.source.origin() {
+        Source::Registry(_) => Some(entry.package.clone()),
+        Source::NamedRegistry(name) => Some(entry.package.in_named_registry(name)),
+        _ => None,
+    }
+}
+
+/// Whether both are downloads from one mirror, whose addresses differ only in the version.
+fn is_same_download(old: &Locked, new: &Locked) -> bool {
+    match (old.source.origin(), new.source.origin()) {
+        (Source::Elsewhere(before), Source::Elsewhere(after)) if old.is_held_to_checksums() => {
+            !old.version.is_empty() && before.split(&old.version).eq(after.split(&new.version))
+        }
+        _ => false,
+    }
+}
+
+fn is_unchanged(sides: &Sides<Archive>) -> bool {
+    sides.from.as_ref().is_some_and(|from| {
+        from.digest == sides.to.digest && from.choice.release.version == sides.to.choice.release.version
+    })
 }
 
 fn version_label(locked: &Locked) -> String {

@@ -7,7 +7,7 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_model::npm;
 use shipdiff_registry::{
     PackageId, Spec,
-    lockfile::{self, Source},
+    lockfile::{self, Locked, Source},
 };
 
 /// `ecosystem` is that of a plain list's bare names. Without it they are npm's, unless the list pins versions as pip does.
@@ -21,7 +21,7 @@ pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSe
     let is_list = !text.contains(['{', '=', '<', '>', '[', '"'])
         && lines.clone().all(|(line, _)| !line.ends_with(':') && !line.starts_with('-'));
     let packages: BTreeSet<_> = match serde_json::from_str::<Value>(&text) {
-        Ok(json) if json.is_object() && json.get("lockfileVersion").is_none() => dependencies(&json)?,
+        Ok(json) if is_manifest(&json, bytes) => dependencies(&json)?,
         _ if is_list => {
             let package = |(line, number): (&str, usize)| {
                 Spec::parse_in(ecosystem.unwrap_or(Ecosystem::Npm), line)
@@ -30,17 +30,19 @@ pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSe
             };
             lines.map(package).collect::<Result<_, _>>()?
         }
-        _ => {
-            // A requirement without a pinned version still names a package of the registry.
-            let is_published = |source: &Source| !matches!(source, Source::Elsewhere(it) if it.contains([':', '/']) || it.starts_with('-'));
-            lockfile::parse(bytes)?
-                .into_iter()
-                .filter(|it| is_published(&it.source))
-                .filter_map(|it| PackageId::new(it.package.ecosystem, &it.package.name).ok())
-                .collect()
-        }
+        _ => lockfile::parse(bytes)?.into_iter().filter(is_published).map(|entry| entry.package).collect(),
     };
     if packages.is_empty() { Err("it names no package of a registry".into()) } else { Ok(packages) }
+}
+
+fn is_manifest(json: &Value, bytes: &[u8]) -> bool {
+    json.is_object() && json.get("lockfileVersion").is_none() && lockfile::parse(bytes).is_err()
+}
+
+/// A requirement without a pinned version still names a package of the registry.
+fn is_published(entry: &Locked) -> bool {
+    matches!(entry.source.origin(), Source::Registry(_) | Source::Unreviewable(_))
+        && PackageId::new(entry.package.ecosystem, &entry.package.name).is_ok()
 }
 
 fn dependencies(manifest: &Value) -> Result<BTreeSet<PackageId>, String> {

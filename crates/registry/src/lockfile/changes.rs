@@ -98,7 +98,11 @@ struct Entries<'a> {
 }
 
 fn order(a: &Locked, b: &Locked) -> Ordering {
-    if a.version == b.version { Ordering::Equal } else { rules::of(a.package.ecosystem).compare(&a.version, &b.version) }
+    if a.version == b.version {
+        Ordering::Equal
+    } else {
+        rules::of(a.package.ecosystem).compare(&a.version, &b.version)
+    }
 }
 
 fn same_version<'a, 'b>(sorted: &'b [&'a Locked], entry: &Locked) -> &'b [&'a Locked] {

@@ -43,7 +43,9 @@ pub(super) fn parse(json: &Value) -> Result<Vec<Locked>, String> {
     for (key, entry) in fields(jsr) {
         let (name, version) = name_and_version(key)?;
         let source = Source::Unreviewable(format!("jsr:{key}"));
-        found.push(Locked::new(Ecosystem::Npm, &format!("jsr:{name}"), version, source)?.identified_by(&entry["integrity"]));
+        found.push(
+            Locked::new(Ecosystem::Npm, &format!("jsr:{name}"), version, source)?.identified_by(&entry["integrity"]),
+        );
     }
     for (url, hash) in fields(table(json, "remote")?) {
         found.push(Locked::unversioned(Ecosystem::Npm, url, Source::Elsewhere(url.clone())).identified_by(hash));

@@ -107,7 +107,7 @@ impl Locked {
     /// What has no registry's name cannot come from one, but is still worth reporting.
     pub(super) fn unversioned(ecosystem: Ecosystem, name: &str, source: Source) -> Self {
         let package = PackageId::new(ecosystem, name)
-            .unwrap_or_else(|_| PackageId { ecosystem, name: without_credentials(name) });
+            .unwrap_or_else(|_| PackageId::unchecked(ecosystem, without_credentials(name)));
         Self { package, version: String::new(), source, checksums: Vec::new(), private_hash: None }
     }
 

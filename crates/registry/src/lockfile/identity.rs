@@ -46,7 +46,11 @@ enum Bytes<'a> {
     Hashed(&'a [Checksum]),
     /// From a registry, and held to the tool's own hash.
     Repacked(&'a str),
-    Located { origin: &'a Source, checksums: &'a [Checksum], private_hash: Option<&'a str> },
+    Located {
+        origin: &'a Source,
+        checksums: &'a [Checksum],
+        private_hash: Option<&'a str>,
+    },
 }
 
 /// Among the entries of one version, those with one identity install the same files.

@@ -104,7 +104,9 @@ fn locked(key: &Key, entry: &Value) -> Result<Locked, String> {
         let is_named = locked.is_held_to_checksums() || locked.source == Source::Registry(None);
         return Ok(if is_named { Locked { source: Source::NamedRegistry(registry.into()), ..locked } } else { locked });
     }
-    if tarball.is_none() && (name, version) != (key.name, key.version) && !key.id.ends_with(&format!("/{name}/{version}"))
+    if tarball.is_none()
+        && (name, version) != (key.name, key.version)
+        && !key.id.ends_with(&format!("/{name}/{version}"))
         && !key.id.ends_with(&format!("/{name}@{version}"))
     {
         let what = format!("{}, which calls itself {name}@{version}", key.id);

@@ -66,7 +66,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
             let key = normalize_name(name);
             let listed = listed_files.get(&(key.clone(), version)).or_else(|| listed_files.get(&(key, "")));
             let lists = [&package["wheels"], &package["files"]].into_iter().chain(listed.copied());
-            let files: Vec<_> = lists.flat_map(items).chain(package.get("sdist")).chain(package.get("archive")).collect();
+            let files: Vec<_> =
+                lists.flat_map(items).chain(package.get("sdist")).chain(package.get("archive")).collect();
             found.push(locked(name, version, source, &files)?);
         }
     }
@@ -172,7 +173,8 @@ fn poetry_source(package: &Value) -> Option<Source> {
 }
 
 fn pdm_source(package: &Value) -> Option<Source> {
-    let place = || fields(package).filter(|(key, _)| is_among(key, "path url git hg svn bzr ref revision subdirectory"));
+    let place =
+        || fields(package).filter(|(key, _)| is_among(key, "path url git hg svn bzr ref revision subdirectory"));
     match place().collect::<Vec<_>>()[..] {
         [] => Some(Source::Registry(None)),
         [(key, Value::String(path))] if key == "path" && !is_archive(path) && !path.contains("://") => None,

@@ -183,7 +183,8 @@ impl Reader<'_> {
             _ if spec.contains("${") => self.found.push(entry("(a variable)", Source::Unreviewable(spec.to_owned()))),
             Ok(requirement) => match requirement.pinned_version() {
                 Some(version) => {
-                    let pin = Locked { version: version.to_owned(), ..entry(&requirement.name, Source::Registry(None)) };
+                    let pin =
+                        Locked { version: version.to_owned(), ..entry(&requirement.name, Source::Registry(None)) };
                     self.pinned.extend((without_marker == spec).then(|| pin.package.clone()));
                     self.found.push(pin);
                 }

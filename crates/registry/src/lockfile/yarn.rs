@@ -55,7 +55,8 @@ impl<'a> ClassicEntry<'a> {
             let what = format!("an entry with the unknown line {}", self.unknown_lines[0].trim());
             return Ok(Some(Locked::unknown(Ecosystem::Npm, name, &what, &contents)));
         }
-        let is_local = |range: &str| is_folder(range) || range.starts_with(['.', '/']) && is_folder(&format!("file:{range}"));
+        let is_local =
+            |range: &str| is_folder(range) || range.starts_with(['.', '/']) && is_folder(&format!("file:{range}"));
         if resolved.is_none() && patterns.iter().all(|(_, range)| is_local(range)) {
             return Ok(None);
         }
@@ -100,7 +101,8 @@ pub(super) fn parse_berry(text: &str) -> Result<Vec<Locked>, String> {
         let mut resolutions: BTreeMap<String, Resolution> = BTreeMap::new();
         for (key, entry) in fields(&document).filter(|(key, _)| *key != "__metadata") {
             let locator = entry["resolution"].as_str().unwrap_or_default();
-            let (_, reference) = split_name(locator).ok_or_else(|| format!("the entry {key:.100} has no resolution"))?;
+            let (_, reference) =
+                split_name(locator).ok_or_else(|| format!("the entry {key:.100} has no resolution"))?;
             // What a patch applies to is fetched too, whether or not it has an entry.
             match reference.strip_prefix("patch:").and_then(|rest| rest.split_once('#')) {
                 Some((target, patch)) => {

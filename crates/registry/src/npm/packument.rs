@@ -69,6 +69,7 @@ pub(super) fn parse(
             deprecated: fields.text("deprecated").or_else(|| (fields.value("deprecated") == true).then(String::new)),
             artifacts: artifact.into_iter().collect(),
             manifest: serde_json::to_string(&manifest).ok(),
+            other_checksums: Vec::new(),
         };
         (parsed, release)
     };

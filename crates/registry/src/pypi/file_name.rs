@@ -14,15 +14,27 @@ pub(super) struct FileName<'a> {
 pub(super) fn parse<'a>(name: &str, file_name: &'a str) -> Option<FileName<'a>> {
     let lowercase = file_name.to_ascii_lowercase();
     let suffix = *Ecosystem::Pypi.archive_suffixes().iter().find(|suffix| lowercase.ends_with(**suffix))?;
-    // Old names keep their dashes, so the version starts wherever the package's name ends.
-    let dashes = file_name.match_indices('-').take(name.len());
-    let (dash, _) = dashes.into_iter().find(|(at, _)| normalize_name(&file_name[..*at]) == name)?;
-    let rest = &file_name[dash + 1..];
+    let rest = after_name(name, file_name)?;
     let (version, pick) = match suffix {
         ".whl" => rest.split_once('-').filter(|(_, tags)| Tags::of_pick(tags).is_some())?,
         _ => (&rest[..rest.len().checked_sub(suffix.len())?], "sdist"),
     };
     (!version.is_empty()).then_some(FileName { version, pick, suffix })
+}
+
+/// Old names keep their dashes, so the version starts wherever the package's name ends.
+fn after_name<'a>(name: &str, file_name: &'a str) -> Option<&'a str> {
+    let mut dashes = file_name.match_indices('-').take(name.len());
+    let (dash, _) = dashes.find(|(at, _)| normalize_name(&file_name[..*at]) == name)?;
+    Some(&file_name[dash + 1..])
+}
+
+/// What the version may be in a name such as `a-1.0-py2.7.egg` or `a-1.0.win32.exe`, the longest first.
+pub(super) fn possible_versions<'a>(name: &str, file_name: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    const MAX_PARTS: usize = 8;
+    let rest = after_name(name, file_name).unwrap_or_default();
+    let ends: Vec<_> = rest.match_indices(['-', '.']).take(MAX_PARTS).collect();
+    ends.into_iter().rev().map(move |(end, _)| &rest[..end])
 }
 
 #[derive(Clone, Copy)]

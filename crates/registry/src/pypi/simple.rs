@@ -129,10 +129,14 @@ fn releases(name: &str, mut listing: Listing) -> Vec<Release> {
         release(&mut releases, version);
     }
     let (mut names, mut picks) = (HashSet::new(), HashSet::new());
+    let mut others = Vec::new();
     // Of several sdists, the .tar.gz is the one called plain `sdist`.
     listing.files.sort_by_key(|it| !it.file_name.ends_with(".tar.gz"));
     for mut artifact in listing.files.into_iter().filter(|it| names.insert(it.file_name.clone())) {
-        let Some(parsed) = file_name::parse(name, &artifact.file_name) else { continue };
+        let Some(parsed) = file_name::parse(name, &artifact.file_name) else {
+            others.push(artifact);
+            continue;
+        };
         let release = release(&mut releases, parsed.version);
         let spellings = [parsed.pick.to_owned(), format!("sdist{}", parsed.suffix)];
         let mut spellings = spellings.into_iter().take(if parsed.suffix == ".whl" { 1 } else { 2 });
@@ -140,6 +144,13 @@ fn releases(name: &str, mut listing: Listing) -> Vec<Release> {
         artifact.pick = Some(free.unwrap_or_else(|| artifact.file_name.clone()));
         release.published = [release.published.take(), artifact.published.clone()].into_iter().flatten().min();
         release.artifacts.push(artifact);
+    }
+    for file in others {
+        let mut versions = file_name::possible_versions(name, &file.file_name).map(Order::of);
+        let version = versions.find(|version| releases.contains_key(version));
+        if let Some(release) = version.and_then(|version| releases.get_mut(&version)) {
+            release.other_checksums.extend(file.checksums);
+        }
     }
     releases.into_values().collect()
 }

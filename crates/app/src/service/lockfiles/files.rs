@@ -1,0 +1,123 @@
+//! Holds a lockfile's entry against the registry's listing, and picks the archives to compare.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::percent_decode_str;
+use shipdiff_registry::{
+    Artifact, Checksum, PackageId, Release, choose_artifacts,
+    lockfile::{Locked, Source},
+};
+
+use crate::{
+    error::Result,
+    service::{Choice, Sides},
+};
+
+/// An entry, and the release that it pins.
+pub(super) struct LockedRelease<'a> {
+    pub id: PackageId,
+    pub locked: &'a Locked,
+    pub release: Release,
+}
+
+impl LockedRelease<'_> {
+    /// Each file that this entry allows and `old` did not, with the most similar file that `old` allowed.
+    ///
+    /// A file that both allow is paired with itself if only its bytes can show that it has the lock's hash.
+    pub fn pairs_to_review(&self, old: Option<&Self>) -> Result<Vec<Sides<Choice>>> {
+        let mut files = self.allowed_files();
+        if files.is_empty() {
+            // The lock matches none of them, which is reported. The usual one is still worth reading.
+            files.push(choose_artifacts(&self.id, &[], &self.release.candidates(&self.id, None)?).1);
+        }
+        let mut old_files = old.map(Self::allowed_files).unwrap_or_default();
+        let is_same_release = old.is_some_and(|old| old.release.version == self.release.version);
+        if is_same_release && self.unlisted_hashes().is_empty() {
+            let known: BTreeSet<_> = old_files.iter().map(|file| &file.file_name).collect();
+            files.retain(|file| !known.contains(&file.file_name));
+        } else if !is_same_release && old_files.is_empty() {
+            old_files.extend(old.iter().flat_map(|old| &old.release.artifacts));
+        }
+        let mut pairs = Vec::new();
+        for file in files {
+            let namesake = old_files.iter().copied().find(|old| old.file_name == file.file_name);
+            let counterpart = namesake.or_else(|| choose_artifacts(&self.id, &old_files, &[file]).0);
+            let from = old.zip(counterpart).map(|(old, file)| Choice::new(&old.id, &old.release, file));
+            pairs.push(Sides { from, to: Choice::new(&self.id, &self.release, file) });
+        }
+        Ok(pairs)
+    }
+
+    /// The files that the lock lets an installer pick.
+    fn allowed_files(&self) -> Vec<&Artifact> {
+        let hashes = &self.locked.checksums;
+        let mut kinds: Vec<_> = hashes.iter().collect();
+        kinds.dedup_by(|a, b| a.is_same_algorithm(b));
+        let is_allowed = |file: &&Artifact| {
+            hashes.is_empty()
+                || file.checksums.iter().any(|hash| hashes.binary_search(hash).is_ok())
+                || kinds.iter().any(|kind| !has_kind_of(file, kind))
+        };
+        self.release.artifacts.iter().filter(is_allowed).collect()
+    }
+
+    /// The lock's hashes that the listing does not vouch for. It vouches for a file's strongest one, which is the one
+    /// that a download is checked against.
+    pub fn unlisted_hashes(&self) -> BTreeSet<Checksum> {
+        let strongest = self.release.artifacts.iter().filter_map(|file| file.checksums.iter().max());
+        let listed: BTreeSet<_> = strongest.chain(&self.release.other_checksums).collect();
+        self.locked.checksums.iter().filter(|hash| !listed.contains(hash)).cloned().collect()
+    }
+
+    pub fn lists_every_hash(&self) -> bool {
+        let is_listed = |hash| self.release.artifacts.iter().any(|file| file.checksums.contains(hash));
+        self.locked.checksums.iter().all(is_listed)
+    }
+
+    /// Whether the listing alone shows that no file has this hash.
+    pub fn rules_out(&self, hash: &Checksum) -> bool {
+        self.release.artifacts.iter().all(|file| has_kind_of(file, hash) && !file.checksums.contains(hash))
+    }
+
+    /// Without a hash, only the addresses say that the lock means what was reviewed. Gives one that does not.
+    pub fn unproven_address(&self, registries: &str) -> Option<String> {
+        let source @ Source::Registry(Some(_)) = self.locked.source.origin() else { return None };
+        if !self.locked.checksums.is_empty() {
+            return None;
+        }
+        let files = self.release.artifacts.iter().map(|file| file.url.as_str());
+        let reviewed: BTreeSet<_> = registries.split(' ').chain(files).map(normalized).collect();
+        source.to_string().split(' ').find(|address| !reviewed.contains(&normalized(address))).map(str::to_owned)
+    }
+
+    /// What the registry says against installing it.
+    pub fn remarks(&self) -> Vec<String> {
+        let files = self.allowed_files();
+        let yanked: Vec<_> = files.iter().filter_map(|file| Some((&file.file_name, file.yanked.as_ref()?))).collect();
+        let version = &self.release.version;
+        let mut remarks = Vec::new();
+        if let Some((file_name, reason)) = yanked.first() {
+            let subject = if yanked.len() == files.len() { version } else { *file_name };
+            remarks.push(with_reason(format!("{subject} is yanked"), reason));
+        }
+        remarks.extend(self.release.deprecated.iter().map(|why| with_reason(format!("{version} is deprecated"), why)));
+        remarks
+    }
+}
+
+fn has_kind_of(file: &Artifact, hash: &Checksum) -> bool {
+    file.checksums.iter().any(|known| known.is_same_algorithm(hash))
+}
+
+fn with_reason(remark: String, reason: &str) -> String {
+    if reason.is_empty() { remark } else { format!("{remark}: {reason:.400}") }
+}
+
+pub(super) fn is_same_address(a: &str, b: &str) -> bool {
+    normalized(a) == normalized(b)
+}
+
+fn normalized(address: &str) -> String {
+    let without_fragment = address.split('#').next().unwrap_or_default();
+    percent_decode_str(without_fragment.trim_end_matches('/')).decode_utf8_lossy().into_owned()
+}
