@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use sha2::Digest;
 use shipdiff_fixtures::npm_package;
 
-use crate::support::{App, wheel};
+use crate::support::{App, Files, Registry, wheel};
 
 fn report(app: &App, old: &str, new: &str) -> Value {
     app.write("project/old", old);
@@ -48,7 +48,8 @@ fn upload(app: &App, name: &str, version: &str) -> String {
 fn an_entry_is_its_source_and_its_strongest_hash() {
     let app = App::new();
     let (real, next) = (app.registry.publish("demo", "1.0.0", &[]), app.registry.publish("demo", "1.1.0", &[]));
-    let weak = format!("sha384-{}", BASE64_STANDARD.encode(sha2::Sha384::digest(npm_package("demo", "1.0.0", &[]))));
+    let weak =
+        format!("sha384-{}", BASE64_STANDARD.encode(sha2::Sha384::digest(npm_package("demo", "1.0.0", &[] as Files))));
     let home = format!("{}/demo/-/demo-1.0.0.tgz", app.registry.url);
     let (mirror, other) = ("https://example.com/demo/-/demo-1.0.0.tgz", "https://example.com/x/-/x-1.0.0.tgz");
     let at = |resolved: &str, integrity: &str| demo("1.0.0", resolved, integrity);
@@ -58,6 +59,7 @@ fn an_entry_is_its_source_and_its_strongest_hash() {
     check(&app, &at("", &weak), &at(other, &format!("{weak} {next}")), &[swapped]);
     check(&app, &old, &at(other, &format!("{real} {next}")), &[&format!("{swapped}, medium lock-mismatch")]);
     check(&app, &old, &at(&home, ""), &[loosened]);
+    check(&app, &at(mirror, &real), &at(mirror, ""), &[loosened]);
     check(&app, &old, &at(mirror, ""), &[&format!("{swapped}, medium lock-mismatch")]);
     check(&app, &old, &at(&home, &weak), &[loosened]);
     check(&app, &at(&home, &weak), &at(mirror, &real), &[]);
@@ -219,7 +221,7 @@ fn runtimes_and_unknown_registries_are_never_fetched() {
 
 #[test]
 fn a_jsr_package_comes_from_its_scopes_registry() {
-    let (app, jsr) = (App::new(), crate::support::Registry::start());
+    let (app, jsr) = (App::new(), Registry::start());
     let integrity = jsr.publish("@jsr/std__path", "1.0.8", &[]);
     app.write(".npmrc", format!("@jsr:registry={}", jsr.url));
     let resolution = json!({"integrity": integrity, "tarball": "https://example.com/~/11/@jsr/std__path/1.0.8.tgz"});

@@ -170,6 +170,17 @@ impl LockReviews {
         self.locked_release(&id, entry).await.ok()?.lists_every_hash().then_some(id)
     }
 
+    /// The addresses that `id` is fetched from. Another registry's package of that name must never stand in for it.
+    fn registry_of(&self, id: &PackageId, entry: &Locked) -> Result<String> {
+        let registry = self.registries.source(id)?;
+        if let Source::NamedRegistry(name) = entry.source.origin()
+            && self.registries.with_named_npm_registry(name)?.is_none_or(|url| url.as_str() != registry)
+        {
+            return Err(Error::bad_request(format!("no setting gives an address to the registry `{name}`")));
+        }
+        Ok(registry)
+    }
+
     async fn locked_release<'a>(&self, id: &PackageId, locked: &'a Locked) -> Result<LockedRelease<'a>> {
         let target = Target::new(id.clone(), Wanted::Version(locked.version.clone()));
         let release = self.resolver.resolve_one(&target).await?.release;
@@ -188,11 +199,17 @@ impl LockReviews {
         to: &Locked,
         report: &mut LockedPackage,
     ) -> Result<Vec<Sides<Archive>>> {
+        let registry = self.registry_of(id, to)?;
         let new = self.locked_release(id, to).await?;
         report.remarks.extend(new.remarks());
-        if let Some(address) = new.unproven_address(&self.registries.source(id)?) {
+        if let Some(address) = new.unproven_address(&registry) {
             let message = format!("it has no hash and comes from {address}, not from where it was reviewed");
-            report.findings.push(lock_mismatch(message));
+            // If the project took this very version from there before, the news is only that the hash is gone.
+            if from.is_some_and(|from| from.version == to.version && from.source.origin() == to.source.origin()) {
+                report.remarks.push(message);
+            } else {
+                report.findings.push(lock_mismatch(message));
+            }
         }
         let old = match from {
             Some(from) => Some(self.locked_release(id, from).await?),

@@ -1,6 +1,6 @@
 //! What differs between two lockfiles. One name can have several versions in each.
 
-use std::{cmp::Ordering, collections::BTreeMap};
+use std::{borrow::Cow, cmp::Ordering, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,6 +10,9 @@ use super::{
     identity::{self, Identity},
 };
 use crate::{PackageId, rules};
+
+/// How many changes of one package may each hold a whole copy of an old entry, which can be as large as its lockfile.
+const MAX_WHOLE_COPIES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -137,13 +140,17 @@ fn of_package(Entries { mut old, mut new }: Entries) -> Vec<Difference> {
             Some(_) => Difference::new(LockStatus::Downgraded, partner, entry),
             None => {
                 let index = nearest(&old, entry, true).or_else(|| nearest(&old, entry, false));
-                let nearest = index.map(|index| old[index].clone());
+                let nearest = index.map(|index| copy(old[index], differences.len()).into_owned());
                 Difference { nearest, ..Difference::new(LockStatus::Added, None, entry) }
             }
         });
     }
     differences.extend(gone.into_iter().map(Difference::removed));
     differences
+}
+
+fn copy(entry: &Locked, earlier_changes: usize) -> Cow<'_, Locked> {
+    if earlier_changes < MAX_WHOLE_COPIES { Cow::Borrowed(entry) } else { Cow::Owned(entry.abridged()) }
 }
 
 /// The index of the version next below `entry`, else of the one next above.
@@ -167,7 +174,8 @@ fn of_version(old: &[&Locked], new: &[&Locked]) -> Vec<Difference> {
     let mut replaced = not_among(old, new).into_iter();
     let mut differences = Vec::new();
     for entry in not_among(new, old) {
-        match replaced.next().or(is_release.then_some(old[0])) {
+        let twin = replaced.next().map(Cow::Borrowed).or_else(|| is_release.then(|| copy(old[0], differences.len())));
+        match twin.as_deref() {
             Some(twin) if identity::allows_nothing_more(twin, entry) => {}
             Some(twin) => differences.push(Difference::new(LockStatus::Changed, Some(twin), entry)),
             None => differences.push(Difference::new(LockStatus::Added, None, entry)),

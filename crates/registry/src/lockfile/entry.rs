@@ -137,6 +137,24 @@ impl Locked {
         Self { source: Source::Patched { origin: Box::new(self.source), patch: shared(patch) }, ..self }
     }
 
+    /// A copy of bounded size. It vouches for no more than the whole entry does.
+    pub(super) fn abridged(&self) -> Self {
+        let cut = |text: &String| format!("{text:.MAX_SHARED_BYTES$}");
+        let source = match self.source.origin() {
+            Source::Registry(addresses) => Source::Registry(addresses.as_ref().map(cut)),
+            Source::NamedRegistry(name) => Source::NamedRegistry(cut(name)),
+            Source::Elsewhere(text) => Source::Elsewhere(cut(text)),
+            _ => Source::Unreviewable("another entry".into()),
+        };
+        Self {
+            package: self.package.clone(),
+            version: cut(&self.version),
+            source,
+            checksums: self.checksums.iter().take(1).cloned().collect(),
+            private_hash: self.private_hash.as_ref().map(cut),
+        }
+    }
+
     /// An npm package. `resolved` is where it is fetched from, if the lockfile says.
     pub(super) fn npm(
         name: &str,

@@ -23,6 +23,8 @@ const PROTOCOLS: &str = "runtime file link workspace catalog npm jsr git github 
 struct Key<'a> {
     /// Without the patch and the peers.
     id: &'a str,
+    /// Before version 9, a package of another registry starts with its host.
+    host: Option<&'a str>,
     name: &'a str,
     version: &'a str,
     patch: Option<&'a str>,
@@ -32,7 +34,10 @@ impl<'a> Key<'a> {
     /// Peers follow a version after `_` in version 5, and in brackets later.
     fn parse(key: &'a str, is_v5: bool) -> Self {
         let (id, suffix) = key.split_once('(').unwrap_or((key, ""));
-        let bare = id.trim_start_matches('/');
+        let (host, bare) = match id.split_once('/') {
+            Some((host, rest)) if host.contains('.') && !host.contains(['@', ':']) => (Some(host), rest),
+            _ => (None, id.trim_start_matches('/')),
+        };
         let parts = if is_v5 {
             bare.rsplit_once('/').map(|(name, rest)| (name, rest.split('_').next().unwrap_or(rest)))
         } else {
@@ -40,7 +45,7 @@ impl<'a> Key<'a> {
         };
         let (name, version) = parts.unwrap_or((bare, ""));
         let patch = suffix.strip_prefix("patch_hash=").and_then(|rest| rest.split(')').next());
-        Self { id, name, version, patch }
+        Self { id, host, name, version, patch }
     }
 }
 
@@ -101,18 +106,22 @@ fn locked(key: &Key, entry: &Value) -> Result<Locked, String> {
     {
         let locked = Locked::npm(key.name, version, tarball, integrity)?;
         // Without a hash, an address of its own decides what is installed.
-        let is_named = locked.is_held_to_checksums() || locked.source == Source::Registry(None);
-        return Ok(if is_named { Locked { source: Source::NamedRegistry(registry.into()), ..locked } } else { locked });
+        let source = match tarball {
+            Some(url) if !locked.is_held_to_checksums() => Source::Elsewhere(url.to_owned()),
+            _ if matches!(locked.source, Source::Unreviewable(_)) => return Ok(locked),
+            _ => Source::NamedRegistry(registry.to_owned()),
+        };
+        return Ok(Locked { source, ..locked });
     }
-    if tarball.is_none()
-        && (name, version) != (key.name, key.version)
-        && !key.id.ends_with(&format!("/{name}/{version}"))
-        && !key.id.ends_with(&format!("/{name}@{version}"))
-    {
+    if tarball.is_none() && (name, version) != (key.name, key.version) {
         let what = format!("{}, which calls itself {name}@{version}", key.id);
         return Ok(Locked::unknown(Ecosystem::Npm, name, &what, resolution));
     }
-    Locked::npm(name, version, tarball, integrity)
+    let mut locked = Locked::npm(name, version, tarball, integrity)?;
+    if locked.source == Source::Registry(None) {
+        locked.source = Source::Registry(key.host.map(|host| format!("https://{host}/")));
+    }
+    Ok(locked)
 }
 
 /// The address of a repository or of a download, or the first of a runtime's downloads.

@@ -9,6 +9,8 @@ use shipdiff_model::python::normalize_name;
 use super::{Locked, Source, entry::is_archive, fields, is_among, items, unknown_field};
 use crate::Checksum;
 
+const MAX_FILES: usize = 500_000;
+
 /// The formats look alike, but a field that means "the project's own folder" in one is ignored in another.
 struct Format {
     sections: &'static str,
@@ -57,6 +59,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
     }
     let mut found = Locked::unknown_sections(Ecosystem::Pypi, &lock, format.sections);
     let listed_files = files_by_package(&lock);
+    let mut file_count = 0;
     for package in items(&lock[format.list]) {
         let name = package["name"].as_str().ok_or("a package has no name")?;
         if let Some(field) = unknown_field(package, format.fields) {
@@ -68,6 +71,11 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
             let lists = [&package["wheels"], &package["files"]].into_iter().chain(listed.copied());
             let files: Vec<_> =
                 lists.flat_map(items).chain(package.get("sdist")).chain(package.get("archive")).collect();
+            // Entries of one name share a list of files, so a small text could ask for any amount of memory.
+            file_count += files.len();
+            if file_count > MAX_FILES {
+                return Err(format!("it lists over {MAX_FILES} files"));
+            }
             found.push(locked(name, version, source, &files)?);
         }
     }

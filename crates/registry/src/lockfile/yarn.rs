@@ -178,5 +178,7 @@ fn berry_entry(locator: &str, entry: &Value, cache_format: &str) -> Result<Optio
     };
     // The hash changes with the cache's format, so that is made part of it.
     let with_format = |hash: &str| if hash.contains('/') { hash.to_owned() } else { format!("{cache_format}/{hash}") };
-    Ok(Some(Locked { private_hash: entry["checksum"].as_str().map(with_format), ..locked }))
+    // yarn does not hold a package that is only for some platforms to its checksum.
+    let checksum = entry["checksum"].as_str().filter(|_| entry.get("conditions").is_none());
+    Ok(Some(Locked { private_hash: checksum.map(with_format), ..locked }))
 }
