@@ -230,6 +230,17 @@ fn a_jsr_package_comes_from_its_scopes_registry() {
 }
 
 #[test]
+fn a_package_of_a_named_registry_comes_from_there() {
+    let (app, work) = (App::new(), Registry::start());
+    let integrity = work.publish("demo", "1.0.0", &[]);
+    app.write(".config/pnpm/config.yaml", format!("namedRegistries:\n  work: {}\n", work.url));
+    let new =
+        format!("lockfileVersion: '9.0'\npackages:\n  demo@work:1.0.0:\n    resolution: {{integrity: {integrity}}}");
+    check(&app, "", &new, &["demo added no-findings"]);
+    assert!(app.registry.requests("").is_empty());
+}
+
+#[test]
 fn patches_are_reported_and_folders_are_not() {
     let app = App::new();
     app.registry.publish("demo", "1.0.0", &[]);

@@ -170,17 +170,6 @@ impl LockReviews {
         self.locked_release(&id, entry).await.ok()?.lists_every_hash().then_some(id)
     }
 
-    /// The addresses that `id` is fetched from. Another registry's package of that name must never stand in for it.
-    fn registry_of(&self, id: &PackageId, entry: &Locked) -> Result<String> {
-        let registry = self.registries.source(id)?;
-        if let Source::NamedRegistry(name) = entry.source.origin()
-            && self.registries.with_named_npm_registry(name)?.is_none_or(|url| url.as_str() != registry)
-        {
-            return Err(Error::bad_request(format!("no setting gives an address to the registry `{name}`")));
-        }
-        Ok(registry)
-    }
-
     async fn locked_release<'a>(&self, id: &PackageId, locked: &'a Locked) -> Result<LockedRelease<'a>> {
         let target = Target::new(id.clone(), Wanted::Version(locked.version.clone()));
         let release = self.resolver.resolve_one(&target).await?.release;
@@ -199,7 +188,7 @@ impl LockReviews {
         to: &Locked,
         report: &mut LockedPackage,
     ) -> Result<Vec<Sides<Archive>>> {
-        let registry = self.registry_of(id, to)?;
+        let registry = self.registries.source(id)?;
         let new = self.locked_release(id, to).await?;
         report.remarks.extend(new.remarks());
         if let Some(address) = new.unproven_address(&registry) {
