@@ -10,6 +10,8 @@ mod isolation;
 mod layers;
 mod limits;
 mod local_sides;
+mod lock_gate;
+mod lock_installers;
 mod lockfiles;
 mod manifests;
 mod nodes;
