@@ -51,15 +51,6 @@ impl Registries {
         })
     }
 
-    /// The address, without credentials, that pnpm's settings give the registry of `package@NAME:version`. To fetch
-    /// from there, use [`PackageId::in_named_registry`].
-    pub fn with_named_npm_registry(&self, name: &str) -> Result<Option<Url>, Error> {
-        Ok(match self.registry(Ecosystem::Npm)? {
-            Registry::Npm(registry) => registry.named(name)?,
-            Registry::Pypi(_) => None,
-        })
-    }
-
     /// Lists a package's releases. `known` is returned again if the registry says that nothing has changed.
     pub async fn package(&self, id: &PackageId, known: Option<Arc<Package>>) -> Result<Arc<Package>, Error> {
         let fetched = self.package_if_changed(id, known.as_ref().and_then(|it| it.etag.as_deref())).await?;

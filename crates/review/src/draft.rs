@@ -5,7 +5,7 @@ use shipdiff_archive::File;
 use shipdiff_diff::{Change, Text, is_binary};
 
 use crate::{
-    EncodedLines, FileReview, Fold, FoldReason, Kind, Section, Version, View, ViewKind,
+    EncodedLines, FileReview, Fold, FoldReason, Kind, Section, SetAside, Version, View, ViewKind,
     facts::{Edge, Facts, Redirect, may_hide_a_script},
     fold::{self, Candidate, Explanation, Input, Part},
     pretty,
@@ -110,7 +110,9 @@ impl<'a> Draft<'a> {
             || (views.line_endings.is_some() && !parses);
         let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
         let size = change.contents().1.len();
-        let candidate = Candidate { path: path.to_owned(), kind, size, must_stay_open, whole, parts: Vec::new() };
+        let set_aside = context.classifier.of_file(change, &file);
+        let candidate =
+            Candidate { path: path.to_owned(), kind, size, must_stay_open, whole, set_aside, parts: Vec::new() };
         let mut draft = Self { change, file, best_view: views.own.kind, candidate, line_offsets: None };
         draft.arrange(views, has_edits, context);
         draft
@@ -138,7 +140,7 @@ impl<'a> Draft<'a> {
         has_edits: bool,
         context: &Context,
     ) {
-        let mut edits = Vec::new();
+        let (mut edits, mut classes) = (Vec::new(), Vec::new());
         if has_edits && self.candidate.whole.is_none() && self.file.kind != Kind::Record {
             // A map that is shown raw is not valid, and has had no tokens looked for.
             let reading = reading.as_ref().filter(|_| self.file.kind != Kind::SourceMap);
@@ -146,17 +148,37 @@ impl<'a> Draft<'a> {
             let old_path = self.change.old_path().unwrap_or(new_path);
             edits =
                 fold::fingerprints(&Input { section: &section, old_path, new_path, reading, locals }, &context.names);
+            if self.candidate.set_aside.is_none() {
+                classes = context.classifier.of_edits(self.change, &section, reading);
+            }
             section.encoded = reading.map(|reading| EncodedLines::of(&section, reading)).unwrap_or_default();
         }
         section.is_own_text = true;
-        self.candidate.parts.push(Part { section, edits, locals });
+        self.candidate.parts.push(Part { section, edits, classes, locals });
     }
 
     pub fn apply(&mut self, explanation: Explanation) {
         self.file.fold = explanation.file;
         for (part, explained) in self.candidate.parts.iter_mut().zip(explanation.parts) {
             (part.section.fold, part.section.marks) = (explained.fold, explained.marks);
+            if !part.classes.is_empty() {
+                let mut marks = std::mem::take(&mut part.section.marks);
+                marks.resize_with(part.classes.len(), Default::default);
+                marks.iter_mut().enumerate().for_each(|(edit, mark)| mark.set_aside = part.class_of(edit));
+                part.section.marks = marks;
+            }
         }
+        self.file.set_aside = self.candidate.set_aside.or_else(|| self.class_of_edits());
+    }
+
+    /// The first class among the edits, if every one has a class and they are all that changes.
+    fn class_of_edits(&self) -> Option<SetAside> {
+        if self.candidate.must_stay_open || self.candidate.whole.is_some() {
+            return None;
+        }
+        let parts = self.candidate.parts.iter();
+        let classes = parts.flat_map(|part| (0..part.section.edits.len()).map(|edit| part.class_of(edit)));
+        classes.min().flatten()
     }
 
     /// The file and its own section, if that has open edits whose origin a source map could name.
@@ -224,7 +246,8 @@ fn claimed_part(MapSection { mut section, language }: MapSection, context: &Cont
         edits = fold::fingerprints(&input, &context.names);
         section.encoded = EncodedLines::of(&section, &reading);
     }
-    Part { section, edits, locals: None }
+    section.set_aside = Some(SetAside::Maps);
+    Part { section, edits, classes: Vec::new(), locals: None }
 }
 
 /// Whether a reader would not expect code to reach the file in this way.

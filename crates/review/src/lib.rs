@@ -48,6 +48,7 @@ use self::{
     findings::{Assessment, Published},
     fold::Names,
     script::Runner,
+    set_aside::Classifier,
     source_map::ShippedChanges,
     views::Context,
 };
@@ -106,7 +107,8 @@ fn review_texts(
     graph: &Graph,
 ) -> Vec<FileReview> {
     let (names, shipped) = (Names::new(subject, changes), ShippedChanges::new(subject.new, changes));
-    let context = Context { facts, graph, names, shipped };
+    let classifier = Classifier::new(subject, changes, facts, graph);
+    let context = Context { facts, graph, names, shipped, classifier };
     let mut drafts = parallel::map_largest_first(texts, Texts::size, |texts| Draft::new(texts, &context));
     let explanations = fold::explain(&drafts.iter().map(|draft| &draft.candidate).collect::<Vec<_>>());
     for (draft, explanation) in drafts.iter_mut().zip(explanations) {

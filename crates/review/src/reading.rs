@@ -20,7 +20,7 @@ use crate::{
 
 /// The language that a text is understood in. An edit is only ever explained by one with the same grammar, unless it is
 /// in prose.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Grammar {
     Script,
     Declarations,

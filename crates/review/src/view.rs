@@ -105,6 +105,15 @@ impl Section {
         }
     }
 
+    /// The edits, with each range of lines as one of bytes.
+    pub(crate) fn edits_in_bytes(&self) -> Vec<Edit> {
+        let (old, new) = (Lines::new(&self.old), Lines::new(&self.new));
+        self.edits
+            .iter()
+            .map(|edit| Edit { old: old.bytes(edit.old.clone()), new: new.bytes(edit.new.clone()) })
+            .collect()
+    }
+
     /// The fold of a hunk with these edits, if every one of them has one.
     pub fn fold_of(&self, edits: &[Edit]) -> Option<Fold> {
         Fold::of_parts(edits.iter().map(|edit| self.mark(edit)?.fold.as_ref()))

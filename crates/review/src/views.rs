@@ -17,6 +17,7 @@ use crate::{
         tokens::{Class, Tokens},
     },
     reading::{Grammar, Reading},
+    set_aside::Classifier,
     source_map::{InlineMap, Link, MapView, ShippedChanges},
     syntax::Language,
 };
@@ -30,6 +31,7 @@ pub(crate) struct Context<'a> {
     pub graph: &'a Graph<'a>,
     pub names: Names<'a>,
     pub shipped: ShippedChanges<'a>,
+    pub classifier: Classifier<'a>,
 }
 
 /// A file's own text, in the most readable form that has been reached.

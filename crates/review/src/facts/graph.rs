@@ -33,11 +33,13 @@ use crate::{
         Detail, Dialect,
         references::{Loader, OWN_PATH, Reference, Use, command_words},
     },
+    syntax::is_declarations,
 };
 
 /// Unchanged code is parsed if it spells a name in question, or has one of these means to put a name together and use it.
-static MAY_REACH_FILES: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static MAY_REACH_FILES: LazyLock<Regex> = LazyLock::new(|| {
     let means = [
+        r#"\.d(\.[cm]?ts)?["'`]"#,
         r"readFile|readTextFile|createReadStream|openSync|__filename|import\.meta|createRequire|child_process",
         r#"(require|import)\s*\(\s*([^'"\s)]|'[^'\\\n]*(\\|'\s*[^\s)])|"[^"\\\n]*(\\|"\s*[^\s)]))"#,
         r"\bopen(_text|_binary)?\s*\(|read_text|read_b|get_data|resource_string|__file__|run_path|SourceFileLoader|spec_from_file|subprocess",
@@ -138,7 +140,10 @@ impl<'a> Graph<'a> {
             let edge = Edge { how: *how, by, loaders: Loader::ALL.map(|loader| run_by == Some(loader)) };
             if *how == Use::Imports {
                 if let Some(file) = resolve::import(package, by, loader, name) {
-                    targets.get(&file.path).into_iter().for_each(|change| self.add(change.path(), edge));
+                    // Only a type checker takes `./a` for `a.d.ts`.
+                    if !is_declarations(&file.path) || name.contains(".d") {
+                        targets.get(&file.path).into_iter().for_each(|change| self.add(change.path(), edge));
+                    }
                     continue;
                 } else if loader == Loader::Python || !name.contains(['/', '.']) {
                     continue;
@@ -171,8 +176,7 @@ impl<'a> Source<'a> {
         if name == "package.json" {
             return unparsed(manifest_references(&parse_json(contents).ok()?, targets));
         }
-        let is_shell = SHELL_EXTENSIONS.contains(&extension(name)) || name.eq_ignore_ascii_case("makefile");
-        if Dialect::of(file).is_none() && (is_shell || contents.starts_with(b"#!")) {
+        if Dialect::of(file).is_none() && (is_shell_name(name) || contents.starts_with(b"#!")) {
             return unparsed(words_that_name_files(&text(), targets));
         }
         let may_reach = || names.is_none_or(|names| names.is_match(contents)) || MAY_REACH_FILES.is_match(contents);
@@ -196,18 +200,33 @@ impl<'a> Source<'a> {
     }
 }
 
-/// A manifest's entry points are imports, and its scripts are command lines.
-fn manifest_references(json: &Value, targets: &Targets) -> Vec<Reference> {
+pub(super) fn is_shell_name(name: &str) -> bool {
+    SHELL_EXTENSIONS.contains(&extension(name)) || name.eq_ignore_ascii_case("makefile")
+}
+
+/// What a manifest has loaded, as imports. Only a type checker follows the condition `types`.
+pub(super) fn entry_points(json: &Value) -> Vec<Reference> {
     let mut references = Vec::new();
-    let mut pending: Vec<_> = ENTRY_FIELDS.iter().filter_map(|field| json.get(field)).collect();
-    while let Some(value) = pending.pop() {
+    let has_conditions = |field: &str| matches!(field, "exports" | "imports");
+    let mut pending: Vec<_> =
+        ENTRY_FIELDS.iter().filter_map(|field| Some((json.get(field)?, has_conditions(field)))).collect();
+    while let Some((value, has_conditions)) = pending.pop() {
         match value {
             Value::String(path) => references.push(Reference { name: format!("./{path}"), how: Use::Imports }),
-            Value::Array(values) => pending.extend(values),
-            Value::Object(values) => pending.extend(values.values()),
+            Value::Array(values) => pending.extend(values.iter().map(|value| (value, has_conditions))),
+            Value::Object(values) => {
+                let loaded = values.iter().filter(|(key, _)| !has_conditions || key.split('@').next() != Some("types"));
+                pending.extend(loaded.map(|(_, value)| (value, has_conditions)));
+            }
             _ => {}
         }
     }
+    references
+}
+
+/// A manifest's entry points, and the words of its scripts.
+fn manifest_references(json: &Value, targets: &Targets) -> Vec<Reference> {
+    let mut references = entry_points(json);
     for command in json["scripts"].as_object().into_iter().flat_map(|scripts| scripts.values()) {
         references.extend(words_that_name_files(command.as_str().unwrap_or_default(), targets));
     }

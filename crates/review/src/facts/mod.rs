@@ -3,6 +3,7 @@
 
 mod code;
 mod graph;
+mod idle_tests;
 mod loaded;
 mod maps;
 mod redirects;
@@ -19,6 +20,7 @@ use self::table::{Content, FileId, Table};
 pub(crate) use self::{
     code::{Code, may_hide_a_script},
     graph::{Edge, Graph},
+    idle_tests::IdleTests,
     maps::{MapFile, ParsedMap},
     redirects::Redirect,
 };

@@ -45,6 +45,7 @@ pub(crate) struct EditFingerprints {
     pub(super) reinterprets: Option<Range<usize>>,
 }
 
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Fingerprint {
     /// The words themselves, so that no two can be made to collide.
     pub key: Vec<u8>,
@@ -54,7 +55,7 @@ pub(super) struct Fingerprint {
     pub locals: Vec<Local>,
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Meaning {
     /// `None` for a whole file, whose key has its extension.
     grammar: Option<Grammar>,
@@ -62,7 +63,7 @@ pub(super) struct Meaning {
     classes: Vec<Class>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Local {
     pub is_new: bool,
     pub symbol: u32,
@@ -90,10 +91,7 @@ pub(crate) fn fingerprints(input: &Input, names: &Names) -> Vec<EditFingerprints
     if section.edits.is_empty() {
         return Vec::new();
     }
-    let (old_lines, new_lines) = (Lines::new(&section.old), Lines::new(&section.new));
-    let in_bytes =
-        |edit: &Edit| Edit { old: old_lines.bytes(edit.old.clone()), new: new_lines.bytes(edit.new.clone()) };
-    let edits: Vec<_> = section.edits.iter().map(in_bytes).collect();
+    let edits = section.edits_in_bytes();
     let Some(reading) = input.reading else { return of_whole_change(input) };
     let side = |path, text, tokens, index: usize| Side {
         path,
@@ -110,6 +108,7 @@ pub(crate) fn fingerprints(input: &Input, names: &Names) -> Vec<EditFingerprints
         false => edits.par_iter().with_min_len(32).map(|edit| sides.of_edit(edit)).collect(),
     };
     if reading.is_parsed() {
+        let new_lines = Lines::new(&section.new);
         for (edit, bytes) in reinterpreted_lines(&sides.old, &sides.new, &edits) {
             found[edit].reinterprets = Some(new_lines.index_at(bytes.start)..new_lines.index_at(bytes.end - 1) + 1);
         }

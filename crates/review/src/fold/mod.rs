@@ -5,6 +5,7 @@ mod names;
 mod place;
 mod references;
 mod reinterpretation;
+mod repeats;
 mod sharing;
 mod versions;
 mod words;
@@ -19,7 +20,7 @@ pub(crate) use sharing::explain;
 use shipdiff_diff::extension;
 use utoipa::ToSchema;
 
-use crate::{FileReview, Kind, Mark, Section, ViewKind, pretty::Locals};
+use crate::{FileReview, Kind, Mark, Section, SetAside, ViewKind, pretty::Locals};
 
 /// A changed file, as the folds see it.
 pub(crate) struct Candidate {
@@ -30,6 +31,8 @@ pub(crate) struct Candidate {
     pub must_stay_open: bool,
     /// Its fold, if it has one that does not depend on any other file.
     pub whole: Option<Fold>,
+    /// The class that it is in whatever changed in it.
+    pub set_aside: Option<SetAside>,
     pub parts: Vec<Part>,
 }
 
@@ -38,8 +41,18 @@ pub(crate) struct Part {
     pub section: Section,
     /// One for each edit, or none if the edits can neither fold nor explain others.
     pub edits: Vec<EditFingerprints>,
+    /// One for each edit, or none at all.
+    pub classes: Vec<Option<SetAside>>,
     /// The local names of a reprinted script, on the old side and on the new.
     pub locals: Option<Arc<[Locals; 2]>>,
+}
+
+impl Part {
+    /// The class of an edit. One that changes how other text is read has none of its own.
+    pub fn class_of(&self, edit: usize) -> Option<SetAside> {
+        let is_plain = self.edits.get(edit).is_none_or(|found| found.reinterprets.is_none());
+        self.section.set_aside.or(self.classes.get(edit).copied().flatten().filter(|_| is_plain))
+    }
 }
 
 /// Which of a candidate's edits add nothing, and why.

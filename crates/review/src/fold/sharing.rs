@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use super::{
     Candidate, ExplainedPart, Explanation, Fold, FoldReason, Part,
     fingerprint::{EditFingerprints, Fingerprint},
+    repeats,
 };
 use crate::{
     Kind, Mark,
@@ -29,6 +30,12 @@ struct EditId {
     file: usize,
     part: usize,
     edit: usize,
+}
+
+impl EditId {
+    fn is_set_aside(self, files: &[&Candidate]) -> bool {
+        files[self.file].set_aside.or(files[self.file].parts[self.part].class_of(self.edit)).is_some()
+    }
 }
 
 /// Explains each of `files`. It changes nothing, and depends on nothing else.
@@ -58,7 +65,7 @@ pub(crate) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
 /// The shortest file with an edit is the likeliest to be where it was written.
 fn reading_order(files: &[&Candidate]) -> Vec<usize> {
     let mut order: Vec<_> = (0..files.len()).filter(|index| files[*index].whole.is_none()).collect();
-    order.sort_by_key(|index| (files[*index].kind, files[*index].size.max(1).ilog2()));
+    order.sort_by_key(|index| (files[*index].set_aside, files[*index].kind, files[*index].size.max(1).ilog2()));
     order
 }
 
@@ -97,7 +104,8 @@ impl<'a> Shown<'a> {
         part: &'a Part,
         leaned_on: &mut Vec<EditId>,
     ) -> ExplainedPart {
-        let mut marks = Vec::new();
+        let mut marks: Vec<Mark> = Vec::new();
+        let repeats = repeats::first_of_each(part);
         for (edit, found) in part.edits.iter().enumerate() {
             let id = EditId { file, part: index, edit };
             let places = if found.is_unique || found.reinterprets.is_some() { None } else { self.find_all(found, id) };
@@ -105,6 +113,11 @@ impl<'a> Shown<'a> {
                 Some(first) => Some(Fold::same_change(&self.files[first.file].path)),
                 None => found.renaming.map(Fold::new),
             });
+            if let Some(first) = repeats[edit].filter(|first| fold.is_none() && marks[*first].fold.is_none()) {
+                marks[first].repeats += 1;
+                marks.push(Mark { fold: Some(Fold::new(FoldReason::Repeated)), ..Mark::default() });
+                continue;
+            }
             // Text that is wholly removed is listed, not printed, so it shows nothing.
             if fold.is_none() && !part.section.is_removed {
                 self.add(found, id);
@@ -118,9 +131,10 @@ impl<'a> Shown<'a> {
     fn add(&mut self, edit: &'a EditFingerprints, id: EditId) {
         for fingerprint in &edit.fingerprints {
             let places = self.places.entry(&fingerprint.key).or_default();
-            let is_known = places
-                .iter()
-                .any(|(_, known)| known.meaning == fingerprint.meaning && known.locals == fingerprint.locals);
+            let is_known = places.iter().any(|(place, known)| {
+                (known.meaning == fingerprint.meaning && known.locals == fingerprint.locals)
+                    && place.is_set_aside(self.files) <= id.is_set_aside(self.files)
+            });
             if !is_known && places.len() < MAX_PLACES {
                 places.push((id, fingerprint));
             }
@@ -138,7 +152,9 @@ impl<'a> Shown<'a> {
 
     fn find(&mut self, fingerprint: &Fingerprint, id: EditId) -> Option<EditId> {
         for (place, shown) in self.places.get(&fingerprint.key[..])? {
-            if (place.file, place.part) == (id.file, id.part) || !shown.explains(fingerprint) {
+            // What is set aside is not printed at every depth, so it cannot stand for code.
+            let is_weaker = place.is_set_aside(self.files) && !id.is_set_aside(self.files);
+            if (place.file, place.part) == (id.file, id.part) || is_weaker || !shown.explains(fingerprint) {
                 continue;
             }
             let is_renaming = fingerprint.locals.iter().zip(&shown.locals).all(|(ours, theirs)| {

@@ -28,6 +28,18 @@ pub struct Program {
     /// The first place of each word that it uses as a global, as a property or in a string.
     pub(crate) words: Option<Vec<Sighting<String>>>,
     pub(crate) skeleton: Option<Arc<Skeleton>>,
+    pub(crate) shape: Shape,
+}
+
+/// The most that any statement of a file does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Shape {
+    /// It declares types, and perhaps imports others.
+    Declarations,
+    /// It gives names to literals, or exports them.
+    Literal,
+    #[default]
+    Code,
 }
 
 impl Program {

@@ -11,6 +11,7 @@ pub(crate) enum Class {
     /// TypeScript that leaves nothing behind when it is compiled.
     Type,
     Comment,
+    /// With its quotes.
     Docstring,
     /// The text of a string or of a template, without its quotes.
     String,
@@ -59,6 +60,8 @@ pub(crate) struct Tokens {
     pub types: Vec<Range<u32>>,
     /// Python's outermost brackets, within which layout means nothing.
     pub brackets: Vec<Range<u32>>,
+    /// In TypeScript, where each statement or member of a list starts, unless it is a type.
+    pub statements: Vec<u32>,
 }
 
 impl Tokens {
@@ -72,6 +75,24 @@ impl Tokens {
     /// The literals and comments that end after `offset`.
     pub fn literals_from(&self, offset: usize) -> &[Token] {
         &self.literals[self.literals.partition_point(|token| token.end as usize <= offset)..]
+    }
+
+    /// The types that end after `offset`.
+    pub fn types_from(&self, offset: usize) -> &[Range<u32>] {
+        &self.types[self.types.partition_point(|range| range.end as usize <= offset)..]
+    }
+
+    /// The statements that start within `range`, counted from its start.
+    pub fn statements_within(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
+        let first = self.statements.partition_point(|start| (*start as usize) < range.start);
+        let starts = self.statements[first..].iter().map(|start| *start as usize);
+        starts.take_while(move |start| *start < range.end).map(move |start| start - range.start)
+    }
+
+    /// In metadata, where the description starts.
+    pub fn description_start(&self) -> usize {
+        let description = self.literals.last().filter(|token| token.class == Class::Comment);
+        description.map_or(usize::MAX, |token| token.start as usize)
     }
 
     pub fn class_at(&self, offset: usize) -> Class {
@@ -102,7 +123,8 @@ impl Tokens {
         let ranges = |ranges: &[Range<u32>]| ranges.iter().map(|range| moved(range.start)..moved(range.end)).collect();
         let literals =
             self.literals.iter().map(|token| Token { start: moved(token.start), end: moved(token.end), ..*token });
-        Self { literals: literals.collect(), types: ranges(&self.types), brackets: ranges(&self.brackets) }
+        let statements = self.statements.iter().map(|start| moved(*start)).collect();
+        Self { literals: literals.collect(), types: ranges(&self.types), brackets: ranges(&self.brackets), statements }
     }
 }
 

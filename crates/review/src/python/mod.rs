@@ -3,6 +3,7 @@
 mod examine;
 mod legacy;
 mod outline;
+mod shape;
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -40,12 +41,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Failure> {
     Ok(encoding.decode_without_bom_handling(bytes).0)
 }
 
-pub(crate) fn parse(source: &str) -> Result<Program, Failure> {
+pub(crate) fn parse(source: &str, is_stub: bool) -> Result<Program, Failure> {
     if source.len() > MAX_BYTES {
         return Err(Failure::Syntax(format!("it is over the limit of {} MiB for Python code", MAX_BYTES >> 20)));
     }
     let parsed = parse_unchecked_source(source, PySourceType::Python);
-    let Some(error) = parsed.errors().first() else { return analyse(source, parsed) };
+    let Some(error) = parsed.errors().first() else { return analyse(source, parsed, is_stub) };
     let failure = Failure::syntax_at(source, error.location.start().to_usize(), &error.error.to_string());
     parse_python_2(source, parsed).unwrap_or(Err(failure))
 }
@@ -67,7 +68,7 @@ fn parse_python_2(source: &str, mut recovered: Parsed<ModModule>) -> Option<Resu
         discard(parsed);
         return None;
     }
-    Some(analyse(&rewritten.text, parsed).map(|mut program| {
+    Some(analyse(&rewritten.text, parsed, false).map(|mut program| {
         if let Some(offset) = rewritten.exec {
             program.behaviour.capabilities.entry(Capability::Eval).or_insert(Sighting { what: "exec".into(), offset });
         }
@@ -80,11 +81,12 @@ fn parse_python_2(source: &str, mut recovered: Parsed<ModModule>) -> Option<Resu
     }))
 }
 
-fn analyse(source: &str, parsed: Parsed<ModModule>) -> Result<Program, Failure> {
+fn analyse(source: &str, parsed: Parsed<ModModule>, is_stub: bool) -> Result<Program, Failure> {
     let walk = |max_depth: usize| {
         let behaviour = examine::examine(source, &parsed, max_depth)?;
         let (tokens, references) = outline::outline(source, parsed.syntax(), parsed.tokens());
-        Some(Program { behaviour, tokens: Some(Arc::new(tokens)), references, ..Program::default() })
+        let shape = shape::of(parsed.syntax(), is_stub);
+        Some(Program { behaviour, tokens: Some(Arc::new(tokens)), references, shape, ..Program::default() })
     };
     if let Some(program) = walk(USUAL_DEPTH) {
         return Ok(program);

@@ -191,7 +191,10 @@ impl<'a> Outliner<'a> {
                         ..range.end.saturating_sub(flags.closer_len().to_usize());
                     let (class, role) =
                         self.strings.get(&token.start()).copied().unwrap_or((Class::String, Role::Other));
-                    tokens.literals.push(Token { role, ..Token::new(text, class) });
+                    tokens.literals.push(Token {
+                        role,
+                        ..Token::new(if class == Class::Docstring { range } else { text }, class)
+                    });
                 }
                 TokenKind::FStringMiddle | TokenKind::TStringMiddle => {
                     tokens.literals.push(Token { role: Role::Piece, ..Token::new(range, Class::String) });

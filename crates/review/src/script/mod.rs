@@ -8,6 +8,7 @@ mod examine;
 mod layout;
 mod parse;
 mod references;
+mod shape;
 mod skeleton;
 mod tokens;
 mod words;
@@ -82,8 +83,11 @@ pub struct InProcess;
 impl Runner for InProcess {
     fn run(&self, job: &Job) -> Result<Output, Failure> {
         let source = str::from_utf8(&job.source).map_err(|_| Failure::Syntax("it is not valid UTF-8".into()))?;
-        let program =
-            if job.dialect.is_python() { python::parse(source) } else { parse::parse(source, job.dialect, job.detail) };
+        let program = if job.dialect.is_python() {
+            python::parse(source, job.dialect.is_declarations())
+        } else {
+            parse::parse(source, job.dialect, job.detail)
+        };
         program.map(Output::Examined)
     }
 }

@@ -12,7 +12,8 @@ use oxc::{
 };
 
 use super::{
-    Failure, examine::Examiner, references::ReferenceCollector, skeleton, tokens::TokenCollector, words::words,
+    Failure, examine::Examiner, references::ReferenceCollector, shape::ShapeFinder, skeleton, tokens::TokenCollector,
+    words::words,
 };
 use crate::program::{Detail, Dialect, Program};
 
@@ -23,11 +24,12 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
     let scoping = LazyCell::new(|| SemanticBuilder::new().build(&tree).semantic.into_scoping());
     let mut walk = Walk {
         examiner: Examiner::new(&tree, dialect, None),
-        tokens: TokenCollector::default(),
+        tokens: TokenCollector::new(dialect),
+        shape: ShapeFinder::default(),
         references: ReferenceCollector::default(),
     };
     walk.visit_program(&tree);
-    let Walk { mut examiner, tokens, references } = walk;
+    let Walk { mut examiner, tokens, references, shape } = walk;
     if examiner.needs_scoping() {
         examiner = Examiner::new(&tree, dialect, Some(&scoping));
         examiner.visit_program(&tree);
@@ -40,13 +42,15 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
         words: detail.with_words.then(|| words(&tree, &scoping)),
         skeleton: detail.with_skeleton.then(print),
         tokens: tokens.map(Arc::new),
+        shape: shape.finish(&tree),
     })
 }
 
-/// Serves three collectors with one walk of the tree.
+/// Serves every collector with one walk of the tree.
 struct Walk<'a, 's> {
     examiner: Examiner<'a, 's>,
     tokens: TokenCollector,
+    shape: ShapeFinder,
     references: ReferenceCollector<'a>,
 }
 
@@ -55,6 +59,7 @@ impl<'a> Visit<'a> for Walk<'a, '_> {
     fn enter_node(&mut self, kind: AstKind<'a>) {
         self.examiner.enter_node(kind);
         self.tokens.enter(kind);
+        self.shape.enter(kind);
         self.references.enter(kind);
     }
 

@@ -27,6 +27,8 @@ pub(super) struct ReferenceCollector<'a> {
     references: References<'a>,
     /// The left operand of the last sum, which is only the start of a name.
     partial_sum: Span,
+    /// The module of the last `import type`, which is never loaded.
+    type_source: Span,
     /// How many functions with their own `arguments` are open.
     functions: usize,
 }
@@ -35,7 +37,14 @@ impl<'a> ReferenceCollector<'a> {
     #[inline]
     pub fn enter(&mut self, kind: AstKind<'a>) {
         match kind {
-            AstKind::StringLiteral(string) => self.references.mention(&string.value),
+            AstKind::ImportDeclaration(import) if import.import_kind.is_type() => self.type_source = import.source.span,
+            AstKind::ExportAllDeclaration(export) if export.export_kind.is_type() => {
+                self.type_source = export.source.span
+            }
+            AstKind::ExportFromDeclaration(export) if export.export_kind.is_type() => {
+                self.type_source = export.source.span
+            }
+            AstKind::StringLiteral(string) if string.span != self.type_source => self.references.mention(&string.value),
             AstKind::TemplateLiteral(template) => self.mention(self.template_end(template, 0)),
             AstKind::BinaryExpression(sum) if sum.operator == BinaryOperator::Addition => {
                 let is_whole = self.partial_sum != sum.span;

@@ -7,7 +7,10 @@ use oxc::{
 };
 
 use super::references::loaded_module;
-use crate::program::tokens::{Class, Role, Token, Tokens};
+use crate::program::{
+    Dialect,
+    tokens::{Class, Role, Token, Tokens},
+};
 
 #[derive(Default)]
 pub(super) struct TokenCollector {
@@ -16,9 +19,16 @@ pub(super) struct TokenCollector {
     roles: HashMap<u32, Role>,
     /// Set if a module and a classic script would split the text into different tokens.
     is_ambiguous: bool,
+    /// Whether the file is TypeScript by its name, and has no decorator, for which a compiler can turn types into values.
+    erases_types: bool,
 }
 
 impl TokenCollector {
+    pub fn new(dialect: Dialect) -> Self {
+        let erases_types = matches!(dialect, Dialect::TypeScript | Dialect::Tsx | Dialect::Declarations);
+        Self { erases_types, ..Self::default() }
+    }
+
     #[inline]
     pub fn enter(&mut self, kind: AstKind) {
         match kind {
@@ -35,10 +45,14 @@ impl TokenCollector {
             AstKind::JSXText(text) => self.push(text.span, Class::Markup, Role::Other),
             // In a module, `await / a /` has a regular expression.
             AstKind::IdentifierReference(name) => self.is_ambiguous |= name.name == "await",
+            AstKind::Decorator(_) => self.erases_types = false,
             _ => {
                 self.give_roles(kind);
-                if is_type(kind) {
-                    self.push_type(kind.span());
+                if self.erases_types {
+                    self.list_statements(kind);
+                    if is_type(kind) {
+                        self.push_type(kind.span());
+                    }
                 }
             }
         }
@@ -65,6 +79,22 @@ impl TokenCollector {
             AstKind::CallExpression(call) => self.give(loaded_module(call), Role::Specifier),
             _ => {}
         }
+    }
+
+    fn list_statements(&mut self, kind: AstKind) {
+        let statements = match kind {
+            AstKind::Program(program) => &program.body,
+            AstKind::BlockStatement(block) => &block.body,
+            AstKind::FunctionBody(body) => &body.statements,
+            AstKind::StaticBlock(block) => &block.body,
+            AstKind::TSModuleBlock(block) => &block.body,
+            AstKind::SwitchCase(case) => &case.consequent,
+            AstKind::ClassBody(class) => {
+                return self.tokens.statements.extend(class.body.iter().map(|member| member.span().start));
+            }
+            _ => return,
+        };
+        self.tokens.statements.extend(statements.iter().map(|statement| statement.span().start));
     }
 
     fn give(&mut self, value: Option<&Expression>, role: Role) {
@@ -101,6 +131,14 @@ impl TokenCollector {
             self.is_ambiguous |= !text.starts_with('/');
             self.push(Span::sized(comment.span.start, text.trim_ascii_end().len() as u32), Class::Comment, Role::Other);
         }
+        let mut statements = std::mem::take(&mut self.tokens.statements);
+        if self.erases_types {
+            statements.retain(|start| self.tokens.or_type(Class::Code, *start as usize) == Class::Code);
+            statements.sort_unstable();
+            self.tokens.statements = statements;
+        } else {
+            self.tokens.types.clear();
+        }
         self.tokens.literals.sort_by_key(|token| token.start);
         // `export { "a" } from "m"` is visited as two names at one place.
         self.tokens.literals.dedup_by_key(|token| token.start);
@@ -124,7 +162,18 @@ fn is_type(kind: AstKind) -> bool {
         AstKind::VariableDeclaration(declaration) => declaration.declare,
         AstKind::Function(function) => function.body.is_none(),
         AstKind::Class(class) => class.declare,
-        AstKind::TSEnumDeclaration(declaration) => declaration.declare,
+        // A compiler copies the values of a `const enum` into the code that uses them.
+        AstKind::TSEnumDeclaration(declaration) => declaration.declare && !declaration.r#const,
+        AstKind::ImportDeclaration(import) => import.import_kind.is_type(),
+        AstKind::ExportFromDeclaration(export) => export.export_kind.is_type(),
+        AstKind::ExportAllDeclaration(export) => export.export_kind.is_type(),
+        AstKind::ExportNamedDeclaration(export) => export.export_kind.is_type(),
+        AstKind::ExportDeclaration(export) => {
+            matches!(
+                export.declaration,
+                Declaration::TSTypeAliasDeclaration(_) | Declaration::TSInterfaceDeclaration(_)
+            ) || (export.declaration.declare() && !matches!(export.declaration, Declaration::TSEnumDeclaration(_)))
+        }
         AstKind::TSExternalModuleDeclaration(_) | AstKind::TSGlobalDeclaration(_) => true,
         AstKind::TSNamespaceDeclaration(declaration) => declaration.declare,
         _ => false,

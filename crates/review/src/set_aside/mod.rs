@@ -3,6 +3,11 @@
 //! This is weaker than a fold: the change is real and is shown at full depth. A class is decided by parsing and by what
 //! loads the file, never by its name alone, and every rule still examines it.
 
+mod data;
+mod files;
+mod inert;
+
+pub(crate) use files::Classifier;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,0 +1,63 @@
+//! Tells a bulk change of data from a changed setting.
+
+use std::{ops::Range, sync::LazyLock};
+
+use foldhash::HashMap;
+use regex::bytes::Regex;
+use shipdiff_diff::{Edit, words::is_word_byte};
+
+use crate::{
+    Section,
+    program::tokens::{Class, Tokens},
+    reading::Reading,
+};
+
+/// Fewer changed values than this are read as settings.
+const MIN_VALUES: usize = 20;
+
+static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?-u)([\w$.-]{1,100})["']?\s*[:=]\s*(true\b|false\b|True\b|False\b|![01])"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// For each edit, which is given in bytes, whether it is part of a bulk change.
+pub(super) fn bulk_edits(section: &Section, reading: Option<&Reading>, edits: &[Edit]) -> Vec<bool> {
+    let mut balance = HashMap::<&[u8], isize>::default();
+    for edit in edits {
+        let old = values(&section.old, reading.map(|reading| &*reading.old), edit.old.clone());
+        old.into_iter().for_each(|value| *balance.entry(value).or_default() -= 1);
+        let new = values(&section.new, reading.map(|reading| &*reading.new), edit.new.clone());
+        new.into_iter().for_each(|value| *balance.entry(value).or_default() += 1);
+    }
+    let total = |sign: isize| balance.values().map(|count| (count * sign).max(0).unsigned_abs()).sum::<usize>();
+    let is_bulk = total(1).max(total(-1)) >= MIN_VALUES;
+    let is_data =
+        |edit: &Edit| is_bulk && !flips_a_switch(&section.old[edit.old.clone()], &section.new[edit.new.clone()]);
+    edits.iter().map(is_data).collect()
+}
+
+/// Each string, number and name. A string is one value however many words it has, and a comment is none.
+fn values<'a>(text: &'a [u8], tokens: Option<&Tokens>, range: Range<usize>) -> Vec<&'a [u8]> {
+    let words =
+        |code: &'a [u8]| code.split(|byte| !is_word_byte(*byte) && *byte != b'.').filter(|word| !word.is_empty());
+    let (text, mut values, mut done) = (&text[range.clone()], Vec::new(), 0);
+    for (literal, class) in tokens.into_iter().flat_map(|tokens| tokens.within(range.clone())) {
+        values.extend(words(&text[done..literal.start]));
+        done = literal.end;
+        values.extend((class == Class::String).then_some(&text[literal]));
+    }
+    values.extend(words(&text[done..]));
+    values
+}
+
+/// Whether a key turns from true to false, or back. That is a setting wherever it stands.
+fn flips_a_switch(old: &[u8], new: &[u8]) -> bool {
+    let mut balance = HashMap::<&[u8], [isize; 2]>::default();
+    for (text, sign) in [(old, -1), (new, 1)] {
+        for found in SWITCH.captures_iter(text) {
+            let (_, [key, value]) = found.extract();
+            balance.entry(key).or_default()[usize::from(matches!(value, b"true" | b"True" | b"!0"))] += sign;
+        }
+    }
+    balance.values().any(|[off, on]| off * on < 0)
+}

@@ -1,0 +1,172 @@
+//! Decides the class of a file, and of each of its edits.
+
+use std::sync::{LazyLock, OnceLock};
+
+use regex::bytes::Regex;
+use shipdiff_archive::{File, Mode};
+use shipdiff_diff::{Change, Edit, extension, is_binary};
+
+use super::{SetAside, data, inert};
+use crate::{
+    FileReview, Kind, Section, Subject,
+    facts::{Facts, Graph, IdleTests},
+    program::{Detail, Dialect, Shape},
+    reading::{Grammar, Reading},
+    record::dist_info_file,
+    syntax::{Language, is_document_name},
+};
+
+static RUNS_A_DOCSTRING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?-u)\b(exec|eval|compile|system|popen|Popen|run|call|check_output|b\d\ddecode)\s*\([^\n]{0,200}(__doc__|getdoc)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+/// An installer or a build tool acts on these.
+const CONFIGURATION: [&str; 8] =
+    ["package", "shrinkwrap", "config", "manifest", "babelrc", "swcrc", "importmap", "deno.json"];
+
+pub(crate) struct Classifier<'a> {
+    subject: &'a Subject<'a>,
+    facts: &'a Facts<'a>,
+    graph: &'a Graph<'a>,
+    tests: IdleTests<'a>,
+    runs_docstrings: OnceLock<bool>,
+}
+
+impl<'a> Classifier<'a> {
+    pub fn new(subject: &'a Subject<'a>, changes: &[Change<'a>], facts: &'a Facts<'a>, graph: &'a Graph<'a>) -> Self {
+        let tests = IdleTests::new(subject, changes, facts);
+        Self { subject, facts, graph, tests, runs_docstrings: OnceLock::new() }
+    }
+
+    /// The class that the file is in whatever changed in it.
+    pub fn of_file(&self, change: Change, review: &FileReview) -> Option<SetAside> {
+        let file = change.file();
+        let is_placed = file.mode == Mode::Link || file.installed_path.is_some();
+        if is_placed || self.graph.redirect_by(&file.path).is_some() {
+            return None;
+        }
+        // What was code and is a document now has left the program.
+        let class = self.class_of(change.path(), file, review.kind, change.new().is_none())?;
+        let was = |path| Some(class) == self.class_by_name(path, review.kind);
+        let is_valid = class != SetAside::Maps || review.view_errors.is_empty();
+        (is_valid && change.old_path().is_none_or(was)).then_some(class)
+    }
+
+    fn class_by_name(&self, path: &str, kind: Kind) -> Option<SetAside> {
+        if self.tests.has(path) {
+            Some(SetAside::Tests)
+        } else if kind == Kind::SourceMap && path.ends_with(".map") {
+            Some(SetAside::Maps)
+        } else if crate::syntax::is_declarations(path) || path.ends_with(".pyi") {
+            Some(SetAside::Declarations)
+        } else {
+            (is_document(path) || is_picture(path)).then_some(SetAside::Documents)
+        }
+    }
+
+    fn class_of(&self, path: &str, file: &File, kind: Kind, is_removed: bool) -> Option<SetAside> {
+        let class = self.class_by_name(path, kind)?;
+        if class == SetAside::Tests {
+            return Some(class);
+        }
+        if self.graph.edge_to(path).is_some() || file.contents.starts_with(b"#!") {
+            return None;
+        }
+        let is_confirmed = match class {
+            _ if is_removed || file.contents.is_empty() => true,
+            SetAside::Declarations => self.shape_of(Dialect::of(file)?, file) == Some(Shape::Declarations),
+            SetAside::Documents if is_picture(path) => infer::is_image(&file.contents),
+            _ => !is_binary(path, &file.contents),
+        };
+        let is_code = || !matches!(self.facts.changed_code(file, false), Ok(None));
+        (is_confirmed && (class == SetAside::Declarations || is_removed || !is_code())).then_some(class)
+    }
+
+    fn shape_of(&self, dialect: Dialect, file: &File) -> Option<Shape> {
+        Some(self.facts.code_in(dialect, file, Detail::default()).ok()??.program.shape)
+    }
+
+    /// The class of each edit of a file's own text, or none at all.
+    pub fn of_edits(&self, change: Change, section: &Section, reading: Option<&Reading>) -> Vec<Option<SetAside>> {
+        let edits = section.edits_in_bytes();
+        let mut classes = match reading {
+            Some(reading) if reading.grammar == Grammar::Metadata => description_edits(reading, &edits),
+            Some(reading) if reading.is_parsed() && reading.grammar != Grammar::Json => {
+                let runs_docstrings = reading.grammar == Grammar::Python && self.runs_docstrings();
+                inert::classes(section, reading, &edits, runs_docstrings)
+            }
+            _ => vec![None; edits.len()],
+        };
+        if self.is_data(change, reading) {
+            // Comments are no values, and must not make a setting look like bulk.
+            let open: Vec<_> = (0..edits.len()).filter(|index| classes[*index].is_none()).collect();
+            let bulk =
+                data::bulk_edits(section, reading, &open.iter().map(|index| edits[*index].clone()).collect::<Vec<_>>());
+            for (index, is_bulk) in open.into_iter().zip(bulk) {
+                classes[index] = is_bulk.then_some(SetAside::Data);
+            }
+        }
+        classes
+    }
+
+    /// Whether both sides are JSON that no tool obeys, a table, or a module that is only a literal.
+    fn is_data(&self, change: Change, reading: Option<&Reading>) -> bool {
+        let (path, file) = (change.path(), change.file());
+        let edge = self.graph.edge_to(path);
+        match (Dialect::of(file), reading) {
+            (Some(dialect), Some(_)) => {
+                let is_literal = |file: &File| self.shape_of(dialect, file) == Some(Shape::Literal);
+                is_literal(file) && change.old().is_none_or(is_literal)
+            }
+            (None, Some(reading)) => reading.grammar == Grammar::Json && is_data_name(path),
+            (_, None) => {
+                matches!(extension(path), "csv" | "tsv")
+                    && edge.is_none_or(|edge| !edge.is_run())
+                    && matches!(self.facts.changed_code(file, false), Ok(None))
+            }
+        }
+    }
+
+    /// The class of each edit of a section that shows a file within a compressed one.
+    pub fn of_member_edits(&self, section: &Section, name: &str) -> Vec<Option<SetAside>> {
+        let is_json = Language::of(name) == Language::Json && is_data_name(name);
+        let Some(reading) = is_json.then(|| Reading::of_json(section)).flatten() else { return Vec::new() };
+        let bulk = data::bulk_edits(section, Some(&reading), &section.edits_in_bytes());
+        bulk.into_iter().map(|is_bulk| is_bulk.then_some(SetAside::Data)).collect()
+    }
+
+    fn runs_docstrings(&self) -> bool {
+        let runs =
+            |file: &File| Language::of(&file.path) == Language::Python && RUNS_A_DOCSTRING.is_match(&file.contents);
+        *self.runs_docstrings.get_or_init(|| self.subject.new.files().iter().any(runs))
+    }
+}
+
+/// After its headers, a package's metadata is its description.
+fn description_edits(reading: &Reading, edits: &[Edit]) -> Vec<Option<SetAside>> {
+    let [old_start, new_start] = [&reading.old, &reading.new].map(|tokens| tokens.description_start());
+    let is_description = |edit: &Edit| edit.old.start >= old_start && edit.new.start >= new_start;
+    edits.iter().map(|edit| is_description(edit).then_some(SetAside::Documents)).collect()
+}
+
+fn is_data_name(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+    !CONFIGURATION.iter().any(|word| name.contains(word))
+}
+
+/// Any other `.txt` is as likely a list that a program obeys.
+fn is_document(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let is_known =
+        || is_document_name(&name.to_ascii_uppercase()) || path.starts_with("docs/") || name == "SOURCES.txt";
+    let is_metadata = name == "PKG-INFO" || dist_info_file(path) == Some("METADATA");
+    match extension(path).to_ascii_lowercase().as_str() {
+        "md" | "markdown" | "rst" | "adoc" => true,
+        "txt" | "" => Language::of(path) == Language::Prose && is_known() && !is_metadata && name != "CMakeLists.txt",
+        _ => false,
+    }
+}
+
+fn is_picture(path: &str) -> bool {
+    matches!(extension(path).to_ascii_lowercase().as_str(), "png" | "jpg" | "jpeg" | "gif" | "webp" | "avif" | "ico")
+}
