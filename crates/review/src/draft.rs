@@ -8,8 +8,8 @@ use crate::{
     EncodedLines, FileReview, Fold, FoldReason, Kind, Section, SetAside, Version, View, ViewKind,
     facts::{Edge, Facts, Redirect, may_hide_a_script},
     fold::{self, Candidate, Explanation, Input, Part},
-    pretty,
-    program::{Detail, Dialect, references::Use},
+    pretty::{self, aligned},
+    program::{Detail, Dialect, Layout, references::Use},
     reading::Reading,
     source_map::{Built, Link, MapSection},
     views::{Context, OwnText, Views},
@@ -23,6 +23,8 @@ pub(crate) struct Texts<'a> {
     raw: Section,
     is_binary: bool,
     is_minified: bool,
+    /// How its code is worth printing, if not as it is.
+    layout: Option<Layout>,
 }
 
 impl<'a> Texts<'a> {
@@ -30,20 +32,27 @@ impl<'a> Texts<'a> {
     pub fn read(change: Change<'a>, facts: &Facts) -> Self {
         let texts = Self::new(change, change.texts(), change.is_binary());
         let Some(file) = change.new() else { return texts };
-        let with_skeleton = texts.is_minified && !texts.raw.edits.is_empty();
+        let skeleton = texts.layout;
         let parse_old = || {
             let old = change.old().filter(|old| !old.contents.is_empty() && old.contents != file.contents)?;
-            facts.code_in(Dialect::of(file)?, old, Detail { with_skeleton, ..Detail::default() }).ok()
+            facts.code_in(Dialect::of(file)?, old, Detail { skeleton, ..Detail::default() }).ok()
         };
         // Whoever needs a parse that failed is told so when it asks.
-        rayon::join(|| facts.changed_code(file, with_skeleton).is_ok(), parse_old);
+        rayon::join(|| facts.changed_code(file, skeleton).is_ok(), parse_old);
         texts
     }
 
     fn new(change: Change<'a>, (old, new): (Text, Text), is_binary: bool) -> Self {
         let raw = Section::new("", old.bytes.clone(), new.bytes.clone());
         let is_minified = change.new().is_some() && pretty::is_wanted(change.path(), &raw);
-        Self { change, old, new, raw, is_binary, is_minified }
+        let may_align =
+            || change.new().and_then(Dialect::of).is_some_and(|dialect| aligned::is_promising(dialect, &raw));
+        let layout = match is_minified {
+            _ if raw.edits.is_empty() => None,
+            true => Some(Layout::Reprinted),
+            false => (!raw.old.is_empty() && may_align()).then_some(Layout::AsWritten),
+        };
+        Self { change, old, new, raw, is_binary, is_minified, layout }
     }
 
     pub fn size(&self) -> usize {
@@ -55,7 +64,7 @@ impl<'a> Texts<'a> {
         let Some(file) = self.change.new().filter(|_| self.is_binary || self.new.encoding.is_some()) else {
             return self;
         };
-        let parses = matches!(facts.changed_code(file, false), Ok(Some(code)) if !code.dialect.is_python());
+        let parses = matches!(facts.changed_code(file, None), Ok(Some(code)) if !code.dialect.is_python());
         let is_loaded = self.is_binary && edge.is_some_and(Edge::is_run) && may_hide_a_script(&file.contents);
         if !parses && !is_loaded {
             return self;
@@ -94,10 +103,11 @@ impl<'a> Draft<'a> {
         }
         let mut views = Views::raw(texts.raw, reading);
         if has_edits {
-            views.improve(change, kind, texts.is_minified, context);
+            views.improve(change, kind, texts.layout, context);
         }
         file.view_errors = std::mem::take(&mut views.errors);
         file.notes.extend(views.line_endings.clone());
+        file.notes.extend(views.renames.iter().chain(&views.moves).cloned());
         let redirect = context.graph.redirect_by(path);
         file.notes.extend(redirect.map(redirect_note));
 
@@ -106,6 +116,7 @@ impl<'a> Draft<'a> {
             views.own.reading.as_ref().is_some_and(Reading::is_parsed) && edge.is_none_or(|it| it.how != Use::Reads);
         let must_stay_open = fold::must_stay_open(&file)
             || redirect.is_some()
+            || !views.renames.is_empty()
             || fold::place_matters(change, context.names.old)
             || (views.line_endings.is_some() && !parses);
         let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
@@ -193,8 +204,14 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(mut self) -> FileReview {
-        let sections = self.candidate.parts.into_iter().map(|part| part.section).collect();
-        self.file.views.insert(0, View { kind: self.best_view, sections });
+        let sections: Vec<_> = self.candidate.parts.into_iter().map(|part| part.section).collect();
+        // Data that is rewritten is shorter as it is shipped than with a line for each value.
+        let is_longer =
+            |raw: &Section| sections.iter().map(Section::changed_bytes).sum::<usize>() > raw.changed_bytes();
+        let is_open_data = self.file.set_aside == Some(SetAside::Data) && self.file.fold.is_none();
+        if !(is_open_data && self.best_view == ViewKind::Pretty && self.file.raw_section().is_some_and(is_longer)) {
+            self.file.views.insert(0, View { kind: self.best_view, sections });
+        }
         self.file
     }
 }
@@ -230,7 +247,7 @@ fn whole_fold(change: Change, file: &FileReview, views: &Views, facts: &Facts) -
         && views.own.kind != ViewKind::Raw
         && views.own.section.edits.is_empty()
     {
-        FoldReason::FormattingOnly
+        if views.moves.is_empty() { FoldReason::FormattingOnly } else { FoldReason::MovedCode }
     } else {
         return None;
     };

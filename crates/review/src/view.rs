@@ -114,6 +114,11 @@ impl Section {
             .collect()
     }
 
+    /// The size of the lines that are removed and added.
+    pub(crate) fn changed_bytes(&self) -> usize {
+        self.edits_in_bytes().iter().map(|edit| edit.old.len() + edit.new.len()).sum()
+    }
+
     /// The fold of a hunk with these edits, if every one of them has one.
     pub fn fold_of(&self, edits: &[Edit]) -> Option<Fold> {
         Fold::of_parts(edits.iter().map(|edit| self.mark(edit)?.fold.as_ref()))

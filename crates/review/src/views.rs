@@ -12,7 +12,7 @@ use crate::{
     line_endings,
     pretty::{self, Locals, Pretty},
     program::{
-        Dialect,
+        Dialect, Layout,
         references::Loader,
         tokens::{Class, Tokens},
     },
@@ -53,6 +53,9 @@ pub(crate) struct Views {
     pub lesser: Vec<View>,
     pub errors: Vec<ViewError>,
     pub line_endings: Option<String>,
+    /// What the aligned view leaves out, a line for each.
+    pub renames: Vec<String>,
+    pub moves: Vec<String>,
 }
 
 type MapOrError = Result<Arc<ParsedMap>, String>;
@@ -60,10 +63,18 @@ type MapOrError = Result<Arc<ParsedMap>, String>;
 impl Views {
     pub fn raw(section: Section, reading: Option<Reading>) -> Self {
         let own = OwnText { kind: ViewKind::Raw, section, reading, locals: None, line_offsets: None };
-        Self { own, map: None, lesser: Vec::new(), errors: Vec::new(), line_endings: None }
+        Self {
+            own,
+            map: None,
+            lesser: Vec::new(),
+            errors: Vec::new(),
+            line_endings: None,
+            renames: Vec::new(),
+            moves: Vec::new(),
+        }
     }
 
-    pub fn improve(&mut self, change: Change, kind: Kind, is_minified: bool, context: &Context) {
+    pub fn improve(&mut self, change: Change, kind: Kind, layout: Option<Layout>, context: &Context) {
         let (path, facts) = (change.path(), context.facts);
         if kind == Kind::SourceMap {
             let Section { old, new, .. } = self.own.section.clone();
@@ -73,7 +84,7 @@ impl Views {
             return;
         }
         self.take_out_inline_map(path, context);
-        if is_minified {
+        if layout == Some(Layout::Reprinted) {
             self.reprint(change, context);
         }
         if self.own.kind == ViewKind::Raw
@@ -83,6 +94,18 @@ impl Views {
             self.replace_own(ViewKind::Lines, unified.section, unified.reading);
             self.line_endings = Some(unified.note);
         }
+        if self.own.kind == ViewKind::Raw && layout == Some(Layout::AsWritten) {
+            self.align(change, context);
+        }
+    }
+
+    fn align(&mut self, change: Change, context: &Context) {
+        let (Some(reading), Some(dialect)) = (&self.own.reading, Dialect::of(change.file())) else { return };
+        let Some(aligned) = pretty::aligned::of_script(dialect, &self.own.section, context.facts) else { return };
+        let [old, new] = aligned.tokens.map(Arc::new);
+        self.replace_own(ViewKind::Aligned, aligned.section, Some(Reading { old, new, ..*reading }));
+        (self.own.line_offsets, self.renames, self.moves) =
+            (Some(aligned.line_offsets), aligned.renames, aligned.moves);
     }
 
     fn replace_own(&mut self, kind: ViewKind, section: Section, reading: Option<Reading>) {

@@ -37,10 +37,6 @@ impl Registry {
         Ok(Self { routing: Routing::new(settings, &Environment::current())? })
     }
 
-    pub fn named(&self, name: &str) -> Result<Option<Url>, Error> {
-        Ok(self.routing.named(name)?.map(|route| route.url))
-    }
-
     pub fn address(&self, id: &PackageId) -> Result<Url, Error> {
         Ok(self.routing.route(id)?.url)
     }

@@ -13,7 +13,7 @@ use shipdiff_diff::is_binary;
 
 use super::{Facts, table::FileId};
 use crate::{
-    program::{Detail, Dialect, Program},
+    program::{Detail, Dialect, Layout, Program},
     python,
     script::Failure,
     syntax::Language,
@@ -36,8 +36,8 @@ static MAY_BE_PYTHON: LazyLock<Regex> =
 
 impl Facts<'_> {
     /// As [`Self::code`] for a changed file of the new package, with the words of one that has a source map.
-    pub fn changed_code(&self, file: &File, with_skeleton: bool) -> Result<Option<Code>, Failure> {
-        let wanted = Detail { with_skeleton, ..Detail::default() };
+    pub fn changed_code(&self, file: &File, skeleton: Option<Layout>) -> Result<Option<Code>, Failure> {
+        let wanted = Detail { skeleton, ..Detail::default() };
         self.remembered(file, None, wanted, || self.classify(file, Detail { with_words: self.has_map(file), ..wanted }))
     }
 

@@ -181,7 +181,7 @@ impl<'a> Source<'a> {
         }
         let may_reach = || names.is_none_or(|names| names.is_match(contents)) || MAY_REACH_FILES.is_match(contents);
         let parsed = match targets.get(&file.path) {
-            Some(_) => facts.changed_code(file, false),
+            Some(_) => facts.changed_code(file, None),
             None if starts_as_json(contents) || !may_reach() => return None,
             None => facts.code(file, Detail::default()),
         };

@@ -25,7 +25,7 @@ impl Facts<'_> {
     /// Whether the file has not been examined in the language of `loader`, and could do something there.
     pub fn is_unexamined_for(&self, file: &File, loader: Loader) -> bool {
         let contents = &file.contents;
-        let examined_as = match self.changed_code(file, false) {
+        let examined_as = match self.changed_code(file, None) {
             Ok(code) => code.map(|code| code.dialect.loader()),
             // That is reported already.
             Err(_) => return false,

@@ -85,7 +85,7 @@ impl<'a> Context<'a> {
         let parsed = map_changes(changes, |change| {
             let (before, after) = change.contents();
             match change.new() {
-                Some(file) if before != after || change.old_path().is_some() => facts.changed_code(file, false),
+                Some(file) if before != after || change.old_path().is_some() => facts.changed_code(file, None),
                 _ => Ok(None),
             }
         });

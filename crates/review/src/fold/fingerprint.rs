@@ -257,7 +257,7 @@ impl Sides<'_> {
             key.extend((words.len() as u32).to_le_bytes());
             for word in words {
                 let symbol = side.symbol(word);
-                let text = if symbol.is_some() { &[] } else { word.text };
+                let text = if side.is_only_local(word) { &[] } else { word.text };
                 key.extend((text.len() as u32).to_le_bytes());
                 key.extend(text);
                 locals.extend(symbol.map(|symbol| Local { is_new, symbol }));

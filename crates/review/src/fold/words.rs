@@ -75,6 +75,12 @@ impl<'a> Side<'a> {
         locals.offsets.binary_search(&(word.start as u32)).ok().map(|index| locals.skeleton.occurrences[index])
     }
 
+    /// Whether the word is a local name whose spelling does not matter.
+    pub fn is_only_local(&self, word: &Word) -> bool {
+        self.symbol(word).is_some()
+            && self.locals.is_some_and(|locals| locals.shorthands.binary_search(&(word.start as u32)).is_err())
+    }
+
     /// The word's class, with types told from code.
     pub fn exact_class(&self, word: &Word) -> Class {
         self.tokens.or_type(word.class, word.start)

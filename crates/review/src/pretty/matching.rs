@@ -11,6 +11,8 @@ use crate::script::{PLACEHOLDER, Skeleton};
 
 const EQUAL_LINE: u64 = 4;
 const EQUAL_WORDS: u64 = 1;
+/// A short name does not take over a longer one than this, so that the text stays proportional to the source.
+const MAX_NEW_NAME: usize = 64;
 
 /// How much two declarations that face each other count.
 #[derive(Clone, Copy)]
@@ -45,7 +47,10 @@ pub(crate) fn match_symbols(a: &Skeleton, b: &Skeleton, trust: Trust) -> Vec<Opt
     ranked.sort_unstable();
     let (mut partners, mut is_taken) = (vec![None; a.symbols.len()], vec![false; b.symbols.len()]);
     for (_, (from, to)) in ranked {
-        if partners[from as usize].is_none() && !std::mem::replace(&mut is_taken[to as usize], true) {
+        let (before, after) = (&a.symbols[from as usize].name, &b.symbols[to as usize].name);
+        let is_alike =
+            before.starts_with('#') == after.starts_with('#') && after.len() <= before.len().max(MAX_NEW_NAME);
+        if is_alike && partners[from as usize].is_none() && !std::mem::replace(&mut is_taken[to as usize], true) {
             partners[from as usize] = Some(to);
         }
     }

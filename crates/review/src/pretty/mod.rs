@@ -1,8 +1,11 @@
 //! The `pretty` view of minified scripts, style sheets and JSON.
 
+pub(crate) mod aligned;
 mod brackets;
 mod matching;
+mod moves;
 mod printer;
+mod quotes;
 mod renaming;
 
 use std::sync::Arc;
@@ -12,11 +15,10 @@ pub(crate) use matching::{Trust, match_symbols};
 pub(crate) use printer::{Printer, Wraps};
 use shipdiff_diff::{Lines, extension};
 
-use self::renaming::Filled;
 use crate::{
     Section,
     facts::Facts,
-    program::{Detail, Dialect, tokens::Tokens},
+    program::{Detail, Dialect, Layout, tokens::Tokens},
     script::Skeleton,
     syntax::{Language, Regions},
 };
@@ -39,6 +41,8 @@ pub(crate) struct Locals {
     pub skeleton: Arc<Skeleton>,
     /// Where in the printed text each of the skeleton's occurrences stands.
     pub offsets: Vec<u32>,
+    /// Those of the offsets where the name is a property's, an import's or an export's too.
+    pub shorthands: Vec<u32>,
 }
 
 /// Whether either side is minified, or the lines that changed are: a bundle may be so only in parts.
@@ -110,22 +114,22 @@ pub(crate) fn of_script(dialect: Dialect, old: &Bytes, new: &Bytes, facts: &Fact
         if source.is_empty() {
             return Ok(Arc::default());
         }
-        let program = facts.program(dialect, source, Detail { with_skeleton: true, ..Detail::default() });
-        program.map(|it| it.skeleton.clone().unwrap_or_default()).map_err(|why| format!("the {side} file: {why}"))
+        let program = facts.program(dialect, source, Detail { skeleton: Some(Layout::Reprinted), ..Detail::default() });
+        program
+            .map(|it| it.skeleton(Layout::Reprinted).unwrap_or_default())
+            .map_err(|why| format!("the {side} file: {why}"))
     };
     let (old, new) = rayon::join(|| skeleton("old", old), || skeleton("new", new));
     let (new, old) = (new?, old?);
-    let [
-        Filled { text: old_text, offsets: old_offsets, tokens: old_tokens },
-        Filled { text: new_text, offsets: new_offsets, tokens: new_tokens },
-    ] = renaming::print_alike(&old, &new);
+    let [old, new] = quotes::alike([old, new]);
+    let [before, after] = renaming::print_alike(&old, &new, &match_symbols(&old, &new, Trust::Uses));
     Ok(Pretty {
-        section: Section::new("", old_text, new_text),
+        section: Section::new("", before.text, after.text),
         line_offsets: new.line_offsets.clone(),
-        tokens: Some([old_tokens, new_tokens]),
+        tokens: Some([before.tokens, after.tokens]),
         locals: Some(Arc::new([
-            Locals { skeleton: old, offsets: old_offsets },
-            Locals { skeleton: new, offsets: new_offsets },
+            Locals { skeleton: old, offsets: before.offsets, shorthands: before.shorthands },
+            Locals { skeleton: new, offsets: after.offsets, shorthands: after.shorthands },
         ])),
     })
 }

@@ -8,10 +8,9 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::{Trust, match_symbols};
 use crate::{
     program::tokens::Tokens,
-    script::{Event, PLACEHOLDER, Skeleton},
+    script::{Event, PLACEHOLDER, Shorthand, Skeleton},
 };
 
 /// Joins a name and its number. It counts as part of a word, but no identifier can hold it.
@@ -22,30 +21,33 @@ pub(super) struct Filled {
     pub text: Vec<u8>,
     /// Where each local name stands.
     pub offsets: Vec<u32>,
+    /// Those of the offsets where `a: a` or `a as a` is printed as `a`.
+    pub shorthands: Vec<u32>,
     pub tokens: Tokens,
+    /// What each symbol is called.
+    pub names: Vec<String>,
 }
 
 /// The old and the new text.
-pub(super) fn print_alike(old: &Skeleton, new: &Skeleton) -> [Filled; 2] {
-    let partners = match_symbols(old, new, Trust::Uses);
+pub(super) fn print_alike(old: &Skeleton, new: &Skeleton, partners: &[Option<u32>]) -> [Filled; 2] {
     let mut new_names: Vec<Cow<str>> = new.symbols.iter().map(|it| it.name.as_str().into()).collect();
     let wanted: Vec<&str> = old
         .symbols
         .iter()
-        .zip(&partners)
+        .zip(partners)
         .map(|(own, partner)| partner.map_or(own, |it| &new.symbols[it as usize]).name.as_str())
         .collect();
     let mut old_names: Vec<Cow<str>> = wanted.iter().map(|it| (*it).into()).collect();
 
     let mut numbers: HashMap<&str, usize> = HashMap::default();
-    for symbol in clashes(old, &wanted, &partners) {
+    for symbol in clashes(old, &wanted, partners) {
         let number = numbers.entry(wanted[symbol]).and_modify(|it| *it += 1).or_insert(1);
         old_names[symbol] = format!("{}{NUMBER_MARK}{number}", wanted[symbol]).into();
         if let Some(partner) = partners[symbol] {
             new_names[partner as usize] = old_names[symbol].clone();
         }
     }
-    [fill(old, &old_names), fill(new, &new_names)]
+    [fill(old, old_names), fill(new, new_names)]
 }
 
 /// The symbols that cannot have the name they want, because it would capture or be captured.
@@ -94,24 +96,38 @@ fn clashes(script: &Skeleton, wanted: &[&str], partners: &[Option<u32>]) -> Vec<
     (0..names.len()).filter(|symbol| is_numbered[*symbol]).collect()
 }
 
-fn fill(script: &Skeleton, names: &[Cow<str>]) -> Filled {
+fn fill(script: &Skeleton, names: Vec<Cow<str>>) -> Filled {
     let mut text = Vec::with_capacity(script.masked.len() * 5 / 4);
-    let mut offsets = Vec::with_capacity(script.occurrences.len());
+    let (mut offsets, mut shorthands) = (Vec::with_capacity(script.occurrences.len()), Vec::new());
     let mut tokens = script.tokens.clone();
     let mut unmoved = tokens.literals.iter_mut().peekable();
-    let (mut symbols, mut start) = (script.occurrences.iter(), 0);
-    for piece in script.masked.split(|byte| *byte == PLACEHOLDER) {
+    let (mut keyed, mut start, mut skipped) = (script.keyed.iter().peekable(), 0, 0);
+    for (index, whole) in script.masked.split(|byte| *byte == PLACEHOLDER).enumerate() {
         // No literal holds a name, so each lies within one piece.
-        let shift = (text.len() - start) as u32;
-        start += piece.len() + 1;
+        let (piece, shift) = (&whole[skipped..], text.len().wrapping_sub(start + skipped) as u32);
+        (start, skipped) = (start + whole.len() + 1, 0);
         while let Some(token) = unmoved.next_if(|token| (token.start as usize) < start) {
-            (token.start, token.end) = (token.start + shift, token.end + shift);
+            (token.start, token.end) = (token.start.wrapping_add(shift), token.end.wrapping_add(shift));
         }
         text.extend_from_slice(piece);
-        if let Some(symbol) = symbols.next() {
-            offsets.push(text.len() as u32);
-            text.extend_from_slice(names[*symbol as usize].as_bytes());
+        let Some(name) = script.occurrences.get(index).map(|symbol| &names[*symbol as usize]) else { break };
+        if let Some((_, form)) = keyed.next_if(|(occurrence, _)| *occurrence as usize == index)
+            && let Some((before, after)) = repetition(*form, name, piece, &script.masked[start..])
+        {
+            text.truncate(text.len() - before);
+            skipped = after;
+            shorthands.push(text.len() as u32);
         }
+        offsets.push(text.len() as u32);
+        text.extend_from_slice(name.as_bytes());
     }
-    Filled { text, offsets, tokens }
+    Filled { text, offsets, shorthands, tokens, names: names.into_iter().map(Cow::into_owned).collect() }
+}
+
+/// How many bytes before and after a local name only say it again, if any do.
+fn repetition(form: Shorthand, name: &str, before: &[u8], after: &[u8]) -> Option<(usize, usize)> {
+    let (prefix, suffix) = form.long_form(name);
+    let (before, after) = (before.strip_suffix(prefix.as_bytes())?, after.strip_prefix(suffix.as_bytes())?);
+    let is_edge = |byte: Option<&u8>| byte.is_some_and(|byte| b"{}, \t\r\n".contains(byte));
+    is_edge(if suffix.is_empty() { before.last() } else { after.first() }).then_some((prefix.len(), suffix.len()))
 }

@@ -44,15 +44,28 @@ pub(crate) enum Shape {
 
 impl Program {
     pub(crate) fn has(&self, detail: Detail) -> bool {
-        (!detail.with_skeleton || self.skeleton.is_some()) && (!detail.with_words || self.words.is_some())
+        detail.skeleton.is_none_or(|layout| self.skeleton(layout).is_some())
+            && (!detail.with_words || self.words.is_some())
+    }
+
+    pub(crate) fn skeleton(&self, layout: Layout) -> Option<Arc<Skeleton>> {
+        self.skeleton.clone().filter(|skeleton| skeleton.layout == layout)
     }
 }
 
 /// The facts that cost more than the parse itself, and so are given only on request.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Detail {
-    pub with_skeleton: bool,
+    pub skeleton: Option<Layout>,
     pub with_words: bool,
+}
+
+/// How a skeleton's lines are broken.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Layout {
+    #[default]
+    Reprinted,
+    AsWritten,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

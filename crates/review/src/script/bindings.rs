@@ -10,6 +10,8 @@ use oxc::{
     span::{GetSpan, Span},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     layout::Cue,
     skeleton::{Event, Symbol},
@@ -20,8 +22,8 @@ use crate::program::Dialect;
 const SPECIAL_NAMES: [&str; 8] =
     ["arguments", "eval", "exports", "module", "require", "__dirname", "__filename", "__proto__"];
 
-#[derive(Clone, Copy)]
-pub(super) enum Shorthand {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Shorthand {
     Property,
     Import,
     Export,
@@ -43,6 +45,16 @@ pub(super) struct Bindings {
     pub symbols: Vec<Symbol>,
     pub events: Vec<Event>,
     pub cues: Vec<(u32, Cue)>,
+    /// Whether the top-level names are surely no globals.
+    pub is_own_scope: bool,
+}
+
+/// The name before a bundler told it from its namesakes: `a` for `a$1`, for `a$wH` and for `a2`.
+pub(crate) fn without_suffix(name: &str) -> &str {
+    match name.rsplit_once('$') {
+        Some((stem, suffix)) if !stem.is_empty() && (1..=3).contains(&suffix.len()) => stem,
+        _ => name.trim_end_matches(|c: char| c.is_ascii_digit()),
+    }
 }
 
 pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dialect) -> Bindings {
@@ -57,6 +69,9 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
         found,
         globals: HashMap::default(),
         shorthand: None,
+        keyed: None,
+        fixed_quotes: HashSet::default(),
+        private_names: PrivateNames::default(),
         scopes: Vec::new(),
         pinning: 0,
         hoisted: HashSet::default(),
@@ -76,10 +91,44 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
         collector.found.symbols[symbol.index()].is_pinned |=
             flags.is_function() || flags.is_class() || collector.given_a_function.contains(&symbol);
     }
+    // One that fails without CommonJS is no classic script, unless it sets that up. So only a tool's names go free.
+    let is_common_js = program.body.iter().any(|statement| needs_common_js(statement, scoping));
+    let is_made_up = |name: &str| {
+        (name.contains('$') && without_suffix(name) != name)
+            || (name.len() <= 2 && name.starts_with(char::is_alphabetic))
+    };
     for symbol in &mut collector.found.symbols {
-        symbol.is_pinned |= (symbol.scope == top && !is_module) || collector.hoisted.contains(symbol.name.as_str());
+        let is_global = symbol.scope == top && !is_module && !(is_common_js && is_made_up(&symbol.name));
+        symbol.is_pinned |= is_global || collector.hoisted.contains(symbol.name.as_str());
     }
-    collector.found
+    Bindings { is_own_scope: is_module || is_common_js, ..collector.found }
+}
+
+/// Whether the statement is `exports.a = …`, `module.exports = …` or `Object.defineProperty(exports, …)`.
+fn needs_common_js(statement: &Statement, scoping: &Scoping) -> bool {
+    let Statement::ExpressionStatement(statement) = statement else { return false };
+    let object = match &statement.expression {
+        Expression::AssignmentExpression(assignment) => {
+            assignment.left.as_member_expression().map(MemberExpression::object)
+        }
+        Expression::CallExpression(call) if call.callee.is_specific_member_access("Object", "defineProperty") => {
+            call.arguments.first().and_then(Argument::as_expression)
+        }
+        _ => None,
+    };
+    object.and_then(Expression::get_identifier_reference).is_some_and(|name| {
+        matches!(name.name.as_str(), "exports" | "module")
+            && name.reference_id.get().is_some_and(|id| scoping.get_reference(id).symbol_id().is_none())
+    })
+}
+
+/// The `#names` of the classes that are open.
+#[derive(Default)]
+struct PrivateNames<'a> {
+    /// For each name, its symbols, the innermost last.
+    symbols: HashMap<&'a str, Vec<u32>>,
+    declared: Vec<Vec<&'a str>>,
+    classes: u32,
 }
 
 fn scope_number(scope: ScopeId) -> u32 {
@@ -92,6 +141,11 @@ struct Collector<'a, 's> {
     globals: HashMap<&'a str, u32>,
     /// Where the next shorthand starts.
     shorthand: Option<(u32, Shorthand)>,
+    /// Where the next name starts that has a key of its own.
+    keyed: Option<(u32, Shorthand)>,
+    /// Where the strings start whose quotes matter: a directive's, a tagged template's, and what could become either.
+    fixed_quotes: HashSet<u32>,
+    private_names: PrivateNames<'a>,
     scopes: Vec<ScopeFlags>,
     /// How many `with` statements and JSX names are open. In both, a name's spelling decides what it means.
     pinning: usize,
@@ -109,9 +163,10 @@ impl<'a> Collector<'a, '_> {
         self.found.symbols[symbol as usize].is_pinned |= self.pinning > 0;
         self.found.events.push(Event::Use(symbol));
         let shorthand = self.shorthand.take_if(|(start, _)| *start == span.start).map(|(_, it)| it);
+        let keyed = self.keyed.take_if(|(start, _)| *start == span.start).map(|(_, form)| form);
         // `export { a }` is visited as two names at one place.
         if self.found.cues.last().is_none_or(|(start, _)| *start != span.start) {
-            self.found.cues.push((span.start, Cue::Name { end: span.end, symbol, is_declaration, shorthand }));
+            self.found.cues.push((span.start, Cue::Name { end: span.end, symbol, is_declaration, shorthand, keyed }));
         }
     }
 
@@ -120,6 +175,49 @@ impl<'a> Collector<'a, '_> {
             self.found.symbols.push(Symbol { name: name.to_owned(), scope: 0, is_pinned: true, declaration: None });
             self.found.symbols.len() as u32 - 1
         })
+    }
+
+    fn open_class(&mut self, body: &ClassBody<'a>) {
+        let PrivateNames { symbols, declared, classes } = &mut self.private_names;
+        *classes += 1;
+        let scope = self.scoping.scopes_len() as u32 + *classes;
+        let is_pinned = self.scoping.scope_flags(self.scoping.root_scope_id()).contains_direct_eval();
+        let mut names: Vec<&str> =
+            body.body.iter().filter_map(|member| Some(member.property_key()?.private_name()?.as_str())).collect();
+        names.sort_unstable();
+        names.dedup();
+        for name in &names {
+            symbols.entry(name).or_default().push(self.found.symbols.len() as u32);
+            self.found.symbols.push(Symbol { name: format!("#{name}"), scope, is_pinned, declaration: None });
+        }
+        declared.push(names);
+        self.found.events.push(Event::Enter(scope));
+    }
+
+    fn close_class(&mut self) {
+        for name in self.private_names.declared.pop().unwrap_or_default() {
+            self.private_names.symbols.entry(name).or_default().pop();
+        }
+        self.found.events.push(Event::Leave);
+    }
+
+    fn string(&mut self, span: Span, text: &str) {
+        let is_plain =
+            text.len() + 2 == span.size() as usize && !text.contains(['"', '\'', '`', '\\', '$', '\n', '\r']);
+        if is_plain && self.pinning == 0 && !self.fixed_quotes.contains(&span.start) {
+            self.found.cues.extend([(span.start, Cue::Quote), (span.end - 1, Cue::Quote)]);
+        }
+    }
+
+    fn asks_for_name(&mut self, object: &Expression) {
+        let reference =
+            object.get_inner_expression().get_identifier_reference().and_then(|name| name.reference_id.get());
+        self.asked_for_name.extend(reference.and_then(|id| self.scoping.get_reference(id).symbol_id()));
+    }
+
+    fn give(&mut self, pattern: &BindingPattern, value: &Expression) {
+        let name = pattern.get_binding_identifier().filter(|_| value.is_anonymous_function_definition());
+        self.given_a_function.extend(name.and_then(|name| name.symbol_id.get()));
     }
 
     fn pin(&mut self, name: &BindingIdentifier) {
@@ -163,6 +261,30 @@ impl<'a> Visit<'a> for Collector<'a, '_> {
             AstKind::ExportSpecifier(it) if it.exported.span() == it.local.span() => {
                 self.shorthand = Some((it.local.span().start, Shorthand::Export))
             }
+            AstKind::ObjectProperty(it) if !it.computed => {
+                self.keyed = Some((it.value.span().start, Shorthand::Property))
+            }
+            AstKind::BindingProperty(it) if !it.computed => {
+                self.keyed = Some((it.value.span().start, Shorthand::Property))
+            }
+            AstKind::ImportSpecifier(it) => self.keyed = Some((it.local.span.start, Shorthand::Import)),
+            AstKind::ExportSpecifier(it) => self.keyed = Some((it.local.span().start, Shorthand::Export)),
+            AstKind::ClassBody(body) => self.open_class(body),
+            AstKind::PrivateIdentifier(it) => {
+                if let Some(symbol) =
+                    self.private_names.symbols.get(it.name.as_str()).and_then(|symbols| symbols.last())
+                {
+                    self.name(it.span, *symbol, false);
+                }
+            }
+            AstKind::TaggedTemplateExpression(it) => self.fixed_quotes.extend([it.quasi.span.start]),
+            AstKind::ExpressionStatement(it) if it.expression.is_string_literal() => {
+                self.fixed_quotes.extend([it.span.start])
+            }
+            AstKind::StringLiteral(it) => self.string(it.span, &it.value),
+            AstKind::TemplateLiteral(it) if it.expressions.is_empty() => {
+                it.quasis.iter().for_each(|text| self.string(it.span, &text.value.raw))
+            }
             AstKind::ExportDeclaration(it) => match &it.declaration {
                 Declaration::VariableDeclaration(it) => {
                     it.declarations.iter().flat_map(|it| it.id.get_binding_identifiers()).for_each(|it| self.pin(it))
@@ -187,10 +309,10 @@ impl<'a> Visit<'a> for Collector<'a, '_> {
                     declaration.declarations.iter().flat_map(|declarator| declarator.id.get_binding_identifiers());
                 self.hoisted.extend(names.map(|id| id.name.as_str()).filter(|name| self.caught.contains(&Some(name))));
             }
-            AstKind::VariableDeclarator(VariableDeclarator { id, init: Some(value), .. })
-                if value.is_anonymous_function_definition() =>
-            {
-                self.given_a_function.extend(id.get_binding_identifier().and_then(|name| name.symbol_id.get()));
+            AstKind::VariableDeclarator(VariableDeclarator { id, init: Some(value), .. }) => self.give(id, value),
+            AstKind::AssignmentPattern(default) => self.give(&default.left, &default.right),
+            AstKind::FormalParameter(FormalParameter { pattern, initializer: Some(value), .. }) => {
+                self.give(pattern, value)
             }
             AstKind::AssignmentExpression(AssignmentExpression {
                 left: AssignmentTarget::AssignmentTargetIdentifier(name),
@@ -202,10 +324,12 @@ impl<'a> Visit<'a> for Collector<'a, '_> {
             }
             // A function or a class knows what it is called.
             AstKind::StaticMemberExpression(member) if member.property.name == "name" => {
-                let reference = member.object.get_identifier_reference().and_then(|name| name.reference_id.get());
-                if let Some(symbol) = reference.and_then(|id| self.scoping.get_reference(id).symbol_id()) {
-                    self.asked_for_name.push(symbol);
-                }
+                self.asks_for_name(&member.object)
+            }
+            AstKind::ComputedMemberExpression(member)
+                if member.static_property_name().is_some_and(|name| name == "name") =>
+            {
+                self.asks_for_name(&member.object)
             }
             AstKind::WithStatement(_) | AstKind::JSXOpeningElement(_) | AstKind::JSXClosingElement(_) => {
                 self.pinning += 1
@@ -219,6 +343,8 @@ impl<'a> Visit<'a> for Collector<'a, '_> {
             self.pinning -= 1;
         } else if matches!(kind, AstKind::CatchClause(_)) {
             self.caught.pop();
+        } else if matches!(kind, AstKind::ClassBody(_)) {
+            self.close_class();
         }
     }
 }

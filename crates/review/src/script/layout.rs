@@ -25,11 +25,15 @@ pub(super) enum Cue {
     },
     /// The start of the literal or comment with this index.
     Token(u32),
+    /// A quote that could be any other.
+    Quote,
     Name {
         end: u32,
         symbol: u32,
         is_declaration: bool,
         shorthand: Option<Shorthand>,
+        /// The shorthand that it would be, were it called as its key.
+        keyed: Option<Shorthand>,
     },
 }
 
@@ -42,7 +46,7 @@ impl Cue {
             Self::Indent => 2,
             Self::Break => 3,
             Self::Space => 4,
-            Self::Token(_) => 5,
+            Self::Token(_) | Self::Quote => 5,
             Self::Name { .. } | Self::Verbatim { .. } => 6,
         }
     }
@@ -145,7 +149,10 @@ impl<'a> Visit<'a> for Layout<'_> {
             AstKind::StringLiteral(it) => self.verbatim(it.span.shrink(1)),
             AstKind::TemplateElement(it) => self.verbatim(it.span),
             AstKind::JSXText(it) => self.verbatim(it.span),
-            AstKind::ClassBody(it) => self.block(spans(&it.body), it.span),
+            AstKind::ClassBody(it) => {
+                self.spaces([it.span.start]);
+                self.block(spans(&it.body), it.span);
+            }
             AstKind::StaticBlock(it) => self.block(spans(&it.body), it.span),
             AstKind::SwitchStatement(it) => self.block(spans(&it.cases), it.span),
             AstKind::SwitchCase(it) => self.lines(spans(&it.consequent), it.span.end),
@@ -157,6 +164,8 @@ impl<'a> Visit<'a> for Layout<'_> {
                 };
                 if it.elements.len() > 2 && !it.elements.iter().all(is_number) {
                     self.block(spans(&it.elements), it.span);
+                } else if it.elements.len() == 2 {
+                    self.list(spans(&it.elements));
                 }
             }
             AstKind::VariableDeclaration(it) => self.long_list(&it.declarations),
@@ -165,6 +174,23 @@ impl<'a> Visit<'a> for Layout<'_> {
             AstKind::NewExpression(it) => self.list(spans(&it.arguments)),
             AstKind::FormalParameters(it) => self.list(spans(&it.items)),
             AstKind::ObjectPattern(it) => self.list(spans(&it.properties)),
+            AstKind::ArrayPattern(it) => self.list(it.elements.iter().flatten().map(GetSpan::span)),
+            AstKind::ImportDeclaration(it) => {
+                it.specifiers
+                    .iter()
+                    .for_each(|specifiers| self.list(spans(specifiers).filter(|_| specifiers.len() > 1)));
+                self.spaces([it.source.span.start]);
+            }
+            AstKind::ForStatement(it) => {
+                self.spaces([&it.test, &it.update].into_iter().flatten().map(|part| part.span().start))
+            }
+            AstKind::AssignmentPattern(it) => self.between(&it.left, &it.right),
+            AstKind::FormalParameter(FormalParameter { pattern, initializer: Some(value), .. }) => {
+                self.between(pattern, &**value)
+            }
+            AstKind::PropertyDefinition(PropertyDefinition { key, value: Some(value), computed: false, .. }) => {
+                self.between(key, value)
+            }
             AstKind::BinaryExpression(it) => self.between(&it.left, &it.right),
             AstKind::LogicalExpression(it) => self.between(&it.left, &it.right),
             AstKind::AssignmentExpression(it) => self.between(&it.left, &it.right),

@@ -11,12 +11,15 @@ mod references;
 mod shape;
 mod skeleton;
 mod tokens;
+mod units;
 mod words;
 
+pub(crate) use bindings::{Shorthand, without_suffix};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 pub use skeleton::Skeleton;
 pub(crate) use skeleton::{Event, PLACEHOLDER};
+pub(crate) use units::Unit;
 pub(crate) use words::MIN_WORD_LETTERS;
 
 pub use crate::program::{Program, Program as Behaviour};

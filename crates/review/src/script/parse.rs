@@ -35,12 +35,12 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
         examiner.visit_program(&tree);
     }
     let tokens = tokens.finish(&tree);
-    let print = || Arc::new(skeleton::of(&tree, &scoping, dialect, tokens.as_ref()));
+    let print = |layout| Arc::new(skeleton::of(&tree, &scoping, dialect, tokens.as_ref(), layout));
     Ok(Program {
         behaviour: examiner.finish(),
         references: references.finish(),
         words: detail.with_words.then(|| words(&tree, &scoping)),
-        skeleton: detail.with_skeleton.then(print),
+        skeleton: detail.skeleton.map(print),
         tokens: tokens.map(Arc::new),
         shape: shape.finish(&tree),
     })

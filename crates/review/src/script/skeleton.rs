@@ -7,18 +7,19 @@ use oxc::{ast::ast::Program, semantic::Scoping};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    bindings::{self, Bindings},
+    bindings::{self, Bindings, Shorthand},
     layout::{self, Cue},
+    units::{self, Unit},
 };
 use crate::{
     pretty::{Printer, Wraps},
-    program::{Dialect, tokens::Tokens},
+    program::{Dialect, Layout, tokens::Tokens},
 };
 
 /// Stands for a local name. It cannot occur in UTF-8.
 pub(crate) const PLACEHOLDER: u8 = 0xff;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Skeleton {
     pub(crate) masked: bytes::Bytes,
     /// The symbol of each placeholder, in order.
@@ -30,9 +31,16 @@ pub struct Skeleton {
     pub(crate) line_offsets: Vec<u32>,
     /// Where in `masked` its literals and comments are.
     pub(crate) tokens: Tokens,
+    pub(crate) layout: Layout,
+    /// The occurrences that stand beside a property's, an import's or an export's name.
+    pub(crate) keyed: Vec<(u32, Shorthand)>,
+    /// Where in `masked` the quotes are of each string that would mean the same in any.
+    pub(crate) quotes: Vec<u32>,
+    /// Its top-level statements, if its lines are as written.
+    pub(crate) units: Vec<Unit>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Symbol {
     pub name: String,
     /// Zero for a global, which no scope of the script declares.
@@ -51,15 +59,24 @@ pub(crate) enum Event {
     Use(u32),
 }
 
-pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect, tokens: Option<&Tokens>) -> Skeleton {
-    let Bindings { mut symbols, events, mut cues } = bindings::collect(program, scoping, dialect);
-    cues.extend(layout::cues(program));
+pub(super) fn of(
+    program: &Program,
+    scoping: &Scoping,
+    dialect: Dialect,
+    tokens: Option<&Tokens>,
+    layout: Layout,
+) -> Skeleton {
+    let Bindings { mut symbols, events, mut cues, is_own_scope } = bindings::collect(program, scoping, dialect);
+    if layout == Layout::Reprinted {
+        cues.extend(layout::cues(program));
+    }
     let mut literals = tokens.map(|tokens| tokens.literals.clone()).unwrap_or_default();
     cues.extend(literals.iter().zip(0..).map(|(token, index)| (token.start, Cue::Token(index))));
     cues.sort_by_key(|(at, cue)| (*at, cue.rank()));
 
-    let mut printer = Printer::new(program.source_text.as_bytes(), Wraps::Join);
-    let mut occurrences = Vec::new();
+    let wraps = if layout == Layout::Reprinted { Wraps::Join } else { Wraps::Keep };
+    let mut printer = Printer::new(program.source_text.as_bytes(), wraps);
+    let (mut occurrences, mut keyed, mut quotes) = (Vec::new(), Vec::new(), Vec::new());
     for (at, cue) in cues {
         let at = at as usize;
         match cue {
@@ -73,8 +90,9 @@ pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect, tokens:
                 let (token, start) = (&mut literals[index as usize], printer.position_of(at) as u32);
                 (token.start, token.end) = (start, start + token.end - token.start);
             }
+            Cue::Quote => quotes.push(printer.position_of(at) as u32),
             Cue::Verbatim { end } => printer.verbatim(at..end as usize),
-            Cue::Name { end, symbol, is_declaration, shorthand } => {
+            Cue::Name { end, symbol, is_declaration, shorthand, keyed: form } => {
                 let found = &mut symbols[symbol as usize];
                 if found.is_pinned {
                     continue;
@@ -82,6 +100,7 @@ pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect, tokens:
                 if is_declaration {
                     found.declaration.get_or_insert(occurrences.len() as u32);
                 }
+                keyed.extend(shorthand.or(form).map(|form| (occurrences.len() as u32, form)));
                 occurrences.push(symbol);
                 // A shorthand is also a property's or an export's name, which must stay in sight.
                 let (before, after) = shorthand.map_or_else(Default::default, |it| it.long_form(&found.name));
@@ -99,5 +118,9 @@ pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect, tokens:
         events,
         line_offsets,
         tokens: Tokens { literals, ..Tokens::default() },
+        layout,
+        keyed,
+        quotes,
+        units: if layout == Layout::AsWritten { units::of(program, scoping, is_own_scope) } else { Vec::new() },
     }
 }

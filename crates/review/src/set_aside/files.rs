@@ -78,7 +78,7 @@ impl<'a> Classifier<'a> {
             SetAside::Documents if is_picture(path) => infer::is_image(&file.contents),
             _ => !is_binary(path, &file.contents),
         };
-        let is_code = || !matches!(self.facts.changed_code(file, false), Ok(None));
+        let is_code = || !matches!(self.facts.changed_code(file, None), Ok(None));
         (is_confirmed && (class == SetAside::Declarations || is_removed || !is_code())).then_some(class)
     }
 
@@ -122,7 +122,7 @@ impl<'a> Classifier<'a> {
             (_, None) => {
                 matches!(extension(path), "csv" | "tsv")
                     && edge.is_none_or(|edge| !edge.is_run())
-                    && matches!(self.facts.changed_code(file, false), Ok(None))
+                    && matches!(self.facts.changed_code(file, None), Ok(None))
             }
         }
     }
