@@ -51,6 +51,12 @@ pub fn read_from(
     }
 }
 
+/// Reads a zip or an uncompressed tar that lies within a package. Its files keep their whole paths.
+pub fn read_nested(archive: &[u8], limits: Limits) -> Result<Snapshot, Error> {
+    let outline = Outline { compression: compression::Compression::None, ..Outline::of(&mut Cursor::new(archive))? };
+    python::read_nested(archive, &outline, limits)
+}
+
 /// Reads an archive of unknown origin, by the rules of the ecosystem that its name and contents suggest.
 pub fn read_any(
     file_name: &str,

@@ -113,6 +113,7 @@ impl<'a> Draft<'a> {
         let candidate = Candidate { path: path.to_owned(), kind, size, must_stay_open, whole, parts: Vec::new() };
         let mut draft = Self { change, file, best_view: views.own.kind, candidate, line_offsets: None };
         draft.arrange(views, has_edits, context);
+        crate::members::show(change, context, &mut draft.file, &mut draft.candidate, &mut draft.best_view);
         draft
     }
 

@@ -25,6 +25,7 @@ mod invisible;
 mod kind;
 mod line_endings;
 pub mod manifest;
+pub mod members;
 mod parallel;
 mod pretty;
 mod program;
@@ -106,7 +107,7 @@ fn review_texts(
     graph: &Graph,
 ) -> Vec<FileReview> {
     let (names, shipped) = (Names::new(subject, changes), ShippedChanges::new(subject.new, changes));
-    let context = Context { facts, graph, names, shipped };
+    let context = Context { facts, graph, names, shipped, members: members::Allowances::new(changes) };
     let mut drafts = parallel::map_largest_first(texts, Texts::size, |texts| Draft::new(texts, &context));
     let explanations = fold::explain(&drafts.iter().map(|draft| &draft.candidate).collect::<Vec<_>>());
     for (draft, explanation) in drafts.iter_mut().zip(explanations) {

@@ -30,6 +30,7 @@ pub(crate) struct Context<'a> {
     pub graph: &'a Graph<'a>,
     pub names: Names<'a>,
     pub shipped: ShippedChanges<'a>,
+    pub members: crate::members::Allowances<'a>,
 }
 
 /// A file's own text, in the most readable form that has been reached.

@@ -2,7 +2,10 @@
 
 use shipdiff_archive::{File, Snapshot};
 use shipdiff_diff::is_binary;
-use shipdiff_review::syntax::Language;
+use shipdiff_review::{
+    members::{self, Cost},
+    syntax::Language,
+};
 
 use super::Pair;
 
@@ -14,6 +17,10 @@ const PER_CHANGED_LINE: u64 = 100;
 const PER_PARSER: u64 = 16 << 20;
 /// A syntax tree and what is made of it.
 const PER_PARSED_BYTE: u64 = 28;
+/// An inflated tar, and the files that are read from it.
+const PER_OPEN_BYTE: u64 = 2;
+/// The lines of a compressed text cannot be counted beforehand, so they are taken to be short.
+const BYTES_PER_INNER_LINE: u64 = 8;
 
 impl Pair {
     /// For holding the files, and a copy of them.
@@ -34,13 +41,34 @@ impl Pair {
         sizes.sort_unstable();
         // Each thread parses one file at a time.
         let parsing = sizes.iter().rev().take(rayon::current_num_threads()).map(|it| PER_PARSER + PER_PARSED_BYTE * it);
-        self.held_bytes() + texts.iter().map(diffing).sum::<u64>() + parsing.sum::<u64>()
+        self.held_bytes() + texts.iter().map(diffing).sum::<u64>() + parsing.sum::<u64>() + inflating(old, new)
     }
 
     fn held_bytes(&self) -> u64 {
         // The packed archive is a quarter as large again, and the allocator may not have let go of it yet.
         [&self.from.side, &self.to.side].iter().map(|it| it.size + it.size / 4 + PER_FILE * it.files as u64).sum()
     }
+}
+
+/// For the compressed members: what differs in them is kept, and each thread has both sides of one open.
+fn inflating(old: &Snapshot, new: &Snapshot) -> u64 {
+    let mut costs = Vec::new();
+    for (these, those) in [(old, new), (new, old)] {
+        for file in these.files() {
+            let other = those.file(&file.path);
+            if other.is_none_or(|other| other.contents != file.contents) {
+                costs.extend(Cost::of(file, other));
+            }
+        }
+    }
+    let kept: u64 = costs.iter().filter(|cost| cost.may_be_kept).map(|cost| cost.bytes).sum();
+    costs.sort_unstable_by_key(|cost| cost.bytes);
+    let working = |cost: &Cost| {
+        let lines = (cost.bytes / BYTES_PER_INNER_LINE).min(members::MAX_LINES as u64);
+        PER_OPEN_BYTE * cost.bytes + PER_CHANGED_LINE * lines
+    };
+    let open: u64 = costs.iter().rev().take(2 * rayon::current_num_threads()).map(working).sum();
+    PER_CHANGED_BYTE * kept.min(members::MAX_TOTAL_BYTES) + open
 }
 
 fn differing_texts<'a>(these: &'a Snapshot, those: &'a Snapshot) -> impl Iterator<Item = &'a File> {

@@ -51,6 +51,17 @@ pub(crate) fn read(
     Ok(tree.finish())
 }
 
+pub(crate) fn read_nested(mut archive: &[u8], outline: &Outline, limits: Limits) -> Result<Snapshot, Error> {
+    let mut tree = Tree::new(limits);
+    let members = if outline.is_zip {
+        zip::members(archive, limits, &mut tree.oddities)?
+    } else {
+        tar::members(&mut archive, outline, limits, &mut tree.oddities)?
+    };
+    sdist::write_members(&members, false, limits, &mut tree)?;
+    Ok(tree.finish())
+}
+
 /// The file that pip makes of a member called `name`.
 fn file_at(name: &[u8], mode: Mode, contents: Bytes, tree: &mut Tree) -> Result<File, Error> {
     let shown = String::from_utf8_lossy(name);

@@ -11,9 +11,18 @@ use crate::{
 pub(super) fn unpack(members: Vec<Member>, limits: Limits, tree: &mut Tree) -> Result<(), Error> {
     let top = members.first().map(|it| split_top(&it.name).0).unwrap_or_default();
     let strips_top = !top.is_empty() && members.iter().all(|it| split_top(&it.name).0 == top);
+    write_members(&members, strips_top, limits, tree)
+}
+
+pub(super) fn write_members(
+    members: &[Member],
+    strips_top: bool,
+    limits: Limits,
+    tree: &mut Tree,
+) -> Result<(), Error> {
     let mut earlier = HashMap::default();
     let mut size = 0;
-    for member in &members {
+    for member in members {
         let name = if strips_top { split_top(&member.name).1 } else { &member.name };
         let (mode, contents) = match &member.kind {
             MemberKind::Folder => continue,

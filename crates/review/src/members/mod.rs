@@ -1,0 +1,82 @@
+//! Compares the gzip, zip and tar files inside a package by what they hold.
+//!
+//! No parser vouches for the text inside, so none of its edits folds, and none explains an edit elsewhere.
+
+mod compare;
+mod deflate;
+mod gzip;
+mod layer;
+mod limits;
+mod tar;
+mod zip;
+
+use shipdiff_archive::{File, Mode};
+use shipdiff_diff::Change;
+
+pub(crate) use self::limits::Allowances;
+pub use self::limits::{Cost, MAX_LINES, MAX_TOTAL_BYTES};
+use self::{compare::Contents, layer::Format};
+use crate::{
+    FileReview, Fold, FoldReason, Section, View, ViewError, ViewKind,
+    facts::Edge,
+    fold::{self, Candidate, Part},
+    views::Context,
+};
+
+/// If the file is a compressed member, makes what it holds its best view, and folds it if that is the same.
+pub(crate) fn show(
+    change: Change,
+    context: &Context,
+    file: &mut FileReview,
+    candidate: &mut Candidate,
+    best_view: &mut ViewKind,
+) {
+    let Some(allowance) = context.members.of(change) else { return };
+    let edge = context.graph.edge_to(change.path());
+    // A tar of text can be a script too, and then its own lines are what must be read.
+    let parses = || change.new().is_some_and(|new| matches!(context.facts.changed_code(new, false), Ok(Some(_))));
+    if !file.binary && (edge.is_some() || parses()) {
+        return;
+    }
+    let contents = match allowance.and_then(|rooms| Contents::of(change, rooms, edge.is_some())) {
+        Ok(contents) if !file.binary && !contents.notes.is_empty() => return file.notes.extend(contents.notes),
+        Ok(contents) => contents,
+        Err(error) => return file.view_errors.push(ViewError { view: ViewKind::Contents, reason: error.to_string() }),
+    };
+    let Contents { mut sections, notes, .. } = contents;
+    let is_paired = change.old().is_some() && change.new().is_some();
+    let is_same = is_paired && sections.is_empty() && notes.is_empty();
+    if sections.is_empty() {
+        let note = if is_paired { "What it holds is the same." } else { "It holds no files." };
+        sections.push(Section { note: Some(note.to_owned()), ..Section::default() });
+    }
+    file.notes.extend(notes);
+    if let Some(edge) = edge.filter(|edge| Edge::is_run(*edge)) {
+        file.notes.push(format!("{} loads or runs this file, so any byte of it may matter.", edge.by));
+    }
+    candidate.must_stay_open = !is_same || edge.is_some_and(Edge::is_run) || changes_otherwise(change, file, context);
+    candidate.whole = (!candidate.must_stay_open).then(|| Fold::new(FoldReason::SameContents));
+
+    let parts = sections.into_iter().map(|section| Part { section, edits: Vec::new(), locals: None }).collect();
+    let own = std::mem::replace(&mut candidate.parts, parts).into_iter().map(|part| part.section).collect();
+    file.views.insert(0, View { kind: std::mem::replace(best_view, ViewKind::Contents), sections: own });
+}
+
+/// Whether anything but its hash would keep the file open.
+fn changes_otherwise(change: Change, file: &FileReview, context: &Context) -> bool {
+    let mut unhashed = file.clone();
+    for version in unhashed.old.iter_mut().chain(&mut unhashed.new) {
+        version.sha256 = None;
+    }
+    fold::must_stay_open(&unhashed)
+        || context.graph.redirect_by(change.path()).is_some()
+        || fold::place_matters(change, context.names.old)
+}
+
+/// The format of a file that is compared by its contents.
+fn format_of(file: &File) -> Option<Format> {
+    let format = Format::sniff(&file.contents).filter(|_| file.mode != Mode::Link)?;
+    // A tar starts with a name of the publisher's choice, so it alone can also be a program.
+    let is_program = || file.contents.starts_with(b"#!") || crate::program::Dialect::of(file).is_some();
+    (format != Format::Tar || !is_program()).then_some(format)
+}
