@@ -112,9 +112,10 @@ impl Contents {
         let (old, new) = change.contents();
         let mut section = Section::default();
         if old != new {
+            let (is_paired, shown) = (change.old().is_some() && change.new().is_some(), self.sections.len());
             let opened = format_of(change.file()).map(|_| self.add_member(change, prefix, depth + 1));
             match opened {
-                Some(Ok(())) if remarks.is_empty() && change.old().is_some() && change.new().is_some() => return,
+                Some(Ok(())) if remarks.is_empty() && (is_paired || self.sections.len() > shown) => return,
                 Some(Ok(())) if remarks.is_empty() => remarks.push(format!("It is {}.", change.status().as_str())),
                 Some(Ok(())) => {}
                 Some(Err(error)) => remarks.extend([format!("It is not opened: {error}."), hashes(change)]),

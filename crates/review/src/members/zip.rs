@@ -13,6 +13,7 @@ const DESCRIPTOR_MAGIC: &[u8] = b"PK\x07\x08";
 const HAS_DESCRIPTOR: u8 = 8;
 const STORED: usize = 0;
 const DEFLATED: usize = 8;
+const EMPTY_STREAMS: [&[u8]; 2] = [&[3, 0], &[1, 0, 0, 0xff, 0xff]];
 /// The extra field with Unix times: a byte of flags, and up to three of them.
 const TIMES_FIELD: usize = 0x5455;
 const MAX_TIMES_BYTES: usize = 13;
@@ -65,8 +66,8 @@ pub(super) fn packing(archive: &Bytes) -> Option<Packing> {
         }
         packing.streams.push(match number(&local[METHOD]) {
             STORED if data.len() == number(&entry.shared[SIZE]) => Bytes::new(),
-            // The reader skips a folder's data, so nothing has checked its size.
-            DEFLATED if !name.ends_with(b"/") || data == [3, 0] => archive.slice_ref(data),
+            // The reader skips a folder's data, so nothing else checks that it has none.
+            DEFLATED if number(&entry.shared[SIZE]) > 0 || EMPTY_STREAMS.contains(&data) => archive.slice_ref(data),
             _ => return None,
         });
         packing.headers.extend([entry.made_by, entry.attributes, &local[NAME_LENGTH], name].concat());
