@@ -32,6 +32,7 @@ pub(crate) struct Context<'a> {
     pub names: Names<'a>,
     pub shipped: ShippedChanges<'a>,
     pub classifier: Classifier<'a>,
+    pub members: crate::members::Allowances<'a>,
 }
 
 /// A file's own text, in the most readable form that has been reached.
