@@ -85,17 +85,32 @@ pub struct Row<'a> {
 
 impl<'a> LineDiff<'a> {
     pub fn hunks(&self, context: usize) -> Vec<HunkRange<'a>> {
+        self.hunks_by(context, |_| ())
+    }
+
+    /// Hunks in which all edits are of one sort, which `sort_of` gives for an edit's index. Context stops short of a
+    /// neighbouring edit of another sort, so any of the hunks can be left out and the others stay true.
+    pub fn hunks_by<S: PartialEq>(&self, context: usize, sort_of: impl Fn(usize) -> S) -> Vec<HunkRange<'a>> {
+        let gap_after = |index: usize| {
+            self.edits.get(index + 1).map_or(self.old.len(), |next| next.old.start) - self.edits[index].old.end
+        };
         let mut hunks: Vec<HunkRange> = Vec::new();
-        for group in self.edits.chunk_by(|a, b| b.old.start - a.old.end <= context.saturating_mul(2)) {
-            let (first, last) = (&group[0], &group[group.len() - 1]);
-            let (before, after) = (context.min(first.old.start), context.min(self.old.len() - last.old.end));
+        let mut start = 0;
+        for end in 0..self.edits.len() {
+            let is_last = end + 1 == self.edits.len();
+            if !is_last && gap_after(end) <= context.saturating_mul(2) && sort_of(end) == sort_of(end + 1) {
+                continue;
+            }
+            let (first, last) = (&self.edits[start], &self.edits[end]);
+            let before = context.min(start.checked_sub(1).map_or(first.old.start, gap_after));
+            let after = context.min(gap_after(end));
             let old = first.old.start - before..last.old.end + after;
-            let (searched, earlier, done) =
-                hunks.last().map_or((0, &[][..], 0), |it| (it.old.start, it.function, it.edits.end));
+            let (searched, earlier) = hunks.last().map_or((0, &[][..]), |hunk| (hunk.old.start, hunk.function));
             let function =
                 (searched..old.start).rev().find_map(|index| function(self.old.get(index))).unwrap_or(earlier);
             let new = first.new.start - before..last.new.end + after;
-            hunks.push(HunkRange { old, new, edits: done..done + group.len(), function });
+            hunks.push(HunkRange { old, new, edits: start..end + 1, function });
+            start = end + 1;
         }
         hunks
     }

@@ -13,10 +13,10 @@ use super::{
     warn,
 };
 use crate::{
-    comparison::{Comparison, Pair, PathFilter, Side},
-    error::Result,
+    comparison::{Comparison, Depth, Pair, PathFilter, Side},
+    error::{Error, Result},
     isolation::Workers,
-    report::{self, Style, printable},
+    report::{self, Layout, Style, printable},
     settings::Settings,
 };
 
@@ -24,6 +24,7 @@ use crate::{
 #[command(after_help = "Examples:
   shipdiff diff express@4.18.2 4.19.2
   shipdiff diff express@latest                  against the release before it
+  shipdiff diff express@latest --depth code     only what can run
   shipdiff diff pypi:dstack@0.19.10 0.19.11
   shipdiff diff pypi:six@1.16.0__sdist 1.16.0   the sdist against the wheel
   shipdiff diff lodash@4.17.21 ./node_modules/lodash -- fp")]
@@ -38,9 +39,13 @@ pub struct Args {
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<String>,
 
-    /// [default: review on a terminal, patch in a pipe]
+    /// [default: review on a terminal or with --depth, patch in a pipe]
     #[arg(long, env = "SHIPDIFF_FORMAT")]
     format: Option<Format>,
+
+    /// How far the review reads [default: full]
+    #[arg(long, env = "SHIPDIFF_DEPTH")]
+    depth: Option<Depth>,
 
     /// Put the contents of binary files in the patch
     #[arg(long, env = "SHIPDIFF_BINARY", value_parser = clap::builder::BoolishValueParser::new())]
@@ -84,7 +89,12 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let policy = args.gate.policy()?;
 
     let terminal = Terminal::new(&args.terminal);
-    let format = args.format.unwrap_or(if terminal.is_interactive { Format::Review } else { Format::Patch });
+    let wants_review = terminal.is_interactive || args.depth.is_some();
+    let format = args.format.unwrap_or(if wants_review { Format::Review } else { Format::Patch });
+    if args.depth.is_some() && matches!(format, Format::Patch | Format::Stat) {
+        return Err(Error::bad_request("--depth does not go with a patch or a stat, which always hold every change")
+            .with_hint("use --format review or markdown, or leave out --depth"));
+    }
     let reading = Reading {
         ecosystem: args.ecosystem,
         limits: settings.limits(),
@@ -118,13 +128,14 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         accept(&mut comparison.summary.findings);
         comparison.summary.outcome = Outcome::of(&comparison.summary.findings);
         let Comparison { summary, files } = &comparison;
+        let layout = Layout { depth: args.depth.unwrap_or_default(), options, style: terminal.style };
         terminal.show(|out| match format {
             Format::Json => report::json::write(summary, out),
             Format::Markdown => {
-                let markdown = report::markdown::comparison(summary, files, options, settings.public_url.as_ref())?;
+                let markdown = report::markdown::comparison(summary, files, layout, settings.public_url.as_ref())?;
                 out.write_all(markdown.as_bytes())
             }
-            _ => report::review::write(summary, files, options, terminal.style, out),
+            _ => report::review::write(summary, files, layout, out),
         })?;
         std::mem::forget(comparison.files);
         comparison.summary.findings

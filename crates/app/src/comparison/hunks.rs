@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use serde::Serialize;
 use shipdiff_diff::{Hunk, HunkRange, LineDiff, Marking, Moves, Op, Options, Row};
-use shipdiff_review::{Fold, Section, View, ViewKind};
+use shipdiff_review::{Fold, Section, SetAside, View, ViewKind};
 use utoipa::ToSchema;
+
+use super::depth::class_of_hunk;
+use crate::plural::count;
 
 #[derive(Serialize, ToSchema)]
 pub struct FileHunks {
@@ -27,6 +30,8 @@ pub struct ShownSection {
     /// Files of the new package that it is about.
     pub links: Vec<String>,
     pub fold: Option<Fold>,
+    /// Set if none of it is code that runs.
+    pub set_aside: Option<SetAside>,
     pub hunks: Vec<ShownHunk>,
     /// Its place in the view.
     #[serde(skip)]
@@ -39,6 +44,10 @@ pub struct ShownHunk {
     pub hunk: Hunk,
     /// Set if every edit in it is accounted for.
     pub fold: Option<Fold>,
+    /// Set if it has edits that are not code that runs, and every other edit in it is folded.
+    pub set_aside: Option<SetAside>,
+    /// How many later edits of its section are folded as repeats of its own.
+    pub repeats: usize,
     /// The first few other files in which an edit of this hunk is folded.
     pub also_in: Vec<String>,
     /// At least this many other files have one.
@@ -72,7 +81,9 @@ impl ShownHunk {
             let lines = if first == last { format!("line {first}") } else { format!("lines {first} to {last}") };
             format!("moves unchanged text on {lines} into or out of a string or a comment")
         });
-        self.origin.iter().map(|it| format!("from {it}")).chain(also).chain(reinterprets).collect()
+        let repeats =
+            (self.repeats > 0).then(|| format!("repeated in {} of this file", count(self.repeats, "more place")));
+        self.origin.iter().map(|it| format!("from {it}")).chain(also).chain(repeats).chain(reinterprets).collect()
     }
 }
 
@@ -126,6 +137,7 @@ impl FileHunks {
                     note: note.clone(),
                     links: links.clone(),
                     fold: fold.clone(),
+                    set_aside: section.set_aside,
                     hunks,
                     index,
                 });
@@ -178,6 +190,8 @@ pub fn shown_hunk(
     ShownHunk {
         hunk: diff.display(hunk, rows, moves, marking),
         fold: section.fold_of(&diff.edits[hunk.edits.clone()]),
+        set_aside: class_of_hunk(section, &diff.edits[hunk.edits.clone()]),
+        repeats: marks.iter().flatten().map(|mark| mark.repeats).sum(),
         also_in: most_shared.map(|it| it.also_in.clone()).unwrap_or_default(),
         also_in_count: most_shared.map_or(0, |it| it.also_in_count),
         origin: marks.iter().flatten().find_map(|it| it.origin.clone()),

@@ -1,8 +1,10 @@
 //! Compares two packages that are in memory. The command line and the service both come here, and add nothing.
 
+mod depth;
 mod filter;
 mod footprint;
 mod hunks;
+mod order;
 mod summary;
 
 use std::sync::LazyLock;
@@ -16,13 +18,15 @@ use shipdiff_review::{
 };
 
 pub use self::{
+    depth::{Depth, Readable, Standing},
     filter::PathFilter,
     hunks::{FileHunks, Paging, ShownHunk, ShownSection, row_of, shown_hunk},
+    order::Group,
     summary::{FileSummary, Side, Summary},
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 2;
+pub const ANALYSER_VERSION: u32 = 3;
 
 /// What the findings need to know of a registry's entry for a release, beyond what its [`Side`] says.
 #[derive(Clone, serde::Serialize)]

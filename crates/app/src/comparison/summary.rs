@@ -1,20 +1,18 @@
 //! The comparison as the API and `--format json` give it. These names are public.
 
-use std::{cmp::Reverse, collections::BTreeMap};
-
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::{ByteSize, Ecosystem, Oddity};
 use shipdiff_diff::{Edit, Status, Whitespace, display_path};
 use shipdiff_registry::Digest;
 use shipdiff_review::{
-    FileReview, Fold, FoldReason, Kind, Version, ViewError, ViewKind,
+    FileReview, Fold, Kind, SetAside, Version, ViewError, ViewKind,
     findings::{Assessment, Finding, Outcome, Provenance, Severity},
     manifest::ManifestChange,
 };
 use utoipa::ToSchema;
 
-use super::Pair;
+use super::{Pair, Readable};
 use crate::plural::count;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -24,7 +22,7 @@ pub struct Summary {
     pub to: Side,
     pub outcome: Outcome,
     pub totals: Totals,
-    /// By path.
+    /// By path. Each file's `reading_order` gives the order of a review.
     pub files: Vec<FileSummary>,
     /// The most severe first.
     pub findings: Vec<Finding>,
@@ -160,10 +158,15 @@ pub struct FileSummary {
     /// The best first.
     pub views: Vec<ViewKind>,
     pub fold: Option<Fold>,
+    /// Set if none of its changes is code that the package runs.
+    pub set_aside: Option<SetAside>,
+    /// Its place in a review, from 0: code first, then folded code, then what is set aside, by class.
+    pub reading_order: usize,
+    pub readable: Readable,
     pub old: Option<Version>,
     pub new: Option<Version>,
     pub view_errors: Vec<ViewError>,
-    /// What its lines do not show: a change of line endings, the code that reads it, or an import that it takes over.
+    /// What its lines do not show: line endings, the code that reads it, an import that it takes over, moves and renames.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
@@ -186,6 +189,9 @@ impl FileSummary {
             kind: file.kind,
             views: file.views.iter().map(|it| it.kind).collect(),
             fold: file.fold.clone(),
+            set_aside: file.set_aside,
+            reading_order: 0,
+            readable: Readable::of(file, whitespace),
             old: file.old.clone(),
             new: file.new.clone(),
             view_errors: file.view_errors.clone(),
@@ -195,6 +201,12 @@ impl FileSummary {
 
     pub fn display_path(&self) -> String {
         display_path(self.old_path.as_deref(), &self.path)
+    }
+
+    /// `12 lines, 480 B to read`, unless there are none.
+    pub fn readable_size(&self) -> Option<String> {
+        let Readable { lines, bytes } = self.readable;
+        (lines > 0).then(|| format!("{}, {} to read", count(lines, "line"), ByteSize(bytes as u64)))
     }
 
     /// What changed about the file, or is worth knowing, that its lines do not show.
@@ -238,7 +250,10 @@ impl Summary {
             (files.iter().map(|it| it.additions).sum(), files.iter().map(|it| it.deletions).sum());
         let (from, to, Assessment { findings, manifest }) = (pair.from.side.clone(), pair.to.side.clone(), assessment);
         let totals = Totals { files: files.len(), additions, deletions };
-        Self { from, to, outcome: Outcome::of(&findings), totals, files, findings, manifest, next: None }
+        let mut summary =
+            Self { from, to, outcome: Outcome::of(&findings), totals, files, findings, manifest, next: None };
+        summary.number_files();
+        summary
     }
 
     pub fn title(&self) -> String {
@@ -249,21 +264,6 @@ impl Summary {
     pub fn position(&self, path: &str) -> Option<usize> {
         let renamed = || self.files.iter().position(|it| it.old_path.as_deref() == Some(path));
         self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().or_else(renamed)
-    }
-
-    /// The indices of the files that are not folded, the most worth reading first.
-    pub fn reading_order(&self) -> Vec<usize> {
-        let mut open: Vec<_> = (0..self.files.len()).filter(|index| self.files[*index].fold.is_none()).collect();
-        open.sort_by_cached_key(|index| {
-            let file = &self.files[*index];
-            (
-                file.kind != Kind::Manifest,
-                Reverse(self.severity_at(&file.path)),
-                file.status == Status::Removed,
-                file.kind,
-            )
-        });
-        open
     }
 
     /// The highest severity, above `info`, of the findings in a file.
@@ -278,20 +278,5 @@ impl Summary {
     /// `12 files, 1.5 MiB → 13 files, 1.6 MiB`.
     pub fn sizes(&self) -> String {
         [&self.from, &self.to].map(|it| format!("{}, {}", count(it.files, "file"), ByteSize(it.size))).join(" → ")
-    }
-
-    /// The indices of the folded files, by reason.
-    pub fn folds(&self) -> BTreeMap<FoldReason, Vec<usize>> {
-        let mut folds: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (index, fold) in self.files.iter().enumerate().filter_map(|(index, it)| Some((index, it.fold.as_ref()?))) {
-            folds.entry(fold.reason).or_default().push(index);
-        }
-        folds
-    }
-
-    /// `9 files to read, 27 folded`.
-    pub fn reading_load(&self) -> String {
-        let open = self.files.iter().filter(|it| it.fold.is_none()).count();
-        format!("{} to read, {} folded", count(open, "file"), self.files.len() - open)
     }
 }

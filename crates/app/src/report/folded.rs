@@ -1,17 +1,22 @@
 //! Names what a review folds: every file, and the line of every hunk, however many there are.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
-use shipdiff_diff::{HunkRange, LineDiff, display_path};
+use shipdiff_diff::{Edit, display_path};
 use shipdiff_review::{FoldReason, Section};
 
 use super::count;
-use crate::comparison::FileSummary;
+use crate::comparison::{Depth, FileSummary};
 
 /// A larger group of folded files is listed by folder.
 const MAX_ONE_A_LINE: usize = 50;
 /// How many of the files that show a file's folded hunks are named.
 const MAX_SHOWN_IN: usize = 3;
+/// At `code` depth, more folded hunks than this are given as the stretches that they lie in.
+const MAX_SINGLE_LINES: usize = 40;
 
 /// The folded hunks of one open file.
 #[derive(Default)]
@@ -21,31 +26,54 @@ pub(super) struct FoldedHunks(BTreeMap<FoldReason, Group>);
 struct Group {
     hunks: usize,
     /// In the file's own text. What its source map claims has other line numbers, and cannot run.
-    lines: Vec<usize>,
+    places: Vec<Place>,
     shown_in: BTreeSet<String>,
 }
 
+struct Place {
+    lines: RangeInclusive<usize>,
+    /// Equal for hunks that have no shown hunk between them.
+    stretch: usize,
+}
+
+impl Group {
+    fn describe_places(&self, depth: Depth) -> String {
+        if depth == Depth::Code && self.places.len() > MAX_SINGLE_LINES {
+            let span = |run: &[Place]| match (run[0].lines.start(), run[run.len() - 1].lines.end()) {
+                (first, last) if first == last => first.to_string(),
+                (first, last) => format!("{first}-{last}"),
+            };
+            let spans: Vec<_> = self.places.chunk_by(|a, b| a.stretch == b.stretch).map(span).collect();
+            return format!(", within lines {}", spans.join(", "));
+        }
+        let numbers: Vec<_> = self.places.iter().map(|place| place.lines.start().to_string()).collect();
+        match numbers.len() {
+            0 => String::new(),
+            1 => format!(", at line {}", numbers[0]),
+            _ => format!(", at lines {}", numbers.join(", ")),
+        }
+    }
+}
+
 impl FoldedHunks {
-    /// Counts the hunk if it is folded, and tells whether it is.
-    pub fn add(&mut self, section: &Section, diff: &LineDiff, hunk: &HunkRange) -> bool {
-        let edits = &diff.edits[hunk.edits.clone()];
+    /// Counts the hunk with these edits if it is folded, and tells whether it is.
+    pub fn add(&mut self, section: &Section, edits: &[Edit], stretch: usize) -> bool {
         let Some(fold) = section.fold_of(edits).or_else(|| section.fold.clone()) else { return false };
         let group = self.0.entry(fold.reason).or_default();
         group.hunks += 1;
-        group.lines.extend(edits.first().filter(|_| section.is_own_text).map(|edit| edit.new.start + 1));
+        if let Some((first, last)) = edits.first().zip(edits.last()).filter(|_| section.is_own_text) {
+            group.places.push(Place { lines: first.new.start + 1..=last.new.end.max(last.new.start + 1), stretch });
+        }
         group.shown_in.extend(fold.of);
         true
     }
 
     /// `# 2 hunks folded: same-change, at lines 12, 40 (see a.js)`.
-    pub fn lines(&self) -> Vec<String> {
+    pub fn lines(&self, depth: Depth) -> Vec<String> {
         let mut lines = Vec::new();
         for (reason, group) in &self.0 {
-            let mut line = format!("# {} folded: {}", count(group.hunks, "hunk"), reason.as_str());
-            if !group.lines.is_empty() {
-                let numbers: Vec<_> = group.lines.iter().map(usize::to_string).collect();
-                line += &format!(", at {} {}", if numbers.len() == 1 { "line" } else { "lines" }, numbers.join(", "));
-            }
+            let places = group.describe_places(depth);
+            let mut line = format!("# {} folded: {}{places}", count(group.hunks, "hunk"), reason.as_str());
             let named: Vec<_> = group.shown_in.iter().take(MAX_SHOWN_IN).map(String::as_str).collect();
             match group.shown_in.len() - named.len() {
                 0 if named.is_empty() => {}
@@ -58,33 +86,48 @@ impl FoldedHunks {
     }
 }
 
+/// A file that is only named.
+pub(super) struct Entry<'a> {
+    pub file: &'a FileSummary,
+    /// The file to read in its place.
+    pub shown_in: Option<String>,
+}
+
+impl Entry<'_> {
+    fn reference(&self) -> String {
+        self.shown_in.as_ref().map(|path| format!(" (see {path})")).unwrap_or_default()
+    }
+}
+
 /// A line for each file, or for each folder where there are many files.
-///
+pub(super) fn list_files(files: &[&FileSummary]) -> Vec<String> {
+    let shown_in = |file: &FileSummary| file.fold.as_ref()?.of.clone();
+    let entries: Vec<_> = files.iter().map(|file| Entry { file, shown_in: shown_in(file) }).collect();
+    if entries.len() > MAX_ONE_A_LINE {
+        return list_by_folder(&entries);
+    }
+    entries.iter().map(|entry| format!("  {}{}", entry.file.display_path(), entry.reference())).collect()
+}
+
 /// ```text
 /// dist/: a.js, {b.js → c.js} (see src/b.js)
 /// {old → new}/sub/: a.js, b.js
 /// ```
-pub(super) fn list_files(files: &[&FileSummary]) -> Vec<String> {
-    if files.len() <= MAX_ONE_A_LINE {
-        return files.iter().map(|file| format!("  {}{}", file.display_path(), shown_in(file))).collect();
-    }
+pub(super) fn list_by_folder(entries: &[Entry]) -> Vec<String> {
     let mut folders: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for file in files {
+    for entry in entries {
+        let file = entry.file;
         let (folder, name) = split(&file.path);
         let (old_folder, old_name) = split(file.old_path.as_ref().unwrap_or(&file.path));
         let folder = display_path((old_folder != folder).then_some(old_folder), folder);
         let renamed = if old_name == name { name.to_owned() } else { format!("{{{old_name} → {name}}}") };
         // A build is usually called the same as its source, which then needs no mention.
-        let is_obvious = file.fold.as_ref().and_then(|fold| fold.of.as_deref()).is_some_and(|of| split(of).1 == name);
-        folders.entry(folder).or_default().push(if is_obvious { renamed } else { renamed + &shown_in(file) });
+        let is_obvious = file.fold.is_some() && entry.shown_in.as_deref().is_some_and(|of| split(of).1 == name);
+        folders.entry(folder).or_default().push(if is_obvious { renamed } else { renamed + &entry.reference() });
     }
     folders.into_iter().map(|(folder, names)| format!("  {folder}/: {}", names.join(", "))).collect()
 }
 
 fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or((".", path))
-}
-
-fn shown_in(file: &FileSummary) -> String {
-    file.fold.as_ref().and_then(|fold| fold.of.as_ref()).map(|path| format!(" (see {path})")).unwrap_or_default()
 }

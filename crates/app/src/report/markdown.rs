@@ -5,11 +5,10 @@
 
 use std::io::{self, Write};
 
-use shipdiff_diff::Options;
 use shipdiff_review::findings::{Finding, Outcome};
 use url::Url;
 
-use super::{BestViews, Style, count, findings::meaning, printable, review};
+use super::{BestViews, Layout, Style, count, findings::meaning, printable, review};
 use crate::{
     address::{Address, absolute, line_anchor},
     comparison::Summary,
@@ -68,6 +67,36 @@ impl Comment {
         ));
     }
 
+    /// A collapsed block with as much of what `write` writes as fits. `command` is the one that prints all of it.
+    fn details(
+        &mut self,
+        summary: &str,
+        command: &str,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut files = Bounded { bytes: Vec::new(), room: MAX_BYTES.saturating_sub(self.text.len() + 1000) };
+        let is_whole = match write(&mut files) {
+            Ok(()) => true,
+            Err(error) if error.kind() == io::ErrorKind::WriteZero => false,
+            Err(error) => return Err(error),
+        };
+        let text = String::from_utf8_lossy(&files.bytes);
+        // Only a line of backticks alone closes a fence. One of a package's has a mark before it, which may be a blank.
+        let fence = "`".repeat(longest_backticks(&text).clamp(3, 200) + 1);
+        let text: String =
+            text.split_inclusive('\n').take_while(|line| line.ends_with('\n') && !line.contains(&fence)).collect();
+        self.line(format!(
+            "\n<details><summary>{summary}</summary>\n\n{fence}diff\n{}{fence}\n\n</details>",
+            text.trim_start()
+        ));
+        if !is_whole || text.len() != files.bytes.len() {
+            self.line(format!(
+                "\n**Cut short:** the rest did not fit in a comment. `shipdiff {command} --format review` prints all of it."
+            ));
+        }
+        Ok(())
+    }
+
     fn finish(mut self) -> String {
         if self.left_out > 0 {
             self.text += &format!("\n**Cut short:** {} did not fit in a comment.\n", count(self.left_out, "more line"));
@@ -76,12 +105,7 @@ impl Comment {
     }
 }
 
-pub fn comparison(
-    summary: &Summary,
-    views: &dyn BestViews,
-    options: Options,
-    base: Option<&Url>,
-) -> io::Result<String> {
+pub fn comparison(summary: &Summary, views: &dyn BestViews, layout: Layout, base: Option<&Url>) -> io::Result<String> {
     let page = base.map(|_| absolute(base, Address::pinned(&summary.from, &summary.to)));
     let mut comment = Comment::default();
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
@@ -102,27 +126,8 @@ pub fn comparison(
         comment.line(format!("- {}", code(&remark)));
     }
 
-    let mut files = Bounded { bytes: Vec::new(), room: MAX_BYTES.saturating_sub(comment.text.len() + 1000) };
-    let is_whole = match review::write_files(summary, views, options, Style::Plain, &mut files) {
-        Ok(()) => true,
-        Err(error) if error.kind() == io::ErrorKind::WriteZero => false,
-        Err(error) => return Err(error),
-    };
-    let text = String::from_utf8_lossy(&files.bytes);
-    // Only a line of backticks alone closes a fence. One of a package's has a mark before it, which may be a blank.
-    let fence = "`".repeat(longest_backticks(&text).clamp(3, 200) + 1);
-    let text: Vec<_> = text.split_inclusive('\n').take_while(|it| it.ends_with('\n') && !it.contains(&fence)).collect();
-    let is_whole = is_whole && text.iter().map(|it| it.len()).sum::<usize>() == files.bytes.len();
-    comment.line(format!(
-        "\n<details><summary>{}</summary>\n\n{fence}diff\n{}{fence}\n\n</details>",
-        summary.reading_load(),
-        text.concat().trim_start()
-    ));
-    if !is_whole {
-        comment.line(
-            "\n**Cut short:** the rest did not fit in a comment. `shipdiff diff --format review` prints all of it.",
-        );
-    }
+    let layout = Layout { style: Style::Plain, ..layout };
+    comment.details(&summary.reading_load(), "diff", |out| review::write_files(summary, views, layout, out))?;
     Ok(comment.finish())
 }
 

@@ -1,6 +1,7 @@
 //! Comparisons as text. Whatever comes from a package is escaped before a person's terminal can see it.
 
 mod elision;
+mod file;
 pub mod findings;
 mod folded;
 pub mod json;
@@ -8,15 +9,34 @@ pub mod lock;
 pub mod markdown;
 pub mod patch;
 pub mod review;
+mod set_aside;
+mod shared;
 pub mod stat;
 mod style;
+pub mod update;
 
 use std::borrow::Cow;
 
+use shipdiff_diff::Options;
 use shipdiff_review::{FileReview, View};
 
 pub use self::style::{Colour, Style, printable};
-use crate::plural::count;
+use crate::{comparison::Depth, plural::count};
+
+/// How a review is written.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub depth: Depth,
+    pub options: Options,
+    pub style: Style,
+}
+
+impl Layout {
+    /// Without colour, and with the usual context.
+    pub fn plain(depth: Depth) -> Self {
+        Self { depth, options: Options::default(), style: Style::Plain }
+    }
+}
 
 /// All that a report reads of a comparison besides its summary, so that a stored comparison serves as well as a new one.
 pub trait BestViews: Sync {

@@ -1,202 +1,198 @@
-//! `--format review`: what is worth reading first, in its best view, and then an account of the rest.
+//! `--format review`: the code first, in its best view, and then an account of the rest.
 
 use std::{
-    fmt::Write as _,
+    collections::BTreeMap,
     io::{self, Write},
+    sync::Arc,
 };
 
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
-use shipdiff_diff::{Line, Marking, Moves, Op, Options, Row, Status};
-use shipdiff_review::{Section, View, ViewKind};
+use shipdiff_diff::Status;
 
 use super::{
-    BestViews, Colour, Style, count,
-    elision::{Piece, Shortening, pieces},
-    findings,
-    folded::{self, FoldedHunks},
+    BestViews, Colour, Layout, count,
+    file::{self, DrawnFile, Page},
+    findings, folded,
+    set_aside::Tally,
+    shared::Printed,
 };
-use crate::comparison::{FileSummary, Summary, shown_hunk};
+use crate::comparison::{Depth, FileSummary, Group, Summary};
 
-pub fn write(
-    summary: &Summary,
-    views: &dyn BestViews,
-    options: Options,
-    style: Style,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let mut head = Page { text: String::new(), style };
-    head.heading(summary);
-    out.write_all(head.text.as_bytes())?;
-    write_files(summary, views, options, style, out)
+/// How many files are drawn at once, and so held in memory.
+const BATCH_FILES: usize = 512;
+
+pub fn write(summary: &Summary, views: &dyn BestViews, layout: Layout, out: &mut dyn Write) -> io::Result<()> {
+    let mut page = Page::new(layout.style);
+    page.line(Colour::Bold, &summary.title());
+    write_load(summary, &mut page);
+    for remark in summary.from.remarks().into_iter().chain(summary.to.remarks()) {
+        page.line(Colour::Yellow, &remark);
+    }
+    for origin in summary.from.origin().iter().chain(&summary.to.origin()) {
+        page.line(Colour::Dim, origin);
+    }
+    page.line(Colour::None, "");
+    page.text += &findings::text(summary.outcome, &summary.findings, layout.style);
+    page.heading("Manifest");
+    write_manifest(summary, &mut page);
+    out.write_all(page.text.as_bytes())?;
+    write_files(summary, views, layout, out)
+}
+
+pub(super) fn write_load(summary: &Summary, page: &mut Page) {
+    let (load, totals) = (summary.reading_load(), summary.totals);
+    page.line(Colour::None, &format!("{load} (+{} −{} in the raw diff)", totals.additions, totals.deletions));
+}
+
+pub(super) fn write_manifest(summary: &Summary, page: &mut Page) {
+    for change in &summary.manifest {
+        page.line(Colour::None, &format!("  {} {}: {}", change.field.label(), change.name, change.describe()));
+    }
+    page.line(Colour::None, &format!("  size: {}", summary.sizes()));
 }
 
 /// Fails with `InvalidData` if a view cannot be had.
 pub(super) fn write_files(
     summary: &Summary,
     views: &dyn BestViews,
-    options: Options,
-    style: Style,
+    layout: Layout,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let new_page = || Page { text: String::new(), style };
-    let draw_file = |&index: &usize| {
-        let (file, mut page) = (&summary.files[index], new_page());
-        if file.status == Status::Removed {
-            page.removed_file(file);
-        } else {
-            page.file(file, &*views.best_view(index)?, options);
-        }
-        Some(page.text)
-    };
-    for batch in summary.reading_order().chunks(512) {
-        let texts: Vec<_> = batch.par_iter().with_max_len(1).map(draw_file).collect();
-        for text in texts {
-            let text = text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "a view cannot be decoded"))?;
-            out.write_all(text.as_bytes())?;
-        }
+    let left_out = Files { summary, views, layout, printed: None, out }.write()?;
+    let mut page = Page::new(layout.style);
+    if layout.depth == Depth::Code {
+        left_out.write(&mut page);
     }
-    let mut tail = new_page();
-    tail.folds(summary);
-    out.write_all(tail.text.as_bytes())
+    out.write_all(page.text.as_bytes())
 }
 
-struct Page {
-    text: String,
-    style: Style,
+/// Writes the files of one comparison.
+pub(super) struct Files<'a> {
+    pub summary: &'a Summary,
+    pub views: &'a dyn BestViews,
+    pub layout: Layout,
+    /// Set in a document of several archives.
+    pub printed: Option<&'a mut Printed>,
+    pub out: &'a mut dyn Write,
 }
 
-impl Page {
-    fn line(&mut self, colour: Colour, text: &str) {
-        let _ = writeln!(self.text, "{}", self.style.paint(colour, text));
-    }
-
-    fn heading(&mut self, summary: &Summary) {
-        self.line(Colour::Bold, &summary.title());
-        let totals = summary.totals;
-        self.line(
-            Colour::None,
-            &format!("{} (+{} −{} in the raw diff)", summary.reading_load(), totals.additions, totals.deletions),
-        );
-        for remark in summary.from.remarks().into_iter().chain(summary.to.remarks()) {
-            self.line(Colour::Yellow, &remark);
-        }
-        summary.from.origin().iter().chain(&summary.to.origin()).for_each(|origin| self.line(Colour::Dim, origin));
-        self.line(Colour::None, "");
-        self.text += &findings::text(summary.outcome, &summary.findings, self.style);
-        self.line(Colour::None, "");
-        self.line(Colour::Bold, "Manifest");
-        for change in &summary.manifest {
-            self.line(Colour::None, &format!("  {} {}: {}", change.field.label(), change.name, change.describe()));
-        }
-        self.line(Colour::None, &format!("  size: {}", summary.sizes()));
-    }
-
-    fn removed_file(&mut self, file: &FileSummary) {
-        let size = ByteSize(file.old.as_ref().map_or(0, |old| old.size));
-        self.line(Colour::Bold, &format!("=== {} (removed, {size})", file.path));
-    }
-
-    fn file(&mut self, summary: &FileSummary, view: &View, options: Options) {
-        let shown_as =
-            if view.kind == ViewKind::Raw { String::new() } else { format!(", {} view", view.kind.as_str()) };
-        self.line(Colour::None, "");
-        self.line(Colour::Bold, &format!("=== {} ({}{shown_as})", summary.display_path(), summary.status.as_str()));
-        summary.remarks().iter().for_each(|remark| self.line(Colour::Yellow, &format!("# {remark}")));
-        let mut folded = FoldedHunks::default();
-        for section in &view.sections {
-            self.section(section, options, &mut folded);
-        }
-        folded.lines().iter().for_each(|line| self.line(Colour::Dim, line));
-    }
-
-    fn section(&mut self, section: &Section, options: Options, folded: &mut FoldedHunks) {
-        let diff = section.diff(options.whitespace);
-        let hunks = diff.hunks(options.context);
-        if section.fold.is_some() && section.note.is_none() {
-            for hunk in &hunks {
-                folded.add(section, &diff, hunk);
+impl Files<'_> {
+    /// Gives what the depth left out.
+    pub fn write(mut self) -> io::Result<Tally> {
+        let summary = self.summary;
+        let mut left_out = Tally::default();
+        for (group, indices) in summary.groups() {
+            let mut page = Page::new(self.layout.style);
+            match group {
+                Group::SetAside(class) if self.layout.depth == Depth::Code => {
+                    left_out.add_files(class, indices.len());
+                    self.name_flagged(group, &indices, &mut page);
+                    self.out.write_all(page.text.as_bytes())?;
+                    continue;
+                }
+                Group::SetAside(_) => write_heading(group, indices.len(), &mut page),
+                Group::Code | Group::Folded(_) => {}
             }
-            return;
+            self.out.write_all(page.text.as_bytes())?;
+            let (open, folded) =
+                indices.split_at(indices.partition_point(|index| summary.files[*index].fold.is_none()));
+            self.write_open(open, &mut left_out)?;
+            self.write_folded(folded)?;
         }
-        if !section.title.is_empty() && (!hunks.is_empty() || section.note.is_some()) {
-            if section.is_removed {
-                return self.line(
-                    Colour::Bold,
-                    &format!("## {} (removed, {})", section.title, ByteSize(section.old.len() as u64)),
-                );
-            }
-            self.line(Colour::Bold, &format!("## {}", section.title));
+        Ok(left_out)
+    }
+
+    /// A file that has a finding is never only counted.
+    fn name_flagged(&self, group: Group, indices: &[usize], page: &mut Page) {
+        let files = indices.iter().map(|index| &self.summary.files[*index]);
+        let flagged: Vec<_> = files.filter(|file| self.summary.severity_at(&file.path).is_some()).collect();
+        if !flagged.is_empty() {
+            page.heading(&format!("Not shown, though with findings ({}):", group.name()));
+            folded::list_files(&flagged).iter().for_each(|line| page.line(Colour::Yellow, line));
         }
-        if let Some(note) = &section.note {
-            let sources = if section.links.is_empty() {
-                String::new()
-            } else {
-                format!(" Shipped sources: {}", section.links.join(", "))
-            };
-            self.line(Colour::Dim, &format!("# {note}{sources}"));
-        }
-        let (moves, marking) = match self.style {
-            Style::Coloured => (diff.moves(), Marking::All),
-            Style::Plain => (Moves::default(), Marking::LongLines),
-        };
-        let open: Vec<_> =
-            hunks.iter().filter(|hunk| section.fold.is_none() && !folded.add(section, &diff, hunk)).collect();
-        let print = |hunks: &[_]| {
-            let mut page = Page { text: String::new(), style: self.style };
-            for &hunk in hunks {
-                let shown = shown_hunk(section, &diff, hunk, 0..usize::MAX, &moves, marking);
-                page.line(Colour::Cyan, &shown.hunk.header());
-                shown.remarks().iter().for_each(|remark| page.line(Colour::Dim, &format!("# {remark}")));
-                for (line, row) in shown.hunk.lines.iter().zip(diff.rows(hunk)) {
-                    let is_reinterpreted =
-                        shown.reinterprets.is_some_and(|[first, last]| (first..=last).contains(&(row.new + 1)));
-                    page.code(line, if is_reinterpreted { Shortening::Nothing } else { shortening(section, &row) });
+    }
+
+    fn write_open(&mut self, indices: &[usize], left_out: &mut Tally) -> io::Result<()> {
+        let (summary, style) = (self.summary, self.layout.style);
+        let mut removed = Vec::new();
+        let mut shown_above: BTreeMap<Arc<str>, Vec<folded::Entry>> = BTreeMap::new();
+        for batch in indices.chunks(BATCH_FILES) {
+            for (index, drawn) in batch.iter().zip(self.draw(batch)?) {
+                let file = &summary.files[*index];
+                let Some(drawn) = drawn else {
+                    match self.layout.depth {
+                        Depth::Code => removed.push(folded::Entry { file, shown_in: None }),
+                        Depth::Full => self.write_removed(file)?,
+                    }
+                    continue;
+                };
+                left_out.add(&drawn.set_aside);
+                let Some(printed) = &mut self.printed else {
+                    self.out.write_all(drawn.text.as_bytes())?;
+                    continue;
+                };
+                match printed.origin_of(&drawn) {
+                    Some(first) => {
+                        let shown_in = (first.path != file.path).then(|| first.path.clone());
+                        shown_above.entry(first.archive.clone()).or_default().push(folded::Entry { file, shown_in });
+                    }
+                    None => self.out.write_all(printed.abridge(&file.path, drawn, style).as_bytes())?,
                 }
             }
-            page.text
+        }
+        let mut page = Page::new(style);
+        for (archive, entries) in shown_above {
+            page.heading(&format!("Shown above in {archive}, {}:", count(entries.len(), "file")));
+            folded::list_by_folder(&entries).iter().for_each(|line| page.line(Colour::None, line));
+        }
+        if !removed.is_empty() {
+            page.heading(&format!("Removed, {}:", count(removed.len(), "file")));
+            folded::list_by_folder(&removed).iter().for_each(|line| page.line(Colour::None, line));
+        }
+        self.out.write_all(page.text.as_bytes())
+    }
+
+    /// `None` for a removed file, which is only named.
+    fn draw(&self, batch: &[usize]) -> io::Result<Vec<Option<DrawnFile>>> {
+        let (files, views, layout, is_shared) = (&self.summary.files, self.views, self.layout, self.printed.is_some());
+        let draw = |&index: &usize| {
+            if files[index].status == Status::Removed {
+                return Ok(None);
+            }
+            let undecodable = || io::Error::new(io::ErrorKind::InvalidData, "a view cannot be decoded");
+            let view = views.best_view(index).ok_or_else(undecodable)?;
+            Ok(Some(file::draw(&files[index], &view, layout, is_shared)))
         };
-        let texts: Vec<_> = open.par_chunks(64).map(print).collect();
-        self.text.extend(texts);
+        batch.par_iter().with_max_len(1).map(draw).collect()
     }
 
-    fn code(&mut self, line: &Line, shortening: Shortening) {
-        let colour = if line.moved { Colour::Dim } else { Colour::of(line.op) };
-        let word = if line.op == Op::Add { Colour::GreenWord } else { Colour::RedWord };
-        self.text += &self.style.paint(colour, line.op.as_char().encode_utf8(&mut [0; 4]));
-        for piece in pieces(line, shortening) {
-            self.text += &match &piece {
-                Piece::Same(text) => self.style.paint(colour, text),
-                Piece::Changed(text) => self.style.paint(word, text),
-                Piece::Note(text) => self.style.paint(Colour::Dim, text),
-            };
-        }
-        self.text += if line.no_newline { "\n\\ No newline at end of file\n" } else { "\n" };
+    fn write_removed(&mut self, file: &FileSummary) -> io::Result<()> {
+        let size = ByteSize(file.old.as_ref().map_or(0, |old| old.size));
+        let line = format!("=== {} (removed, {size})", file.path);
+        writeln!(self.out, "{}", self.layout.style.paint(Colour::Bold, &line))
     }
 
-    fn folds(&mut self, summary: &Summary) {
-        for (reason, files) in summary.folds() {
-            self.line(Colour::None, "");
-            self.line(
-                Colour::Bold,
-                &format!(
-                    "Folded as {}, {}: {}",
-                    reason.as_str(),
-                    count(files.len(), "file"),
-                    reason.what_was_checked()
-                ),
-            );
-            let files: Vec<_> = files.iter().map(|index| &summary.files[*index]).collect();
-            folded::list_files(&files).iter().for_each(|line| self.line(Colour::None, line));
+    /// The files are in reading order, which keeps those of one reason together.
+    fn write_folded(&mut self, indices: &[usize]) -> io::Result<()> {
+        let reason_of = |file: &FileSummary| file.fold.as_ref().map(|fold| fold.reason);
+        let files: Vec<_> = indices.iter().map(|index| &self.summary.files[*index]).collect();
+        let mut page = Page::new(self.layout.style);
+        for files in files.chunk_by(|a, b| reason_of(a) == reason_of(b)) {
+            let Some(reason) = reason_of(files[0]) else { continue };
+            write_heading(Group::Folded(reason), files.len(), &mut page);
+            folded::list_files(files).iter().for_each(|line| page.line(Colour::None, line));
+            // A move or a rename stays visible whichever of a file's reasons names its fold.
+            for file in files {
+                for note in &file.notes {
+                    page.line(Colour::Yellow, &format!("  # {}: {note}", file.path));
+                }
+            }
         }
+        self.out.write_all(page.text.as_bytes())
     }
 }
 
-fn shortening(section: &Section, row: &Row) -> Shortening {
-    let is_data = match row.op {
-        Op::Keep => true,
-        Op::Remove => section.encoded.old.binary_search(&row.old).is_ok(),
-        Op::Add => section.encoded.new.binary_search(&row.new).is_ok(),
-    };
-    if is_data { Shortening::Literals } else { Shortening::UnchangedText }
+fn write_heading(group: Group, files: usize, page: &mut Page) {
+    page.heading(&format!("{}: {}", group.heading(files), group.what_was_checked()));
 }

@@ -7,7 +7,7 @@ use std::{io, sync::Arc};
 
 use bytes::Bytes;
 use serde::Serialize;
-use shipdiff_diff::{Options, Status, patch};
+use shipdiff_diff::{Status, patch};
 use url::Url;
 
 use super::{
@@ -18,10 +18,10 @@ use super::{
     views::LoadedViews,
 };
 use crate::{
-    comparison::{Pair, PathFilter},
+    comparison::{Depth, Pair, PathFilter},
     error::{Error, ErrorKind, Result},
     isolation::Workers,
-    report::{self, Style},
+    report::{self, Layout},
     store::{BlobKey, Pack, Records},
 };
 
@@ -36,12 +36,12 @@ const PATCH: Recipe = Recipe { admission: Admission::Queued, footprint: Pair::re
 #[derive(Clone, Copy, Serialize)]
 pub enum Rendering {
     Patch,
-    Review,
-    Markdown,
+    Review(Depth),
+    Markdown(Depth),
 }
 
 /// Writes a text from a comparison's views. It is given the address that links lead to.
-type Drawer = fn(&LoadedViews, Option<&Url>) -> io::Result<Vec<u8>>;
+type Drawer = fn(&LoadedViews, Depth, Option<&Url>) -> io::Result<Vec<u8>>;
 
 pub struct Texts {
     comparisons: Arc<Comparisons>,
@@ -70,12 +70,13 @@ impl Texts {
     }
 
     async fn open(&self, key: &BlobKey, stored: &Arc<StoredComparison>, rendering: Rendering) -> Result<Arc<Pack>> {
-        let drawer: Drawer = match rendering {
+        let (drawer, depth): (Drawer, _) = match rendering {
             Rendering::Patch => return self.packs.derive(key, &stored.sides, PATCH).await,
-            Rendering::Review => draw_review,
-            Rendering::Markdown => draw_markdown,
+            Rendering::Review(depth) => (draw_review, depth),
+            Rendering::Markdown(depth) => (draw_markdown, depth),
         };
-        let open = |stored| self.packs.open_or_make(key, Admission::Queued, self.draw(key.clone(), stored, drawer));
+        let open =
+            |stored| self.packs.open_or_make(key, Admission::Queued, self.draw(key.clone(), stored, drawer, depth));
         self.comparisons.read_or_remake(stored, open).await
     }
 
@@ -85,13 +86,14 @@ impl Texts {
         key: BlobKey,
         stored: Arc<StoredComparison>,
         drawer: Drawer,
+        depth: Depth,
     ) -> impl Future<Output = Result<()>> + use<> {
         let (packs, budget, public_url) = (self.packs.clone(), self.budget.clone(), self.public_url.clone());
         async move {
             let footprint = drawing_footprint(&stored);
             let _reservation = budget.comparisons.reserve(footprint).await;
             let views = LoadedViews::load(stored.clone()).await?;
-            let saved = packs.save(&key, move || text_record(drawer(&views, public_url.as_ref()))).await;
+            let saved = packs.save(&key, move || text_record(drawer(&views, depth, public_url.as_ref()))).await;
             release_memory(footprint).await?;
             match saved {
                 Err(error) if error.kind == ErrorKind::Damaged => Err(stored.pack.discard().await),
@@ -113,14 +115,14 @@ fn drawing_footprint(stored: &StoredComparison) -> u64 {
     bytes
 }
 
-fn draw_review(views: &LoadedViews, _: Option<&Url>) -> io::Result<Vec<u8>> {
+fn draw_review(views: &LoadedViews, depth: Depth, _: Option<&Url>) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
-    report::review::write(&views.stored.summary, views, Options::default(), Style::Plain, &mut text)?;
+    report::review::write(&views.stored.summary, views, Layout::plain(depth), &mut text)?;
     Ok(text)
 }
 
-fn draw_markdown(views: &LoadedViews, public_url: Option<&Url>) -> io::Result<Vec<u8>> {
-    report::markdown::comparison(&views.stored.summary, views, Options::default(), public_url).map(String::into_bytes)
+fn draw_markdown(views: &LoadedViews, depth: Depth, public_url: Option<&Url>) -> io::Result<Vec<u8>> {
+    report::markdown::comparison(&views.stored.summary, views, Layout::plain(depth), public_url).map(String::into_bytes)
 }
 
 fn patch_records(pair: &Pair, _: &Workers) -> Result<Records> {

@@ -16,7 +16,7 @@ use super::PackagePath;
 use crate::{
     address::Address,
     blocking::off_thread,
-    comparison::{FileHunks, Paging, Summary},
+    comparison::{Depth, FileHunks, Paging, Summary},
     error::{Error, Result},
     http::{
         caching::tag,
@@ -190,14 +190,27 @@ pub(super) async fn patch(service: &Service, request: &Request) -> Result<Respon
 pub(super) struct ReviewQuery {
     #[serde(default, deserialize_with = "review_format")]
     #[param(value_type = Option<String>, pattern = "^(text|review|markdown)$")]
-    format: Option<Rendering>,
+    format: Option<ReviewFormat>,
+    /// `code` for only the changes to what can run. `full` is the default.
+    #[serde(default, deserialize_with = "depth")]
+    #[param(value_type = Option<String>, pattern = "^(code|full)$")]
+    depth: Option<Depth>,
 }
 
-fn review_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Rendering>, D::Error> {
+enum ReviewFormat {
+    Text,
+    Markdown,
+}
+
+fn depth<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Depth>, D::Error> {
+    Depth::deserialize(deserializer).map(Some)
+}
+
+fn review_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ReviewFormat>, D::Error> {
     match String::deserialize(deserializer)?.as_str() {
         // The command line calls the text `review`.
-        "text" | "review" => Ok(Some(Rendering::Review)),
-        "markdown" => Ok(Some(Rendering::Markdown)),
+        "text" | "review" => Ok(Some(ReviewFormat::Text)),
+        "markdown" => Ok(Some(ReviewFormat::Markdown)),
         other => Err(de::Error::unknown_variant(other, &["text", "markdown"])),
     }
 }
@@ -210,13 +223,18 @@ fn review_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Re
     responses((status = 200, description = "The review.", content(("text/plain"), ("text/markdown"))))
 )]
 pub(super) async fn review(service: &Service, request: &Request, query: ReviewQuery) -> Result<Response> {
-    rendered(service, request, query.format.unwrap_or(Rendering::Review)).await
+    let depth = query.depth.unwrap_or_default();
+    let rendering = match query.format {
+        None | Some(ReviewFormat::Text) => Rendering::Review(depth),
+        Some(ReviewFormat::Markdown) => Rendering::Markdown(depth),
+    };
+    rendered(service, request, rendering).await
 }
 
 async fn rendered(service: &Service, request: &Request, rendering: Rendering) -> Result<Response> {
     let media_type = match rendering {
-        Rendering::Patch | Rendering::Review => "text/plain; charset=utf-8",
-        Rendering::Markdown => "text/markdown; charset=utf-8",
+        Rendering::Patch | Rendering::Review(_) => "text/plain; charset=utf-8",
+        Rendering::Markdown(_) => "text/markdown; charset=utf-8",
     };
     let stored = service.comparisons.get(request).await?;
     let text = service.texts.get(&stored, rendering).await?;

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     address::{Address, file_anchor},
-    comparison::{FileHunks, FileSummary, Paging, ShownHunk, ShownSection, Summary, row_of},
+    comparison::{FileHunks, FileSummary, Group, Paging, ShownHunk, ShownSection, Summary, row_of},
     error::{Error, Result},
     http::query::{parsed, whitespace},
 };
@@ -97,7 +97,7 @@ impl<'a> Card<'a> {
             anchor: file_anchor(&file.path),
             severity,
             page,
-            is_open: file.fold.is_none() && file.status != Status::Removed,
+            is_open: Group::of(file) == Group::Code && file.status != Status::Removed,
             body: None,
         }
     }
@@ -260,9 +260,11 @@ impl<'a> Reader<'a> {
                 page: &self.page,
             };
             let is_folded = self.file.fold.is_none() && (hunk.fold.is_some() || shown.fold.is_some());
+            // Whoever opens a file that is set aside as a whole wants to read it.
+            let is_set_aside = Group::of(self.file) == Group::Code && hunk.set_aside.is_some();
             RenderedHunk {
                 shown: hunk,
-                is_open: !is_folded
+                is_open: !(is_folded || is_set_aside)
                     || table.target.is_some_and(|(is_new, line)| if is_new { &new } else { &old }.contains(&line)),
                 above: gap(
                     old.start.saturating_sub(place.gap_above),

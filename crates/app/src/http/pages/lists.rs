@@ -1,7 +1,7 @@
 //! The two lists of changed files: the cards, in reading order, and the tree beside them. Both come in batches.
 
 use askama::Template;
-use shipdiff_review::{FoldReason, findings::Severity};
+use shipdiff_review::findings::Severity;
 
 use super::{
     card::{Card, PageContext, Place},
@@ -9,18 +9,19 @@ use super::{
 };
 use crate::{
     address::{Address, file_anchor},
-    comparison::{FileSummary, Summary},
-    plural::count,
+    comparison::{FileSummary, Group, Summary},
 };
 
 const BATCH_CARDS: usize = 100;
 const BATCH_ENTRIES: usize = 200;
-/// Folded files are rarely looked for, so fewer of them come at first.
+/// Files that are folded or set aside are rarely looked for, so fewer of them come at first.
 const FIRST_FOLDED_ENTRIES: usize = 50;
+/// A fold of up to this many files starts open in the tree.
+const MAX_OPEN_FOLD: usize = 12;
 
 /// The indices of the files whose cards are in the batch at `start`, and where the next starts.
 pub(super) fn batch(summary: &Summary, start: usize) -> (Vec<usize>, Option<usize>) {
-    let order = summary.reading_order().into_iter().chain(summary.folds().into_values().flatten());
+    let order = summary.groups().into_values().flatten();
     (
         order.skip(start).take(BATCH_CARDS).collect(),
         Some(start.saturating_add(BATCH_CARDS)).filter(|it| *it < summary.files.len()),
@@ -30,20 +31,20 @@ pub(super) fn batch(summary: &Summary, start: usize) -> (Vec<usize>, Option<usiz
 #[derive(Template)]
 #[template(path = "cards.html")]
 struct Cards<'a> {
-    /// Each with the heading of the fold that it is the first of.
-    cards: Vec<(Option<(FoldReason, String)>, Card<'a>)>,
+    /// Each with the heading of the group that it is the first of.
+    cards: Vec<(Option<(Group, usize)>, Card<'a>)>,
     more: Option<(usize, Address)>,
 }
 
 /// `bodies` go with the first files of the batch.
 pub(super) fn cards(ctx: PageContext, start: usize, bodies: Vec<String>) -> String {
-    let ((files, next), folds) = (batch(ctx.summary, start), ctx.summary.folds());
+    let ((files, next), groups) = (batch(ctx.summary, start), ctx.summary.groups());
     let mut bodies = bodies.into_iter();
     let card = |index: usize| {
-        let heading = folds
+        let heading = groups
             .iter()
-            .find(|(_, files)| files[0] == index)
-            .map(|(reason, files)| (*reason, count(files.len(), "file")));
+            .find(|(group, files)| **group != Group::Code && files[0] == index)
+            .map(|(group, files)| (*group, files.len()));
         let mut card = Card::new(ctx, index);
         card.body = bodies.next();
         (heading, card)
@@ -76,15 +77,22 @@ struct Entry<'a> {
 #[template(path = "tree.html")]
 struct Tree {
     open: String,
-    folds: Vec<(FoldReason, usize, String)>,
-    is_filtered: bool,
+    groups: Vec<TreeGroup>,
 }
 
-/// The files of a tree, by fold and then by folder, that pass the filter.
-fn groups(ctx: PageContext) -> Vec<(Option<FoldReason>, Vec<usize>)> {
+struct TreeGroup {
+    group: Group,
+    files: usize,
+    entries: String,
+    is_open: bool,
+}
+
+/// The files of a tree, by group and then by folder, that pass the filter.
+fn groups(ctx: PageContext) -> Vec<(Group, Vec<usize>)> {
     let (summary, filter) = (ctx.summary, ctx.visit.query.get("filter").unwrap_or_default().to_lowercase());
-    let folds = summary.folds().into_iter().map(|(reason, files)| (Some(reason), files));
-    let mut groups: Vec<_> = [(None, summary.reading_order())].into_iter().chain(folds).collect();
+    let mut groups = summary.groups();
+    groups.entry(Group::Code).or_default();
+    let mut groups: Vec<_> = groups.into_iter().collect();
     for (_, files) in &mut groups {
         files.retain(|index| {
             filter.is_empty()
@@ -104,11 +112,19 @@ fn split(path: &str) -> (&str, &str) {
 pub(super) fn tree(ctx: PageContext, on_page: &[usize]) -> String {
     let groups = groups(ctx);
     let entries = |group: usize, most| entries(ctx, &groups, group, 0..most, on_page);
-    let folds = groups.iter().enumerate().filter(|(_, it)| !it.1.is_empty());
-    let folds = folds
-        .filter_map(|(group, (reason, files))| Some(((*reason)?, files.len(), entries(group, FIRST_FOLDED_ENTRIES))))
-        .collect();
-    render(&Tree { open: entries(0, BATCH_ENTRIES), folds, is_filtered: ctx.visit.query.get("filter").is_some() })
+    let mut rest = Vec::new();
+    for (number, (group, files)) in groups.iter().enumerate().skip(1).filter(|(_, (_, files))| !files.is_empty()) {
+        let is_short_fold = matches!(group, Group::Folded(_)) && files.len() <= MAX_OPEN_FOLD;
+        let has_finding =
+            || files.iter().any(|index| ctx.summary.severity_at(&ctx.summary.files[*index].path).is_some());
+        rest.push(TreeGroup {
+            group: *group,
+            files: files.len(),
+            entries: entries(number, FIRST_FOLDED_ENTRIES),
+            is_open: is_short_fold || ctx.visit.query.get("filter").is_some() || has_finding(),
+        });
+    }
+    render(&Tree { open: entries(0, BATCH_ENTRIES), groups: rest })
 }
 
 pub(super) fn more_entries(ctx: PageContext, group: usize, start: usize) -> String {
@@ -117,7 +133,7 @@ pub(super) fn more_entries(ctx: PageContext, group: usize, start: usize) -> Stri
 
 fn entries(
     ctx: PageContext,
-    groups: &[(Option<FoldReason>, Vec<usize>)],
+    groups: &[(Group, Vec<usize>)],
     group: usize,
     wanted: std::ops::Range<usize>,
     on_page: &[usize],

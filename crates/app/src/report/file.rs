@@ -1,0 +1,230 @@
+//! One open file of a review, in its best view.
+
+use std::{fmt::Write as _, ops::Range};
+
+use rayon::prelude::*;
+use shipdiff_archive::ByteSize;
+use shipdiff_diff::{HunkRange, Line, LineDiff, Marking, Moves, Op, Row};
+use shipdiff_review::{Section, View, ViewKind};
+
+use super::{
+    Colour, Layout, Style,
+    elision::{Piece, Shortening, pieces},
+    folded::FoldedHunks,
+    set_aside::Tally,
+    shared::Fingerprint,
+};
+use crate::comparison::{Depth, FileSummary, Standing, shown_hunk};
+
+/// Text that is being put together.
+pub(super) struct Page {
+    pub text: String,
+    style: Style,
+}
+
+impl Page {
+    pub fn new(style: Style) -> Self {
+        Self { text: String::new(), style }
+    }
+
+    pub fn line(&mut self, colour: Colour, text: &str) {
+        let _ = writeln!(self.text, "{}", self.style.paint(colour, text));
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.line(Colour::None, "");
+        self.line(Colour::Bold, text);
+    }
+
+    fn code(&mut self, line: &Line, shortening: Shortening) {
+        let colour = if line.moved { Colour::Dim } else { Colour::of(line.op) };
+        let word = if line.op == Op::Add { Colour::GreenWord } else { Colour::RedWord };
+        self.text += &self.style.paint(colour, line.op.as_char().encode_utf8(&mut [0; 4]));
+        for piece in pieces(line, shortening) {
+            self.text += &match &piece {
+                Piece::Same(text) => self.style.paint(colour, text),
+                Piece::Changed(text) => self.style.paint(word, text),
+                Piece::Note(text) => self.style.paint(Colour::Dim, text),
+            };
+        }
+        self.text += if line.no_newline { "\n\\ No newline at end of file\n" } else { "\n" };
+    }
+}
+
+pub(super) struct DrawnFile {
+    pub text: String,
+    /// Set if the file may stand for one of another archive.
+    pub fingerprint: Option<Fingerprint>,
+    /// The hunks that may, in order.
+    pub hunks: Vec<DrawnHunk>,
+    /// The hunks that were left out.
+    pub set_aside: Tally,
+}
+
+pub(super) struct DrawnHunk {
+    /// Where its lines are in the file's text, after its header and remarks.
+    pub body: Range<usize>,
+    pub header: String,
+    pub fingerprint: Fingerprint,
+}
+
+/// Only a document of several archives needs the fingerprints.
+pub(super) fn draw(file: &FileSummary, view: &View, layout: Layout, with_fingerprints: bool) -> DrawnFile {
+    let mut drawing = Drawing {
+        file,
+        layout,
+        with_fingerprints,
+        page: Page::new(layout.style),
+        hunks: Vec::new(),
+        folded: FoldedHunks::default(),
+        set_aside: Tally::default(),
+    };
+    let shown_as = if view.kind == ViewKind::Raw { String::new() } else { format!(", {} view", view.kind.as_str()) };
+    drawing.page.heading(&format!("=== {} ({}{shown_as})", file.display_path(), file.status.as_str()));
+    let body_start = drawing.page.text.len();
+    for remark in file.remarks() {
+        drawing.page.line(Colour::Yellow, &format!("# {remark}"));
+    }
+    for section in &view.sections {
+        drawing.section(section);
+    }
+    let Drawing { mut page, hunks, folded, set_aside, .. } = drawing;
+    for line in folded.lines(layout.depth).into_iter().chain(set_aside.hunks_line()) {
+        page.line(Colour::Dim, &line);
+    }
+    let fingerprint = with_fingerprints.then(|| Fingerprint::of_file(file, view, &page.text[body_start..]));
+    DrawnFile { text: page.text, fingerprint, hunks, set_aside }
+}
+
+struct Drawing<'a> {
+    file: &'a FileSummary,
+    layout: Layout,
+    with_fingerprints: bool,
+    page: Page,
+    hunks: Vec<DrawnHunk>,
+    folded: FoldedHunks,
+    set_aside: Tally,
+}
+
+impl Drawing<'_> {
+    fn section(&mut self, section: &Section) {
+        let diff = section.diff(self.layout.options.whitespace);
+        let is_code_only = self.layout.depth == Depth::Code;
+        let open = if is_code_only { self.code_hunks(section, &diff) } else { self.open_hunks(section, &diff) };
+        if (is_code_only && section.set_aside.is_some()) || (section.fold.is_some() && section.note.is_none()) {
+            return;
+        }
+        let has_hunks = if is_code_only { !open.is_empty() } else { !diff.edits.is_empty() };
+        if !section.title.is_empty() && (has_hunks || section.note.is_some()) {
+            if section.is_removed {
+                let size = ByteSize(section.old.len() as u64);
+                return self.page.line(Colour::Bold, &format!("## {} (removed, {size})", section.title));
+            }
+            self.page.line(Colour::Bold, &format!("## {}", section.title));
+        }
+        if let Some(note) = &section.note {
+            let sources = if section.links.is_empty() {
+                String::new()
+            } else {
+                format!(" Shipped sources: {}", section.links.join(", "))
+            };
+            self.page.line(Colour::Dim, &format!("# {note}{sources}"));
+        }
+        self.print(section, &diff, &open);
+    }
+
+    /// The hunks that have any open edit. The others are noted as folded.
+    fn open_hunks<'d>(&mut self, section: &Section, diff: &LineDiff<'d>) -> Vec<HunkRange<'d>> {
+        let mut hunks = diff.hunks(self.layout.options.context);
+        hunks.retain(|hunk| !self.folded.add(section, &diff.edits[hunk.edits.clone()], 0));
+        hunks
+    }
+
+    /// Hunks around the open code alone. The other edits are noted as folded or as set aside.
+    fn code_hunks<'d>(&mut self, section: &Section, diff: &LineDiff<'d>) -> Vec<HunkRange<'d>> {
+        let context = self.layout.options.context;
+        let standings: Vec<_> = diff.edits.iter().map(|edit| Standing::of(section, edit)).collect();
+        let mut open = Vec::new();
+        for hunk in diff.hunks_by(context, |index| standings[index]) {
+            match standings[hunk.edits.start] {
+                Standing::Code => open.push(hunk),
+                Standing::Folded(_) => _ = self.folded.add(section, &diff.edits[hunk.edits], open.len()),
+                Standing::SetAside(class) => self.set_aside.add_hunk(class),
+            }
+        }
+        open
+    }
+
+    fn print(&mut self, section: &Section, diff: &LineDiff, hunks: &[HunkRange]) {
+        let (moves, marking) = match self.layout.style {
+            Style::Coloured if !hunks.is_empty() => (self.moves(section, diff), Marking::All),
+            _ => (Moves::default(), Marking::LongLines),
+        };
+        let draw = |hunk| self.hunk(section, diff, hunk, &moves, marking);
+        let drawn: Vec<_> = hunks.par_iter().with_min_len(64).map(draw).collect();
+        for (text, hunk) in drawn {
+            let offset = self.page.text.len();
+            self.page.text += &text;
+            let placed = |hunk: DrawnHunk| DrawnHunk { body: offset + hunk.body.start..offset + hunk.body.end, ..hunk };
+            self.hunks.extend(hunk.map(placed));
+        }
+    }
+
+    /// Moved lines are dimmed, which must not happen to code whose other half is not shown.
+    fn moves(&self, section: &Section, diff: &LineDiff) -> Moves {
+        if self.layout.depth == Depth::Full {
+            return diff.moves();
+        }
+        let mut code = section.diff(self.layout.options.whitespace);
+        code.edits.retain(|edit| Standing::of(section, edit) == Standing::Code);
+        code.moves()
+    }
+
+    fn hunk(
+        &self,
+        section: &Section,
+        diff: &LineDiff,
+        hunk: &HunkRange,
+        moves: &Moves,
+        marking: Marking,
+    ) -> (String, Option<DrawnHunk>) {
+        let mut page = Page::new(self.layout.style);
+        let shown = shown_hunk(section, diff, hunk, 0..usize::MAX, moves, marking);
+        page.line(Colour::Cyan, &shown.hunk.header());
+        if let Some(class) = shown.set_aside.filter(|_| self.file.set_aside.is_none()) {
+            page.line(Colour::Dim, &format!("# set aside: {}", class.as_str()));
+        }
+        for remark in shown.remarks() {
+            page.line(Colour::Dim, &format!("# {remark}"));
+        }
+        let start = page.text.len();
+        for (line, row) in shown.hunk.lines.iter().zip(diff.rows(hunk)) {
+            let is_reinterpreted =
+                shown.reinterprets.is_some_and(|[first, last]| (first..=last).contains(&(row.new + 1)));
+            page.code(line, if is_reinterpreted { Shortening::Nothing } else { shortening(section, &row) });
+        }
+        // What such a hunk does depends on text outside it.
+        let may_be_shared = self.with_fingerprints && shown.reinterprets.is_none();
+        let drawn = may_be_shared.then(|| DrawnHunk {
+            body: start..page.text.len(),
+            header: hunk.header(),
+            fingerprint: Fingerprint::of_hunk(
+                self.file,
+                section,
+                shown.set_aside,
+                diff.rows(hunk),
+                &page.text[start..],
+            ),
+        });
+        (page.text, drawn)
+    }
+}
+
+fn shortening(section: &Section, row: &Row) -> Shortening {
+    let is_data = match row.op {
+        Op::Keep => true,
+        Op::Remove => section.encoded.old.binary_search(&row.old).is_ok(),
+        Op::Add => section.encoded.new.binary_search(&row.new).is_ok(),
+    };
+    if is_data { Shortening::Literals } else { Shortening::UnchangedText }
+}
