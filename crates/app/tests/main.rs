@@ -2,6 +2,7 @@
 
 mod bots;
 mod cli;
+mod depths;
 mod examples;
 mod faults;
 mod findings;
@@ -17,6 +18,7 @@ mod manifests;
 mod nodes;
 mod operations;
 mod packer_quirks;
+mod platforms;
 mod pypi;
 mod queries;
 mod reference_pages;

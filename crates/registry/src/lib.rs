@@ -24,6 +24,7 @@ mod locations;
 pub mod lockfile;
 mod npm;
 mod package;
+pub mod platform;
 mod previous;
 mod pypi;
 mod registries;

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Checksum, Error, PackageId, Wanted, rules};
+use crate::{Checksum, Error, PackageId, Wanted, platform::Restriction, rules};
 
 const MAX_SUGGESTIONS: usize = 5;
 
@@ -31,6 +31,8 @@ pub struct Release {
     pub manifest: Option<String>,
     /// The hashes of files that no installer takes any more, such as eggs. Lockfiles still list them.
     pub other_checksums: Vec<Checksum>,
+    /// By the registry's copy of the manifest.
+    pub platforms: Restriction,
 }
 
 /// One downloadable file of a release.
@@ -47,6 +49,8 @@ pub struct Artifact {
     /// The reason, which may be empty.
     pub yanked: Option<String>,
     pub provenance_url: Option<String>,
+    /// The versions of Python that the index offers it to.
+    pub requires_python: Option<String>,
 }
 
 impl Release {

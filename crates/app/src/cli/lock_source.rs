@@ -2,12 +2,13 @@
 //! project. A pull request decides what is included.
 
 use std::{
+    cell::RefCell,
     io::{Read, Write},
     path::{Component, Path, PathBuf},
     process::{Command, Stdio},
 };
 
-use shipdiff_registry::lockfile::{self, IncludeError, Locked, MAX_BYTES};
+use shipdiff_registry::lockfile::{self, Conditions, IncludeError, Locked, MAX_BYTES};
 
 use super::local;
 use crate::error::{Error, Result};
@@ -15,16 +16,30 @@ use crate::error::{Error, Result};
 /// Room for the line that git writes before a file.
 const MAX_HEADER_BYTES: usize = 200;
 
-pub(super) fn read(side: &str) -> Result<Vec<Locked>> {
+pub(super) struct Lockfile {
+    pub entries: Vec<Locked>,
+    pub conditions: Conditions,
+}
+
+/// The conditions cost a second parse, so they are read only if they are wanted.
+pub(super) fn read(side: &str, with_conditions: bool) -> Result<Lockfile> {
+    let conditions = RefCell::new(Conditions::default());
+    let on_read = |bytes: &Vec<u8>| {
+        if with_conditions {
+            conditions.borrow_mut().read(bytes);
+        }
+    };
     let parsed = match side.strip_prefix("git:") {
-        Some(object) => from_git(object),
+        Some(object) => from_git(object, &on_read),
         None => {
             let path = Path::new(side);
             let bytes = local::read_at_most(path, MAX_BYTES as u64)?;
-            lockfile::parse_at(&bytes, path, &|included| included_file(path, included))
+            on_read(&bytes);
+            lockfile::parse_at(&bytes, path, &|included| included_file(path, included).inspect(on_read))
         }
     };
-    parsed.map_err(|cause| Error::bad_request(format!("{side} cannot be read: {cause}")))
+    let entries = parsed.map_err(|cause| Error::bad_request(format!("{side} cannot be read: {cause}")))?;
+    Ok(Lockfile { entries, conditions: conditions.into_inner() })
 }
 
 /// The checkout that holds the lockfile, else the current folder if that does, else the lockfile's own folder.
@@ -51,10 +66,10 @@ fn included_file(lockfile: &Path, included: &Path) -> Result<Vec<u8>, IncludeErr
     local::read_at_most(&path, MAX_BYTES as u64).map_err(|error| IncludeError::Unreadable(error.to_string()))
 }
 
-fn from_git(object: &str) -> Result<Vec<Locked>, String> {
+fn from_git(object: &str, on_read: &impl Fn(&Vec<u8>)) -> Result<Vec<Locked>, String> {
     let (revision, path) =
         object.split_once(':').filter(|_| !object.starts_with('-')).ok_or("the form is git:REV:PATH")?;
-    let bytes = git_file(revision, path).map_err(|error| error.to_string())?;
+    let bytes = git_file(revision, path).inspect(on_read).map_err(|error| error.to_string())?;
     // git takes a path from the current folder if it starts with a dot, and from the repository's root otherwise.
     let start = if path.starts_with("./") || path.starts_with("../") { "./" } else { "" };
     lockfile::parse_at(&bytes, Path::new(path), &|included| {
@@ -62,7 +77,7 @@ fn from_git(object: &str) -> Result<Vec<Locked>, String> {
         if start.is_empty() && path.starts_with("../") {
             return Err(IncludeError::Outside);
         }
-        git_file(revision, &format!("{start}{path}"))
+        git_file(revision, &format!("{start}{path}")).inspect(on_read)
     })
 }
 

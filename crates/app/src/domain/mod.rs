@@ -11,7 +11,7 @@ pub use self::{
     delivery::{Delivery, DeliveryStatus},
     event::{Event, EventType},
     known::{Known, Observation},
-    lock_report::{LockReport, LockedPackage},
+    lock_report::{LockReport, LockedPackage, Skipped},
     schedule::Schedule,
     watch::{NewReceiver, Receiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
 };

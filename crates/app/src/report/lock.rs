@@ -1,9 +1,8 @@
-use super::{Colour, Style, count, findings};
+use super::{Colour, Style, findings};
 use crate::domain::{LockReport, LockedPackage};
 
 pub fn text(report: &LockReport, style: Style) -> String {
-    let mut text =
-        format!("{} changed\n{}", count(report.packages.len(), "package"), findings::text(report.outcome, &[], style));
+    let mut text = format!("{}\n{}", report.heading(), findings::text(report.outcome, &[], style));
     for package in &report.packages {
         text += &format!("\n{} {}, {}\n", style.paint(Colour::Bold, &title(package)), package.status, package.outcome);
         text.extend(
@@ -14,6 +13,12 @@ pub fn text(report: &LockReport, style: Style) -> String {
         }
         text += &findings::lines(&package.findings, style);
         text.extend(package.url.iter().map(|it| format!("  {}\n", style.paint(Colour::Dim, it))));
+    }
+    if let Some(skipped) = &report.skipped {
+        text += &format!("\n{}\n", style.paint(Colour::Bold, &skipped.describe()));
+        if !skipped.names.is_empty() {
+            text += &format!("  {}\n", style.paint(Colour::Dim, &skipped.names.join(", ")));
+        }
     }
     text
 }

@@ -150,9 +150,26 @@ impl Write for Bounded {
 }
 
 pub fn lock(report: &LockReport) -> String {
+    lock_comment(report).finish()
+}
+
+/// The report, and as much of what `changes` writes as fits.
+pub fn lock_with_changes(
+    report: &LockReport,
+    changes: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<String> {
+    let mut comment = lock_comment(report);
+    comment.details("The changes", "lock", changes)?;
+    Ok(comment.finish())
+}
+
+fn lock_comment(report: &LockReport) -> Comment {
     let mut comment = Comment::default();
-    comment.line(format!("### {} changed", count(report.packages.len(), "package")));
+    comment.line(format!("### {}", report.heading()));
     comment.outcome(report.outcome);
+    if let Some(skipped) = &report.skipped {
+        comment.line(format!("{}.\n", skipped.describe()));
+    }
     for package in &report.packages {
         let page = package.url.clone().filter(|it| !it.starts_with('/'));
         comment.line(format!(
@@ -169,5 +186,5 @@ pub fn lock(report: &LockReport) -> String {
             comment.line(format!("  - and {} more, {} or lower", rest.len(), next.severity));
         }
     }
-    comment.finish()
+    comment
 }

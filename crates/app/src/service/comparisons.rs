@@ -160,13 +160,22 @@ impl Comparisons {
         }))
     }
 
+    /// For a caller that bounds its own work, and so takes no place in the queue.
+    pub(super) async fn of_archives(&self, sides: &Sides<Archive>) -> Result<Arc<StoredComparison>> {
+        self.open(sides, Recipe { admission: Admission::Direct, ..COMPARISON }).await
+    }
+
     async fn compare(&self, sides: &Sides<Archive>) -> Result<Arc<StoredComparison>> {
+        self.open(sides, COMPARISON).await
+    }
+
+    async fn open(&self, sides: &Sides<Archive>, recipe: Recipe) -> Result<Arc<StoredComparison>> {
         let key = key_of("comparison", sides);
         self.packs.touch(&key);
         if let Some(stored) = self.by_key.get(&key) {
             return Ok(stored);
         }
-        let open = || async { StoredComparison::read(self.packs.derive(&key, sides, COMPARISON).await?, sides).await };
+        let open = || async { StoredComparison::read(self.packs.derive(&key, sides, recipe).await?, sides).await };
         let stored = Arc::new(retry_if_damaged(open).await?);
         self.by_key.insert(key, stored.clone());
         Ok(stored)

@@ -2,6 +2,7 @@
 
 mod files;
 mod merge;
+mod scope;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -13,15 +14,16 @@ use shipdiff_registry::{
 use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
 use url::Url;
 
-use self::files::LockedRelease;
+use self::files::{LockedRelease, Plan};
+pub use self::scope::Scope;
 use super::{
     Archive, Choice, Sides, Target, archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights,
-    resolve::Resolver,
+    resolve::Resolver, unpack::Unpacker,
 };
 use crate::{
     address::{Address, absolute},
     blocking::off_thread,
-    domain::{LockReport, LockedPackage},
+    domain::{LockReport, LockedPackage, Skipped},
     error::{Error, Result},
     settings::Settings,
 };
@@ -51,10 +53,34 @@ impl Upload {
     }
 }
 
+/// A report, and the archives that it is about.
+pub struct Update {
+    pub report: LockReport,
+    /// By [`LockedPackage::number`].
+    compared: Vec<Vec<Sides<Archive>>>,
+}
+
+impl Update {
+    /// The pairs of archives that differ, in the report's order.
+    pub fn pairs(&self) -> impl Iterator<Item = &Sides<Archive>> {
+        let pairs = self.report.packages.iter().flat_map(|package| &self.compared[package.number]);
+        pairs.filter(|sides| !is_unchanged(sides))
+    }
+}
+
+/// The review of one change.
+struct Review {
+    report: LockedPackage,
+    compared: Vec<Sides<Archive>>,
+    /// Whether nothing of it is installed on the machines.
+    is_skipped: bool,
+}
+
 pub struct LockReviews {
     registries: Arc<Registries>,
     resolver: Arc<Resolver>,
     archives: Arc<Archives>,
+    unpacker: Arc<Unpacker>,
     comparisons: Arc<Comparisons>,
     budget: Arc<Budget>,
     public_url: Option<Url>,
@@ -67,6 +93,7 @@ impl LockReviews {
         registries: &Arc<Registries>,
         resolver: &Arc<Resolver>,
         archives: &Arc<Archives>,
+        unpacker: &Arc<Unpacker>,
         comparisons: &Arc<Comparisons>,
         budget: &Arc<Budget>,
         settings: &Settings,
@@ -75,6 +102,7 @@ impl LockReviews {
             registries: registries.clone(),
             resolver: resolver.clone(),
             archives: archives.clone(),
+            unpacker: unpacker.clone(),
             comparisons: comparisons.clone(),
             budget: budget.clone(),
             public_url: settings.public_url.clone(),
@@ -94,46 +122,63 @@ impl LockReviews {
         let this = self.clone();
         let review = async move {
             let _place = this.budget.enqueue()?;
-            Ok(this.review(changes, &|| {}).await)
+            Ok(this.review(changes, &Scope::default(), &|| {}).await.report)
         };
         self.flights.join(id, review).await
     }
 
     /// `on_done` is called as each package is finished. One that fails is reported, and the rest go on.
-    pub async fn review(&self, changes: Vec<Difference>, on_done: &(dyn Fn() + Sync)) -> LockReport {
+    pub async fn review(&self, changes: Vec<Difference>, scope: &Scope, on_done: &(dyn Fn() + Sync)) -> Update {
         let reviews =
-            stream::iter(changes).map(|change| self.review_change(change)).buffer_unordered(CONCURRENT_PACKAGES);
-        let packages: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
-        LockReport::new(packages.into_iter().flatten().collect())
+            stream::iter(changes).map(|change| self.review_change(change, scope)).buffer_unordered(CONCURRENT_PACKAGES);
+        let reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
+        let (mut packages, mut compared) = (Vec::new(), Vec::new());
+        let mut skipped = Skipped::new(&scope.machines);
+        for review in reviews.into_iter().flatten() {
+            skipped.add(&review.report, review.is_skipped);
+            if !review.is_skipped {
+                packages.push(LockedPackage { number: compared.len(), ..review.report });
+                compared.push(review.compared);
+            }
+        }
+        skipped.names.sort();
+        Update { report: LockReport::new(packages, (!scope.machines.is_any()).then_some(skipped)), compared }
     }
 
     /// `None` if it turns out to install nothing new.
-    async fn review_change(&self, difference: Difference) -> Option<LockedPackage> {
-        let mut report = blank_report(&difference);
+    async fn review_change(&self, difference: Difference, scope: &Scope) -> Option<Review> {
+        let is_skipped = self.is_omitted(&difference, scope).await;
+        let mut review = Review { report: blank_report(&difference), compared: Vec::new(), is_skipped };
+        if is_skipped {
+            return Some(review);
+        }
         let LockChange { package, from, to, .. } = &difference.change;
         let package_page = Address::package(package.ecosystem, &package.name);
         let Some(to) = to else {
             let removed = from.as_ref().filter(|from| matches!(from.source.origin(), Source::Registry(_)));
-            report.url = removed.map(|from| self.link(package_page.below("-").below(&from.version)));
-            return Some(report);
+            review.report.url = removed.map(|from| self.link(package_page.below("-").below(&from.version)));
+            return Some(review);
         };
         if self.is_configured_index(to) {
             return None;
         }
         let Some(id) = self.published_as(to).await else {
-            report_unreviewed(to, &mut report);
-            return Some(report);
+            report_unreviewed(to, &mut review.report);
+            return Some(review);
         };
         let is_comparable = |old: &&Locked| registry_id(old).as_ref() == Some(&id) || is_same_download(old, to);
         let baseline = from.as_ref().or(difference.nearest.as_ref()).filter(is_comparable);
-        match self.review_release(&id, baseline, to, &mut report).await {
-            Ok(pairs)
-                if difference.may_be_respelling() && report.findings.is_empty() && pairs.iter().all(is_unchanged) =>
-            {
-                return None;
-            }
-            Ok(_) => {}
+        let outcome = self.review_release(&id, baseline, to, scope, &mut review).await;
+        let Review { report, compared, is_skipped } = &mut review;
+        match outcome {
             Err(error) => report.error = Some(error.to_string()),
+            Ok(()) if !report.findings.is_empty() => {}
+            Ok(()) if compared.is_empty() && !report.skipped_artifacts.is_empty() => *is_skipped = true,
+            Ok(()) if difference.may_be_respelling() && compared.iter().all(is_unchanged) => return None,
+            Ok(()) => {}
+        }
+        if !scope.with_changes {
+            compared.clear();
         }
         if let (None, Some(nearest)) = (from, baseline) {
             report.remarks.push(format!("compared with {}, the nearest version in the old lockfile", nearest.version));
@@ -143,7 +188,7 @@ impl LockReviews {
             let page = package_page.below(baseline.map_or("none", |old| &old.version)).below(&to.version);
             report.url = Some(self.link(page));
         }
-        Some(report)
+        Some(review)
     }
 
     fn link(&self, page: Address) -> String {
@@ -180,14 +225,15 @@ impl LockReviews {
     }
 
     /// Reviews every file that the lock newly allows, since an installer may pick any of them, and holds the lock
-    /// against the registry. Gives the pairs of archives that were compared.
+    /// against the registry.
     async fn review_release(
         &self,
         id: &PackageId,
         from: Option<&Locked>,
         to: &Locked,
-        report: &mut LockedPackage,
-    ) -> Result<Vec<Sides<Archive>>> {
+        scope: &Scope,
+        Review { report, compared, .. }: &mut Review,
+    ) -> Result<()> {
         let registry = self.registries.source(id)?;
         let new = self.locked_release(id, to).await?;
         report.remarks.extend(new.remarks());
@@ -204,15 +250,16 @@ impl LockReviews {
             Some(from) => Some(self.locked_release(id, from).await?),
             None => None,
         };
-        let pairs = new.pairs_to_review(old.as_ref())?;
+        let Plan { pairs, skipped } = new.pairs_to_review(old.as_ref(), scope)?;
+        report.skipped_artifacts = skipped;
         let pair_count = pairs.len();
         let mut unseen_hashes = new.unlisted_hashes();
-        let (mut reviewed, mut findings, mut first_error) = (Vec::new(), Vec::new(), None);
+        let (mut findings, mut first_error) = (Vec::new(), None);
         for pair in pairs.into_iter().take(self.max_release_files) {
-            match self.review_pair(pair, &mut unseen_hashes).await {
+            match self.review_pair(pair, scope, &mut unseen_hashes).await {
                 Ok((sides, found)) => {
                     report.artifacts.push(sides.to.file_name().to_owned());
-                    reviewed.push(sides);
+                    compared.push(sides);
                     findings.push(found);
                 }
                 Err(error) => first_error = first_error.or(Some(error)),
@@ -220,7 +267,7 @@ impl LockReviews {
         }
         report.findings.extend(merge::across_archives(findings));
         // A file that was not read may be the one that has a hash, unless the registry rules that out.
-        let is_whole = reviewed.len() == pair_count;
+        let is_whole = compared.len() == pair_count;
         if let Some(hash) = unseen_hashes.iter().find(|hash| is_whole || new.rules_out(hash)) {
             report.findings.push(lock_mismatch(match to.checksums.len() {
                 1 => "the registry's archive does not match the hash in the lockfile".into(),
@@ -234,13 +281,14 @@ impl LockReviews {
             let message = format!("the lock allows {pair_count} files, and not all were reviewed");
             return Err(Error::bad_request(message).with_hint("raise --max-release-files"));
         }
-        Ok(reviewed)
+        Ok(())
     }
 
     /// Takes the new archive's hashes out of `unseen_hashes`.
     async fn review_pair(
         &self,
         pair: Sides<Choice>,
+        scope: &Scope,
         unseen_hashes: &mut BTreeSet<Checksum>,
     ) -> Result<(Sides<Archive>, Vec<Finding>)> {
         let sides = self.archives.fetch_both(pair, &None).await?;
@@ -252,7 +300,13 @@ impl LockReviews {
                 unseen_hashes.remove(&hash);
             }
         }
-        let findings = if is_unchanged(&sides) { Vec::new() } else { self.comparisons.findings(&sides).await? };
+        let findings = if is_unchanged(&sides) {
+            Vec::new()
+        } else if scope.with_changes {
+            self.comparisons.of_archives(&sides).await?.summary.findings.clone()
+        } else {
+            self.comparisons.findings(&sides).await?
+        };
         Ok((sides, findings))
     }
 }
@@ -274,7 +328,9 @@ fn blank_report(Difference { change, concerns, .. }: &Difference) -> LockedPacka
         error: None,
         url: None,
         artifacts: Vec::new(),
+        skipped_artifacts: Vec::new(),
         remarks: Vec::new(),
+        number: 0,
     }
 }
 

@@ -13,7 +13,7 @@
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
 //! | [`Texts`] | | comparisons, packs |
 //! | [`Releases`] | the lists of releases' files | resolver, archives, packs |
-//! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, comparisons |
+//! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, unpacker, comparisons |
 
 mod archives;
 mod budget;
@@ -43,6 +43,7 @@ pub use self::{
     archives::{Archive, PUBLIC_NAMESPACE, Progress},
     comparisons::StoredComparison,
     listings::Freshness,
+    lockfiles::{Scope, Update},
     releases::Browsable,
     request::{Choice, Request, Sides, Target},
     texts::Rendering,
@@ -87,6 +88,7 @@ impl Service {
                 &registries,
                 &resolver,
                 &archives,
+                &unpacker,
                 &comparisons,
                 &budget,
                 settings,

@@ -9,7 +9,7 @@ use shipdiff_registry::Digest;
 use shipdiff_review::View;
 
 use super::{
-    StoredComparison,
+    Archive, Sides, StoredComparison,
     budget::Budget,
     cache::sized_cache,
     comparisons::{Comparisons, decode_view},
@@ -106,6 +106,12 @@ impl Views {
         .await
     }
 
+    /// For a command that prints one comparison at a time, and so needs no budget.
+    pub async fn load_all(&self, sides: &Sides<Archive>) -> Result<LoadedViews> {
+        let stored = self.comparisons.of_archives(sides).await?;
+        self.comparisons.read_or_remake(&stored, LoadedViews::load).await
+    }
+
     async fn read(&self, stored: Arc<StoredComparison>, index: ViewIndex) -> Result<View> {
         let record = stored.record_of(index);
         let _reservation = self.budget.views.reserve(2 * stored.pack.reading_size(record)).await;
@@ -118,7 +124,7 @@ fn size_in_memory(view: &View) -> usize {
 }
 
 /// Every view of a comparison, still compressed. Each is decoded when it is asked for, and is not kept.
-pub(super) struct LoadedViews {
+pub struct LoadedViews {
     pub stored: Arc<StoredComparison>,
     records: Loaded,
 }

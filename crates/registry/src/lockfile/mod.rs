@@ -5,6 +5,7 @@
 
 mod bun;
 mod changes;
+mod conditions;
 mod deno;
 mod entry;
 mod identity;
@@ -23,6 +24,7 @@ use serde_json::Value;
 
 pub use self::{
     changes::{Difference, LockChange, LockStatus, changes, compare},
+    conditions::{Conditions, Omission},
     entry::{Locked, Source},
     identity::Concern,
     requirements::{IncludeError, Includes},
@@ -42,23 +44,13 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Locked>, String> {
 /// As [`parse`], for the file at `path`. `includes` reads the files that its `-r` and `-c` lines name.
 pub fn parse_at(bytes: &[u8], path: &Path, includes: Includes) -> Result<Vec<Locked>, String> {
     let text = text::decode(bytes)?;
-    let has_key = |key: &str| text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(key));
-    let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-    let first_line = first_line.unwrap_or_default();
-    let mut locked = if first_line.starts_with('{') {
-        parse_json(&text)
-    } else if is_toml(first_line) {
-        python::parse(&text)
-    } else if has_key("lockfileVersion:") {
-        pnpm::parse(&text)
-    } else if has_key("__metadata:") {
-        yarn::parse_berry(&text)
-    } else if first_line.ends_with(':') && first_line.contains('@') && !first_line.starts_with('-')
-        || text.lines().any(|line| line.starts_with("  version \""))
-    {
-        yarn::parse_classic(&text)
-    } else {
-        requirements::parse(&text, path, includes)
+    let mut locked = match Format::of(&text) {
+        Format::Json => parse_json(&text),
+        Format::Toml => python::parse(&text),
+        Format::Pnpm => pnpm::parse(&text),
+        Format::Berry => yarn::parse_berry(&text),
+        Format::ClassicYarn => yarn::parse_classic(&text),
+        Format::Requirements => requirements::parse(&text, path, includes),
     }?;
     for entry in &mut locked {
         entry.checksums.sort();
@@ -69,6 +61,38 @@ pub fn parse_at(bytes: &[u8], path: &Path, includes: Includes) -> Result<Vec<Loc
     Ok(locked)
 }
 
+enum Format {
+    Json,
+    Toml,
+    Pnpm,
+    Berry,
+    ClassicYarn,
+    Requirements,
+}
+
+impl Format {
+    fn of(text: &str) -> Self {
+        let has_key = |key: &str| text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(key));
+        let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+        let first_line = first_line.unwrap_or_default();
+        if first_line.starts_with('{') {
+            Self::Json
+        } else if is_toml(first_line) {
+            Self::Toml
+        } else if has_key("lockfileVersion:") {
+            Self::Pnpm
+        } else if has_key("__metadata:") {
+            Self::Berry
+        } else if first_line.ends_with(':') && first_line.contains('@') && !first_line.starts_with('-')
+            || text.lines().any(|line| line.starts_with("  version \""))
+        {
+            Self::ClassicYarn
+        } else {
+            Self::Requirements
+        }
+    }
+}
+
 /// Whether a file's first line is a table's heading or `key = value`, neither of which is a requirement.
 fn is_toml(line: &str) -> bool {
     let is_key = |key: &str| key.trim().chars().all(|c| c.is_ascii_alphanumeric() || "-_\"'".contains(c));
@@ -76,17 +100,24 @@ fn is_toml(line: &str) -> bool {
     line.starts_with('[') || line.split_once('=').is_some_and(is_assignment)
 }
 
-fn parse_json(text: &str) -> Result<Vec<Locked>, String> {
+fn json(text: &str) -> Result<Value, String> {
     // bun.lock has trailing commas.
-    let json: Value = serde_json::from_str(text).or_else(|strict| {
+    serde_json::from_str(text).or_else(|strict| {
         let is_shallow = !strict.to_string().contains("recursion") && text.contains("\"workspaces\"");
         let lenient = is_shallow.then(|| jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()).flatten();
         lenient.ok_or_else(|| format!("it is not valid JSON: {strict}"))
-    })?;
+    })
+}
+
+/// npm's entries are objects, and Bun's are lists.
+fn is_bun(json: &Value) -> bool {
+    json.get("workspaces").is_some() && !fields(&json["packages"]).any(|(_, entry)| entry.is_object())
+}
+
+fn parse_json(text: &str) -> Result<Vec<Locked>, String> {
+    let json = json(text)?;
     if json.get("lockfileVersion").is_some() {
-        // npm's entries are objects, and Bun's are lists.
-        let is_bun = json.get("workspaces").is_some() && !fields(&json["packages"]).any(|(_, entry)| entry.is_object());
-        if is_bun { bun::parse(&json) } else { npm::parse(&json) }
+        if is_bun(&json) { bun::parse(&json) } else { npm::parse(&json) }
     } else if pipenv::is_lock(&json) {
         pipenv::parse(&json)
     } else if deno::is_lock(&json) {

@@ -65,7 +65,7 @@ fn flat_entries(packages: &Value) -> Result<Vec<Locked>, String> {
 }
 
 /// `None` for the project and its workspaces.
-fn folder_name(path: &str) -> Option<&str> {
+pub(super) fn folder_name(path: &str) -> Option<&str> {
     Some(path.rsplit_once("node_modules/")?.1)
 }
 

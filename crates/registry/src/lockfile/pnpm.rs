@@ -53,7 +53,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
     let mut found = Vec::new();
     for document in yaml(text)? {
         found.extend(Locked::unknown_sections(Ecosystem::Npm, &document, SECTIONS));
-        let is_v5 = document["lockfileVersion"].to_string().trim_matches('"').starts_with('5');
+        let is_v5 = is_v5(&document);
         let packages = table(&document, "packages")?;
         let mut entries: Vec<_> = fields(packages).map(|(key, entry)| (Key::parse(key, is_v5), entry)).collect();
         let mut patches = HashMap::new();
@@ -77,6 +77,19 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
         }
     }
     Ok(found)
+}
+
+fn is_v5(document: &Value) -> bool {
+    match &document["lockfileVersion"] {
+        Value::String(version) => version.starts_with('5'),
+        Value::Number(version) => version.to_string().starts_with('5'),
+        _ => false,
+    }
+}
+
+/// The package that an entry of `packages` or `snapshots` is about.
+pub(super) fn name_of<'a>(document: &Value, key: &'a str, entry: &'a Value) -> &'a str {
+    entry["name"].as_str().unwrap_or_else(|| Key::parse(key, is_v5(document)).name)
 }
 
 /// The hash of each patch, by the name or `name@version` that it is for.

@@ -132,7 +132,7 @@ struct Resolution<'a> {
 }
 
 /// Older releases of yarn write keys that are too long for YAML.
-fn mark_long_keys(text: &str) -> String {
+pub(super) fn mark_long_keys(text: &str) -> String {
     let mut marked = String::with_capacity(text.len());
     for line in text.lines() {
         match line.trim_end().strip_suffix(':') {

@@ -10,6 +10,7 @@ use url::Url;
 use crate::{
     Artifact, Checksum, Error, Package, PackageId, Release,
     http::{Reply, shown},
+    platform::Restriction,
 };
 
 const OPTIONAL: &str = "optionalDependencies";
@@ -79,6 +80,9 @@ pub(super) fn parse(
             deprecated: fields.text("deprecated").or_else(|| (fields.value("deprecated") == true).then(String::new)),
             artifacts: artifact.into_iter().collect(),
             manifest: serde_json::to_string(&manifest).ok(),
+            platforms: Restriction::of(
+                &["os", "cpu", "libc"].map(|key| (key, fields.value(key))).into_iter().collect(),
+            ),
             other_checksums: Vec::new(),
         };
         (parsed, release)

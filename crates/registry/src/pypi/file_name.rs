@@ -38,7 +38,7 @@ pub(super) fn possible_versions<'a>(name: &str, file_name: &'a str) -> impl Iter
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Tags<'a> {
+pub(crate) struct Tags<'a> {
     pub build: &'a str,
     pub python: &'a str,
     pub abi: &'a str,

@@ -2,7 +2,7 @@
 
 mod choice;
 mod config;
-mod file_name;
+pub(crate) mod file_name;
 mod simple;
 
 use std::str::FromStr;

@@ -71,6 +71,7 @@ fn read_json(body: &[u8], base: &Url, listing: &mut Listing) -> Result<(), Strin
         artifact.checksums.extend(hashes.filter_map(|(algorithm, hex)| Checksum::from_hex(algorithm, hex.as_str()?)));
         listing.files.push(Artifact {
             file_name: text(&file["filename"]).ok_or("a file has no name")?,
+            requires_python: text(&file["requires-python"]),
             size: file["size"].as_u64(),
             published: text(&file["upload-time"]),
             yanked: text(&file["yanked"]).or_else(|| (file["yanked"] == true).then(String::new)),
@@ -91,6 +92,7 @@ fn read_html(body: &[u8], mut base: Url, listing: &mut Listing) {
             (b"base", Some(url)) => base = url,
             (b"a", Some(url)) => listing.files.push(Artifact {
                 yanked: text("data-yanked"),
+                requires_python: text("data-requires-python"),
                 provenance_url: address("data-provenance").map(String::from),
                 ..artifact_at(url)
             }),

@@ -8,6 +8,7 @@ use shipdiff_registry::{
     lockfile::{Locked, Source},
 };
 
+use super::scope::{Installer, Scope};
 use crate::{
     error::Result,
     service::{Choice, Sides},
@@ -20,17 +21,29 @@ pub(super) struct LockedRelease<'a> {
     pub release: Release,
 }
 
+/// What is to be compared for one entry.
+pub(super) struct Plan {
+    pub pairs: Vec<Sides<Choice>>,
+    /// The files that the lock allows, and that no installer picks on the machines.
+    pub skipped: Vec<String>,
+}
+
 impl LockedRelease<'_> {
     /// Each file that this entry allows and `old` did not, with the most similar file that `old` allowed.
     ///
     /// A file that both allow is paired with itself if only its bytes can show that it has the lock's hash.
-    pub fn pairs_to_review(&self, old: Option<&Self>) -> Result<Vec<Sides<Choice>>> {
-        let mut files = self.allowed_files();
-        if files.is_empty() {
+    pub fn pairs_to_review(&self, old: Option<&Self>, scope: &Scope) -> Result<Plan> {
+        let allowed = self.allowed_files();
+        let mut files = self.picked_files(Installer { machines: &scope.machines, conditions: &scope.new });
+        let picked: BTreeSet<_> = files.iter().map(|file| &file.file_name).collect();
+        let skipped =
+            allowed.iter().map(|file| &file.file_name).filter(|name| !picked.contains(name)).cloned().collect();
+        if allowed.is_empty() {
             // The lock matches none of them, which is reported. The usual one is still worth reading.
             files.push(choose_artifacts(&self.id, &[], &self.release.candidates(&self.id, None)?).1);
         }
-        let mut old_files = old.map(Self::allowed_files).unwrap_or_default();
+        let old_installer = Installer { machines: &scope.machines, conditions: &scope.old };
+        let mut old_files = old.map(|old| old.picked_files(old_installer)).unwrap_or_default();
         let is_same_release = old.is_some_and(|old| old.release.version == self.release.version);
         if is_same_release && self.unlisted_hashes().is_empty() {
             let known: BTreeSet<_> = old_files.iter().map(|file| &file.file_name).collect();
@@ -45,7 +58,21 @@ impl LockedRelease<'_> {
             let from = old.zip(counterpart).map(|(old, file)| Choice::new(&old.id, &old.release, file));
             pairs.push(Sides { from, to: Choice::new(&self.id, &self.release, file) });
         }
-        Ok(pairs)
+        Ok(Plan { pairs, skipped })
+    }
+
+    /// If the listing does not show which files have the lock's hashes, any of them may be the one that is installed.
+    fn picked_files(&self, installer: Installer) -> Vec<&Artifact> {
+        let allowed = self.allowed_files();
+        let hashes = &self.locked.checksums;
+        let is_surely_allowed = |file: &&Artifact| {
+            hashes.is_empty() || file.checksums.iter().any(|hash| hashes.binary_search(hash).is_ok())
+        };
+        if self.unlisted_hashes().is_empty() && allowed.iter().all(is_surely_allowed) {
+            installer.pick(self.id.ecosystem, allowed)
+        } else {
+            allowed
+        }
     }
 
     /// The files that the lock lets an installer pick.
