@@ -35,7 +35,7 @@ pub(crate) fn show(
     let Some(allowance) = context.members.of(change) else { return };
     let edge = context.graph.edge_to(change.path());
     // A tar of text can be a script too, and then its own lines are what must be read.
-    let parses = || change.new().is_some_and(|new| matches!(context.facts.changed_code(new, false), Ok(Some(_))));
+    let parses = || change.new().is_some_and(|new| matches!(context.facts.changed_code(new, None), Ok(Some(_))));
     if !file.binary && (edge.is_some() || parses()) {
         return;
     }
