@@ -123,8 +123,7 @@ fn an_edit_in_many_places_is_shown_once() {
     let file = last(&[("a.js", &text)], ["1", "2"]);
     let marks = &file.views[0].sections[0].marks;
     assert_eq!(file.fold, None);
-    assert_eq!((marks[0].repeats, marks[0].fold.is_none()), (2, true));
-    // The last has other words after it.
+    assert_eq!((marks[0].repeats, marks[0].fold.is_none()), (3, true));
     assert_eq!(marks[1].fold.as_ref().map(|fold| fold.reason), Some(FoldReason::Repeated));
 }
 
