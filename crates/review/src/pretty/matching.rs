@@ -7,8 +7,12 @@ use std::{cmp::Reverse, ops::Range};
 use foldhash::HashMap;
 use shipdiff_diff::{Edit, LineDiff, Lines, align};
 
-use crate::script::{PLACEHOLDER, Skeleton};
+use crate::{
+    program::Layout,
+    script::{PLACEHOLDER, Skeleton, without_suffix},
+};
 
+const UNIQUE_LINE: u64 = 1 << 33;
 const EQUAL_LINE: u64 = 4;
 const EQUAL_WORDS: u64 = 1;
 /// A short name does not take over a longer one than this, so that the text stays proportional to the source.
@@ -43,6 +47,10 @@ pub(crate) fn match_symbols(a: &Skeleton, b: &Skeleton, trust: Trust) -> Vec<Opt
     }
     ballot.vote(a.masked.len(), b.masked.len(), EQUAL_LINE);
 
+    if a.layout == Layout::AsWritten {
+        vote_by_unique_lines(a, b, &mut ballot.votes);
+    }
+
     let mut ranked: Vec<_> = ballot.votes.into_iter().map(|(pair, votes)| (Reverse(votes), pair)).collect();
     ranked.sort_unstable();
     let (mut partners, mut is_taken) = (vec![None; a.symbols.len()], vec![false; b.symbols.len()]);
@@ -55,6 +63,34 @@ pub(crate) fn match_symbols(a: &Skeleton, b: &Skeleton, trust: Trust) -> Vec<Opt
         }
     }
     partners
+}
+
+/// Where names are a person's words, a line that each side has once, but for a bundler's suffixes, is the same line wherever
+/// it stands. That tells apart the thousand look-alike declarations of a bundle.
+fn vote_by_unique_lines(a: &Skeleton, b: &Skeleton, votes: &mut HashMap<(u32, u32), u64>) {
+    let new = unique_lines(b);
+    for (line, ours) in unique_lines(a) {
+        if let Some((ours, theirs)) = ours.zip(new.get(&line).copied().flatten()) {
+            ours.iter().zip(theirs).for_each(|(from, to)| *votes.entry((*from, *to)).or_default() += UNIQUE_LINE);
+        }
+    }
+}
+
+/// A masked line, and its names without their suffixes.
+type Line<'a> = (&'a [u8], Vec<&'a str>);
+
+/// The symbols of each line that has any, or `None` for a line that recurs.
+fn unique_lines(script: &Skeleton) -> HashMap<Line<'_>, Option<&[u32]>> {
+    let (mut lines, mut rest) = (HashMap::default(), &script.occurrences[..]);
+    for line in script.masked.split(|byte| *byte == b'\n') {
+        let symbols;
+        (symbols, rest) = rest.split_at(memchr::memchr_iter(PLACEHOLDER, line).count());
+        if !symbols.is_empty() {
+            let names = symbols.iter().map(|symbol| without_suffix(&script.symbols[*symbol as usize].name));
+            lines.entry((line, names.collect())).and_modify(|known| *known = None).or_insert(Some(symbols));
+        }
+    }
+    lines
 }
 
 struct Ballot<'a> {

@@ -85,6 +85,7 @@ fn is_literal(expression: &Expression) -> bool {
             | Expression::BooleanLiteral(_)
             | Expression::NullLiteral(_) => {}
             Expression::TemplateLiteral(template) if template.expressions.is_empty() => {}
+            Expression::Identifier(name) if name.name == "undefined" => {}
             Expression::UnaryExpression(unary) => pending.push(&unary.argument),
             Expression::ArrayExpression(array) => {
                 for element in array.elements.iter().filter(|element| !element.is_elision()) {

@@ -22,7 +22,7 @@ static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
 
 /// For each edit, which is given in bytes, whether it is part of a bulk change.
 pub(super) fn bulk_edits(section: &Section, reading: Option<&Reading>, edits: &[Edit]) -> Vec<bool> {
-    let mut balance = HashMap::<&[u8], isize>::default();
+    let mut balance = HashMap::<Value, isize>::default();
     for edit in edits {
         let old = values(&section.old, reading.map(|reading| &*reading.old), edit.old.clone());
         old.into_iter().for_each(|value| *balance.entry(value).or_default() -= 1);
@@ -36,17 +36,29 @@ pub(super) fn bulk_edits(section: &Section, reading: Option<&Reading>, edits: &[
     edits.iter().map(is_data).collect()
 }
 
-/// Each string, number and name. A string is one value however many words it has, and a comment is none.
-fn values<'a>(text: &'a [u8], tokens: Option<&Tokens>, range: Range<usize>) -> Vec<&'a [u8]> {
-    let words =
-        |code: &'a [u8]| code.split(|byte| !is_word_byte(*byte) && *byte != b'.').filter(|word| !word.is_empty());
+/// A string, a number or a name, after its key if it has one.
+type Value<'a> = (&'a [u8], &'a [u8]);
+
+/// A string is one value however many words it has, and a key or a comment is none.
+fn values<'a>(text: &'a [u8], tokens: Option<&Tokens>, range: Range<usize>) -> Vec<Value<'a>> {
     let (text, mut values, mut done) = (&text[range.clone()], Vec::new(), 0);
-    for (literal, class) in tokens.into_iter().flat_map(|tokens| tokens.within(range.clone())) {
-        values.extend(words(&text[done..literal.start]));
+    let mut key = None;
+    let mut add = |piece: &'a [u8], is_value: bool| match piece {
+        _ if is_value => values.push((key.take().unwrap_or_default(), piece)),
+        _ if piece.contains(&b':') => key = values.pop().map(|(_, key)| key),
+        _ => {}
+    };
+    let is_word = |byte: &u8| is_word_byte(*byte) || *byte == b'.';
+    let end = (text.len()..text.len(), Class::Comment);
+    for (literal, class) in tokens.into_iter().flat_map(|tokens| tokens.within(range.clone())).chain([end]) {
+        text[done..literal.start]
+            .chunk_by(|a, b| is_word(a) == is_word(b))
+            .for_each(|piece| add(piece, is_word(&piece[0])));
         done = literal.end;
-        values.extend((class == Class::String).then_some(&text[literal]));
+        if class == Class::String {
+            add(&text[literal], true);
+        }
     }
-    values.extend(words(&text[done..]));
     values
 }
 
