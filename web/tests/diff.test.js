@@ -8,7 +8,7 @@ const DIFF = "/npm/demo/1.0.1/1.0.2";
 test("the header says what deserves attention", async (page) => {
   await page.goto(DIFF);
   assert.equal(await page.title(), "demo 1.0.1 → 1.0.2");
-  for (const text of ["Needs review", "7 files to read, 2 folded", "Files changed (9)", "{old → new}/same.js"]) await page.getByText(text).waitFor();
+  for (const text of ["Needs review", "5 files to read, 2 folded, 2 set aside", "Files changed (9)", "{old → new}/same.js"]) await page.getByText(text).waitFor();
   assert.match(await page.locator("pre").innerText(), /^# Second\n- A new entry\s*$/);
   assert.equal(await page.locator(".facts a").getAttribute("href"), "/npm/other/1.0.0/2.0.0");
   await page.locator(".findings a").click();
@@ -32,7 +32,7 @@ test("pickers, swap and neighbouring releases lead on, and back leads back", asy
 
 test("the tree hides, filters, marks findings and opens folds", async (page) => {
   await page.goto(DIFF);
-  assert.match(await page.locator(".entries a:has(.high)").innerText(), /3\.\s+package\.json\s+!\s+\+5\s+−2/);
+  assert.match(await page.locator(".entries a:has(.high)").innerText(), /2\.\s+package\.json\s+!\s+\+5\s+−2/);
   await page.locator(".fold", { hasText: "only the old version becomes the new one" }).getByText("version.js").click();
   await card(page, "lib/version.js").locator("td.add mark").waitFor();
   await page.fill("#filter", "MIN");

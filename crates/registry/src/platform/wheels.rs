@@ -104,7 +104,7 @@ impl System {
     fn oldest(self) -> SystemVersion {
         match self {
             Self::Glibc(_) => (2, 17),
-            Self::Musl(_) => (1, 1),
+            Self::Musl(_) => (1, 2),
             Self::Mac(["arm64", ..]) => (11, 0),
             Self::Mac(_) => (10, 13),
             Self::Windows(_) => (0, 0),
