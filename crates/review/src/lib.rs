@@ -25,6 +25,7 @@ mod invisible;
 mod kind;
 mod line_endings;
 pub mod manifest;
+pub mod members;
 mod parallel;
 mod pretty;
 mod program;
@@ -108,7 +109,7 @@ fn review_texts(
 ) -> Vec<FileReview> {
     let (names, shipped) = (Names::new(subject, changes), ShippedChanges::new(subject.new, changes));
     let classifier = Classifier::new(subject, changes, facts, graph);
-    let context = Context { facts, graph, names, shipped, classifier };
+    let context = Context { facts, graph, names, shipped, classifier, members: members::Allowances::new(changes) };
     let mut drafts = parallel::map_largest_first(texts, Texts::size, |texts| Draft::new(texts, &context));
     let explanations = fold::explain(&drafts.iter().map(|draft| &draft.candidate).collect::<Vec<_>>());
     for (draft, explanation) in drafts.iter_mut().zip(explanations) {

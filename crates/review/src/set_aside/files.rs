@@ -78,7 +78,7 @@ impl<'a> Classifier<'a> {
             SetAside::Documents if is_picture(path) => infer::is_image(&file.contents),
             _ => !is_binary(path, &file.contents),
         };
-        let is_code = || !matches!(self.facts.changed_code(file, false), Ok(None));
+        let is_code = || !matches!(self.facts.changed_code(file, None), Ok(None));
         (is_confirmed && (class == SetAside::Declarations || is_removed || !is_code())).then_some(class)
     }
 
@@ -122,17 +122,9 @@ impl<'a> Classifier<'a> {
             (_, None) => {
                 matches!(extension(path), "csv" | "tsv")
                     && edge.is_none_or(|edge| !edge.is_run())
-                    && matches!(self.facts.changed_code(file, false), Ok(None))
+                    && matches!(self.facts.changed_code(file, None), Ok(None))
             }
         }
-    }
-
-    /// The class of each edit of a section that shows a file within a compressed one.
-    pub fn of_member_edits(&self, section: &Section, name: &str) -> Vec<Option<SetAside>> {
-        let is_json = Language::of(name) == Language::Json && is_data_name(name);
-        let Some(reading) = is_json.then(|| Reading::of_json(section)).flatten() else { return Vec::new() };
-        let bulk = data::bulk_edits(section, Some(&reading), &section.edits_in_bytes());
-        bulk.into_iter().map(|is_bulk| is_bulk.then_some(SetAside::Data)).collect()
     }
 
     fn runs_docstrings(&self) -> bool {
@@ -140,6 +132,14 @@ impl<'a> Classifier<'a> {
             |file: &File| Language::of(&file.path) == Language::Python && RUNS_A_DOCSTRING.is_match(&file.contents);
         *self.runs_docstrings.get_or_init(|| self.subject.new.files().iter().any(runs))
     }
+}
+
+/// The class of each edit of a section that shows a file within a compressed one, or none at all.
+pub(crate) fn of_member_edits(section: &Section) -> Vec<Option<SetAside>> {
+    let is_json = Language::of(&section.title) == Language::Json && is_data_name(&section.title);
+    let Some(reading) = is_json.then(|| Reading::of_json(section)).flatten() else { return Vec::new() };
+    let bulk = data::bulk_edits(section, Some(&reading), &section.edits_in_bytes());
+    bulk.into_iter().map(|is_bulk| is_bulk.then_some(SetAside::Data)).collect()
 }
 
 /// After its headers, a package's metadata is its description.

@@ -7,7 +7,7 @@ mod data;
 mod files;
 mod inert;
 
-pub(crate) use files::Classifier;
+pub(crate) use files::{Classifier, of_member_edits};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

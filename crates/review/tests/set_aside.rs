@@ -1,0 +1,179 @@
+//! What is set aside, what must not be, and the folds of code that is not minified. In each case `@@` is one text in the old
+//! package and another in the new.
+
+use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
+use shipdiff_review::{FileReview, FoldReason, SetAside, Subject, ViewKind, script::InProcess};
+
+/// The review of the last file.
+fn last(files: &[(&str, &str)], values: [&str; 2]) -> FileReview {
+    let [old, new] = values.map(|value| {
+        let file = |(path, text): &(&str, &str)| File::new(*path, Mode::Regular, text.replace("@@", value));
+        Snapshot::new(files.iter().map(file).collect(), Vec::new())
+    });
+    let (ecosystem, versions) = (Ecosystem::Npm, ("1.0.0", "1.0.1"));
+    let subject = Subject { ecosystem, name: "demo", old: &old, new: &new, versions, default_hosts: &[] };
+    let reviews = shipdiff_review::review(&subject, &shipdiff_diff::changes(&old, &new), &InProcess);
+    reviews.into_iter().find(|file| file.path == files[files.len() - 1].0).unwrap()
+}
+
+#[track_caller]
+fn is_code(files: &[(&str, &str)], values: [&str; 2]) {
+    let file = last(files, values);
+    assert_eq!((file.set_aside, file.fold), (None, None), "{files:?} {values:?}");
+}
+
+fn printed(file: &FileReview) -> [String; 2] {
+    let section = &file.views[0].sections[0];
+    [&section.old, &section.new].map(|text| String::from_utf8_lossy(text).into_owned())
+}
+
+#[test]
+fn comments_docstrings_and_types_are_set_aside() {
+    for (path, text, values, class) in [
+        ("a.js", "f(a /* @@ */);\n", ["one", "two"], SetAside::Comments),
+        ("a.js", "f();\n@@g();\n", ["", "// why\n\n"], SetAside::Comments),
+        ("a.py", "def f():\n@@    return 1\n", ["", "    \"\"\"Why.\n    \"\"\"\n"], SetAside::Comments),
+        ("a.py", "f(a)  # @@\n", ["one", "two"], SetAside::Comments),
+        ("a.ts", "export function f(a: @@) {}\n", ["string", "number"], SetAside::Declarations),
+        ("a.ts", "f();\n@@", ["", "export interface A { b: 1 }\n"], SetAside::Declarations),
+        ("a.d.ts", "import { A } from './@@';\nexport declare const a: A;\n", ["b", "c"], SetAside::Declarations),
+        ("a.pyi", "def f(a: @@) -> None: ...\n", ["int", "str"], SetAside::Declarations),
+        ("README.md", "Say @@.\n", ["one", "two"], SetAside::Documents),
+    ] {
+        assert_eq!(last(&[(path, text)], values).set_aside, Some(class), "{text}");
+    }
+}
+
+#[test]
+fn a_comment_or_a_type_that_changes_what_runs_is_code() {
+    for (path, text, values) in [
+        ("a.js", "function f() { return /*@@*/ check(); }\n", [" ", "\n"]),
+        ("a.js", "function f() { return /*@@*/ check(); }\n", [" ", "\u{2028}"]),
+        ("a.js", "@@check();\n", ["", "/*#__PURE__*/ "]),
+        ("a.js", "a = b +@@+ c;\n", [" ", "/**/ -"]),
+        ("a.js", "@@\ngrant();\n// */\n", ["/*", "//"]),
+        ("a.py", "if a:\n    f()\n@@g()\n", ["    ", ""]),
+        ("a.py", "if a:\n    f()\n@@\"\"\"one\n\"\"\"; g()\n", ["    ", ""]),
+        ("a.py", "\"\"\"@@\"\"\"\nrun(__doc__)\n", ["one", "two"]),
+        ("a.py", "# coding: @@\nf()\n", ["utf-8", "latin-1"]),
+        ("a.py", "# /// script\n# dependencies = ['@@']\n# ///\n", ["one", "two"]),
+        ("a.py", "f(f'{a@@=}')\n", [" ", "  "]),
+        ("a.ts", "if (a)\n@@grant();\n", ["", "type A = 1;\n"]),
+        ("a.ts", "a = b\n@@(c)\n", ["", "interface A {}\n"]),
+        ("a.ts", "class A { @inject() b: @@; }\n", ["Guard", "Open"]),
+        ("a.d.ts", "require('@@');\n", ["one", "two"]),
+        ("README.md", "require('@@');\n", ["one", "two"]),
+    ] {
+        is_code(&[(path, text)], values);
+    }
+}
+
+#[test]
+fn what_an_entry_point_leads_to_is_code_whatever_it_is_called() {
+    let test = ("test/deep/a.js", "run(@@);\n");
+    let manifest = ("package.json", r#"{"main": "index.js", "scripts": {"test": "node test/deep/a.js"}}"#);
+    assert_eq!(last(&[manifest, ("index.js", "/a/.test(b)"), test], ["1", "2"]).set_aside, Some(SetAside::Tests));
+    for loader in [
+        ("index.js", "require('./test/deep/a')"),
+        ("index.js", "require('./test')"),
+        ("index.js", "require('./te' + 'st/deep/a.js')"),
+        ("index.js", "require('./test/' + name)"),
+        ("index.js", "require('demo/test/deep/a')"),
+        ("package.json", r#"{"main": "test"}"#),
+        ("package.json", r#"{"exports": {"./*": "./test/*.js"}}"#),
+        ("package.json", r#"{"scripts": {"install": "npm run x", "x": "node test/deep/a"}}"#),
+    ] {
+        is_code(&[("lib.js", "f()"), loader, ("test/index.js", "require('./deep/a')"), test], ["1", "2"]);
+    }
+    let module = ("p/tests/a.py", "run(@@)\n");
+    for loader in [("p/b.py", "from .tests import a"), ("p-1.dist-info/entry_points.txt", "[x]\ny = p.tests.a:f\n")] {
+        is_code(&[("p/__init__.py", "f()"), loader, module], ["1", "2"]);
+    }
+    is_code(&[("index.js", "require('./a.d.ts')"), ("a.d.ts", "import './@@.js';\n")], ["one", "two"]);
+    is_code(&[("index.js", "eval(readFileSync('README.md'))"), ("README.md", "Say @@.\n")], ["one", "two"]);
+}
+
+#[test]
+fn bulk_data_is_set_aside_and_a_setting_is_not() {
+    let [old, new] = [0, 100].map(|first| (first..first + 30).map(|n| format!("\"k{n}\": {n},\n")).collect::<String>());
+    for (path, text) in [
+        ("a.json", "{\n@@\"end\": 0\n}\n"),
+        ("a.js", "module.exports = {\n@@\"end\": 0\n};\n"),
+        ("a.py", "TABLE = {\n@@\"end\": 0\n}\n"),
+    ] {
+        assert_eq!(last(&[(path, text)], [&old, &new]).set_aside, Some(SetAside::Data), "{path}");
+        is_code(&[(path, text)], [&format!("{old}\"limit\": 1,\n"), &format!("{old}\"limit\": 2,\n")]);
+        let [on, off] = if path == "a.py" { ["True", "False"] } else { ["true", "false"] };
+        is_code(&[(path, text)], [&format!("{old}\"verify\": {on},\n"), &format!("{new}\"verify\": {off},\n")]);
+    }
+    is_code(&[("a.js", "module.exports = {\n@@\"end\": f()\n};\n")], [&old, &new]);
+    is_code(&[("lib/package.json", "{\n@@\"end\": 0\n}\n")], [&old, &new]);
+}
+
+#[test]
+fn what_is_set_aside_never_stands_for_code() {
+    let text = "if (@@user) grant();\n";
+    let padded = format!("{text}{}", "other();\n".repeat(50));
+    is_code(&[("test/a.js", text), ("dist/index.js", &padded)], ["", "!"]);
+}
+
+#[test]
+fn an_edit_in_many_places_is_shown_once() {
+    let text: String = (0..4).map(|n| format!("f{n}();\ncall(a, @@, b);\n")).collect();
+    let file = last(&[("a.js", &text)], ["1", "2"]);
+    let marks = &file.views[0].sections[0].marks;
+    assert_eq!(file.fold, None);
+    assert_eq!((marks[0].repeats, marks[0].fold.is_none()), (2, true));
+    // The last has other words after it.
+    assert_eq!(marks[1].fold.as_ref().map(|fold| fold.reason), Some(FoldReason::Repeated));
+}
+
+#[test]
+fn a_bundlers_renaming_folds_and_a_persons_is_named() {
+    let text = "const @@ = load();\nuse(@@);\nexports.a = { b: @@ };\n";
+    assert_eq!(last(&[("a.js", text)], ["data$wH", "data$ym"]).fold.unwrap().reason, FoldReason::FormattingOnly);
+    let by_hand = last(&[("a.mjs", text)], ["data", "table"]);
+    assert_eq!((by_hand.fold, by_hand.views[0].kind), (None, ViewKind::Aligned));
+    assert_eq!(by_hand.notes, ["`data` is renamed to `table`."]);
+    let swapped = "const a$1 = open(), a$2 = shut();\nuse(@@);\nmore(@@);\nlast(@@);\nexport { a$1, a$2 };\n";
+    is_code(&[("a.mjs", swapped)], ["a$1", "a$2"]);
+    is_code(&[("a.js", "var @@ = 1;\nuse(@@);\nmore(@@);\n")], ["a$1", "a$2"]);
+}
+
+#[test]
+fn another_minifiers_quotes_and_private_names_fold() {
+    let build = |[a, b, used]: [&str; 3], quote: char| {
+        format!("export class A{{#{a}={quote}x{quote};#{b}={quote}y{quote};get(){{return this.#{used}}}}}")
+    };
+    let old = build(["a", "b", "a"], '"');
+    assert!(last(&[("a.min.js", "@@")], [&old, &build(["t", "e", "t"], '`')]).fold.is_some());
+    is_code(&[("a.min.js", "@@")], [&old, &build(["t", "e", "e"], '`')]);
+    is_code(&[("a.min.js", "function f(){@@;return this}f(@@)")], ["'use strict'", "`use strict`"]);
+}
+
+#[test]
+fn a_shorthand_is_printed_short_where_it_says_the_same() {
+    let text = "import{fail}from'm';let done=@@;use({fail});export{done};";
+    let [_, new] = printed(&last(&[("a.min.js", text)], ["1", "2"]));
+    assert!(new.contains("import{fail}") && new.contains("use({fail})") && new.contains("export{done}"), "{new}");
+}
+
+#[test]
+fn a_class_may_move_only_where_nothing_can_tell() {
+    let (class, function) = (
+        "class Guard {\n  check(a) {\n    deny(a);\n    log(a);\n  }\n}\n",
+        "function make() {\n  return new Guard();\n}\n",
+    );
+    let around = |statement: &str| {
+        let middle = format!("{function}{}{statement}\n", (0..9).map(|n| format!("step{n}();\n")).collect::<String>());
+        [format!("{class}{middle}"), format!("{middle}{class}")]
+    };
+    let [old, new] = around("other();");
+    let moved = last(&[("a.cjs", "@@exports.make = make;\n")], [&old, &new]);
+    assert_eq!(moved.fold.unwrap().reason, FoldReason::MovedCode);
+    assert_eq!(moved.notes, ["`Guard` moved from line 1 to line 14."]);
+    let [old, new] = around("try { make().check(); } catch {}");
+    is_code(&[("a.cjs", "@@exports.make = make;\n")], [&old, &new]);
+    let (check, call) = ("check(a);\ncheck(b);\ncheck(c);\n", "grant(a);\ngrant(b);\ngrant(c);\ngrant(d);\n");
+    is_code(&[("a.cjs", "@@")], [&format!("{check}{call}"), &format!("{call}{check}")]);
+}
