@@ -7,6 +7,7 @@ const DIFF = "/npm/demo/1.0.1/1.0.2";
 
 test("the header says what deserves attention", async (page) => {
   await page.goto(DIFF);
+  await page.locator("#diff").waitFor();
   assert.equal(await page.title(), "demo 1.0.1 → 1.0.2");
   for (const text of ["Needs review", "5 files to read, 2 folded, 2 set aside", "Files changed (9)", "{old → new}/same.js"]) await page.getByText(text).waitFor();
   assert.match(await page.locator("pre").innerText(), /^# Second\n- A new entry\s*$/);
@@ -33,7 +34,7 @@ test("pickers, swap and neighbouring releases lead on, and back leads back", asy
 test("the tree hides, filters, marks findings and opens folds", async (page) => {
   await page.goto(DIFF);
   assert.match(await page.locator(".entries a:has(.high)").innerText(), /2\.\s+package\.json\s+!\s+\+5\s+−2/);
-  await page.locator(".fold", { hasText: "only the old version becomes the new one" }).getByText("version.js").click();
+  await page.locator(".fold", { hasText: "only the version changes" }).getByText("version.js").click();
   await card(page, "lib/version.js").locator("td.add mark").waitFor();
   await page.fill("#filter", "MIN");
   await page.waitForFunction(() => document.querySelectorAll(".entries a").length === 1);
