@@ -41,7 +41,7 @@ pub(super) struct Installer<'a> {
 }
 
 impl Installer<'_> {
-    pub fn pick<'f>(self, ecosystem: Ecosystem, files: Vec<&'f Artifact>) -> Vec<&'f Artifact> {
+    pub fn pick(self, ecosystem: Ecosystem, files: Vec<&Artifact>) -> Vec<&Artifact> {
         if ecosystem == Ecosystem::Pypi { self.machines.pick_files(&files, self.conditions.may_build()) } else { files }
     }
 }
