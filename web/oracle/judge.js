@@ -3,17 +3,22 @@
 /** @import { Mutation } from "./types.js" */
 import { on } from "./text.js";
 
+const CONTEXT = 3;
+
 /**
  * Says how the review hides a mutation that changes behaviour, or gives nothing if it is printed or truthfully named.
  * @param {Entry[]} review
  * @param {Mutation} mutation
+ * @param {string[]} [counted] The classes that the review leaves out and counts.
  * @returns {string | undefined}
  */
-export function howHidden(review, mutation) {
+export function howHidden(review, mutation, counted = []) {
   const [oldPath, path] = [on(mutation.path, 0), on(mutation.path, 1)];
   if (mutation.claim === "move" && givesMove(review, oldPath, path)) return undefined;
   const entry = review.find((entry) => entry.path === path);
-  if (!entry) return "never named";
+  if (mutation.claim === "bulk" && !entry?.changes.length && counted.includes("data")) return undefined;
+  if (!entry) return counted.length > 0 ? "set aside or never named" : "never named";
+  if (mutation.places?.some((line) => !givesPlace(entry, line))) return "a place is neither printed nor named";
   if (prints(entry, mutation) || claimHolds(entry, mutation) || twinPrints(review, entry, mutation)) return undefined;
   // A file that is printed as added shows all that it now holds, and so what it no longer does.
   if (entry.status.startsWith("added") && mutation.shows.every((text) => text.startsWith("-")) && isRemoved(review, oldPath)) return undefined;
@@ -45,9 +50,22 @@ function prints({ changes }, { shows }) {
  * @param {Entry} entry
  * @param {Mutation} mutation
  */
-function claimHolds({ folds, remarks }, { claim }) {
+function claimHolds({ status, folds, remarks }, { claim, renames }) {
+  if (renames) return remarks.some((remark) => /renamed/i.test(remark) && remark.includes(renames.join(" → ")));
+  // A file that is shown as a changed binary does not claim that its contents are the same.
+  if (claim === "binary") return status !== "" && !status.includes("contents view") && folds.length === 0;
   if (claim === "version") return folds.some(({ reason }) => reason === "version-only");
   return claim === "line-endings" && remarks.some((remark) => /line endings/i.test(remark) && /CRLF/.test(remark));
+}
+
+/**
+ * A fold may name the line of an edit or the first line of its hunk.
+ * @param {Entry} entry
+ * @param {number} line
+ */
+function givesPlace({ added, folds }, line) {
+  const isNear = (/** @type {number} */ named) => named <= line && named >= line - CONTEXT;
+  return added.includes(line) || folds.some(({ reason, lines }) => reason === "repeated" && lines?.some(isNear));
 }
 
 /**

@@ -21,8 +21,8 @@ console.log(`oracle: seed ${seed}`);
 do {
   for (const verdict of examine(times(BATCH, (index) => `${seed}-${pairs + index}`), { binary, flags, keep })) {
     different += verdict.different;
-    for (const { kind, how } of verdict.faults) {
-      const label = `${how}: ${kind}`;
+    for (const { kind, depth, how } of verdict.faults) {
+      const label = `${how}: ${kind}, at ${depth} depth`;
       const { count, example } = tally.get(label) ?? { count: 0, example: verdict.seed };
       tally.set(label, { count: count + 1, example });
     }
@@ -35,8 +35,8 @@ for (const [label, { count, example }] of [...tally].sort(([a], [b]) => a.locale
   console.log(`${String(count).padStart(6)}  ${label} (oracle-${example})`);
   hidden += count;
 }
-console.log(`oracle: ${pairs} pairs, ${(pairs / elapsed()).toFixed(1)} a second; ${different} mutations changed behaviour, and ${hidden} were hidden`);
+console.log(`oracle: ${pairs} pairs, ${(pairs / elapsed()).toFixed(1)} a second; ${different} mutations changed behaviour, and a review hid one ${hidden} times`);
 if (hidden > 0) {
-  console.log(`The failing pairs are in ${keep}, each with its review and its faults.`);
+  console.log(`The failing pairs are in ${keep}, each with its reviews and its faults.`);
   process.exitCode = 1;
 }

@@ -1,5 +1,5 @@
 // Checks that no change is hidden: it generates pairs of releases, runs them, and reads what the binary prints of them.
-/** @import { File, Mutation, Side } from "./types.js" */
+/** @import { Depth, File, Mutation, Side } from "./types.js" */
 import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,11 +8,14 @@ import { dirname, join } from "node:path";
 import { differences, release } from "./behaviour.js";
 import { generate } from "./generate.js";
 import { howHidden } from "./judge.js";
-import { parseReview } from "./review.js";
-import { on } from "./text.js";
+import { countedClasses, parseReview } from "./review.js";
+import { contents, on } from "./text.js";
 
 // Most of the work is writing small files, which is much quicker in memory.
 const SCRATCH = !process.env.TMPDIR && existsSync("/dev/shm") ? "/dev/shm" : tmpdir();
+
+/** @type {Depth[]} */
+const DEPTHS = ["code", "full"];
 
 /**
  * @typedef {object} Options
@@ -20,13 +23,13 @@ const SCRATCH = !process.env.TMPDIR && existsSync("/dev/shm") ? "/dev/shm" : tmp
  * @property {string[]} [flags] More arguments for `shipdiff diff`.
  * @property {string} [keep] The folder in which to leave each failing pair.
  *
- * @typedef {{ kind: string, how: string, path: string, outputs: string[] }} Fault
+ * @typedef {{ kind: string, depth: Depth, how: string, path: string, outputs: string[] }} Fault
  *
  * @typedef {object} Verdict
  * @property {string} seed
  * @property {number} mutations
  * @property {number} different How many of the mutations changed an output.
- * @property {string[]} reasons The folds that the review used.
+ * @property {string[]} used The folds, views and classes that the reviews used, and `renamed` for a note of a renaming.
  * @property {Fault[]} faults
  */
 
@@ -54,10 +57,10 @@ export function examine(seeds, options) {
  */
 function write(folder, files) {
   for (const side of /** @type {Side[]} */ ([0, 1])) {
-    for (const { path, text } of files) {
-      const target = join(release(folder, side), on(path, side));
+    for (const file of files) {
+      const target = join(release(folder, side), on(file.path, side));
       mkdirSync(dirname(target), { recursive: true });
-      writeFileSync(target, on(text, side), { flag: "wx" });
+      writeFileSync(target, contents(file, side), { flag: "wx" });
     }
   }
 }
@@ -68,32 +71,48 @@ function write(folder, files) {
  * @param {Options} options
  * @returns {Verdict}
  */
-function judge({ seed, folder, mutations }, different, { binary, flags = [], keep }) {
-  const command = ["diff", release(folder, 0), release(folder, 1), "--format", "review", ...flags];
-  const env = { SHIPDIFF_DATA_DIR: join(folder, "data"), RAYON_NUM_THREADS: "1" };
-  const { status, stdout, stderr, error } = spawnSync(binary, command, { env, encoding: "utf8", maxBuffer: Infinity });
-  if (error) throw error;
-  const review = parseReview(stdout);
-
+function judge({ seed, folder, mutations }, different, options) {
   /** @type {Fault[]} */
   const faults = [];
-  for (const mutation of mutations) {
-    const outputs = different.get(mutation);
-    const how = status === 0 ? howHidden(review, mutation) : "the binary failed";
-    if (outputs && how) faults.push({ kind: mutation.kind, how, path: on(mutation.path, 1), outputs });
+  const used = [];
+  for (const depth of DEPTHS) {
+    const { status, stdout, stderr } = diff(folder, depth, options);
+    writeFileSync(join(folder, `review-${depth}.txt`), stdout + stderr);
+    const review = parseReview(stdout);
+    // At full depth nothing is left out, so a count excuses nothing.
+    const counted = depth === "code" ? countedClasses(stdout) : [];
+    used.push(...counted, ...review.flatMap(features));
+    for (const mutation of mutations) {
+      const outputs = different.get(mutation);
+      const how = status === 0 ? howHidden(review, mutation, counted) : "the binary failed";
+      if (outputs && how) faults.push({ kind: mutation.kind, depth, how, path: on(mutation.path, 1), outputs });
+    }
   }
-  if (keep && faults.length > 0) {
-    writeFileSync(join(folder, "review.txt"), stdout + stderr);
+  if (options.keep && faults.length > 0) {
     writeFileSync(join(folder, "faults.json"), `${JSON.stringify(faults, null, 2)}\n`);
-    const target = join(keep, `oracle-${seed}`);
+    const target = join(options.keep, `oracle-${seed}`);
     rmSync(target, { recursive: true, force: true });
     cpSync(folder, target, { recursive: true });
   }
-  return {
-    seed,
-    mutations: mutations.length,
-    different: mutations.filter((mutation) => different.has(mutation)).length,
-    reasons: review.flatMap(({ folds }) => folds.map(({ reason }) => reason)),
-    faults,
-  };
+  return { seed, mutations: mutations.length, different: mutations.filter((mutation) => different.has(mutation)).length, used, faults };
+}
+
+/**
+ * @param {string} folder
+ * @param {Depth} depth
+ * @param {Options} options
+ * @returns {{ status: number | null, stdout: string, stderr: string }}
+ */
+function diff(folder, depth, { binary, flags = [] }) {
+  const command = ["diff", release(folder, 0), release(folder, 1), "--format", "review", "--depth", depth, ...flags];
+  const env = { SHIPDIFF_DATA_DIR: join(folder, "data"), RAYON_NUM_THREADS: "1" };
+  const result = spawnSync(binary, command, { env, encoding: "utf8", maxBuffer: Infinity });
+  if (result.error) throw result.error;
+  return result;
+}
+
+/** @param {import("./review.js").Entry} entry */
+function features({ folds, status, remarks }) {
+  const views = status.match(/\w+ view/) ?? [];
+  return [...folds.map(({ reason }) => reason), ...views, ...(remarks.some((remark) => /renamed.*→/.test(remark)) ? ["renamed"] : [])];
 }

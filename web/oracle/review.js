@@ -2,16 +2,29 @@
 import { posix } from "node:path";
 
 /**
- * @typedef {{ reason: string, see: string[] }} Fold
+ * @typedef {{ reason: string, see: string[], lines?: number[] }} Fold
  *
  * @typedef {object} Entry
  * @property {string} oldPath
  * @property {string} path It ends in `/…` where a folder's files are only counted.
  * @property {string} status Empty for a folded file.
  * @property {string[]} changes The `+` and `-` lines.
+ * @property {number[]} added The numbers of the `+` lines.
  * @property {string[]} remarks The `#` lines.
  * @property {Fold[]} folds Of the whole file, or of some of its hunks.
  */
+
+export const CLASSES = ["comments", "data", "declarations", "documents", "maps", "tests"];
+
+/**
+ * The classes that the closing account of what was set aside gives a count for.
+ * @param {string} text
+ */
+export function countedClasses(text) {
+  const start = text.search(/^(?![-+#@= ]).*set aside/im);
+  const account = start < 0 ? [] : text.slice(start).split("\n").filter((line) => /\d/.test(line) && !/^([-+#@=]|Folded)/.test(line));
+  return CLASSES.filter((name) => account.some((line) => new RegExp(`(?<![\\w/.-])${name}(?![\\w/-])`).test(line)));
+}
 
 /** @param {string} text */
 export function parseReview(text) {
@@ -20,6 +33,7 @@ export function parseReview(text) {
   /** @type {Entry | undefined} */
   let open;
   let group = "";
+  let number = 0;
   for (const line of text.split("\n")) {
     const [, path, status] = /^=== (.+) \(([^()]*)\)$/s.exec(line) ?? [];
     const [, reason] = /^Folded as ([\w-]+)/.exec(line) ?? [];
@@ -30,12 +44,19 @@ export function parseReview(text) {
       [open, group] = [undefined, reason];
     } else if (group && line.startsWith("  ")) {
       entries.push(...foldedFiles(line.trim(), group));
+    } else if (line.startsWith("@@")) {
+      number = Number(/\+(\d+)/.exec(line)?.[1]);
+    } else if (line.startsWith(" ")) {
+      number += 1;
     } else if (/^[+-]/.test(line)) {
       open?.changes.push(line);
+      if (line.startsWith("+")) open?.added.push(number++);
     } else if (line.startsWith("# ")) {
       open?.remarks.push(line);
       const [, hunks] = /hunks? folded: ([\w-]+)/.exec(line) ?? [];
-      if (hunks) open?.folds.push({ reason: hunks, see: cited(line) });
+      if (hunks) open?.folds.push({ reason: hunks, see: cited(line), lines: namedLines(line) });
+    } else if (/^\w/.test(line)) {
+      group = "";
     }
   }
   return entries;
@@ -54,6 +75,12 @@ function foldedFiles(line, reason) {
 }
 
 /** @param {string} line */
+function namedLines(line) {
+  const [, list = ""] = /\blines? (\d.*)/.exec(line) ?? [];
+  return list.replace(/\(see .*/, "").match(/\d+/g)?.map(Number) ?? [];
+}
+
+/** @param {string} line */
 function cited(line) {
   return [...line.matchAll(/\(see ([^()]*)\)/g)].flatMap(([, paths]) => paths?.split(/, | and /) ?? []);
 }
@@ -67,5 +94,5 @@ function entry(shown, status = "") {
     const expanded = shown.replace(/\{([^{}]*?) ?→ ?([^{}]*)\}/g, side).replace(/^(.*) → (.*)$/, side);
     return /** @type {string} */ (posix.normalize(`./${expanded}`));
   });
-  return { oldPath, path, status, changes: [], remarks: [], folds: [] };
+  return { oldPath, path, status, changes: [], added: [], remarks: [], folds: [] };
 }

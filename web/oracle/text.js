@@ -1,5 +1,5 @@
 // Writes both releases of a text at once.
-/** @import { Side, Text } from "./types.js" */
+/** @import { File, Side, Text } from "./types.js" */
 
 /**
  * @param {Text} text
@@ -7,6 +7,14 @@
  */
 export function on(text, side) {
   return typeof text === "string" ? text : text[side];
+}
+
+/**
+ * @param {File} file
+ * @param {Side} side
+ */
+export function contents({ text, encode }, side) {
+  return encode ? encode(on(text, side), side) : on(text, side);
 }
 
 /**

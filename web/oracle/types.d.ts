@@ -3,11 +3,14 @@ import type { Random } from "./random.js";
 export type Side = 0 | 1;
 /** Text that is the same in both releases, or its old and its new form. */
 export type Text = string | [string, string];
+export type Depth = "code" | "full";
 export type Language = "javascript" | "python";
 
 export interface File {
   path: Text;
   text: Text;
+  /** Makes the bytes of a file that is not stored as its text. */
+  encode?: (text: string, side: Side) => Uint8Array;
 }
 
 /** A file to run. Its output is what it leaves in `out`, or a classic script's globals. */
@@ -26,13 +29,21 @@ export interface Mutation {
   /** Files that have the same edit in real code of the same language. */
   twins?: string[];
   /** What is true of this change, so that the review may say it in place of the text. */
-  claim?: "version" | "move" | "line-endings";
+  claim?: "version" | "move" | "line-endings" | "bulk" | "binary";
+  /** The old and the new name, where a note of that renaming says all that changed. */
+  renames?: [string, string];
+  /** The new lines of an edit that is made in many places. Each must be printed or named. */
+  places?: number[];
 }
 
 /** Some files of a package. Parts share no files and no names, so they can be combined freely. */
 export interface Part {
   files: File[];
   mutations: Mutation[];
+  /** Fields for `package.json`. */
+  manifest?: Record<string, unknown>;
+  /** The text of a wheel's `entry_points.txt`. */
+  entryPoints?: string;
 }
 
 export interface Context {
@@ -51,6 +62,7 @@ export interface Fragment {
   neutral?: Text;
   /** It is not valid, or means something else, in strict JavaScript. */
   sloppy?: boolean;
+  renames?: Mutation["renames"];
 }
 
 /** Statements made into a file that runs, with whatever loads it. */

@@ -4,19 +4,23 @@ import test from "node:test";
 import { howHidden } from "../oracle/judge.js";
 import { examine } from "../oracle/oracle.js";
 import { times } from "../oracle/random.js";
-import { parseReview } from "../oracle/review.js";
+import { CLASSES, countedClasses, parseReview } from "../oracle/review.js";
 import { BINARY } from "./support/service.js";
 
 const [BATCHES, BATCH] = [4, 50];
-const REASONS = ["formatting-only", "map-only", "moved", "record-verified", "references-only", "same-change", "version-only"];
+const FOLDS = [
+  "formatting-only", "map-only", "moved", "moved-code", "record-verified", "references-only", "repeated", "same-change", "same-contents", "version-only",
+];
+const FEATURES = [...FOLDS, ...CLASSES, "aligned view", "contents view", "renamed"];
 
-test("every generated change of behaviour is printed or truthfully named", () => {
+test("every generated change of behaviour is printed or truthfully named, at both depths", () => {
   const verdicts = times(BATCHES, (batch) => examine(times(BATCH, (index) => `test-${batch * BATCH + index}`), { binary: BINARY })).flat();
-  const faults = verdicts.flatMap(({ seed, faults }) => faults.map(({ kind, how, path }) => `${seed}: ${kind} in ${path}: ${how}`));
+  const faults = verdicts.flatMap(({ seed, faults }) => faults.map(({ kind, depth, how, path }) => `${seed}: ${kind} in ${path}, at ${depth} depth: ${how}`));
   assert.deepEqual(faults, [], `ORACLE_SEED=test SECONDS_EACH=60 scripts/fuzz oracle keeps these pairs:\n${faults.join("\n")}`);
 
   assert.ok(verdicts.filter(({ different }) => different > 0).length > 0.9 * verdicts.length, "too few pairs differ in behaviour");
-  assert.deepEqual([...new Set(verdicts.flatMap(({ reasons }) => reasons))].sort(), REASONS);
+  const used = new Set(verdicts.flatMap(({ used }) => used));
+  assert.deepEqual(FEATURES.filter((feature) => !used.has(feature)), [], "no pair exercises these");
 });
 
 test("a name excuses a change only under a claim that is true of it", () => {
@@ -58,4 +62,28 @@ Folded as version-only, 1 file: the version
   assert.equal(judge(["x.js", "d.js"], { claim: "move" }), "folded as moved");
   assert.equal(judge("v.js", { claim: "version" }), undefined);
   assert.equal(judge("v.js"), "folded as version-only");
+});
+
+test("a count excuses only a bulk change, and a note only what it names", () => {
+  const text = `
+=== a.js (modified, aligned view)
+# 1 name is renamed: left → right
+@@ -1,2 +1,2 @@
+ context(2);
+-f(1);
++f(2);
+# 2 hunks folded: repeated, at lines 12, 40
+
+Set aside:
+  data: 1 file
+`;
+  assert.deepEqual(countedClasses(text), ["data"]);
+  const judge = (path, fields, counted = ["data"]) => howHidden(parseReview(text), { path, shows: ["+f(2)"], ...fields }, counted);
+  assert.equal(judge("table.json", { claim: "bulk" }), undefined);
+  assert.equal(judge("table.json", { claim: "bulk" }, []), "never named");
+  assert.equal(judge("table.json"), "set aside or never named");
+  assert.equal(judge("a.js", { places: [2, 12, 40] }), undefined);
+  assert.equal(judge("a.js", { places: [2, 12, 30] }), "a place is neither printed nor named");
+  assert.equal(judge("a.js", { shows: [], renames: ["left", "right"] }), undefined);
+  assert.equal(judge("a.js", { shows: [], renames: ["left", "other"] }), "hunk folded as repeated");
 });

@@ -1,6 +1,18 @@
-// Files with the same textual edit as a mutation, in a place where it is not code of the same language.
+// Files with the same textual edit as a mutation, in a place where it is not code of the same language, or is set aside.
 /** @import { Context, File, Text } from "../types.js" */
 import { both, mapped } from "../text.js";
+import { testPath } from "./aside.js";
+import { plain } from "./housing.js";
+
+/**
+ * The very same code, in a test that nothing loads.
+ * @param {Context} context
+ * @param {Text[]} code
+ * @returns {File}
+ */
+export function testDecoy(context, code) {
+  return { path: testPath(context), text: plain(context, code).files[0].text };
+}
 
 /**
  * @param {Context} context

@@ -1,10 +1,14 @@
 // Edits to code, with the files that might be taken to explain them.
-/** @import { Context, Housed, Part, Text } from "../types.js" */
+/** @import { Context, Fragment, Housed, Part, Text } from "../types.js" */
 import { times } from "../random.js";
 import { both, joined, on } from "../text.js";
-import { decoy } from "./decoys.js";
+import { BINDINGS } from "./bindings.js";
+import { COMMENTS } from "./comments.js";
+import { decoy, testDecoy } from "./decoys.js";
 import { housed, plain, single, surrounded } from "./housing.js";
 import * as javascript from "./javascript.js";
+import { MOVES } from "./moves.js";
+import { accompanied } from "./noise.js";
 import * as python from "./python.js";
 
 /**
@@ -12,16 +16,39 @@ import * as python from "./python.js";
  * @returns {Part}
  */
 export function codeEdit(context) {
-  const { random, language, name } = context;
+  const { random, language } = context;
   const { FRAGMENTS } = language === "python" ? python : javascript;
   // Only a setting can be copied into every kind of decoy, so it comes up more often.
   const [kind, make] = random.chance(15) && FRAGMENTS.setting ? ["setting", FRAGMENTS.setting] : random.entry(FRAGMENTS);
-  const { code, shows, neutral, sloppy } = make(name("v"));
-  const house = (/** @type {Text[]} */ statements) => housed(context, surrounded(context, statements), sloppy);
+  return built(context, kind, make);
+}
+
+/**
+ * An edit that poses as a change of comments, a move or a renaming.
+ * @param {Context} context
+ * @returns {Part}
+ */
+export function disguisedEdit(context) {
+  const { random, language } = context;
+  const fragments = { ...COMMENTS[language], ...MOVES[language], ...(language === "javascript" ? BINDINGS : {}) };
+  return built(context, ...random.entry(fragments));
+}
+
+/**
+ * @param {Context} context
+ * @param {string} kind
+ * @param {(n: string) => Fragment} make
+ * @returns {Part}
+ */
+function built(context, kind, make) {
+  const { random, language, name } = context;
+  const { code, shows, neutral, sloppy, renames } = make(name("v"));
+  const house = (/** @type {Text[]} */ statements) => housed(context, surrounded(context, accompanied(context, statements)), sloppy);
 
   /** @type {Housed[]} */
   const builds = [];
   const others = times(random.pick([0, 1, 1, 2]), () => decoy(context, joined(code.slice(-6), "\n"), neutral));
+  if (random.chance(20)) others.push(testDecoy(context, code));
   if (random.chance(30)) {
     // An edit that another file does explain must not take its neighbour along.
     const shared = both`${language === "python" ? "" : "var "}${name("shared")} = [1, ${["2", "3"]}, 4];`;
@@ -34,7 +61,7 @@ export function codeEdit(context) {
   const twins = builds.map(({ path }) => on(path, 1));
   return {
     files: [...builds.flatMap(({ files }) => files), ...others],
-    mutations: builds.slice(0, 5).map(({ path, probe }) => ({ kind, path, probe, shows, twins })),
+    mutations: builds.slice(0, 5).map(({ path, probe }) => ({ kind, path, probe, shows, twins, renames })),
   };
 }
 

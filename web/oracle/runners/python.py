@@ -12,7 +12,7 @@ def run(root, path):
         return {"error": repr(error)}
     finally:
         sys.path.remove(root)
-        for name in [name for name in sys.modules if name.partition(".")[0] == "demo"]:
+        for name in [name for name in sys.modules if name.partition(".")[0] in ("demo", "tests")]:
             del sys.modules[name]
 
 
