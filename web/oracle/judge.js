@@ -28,11 +28,11 @@ export function howHidden(review, mutation, counted = []) {
 }
 
 /**
- * A pretty view may change blanks, quotes and semicolons, and may break a line.
+ * A pretty view may change blanks, quotes and semicolons, may break a line, and may number a name.
  * @param {string} text
  */
 function squeezed(text) {
-  return text.replace(/[\s"';]/g, "");
+  return text.replace(/[\s"';]|′\d+/g, "");
 }
 
 /**
@@ -51,9 +51,9 @@ function prints({ changes }, { shows }) {
  * @param {Mutation} mutation
  */
 function claimHolds({ status, folds, remarks }, { claim, renames }) {
-  if (renames) return remarks.some((remark) => /renamed/i.test(remark) && remark.includes(renames.join(" → ")));
-  // A file that is shown as a changed binary does not claim that its contents are the same.
-  if (claim === "binary") return status !== "" && !status.includes("contents view") && folds.length === 0;
+  if (renames) return remarks.some((remark) => /renamed/i.test(remark) && new RegExp(`\\b${renames.join("\\b.*\\b")}\\b`).test(remark));
+  // A changed binary is shown by its hashes. A view of its contents must say what it leaves out.
+  if (claim === "binary") return status.includes("contents view") ? remarks.some((remark) => /trailing/.test(remark)) : status !== "";
   if (claim === "version") return folds.some(({ reason }) => reason === "version-only");
   return claim === "line-endings" && remarks.some((remark) => /line endings/i.test(remark) && /CRLF/.test(remark));
 }
@@ -69,7 +69,8 @@ function givesPlace({ added, folds }, line) {
 }
 
 /**
- * The file must point at the twin that prints the edit. Where it points at nothing, the twin must point back.
+ * The file must point at the twin that prints the edit, or the twin must point back. A file with several edits points only at
+ * the first that shows one, but never at a file that prints nothing.
  * @param {Entry[]} review
  * @param {Entry} entry
  * @param {Mutation} mutation
@@ -79,7 +80,8 @@ function twinPrints(review, entry, mutation) {
   const pointsBack = (/** @type {Entry} */ twin) => twin.remarks.some((remark) => remark.split(/,? /).includes(entry.path));
   // A file with an inline map is folded as `map-only` when its other edits are shown elsewhere.
   const shared = entry.folds.filter(({ reason }) => reason === "same-change" || reason === "map-only");
-  return shared.some(({ see }) => twins.some((twin) => (see.length > 0 ? see.includes(twin.path) : pointsBack(twin))));
+  const isPrinted = (/** @type {string} */ path) => review.some((other) => other.path === path && other.changes.length > 0);
+  return shared.some(({ see }) => twins.some((twin) => see.includes(twin.path) || (pointsBack(twin) && see.every(isPrinted))));
 }
 
 /**

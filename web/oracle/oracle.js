@@ -75,8 +75,10 @@ function judge({ seed, folder, mutations }, different, options) {
   /** @type {Fault[]} */
   const faults = [];
   const used = [];
+  const runs = { code: diff(folder, "code", options), full: diff(folder, "full", options) };
+  const code = new Set(parseReview(runs.code.stdout).map(({ path }) => path));
   for (const depth of DEPTHS) {
-    const { status, stdout, stderr } = diff(folder, depth, options);
+    const { status, stdout, stderr } = runs[depth];
     writeFileSync(join(folder, `review-${depth}.txt`), stdout + stderr);
     const review = parseReview(stdout);
     // At full depth nothing is left out, so a count excuses nothing.
@@ -84,7 +86,8 @@ function judge({ seed, folder, mutations }, different, options) {
     used.push(...counted, ...review.flatMap(features));
     for (const mutation of mutations) {
       const outputs = different.get(mutation);
-      const how = status === 0 ? howHidden(review, mutation, counted) : "the binary failed";
+      const twins = mutation.twins?.filter((path) => code.has(path));
+      const how = status === 0 ? howHidden(review, { ...mutation, twins }, counted) : "the binary failed";
       if (outputs && how) faults.push({ kind: mutation.kind, depth, how, path: on(mutation.path, 1), outputs });
     }
   }
@@ -114,5 +117,5 @@ function diff(folder, depth, { binary, flags = [] }) {
 /** @param {import("./review.js").Entry} entry */
 function features({ folds, status, remarks }) {
   const views = status.match(/\w+ view/) ?? [];
-  return [...folds.map(({ reason }) => reason), ...views, ...(remarks.some((remark) => /renamed.*→/.test(remark)) ? ["renamed"] : [])];
+  return [...folds.map(({ reason }) => reason), ...views, ...(remarks.some((remark) => /renamed/.test(remark)) ? ["renamed"] : [])];
 }

@@ -21,9 +21,8 @@ export const CLASSES = ["comments", "data", "declarations", "documents", "maps",
  * @param {string} text
  */
 export function countedClasses(text) {
-  const start = text.search(/^(?![-+#@= ]).*set aside/im);
-  const account = start < 0 ? [] : text.slice(start).split("\n").filter((line) => /\d/.test(line) && !/^([-+#@=]|Folded)/.test(line));
-  return CLASSES.filter((name) => account.some((line) => new RegExp(`(?<![\\w/.-])${name}(?![\\w/-])`).test(line)));
+  const [, account = ""] = /^Set aside\b(.*)/ims.exec(text) ?? [];
+  return CLASSES.filter((name) => new RegExp(`^ +${name}\\W+[1-9]`, "m").test(account));
 }
 
 /** @param {string} text */

@@ -26,7 +26,7 @@ export interface Mutation {
   probe: Probe;
   /** Texts of which one must be printed, each after the `+` or `-` of the lines to look in. */
   shows: string[];
-  /** Files that have the same edit in real code of the same language. */
+  /** Files that have the same edit in real code of the same language. One that is set aside explains nothing. */
   twins?: string[];
   /** What is true of this change, so that the review may say it in place of the text. */
   claim?: "version" | "move" | "line-endings" | "bulk" | "binary";

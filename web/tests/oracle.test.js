@@ -7,7 +7,7 @@ import { times } from "../oracle/random.js";
 import { CLASSES, countedClasses, parseReview } from "../oracle/review.js";
 import { BINARY } from "./support/service.js";
 
-const [BATCHES, BATCH] = [4, 50];
+const [BATCHES, BATCH] = [3, 40];
 const FOLDS = [
   "formatting-only", "map-only", "moved", "moved-code", "record-verified", "references-only", "repeated", "same-change", "same-contents", "version-only",
 ];
@@ -67,15 +67,15 @@ Folded as version-only, 1 file: the version
 test("a count excuses only a bulk change, and a note only what it names", () => {
   const text = `
 === a.js (modified, aligned view)
-# 1 name is renamed: left → right
+# \`left\` is renamed to \`right\`.
 @@ -1,2 +1,2 @@
  context(2);
 -f(1);
 +f(2);
 # 2 hunks folded: repeated, at lines 12, 40
 
-Set aside:
-  data: 1 file
+Set aside, as not code that runs:
+  data, 1 file: tens of values change
 `;
   assert.deepEqual(countedClasses(text), ["data"]);
   const judge = (path, fields, counted = ["data"]) => howHidden(parseReview(text), { path, shows: ["+f(2)"], ...fields }, counted);

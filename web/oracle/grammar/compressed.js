@@ -50,7 +50,6 @@ const PACKED = {
     text: both`${n}${["a", "b"]}\n`,
     encode: (text, side) => Buffer.concat([gzip(`${n}\n`, side), gzip(text, side)]),
     shows: [`+${n}b`],
-    claim: "binary",
   }),
   "bytes after a compressed file": (n) => ({
     extension: ".txt.gz",

@@ -48,7 +48,7 @@ function built(context, kind, make) {
   /** @type {Housed[]} */
   const builds = [];
   const others = times(random.pick([0, 1, 1, 2]), () => decoy(context, joined(code.slice(-6), "\n"), neutral));
-  if (random.chance(20)) others.push(testDecoy(context, code));
+  const tests = random.chance(20) ? [testDecoy(context, code)] : [];
   if (random.chance(30)) {
     // An edit that another file does explain must not take its neighbour along.
     const shared = both`${language === "python" ? "" : "var "}${name("shared")} = [1, ${["2", "3"]}, 4];`;
@@ -58,9 +58,9 @@ function built(context, kind, make) {
     builds.push(...times(random.pick([1, 1, 2, 3]), () => house(code)));
     if (code.length < 10 && random.chance(4)) builds.push(...times(53, () => plain(context, code)));
   }
-  const twins = builds.map(({ path }) => on(path, 1));
+  const twins = [...builds, ...tests].map(({ path }) => on(path, 1));
   return {
-    files: [...builds.flatMap(({ files }) => files), ...others],
+    files: [...builds.flatMap(({ files }) => files), ...others, ...tests],
     mutations: builds.slice(0, 5).map(({ path, probe }) => ({ kind, path, probe, shows, twins, renames })),
   };
 }
