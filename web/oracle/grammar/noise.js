@@ -110,7 +110,8 @@ export const NOISE = [
   function compressedAgain(context) {
     const file = `${context.name("packed")}.json.gz`;
     const text = literal(rows(context.name("row"), () => false));
-    return [...unpacker(context, file).files, { path: `${folder(context)}/${file}`, text, encode: gzip }];
+    const readers = context.random.chance(40) ? unpacker(context, file).files : [];
+    return [...readers, { path: `${folder(context)}/${file}`, text, encode: gzip }];
   },
 ];
 
