@@ -3,17 +3,22 @@
 /** @import { Mutation } from "./types.js" */
 import { on } from "./text.js";
 
+const CONTEXT = 3;
+
 /**
  * Says how the review hides a mutation that changes behaviour, or gives nothing if it is printed or truthfully named.
  * @param {Entry[]} review
  * @param {Mutation} mutation
+ * @param {string[]} [counted] The classes that the review leaves out and counts.
  * @returns {string | undefined}
  */
-export function howHidden(review, mutation) {
+export function howHidden(review, mutation, counted = []) {
   const [oldPath, path] = [on(mutation.path, 0), on(mutation.path, 1)];
   if (mutation.claim === "move" && givesMove(review, oldPath, path)) return undefined;
   const entry = review.find((entry) => entry.path === path);
-  if (!entry) return "never named";
+  if (mutation.claim === "bulk" && !entry?.changes.length && counted.includes("data")) return undefined;
+  if (!entry) return counted.length > 0 ? "set aside or never named" : "never named";
+  if (mutation.places?.some((line) => !givesPlace(entry, line))) return "a place is neither printed nor named";
   if (prints(entry, mutation) || claimHolds(entry, mutation) || twinPrints(review, entry, mutation)) return undefined;
   // A file that is printed as added shows all that it now holds, and so what it no longer does.
   if (entry.status.startsWith("added") && mutation.shows.every((text) => text.startsWith("-")) && isRemoved(review, oldPath)) return undefined;
@@ -23,11 +28,11 @@ export function howHidden(review, mutation) {
 }
 
 /**
- * A pretty view may change blanks, quotes and semicolons, and may break a line.
+ * A pretty view may change blanks, quotes and semicolons, may break a line, and may number a name.
  * @param {string} text
  */
 function squeezed(text) {
-  return text.replace(/[\s"';]/g, "");
+  return text.replace(/[\s"';]|′\d+/g, "");
 }
 
 /**
@@ -45,13 +50,27 @@ function prints({ changes }, { shows }) {
  * @param {Entry} entry
  * @param {Mutation} mutation
  */
-function claimHolds({ folds, remarks }, { claim }) {
+function claimHolds({ status, folds, remarks }, { claim, renames }) {
+  if (renames) return remarks.some((remark) => /renamed/i.test(remark) && new RegExp(`\\b${renames.join("\\b.*\\b")}\\b`).test(remark));
+  // A changed binary is shown by its hashes. A view of its contents must say what it leaves out.
+  if (claim === "binary") return status.includes("contents view") ? remarks.some((remark) => /trailing/.test(remark)) : status !== "";
   if (claim === "version") return folds.some(({ reason }) => reason === "version-only");
   return claim === "line-endings" && remarks.some((remark) => /line endings/i.test(remark) && /CRLF/.test(remark));
 }
 
 /**
- * The file must point at the twin that prints the edit. Where it points at nothing, the twin must point back.
+ * A fold may name the line of an edit or the first line of its hunk.
+ * @param {Entry} entry
+ * @param {number} line
+ */
+function givesPlace({ added, folds }, line) {
+  const isNear = (/** @type {number} */ named) => named <= line && named >= line - CONTEXT;
+  return added.includes(line) || folds.some(({ reason, lines }) => reason === "repeated" && lines?.some(isNear));
+}
+
+/**
+ * The file must point at the twin that prints the edit, or the twin must point back. A file with several edits points only at
+ * the first that shows one, but never at a file that prints nothing.
  * @param {Entry[]} review
  * @param {Entry} entry
  * @param {Mutation} mutation
@@ -61,7 +80,8 @@ function twinPrints(review, entry, mutation) {
   const pointsBack = (/** @type {Entry} */ twin) => twin.remarks.some((remark) => remark.split(/,? /).includes(entry.path));
   // A file with an inline map is folded as `map-only` when its other edits are shown elsewhere.
   const shared = entry.folds.filter(({ reason }) => reason === "same-change" || reason === "map-only");
-  return shared.some(({ see }) => twins.some((twin) => (see.length > 0 ? see.includes(twin.path) : pointsBack(twin))));
+  const isPrinted = (/** @type {string} */ path) => review.some((other) => other.path === path && other.changes.length > 0);
+  return shared.some(({ see }) => twins.some((twin) => see.includes(twin.path) || (pointsBack(twin) && see.every(isPrinted))));
 }
 
 /**
