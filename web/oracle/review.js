@@ -52,6 +52,7 @@ export function parseReview(text) {
       if (line.startsWith("+")) open?.added.push(number++);
     } else if (line.startsWith("# ")) {
       open?.remarks.push(line);
+      number += Number(/^# set aside: comments, \+(\d+) lines$/.exec(line)?.[1] ?? 0);
       const [, hunks] = /hunks? folded: ([\w-]+)/.exec(line) ?? [];
       if (hunks) open?.folds.push({ reason: hunks, see: cited(line), lines: namedLines(line) });
     } else if (/^\w/.test(line)) {

@@ -161,7 +161,7 @@ impl<'a> Draft<'a> {
             edits =
                 fold::fingerprints(&Input { section: &section, old_path, new_path, reading, locals }, &context.names);
             if self.candidate.set_aside.is_none() {
-                classes = context.classifier.of_edits(self.change, &section, reading);
+                classes = context.classifier.of_edits(self.change, &mut section, reading);
             }
             section.encoded = reading.map(|reading| EncodedLines::of(&section, reading)).unwrap_or_default();
         }

@@ -59,7 +59,7 @@ pub use self::{
     fold::{Fold, FoldReason},
     invisible::is_invisible,
     kind::Kind,
-    set_aside::SetAside,
+    set_aside::{CommentLines, SetAside},
     view::{Mark, Section, View, ViewKind},
 };
 

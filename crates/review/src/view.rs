@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use shipdiff_diff::{Edit, LineDiff, Lines, Whitespace};
 use utoipa::ToSchema;
 
-use crate::{EncodedLines, Fold, SetAside};
+use crate::{CommentLines, EncodedLines, Fold, SetAside};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -67,6 +67,7 @@ pub struct Section {
     /// Set if all of it is, as the sources of an inline map are.
     pub set_aside: Option<SetAside>,
     pub encoded: EncodedLines,
+    pub comments: CommentLines,
     /// Whether it is the file's own text, and not something that a source map claims.
     pub is_own_text: bool,
 }
@@ -121,7 +122,7 @@ impl Section {
 
     /// The fold of a hunk with these edits, if every one of them has one.
     pub fn fold_of(&self, edits: &[Edit]) -> Option<Fold> {
-        Fold::of_parts(edits.iter().map(|edit| self.mark(edit)?.fold.as_ref()))
+        Fold::of_marks(&edits.iter().map(|edit| self.mark(edit)).collect::<Option<Vec<_>>>()?)
     }
 
     /// The mark of an edit, which may come from a diff that ignored whitespace and so be unknown here.

@@ -4,8 +4,8 @@ use std::{fmt::Write as _, ops::Range};
 
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
-use shipdiff_diff::{HunkRange, Line, LineDiff, Marking, Moves, Op, Row};
-use shipdiff_review::{Section, View, ViewKind};
+use shipdiff_diff::{HunkRange, Line, LineDiff, Marking, Moves, Op, Row, Whitespace};
+use shipdiff_review::{Section, SetAside, View, ViewKind};
 
 use super::{
     Colour, Layout, Style,
@@ -162,7 +162,8 @@ impl Drawing<'_> {
         };
         let draw = |hunk| self.hunk(section, diff, hunk, &moves, marking);
         let drawn: Vec<_> = hunks.par_iter().with_min_len(64).map(draw).collect();
-        for (text, hunk) in drawn {
+        for (text, hunk, comments) in drawn {
+            (0..comments).for_each(|_| self.set_aside.add_hunk(SetAside::Comments));
             let offset = self.page.text.len();
             self.page.text += &text;
             let placed = |hunk: DrawnHunk| DrawnHunk { body: offset + hunk.body.start..offset + hunk.body.end, ..hunk };
@@ -180,6 +181,7 @@ impl Drawing<'_> {
         code.moves()
     }
 
+    /// Its text, what makes it known elsewhere, and how many runs of comments it leaves out.
     fn hunk(
         &self,
         section: &Section,
@@ -187,7 +189,7 @@ impl Drawing<'_> {
         hunk: &HunkRange,
         moves: &Moves,
         marking: Marking,
-    ) -> (String, Option<DrawnHunk>) {
+    ) -> (String, Option<DrawnHunk>, usize) {
         let mut page = Page::new(self.layout.style);
         let shown = shown_hunk(section, diff, hunk, 0..usize::MAX, moves, marking);
         page.line(Colour::Cyan, &shown.hunk.header());
@@ -198,7 +200,20 @@ impl Drawing<'_> {
             page.line(Colour::Dim, &format!("# {remark}"));
         }
         let start = page.text.len();
+        let (drops_comments, mut comments) = (
+            self.layout.depth == Depth::Code
+                && self.layout.options.whitespace == Whitespace::Compare
+                && shown.reinterprets.is_none(),
+            0,
+        );
         for (line, row) in shown.hunk.lines.iter().zip(diff.rows(hunk)) {
+            if let Some((index, run)) = comment_around(section, &row).filter(|_| drops_comments) {
+                if index == run.start {
+                    page.line(Colour::Dim, &format!("# set aside: comments, {}{} lines", row.op.as_char(), run.len()));
+                    comments += 1;
+                }
+                continue;
+            }
             let is_reinterpreted =
                 shown.reinterprets.is_some_and(|[first, last]| (first..=last).contains(&(row.new + 1)));
             page.code(line, if is_reinterpreted { Shortening::Nothing } else { shortening(section, &row) });
@@ -216,8 +231,19 @@ impl Drawing<'_> {
                 &page.text[start..],
             ),
         });
-        (page.text, drawn)
+        (page.text, drawn, comments)
     }
+}
+
+/// The index of a changed line, and the run of comments that it is in.
+fn comment_around<'a>(section: &'a Section, row: &Row) -> Option<(usize, &'a Range<usize>)> {
+    let (index, runs) = match row.op {
+        Op::Keep => return None,
+        Op::Remove => (row.old, &section.comments.old),
+        Op::Add => (row.new, &section.comments.new),
+    };
+    let run = runs.get(runs.partition_point(|run| run.end <= index))?;
+    run.contains(&index).then_some((index, run))
 }
 
 fn shortening(section: &Section, row: &Row) -> Shortening {

@@ -91,6 +91,12 @@ impl Fold {
         Self { reason: FoldReason::SameChange, of: Some(shown_in.to_owned()) }
     }
 
+    /// The fold of these edits. It points to where their code is shown, since the rest is not printed at every depth.
+    pub(crate) fn of_marks(marks: &[&Mark]) -> Option<Self> {
+        let with = |is_code: bool| marks.iter().filter(move |mark| mark.set_aside.is_none() == is_code);
+        Self::of_parts(with(true).chain(with(false)).map(|mark| mark.fold.as_ref()))
+    }
+
     /// The fold of a whole whose parts have these folds. One open part keeps it open.
     pub(crate) fn of_parts<'a>(parts: impl Iterator<Item = Option<&'a Self>>) -> Option<Self> {
         let parts: Vec<&Self> = parts.collect::<Option<_>>()?;

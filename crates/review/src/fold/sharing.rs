@@ -107,7 +107,7 @@ impl<'a> Shown<'a> {
         let mut marks: Vec<Mark> = Vec::new();
         let repeats = repeats::first_of_each(part);
         for (edit, found) in part.edits.iter().enumerate() {
-            let id = EditId { file, part: index, edit };
+            let (id, set_aside) = (EditId { file, part: index, edit }, part.class_of(edit));
             let places = if found.is_unique || found.reinterprets.is_some() { None } else { self.find_all(found, id) };
             let fold = places.as_ref().and_then(|places| match places.first() {
                 Some(first) => Some(Fold::same_change(&self.files[first.file].path)),
@@ -115,7 +115,7 @@ impl<'a> Shown<'a> {
             });
             if let Some(first) = repeats[edit].filter(|first| fold.is_none() && marks[*first].fold.is_none()) {
                 marks[first].repeats += 1;
-                marks.push(Mark { fold: Some(Fold::new(FoldReason::Repeated)), ..Mark::default() });
+                marks.push(Mark { fold: Some(Fold::new(FoldReason::Repeated)), set_aside, ..Mark::default() });
                 continue;
             }
             // Text that is wholly removed is listed, not printed, so it shows nothing.
@@ -123,9 +123,9 @@ impl<'a> Shown<'a> {
                 self.add(found, id);
             }
             leaned_on.extend(places.into_iter().flatten());
-            marks.push(Mark { fold, reinterprets: found.reinterprets.clone(), ..Mark::default() });
+            marks.push(Mark { fold, set_aside, reinterprets: found.reinterprets.clone(), ..Mark::default() });
         }
-        ExplainedPart { fold: Fold::of_parts(marks.iter().map(|mark| mark.fold.as_ref())), marks }
+        ExplainedPart { fold: Fold::of_marks(&marks.iter().collect::<Vec<_>>()), marks }
     }
 
     fn add(&mut self, edit: &'a EditFingerprints, id: EditId) {

@@ -86,14 +86,16 @@ impl<'a> Classifier<'a> {
         Some(self.facts.code_in(dialect, file, Detail::default()).ok()??.program.shape)
     }
 
-    /// The class of each edit of a file's own text, or none at all.
-    pub fn of_edits(&self, change: Change, section: &Section, reading: Option<&Reading>) -> Vec<Option<SetAside>> {
+    /// The class of each edit of a file's own text, which also learns where its comments are.
+    pub fn of_edits(&self, change: Change, section: &mut Section, reading: Option<&Reading>) -> Vec<Option<SetAside>> {
         let edits = section.edits_in_bytes();
         let mut classes = match reading {
             Some(reading) if reading.grammar == Grammar::Metadata => description_edits(reading, &edits),
             Some(reading) if reading.is_parsed() && reading.grammar != Grammar::Json => {
                 let runs_docstrings = reading.grammar == Grammar::Python && self.runs_docstrings();
-                inert::classes(section, reading, &edits, runs_docstrings)
+                let classes;
+                (classes, section.comments) = inert::classes(section, reading, &edits, runs_docstrings);
+                classes
             }
             _ => vec![None; edits.len()],
         };

@@ -7,12 +7,12 @@ use std::{ops::Range, sync::LazyLock};
 
 use foldhash::HashSet;
 use regex::bytes::Regex;
-use shipdiff_diff::{Edit, words::is_word_byte};
+use shipdiff_diff::{Edit, Lines, words::is_word_byte};
 
-use super::SetAside;
+use super::{CommentLines, SetAside};
 use crate::{
     Section,
-    program::tokens::{Class, Tokens},
+    program::tokens::{Class, Token, Tokens},
     reading::{Grammar, Reading},
 };
 
@@ -27,21 +27,23 @@ static PYTHON_DIRECTIVE: LazyLock<Regex> =
 static USES_DOCSTRINGS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)__doc__|getdoc|docopt|\bply\b").expect("the pattern is valid"));
 
+/// Fewer lines are as quickly read as counted.
+const MIN_COMMENT_LINES: usize = 3;
 /// Brackets a literal's text. No UTF-8 text has this byte.
 const LITERAL: u8 = 0xff;
 const STATEMENT: u8 = 0xfe;
 
-/// The class of each edit, which is given in bytes. `runs_docstrings` says that some file of the package does.
+/// The class of each edit, which is given in bytes, and the comments within the others. `runs_docstrings` says that some file of the package does.
 pub(super) fn classes(
     section: &Section,
     reading: &Reading,
     edits: &[Edit],
     runs_docstrings: bool,
-) -> Vec<Option<SetAside>> {
+) -> (Vec<Option<SetAside>>, CommentLines) {
     let is_python = matches!(reading.grammar, Grammar::Python | Grammar::PythonStub);
     let is_in_either = |pattern: &Regex| pattern.is_match(&section.old) || pattern.is_match(&section.new);
     if is_python && is_in_either(&PYTHON_DIRECTIVE) {
-        return vec![None; edits.len()];
+        return (vec![None; edits.len()], CommentLines::default());
     }
     let drops_docstrings = is_python && !runs_docstrings && !is_in_either(&USES_DOCSTRINGS);
     let drops_types = keeps_statements(section, reading, edits);
@@ -58,7 +60,13 @@ pub(super) fn classes(
         let class = if before.had_types || after.had_types { SetAside::Declarations } else { SetAside::Comments };
         (before.text == after.text).then_some(class)
     };
-    edits.iter().map(class).collect()
+    let classes: Vec<_> = edits.iter().map(class).collect();
+    let code = || edits.iter().zip(&classes).filter(|(_, class)| class.is_none()).map(|(edit, _)| edit);
+    let comments = CommentLines {
+        old: old.comment_lines(code().map(|edit| edit.old.clone())),
+        new: new.comment_lines(code().map(|edit| edit.new.clone())),
+    };
+    (classes, comments)
 }
 
 /// Where each comment that a tool obeys starts.
@@ -115,7 +123,8 @@ impl Reduced {
 impl Side<'_> {
     /// `None` if the lines mean something by where they are.
     fn reduce(&self, range: Range<usize>) -> Option<Reduced> {
-        let is_continued = self.is_python && self.text[..range.start].trim_ascii_end().ends_with(b"\\");
+        let is_continued =
+            self.is_python && [&b"\\\n"[..], b"\\\r\n"].iter().any(|end| self.text[..range.start].ends_with(end));
         if is_continued || (range.start == 0 && self.text.starts_with(b"#!") && !self.is_whole(&range)) {
             return None;
         }
@@ -134,8 +143,8 @@ impl Side<'_> {
             } else if let Some(token) = literal.filter(|_| literal_start <= at) {
                 let text = &self.text[at..range.end.min(token.end as usize)];
                 match token.class {
-                    Class::Comment if !self.directives.contains(&token.start) => reduced.widen(gap_of_comment(text)),
-                    Class::Docstring if self.drops_docstrings && self.ends_line(token.end as usize) => {}
+                    Class::Comment if self.is_remark(token) => reduced.widen(gap_of_comment(text)),
+                    Class::Docstring if self.is_remark(token) => {}
                     _ => {
                         self.push(&mut reduced, at, LITERAL);
                         reduced.text.extend(text);
@@ -154,6 +163,41 @@ impl Side<'_> {
             reduced.text.push(b'\n');
         }
         Some(reduced)
+    }
+
+    /// The runs of lines within `ranges` that hold whole comments or docstrings, and nothing else.
+    fn comment_lines(&self, ranges: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+        let (lines, mut runs) = (std::cell::LazyCell::new(|| Lines::new(self.text)), Vec::new());
+        let is_blank = |range: Range<usize>| self.text[range].iter().all(|byte| b" \t\r\n".contains(byte));
+        for range in ranges {
+            let mut found: Vec<Range<usize>> = Vec::new();
+            let inside =
+                self.tokens.literals_from(range.start).iter().take_while(|token| token.end as usize <= range.end);
+            for token in inside.filter(|token| token.start as usize >= range.start && self.is_remark(token)) {
+                let own = lines.index_at(token.start as usize)..lines.index_at(token.end as usize - 1) + 1;
+                let bytes = lines.bytes(own.clone());
+                let is_first =
+                    self.text[bytes.start..token.start as usize].iter().rev().all(|byte| b" \t".contains(byte));
+                if !is_first || !is_blank(token.end as usize..bytes.end) {
+                    continue;
+                }
+                match found.last_mut() {
+                    Some(run) if is_blank(lines.bytes(run.end..own.start)) => run.end = own.end,
+                    _ => found.push(own),
+                }
+            }
+            runs.extend(found.into_iter().filter(|run| run.len() >= MIN_COMMENT_LINES));
+        }
+        runs
+    }
+
+    /// Whether it is a comment or a docstring that nothing obeys.
+    fn is_remark(&self, token: &Token) -> bool {
+        match token.class {
+            Class::Comment => !self.directives.contains(&token.start),
+            Class::Docstring => self.drops_docstrings && self.ends_line(token.end as usize),
+            _ => false,
+        }
     }
 
     fn is_whole(&self, range: &Range<usize>) -> bool {

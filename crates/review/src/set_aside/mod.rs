@@ -7,9 +7,18 @@ mod data;
 mod files;
 mod inert;
 
+use std::ops::Range;
+
 pub(crate) use files::{Classifier, of_member_edits};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+/// Runs of lines within edits of code, by index from zero and in order, that are whole comments or docstrings.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CommentLines {
+    pub old: Vec<Range<usize>>,
+    pub new: Vec<Range<usize>>,
+}
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
