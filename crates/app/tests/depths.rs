@@ -40,6 +40,18 @@ fn code_depth_prints_only_code_and_counts_the_rest() {
 }
 
 #[test]
+fn code_depth_counts_the_whole_comments_within_added_code() {
+    let app = App::new();
+    let code = "/**\n * wording\n */\nrun(); /* open\n * kept\n * too\n */\nlast();\n";
+    app.registry.publish("demo", "1.0.0", &[]);
+    app.registry.publish("demo", "2.0.0", &[("a.js", code)]);
+    let text = app.run("diff demo@1.0.0 2.0.0 --depth code").ok();
+    assert_in_order(&text, &["# set aside: comments, +3 lines\n+run(); /* open\n+ * kept\n+ * too\n+ */\n+last();"]);
+    assert!(!text.contains("wording"), "{text}");
+    assert!(app.run("diff demo@1.0.0 2.0.0").ok().contains("+ * wording"));
+}
+
+#[test]
 fn full_depth_and_the_json_put_code_first() {
     let app = with_two_releases();
     let text = app.run("diff demo@1.0.0 2.0.0 --depth full").ok();
