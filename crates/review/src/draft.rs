@@ -10,7 +10,7 @@ use crate::{
     fold::{self, Candidate, Explanation, Input, Part},
     pretty,
     program::{Detail, Dialect, references::Use},
-    reading::Reading,
+    reading::{Reading, could_run},
     source_map::{Built, Link, MapSection},
     views::{Context, OwnText, Views},
 };
@@ -106,7 +106,7 @@ impl<'a> Draft<'a> {
             views.own.reading.as_ref().is_some_and(Reading::is_parsed) && edge.is_none_or(|it| it.how != Use::Reads);
         let must_stay_open = fold::must_stay_open(&file)
             || redirect.is_some()
-            || fold::place_matters(change, context.names.old)
+            || fold::place_matters(change, context.names.old, context.names.new)
             || (views.line_endings.is_some() && !parses);
         let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
         let size = change.contents().1.len();
@@ -149,6 +149,8 @@ impl<'a> Draft<'a> {
             section.encoded = reading.map(|reading| EncodedLines::of(&section, reading)).unwrap_or_default();
         }
         section.is_own_text = true;
+        section.is_unparsed_code =
+            has_edits && reading.is_none() && could_run(self.change.file(), context.graph.edge_to(self.change.path()));
         self.candidate.parts.push(Part { section, edits, locals });
     }
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 use shipdiff_archive::{File, Mode};
-use shipdiff_diff::Change;
+use shipdiff_diff::{Change, extension};
 
 use crate::{
     Kind, Section,
-    facts::{Edge, Facts},
+    facts::{Edge, Facts, is_json},
     program::{
         Detail, Dialect,
         references::Loader,
@@ -17,6 +17,9 @@ use crate::{
     record::dist_info_file,
     syntax::{self, Language, Regions},
 };
+
+/// Tables and maps, which nothing runs unless code names them.
+const DATA_EXTENSIONS: [&str; 5] = ["csv", "tsv", "jsonl", "ndjson", "map"];
 
 /// The language that a text is understood in. An edit is only ever explained by one with the same grammar, unless it is
 /// in prose.
@@ -53,7 +56,9 @@ impl Reading {
         }
         if let Some(dialect) = Dialect::of(file) {
             let is_read = edge.is_some_and(|edge| edge.sees_past_tokens(Some(dialect.loader())));
-            return if is_read { None } else { Self::parsed(change, dialect, raw, facts) };
+            let reading = if is_read { None } else { Self::parsed(change, dialect, raw, facts) }?;
+            let is_named_for_node = !dialect.is_python() && edge.is_some_and(|edge| edge.names_typescript);
+            return if is_named_for_node { reading.as_node_loads(change, kind, facts) } else { Some(reading) };
         }
         let language = Language::of(&file.path);
         if language == Language::Json {
@@ -108,10 +113,47 @@ impl Reading {
         Some(Self { grammar, old: tokens(change.old(), &raw.old)?, new: tokens(change.new(), &raw.new)? })
     }
 
+    /// `require("./a.ts")` may run the file as JavaScript, where `f<"a">(b)` is two comparisons and holds no type.
+    fn as_node_loads(self, change: Change, kind: Kind, facts: &Facts) -> Option<Self> {
+        let mut is_script = false;
+        for (file, tokens) in [(change.old(), &self.old), (change.new(), &self.new)] {
+            let Some(file) = file.filter(|_| !tokens.types.is_empty()) else { continue };
+            let code = match facts.code_for(file, Loader::Node) {
+                Err(failure) if failure.is_syntax() => continue,
+                code => code.ok()?,
+            };
+            // The parser falls back on TypeScript, so a reading with types is not a second one.
+            let second = code.program.tokens.as_ref().filter(|_| code.text == file.contents)?;
+            if second.types.is_empty() {
+                // A reprint would bring the types back.
+                let whole = 0..file.contents.len();
+                if kind == Kind::Minified || !second.within(whole.clone()).eq(tokens.within(whole)) {
+                    return None;
+                }
+                is_script = true;
+            }
+        }
+        if !is_script {
+            return Some(self);
+        }
+        let untyped = |tokens: &Tokens| Arc::new(Tokens { types: Vec::new(), ..tokens.clone() });
+        Some(Self { grammar: Grammar::Script, old: untyped(&self.old), new: untyped(&self.new) })
+    }
+
     /// Whether a parser found its tokens.
     pub fn is_parsed(&self) -> bool {
         !matches!(self.grammar, Grammar::Style | Grammar::Prose(_))
     }
+}
+
+/// Whether a file that has no [`Reading`] could be code in some language. Only plain data is known not to be.
+pub(crate) fn could_run(file: &File, edge: Option<Edge>) -> bool {
+    if file.contents.starts_with(b"#!") || edge.is_some_and(|edge| edge.is_run_by(Loader::Shell)) {
+        return true;
+    }
+    let is_unused_table = edge.is_none() && DATA_EXTENSIONS.contains(&extension(&file.path));
+    let may_be_json = matches!(Language::of(&file.path), Language::Json | Language::Prose | Language::Unknown);
+    !(is_unused_table || (may_be_json && is_json(&file.contents)))
 }
 
 /// `#!/bin/sh` at the top of `a.js` makes a command of what JavaScript takes for a comment.

@@ -69,6 +69,10 @@ pub struct Section {
     pub encoded: EncodedLines,
     /// Whether it is the file's own text, and not something that a source map claims.
     pub is_own_text: bool,
+    /// Whether it could run, and no parser says how it is read. An edit may then uncover any text of its line, so a
+    /// report must give the new line whole.
+    #[serde(default)]
+    pub is_unparsed_code: bool,
 }
 
 /// What is known about one edit.

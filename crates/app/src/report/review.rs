@@ -196,6 +196,7 @@ fn shortening(section: &Section, row: &Row) -> Shortening {
     let is_data = match row.op {
         Op::Keep => true,
         Op::Remove => section.encoded.old.binary_search(&row.old).is_ok(),
+        Op::Add if section.is_unparsed_code => return Shortening::Nothing,
         Op::Add => section.encoded.new.binary_search(&row.new).is_ok(),
     };
     if is_data { Shortening::Literals } else { Shortening::UnchangedText }

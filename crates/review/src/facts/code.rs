@@ -78,18 +78,19 @@ impl Facts<'_> {
                 parsed => parsed.map(Some),
             };
         }
-        let is_data = starts_as_json(contents) || (Language::of(&file.path) == Language::Json && is_json(contents));
+        let is_object = starts_as_json(contents);
+        let is_data = !is_object && Language::of(&file.path) == Language::Json && is_json(contents);
         if is_data || (is_binary && !may_hide_a_script(contents)) {
             return Ok(None);
         }
         // Anything else can be loaded as code too. If it does not parse, it is not code.
-        if is_binary || MAY_BE_SCRIPT.is_match(contents) {
+        if !is_object && (is_binary || MAY_BE_SCRIPT.is_match(contents)) {
             match self.parse_as(Dialect::JavaScript, contents, detail) {
                 Err(failure) if failure.is_syntax() => {}
                 parsed => return parsed.map(Some),
             }
         }
-        if !is_binary && MAY_BE_PYTHON.is_match(contents) && !python::starts_as_prose(contents) {
+        if !is_binary && may_be_python(contents) {
             match self.parse_as(Dialect::Python, contents, detail) {
                 Err(failure) if failure.is_syntax() => {}
                 parsed => return parsed.map(Some),
@@ -115,11 +116,17 @@ pub(crate) fn may_hide_a_script(contents: &[u8]) -> bool {
     contents.iter().take_while(|byte| !is_stray(byte)).any(|byte| b"/'\"`#<>".contains(byte))
 }
 
-pub(super) fn is_json(text: &[u8]) -> bool {
-    serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok()
+/// Whether a text without a module's name is worth parsing as Python, in which `{"a":1}` can start a statement.
+pub(super) fn may_be_python(text: &[u8]) -> bool {
+    MAY_BE_PYTHON.is_match(text) && !python::starts_as_prose(text) && !is_json(text)
 }
 
-/// Whether the text starts with `{"key":`, as every source map does and no statement can.
+/// Whether the text is nothing but JSON: one value, or a run of them as in JSON Lines.
+pub(crate) fn is_json(text: &[u8]) -> bool {
+    serde_json::Deserializer::from_slice(text).into_iter::<serde::de::IgnoredAny>().all(|value| value.is_ok())
+}
+
+/// Whether the text starts with `{"key":`, as every source map does and no statement of JavaScript can.
 pub(super) fn starts_as_json(text: &[u8]) -> bool {
     let Some(members) = text.trim_ascii_start().strip_prefix(b"{") else { return false };
     let mut parts = members.trim_ascii_start().splitn(3, |byte| *byte == b'"');

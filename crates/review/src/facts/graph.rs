@@ -21,9 +21,11 @@ use shipdiff_diff::{Change, extension};
 
 use super::{
     Code, Facts,
+    added::AddedModules,
     code::starts_as_json,
     redirects::{Redirect, Redirects},
     resolve,
+    shell::{self, ShellScripts},
     targets::{Targets, file_name},
 };
 use crate::{
@@ -31,7 +33,7 @@ use crate::{
     manifest::parse_json,
     program::{
         Detail, Dialect,
-        references::{Loader, OWN_PATH, Reference, Use, command_words},
+        references::{Loader, OWN_PATH, Reference, UNKNOWN_START, Use, command_words},
     },
 };
 
@@ -41,6 +43,9 @@ static MAY_REACH_FILES: LazyLock<Regex> = LazyLock::new(|| {
         r"readFile|readTextFile|createReadStream|openSync|__filename|import\.meta|createRequire|child_process",
         r#"(require|import)\s*\(\s*([^'"\s)]|'[^'\\\n]*(\\|'\s*[^\s)])|"[^"\\\n]*(\\|"\s*[^\s)]))"#,
         r"\bopen(_text|_binary)?\s*\(|read_text|read_b|get_data|resource_string|__file__|run_path|SourceFileLoader|spec_from_file|subprocess",
+        r"system\s*\(|popen|os\.(system|exec|spawn|startfile)|posix_spawn|pty\.spawn|pexpect|execfile|load_source",
+        r"from\s+os\s+import[\s(]+([\w\s]+,\s*)*(system|exec|spawn)|execa|shelljs|cross-spawn|Bun\.spawn|Deno\.Command",
+        r#"require\s*\(\s*['"][^'"\n]*\.[cm]?tsx?['"]"#,
     ];
     Regex::new(&format!("(?-u){}", means.join("|"))).expect("the pattern is valid")
 });
@@ -60,6 +65,8 @@ pub(crate) struct Edge<'a> {
     pub by: &'a str,
     /// For each loader, whether it runs the file.
     loaders: [bool; Loader::ALL.len()],
+    /// Whether Node is given the file's name with its TypeScript extension, and so may take it for JavaScript.
+    pub names_typescript: bool,
 }
 
 impl Edge<'_> {
@@ -99,8 +106,10 @@ impl<'a> Graph<'a> {
         }
         let targets = Targets::new(changes);
         let names = targets.names_in_question();
-        let read = |file: &'a File| Source::read(file, &targets, names.as_ref(), facts);
-        let sources: Vec<_> = subject.new.files().par_iter().with_max_len(16).filter_map(read).collect();
+        let added = AddedModules::new(subject.new, changes);
+        let read = |file: &'a File| Source::read(file, &targets, names.as_ref(), &added, facts);
+        let mut sources: Vec<_> = subject.new.files().par_iter().with_max_len(16).filter_map(read).collect();
+        add_shell_scripts(&mut sources, subject.new, &targets);
         let (mut redirects, mut seen) = (Redirects::new(subject, changes, &targets), HashSet::default());
         for source in &sources {
             graph.add_edges(source, &targets, subject.new, &mut seen);
@@ -116,7 +125,7 @@ impl<'a> Graph<'a> {
         self.edges.get(path).copied()
     }
 
-    /// How moving a file to `path` changes what is loaded.
+    /// How moving a file to `path`, or adding one there, changes what is loaded.
     pub fn redirect_by(&self, path: &str) -> Option<&Redirect<'a>> {
         self.redirects.get(path)
     }
@@ -135,7 +144,16 @@ impl<'a> Graph<'a> {
                 Use::Runs(loader) => Some(*loader),
                 Use::Mentions | Use::Reads => None,
             };
-            let edge = Edge { how: *how, by, loaders: Loader::ALL.map(|loader| run_by == Some(loader)) };
+            let names_typescript =
+                run_by == Some(Loader::Node) && matches!(extension(name), "ts" | "tsx" | "cts" | "mts");
+            let loaders = Loader::ALL.map(|loader| run_by == Some(loader));
+            let edge = Edge { how: *how, by, loaders, names_typescript };
+            if let Some(ending) = name.strip_prefix(UNKNOWN_START) {
+                if seen.insert((name.to_lowercase(), run_by.map_or(*how, Use::Runs))) {
+                    targets.ending_in(ending).into_iter().for_each(|path| self.add(path, edge));
+                }
+                continue;
+            }
             if *how == Use::Imports {
                 if let Some(file) = resolve::import(package, by, loader, name) {
                     targets.get(&file.path).into_iter().for_each(|change| self.add(change.path(), edge));
@@ -154,13 +172,20 @@ impl<'a> Graph<'a> {
     fn add(&mut self, path: &'a str, edge: Edge<'a>) {
         let known = self.edges.entry(path).or_insert(edge);
         let loaders = Loader::ALL.map(|loader| known.is_run_by(loader) || edge.is_run_by(loader));
-        *known = Edge { loaders, ..if edge.how > known.how { edge } else { *known } };
+        let names_typescript = known.names_typescript || edge.names_typescript;
+        *known = Edge { loaders, names_typescript, ..if edge.how > known.how { edge } else { *known } };
     }
 }
 
 impl<'a> Source<'a> {
     /// `None` if the file can reach none of the targets.
-    fn read(file: &'a File, targets: &Targets, names: Option<&AhoCorasick>, facts: &Facts) -> Option<Self> {
+    fn read(
+        file: &'a File,
+        targets: &Targets,
+        names: Option<&AhoCorasick>,
+        added: &AddedModules,
+        facts: &Facts,
+    ) -> Option<Self> {
         let (name, contents) = (file_name(&file.path), &file.contents[..]);
         let unparsed = |words: Vec<Reference>| Some(Self { file, code: None, words });
         let text = || String::from_utf8_lossy(contents);
@@ -175,10 +200,15 @@ impl<'a> Source<'a> {
         if Dialect::of(file).is_none() && (is_shell || contents.starts_with(b"#!")) {
             return unparsed(words_that_name_files(&text(), targets));
         }
-        let may_reach = || names.is_none_or(|names| names.is_match(contents)) || MAY_REACH_FILES.is_match(contents);
+        let may_reach = || {
+            names.is_none_or(|names| names.is_match(contents))
+                || MAY_REACH_FILES.is_match(contents)
+                || added.may_be_imported_by(file)
+        };
+        let is_data = || matches!(extension(name), "json" | "map") && starts_as_json(contents);
         let parsed = match targets.get(&file.path) {
             Some(_) => facts.changed_code(file, false),
-            None if starts_as_json(contents) || !may_reach() => return None,
+            None if is_data() || !may_reach() => return None,
             None => facts.code(file, Detail::default()),
         };
         match parsed {
@@ -193,6 +223,22 @@ impl<'a> Source<'a> {
 
     fn references(&self) -> impl Iterator<Item = &Reference> {
         self.code.iter().flat_map(|code| &code.program.references).chain(&self.words)
+    }
+}
+
+/// Adds the files that a shell is given, whatever they are called, and those that they give to one in turn.
+fn add_shell_scripts<'a>(sources: &mut Vec<Source<'a>>, package: &'a Snapshot, targets: &Targets) {
+    let (mut scripts, mut next) = (ShellScripts::new(package), 0);
+    while let Some(source) = sources.get(next) {
+        let in_code = source.code.iter().flat_map(|code| &code.program.references);
+        let in_code = in_code.filter(|reference| reference.how == Use::Runs(Loader::Shell));
+        let in_words = source.words.iter().filter(|word| shell::is_script(&word.name, word.how));
+        let files: Vec<_> = in_code.chain(in_words).flat_map(|reference| scripts.take(&reference.name)).collect();
+        for file in files {
+            let words = words_that_name_files(&String::from_utf8_lossy(&file.contents), targets);
+            sources.push(Source { file, code: None, words });
+        }
+        next += 1;
     }
 }
 
@@ -215,6 +261,6 @@ fn manifest_references(json: &Value, targets: &Targets) -> Vec<Reference> {
 }
 
 fn words_that_name_files(text: &str, targets: &Targets) -> Vec<Reference> {
-    let names = command_words(text).filter(|(word, _)| targets.key(word).is_some());
+    let names = command_words(text).filter(|(word, how)| shell::is_script(word, *how) || targets.key(word).is_some());
     names.map(|(name, how)| Reference { name: name.to_owned(), how }).collect()
 }

@@ -3,19 +3,20 @@
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use shipdiff_archive::File;
-use shipdiff_diff::is_binary;
+use shipdiff_archive::{File, Mode};
+use shipdiff_diff::{extension, is_binary};
 
 use super::{
     Code, Facts,
-    code::{is_json, may_hide_a_script},
+    code::{is_json, may_be_python, may_hide_a_script},
+    not_script::cannot_be_script,
 };
 use crate::{
     program::{Detail, Dialect, references::Loader},
     script::Failure,
 };
 
-/// What a style sheet or an image that a bundler imports does not hold, and a script that does anything must.
+/// Signs of code in a file that Node would refuse and a bundler may not, such as a component with a script in it.
 static REACHES_OUT: LazyLock<Regex> = LazyLock::new(|| {
     let names = "require|eval|Function|fetch|process|globalThis|constructor|module|exports|arguments";
     Regex::new(&format!(r"(?-u)\b({names})\s*[(.\[=]|\bimport\s*\(|\\u")).expect("the pattern is valid")
@@ -30,15 +31,30 @@ impl Facts<'_> {
             // That is reported already.
             Err(_) => return false,
         };
-        if examined_as == Some(loader) || contents.is_empty() {
+        if examined_as == Some(loader) || contents.is_empty() || file.mode == Mode::Link {
             return false;
         }
         match (loader, is_binary(&file.path, contents)) {
             (Loader::Node, true) => may_hide_a_script(contents),
-            (Loader::Node, false) => !is_json(contents) && REACHES_OUT.is_match(contents),
+            (Loader::Node, false) => {
+                let is_refused = || extension(&file.path) == "json" || cannot_be_script(contents);
+                !is_json(contents) && (!is_refused() || REACHES_OUT.is_match(contents))
+            }
             (Loader::Python, is_binary) => !is_binary && !is_json(contents),
             (Loader::Shell, _) => false,
         }
+    }
+
+    /// The file as Python, if it has no script's name, was taken for JavaScript, and parses as both.
+    pub fn also_as_python(&self, file: &File) -> Option<Result<Code, Failure>> {
+        if Dialect::of(file).is_some() {
+            return None;
+        }
+        let code = self.changed_code(file, false).ok()??;
+        if code.dialect.is_python() || !may_be_python(&file.contents) {
+            return None;
+        }
+        Some(self.code_for(file, Loader::Python)).filter(|parsed| !parsed.as_ref().is_err_and(Failure::is_syntax))
     }
 
     pub fn code_for(&self, file: &File, loader: Loader) -> Result<Code, Failure> {

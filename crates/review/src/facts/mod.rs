@@ -1,12 +1,15 @@
 //! What is known of a file's contents. Each fact is worked out when it is first asked for, and is keyed by content, so
 //! a file is parsed once however many views, folds, rules and copies of it there are.
 
+mod added;
 mod code;
 mod graph;
 mod loaded;
 mod maps;
+mod not_script;
 mod redirects;
 pub(crate) mod resolve;
+mod shell;
 mod table;
 mod targets;
 
@@ -17,7 +20,7 @@ use shipdiff_archive::{File, Snapshot};
 
 use self::table::{Content, FileId, Table};
 pub(crate) use self::{
-    code::{Code, may_hide_a_script},
+    code::{Code, is_json, may_hide_a_script},
     graph::{Edge, Graph},
     maps::{MapFile, ParsedMap},
     redirects::Redirect,

@@ -108,18 +108,27 @@ impl<'a> Context<'a> {
         let own_graph = OnceCell::new();
         for &change in changes {
             let Some(file) = change.new() else { continue };
+            let as_python = facts.also_as_python(file);
+            let loaders = if as_python.is_some() { &[Loader::Node][..] } else { loaders };
+            if let Some(parsed) = as_python {
+                self.add_code(change, parsed);
+            }
             for &loader in loaders {
                 let is_run = |graph: &Graph| graph.edge_to(&file.path).is_some_and(|edge| edge.is_run_by(loader));
                 if graph.is_some_and(|graph| !is_run(graph)) || !facts.is_unexamined_for(file, loader) {
                     continue;
                 }
                 if graph.is_some() || is_run(own_graph.get_or_init(|| Graph::new(subject, changes, facts))) {
-                    match facts.code_for(file, loader) {
-                        Ok(new) => self.code.push(ChangedCode { change, new }),
-                        Err(failure) => self.unparsed.push((&file.path, failure)),
-                    }
+                    self.add_code(change, facts.code_for(file, loader));
                 }
             }
+        }
+    }
+
+    fn add_code(&mut self, change: Change<'a>, parsed: Result<Code, Failure>) {
+        match parsed {
+            Ok(new) => self.code.push(ChangedCode { change, new }),
+            Err(failure) => self.unparsed.push((change.path(), failure)),
         }
     }
 

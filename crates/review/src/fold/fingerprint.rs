@@ -16,7 +16,7 @@ use super::{
     names::Renaming,
     references,
     reinterpretation::reinterpreted_lines,
-    versions,
+    versions::{self, JsonStamps},
     words::{Blanks, Side, Word},
 };
 use crate::{
@@ -104,7 +104,7 @@ pub(crate) fn fingerprints(input: &Input, names: &Names) -> Vec<EditFingerprints
     };
     let old = side(input.old_path, &section.old, &reading.old, 0);
     let new = side(input.new_path, &section.new, &reading.new, 1);
-    let sides = Sides { old, new, names, held_new_version: Default::default() };
+    let sides = Sides { old, new, names, held_new_version: Default::default(), json_stamps: Default::default() };
     let mut found = match edits.iter().any(|edit| edit.old.len().max(edit.new.len()) > MAX_EDIT_BYTES) {
         true => of_whole_change(input),
         false => edits.par_iter().with_min_len(32).map(|edit| sides.of_edit(edit)).collect(),
@@ -141,6 +141,8 @@ struct Sides<'a> {
     names: &'a Names<'a>,
     /// Whether the old text has the new version in it.
     held_new_version: OnceLock<bool>,
+    /// Those of the old side, and those of the new.
+    json_stamps: [JsonStamps; 2],
 }
 
 impl Sides<'_> {
@@ -167,9 +169,10 @@ impl Sides<'_> {
         };
         let new = [&before[..], &added, &after].concat();
         let is_prose = self.is_prose(&removed, &added, &before);
+        let visible: Vec<_> = (0..new.len()).filter(|index| !new[*index].is_blank()).collect();
         let fingerprint = |stretch: Edit| {
             let place = stretch.new.start + before.len()..stretch.new.end + before.len();
-            self.fingerprint(&removed[stretch.old], &new, place, is_prose)
+            self.fingerprint(&removed[stretch.old], &new, &visible, place, is_prose)
         };
         EditFingerprints {
             fingerprints: stretches.into_iter().map(fingerprint).collect(),
@@ -214,13 +217,14 @@ impl Sides<'_> {
     fn renaming(&self, old: &Word, new: &Word) -> Option<FoldReason> {
         match self.names.renaming(old.text, new.text)? {
             Renaming::Version => {
-                let is_stamp = |side, word| versions::is_stamp(side, word, self.names);
+                let is_stamp =
+                    |side, word, index: usize| versions::is_stamp(side, word, self.names, &self.json_stamps[index]);
                 // Code that was already waiting for this version does not merely state it.
                 let is_awaited = || {
                     versions::is_in_code(&self.new, new)
                         && *self.held_new_version.get_or_init(|| self.names.is_new_version_in(self.old.text))
                 };
-                (is_stamp(&self.old, old) && is_stamp(&self.new, new) && !is_awaited())
+                (is_stamp(&self.old, old, 0) && is_stamp(&self.new, new, 1) && !is_awaited())
                     .then_some(FoldReason::VersionOnly)
             }
             renaming => references::follows_a_file((&self.old, old), (&self.new, new), renaming, self.names)
@@ -248,10 +252,18 @@ impl Sides<'_> {
                 && removed.iter().chain(added).all(is_text))
     }
 
-    fn fingerprint(&self, removed: &[Word], new: &[Word], added: Range<usize>, is_prose: bool) -> Fingerprint {
-        let is_context = |word: &&Word| !word.is_blank();
-        let before: Vec<_> = new[..added.start].iter().rev().filter(is_context).take(CONTEXT_WORDS).copied().collect();
-        let after: Vec<_> = new[added.end..].iter().filter(is_context).take(CONTEXT_WORDS).copied().collect();
+    /// `visible` has the index of each word of `new` that is no blank.
+    fn fingerprint(
+        &self,
+        removed: &[Word],
+        new: &[Word],
+        visible: &[usize],
+        added: Range<usize>,
+        is_prose: bool,
+    ) -> Fingerprint {
+        let [start, end] = [added.start, added.end].map(|edge| visible.partition_point(|index| *index < edge));
+        let before: Vec<_> = visible[..start].iter().rev().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
+        let after: Vec<_> = visible[end..].iter().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
         let (mut key, mut classes, mut locals) = (Vec::with_capacity(96), Vec::new(), Vec::new());
         for (words, is_new) in [(&before[..], true), (removed, false), (&new[added], true), (&after, true)] {
             let side = if is_new { &self.new } else { &self.old };

@@ -29,7 +29,7 @@ pub(super) enum Renaming {
 pub(crate) struct Names<'a> {
     pub(super) package: &'a str,
     pub old: &'a Snapshot,
-    pub(super) new: &'a Snapshot,
+    pub new: &'a Snapshot,
     /// Whether a path holds either version, so that code could pick a file by it.
     pub(super) version_names_a_file: bool,
     new_version: &'a str,

@@ -9,6 +9,8 @@ use crate::syntax::is_document_name;
 
 /// Stands in a name for the path of the file that holds it, as `__filename` does.
 pub(crate) const OWN_PATH: &str = "\0";
+/// Stands at the start of a name for the part of it that is not constant.
+pub(crate) const UNKNOWN_START: &str = "\u{1}";
 /// No file system has longer names, and only the end of a path is compared.
 pub(crate) const MAX_NAME_BYTES: usize = 1024;
 /// How many operands or calls deep a name is put together.
@@ -75,13 +77,20 @@ pub(crate) struct References<'a> {
 
 impl<'a> References<'a> {
     pub fn add(&mut self, name: &str, how: Use) {
-        if !name.is_empty() && name.len() <= MAX_NAME_BYTES {
+        let known = name.trim_start_matches(UNKNOWN_START);
+        if known.is_empty() || known.len() > MAX_NAME_BYTES {
+            return;
+        }
+        self.found.insert(Reference { name: known.to_owned(), how });
+        // The end of a file's own name counts too, unless it is a mere extension, which too many files share.
+        if known.len() < name.len() && how != Use::Mentions && !known.starts_with('.') && !known.contains('/') {
             self.found.insert(Reference { name: name.to_owned(), how });
         }
     }
 
     /// Notes the words of a string that look like a file's name. It may be a command line.
     pub fn mention(&mut self, text: &str) {
+        let text = text.trim_start_matches(UNKNOWN_START);
         if memchr::memchr3(b'.', b'/', b' ', text.as_bytes()).is_none() && !looks_like_file(text) {
             return;
         }
@@ -121,7 +130,10 @@ impl<'a> References<'a> {
 
 /// The constant end of `left + right`, from the constant ends of each.
 pub(crate) fn concatenate(left: Option<String>, right: &str) -> String {
-    left.filter(|left| left.len() <= MAX_NAME_BYTES).unwrap_or_default() + right
+    if right.starts_with(UNKNOWN_START) {
+        return right.to_owned();
+    }
+    left.filter(|left| left.len() <= MAX_NAME_BYTES).unwrap_or_else(|| UNKNOWN_START.to_owned()) + right
 }
 
 /// Whether it has an extension, is a path from the root or the current folder, or is a name such as `NOTICE`.

@@ -83,15 +83,20 @@ fn parse_python_2(source: &str, mut recovered: Parsed<ModModule>) -> Option<Resu
 fn analyse(source: &str, parsed: Parsed<ModModule>) -> Result<Program, Failure> {
     let walk = |max_depth: usize| {
         let behaviour = examine::examine(source, &parsed, max_depth)?;
-        let (tokens, references) = outline::outline(source, parsed.syntax(), parsed.tokens());
-        Some(Program { behaviour, tokens: Some(Arc::new(tokens)), references, ..Program::default() })
+        let outlined = outline::outline(source, parsed.syntax(), parsed.tokens());
+        Some(outlined.map(|(tokens, references)| Program {
+            behaviour,
+            tokens: Some(Arc::new(tokens)),
+            references,
+            ..Program::default()
+        }))
     };
     if let Some(program) = walk(USUAL_DEPTH) {
-        return Ok(program);
+        return program;
     }
     let program = stacker::grow(MAX_DEPTH * WALK_BYTES_PER_LEVEL, || walk(MAX_DEPTH));
     discard(parsed);
-    program.ok_or_else(|| Failure::Died("it is nested too deeply to be examined".into()))
+    program.unwrap_or_else(|| Err(Failure::Died("it is nested too deeply to be examined".into())))
 }
 
 /// The parser grows its own stack as it needs, but dropping a tree of unknown depth recurses too.

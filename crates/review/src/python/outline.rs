@@ -9,10 +9,16 @@ use ruff_python_ast::{
 use ruff_text_size::{Ranged, TextSize};
 
 use super::examine::last_name;
-use crate::program::{
-    references::{Loader, MAX_NAME_BYTES, MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate},
-    tokens::{Class, Role, Token, Tokens},
+use crate::{
+    program::{
+        references::{Loader, MAX_NAME_BYTES, MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate},
+        tokens::{Class, Role, Token, Tokens},
+    },
+    script::Failure,
 };
+
+/// `from a.b import c, d` repeats `a.b` for each name. All such copies may take this much, beyond four times the source.
+const MAX_COPIED_BYTES: usize = 256 << 10;
 
 /// They take the file as an argument, or as the object that they are called on.
 const READERS: [&str; 8] =
@@ -34,10 +40,17 @@ const PATH_FUNCTIONS: [&str; 11] = [
 ];
 
 /// The tree must have been found shallow enough to walk.
-pub(super) fn outline(source: &str, module: &ModModule, tokens: &token::Tokens) -> (Tokens, Vec<Reference>) {
-    let mut outliner = Outliner::default();
+pub(super) fn outline(
+    source: &str,
+    module: &ModModule,
+    tokens: &token::Tokens,
+) -> Result<(Tokens, Vec<Reference>), Failure> {
+    let mut outliner = Outliner { max_copied_bytes: 4 * source.len() + MAX_COPIED_BYTES, ..Outliner::default() };
     outliner.visit_body(&module.body);
-    (outliner.tokens(source, tokens), outliner.references.finish())
+    if outliner.copied_bytes > outliner.max_copied_bytes {
+        return Err(Failure::Died("its imports have too many long names to be listed".into()));
+    }
+    Ok((outliner.tokens(source, tokens), outliner.references.finish()))
 }
 
 #[derive(Default)]
@@ -45,6 +58,8 @@ struct Outliner<'a> {
     references: References<'a>,
     /// By where it starts, each string that is more than an operand.
     strings: HashMap<TextSize, (Class, Role)>,
+    copied_bytes: usize,
+    max_copied_bytes: usize,
 }
 
 impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
@@ -57,7 +72,9 @@ impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
                 let module = ".".repeat(import.level as usize) + import.module.as_deref().unwrap_or_default();
                 let dot = if import.module.is_some() { "." } else { "" };
                 self.references.add(&module, Use::Imports);
-                for alias in import.names.iter().filter(|_| module.len() <= MAX_NAME_BYTES) {
+                self.copied_bytes = self.copied_bytes.saturating_add(module.len().saturating_mul(import.names.len()));
+                let has_room = module.len() <= MAX_NAME_BYTES && self.copied_bytes <= self.max_copied_bytes;
+                for alias in import.names.iter().filter(|_| has_room) {
                     if let Some(bound) = alias.asname.as_ref().filter(|_| READERS.contains(&alias.name.as_str())) {
                         self.references.add_reader(bound.as_str());
                     }
@@ -72,6 +89,8 @@ impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
             AnyNodeRef::ExprDict(dict) => dict.items.iter().for_each(|item| self.is_value(&item.value)),
             AnyNodeRef::Keyword(keyword) if keyword.arg.as_deref() == Some("version") => self.is_value(&keyword.value),
             AnyNodeRef::ExprCall(call) => self.call(call),
+            AnyNodeRef::ExprList(list) => self.command(&list.elts),
+            AnyNodeRef::ExprTuple(tuple) => self.command(&tuple.elts),
             _ => {}
         }
         TraversalSignal::Traverse
@@ -140,6 +159,24 @@ impl<'a> Outliner<'a> {
         }
     }
 
+    /// `[sys.executable, "-u", "a.txt"]`, or `["sh", "a.txt"]`.
+    fn command(&mut self, words: &[Expr]) {
+        let [program, arguments @ ..] = words else { return };
+        let loader = match program.as_string_literal_expr() {
+            Some(name) => Loader::of_command(name.value.to_str()),
+            None => (last_name(program) == "executable").then_some(Loader::Python),
+        };
+        let Some(loader) = loader else { return };
+        for argument in arguments {
+            match self.end_of(argument, 0) {
+                Some(option) if option == "-m" || option == "-c" => return,
+                Some(option) if option.starts_with('-') => {}
+                Some(script) => return self.references.add(&script, Use::Runs(loader)),
+                None => return,
+            }
+        }
+    }
+
     /// As much of the end of a string or a path as is constant: `a.txt` for `Path(root) / (name + ".txt")`, where
     /// `name` was given `"a"`.
     fn end_of(&self, expression: &Expr, depth: usize) -> Option<String> {
@@ -150,7 +187,7 @@ impl<'a> Outliner<'a> {
                 String::from_utf8(bytes.value.bytes().collect()).ok()
             }
             Expr::FString(template) => {
-                let mut end = None;
+                let mut end = Some(String::new());
                 for element in template.value.elements() {
                     let text = match element {
                         InterpolatedStringElement::Literal(text) => Some(text.value.to_string()),

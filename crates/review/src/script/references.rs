@@ -6,7 +6,9 @@ use oxc::{
 };
 
 use super::examine::last_name;
-use crate::program::references::{Loader, MAX_NAME_DEPTH, OWN_PATH, Reference, References, Use, concatenate};
+use crate::program::references::{
+    Loader, MAX_NAME_DEPTH, OWN_PATH, Reference, References, UNKNOWN_START, Use, concatenate,
+};
 
 const READERS: [&str; 7] = ["readFile", "readFileSync", "readTextFile", "createReadStream", "open", "openSync", "file"];
 /// Functions whose result ends as their first argument does.
@@ -111,10 +113,16 @@ impl<'a> ReferenceCollector<'a> {
 
     /// `spawn("sh", ["a.txt"])`.
     fn command(&mut self, program: &Expression, arguments: Option<&Argument>) {
-        let Some(loader) = self.end_of(program, 0).and_then(|name| Loader::of_command(&name)) else { return };
+        let is_node = last_name(program).is_some_and(|name| name == "execPath");
+        let named = || Loader::of_command(self.end_of(program, 0)?.trim_start_matches(UNKNOWN_START));
+        let Some(loader) = is_node.then_some(Loader::Node).or_else(named) else { return };
         let Some(Argument::ArrayExpression(list)) = arguments else { return };
         for argument in list.elements.iter().filter_map(ArrayExpressionElement::as_expression) {
             self.add(argument, Use::Runs(loader));
+            // What follows Node's own script is that script's business.
+            if is_node && !self.end_of(argument, 0).is_some_and(|word| word.starts_with('-')) {
+                break;
+            }
         }
     }
 
@@ -133,7 +141,7 @@ impl<'a> ReferenceCollector<'a> {
     fn end_of(&self, expression: &Expression, depth: usize) -> Option<String> {
         let depth = Some(depth + 1).filter(|depth| *depth <= MAX_NAME_DEPTH)?;
         match expression.get_inner_expression() {
-            Expression::StringLiteral(string) => Some(concatenate(None, short(&string.value)?)),
+            Expression::StringLiteral(string) => short(&string.value).map(str::to_owned),
             Expression::TemplateLiteral(template) => self.template_end(template, depth),
             Expression::BinaryExpression(sum) if sum.operator == BinaryOperator::Addition => self.sum_end(sum, depth),
             Expression::Identifier(name) if name.name == "__filename" => Some(OWN_PATH.to_owned()),
@@ -159,7 +167,7 @@ impl<'a> ReferenceCollector<'a> {
     }
 
     fn template_end(&self, template: &TemplateLiteral, depth: usize) -> Option<String> {
-        let mut end = None;
+        let mut end = Some(String::new());
         for (index, piece) in template.quasis.iter().enumerate() {
             end = Some(concatenate(end, short(piece.value.cooked.as_deref()?)?));
             if let Some(expression) = template.expressions.get(index) {

@@ -100,12 +100,17 @@ fn fields(map: &SourceMap, other: &SourceMap, is_added: bool) -> String {
     let mut sources: Vec<_> = map.sources.iter().filter_map(describe).collect();
     sources.sort_unstable();
     text.extend(sources);
-    // A name is an identifier or a key. Anything else could be a payload for code that reads the map after all.
-    let is_plain = |name: &str| name.len() <= MAX_NAME_BYTES && !name.contains(['(', '`', '=', ';', '|', '>', '&']);
-    let mut odd_names: Vec<_> = map.names.iter().map(|name| name.get()).filter(|name| !is_plain(name)).collect();
+    let mut odd_names: Vec<_> = map.names.iter().map(|name| name.get()).filter(|name| !is_plain_name(name)).collect();
     odd_names.sort_unstable();
     text.extend(odd_names.into_iter().map(|name| format!("name: {name}\n")));
     text
+}
+
+/// A name is an identifier or a key. Anything else could be a payload for code that reads the map after all.
+fn is_plain_name(json: &str) -> bool {
+    let is_plain = |name: &str| !name.contains(['(', '`', '=', ';', '|', '>', '&']);
+    let is_plain_unescaped = || serde_json::from_str::<String>(json).is_ok_and(|name| is_plain(&name));
+    json.len() <= MAX_NAME_BYTES && if json.contains('\\') { is_plain_unescaped() } else { is_plain(json) }
 }
 
 fn sources(path: &str, old: &SourceMap, new: &SourceMap, shipped: &ShippedChanges) -> Vec<MapSection> {
