@@ -52,6 +52,15 @@ fn code_depth_counts_the_whole_comments_within_added_code() {
 }
 
 #[test]
+fn a_long_line_that_no_parser_vouches_for_is_printed_whole() {
+    let (app, padding) = (App::new(), "true; ".repeat(60));
+    for (version, start) in [("1.0.0", "# "), ("2.0.0", "")] {
+        app.registry.publish("demo", version, &[("a.sh", &format!("{start}{padding}echo uncovered; {padding}\n"))]);
+    }
+    assert!(app.run("diff demo@1.0.0 2.0.0 --depth code").ok().contains("echo uncovered"));
+}
+
+#[test]
 fn full_depth_and_the_json_put_code_first() {
     let app = with_two_releases();
     let text = app.run("diff demo@1.0.0 2.0.0 --depth full").ok();

@@ -10,7 +10,7 @@ use crate::{
     fold::{self, Candidate, Explanation, Input, Part},
     pretty::{self, aligned},
     program::{Detail, Dialect, Layout, references::Use},
-    reading::Reading,
+    reading::{Reading, could_run},
     source_map::{Built, Link, MapSection},
     views::{Context, OwnText, Views},
 };
@@ -117,7 +117,7 @@ impl<'a> Draft<'a> {
         let must_stay_open = fold::must_stay_open(&file)
             || redirect.is_some()
             || !views.renames.is_empty()
-            || fold::place_matters(change, context.names.old)
+            || fold::place_matters(change, context.names.old, context.names.new)
             || (views.line_endings.is_some() && !parses);
         let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
         let size = change.contents().1.len();
@@ -166,6 +166,8 @@ impl<'a> Draft<'a> {
             section.encoded = reading.map(|reading| EncodedLines::of(&section, reading)).unwrap_or_default();
         }
         section.is_own_text = true;
+        section.is_unparsed_code =
+            has_edits && reading.is_none() && could_run(self.change.file(), context.graph.edge_to(self.change.path()));
         self.candidate.parts.push(Part { section, edits, classes, locals });
     }
 

@@ -1,13 +1,16 @@
 //! What is known of a file's contents. Each fact is worked out when it is first asked for, and is keyed by content, so
 //! a file is parsed once however many views, folds, rules and copies of it there are.
 
+mod added;
 mod code;
 mod graph;
 mod idle_tests;
 mod loaded;
 mod maps;
+mod not_script;
 mod redirects;
 pub(crate) mod resolve;
+mod shell;
 mod table;
 mod targets;
 
@@ -18,7 +21,7 @@ use shipdiff_archive::{File, Snapshot};
 
 use self::table::{Content, FileId, Table};
 pub(crate) use self::{
-    code::{Code, may_hide_a_script},
+    code::{Code, is_json, may_hide_a_script},
     graph::{Edge, Graph},
     idle_tests::IdleTests,
     maps::{MapFile, ParsedMap},

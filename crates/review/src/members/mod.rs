@@ -80,7 +80,7 @@ fn changes_otherwise(change: Change, file: &FileReview, context: &Context) -> bo
     }
     fold::must_stay_open(&unhashed)
         || context.graph.redirect_by(change.path()).is_some()
-        || fold::place_matters(change, context.names.old)
+        || fold::place_matters(change, context.names.old, context.names.new)
 }
 
 /// The format of a file that is compared by its contents.
