@@ -58,7 +58,7 @@ impl Reading {
             let is_read = edge.is_some_and(|edge| edge.sees_past_tokens(Some(dialect.loader())));
             let reading = if is_read { None } else { Self::parsed(change, dialect, raw, facts) }?;
             let is_named_for_node = !dialect.is_python() && edge.is_some_and(|edge| edge.names_typescript);
-            return if is_named_for_node { reading.as_node_loads(change, kind, facts) } else { Some(reading) };
+            return if is_named_for_node { reading.for_node_loads(change, kind, facts) } else { Some(reading) };
         }
         let language = Language::of(&file.path);
         if language == Language::Json {
@@ -114,7 +114,7 @@ impl Reading {
     }
 
     /// `require("./a.ts")` may run the file as JavaScript, where `f<"a">(b)` is two comparisons and holds no type.
-    fn as_node_loads(self, change: Change, kind: Kind, facts: &Facts) -> Option<Self> {
+    fn for_node_loads(self, change: Change, kind: Kind, facts: &Facts) -> Option<Self> {
         let mut is_script = false;
         for (file, tokens) in [(change.old(), &self.old), (change.new(), &self.new)] {
             let Some(file) = file.filter(|_| !tokens.types.is_empty()) else { continue };
