@@ -61,6 +61,8 @@ fn a_comment_or_a_type_that_changes_what_runs_is_code() {
         ("a.ts", "if (a)\n@@grant();\n", ["", "type A = 1;\n"]),
         ("a.ts", "a = b\n@@(c)\n", ["", "interface A {}\n"]),
         ("a.ts", "class A { @inject() b: @@; }\n", ["Guard", "Open"]),
+        ("a.d.ts", "export declare const enum A { B = @@ }\n", ["1", "2"]),
+        ("prompts/a.md", "Say @@.\n", ["one", "two"]),
         ("a.d.ts", "require('@@');\n", ["one", "two"]),
         ("README.md", "require('@@');\n", ["one", "two"]),
     ] {
@@ -79,6 +81,11 @@ fn what_an_entry_point_leads_to_is_code_whatever_it_is_called() {
         ("index.js", "require('./te' + 'st/deep/a.js')"),
         ("index.js", "require('./test/' + name)"),
         ("index.js", "require('demo/test/deep/a')"),
+        ("index.js", "require(join(__dirname, 'test', 'deep', 'a'))"),
+        ("index.js", "require(`./test/deep/${name}.js`)"),
+        ("a.vue", "<script>import './test/deep/a.js'</script>"),
+        ("package.json", r#"{"exports": {"./*": "./*.js"}}"#),
+        ("package.json", r#"{"react-native": "./test/deep/a.js"}"#),
         ("package.json", r#"{"main": "test"}"#),
         ("package.json", r#"{"exports": {"./*": "./test/*.js"}}"#),
         ("package.json", r#"{"scripts": {"install": "npm run x", "x": "node test/deep/a"}}"#),
@@ -86,7 +93,11 @@ fn what_an_entry_point_leads_to_is_code_whatever_it_is_called() {
         is_code(&[("lib.js", "f()"), loader, ("test/index.js", "require('./deep/a')"), test], ["1", "2"]);
     }
     let module = ("p/tests/a.py", "run(@@)\n");
-    for loader in [("p/b.py", "from .tests import a"), ("p-1.dist-info/entry_points.txt", "[x]\ny = p.tests.a:f\n")] {
+    for loader in [
+        ("p/b.py", "from .tests import a"),
+        ("p/b.py", "BACKEND = 'p.tests.a.Thing'"),
+        ("p-1.dist-info/entry_points.txt", "[x]\ny = p.tests.a:f\n"),
+    ] {
         is_code(&[("p/__init__.py", "f()"), loader, module], ["1", "2"]);
     }
     is_code(&[("index.js", "require('./a.d.ts')"), ("a.d.ts", "import './@@.js';\n")], ["one", "two"]);
@@ -107,6 +118,10 @@ fn bulk_data_is_set_aside_and_a_setting_is_not() {
         is_code(&[(path, text)], [&format!("{old}\"verify\": {on},\n"), &format!("{new}\"verify\": {off},\n")]);
     }
     is_code(&[("a.js", "module.exports = {\n@@\"end\": f()\n};\n")], [&old, &new]);
+    let nested = |table: &str, command: &str| {
+        format!("\"run\": \"{command}\",\n\"table\": {{\n{}\"z\": 0}},\n", table.replace("\"k", "  \"k"))
+    };
+    is_code(&[("a.json", "{\n@@\"end\": 0\n}\n")], [&nested(&old, "one"), &nested(&new, "two")]);
     is_code(&[("lib/package.json", "{\n@@\"end\": 0\n}\n")], [&old, &new]);
 }
 

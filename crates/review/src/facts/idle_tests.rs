@@ -1,46 +1,30 @@
 //! Finds the tests, examples and benchmarks that nothing else in the package leads to.
 
-use std::sync::LazyLock;
-
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use regex::bytes::Regex;
-use shipdiff_archive::{File, Mode, Snapshot};
+use shipdiff_archive::{File, Snapshot};
 use shipdiff_diff::{Change, extension};
 
 use super::{
     Facts,
-    code::is_json,
-    graph::{MAY_REACH_FILES, entry_points, is_shell_name},
+    graph::MAY_REACH_FILES,
     resolve,
     targets::file_name,
+    test_names::{LAYOUT, MAY_NAME_A_TEST, names_in},
 };
 use crate::{
     Subject,
-    manifest::parse_json,
     program::{
-        Detail, Dialect,
-        references::{Loader, Reference, Use, command_words},
+        Dialect,
+        references::{Loader, Reference, Use},
     },
     source_map,
 };
 
-const FOLDERS: &str = "tests?|__tests__|specs?|e2e|examples?|bench|benchmarks?|test-d|__snapshots__";
-static LAYOUT: LazyLock<Regex> = LazyLock::new(|| {
-    let names = r"\.(test|spec|test-d|tst|bench)\.[cm]?[jt]sx?$|(^|/)(test\.[cm]?js|conftest\.py|tests\.py|test_\w+\.py|\w+_test\.py)$";
-    Regex::new(&format!("(?-u)(^|/)({FOLDERS})/|{names}")).expect("the pattern is valid")
-});
-/// Code is parsed if it could spell such a path, or put one together.
-static MAY_NAME_A_TEST: LazyLock<Regex> = LazyLock::new(|| {
-    let words = format!(r"({FOLDERS}|tst|conftest|test_\w+|\w+_test)");
-    let pattern = format!(
-        r#"(?i-u)["'`/\\ ]{words}["'`/\\.]|\.{words}["'`. ]|import[\s(\\][\w\s.,()\\]*\b{words}\b|from\s+{words}\b"#
-    );
-    Regex::new(&pattern).expect("the pattern is valid")
-});
-const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
-/// They name Python modules that an installer or the interpreter loads.
-const PYTHON_MANIFESTS: [&str; 3] = ["entry_points.txt", "pyproject.toml", "setup.cfg"];
+/// So many patterns reach every test, which keeps the look-ups linear.
+const MAX_PATTERNS: usize = 64;
+/// No module has a longer name.
+const MAX_MODULE_BYTES: usize = 255;
 
 #[derive(Default)]
 pub(crate) struct IdleTests<'a> {
@@ -56,6 +40,7 @@ struct Search<'a> {
     /// By the name, in lower case, of the folder that makes it a test.
     by_folder: HashMap<String, Vec<&'a str>>,
     reached: Vec<&'a str>,
+    patterns: usize,
 }
 
 impl<'a> IdleTests<'a> {
@@ -64,7 +49,7 @@ impl<'a> IdleTests<'a> {
         let own_folder = format!("{}/", subject.name.to_ascii_lowercase().replace('-', "_"));
         let is_test = |path: &str| {
             let inside = path.strip_prefix(&own_folder).unwrap_or(path);
-            LAYOUT.is_match(inside.as_bytes()) && !path.contains("node_modules/")
+            LAYOUT.is_match(inside.as_bytes()) && !path.contains("node_modules/") && !path.contains(".data/")
         };
         if !changes.iter().any(|change| is_test(change.path())) {
             return Self::default();
@@ -110,11 +95,17 @@ impl<'a> Search<'a> {
                 by_folder.entry(file_name(folder).to_owned()).or_default().push(*path);
             }
         }
-        Self { package, idle, by_name, by_folder, reached: Vec::new() }
+        Self { package, idle, by_name, by_folder, reached: Vec::new(), patterns: 0 }
     }
 
     fn follow(&mut self, importer: &str, loader: Loader, Reference { name, how }: &Reference) {
         if *how == Use::Imports && loader == Loader::Python {
+            if name.len() > MAX_MODULE_BYTES {
+                return;
+            } else if resolve::import(self.package, importer, loader, name).is_none() {
+                // It may be under a root that only the build knows.
+                self.follow_path(importer, &format!("{}.py", name.replace('.', "/").to_lowercase()));
+            }
             // Importing `a.b.c` runs `a` and `a.b` too.
             let ends = name.match_indices('.').map(|(at, _)| at).chain([name.len()]);
             for module in ends.map(|end| &name[..end]).filter(|module| !module.is_empty()) {
@@ -123,6 +114,13 @@ impl<'a> Search<'a> {
             return;
         }
         let name = name.replace('\\', "/");
+        if let Some((start, end)) = name.split_once('*') {
+            self.follow_pattern(importer, start, end);
+        }
+        // TypeScript imports `a.ts` as `a.js`.
+        if let Some((stem, "js" | "mjs" | "cjs" | "jsx")) = name.rsplit_once('.').filter(|_| *how == Use::Imports) {
+            self.reach(resolve::script(self.package, importer, stem));
+        }
         let own_name = name.splitn(if name.starts_with('@') { 3 } else { 2 }, '/').last().unwrap_or_default();
         let relative = format!("./{}", name.trim_start_matches('/'));
         let candidates = [(importer, relative.as_str()), ("", relative.as_str()), ("", &format!("./{own_name}"))]
@@ -135,6 +133,17 @@ impl<'a> Search<'a> {
             candidates.into_iter().for_each(|file| self.reach(file));
             self.follow_path(importer, &name.to_lowercase());
         }
+    }
+
+    fn follow_pattern(&mut self, importer: &str, start: &str, end: &str) {
+        let Some(start) = source_map::resolve(importer, &format!("{start}*")).filter(|_| start.starts_with("./"))
+        else {
+            return;
+        };
+        let (start, end) = (start.trim_end_matches('*'), end.rsplit('*').next().unwrap_or_default());
+        self.patterns += 1;
+        let is_many = self.patterns > MAX_PATTERNS;
+        self.reached.extend(self.idle.extract_if(|path| is_many || (path.starts_with(start) && path.ends_with(end))));
     }
 
     /// A name counts for every test whose path ends so, and a folder or a pattern for all that is in it.
@@ -172,56 +181,4 @@ const MAX_NAMESAKES: usize = 256;
 /// `a/test` for `a/test/unit/b.js`.
 fn outermost_folder(path: &str) -> Option<&str> {
     path[..LAYOUT.find(path.as_bytes())?.end()].strip_suffix('/')
-}
-
-/// The names by which a file could lead to another.
-fn names_in(file: &File, facts: &Facts) -> (Loader, Vec<Reference>) {
-    let (name, text) = (file_name(&file.path), || String::from_utf8_lossy(&file.contents));
-    let words = |text: &str| {
-        command_words(text).map(|(name, how)| Reference { name: name.to_owned(), how }).collect::<Vec<_>>()
-    };
-    let modules = |text: &str| {
-        let names = text.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).filter(|name| !name.is_empty());
-        names.map(|name| Reference { name: name.to_owned(), how: Use::Imports }).collect()
-    };
-    if file.mode == Mode::Link {
-        return (Loader::Node, words(&text()));
-    } else if name == "package.json" {
-        let json = parse_json(&file.contents).unwrap_or_default();
-        let mut references = entry_points(&json);
-        references.extend(words(json["directories"]["bin"].as_str().unwrap_or_default()));
-        references.extend(hooked_commands(json["scripts"].as_object()).into_iter().flat_map(words));
-        return (Loader::Node, references);
-    } else if PYTHON_MANIFESTS.contains(&name) || extension(name) == "pth" {
-        return (Loader::Python, modules(&text()));
-    }
-    let is_shell = Dialect::of(file).is_none() && (is_shell_name(name) || file.contents.starts_with(b"#!"));
-    if Dialect::of(file).is_none()
-        && !is_shell
-        && (!MAY_NAME_A_TEST.is_match(&file.contents) || is_json(&file.contents))
-        && !LAYOUT.is_match(file.path.as_bytes())
-    {
-        return (Loader::Node, Vec::new());
-    }
-    match facts.code(file, Detail::default()) {
-        Ok(Some(code)) if !is_shell => (code.dialect.loader(), code.program.references.clone()),
-        Ok(None) if !is_shell && !extension(name).is_empty() => (Loader::Node, Vec::new()),
-        Ok(None) if crate::syntax::is_document_name(name) => (Loader::Node, Vec::new()),
-        _ if Dialect::of(file).is_some_and(Dialect::is_python) => (Loader::Python, modules(&text())),
-        _ => (Loader::Node, words(&text())),
-    }
-}
-
-/// The install hooks, and the scripts that they name, however indirectly.
-fn hooked_commands(scripts: Option<&serde_json::Map<String, serde_json::Value>>) -> Vec<&str> {
-    let mut idle: HashMap<&str, &str> =
-        scripts.into_iter().flatten().filter_map(|(name, command)| Some((name.as_str(), command.as_str()?))).collect();
-    let (mut pending, mut commands) = (INSTALL_HOOKS.map(str::to_owned).to_vec(), Vec::new());
-    while let Some(name) = pending.pop() {
-        for command in ["", "pre", "post"].into_iter().filter_map(|prefix| idle.remove(&*format!("{prefix}{name}"))) {
-            pending.extend(command_words(command).map(|(word, _)| if word == "t" { "test" } else { word }.to_owned()));
-            commands.push(command);
-        }
-    }
-    commands
 }

@@ -13,6 +13,7 @@ pub(crate) mod resolve;
 mod shell;
 mod table;
 mod targets;
+mod test_names;
 
 use std::sync::Arc;
 

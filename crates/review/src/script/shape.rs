@@ -13,6 +13,8 @@ pub(super) struct ShapeFinder {
 impl ShapeFinder {
     #[inline]
     pub fn enter(&mut self, kind: AstKind) {
+        // A compiler copies the values of a `const enum` into the code that uses them.
+        self.computes |= matches!(kind, AstKind::TSEnumDeclaration(declaration) if declaration.r#const);
         self.computes |= matches!(
             kind,
             AstKind::CallExpression(_)

@@ -14,6 +14,8 @@ use crate::{
 
 /// Fewer changed values than this are read as settings.
 const MIN_VALUES: usize = 20;
+const MAX_TOP_INDENT: usize = 4;
+const MAX_SETTING_BYTES: usize = 400;
 
 static SWITCH: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?-u)([\w$.-]{1,100})["']?\s*[:=]\s*(true\b|false\b|True\b|False\b|![01])"#;
@@ -31,9 +33,34 @@ pub(super) fn bulk_edits(section: &Section, reading: Option<&Reading>, edits: &[
     }
     let total = |sign: isize| balance.values().map(|count| (count * sign).max(0).unsigned_abs()).sum::<usize>();
     let is_bulk = total(1).max(total(-1)) >= MIN_VALUES;
-    let is_data =
-        |edit: &Edit| is_bulk && !flips_a_switch(&section.old[edit.old.clone()], &section.new[edit.new.clone()]);
-    edits.iter().map(is_data).collect()
+    let settings = lone_settings(section, edits);
+    let is_data = |(edit, is_setting): (&Edit, bool)| {
+        is_bulk && !is_setting && !flips_a_switch(&section.old[edit.old.clone()], &section.new[edit.new.clone()])
+    };
+    edits.iter().zip(settings).map(is_data).collect()
+}
+
+/// For each edit, whether it is one of a few short ones at the top level, while the bulk changes within some member or
+/// on a few long lines.
+fn lone_settings(section: &Section, edits: &[Edit]) -> Vec<bool> {
+    let indents = |edit: &Edit| -> Vec<usize> {
+        let text = if edit.new.is_empty() { &section.old[edit.old.clone()] } else { &section.new[edit.new.clone()] };
+        text.split_inclusive(|byte| *byte == b'\n').map(|line| line.len() - line.trim_ascii_start().len()).collect()
+    };
+    let indents: Vec<_> = edits.iter().map(indents).collect();
+    let mut all = indents.concat();
+    all.sort_unstable();
+    let usual = all.get(all.len() / 2).copied().unwrap_or_default();
+    let is_outer = |indent: &usize| *indent <= MAX_TOP_INDENT && *indent < usual;
+    let is_few = all.iter().filter(|indent| is_outer(indent)).count() < MIN_VALUES;
+    let is_setting = |(edit, lines): (&Edit, &Vec<usize>)| {
+        is_few
+            && (lines.len() == 1 || edit.old.len().max(edit.new.len()) <= MAX_SETTING_BYTES)
+            && lines.iter().any(is_outer)
+    };
+    let has_a_line_of_bulk = edits.len() > 1 && all.len() < MIN_VALUES;
+    let is_short = |edit: &Edit| has_a_line_of_bulk && edit.old.len().max(edit.new.len()) <= MAX_SETTING_BYTES / 4;
+    edits.iter().zip(&indents).map(|pair| is_setting(pair) || is_short(pair.0)).collect()
 }
 
 /// A string, a number or a name, after its key if it has one.

@@ -17,7 +17,7 @@ use crate::{
 };
 
 static RUNS_A_DOCSTRING: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)\b(exec|eval|compile|system|popen|Popen|run|call|check_output|b\d\ddecode)\s*\([^\n]{0,200}(__doc__|getdoc)";
+    let pattern = r"(?-u)\b(exec|eval|compile|system|popen|Popen|run|call|check_output|b\d\ddecode|docopt)\s*\([^\n]{0,200}(__doc__|getdoc)|\b(lex|yacc)\s*\(\s*module\s*=";
     Regex::new(pattern).expect("the pattern is valid")
 });
 /// An installer or a build tool acts on these.
@@ -74,12 +74,19 @@ impl<'a> Classifier<'a> {
         }
         let is_confirmed = match class {
             _ if is_removed || file.contents.is_empty() => true,
+            SetAside::Declarations if self.is_read_by_its_module(path) => false,
             SetAside::Declarations => self.shape_of(Dialect::of(file)?, file) == Some(Shape::Declarations),
             SetAside::Documents if is_picture(path) => infer::is_image(&file.contents),
             _ => !is_binary(path, &file.contents),
         };
         let is_code = || !matches!(self.facts.changed_code(file, None), Ok(None));
         (is_confirmed && (class == SetAside::Declarations || is_removed || !is_code())).then_some(class)
+    }
+
+    /// Lazy loaders take a package's imports from its stub.
+    fn is_read_by_its_module(&self, path: &str) -> bool {
+        let module = path.strip_suffix(".pyi").and_then(|stem| self.subject.new.file(&format!("{stem}.py")));
+        module.is_some_and(|module| memchr::memmem::find(&module.contents, b"attach_stub").is_some())
     }
 
     fn shape_of(&self, dialect: Dialect, file: &File) -> Option<Shape> {
@@ -156,14 +163,17 @@ fn is_data_name(path: &str) -> bool {
     !CONFIGURATION.iter().any(|word| name.contains(word))
 }
 
-/// Any other `.txt` is as likely a list that a program obeys.
+/// Any other is as likely a list or a template that a program finds by a name that it puts together.
 fn is_document(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or_default();
-    let is_known =
-        || is_document_name(&name.to_ascii_uppercase()) || path.starts_with("docs/") || name == "SOURCES.txt";
+    let is_known = || {
+        is_document_name(&name.to_ascii_uppercase())
+            || path.split('/').any(|folder| matches!(folder, "docs" | "doc" | ".github"))
+            || name == "SOURCES.txt"
+    };
     let is_metadata = name == "PKG-INFO" || dist_info_file(path) == Some("METADATA");
     match extension(path).to_ascii_lowercase().as_str() {
-        "md" | "markdown" | "rst" | "adoc" => true,
+        "md" | "markdown" | "rst" | "adoc" => !path.contains('/') || is_known(),
         "txt" | "" => Language::of(path) == Language::Prose && is_known() && !is_metadata && name != "CMakeLists.txt",
         _ => false,
     }

@@ -29,6 +29,8 @@ static USES_DOCSTRINGS: LazyLock<Regex> =
 
 /// Fewer lines are as quickly read as counted.
 const MIN_COMMENT_LINES: usize = 3;
+/// A docstring with more blanks after it is code, which keeps the look-ups linear.
+const MAX_TRAILING_BLANKS: usize = 100;
 /// Brackets a literal's text. No UTF-8 text has this byte.
 const LITERAL: u8 = 0xff;
 const STATEMENT: u8 = 0xfe;
@@ -254,8 +256,11 @@ impl Side<'_> {
 
     /// In `"doc"; run()` the docstring's indentation is the call's.
     fn ends_line(&self, offset: usize) -> bool {
-        let next = self.text[offset..].iter().find(|byte| !matches!(byte, b' ' | b'\t'));
-        next.is_none_or(|byte| matches!(byte, b'\n' | b'\r' | b'#'))
+        let next = self.text[offset..]
+            .iter()
+            .enumerate()
+            .find(|(at, byte)| *at == MAX_TRAILING_BLANKS || !b" \t".contains(byte));
+        next.is_none_or(|(_, byte)| matches!(byte, b'\n' | b'\r' | b'#'))
     }
 }
 

@@ -1,0 +1,163 @@
+//! What tests are called, and the names by which a file could lead to one.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use regex::bytes::Regex;
+use serde_json::Value;
+use shipdiff_archive::{File, Mode};
+use shipdiff_diff::extension;
+
+use super::{
+    Facts,
+    code::is_json,
+    graph::{entry_points, is_shell_name},
+    targets::file_name,
+};
+use crate::{
+    manifest::parse_json,
+    program::{
+        Detail, Dialect,
+        references::{Loader, Reference, Use, command_words},
+    },
+    syntax::is_document_name,
+};
+
+const FOLDERS: &str = "tests?|__tests__|specs?|e2e|examples?|bench|benchmarks?|test-d|__snapshots__";
+const FILES: &str = r"tst|conftest|test_\w+|\w+_test";
+pub(super) static LAYOUT: LazyLock<Regex> = LazyLock::new(|| {
+    let names = r"\.(test|spec|test-d|tst|bench)\.[cm]?[jt]sx?$|^test\.[cm]?js$|(^|/)(conftest\.py|tests\.py|test_\w+\.py|\w+_test\.py)$";
+    compile(&format!("(^|/)({FOLDERS})/|{names}"))
+});
+/// Code is parsed if it could spell such a path, or put one together.
+pub(super) static MAY_NAME_A_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    let words = format!("({FOLDERS}|{FILES})");
+    compile(&format!(
+        r#"(?i)["'`/\\ ]{words}["'`/\\.]|\.{words}["'`.: ]|import[\s(\\][\w\s.,()\\]*\b{words}\b|from\s+{words}\b"#
+    ))
+});
+/// A folder of tests within a path that is put together or listed. All that is in it counts.
+static BUILDS_A_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    let calls =
+        r"join\w*|resolve|require|import\w*|__import__|readdir\w*|Path|glob\w*|listdir|scandir|walk\w*|iter_modules";
+    compile(&format!(r#"(?:\b(?:{calls})\s*\([^\n;]*?["'`/.]|/ ["'])({FOLDERS})["'`/.]"#))
+});
+/// A string that may name a Python module, as a lazy import, a setting, an entry point and `__all__` do.
+static DOTTED_NAME: LazyLock<Regex> =
+    LazyLock::new(|| compile(&format!(r#"["' =]((?:\w*\.)*(?:{FOLDERS}|{FILES})(?:\.\w+)*)[:"']"#)));
+
+const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
+/// Any other field of a manifest may be some loader's entry point.
+const IDLE_FIELDS: [&str; 19] = [
+    "scripts",
+    "files",
+    "directories",
+    "exports",
+    "imports",
+    "repository",
+    "homepage",
+    "bugs",
+    "description",
+    "jest",
+    "ava",
+    "tap",
+    "mocha",
+    "nyc",
+    "c8",
+    "xo",
+    "standard",
+    "eslintConfig",
+    "tsd",
+];
+/// They name Python modules that an installer or the interpreter loads.
+const PYTHON_MANIFESTS: [&str; 3] = ["entry_points.txt", "pyproject.toml", "setup.cfg"];
+/// We have no parser for these, so any path in one counts.
+const UNPARSED_LOADERS: [&str; 11] = ["vue", "svelte", "astro", "mdx", "c", "cc", "cpp", "h", "hpp", "rs", "json"];
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
+}
+
+fn words(text: &str) -> Vec<Reference> {
+    command_words(text).map(|(name, how)| Reference { name: name.to_owned(), how }).collect()
+}
+
+fn paths(text: &str) -> impl Iterator<Item = Reference> + use<> {
+    words(text).into_iter().filter(|word| word.name.contains('/'))
+}
+
+fn modules(text: &str) -> Vec<Reference> {
+    let names = text.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).filter(|name| !name.is_empty());
+    names.map(|name| Reference { name: name.to_owned(), how: Use::Imports }).collect()
+}
+
+/// The names by which a file could lead to another, and whose rules they follow.
+pub(super) fn names_in(file: &File, facts: &Facts) -> (Loader, Vec<Reference>) {
+    let (name, text) = (file_name(&file.path), || String::from_utf8_lossy(&file.contents));
+    let dialect = Dialect::of(file);
+    if file.mode == Mode::Link || (dialect.is_none() && (is_shell_name(name) || file.contents.starts_with(b"#!"))) {
+        return (Loader::Node, words(&text()));
+    } else if name == "package.json" {
+        return (Loader::Node, in_manifest(&parse_json(&file.contents).unwrap_or_default()));
+    } else if PYTHON_MANIFESTS.contains(&name) || extension(name) == "pth" {
+        return (Loader::Python, modules(&text()));
+    }
+    let is_test = LAYOUT.is_match(file.path.as_bytes());
+    if dialect.is_none() && !is_test && !MAY_NAME_A_TEST.is_match(&file.contents) {
+        return (Loader::Node, Vec::new());
+    } else if dialect.is_none() && UNPARSED_LOADERS.contains(&extension(name)) && !name.contains("config") {
+        return (Loader::Node, paths(&text()).collect());
+    } else if dialect.is_none() && is_json(&file.contents) {
+        return (Loader::Node, Vec::new());
+    }
+    match facts.code(file, Detail::default()) {
+        Ok(Some(code)) => {
+            let loader = code.dialect.loader();
+            (loader, code.program.references.iter().cloned().chain(partial_names(&code.text, loader)).collect())
+        }
+        Ok(None) if !extension(name).is_empty() || is_document_name(name) => (Loader::Node, Vec::new()),
+        _ if dialect.is_some_and(Dialect::is_python) => (Loader::Python, modules(&text())),
+        _ => (Loader::Node, words(&text())),
+    }
+}
+
+/// What the import graph misses, since it knows only the constant end of a path.
+fn partial_names(text: &[u8], loader: Loader) -> Vec<Reference> {
+    let found = |pattern: &Regex| -> Vec<String> {
+        pattern.captures_iter(text).map(|found| String::from_utf8_lossy(&found[1]).into_owned()).collect()
+    };
+    let folder = |name| Reference { name: format!("{name}/"), how: Use::Mentions };
+    let mut references: Vec<_> = found(&BUILDS_A_PATH).into_iter().map(folder).collect();
+    if loader == Loader::Python {
+        let exports = memchr::memmem::find(text, b"__all__").is_some();
+        for name in found(&DOTTED_NAME).into_iter().filter(|name| exports || name.contains('.')) {
+            let names = [format!("{name}.__main__"), format!(".{name}"), name];
+            references.extend(names.map(|name| Reference { name, how: Use::Imports }));
+        }
+    }
+    references
+}
+
+fn in_manifest(json: &Value) -> Vec<Reference> {
+    let mut references = entry_points(json);
+    references.extend(words(json["directories"]["bin"].as_str().unwrap_or_default()));
+    references.extend(hooked_commands(json["scripts"].as_object()).into_iter().flat_map(words));
+    for (_, value) in json.as_object().into_iter().flatten().filter(|(key, _)| !IDLE_FIELDS.contains(&key.as_str())) {
+        references.extend(paths(&value.to_string()));
+    }
+    references
+}
+
+/// The install hooks, and the scripts that they name, however indirectly.
+fn hooked_commands(scripts: Option<&serde_json::Map<String, serde_json::Value>>) -> Vec<&str> {
+    let mut idle: HashMap<&str, &str> =
+        scripts.into_iter().flatten().filter_map(|(name, command)| Some((name.as_str(), command.as_str()?))).collect();
+    let (mut pending, mut commands) = (INSTALL_HOOKS.map(str::to_owned).to_vec(), Vec::new());
+    while let Some(name) = pending.pop() {
+        for command in ["", "pre", "post"].into_iter().filter_map(|prefix| idle.remove(&*format!("{prefix}{name}"))) {
+            pending.extend(command_words(command).map(|(word, _)| if word == "t" { "test" } else { word }.to_owned()));
+            commands.push(command);
+        }
+    }
+    commands
+}
