@@ -122,9 +122,9 @@ impl Reading {
                 Err(failure) if failure.is_syntax() => continue,
                 code => code.ok()?,
             };
-            // The parser falls back on TypeScript, so a reading with types is not a second one.
+            // The parser falls back on TypeScript, and that reading is not a second one.
             let second = code.program.tokens.as_ref().filter(|_| code.text == file.contents)?;
-            if second.types.is_empty() {
+            if !code.program.is_typescript {
                 // A reprint would bring the types back.
                 let whole = 0..file.contents.len();
                 if kind == Kind::Minified || !second.within(whole.clone()).eq(tokens.within(whole)) {

@@ -29,6 +29,8 @@ pub struct Program {
     pub(crate) words: Option<Vec<Sighting<String>>>,
     pub(crate) skeleton: Option<Arc<Skeleton>>,
     pub(crate) shape: Shape,
+    /// Whether it was parsed as TypeScript, which a script is if nothing else fits.
+    pub(crate) is_typescript: bool,
 }
 
 /// The most that any statement of a file does.

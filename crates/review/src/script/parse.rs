@@ -43,6 +43,7 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
         skeleton: detail.skeleton.map(print),
         tokens: tokens.map(Arc::new),
         shape: shape.finish(&tree),
+        is_typescript: tree.source_type.is_typescript(),
     })
 }
 
