@@ -38,7 +38,9 @@ impl Facts<'_> {
             (Loader::Node, true) => may_hide_a_script(contents),
             (Loader::Node, false) => {
                 let is_refused = || extension(&file.path) == "json" || cannot_be_script(contents);
-                !is_json(contents) && (!is_refused() || REACHES_OUT.is_match(contents))
+                // No bundler runs the samples in a document.
+                let is_document = matches!(extension(&file.path), "md" | "markdown") && contents.starts_with(b"# ");
+                !is_document && !is_json(contents) && (!is_refused() || REACHES_OUT.is_match(contents))
             }
             (Loader::Python, is_binary) => !is_binary && !is_json(contents),
             (Loader::Shell, _) => false,

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 use shipdiff_archive::{File, Mode};
-use shipdiff_diff::{Change, Lines, Text, is_binary};
+use shipdiff_diff::{Change, Text, is_binary};
 
 use super::{
     deflate, format_of, gzip,
@@ -16,6 +16,8 @@ use crate::{Section, pretty, syntax::Language};
 /// Laying out can make a line of every byte.
 const MAX_LAID_OUT_BYTES: usize = 4 << 20;
 const MAX_LAYOUT_GROWTH: usize = 3;
+/// With less changed text, other blanks are as quickly read as explained.
+const MIN_REWRITTEN_BYTES: usize = 4096;
 const MAX_NOTES: usize = 20;
 
 /// How two sides of a member differ. With no section and no note, they hold the same and nothing else.
@@ -125,12 +127,11 @@ impl Contents {
         let note = (!remarks.is_empty()).then(|| remarks.join(" "));
         let is_removed = change.new().is_none() && !section.old.is_empty();
         if change.new().is_none() && !is_removed && format_of(change.file()).is_none() {
-            section.note =
-                Some(format!("It is removed. {}", note.as_deref().unwrap_or_default()).trim_end().to_owned());
+            section.note = Some("It is removed.".to_owned());
         }
         self.sections.push(Section {
             title: title.to_owned(),
-            note: section.note.take().or(note),
+            note: section.note.take().into_iter().chain(note).reduce(|own, more| format!("{own} {more}")),
             is_removed,
             ..section
         });
@@ -196,25 +197,22 @@ fn text_section(change: Change, remarks: &mut Vec<String>) -> Section {
     laid_out(&raw).unwrap_or(raw)
 }
 
-/// One-line JSON with a line for each value, if less of it is then changed.
+/// One-line or reformatted JSON with a line for each value, if less of it is then changed.
 fn laid_out(raw: &Section) -> Option<Section> {
     let sides = [&raw.old, &raw.new];
     let is_json =
         |text: &&Bytes| text.len() <= MAX_LAID_OUT_BYTES && serde_json::from_slice::<IgnoredAny>(text).is_ok();
-    if !pretty::is_wanted("inner.json", raw) || !sides.iter().all(is_json) {
+    let is_rewritten = !raw.old.is_empty() && raw.changed_bytes() > MIN_REWRITTEN_BYTES.max(raw.new.len() / 4);
+    if !(is_rewritten || pretty::is_wanted("inner.json", raw)) || !sides.iter().all(is_json) {
         return None;
     }
-    let section = pretty::of_brackets(Language::Json, &raw.old, &raw.new).section;
+    let mut section = pretty::of_brackets(Language::Json, &raw.old, &raw.new).section;
+    section.note = section.edits.is_empty().then(|| "Only blanks between its values change.".to_owned());
     let is_modest = section.old.len() + section.new.len() <= MAX_LAYOUT_GROWTH * (raw.old.len() + raw.new.len());
-    // Without edits it differs in blanks, which only its own lines show.
-    (is_modest && !section.edits.is_empty() && changed_bytes(&section) < changed_bytes(raw)).then_some(section)
+    let is_telling = is_rewritten || !section.edits.is_empty();
+    (is_modest && is_telling && section.changed_bytes() < raw.changed_bytes()).then_some(section)
 }
 
 fn has_too_many_lines(text: &[u8]) -> bool {
     memchr::memchr_iter(b'\n', text).count() > MAX_LINES
-}
-
-fn changed_bytes(section: &Section) -> usize {
-    let (old, new) = (Lines::new(&section.old), Lines::new(&section.new));
-    section.edits.iter().map(|edit| old.slice(edit.old.clone()).len() + new.slice(edit.new.clone()).len()).sum()
 }
