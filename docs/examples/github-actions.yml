@@ -1,7 +1,7 @@
 name: Review dependencies
 on:
   pull_request:
-    paths: [package-lock.json]
+    paths: [package-lock.json, npm-shrinkwrap.json]
 permissions:
   contents: read
   pull-requests: write
@@ -33,7 +33,13 @@ jobs:
           if [ -f .npmrc ]; then options+=(--npmrc .npmrc); fi
           if [ -f shipdiff-policy.toml ]; then options+=(--policy shipdiff-policy.toml); fi
           fork_point=$(git merge-base "$BASE_SHA" "$HEAD_SHA")
-          shipdiff lock "git:$fork_point:package-lock.json" "git:$HEAD_SHA:package-lock.json" "${options[@]}" > "$RUNNER_TEMP/review.md"
+          # npm ignores package-lock.json where there is an npm-shrinkwrap.json.
+          lockfile() {
+            local name=package-lock.json
+            if git cat-file -e "$1:npm-shrinkwrap.json" 2> /dev/null; then name=npm-shrinkwrap.json; fi
+            echo "git:$1:$name"
+          }
+          shipdiff lock "$(lockfile "$fork_point")" "$(lockfile "$HEAD_SHA")" "${options[@]}" > "$RUNNER_TEMP/review.md"
       - name: Report
         if: ${{ !cancelled() }}
         env:

@@ -7,14 +7,14 @@ use shipdiff_fixtures::npm_package;
 
 use crate::support::{App, Files, Registry, wheel};
 
-fn report(app: &App, old: &str, new: &str) -> Value {
+pub fn report(app: &App, old: &str, new: &str) -> Value {
     app.write("project/old", old);
     app.write("project/new", new);
     app.run("lock old new --format json").json()
 }
 
 /// Each package as `name status outcome`, and its findings.
-fn rows(report: &Value) -> Vec<String> {
+pub fn rows(report: &Value) -> Vec<String> {
     let mut rows = Vec::new();
     for package in report["packages"].as_array().unwrap() {
         let mut row = ["name", "status", "outcome"].map(|key| package[key].as_str().unwrap()).join(" ");
@@ -27,7 +27,7 @@ fn rows(report: &Value) -> Vec<String> {
 }
 
 #[track_caller]
-fn check(app: &App, old: &str, new: &str, expected: &[&str]) {
+pub fn check(app: &App, old: &str, new: &str, expected: &[&str]) {
     let report = report(app, old, new);
     assert_eq!(rows(&report), expected, "{new}\n{report:#}");
 }
@@ -40,7 +40,7 @@ fn demo(version: &str, resolved: &str, integrity: &str) -> String {
     package_lock(json!({"version": version, "resolved": resolved, "integrity": integrity}))
 }
 
-fn upload(app: &App, name: &str, version: &str) -> String {
+pub fn upload(app: &App, name: &str, version: &str) -> String {
     app.registry.upload(name, &format!("{name}-{version}-py3-none-any.whl"), wheel(name, version, &[("m.py", "")]))
 }
 

@@ -11,6 +11,7 @@ mod isolation;
 mod layers;
 mod limits;
 mod local_sides;
+mod lock_disguises;
 mod lock_gate;
 mod lock_installers;
 mod lockfiles;

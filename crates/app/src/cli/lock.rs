@@ -70,13 +70,13 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let policy = args.gate.policy()?;
     let machines = Machines { platforms: args.platform.clone(), pythons: args.python.clone() };
     let (old, new) = (read(&args.old, !machines.is_any())?, read(&args.new, !machines.is_any())?);
-    if new.entries.is_empty() {
-        let effect = if old.entries.is_empty() { "" } else { ", so every package counts as removed" };
+    if new.lockfile.entries.is_empty() {
+        let effect = if old.lockfile.entries.is_empty() { "" } else { ", so every package counts as removed" };
         super::warn(&format!("{} is empty or pins nothing{effect}; did the step that writes it fail?", args.new));
     }
     let with_changes = args.depth.is_some() && !matches!(args.format, Format::Json);
     let scope = Scope { machines, old: old.conditions, new: new.conditions, with_changes };
-    let changes = scope.differences(old.entries, &new.entries);
+    let changes = scope.differences(old.lockfile, &new.lockfile)?;
     let mut settings = settings.clone();
     // A pull request's readers cannot follow a link to this machine.
     if !matches!(args.format, Format::Markdown) {

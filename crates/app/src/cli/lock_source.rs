@@ -8,21 +8,23 @@ use std::{
     process::{Command, Stdio},
 };
 
-use shipdiff_registry::lockfile::{self, Conditions, IncludeError, Locked, MAX_BYTES};
+use shipdiff_registry::lockfile::{Conditions, IncludeError, Lockfile, MAX_BYTES};
 
 use super::local;
 use crate::error::{Error, Result};
 
 /// Room for the line that git writes before a file.
 const MAX_HEADER_BYTES: usize = 200;
+/// The most `..` in one path. Each costs a run of git.
+const MAX_DETOURS: usize = 32;
 
-pub(super) struct Lockfile {
-    pub entries: Vec<Locked>,
+pub(super) struct Side {
+    pub lockfile: Lockfile,
     pub conditions: Conditions,
 }
 
 /// The conditions cost a second parse, so they are read only if they are wanted.
-pub(super) fn read(side: &str, with_conditions: bool) -> Result<Lockfile> {
+pub(super) fn read(side: &str, with_conditions: bool) -> Result<Side> {
     let conditions = RefCell::new(Conditions::default());
     let on_read = |bytes: &Vec<u8>| {
         if with_conditions {
@@ -35,11 +37,11 @@ pub(super) fn read(side: &str, with_conditions: bool) -> Result<Lockfile> {
             let path = Path::new(side);
             let bytes = local::read_at_most(path, MAX_BYTES as u64)?;
             on_read(&bytes);
-            lockfile::parse_at(&bytes, path, &|included| included_file(path, included).inspect(on_read))
+            Lockfile::parse(&bytes, path, &|included| included_file(path, included).inspect(on_read))
         }
     };
-    let entries = parsed.map_err(|cause| Error::bad_request(format!("{side} cannot be read: {cause}")))?;
-    Ok(Lockfile { entries, conditions: conditions.into_inner() })
+    let lockfile = parsed.map_err(|cause| Error::bad_request(format!("{side} cannot be read: {cause}")))?;
+    Ok(Side { lockfile, conditions: conditions.into_inner() })
 }
 
 /// The checkout that holds the lockfile, else the current folder if that does, else the lockfile's own folder.
@@ -66,14 +68,14 @@ fn included_file(lockfile: &Path, included: &Path) -> Result<Vec<u8>, IncludeErr
     local::read_at_most(&path, MAX_BYTES as u64).map_err(|error| IncludeError::Unreadable(error.to_string()))
 }
 
-fn from_git(object: &str, on_read: &impl Fn(&Vec<u8>)) -> Result<Vec<Locked>, String> {
+fn from_git(object: &str, on_read: &impl Fn(&Vec<u8>)) -> Result<Lockfile, String> {
     let (revision, path) =
         object.split_once(':').filter(|_| !object.starts_with('-')).ok_or("the form is git:REV:PATH")?;
     let bytes = git_file(revision, path).inspect(on_read).map_err(|error| error.to_string())?;
     // git takes a path from the current folder if it starts with a dot, and from the repository's root otherwise.
     let start = if path.starts_with("./") || path.starts_with("../") { "./" } else { "" };
-    lockfile::parse_at(&bytes, Path::new(path), &|included| {
-        let path = without_detours(included);
+    Lockfile::parse(&bytes, Path::new(path), &|included| {
+        let path = without_detours(included, |folder| is_git_folder(revision, &format!("{start}{folder}")))?;
         if start.is_empty() && path.starts_with("../") {
             return Err(IncludeError::Outside);
         }
@@ -81,17 +83,31 @@ fn from_git(object: &str, on_read: &impl Fn(&Vec<u8>)) -> Result<Vec<Locked>, St
     })
 }
 
-/// `a/../b` as `b`, with the slashes that git wants.
-fn without_detours(path: &Path) -> String {
+/// `a/../b` as `b`, with the slashes that git wants. That holds only if `a` is a folder, and not a link to one.
+fn without_detours(path: &Path, is_folder: impl Fn(&str) -> bool) -> Result<String, IncludeError> {
+    if path.components().filter(|component| *component == Component::ParentDir).count() > MAX_DETOURS {
+        return Err(IncludeError::Unreadable("its path has too many `..`".into()));
+    }
     let mut names = Vec::new();
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir if names.last().is_some_and(|name| name != "..") => drop(names.pop()),
+            Component::ParentDir if names.last().is_some_and(|name| name != "..") => {
+                if !is_folder(&names.join("/")) {
+                    return Err(IncludeError::Unreadable("a `..` in its path follows a name that is no folder".into()));
+                }
+                names.pop();
+            }
             other => names.push(other.as_os_str().to_string_lossy()),
         }
     }
-    names.join("/")
+    Ok(names.join("/"))
+}
+
+/// Follows no links.
+fn is_git_folder(revision: &str, path: &str) -> bool {
+    let output = Command::new("git").args(["cat-file", "-t", &format!("{revision}:{path}")]).output();
+    output.is_ok_and(|output| output.stdout == b"tree\n")
 }
 
 /// `cat-file` runs none of the filters that a repository can configure, and follows links only within the revision.

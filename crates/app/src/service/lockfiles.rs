@@ -7,9 +7,10 @@ mod scope;
 use std::{collections::BTreeSet, sync::Arc};
 
 use futures_util::{StreamExt, stream};
+use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
     Checksum, Digest, PackageId, Registries, Wanted,
-    lockfile::{self, Concern, Difference, LockChange, Locked, Source},
+    lockfile::{Concern, Difference, LockChange, Locked, Lockfile, Source},
 };
 use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
 use url::Url;
@@ -43,12 +44,12 @@ struct Upload {
 impl Upload {
     fn parse(old: &str, new: &str) -> Result<Self> {
         let parse = |side: &str, text: &str| {
-            lockfile::parse(text.as_bytes())
+            Lockfile::parse_alone(text.as_bytes())
                 .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))
         };
         Ok(Self {
             id: Digest::of(format!("{} {old}{new}", old.len()).as_bytes()),
-            changes: lockfile::compare(&parse("old", old)?, &parse("new", new)?),
+            changes: parse("old", old)?.compare(&parse("new", new)?).map_err(Error::bad_request)?,
         })
     }
 }
@@ -250,7 +251,16 @@ impl LockReviews {
             Some(from) => Some(self.locked_release(id, from).await?),
             None => None,
         };
-        let Plan { pairs, skipped } = new.pairs_to_review(old.as_ref(), scope)?;
+        let Plan { mut pairs, mut skipped } = new.pairs_to_review(old.as_ref(), scope)?;
+        if id.ecosystem == Ecosystem::Pypi && to.checksums.is_empty() {
+            for release in self.resolver.local_versions(id, &to.version).await? {
+                report.remarks.push(format!("without a hash, the pin also allows {}", release.version));
+                let plan =
+                    LockedRelease { id: id.clone(), locked: to, release }.pairs_to_review(old.as_ref(), scope)?;
+                pairs.extend(plan.pairs);
+                skipped.extend(plan.skipped);
+            }
+        }
         report.skipped_artifacts = skipped;
         let pair_count = pairs.len();
         let mut unseen_hashes = new.unlisted_hashes();

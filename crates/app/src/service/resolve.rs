@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use shipdiff_registry::{Artifact, Package, Release, Wanted, choose_artifacts};
+use shipdiff_registry::{Artifact, Package, PackageId, Release, Wanted, choose_artifacts};
 
 use super::{Choice, Freshness, Request, Sides, Target, archives::Archives, listings::Listings};
 use crate::error::{Error, ErrorKind, Result};
@@ -58,6 +58,16 @@ impl Resolver {
     pub(super) async fn resolve_one(&self, target: &Target) -> Result<Choice> {
         let from = Target::new(target.package.clone(), Wanted::Nothing);
         Ok(self.resolve(&Request { from, to: target.clone() }).await?.to)
+    }
+
+    /// The releases such as `1.0+cpu`, which Python's `==1.0` matches too.
+    pub(super) async fn local_versions(&self, id: &PackageId, version: &str) -> Result<Vec<Release>> {
+        let package = self.listings.get(id, Freshness::Recent).await?;
+        let is_local = |release: &&Release| {
+            let public = release.version.split_once('+').map(|(public, _)| public);
+            public.is_some_and(|public| id.is_same_version(public, version)) && !release.artifacts.is_empty()
+        };
+        Ok(package.releases.iter().filter(is_local).cloned().collect())
     }
 
     async fn find_both(&self, Request { from, to }: &Request) -> Result<Sides<Found>> {

@@ -4,21 +4,21 @@ use serde_json::Value;
 use shipdiff_archive::Ecosystem;
 use shipdiff_model::npm::split_name;
 
-use super::{
-    Locked,
-    entry::{is_folder, is_npm_version},
-    fields, items, table,
-};
+use super::{Locked, Source, entry::is_npm_version, fields, folder::is_own_spec, items, table};
 
 const SECTIONS: &str = "lockfileVersion configVersion workspaces packages patchedDependencies overrides \
                         trustedDependencies catalog catalogs";
 
 pub(super) fn parse(json: &Value) -> Result<Vec<Locked>, String> {
     let mut found = Locked::unknown_sections(Ecosystem::Npm, json, SECTIONS);
+    for name in items(&json["trustedDependencies"]) {
+        let source = Source::Unreviewable(format!("leave for {name} to run install scripts"));
+        found.push(Locked::unversioned(Ecosystem::Npm, "(trustedDependencies)", source));
+    }
     for (key, entry) in fields(table(json, "packages")?) {
         let id = entry[0].as_str().unwrap_or_default();
         let (name, version) = split_name(id).ok_or_else(|| format!("the entry `{key}` names no package"))?;
-        if is_folder(version) {
+        if is_own_spec(version) {
             continue;
         }
         let locked = if is_npm_version(version) {

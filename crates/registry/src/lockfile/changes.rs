@@ -52,7 +52,7 @@ pub struct Difference {
 }
 
 impl Difference {
-    fn new(status: LockStatus, from: Option<&Locked>, to: &Locked) -> Self {
+    pub(super) fn new(status: LockStatus, from: Option<&Locked>, to: &Locked) -> Self {
         let concerns = identity::concerns(from, to, status == LockStatus::Changed);
         let mismatch = concerns.iter().find(|concern| concern.is_swap()).map(Concern::to_string);
         let change =

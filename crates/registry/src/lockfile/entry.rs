@@ -198,13 +198,6 @@ pub(super) fn is_archive(path: &str) -> bool {
     Ecosystem::of_archive_name(path).is_some()
 }
 
-/// Whether an npm spec names a folder, which is the project's own code.
-pub(super) fn is_folder(spec: &str) -> bool {
-    let file = spec.strip_prefix("file:").and_then(|rest| rest.split('#').next()?.split("::").next());
-    file.is_some_and(|path| !is_archive(path))
-        || ["workspace:", "link:", "portal:", "root:"].iter().any(|protocol| spec.starts_with(protocol))
-}
-
 /// Whether an installer downloads this address as an archive, and does not clone it.
 fn is_download(address: &str) -> bool {
     let Ok(url) = Url::parse(address) else { return false };

@@ -18,6 +18,10 @@ pub enum Concern {
     HashDropped,
     HashWeakened,
     Patched(String),
+    /// A field that makes npm run, link or fetch more.
+    FieldAdded(String),
+    /// It is installed under the name of another package of the old lockfile.
+    StandsIn(String),
 }
 
 impl Concern {
@@ -37,6 +41,8 @@ impl fmt::Display for Concern {
             Self::HashDropped => write!(f, "it is no longer pinned by a hash"),
             Self::HashWeakened => write!(f, "it is now pinned by a weaker kind of hash"),
             Self::Patched(patch) => write!(f, "a patch alters it, and the patch was not reviewed: {patch}"),
+            Self::FieldAdded(field) => write!(f, "it keeps its version, but its entry gains {field:.200}"),
+            Self::StandsIn(name) => write!(f, "it is now also installed in place of {name:.200}"),
         }
     }
 }

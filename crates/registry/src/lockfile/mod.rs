@@ -8,6 +8,7 @@ mod changes;
 mod conditions;
 mod deno;
 mod entry;
+mod folder;
 mod identity;
 mod npm;
 mod pip_syntax;
@@ -15,13 +16,16 @@ mod pipenv;
 mod pnpm;
 mod python;
 mod requirements;
+mod terms;
 mod text;
 mod yarn;
 
 use std::path::Path;
 
 use serde_json::Value;
+use shipdiff_archive::Ecosystem;
 
+use self::terms::{Side, Terms};
 pub use self::{
     changes::{Difference, LockChange, LockStatus, changes, compare},
     conditions::{Conditions, Omission},
@@ -38,27 +42,69 @@ pub const MOST_BYTES: usize = MAX_BYTES;
 
 /// The packages that a lockfile pins, sorted. An empty file pins none. The error says what is wrong with it.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Locked>, String> {
-    parse_at(bytes, Path::new(""), &|_| Err(IncludeError::Unreadable("only one file's text was given".into())))
+    Ok(Lockfile::parse_alone(bytes)?.entries)
 }
 
 /// As [`parse`], for the file at `path`. `includes` reads the files that its `-r` and `-c` lines name.
 pub fn parse_at(bytes: &[u8], path: &Path, includes: Includes) -> Result<Vec<Locked>, String> {
-    let text = text::decode(bytes)?;
-    let mut locked = match Format::of(&text) {
-        Format::Json => parse_json(&text),
-        Format::Toml => python::parse(&text),
-        Format::Pnpm => pnpm::parse(&text),
-        Format::Berry => yarn::parse_berry(&text),
-        Format::ClassicYarn => yarn::parse_classic(&text),
-        Format::Requirements => requirements::parse(&text, path, includes),
-    }?;
-    for entry in &mut locked {
-        entry.checksums.sort();
-        entry.checksums.dedup();
+    Ok(Lockfile::parse(bytes, path, includes)?.entries)
+}
+
+/// A lockfile's entries, with what else [`Lockfile::compare`] needs to know.
+pub struct Lockfile {
+    pub entries: Vec<Locked>,
+    /// `None` for an empty file.
+    ecosystem: Option<Ecosystem>,
+    /// `None` if the format states none.
+    terms: Option<Terms>,
+}
+
+impl Lockfile {
+    /// As [`parse_at`].
+    pub fn parse(bytes: &[u8], path: &Path, includes: Includes) -> Result<Self, String> {
+        let text = text::decode(bytes)?;
+        let mut lockfile = match Format::of(&text) {
+            Format::Json => parse_json(&text)?,
+            Format::Toml => Self::new(Ecosystem::Pypi, python::parse(&text)?),
+            Format::Pnpm => Self::new(Ecosystem::Npm, pnpm::parse(&text)?),
+            Format::Berry => Self::new(Ecosystem::Npm, yarn::parse_berry(&text)?),
+            Format::ClassicYarn => Self::new(Ecosystem::Npm, yarn::parse_classic(&text)?),
+            Format::Requirements => requirements::parse(bytes, &text, path, includes)?,
+        };
+        for entry in &mut lockfile.entries {
+            entry.checksums.sort();
+            entry.checksums.dedup();
+        }
+        lockfile.entries.sort();
+        lockfile.entries.dedup();
+        Ok(lockfile)
     }
-    locked.sort();
-    locked.dedup();
-    Ok(locked)
+
+    /// As [`parse`].
+    pub fn parse_alone(bytes: &[u8]) -> Result<Self, String> {
+        Self::parse(bytes, Path::new(""), &|_| Err(IncludeError::Unreadable("only one file's text was given".into())))
+    }
+
+    /// As [`compare`], and also the releases that stay but are installed on wider terms.
+    ///
+    /// Files of two ecosystems are refused: one of them would have been read as its installer does not read it.
+    pub fn compare(&self, new: &Self) -> Result<Vec<Difference>, String> {
+        if let (Some(before), Some(after)) = (self.ecosystem, new.ecosystem)
+            && before != after
+        {
+            return Err(format!("the old lockfile is for {before} and the new one for {after}"));
+        }
+        let mut differences = compare(&self.entries, &new.entries);
+        if let (Some(before), Some(after)) = (&self.terms, &new.terms) {
+            let old = Side { entries: &self.entries, terms: before };
+            terms::add_differences(old, Side { entries: &new.entries, terms: after }, &mut differences);
+        }
+        Ok(differences)
+    }
+
+    fn new(ecosystem: Ecosystem, entries: Vec<Locked>) -> Self {
+        Self { entries, ecosystem: Some(ecosystem), terms: None }
+    }
 }
 
 enum Format {
@@ -72,7 +118,11 @@ enum Format {
 
 impl Format {
     fn of(text: &str) -> Self {
-        let has_key = |key: &str| text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(key));
+        // In YAML, a colon ends a key only before a blank.
+        let has_key = |key: &str| {
+            let mut values = text.lines().filter_map(|line| line.trim_start_matches(['"', '\'']).strip_prefix(key));
+            values.any(|value| value.is_empty() || value.starts_with([' ', '\t']))
+        };
         let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
         let first_line = first_line.unwrap_or_default();
         if first_line.starts_with('{') {
@@ -114,14 +164,14 @@ fn is_bun(json: &Value) -> bool {
     json.get("workspaces").is_some() && !fields(&json["packages"]).any(|(_, entry)| entry.is_object())
 }
 
-fn parse_json(text: &str) -> Result<Vec<Locked>, String> {
+fn parse_json(text: &str) -> Result<Lockfile, String> {
     let json = json(text)?;
     if json.get("lockfileVersion").is_some() {
-        if is_bun(&json) { bun::parse(&json) } else { npm::parse(&json) }
+        if is_bun(&json) { Ok(Lockfile::new(Ecosystem::Npm, bun::parse(&json)?)) } else { npm::parse(&json) }
     } else if pipenv::is_lock(&json) {
-        pipenv::parse(&json)
+        Ok(Lockfile::new(Ecosystem::Pypi, pipenv::parse(&json)?))
     } else if deno::is_lock(&json) {
-        deno::parse(&json)
+        Ok(Lockfile::new(Ecosystem::Npm, deno::parse(&json)?))
     } else {
         Err("it is JSON, but not a package-lock.json, bun.lock, deno.lock or Pipfile.lock: it has no \
              `lockfileVersion`, nor the marks of the others"
@@ -152,6 +202,17 @@ fn is_among(word: &str, words: &str) -> bool {
 fn table<'a>(parent: &'a Value, key: &str) -> Result<&'a Value, String> {
     let section = &parent[key];
     if section.is_object() || section.is_null() { Ok(section) } else { Err(format!("its `{key}` is not a table")) }
+}
+
+/// The documents of a YAML lockfile. All are mappings, and one has the `key` that the format was recognised by.
+fn yaml_with_key(text: &str, key: &str) -> Result<Vec<Value>, String> {
+    let documents = yaml(text)?;
+    let are_mappings = documents.iter().all(|document| document.is_object() || document.is_null());
+    if are_mappings && documents.iter().any(|document| document.get(key).is_some()) {
+        Ok(documents)
+    } else {
+        Err(format!("it has a line with `{key}`, but is not a YAML mapping with that key"))
+    }
 }
 
 /// The documents of a YAML text. The parser's budgets against alias bombs stay, with room for a large lockfile.

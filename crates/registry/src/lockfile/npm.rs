@@ -6,7 +6,13 @@ use serde_json::Value;
 use shipdiff_archive::Ecosystem;
 use shipdiff_model::npm::Alias;
 
-use super::{Locked, Source, entry::is_folder, fields, items, table, unknown_field};
+use super::{
+    Locked, Lockfile, Source, fields,
+    folder::{is_own_folder, is_own_spec},
+    items, table,
+    terms::{ReleaseKey, Term, Terms},
+    unknown_field,
+};
 
 const SECTIONS: &str = "name version lockfileVersion requires packages dependencies";
 /// npm takes an entry for the package's manifest, so another field, such as `scripts` or `_resolved`, may be acted on.
@@ -18,18 +24,19 @@ const NESTED_FIELDS: &str =
     "version resolved integrity dev requires dependencies optional peer devOptional extraneous bundled from";
 const MAX_BUNDLE_DEPTH: usize = 32;
 
-pub(super) fn parse(json: &Value) -> Result<Vec<Locked>, String> {
+pub(super) fn parse(json: &Value) -> Result<Lockfile, String> {
     let mut found = Locked::unknown_sections(Ecosystem::Npm, json, SECTIONS);
     let nested = nested_entries(json)?;
     let packages = table(json, "packages")?;
     if packages.is_null() {
         found.extend(nested);
-        return Ok(found);
+        return Ok(Lockfile::new(Ecosystem::Npm, found));
     }
-    let flat = flat_entries(packages)?;
+    let mut terms = Terms::default();
+    let flat = flat_entries(packages, &mut terms)?;
     found.extend(disagreements(&nested, &flat));
     found.extend(flat);
-    Ok(found)
+    Ok(Lockfile { terms: Some(terms), ..Lockfile::new(Ecosystem::Npm, found) })
 }
 
 fn locked(name: &str, version: &str, entry: &Value, known_fields: &str) -> Result<Locked, String> {
@@ -45,23 +52,65 @@ fn locked(name: &str, version: &str, entry: &Value, known_fields: &str) -> Resul
 }
 
 /// The `packages` of versions 2 and 3.
-fn flat_entries(packages: &Value) -> Result<Vec<Locked>, String> {
+fn flat_entries(packages: &Value, terms: &mut Terms) -> Result<Vec<Locked>, String> {
     let bundled = bundled_paths(packages);
     let mut found = Vec::new();
     for (path, entry) in fields(packages) {
         let folder = folder_name(path);
         let name = entry["name"].as_str().or(folder).unwrap_or(path);
+        if !is_canonical(path) {
+            let what = format!("an entry at `{path}`, which is not a path as npm writes them");
+            found.push(Locked::unknown(Ecosystem::Npm, name, &what, &format!("{path} {entry}")));
+            continue;
+        }
+        if folder.is_none() && !is_own_folder(path) {
+            found.push(Locked::unversioned(Ecosystem::Npm, name, Source::Elsewhere(path.clone())));
+        }
         let is_skipped = match entry["resolved"].as_str() {
-            // A link leads to the project's own code, unless it leads to another package.
-            Some(target) if entry["link"] == true => !target.contains("node_modules"),
-            Some(address) => is_folder(address),
+            // A link leads to the project's own code, unless it leads to another package or out of the project.
+            Some(target) if entry["link"] == true => {
+                is_own_folder(target) && !target.to_ascii_lowercase().contains("node_modules")
+            }
+            Some(address) => is_own_spec(address),
             None => entry["link"] == true || folder.is_none() || bundled.contains(path.as_str()),
         };
         if !is_skipped {
-            found.push(locked(name, entry["version"].as_str().unwrap_or_default(), entry, FIELDS)?);
+            let locked = locked(name, entry["version"].as_str().unwrap_or_default(), entry, FIELDS)?;
+            let alias = folder.filter(|folder| *folder != name).map(|folder| Term::Alias(folder.to_owned()));
+            terms.add(ReleaseKey::of(&locked), acting_fields(entry).into_iter().map(Term::Field).chain(alias));
+            found.push(locked);
         }
     }
     Ok(found)
+}
+
+/// npm resolves a key as a path, so another spelling can reach `node_modules` without seeming to.
+fn is_canonical(path: &str) -> bool {
+    let is_plain = |name: &str| {
+        !name.is_empty()
+            && !name.ends_with(['.', ' '])
+            && !name.contains(|c: char| c == '\\' || c == ':' || c.is_control())
+            && (name == "node_modules" || name.to_uppercase() != "NODE_MODULES")
+    };
+    path.is_empty() || path.split('/').skip_while(|name| *name == "..").all(is_plain)
+}
+
+/// What the entry makes npm run, link or fetch besides the archive.
+fn acting_fields(entry: &Value) -> Vec<String> {
+    let is_set = |key: &&str| !matches!(entry[*key], Value::Null | Value::Bool(false));
+    let flags = ["hasInstallScript", "hasShrinkwrap"].into_iter().filter(is_set);
+    let mut found: Vec<_> = flags.map(|flag| format!("`{flag}`")).collect();
+    match &entry["bin"] {
+        Value::Null => {}
+        Value::Object(commands) => {
+            for (command, file) in commands {
+                let file = file.as_str().unwrap_or_default().trim_start_matches("./");
+                found.push(format!("the command `{command}`, which runs `{file}`"));
+            }
+        }
+        other => found.push(format!("`bin`: {other}")),
+    }
+    found
 }
 
 /// `None` for the project and its workspaces.
@@ -72,22 +121,32 @@ pub(super) fn folder_name(path: &str) -> Option<&str> {
 /// The entries that come inside another's archive. npm goes by the other's `bundleDependencies` and what those need,
 /// and fetches the rest whatever their `inBundle` says.
 fn bundled_paths(packages: &Value) -> BTreeSet<&str> {
-    let mut claims: BTreeMap<&str, BTreeMap<&str, Vec<&str>>> = BTreeMap::new();
-    for (path, _) in fields(packages).filter(|(_, entry)| entry["inBundle"] == true) {
-        let ancestors = path.rmatch_indices("/node_modules/").map(|(at, _)| &path[..at]);
-        let bundler = ancestors.take(MAX_BUNDLE_DEPTH).find(|ancestor| packages[*ancestor]["inBundle"] != true);
-        if let (Some(bundler), Some(name)) = (bundler.filter(|path| folder_name(path).is_some()), folder_name(path)) {
-            claims.entry(bundler).or_default().entry(name).or_default().push(path);
+    let mut children: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
+    for (path, _) in fields(packages) {
+        if let Some((parent, name)) = path.rsplit_once("/node_modules/") {
+            children.entry(parent).or_default().insert(name, path);
         }
     }
     let mut bundled = BTreeSet::new();
-    for (bundler, mut paths_by_name) in claims {
-        let mut pending: Vec<_> = items(&packages[bundler]["bundleDependencies"]).filter_map(Value::as_str).collect();
-        while let Some(name) = pending.pop() {
-            for path in paths_by_name.remove(name).unwrap_or_default() {
-                bundled.insert(path);
-                for kind in ["dependencies", "optionalDependencies", "peerDependencies"] {
-                    pending.extend(fields(&packages[path][kind]).map(|(name, _)| name.as_str()));
+    for (bundler, own_children) in &children {
+        let entry = &packages[*bundler];
+        if folder_name(bundler).is_none() || entry["inBundle"] == true || entry["link"] == true {
+            continue;
+        }
+        let names = items(&entry["bundleDependencies"]).filter_map(Value::as_str);
+        let mut pending: Vec<&str> = names.filter_map(|name| own_children.get(name).copied()).collect();
+        while let Some(path) = pending.pop() {
+            let entry = &packages[path];
+            if entry["inBundle"] != true || entry["link"] == true || !bundled.insert(path) {
+                continue;
+            }
+            // A name means the nearest folder that has it, from the package up to the bundler.
+            let ancestors = path.rmatch_indices("/node_modules/").map(|(at, _)| &path[..at]);
+            let folders = std::iter::once(path).chain(ancestors).take_while(|folder| folder.len() >= bundler.len());
+            let scopes: Vec<_> = folders.take(MAX_BUNDLE_DEPTH).filter_map(|folder| children.get(folder)).collect();
+            for kind in ["dependencies", "optionalDependencies", "peerDependencies"] {
+                for (name, _) in fields(&entry[kind]) {
+                    pending.extend(scopes.iter().find_map(|scope| scope.get(name.as_str()).copied()));
                 }
             }
         }
@@ -108,7 +167,7 @@ fn nested_entries(json: &Value) -> Result<Vec<Locked>, String> {
             };
             // What the project itself bundles is fetched like any other package.
             let is_bundled = entry["bundled"] == true && !std::ptr::eq(parent, json) && !version.contains([':', '/']);
-            if entry["resolved"].is_string() || !(is_bundled || is_folder(version)) {
+            if entry["resolved"].is_string() || !(is_bundled || is_own_spec(version)) {
                 found.push(locked(name, version, entry, NESTED_FIELDS)?);
             }
         }
@@ -122,7 +181,9 @@ fn disagreements(nested: &[Locked], flat: &[Locked]) -> Vec<Locked> {
     let sources: BTreeSet<_> = flat.iter().map(|entry| &entry.source).collect();
     // The two copies spell the name and version of a git or URL dependency differently.
     let agrees = |entry: &Locked| {
-        entries.contains(entry) || matches!(entry.source, Source::Elsewhere(_)) && sources.contains(&entry.source)
+        let Source::Elsewhere(place) = &entry.source else { return entries.contains(entry) };
+        let link = Source::Elsewhere(place.trim_start_matches("file:").to_owned());
+        sources.contains(&entry.source) || sources.contains(&link)
     };
     let report = |entry: &Locked| {
         let what = format!("{} from {}, which only npm 6 would install", entry.version, entry.source);

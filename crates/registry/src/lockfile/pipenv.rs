@@ -7,11 +7,8 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_model::python::Requirement;
 
 use super::{
-    Locked, Source,
-    entry::{is_archive, shared},
-    fields, is_among, items,
-    python::elsewhere,
-    table, unknown_field,
+    Locked, Source, entry::shared, fields, folder::is_own_folder, is_among, items, python::elsewhere, table,
+    unknown_field,
 };
 use crate::Checksum;
 
@@ -80,7 +77,7 @@ fn locked(name: &str, entry: &Value, indexes: &Indexes) -> Result<Option<Locked>
     let source = match place().collect::<Vec<_>>()[..] {
         [] if version.is_some() && !has_options(&spec) => Source::Registry(indexes.address(entry)),
         [] => Source::Unreviewable(spec.clone()),
-        [(key, Value::String(path))] if is_among(key, "path file") && !is_archive(path) && !path.contains(':') => {
+        [(key, Value::String(path))] if is_among(key, "path file") && is_own_folder(path) => {
             return Ok(None);
         }
         _ => elsewhere(place()),

@@ -9,7 +9,9 @@ use shipdiff_model::npm::split_name;
 use super::{
     Locked, Source,
     entry::{is_npm_version, shared},
-    fields, is_among, items, table, unknown_field, yaml,
+    fields,
+    folder::{depth_of, is_own_folder, is_own_folder_from},
+    is_among, items, table, unknown_field, yaml_with_key,
 };
 
 const SECTIONS: &str = "lockfileVersion settings importers packages snapshots overrides catalogs patchedDependencies \
@@ -51,8 +53,17 @@ impl<'a> Key<'a> {
 
 pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
     let mut found = Vec::new();
-    for document in yaml(text)? {
+    for document in yaml_with_key(text, "lockfileVersion")? {
         found.extend(Locked::unknown_sections(Ecosystem::Npm, &document, SECTIONS));
+        if let Some(checksum) = document.get("pnpmfileChecksum") {
+            found.push(Locked::unknown(
+                Ecosystem::Npm,
+                "(pnpmfile)",
+                "a script that pnpm runs as it installs",
+                checksum,
+            ));
+        }
+        found.extend(outside_links(&document));
         let is_v5 = is_v5(&document);
         let packages = table(&document, "packages")?;
         let mut entries: Vec<_> = fields(packages).map(|(key, entry)| (Key::parse(key, is_v5), entry)).collect();
@@ -67,7 +78,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
             }
         }
         let declared = declared_patches(&document);
-        for (key, entry) in entries.iter().filter(|(_, entry)| entry["resolution"]["type"] != "directory") {
+        for (key, entry) in entries.iter().filter(|(_, entry)| !is_own_directory(&entry["resolution"])) {
             let declared = declared.get(format!("{}@{}", key.name, key.version).as_str()).or(declared.get(key.name));
             let applied = key.patch.or(patches.get(key.id).copied());
             let mut hashes: Vec<_> = applied.into_iter().chain(declared.map(String::as_str)).collect();
@@ -77,6 +88,28 @@ pub(super) fn parse(text: &str) -> Result<Vec<Locked>, String> {
         }
     }
     Ok(found)
+}
+
+fn is_own_directory(resolution: &Value) -> bool {
+    resolution["type"] == "directory" && resolution["directory"].as_str().is_some_and(is_own_folder)
+}
+
+/// A link has no entry. It stands where it is needed, and starts from that workspace or else from the project.
+fn outside_links(document: &Value) -> Vec<Locked> {
+    let importers = fields(&document["importers"]).map(|(path, importer)| (depth_of(path), importer));
+    let packages = fields(&document["packages"]).chain(fields(&document["snapshots"])).map(|(_, entry)| (0, entry));
+    let mut found = Vec::new();
+    for (depth, dependent) in importers.chain(packages).chain([(0, document)]) {
+        for kind in ["dependencies", "devDependencies", "optionalDependencies"] {
+            for (name, dependency) in fields(&dependent[kind]) {
+                let version = dependency["version"].as_str().or(dependency.as_str()).unwrap_or_default();
+                if version.strip_prefix("link:").is_some_and(|path| !is_own_folder_from(depth, path)) {
+                    found.push(Locked::unversioned(Ecosystem::Npm, name, Source::Elsewhere(version.to_owned())));
+                }
+            }
+        }
+    }
+    found
 }
 
 fn is_v5(document: &Value) -> bool {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use shipdiff_archive::Ecosystem;
 use shipdiff_model::python::normalize_name;
 
-use super::{Locked, Source, entry::is_archive, fields, is_among, items, unknown_field};
+use super::{Locked, Source, fields, folder::is_own_folder, is_among, items, unknown_field};
 use crate::Checksum;
 
 const MAX_FILES: usize = 500_000;
@@ -164,7 +164,7 @@ fn uv_source(package: &Value) -> Option<Source> {
     let source = &package["source"];
     match fields(source).collect::<Vec<_>>()[..] {
         [] if source.is_null() => Some(Source::Registry(None)),
-        [(kind, _)] if is_among(kind, "virtual editable directory") => None,
+        [(kind, Value::String(path))] if is_among(kind, "virtual editable directory") && is_own_folder(path) => None,
         [(kind, Value::String(index))] if kind == "registry" => Some(Source::Registry(Some(index.clone()))),
         _ => Some(elsewhere(fields(source))),
     }
@@ -174,7 +174,7 @@ fn poetry_source(package: &Value) -> Option<Source> {
     let source = &package["source"];
     match source["type"].as_str() {
         None if source.is_null() => Some(Source::Registry(None)),
-        Some("directory") => None,
+        Some("directory") if source["url"].as_str().is_some_and(is_own_folder) => None,
         Some("legacy") => Some(Source::Registry(source["url"].as_str().map(str::to_owned))),
         _ => Some(elsewhere(fields(source))),
     }
@@ -185,7 +185,7 @@ fn pdm_source(package: &Value) -> Option<Source> {
         || fields(package).filter(|(key, _)| is_among(key, "path url git hg svn bzr ref revision subdirectory"));
     match place().collect::<Vec<_>>()[..] {
         [] => Some(Source::Registry(None)),
-        [(key, Value::String(path))] if key == "path" && !is_archive(path) && !path.contains("://") => None,
+        [(key, Value::String(path))] if key == "path" && is_own_folder(path) => None,
         _ => Some(elsewhere(place())),
     }
 }
@@ -195,6 +195,9 @@ fn pylock_source(package: &Value) -> Option<Source> {
         return Some(elsewhere(fields(place)));
     }
     let has_files = package.get("sdist").is_some() || package.get("wheels").is_some();
-    let is_own = package.get("directory").is_some() && !has_files;
-    (!is_own).then(|| Source::Registry(package["index"].as_str().map(str::to_owned)))
+    match package.get("directory").filter(|_| !has_files) {
+        Some(directory) if directory["path"].as_str().is_some_and(is_own_folder) => None,
+        Some(directory) => Some(elsewhere(fields(directory))),
+        None => Some(Source::Registry(package["index"].as_str().map(str::to_owned))),
+    }
 }

@@ -1,17 +1,16 @@
 //! `requirements.txt`, and the files that it includes.
 
-use std::{
-    collections::BTreeSet,
-    path::{Component, Path},
-};
+use std::{collections::BTreeMap, path::Path};
 
 use shipdiff_archive::Ecosystem;
 use shipdiff_model::python::Requirement;
 
 use super::{
-    Locked, MAX_BYTES, Source, decode,
+    Locked, Lockfile, MAX_BYTES, Source, decode,
     entry::{is_archive, shared, without_credentials},
+    folder::is_own_folder,
     pip_syntax::{self, Kind, Line, PipOption},
+    terms::{ReleaseKey, Term, Terms},
 };
 use crate::{Checksum, PackageId};
 
@@ -30,18 +29,21 @@ pub enum IncludeError {
     Unreadable(String),
 }
 
-pub(super) fn parse(text: &str, path: &Path, includes: Includes) -> Result<Vec<Locked>, String> {
+pub(super) fn parse(bytes: &[u8], text: &str, path: &Path, includes: Includes) -> Result<Lockfile, String> {
     let mut reader = Reader {
         includes,
         included_files: 0,
         included_bytes: 0,
         found: Vec::new(),
         ranges: Vec::new(),
-        pinned: BTreeSet::new(),
+        pinned: BTreeMap::new(),
+        is_in_constraints: false,
+        wanted: Vec::new(),
+        terms: Terms::default(),
         index: None,
         extra_indexes: Vec::new(),
     };
-    reader.read_file(text, path, 0).map_err(|Line { number, text }| {
+    reader.read_file(bytes, text, path, 0).map_err(|Line { number, text }| {
         let text = without_credentials(&text);
         format!("it is in no known lockfile format, and line {number} is not a requirement: `{text:.60}`")
     })?;
@@ -56,15 +58,22 @@ struct Reader<'a> {
     /// Requirements that allow several versions. A pin elsewhere, as in a constraints file, settles them.
     ranges: Vec<Locked>,
     /// The packages that are pinned on every platform.
-    pinned: BTreeSet<PackageId>,
+    pinned: BTreeMap<PackageId, ReleaseKey>,
+    /// Whether the file in hand was named by `-c`, so that its lines install nothing by themselves.
+    is_in_constraints: bool,
+    /// What the ranges ask for, which holds for the pin that settles them.
+    wanted: Vec<(PackageId, Term)>,
+    terms: Terms,
     index: Option<String>,
     extra_indexes: Vec<String>,
 }
 
 impl Reader<'_> {
     /// The error is the line that shows this to be no requirements file.
-    fn read_file(&mut self, text: &str, path: &Path, depth: usize) -> Result<(), Line> {
-        if let Some(codec) = pip_syntax::foreign_codec(text) {
+    fn read_file(&mut self, bytes: &[u8], text: &str, path: &Path, depth: usize) -> Result<(), Line> {
+        // pip looks for the declaration before it decodes, when a lone CR ends no line.
+        let codec = pip_syntax::foreign_codec(&String::from_utf8_lossy(bytes));
+        if let Some(codec) = codec.or_else(|| pip_syntax::foreign_codec(text)) {
             let what = format!("a file that pip decodes as {codec}");
             self.found.push(Locked::unknown(Ecosystem::Pypi, "(an encoding)", &what, &text));
         }
@@ -113,12 +122,13 @@ impl Reader<'_> {
                 Kind::Index if !option.value.is_empty() => self.set_index(option.value),
                 Kind::ExtraIndex => self.extra_indexes.push(option.value),
                 Kind::Include => self.include(&option, path, depth),
-                Kind::Editable if is_own_folder(&option.value) => {}
+                Kind::Editable if is_own_editable(&option.value) => {}
                 Kind::Editable | Kind::FindLinks => {
                     self.report(option.definition.name, Source::Elsewhere(option.to_string()));
                 }
-                Kind::Harmless => {}
-                Kind::Index | Kind::Hash | Kind::Other => self.report_option(&option),
+                // A variable is expanded before the line is split, so it can hold further options.
+                Kind::Harmless if !option.value.contains("${") => {}
+                Kind::Harmless | Kind::Index | Kind::Hash | Kind::Other => self.report_option(&option),
             }
         }
     }
@@ -134,7 +144,10 @@ impl Reader<'_> {
 
     fn include(&mut self, option: &PipOption, including: &Path, depth: usize) {
         let name = option.definition.name;
-        match self.read_included(&option.value, including, depth + 1) {
+        let was_in_constraints = std::mem::replace(&mut self.is_in_constraints, name == "--constraint");
+        let outcome = self.read_included(&option.value, including, depth + 1);
+        self.is_in_constraints = was_in_constraints;
+        match outcome {
             Ok(()) => {}
             Err(cause @ IncludeError::Outside) => self.report(name, Source::Unreviewable(format!("{option}: {cause}"))),
             Err(cause) => self.report(name, Source::Unread(format!("{option}: {cause}"))),
@@ -154,7 +167,7 @@ impl Reader<'_> {
         self.included_bytes += bytes.len();
         let text = decode(&bytes).map_err(IncludeError::Unreadable)?;
         // The line is not quoted, because any file of the project can be named, also one with secrets.
-        self.read_file(&text, &path, depth)
+        self.read_file(&bytes, &text, &path, depth)
             .map_err(|line| IncludeError::Unreadable(format!("its line {} is not a requirement", line.number)))
     }
 
@@ -169,7 +182,9 @@ impl Reader<'_> {
         }
         let entry = |name: &str, source| Locked { checksums, ..Locked::unversioned(Ecosystem::Pypi, name, source) };
         let without_marker = spec.split(';').next().unwrap_or_default().trim_end();
-        let path = without_marker.split('[').next().unwrap_or_default();
+        let path = without_extras(without_marker);
+        let marker = spec.split_once(';').map_or("", |(_, marker)| marker);
+        let required = (!self.is_in_constraints).then(|| Term::Required(normalized_marker(marker)));
         match Requirement::parse(spec) {
             Ok(requirement) if requirement.is_url() => {
                 self.found.push(entry(&requirement.name, Source::Elsewhere(spec.to_owned())));
@@ -185,17 +200,22 @@ impl Reader<'_> {
                 Some(version) => {
                     let pin =
                         Locked { version: version.to_owned(), ..entry(&requirement.name, Source::Registry(None)) };
-                    self.pinned.extend((without_marker == spec).then(|| pin.package.clone()));
+                    self.pinned.extend((without_marker == spec).then(|| (pin.package.clone(), ReleaseKey::of(&pin))));
+                    self.terms.add(ReleaseKey::of(&pin), required);
                     self.found.push(pin);
                 }
-                None => self.ranges.push(entry(&requirement.name, Source::Unreviewable(spec.to_owned()))),
+                None => {
+                    let range = entry(&requirement.name, Source::Unreviewable(spec.to_owned()));
+                    self.wanted.extend(required.map(|term| (range.package.clone(), term)));
+                    self.ranges.push(range);
+                }
             },
             Err(_) => return false,
         }
         true
     }
 
-    fn finish(mut self) -> Vec<Locked> {
+    fn finish(mut self) -> Lockfile {
         let index = self.index.as_deref().map(shared);
         for entry in self.found.iter_mut().filter(|entry| entry.source == Source::Registry(None)) {
             entry.source = Source::Registry(index.clone());
@@ -206,9 +226,15 @@ impl Reader<'_> {
         for url in std::mem::take(&mut self.extra_indexes) {
             self.report("--extra-index-url", Source::Index(url));
         }
-        self.ranges.retain(|range| !self.pinned.contains(&range.package) || !range.checksums.is_empty());
+        self.ranges.retain(|range| !self.pinned.contains_key(&range.package) || !range.checksums.is_empty());
         self.found.append(&mut self.ranges);
-        self.found
+        for (package, term) in self.wanted {
+            if let Some(release) = self.pinned.get(&package) {
+                self.terms.add(release.clone(), [term]);
+            }
+        }
+        let ecosystem = (!self.found.is_empty()).then_some(Ecosystem::Pypi);
+        Lockfile { entries: self.found, ecosystem, terms: Some(self.terms) }
     }
 }
 
@@ -220,8 +246,25 @@ fn is_address(text: &str) -> bool {
 }
 
 /// Whether `-e` names a folder in the project, as it does for the members of a workspace.
-fn is_own_folder(value: &str) -> bool {
+fn is_own_editable(value: &str) -> bool {
     let path = value.strip_prefix("file:").unwrap_or(value);
-    let is_below = Path::new(path).components().all(|part| matches!(part, Component::CurDir | Component::Normal(_)));
-    is_below && !path.contains([':', '$', '@', '%', '~']) && !is_archive(path)
+    !path.contains(['$', '@', '%', '~']) && is_own_folder(path) && is_own_folder(without_extras(path))
+}
+
+/// pip normalises a path first, and then takes only a last `[…]` for extras.
+fn without_extras(text: &str) -> &str {
+    match text.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
+        Some((path, extras)) if !extras.contains(['/', '\\', ']']) => path.trim_end(),
+        _ => text,
+    }
+}
+
+/// Tools differ in their quotes, and in the blanks outside of them.
+fn normalized_marker(marker: &str) -> String {
+    if marker.contains('"') && marker.contains('\'') {
+        return marker.trim().to_owned();
+    }
+    let parts = marker.split(['"', '\'']).enumerate();
+    let parts = parts.map(|(index, part)| if index % 2 == 0 { part.replace([' ', '\t'], "") } else { part.to_owned() });
+    parts.collect::<Vec<_>>().join("'")
 }

@@ -9,8 +9,10 @@ use shipdiff_model::npm::{Alias, split_name};
 
 use super::{
     Locked, Source,
-    entry::{is_folder, is_npm_version, shared},
-    fields, is_among, yaml,
+    entry::{is_npm_version, shared},
+    fields,
+    folder::{depth_of, is_own_folder, is_own_folder_from, is_own_spec, path_of},
+    is_among, yaml_with_key,
 };
 use crate::Checksum;
 
@@ -55,13 +57,15 @@ impl<'a> ClassicEntry<'a> {
             let what = format!("an entry with the unknown line {}", self.unknown_lines[0].trim());
             return Ok(Some(Locked::unknown(Ecosystem::Npm, name, &what, &contents)));
         }
-        let is_local =
-            |range: &str| is_folder(range) || range.starts_with(['.', '/']) && is_folder(&format!("file:{range}"));
+        let is_local = |range: &str| is_own_spec(range) || range.starts_with('.') && is_own_folder(range);
         if resolved.is_none() && patterns.iter().all(|(_, range)| is_local(range)) {
             return Ok(None);
         }
         // Without `resolved`, yarn fetches what the pattern says.
-        let address = resolved.or((Alias::parse(range).is_none() && range.contains([':', '/'])).then_some(range));
+        let is_address = |range: &&str| {
+            Alias::parse(range).is_none() && (range.contains([':', '/']) || range.starts_with('.')) && !is_local(range)
+        };
+        let address = resolved.or_else(|| patterns.iter().map(|(_, range)| *range).find(is_address));
         let mut locked = Locked::npm(name, version, address, integrity)?;
         if locked.checksums.is_empty() && matches!(locked.source, Source::Registry(_)) {
             let fragment = resolved.and_then(|url| url.split_once('#')).filter(|(_, sha1)| !sha1.is_empty());
@@ -96,7 +100,7 @@ pub(super) fn parse_classic(text: &str) -> Result<Vec<Locked>, String> {
 
 pub(super) fn parse_berry(text: &str) -> Result<Vec<Locked>, String> {
     let mut found = Vec::new();
-    for document in yaml(&mark_long_keys(text))? {
+    for document in yaml_with_key(&mark_long_keys(text), "__metadata")? {
         let cache_format = shared(document["__metadata"]["cacheKey"].to_string().trim_matches('"'));
         let mut resolutions: BTreeMap<String, Resolution> = BTreeMap::new();
         for (key, entry) in fields(&document).filter(|(key, _)| *key != "__metadata") {
@@ -160,10 +164,20 @@ fn own_patch(text: &str) -> Option<String> {
     (!paths.split('&').all(is_builtin)).then(|| format!("{paths} {hash}"))
 }
 
+/// A reference is `PATH#PATH::locator=…`, where the path starts from the package that the locator names.
+fn is_own_reference(reference: &str) -> bool {
+    let Some(rest) = path_of(reference) else { return false };
+    let (paths, parameters) = rest.split_once("::").unwrap_or((rest, ""));
+    let parent = parameters.split('&').find_map(|parameter| parameter.strip_prefix("locator=")).map(decoded);
+    let workspace = parent.as_deref().and_then(split_name).and_then(|(_, parent)| parent.strip_prefix("workspace:"));
+    let depth = workspace.map_or(0, depth_of);
+    paths.split('#').all(|path| is_own_folder_from(depth, path))
+}
+
 /// `None` for a folder of the project.
 fn berry_entry(locator: &str, entry: &Value, cache_format: &str) -> Result<Option<Locked>, String> {
     let (name, reference) = split_name(locator).ok_or_else(|| format!("`{locator:.100}` names no package"))?;
-    if is_folder(reference) {
+    if is_own_reference(reference) {
         return Ok(None);
     }
     let release = reference.strip_prefix("npm:").map(|rest| rest.split_once("::__archiveUrl=").unwrap_or((rest, "")));

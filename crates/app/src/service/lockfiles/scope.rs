@@ -4,12 +4,15 @@ use serde_json::Value;
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
     Artifact,
-    lockfile::{self, Conditions, Difference, Locked, Omission},
+    lockfile::{Conditions, Difference, Locked, Lockfile, Omission},
     platform::{Machines, Restriction},
 };
 
 use super::{LockReviews, registry_id};
-use crate::service::{Choice, Sides};
+use crate::{
+    error::{Error, Result},
+    service::{Choice, Sides},
+};
 
 /// What a review covers. The default is the findings of every file.
 #[derive(Default)]
@@ -23,13 +26,13 @@ pub struct Scope {
 
 impl Scope {
     /// An entry that the machines did not install before and may now is new to them, even if its version stays.
-    pub fn differences(&self, mut old: Vec<Locked>, new: &[Locked]) -> Vec<Difference> {
-        let installed = new.iter().filter(|entry| self.new.omission(entry, &self.machines) != Omission::Yes);
+    pub fn differences(&self, mut old: Lockfile, new: &Lockfile) -> Result<Vec<Difference>> {
+        let installed = new.entries.iter().filter(|entry| self.new.omission(entry, &self.machines) != Omission::Yes);
         let installed: std::collections::BTreeSet<_> = installed.map(|entry| &entry.package).collect();
-        old.retain(|entry| {
+        old.entries.retain(|entry| {
             self.old.omission(entry, &self.machines) != Omission::Yes || !installed.contains(&entry.package)
         });
-        lockfile::compare(&old, new)
+        old.compare(new).map_err(Error::bad_request)
     }
 }
 
