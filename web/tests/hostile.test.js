@@ -8,7 +8,7 @@ const SCRIPT = "<script>alert(1)</script>";
 const test = site((source) => {
   for (const n of [1, 2]) {
     const files = {
-      [`${MARKUP}.js`]: `// ${n} ${MARKUP}${SCRIPT}\n`,
+      [`${MARKUP}.js`]: `run(${n}); // ${MARKUP}${SCRIPT}\n`,
       "CHANGELOG.md": `${n} ${MARKUP}\n`,
       "a.js.map": JSON.stringify({ version: 3, sources: [MARKUP], sourcesContent: [`f${MARKUP}\n\n\n\n\n${n}`], mappings: "" }),
       "a.svg": `<svg xmlns="http://www.w3.org/2000/svg" width="${n}" onload="alert(1)">${SCRIPT}</svg>`,
