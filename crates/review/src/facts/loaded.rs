@@ -39,7 +39,7 @@ impl Facts<'_> {
             (Loader::Node, false) => {
                 let is_refused = || extension(&file.path) == "json" || cannot_be_script(contents);
                 // No bundler runs the samples in a document.
-                let is_document = matches!(extension(&file.path), "md" | "markdown") && contents.starts_with(b"# ");
+                let is_document = matches!(extension(&file.path), "md" | "markdown") && is_refused();
                 !is_document && !is_json(contents) && (!is_refused() || REACHES_OUT.is_match(contents))
             }
             (Loader::Python, is_binary) => !is_binary && !is_json(contents),
