@@ -67,21 +67,23 @@ fn a_text_is_drawn_again_from_a_comparison_that_is_made_again() {
 
 #[test]
 fn a_view_holds_no_memory_while_its_comparison_is_made_again() {
-    let app = App::new();
-    app.registry.publish("demo", "1.0.0", &[("a.txt", &noise(1, 12_000).repeat(200)), ("b.txt", &noise(2, 600_000))]);
-    let server = app.serve(&["--timeout", "600"]);
-    server.json("/api/v1/npm/demo/none/1.0.0");
-    for blob in app.blobs("derived").into_iter().chain(app.blobs("archives")) {
-        fs::remove_file(blob).unwrap();
-    }
-    app.registry.reply("/demo/-/demo-1.0.0.tgz", [Reply::Stall]);
-
-    // Both requests wait for a download that never ends.
+    // Only the first request finds the comparison damaged, and later ones join its work, so each has its own service.
     for path in ["/npm/demo/none/1.0.0?part=search&search=x", "/api/v1/npm/demo/none/1.0.0/file?path=a.txt"] {
+        let app = App::new();
+        let files = [("a.txt", &*noise(1, 12_000).repeat(200)), ("b.txt", &noise(2, 600_000))];
+        app.registry.publish("demo", "1.0.0", &files);
+        let server = app.serve(&["--timeout", "600"]);
+        server.json("/api/v1/npm/demo/none/1.0.0");
+        for blob in app.blobs("derived").into_iter().chain(app.blobs("archives")) {
+            fs::remove_file(blob).unwrap();
+        }
+        app.registry.reply("/demo/-/demo-1.0.0.tgz", [Reply::Stall]);
+
+        // The request waits for a download that never ends.
         let request = server.request(path);
         std::thread::spawn(move || request.send());
+        eventually(|| server.log().contains("will be made again"));
+        eventually(|| app.registry.requests("demo-1.0.0.tgz").len() == 2);
+        assert_eq!(server.metric(r#"memory_reserved_bytes{share="views"}"#), 0.0, "{path}");
     }
-    eventually(|| server.log().matches("will be made again").count() == 2);
-    eventually(|| app.registry.requests("demo-1.0.0.tgz").len() == 2);
-    assert_eq!(server.metric(r#"memory_reserved_bytes{share="views"}"#), 0.0);
 }
