@@ -16,6 +16,7 @@
 //! ```
 
 mod draft;
+pub mod effects;
 mod encoded;
 mod facts;
 mod file;

@@ -126,4 +126,6 @@ macro_rules! display_as_serialized {
     )*};
 }
 
+pub(crate) use display_as_serialized;
+
 display_as_serialized!(Severity, Rule, Outcome);

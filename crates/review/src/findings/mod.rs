@@ -11,6 +11,7 @@ use shipdiff_diff::Change;
 pub use shipdiff_model::Provenance;
 
 use self::context::Context;
+pub(crate) use self::finding::display_as_serialized;
 pub use self::finding::{Finding, Outcome, Rule, Severity, WhichSide};
 use crate::{
     Subject,
