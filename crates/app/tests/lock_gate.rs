@@ -336,7 +336,7 @@ fn the_binaries_of_many_wheels_are_one_finding() {
     }
     let report = report(&app, "", "a==1.0");
     assert_eq!(rows(&report), ["a added needs-review, medium new-binary"]);
-    assert!(report.to_string().contains("6 binary files are added or changed in 3 archives"), "{report}");
+    assert!(report.to_string().contains("6 binary files are added in 3 archives"), "{report}");
 }
 
 /// Comparing each entry with each would take minutes.

@@ -27,6 +27,7 @@ mod kind;
 mod line_endings;
 pub mod manifest;
 pub mod members;
+mod native;
 mod parallel;
 mod pretty;
 mod program;
@@ -34,6 +35,7 @@ mod python;
 mod reading;
 mod record;
 pub mod script;
+pub mod secrets;
 mod set_aside;
 pub mod source_map;
 pub mod syntax;
@@ -118,5 +120,5 @@ fn review_texts(
     }
     let by_map = facts.group_by_map(drafts.iter_mut().filter_map(Draft::as_built).collect());
     by_map.into_par_iter().for_each(|(map, mut built)| source_map::mark_origins(&mut built, map.map.fields()));
-    drafts.into_par_iter().map(Draft::finish).collect()
+    drafts.into_par_iter().map(|draft| secrets::mask_views(draft.finish())).collect()
 }

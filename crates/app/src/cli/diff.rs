@@ -63,6 +63,10 @@ pub struct Args {
     #[arg(long, env = "SHIPDIFF_ECOSYSTEM")]
     ecosystem: Option<Ecosystem>,
 
+    /// Read a local folder as `npm pack` would, without running its scripts
+    #[arg(long, env = "SHIPDIFF_PACKED", value_parser = clap::builder::BoolishValueParser::new())]
+    packed: bool,
+
     #[command(flatten)]
     gate: GateArgs,
 
@@ -99,6 +103,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         ecosystem: args.ecosystem,
         limits: settings.limits(),
         with_digest: matches!(format, Format::Json | Format::Markdown),
+        is_packed: args.packed,
     };
     let pair = sides::read(&args.from, args.to.as_deref(), reading, settings)?;
     let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };

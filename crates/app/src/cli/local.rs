@@ -24,13 +24,22 @@ pub struct Reading {
     pub limits: Limits,
     /// Hashing an archive takes a tenth as long as comparing it, and a patch has no place for the hash.
     pub with_digest: bool,
+    /// Whether a folder is read as npm would pack it.
+    pub is_packed: bool,
 }
 
-pub fn read(path: &Path, Reading { ecosystem, limits, with_digest }: Reading) -> Result<Package> {
+pub fn read(path: &Path, Reading { ecosystem, limits, with_digest, is_packed }: Reading) -> Result<Package> {
     let file_name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
     let refused = |cause| Error::archive(&path.to_string_lossy(), &cause);
     let metadata = fs::metadata(path).map_err(|error| unreadable(path, &error))?;
-    let (ecosystem, snapshot, digest) = if metadata.is_dir() {
+    let (ecosystem, snapshot, digest) = if metadata.is_dir() && is_packed {
+        if ecosystem == Some(Ecosystem::Pypi) {
+            return Err(
+                Error::bad_request("--packed is for npm packages").with_hint("build the wheel or sdist, and name that")
+            );
+        }
+        (Ecosystem::Npm, super::packed::read(path, limits)?, None)
+    } else if metadata.is_dir() {
         let snapshot = folder(path, limits)?;
         (ecosystem.or_else(|| Ecosystem::of_snapshot(&snapshot)).unwrap_or(Ecosystem::Npm), snapshot, None)
     } else {
@@ -76,7 +85,7 @@ pub fn read_at_most(path: &Path, most: u64) -> Result<Vec<u8>> {
     fs::File::open(path).and_then(read).map_err(|error| unreadable(path, &error))
 }
 
-fn unreadable(path: &Path, error: &dyn std::fmt::Display) -> Error {
+pub(super) fn unreadable(path: &Path, error: &dyn std::fmt::Display) -> Error {
     Error::bad_request(format!("{} cannot be read: {error}", path.display()))
 }
 

@@ -69,13 +69,14 @@ enum Format {
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let policy = args.gate.policy()?;
     let machines = Machines { platforms: args.platform.clone(), pythons: args.python.clone() };
-    let (old, new) = (read(&args.old, !machines.is_any())?, read(&args.new, !machines.is_any())?);
+    let (old, new) = (read(&args.old, !machines.is_any())?, read(&args.new, true)?);
     if new.lockfile.entries.is_empty() {
         let effect = if old.lockfile.entries.is_empty() { "" } else { ", so every package counts as removed" };
         super::warn(&format!("{} is empty or pins nothing{effect}; did the step that writes it fail?", args.new));
     }
     let with_changes = args.depth.is_some() && !matches!(args.format, Format::Json);
-    let scope = Scope { machines, old: old.conditions, new: new.conditions, with_changes };
+    let known = Scope::known_in(&old.lockfile);
+    let scope = Scope { machines, old: old.conditions, new: new.conditions, known, with_changes };
     let changes = scope.differences(old.lockfile, &new.lockfile)?;
     let mut settings = settings.clone();
     // A pull request's readers cannot follow a link to this machine.

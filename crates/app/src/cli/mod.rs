@@ -6,6 +6,7 @@ mod local;
 mod lock;
 mod lock_source;
 mod logging;
+mod packed;
 mod progress;
 mod ready;
 mod serve;

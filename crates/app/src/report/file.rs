@@ -4,7 +4,7 @@ use std::{fmt::Write as _, ops::Range};
 
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
-use shipdiff_diff::{HunkRange, Line, LineDiff, Marking, Moves, Op, Row, Whitespace};
+use shipdiff_diff::{HunkRange, Line, LineDiff, Lines, Marking, Moves, Op, Row, Whitespace};
 use shipdiff_review::{Section, SetAside, View, ViewKind};
 
 use super::{
@@ -86,7 +86,9 @@ pub(super) fn draw(file: &FileSummary, view: &View, layout: Layout, with_fingerp
         drawing.page.line(Colour::Yellow, &format!("# {remark}"));
     }
     for section in &view.sections {
-        drawing.section(section);
+        // The other views are stored masked.
+        let masked = (view.kind == ViewKind::Raw).then(|| section.masked(&file.path)).flatten();
+        drawing.section(section, masked.as_ref().unwrap_or(section));
     }
     let Drawing { mut page, hunks, folded, set_aside, .. } = drawing;
     for line in folded.lines(layout.depth).into_iter().chain(set_aside.hunks_line()) {
@@ -107,8 +109,12 @@ struct Drawing<'a> {
 }
 
 impl Drawing<'_> {
-    fn section(&mut self, section: &Section) {
-        let diff = section.diff(self.layout.options.whitespace);
+    fn section(&mut self, unmasked: &Section, section: &Section) {
+        // Two masks can be equal where their values are not.
+        let mut diff = unmasked.diff(self.layout.options.whitespace);
+        if !std::ptr::eq(unmasked, section) {
+            (diff.old, diff.new) = (Lines::new(&section.old), Lines::new(&section.new));
+        }
         let is_code_only = self.layout.depth == Depth::Code;
         let open = if is_code_only { self.code_hunks(section, &diff) } else { self.open_hunks(section, &diff) };
         if (is_code_only && section.set_aside.is_some()) || (section.fold.is_some() && section.note.is_none()) {

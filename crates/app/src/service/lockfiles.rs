@@ -2,6 +2,7 @@
 
 mod files;
 mod merge;
+mod relevance;
 mod scope;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -39,6 +40,7 @@ struct Upload {
     /// The same for the same two texts.
     id: Digest,
     changes: Vec<Difference>,
+    scope: Scope,
 }
 
 impl Upload {
@@ -47,9 +49,13 @@ impl Upload {
             Lockfile::parse_alone(text.as_bytes())
                 .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))
         };
+        let before = parse("old", old)?;
+        let mut scope = Scope { known: Scope::known_in(&before), ..Scope::default() };
+        scope.new.read(new.as_bytes());
         Ok(Self {
             id: Digest::of(format!("{} {old}{new}", old.len()).as_bytes()),
-            changes: parse("old", old)?.compare(&parse("new", new)?).map_err(Error::bad_request)?,
+            changes: before.compare(&parse("new", new)?).map_err(Error::bad_request)?,
+            scope,
         })
     }
 }
@@ -115,7 +121,7 @@ impl LockReviews {
     /// For the API, where the work must go on after the client has been told to come back.
     pub async fn review_texts(self: &Arc<Self>, old: String, new: String) -> Result<LockReport> {
         let size = old.len() + new.len();
-        let Upload { id, changes } = self.budget.parse_upload(size, move || Upload::parse(&old, &new)).await??;
+        let Upload { id, changes, scope } = self.budget.parse_upload(size, move || Upload::parse(&old, &new)).await??;
         if changes.len() > MAX_CHANGES {
             let message = format!("{} packages differ, which is over the limit of {MAX_CHANGES}", changes.len());
             return Err(Error::bad_request(message).with_hint("use `shipdiff lock`"));
@@ -123,7 +129,7 @@ impl LockReviews {
         let this = self.clone();
         let review = async move {
             let _place = this.budget.enqueue()?;
-            Ok(this.review(changes, &Scope::default(), &|| {}).await.report)
+            Ok(this.review(changes, &scope, &|| {}).await.report)
         };
         self.flights.join(id, review).await
     }
@@ -133,9 +139,11 @@ impl LockReviews {
         let reviews =
             stream::iter(changes).map(|change| self.review_change(change, scope)).buffer_unordered(CONCURRENT_PACKAGES);
         let reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
+        let mut reviews: Vec<_> = reviews.into_iter().flatten().collect();
+        relevance::lower_known_dependencies(&mut reviews, &scope.known);
         let (mut packages, mut compared) = (Vec::new(), Vec::new());
         let mut skipped = Skipped::new(&scope.machines);
-        for review in reviews.into_iter().flatten() {
+        for review in reviews {
             skipped.add(&review.report, review.is_skipped);
             if !review.is_skipped {
                 packages.push(LockedPackage { number: compared.len(), ..review.report });
@@ -267,7 +275,10 @@ impl LockReviews {
         let (mut findings, mut first_error) = (Vec::new(), None);
         for pair in pairs.into_iter().take(self.max_release_files) {
             match self.review_pair(pair, scope, &mut unseen_hashes).await {
-                Ok((sides, found)) => {
+                Ok((sides, mut found)) => {
+                    if !scope.new.may_build() && new.has_wheel_instead_of(&sides.to.choice) {
+                        relevance::lower_build_scripts(&mut found);
+                    }
                     report.artifacts.push(sides.to.file_name().to_owned());
                     compared.push(sides);
                     findings.push(found);

@@ -87,6 +87,8 @@ impl Facts<'_> {
         if !is_object && (is_binary || MAY_BE_SCRIPT.is_match(contents)) {
             match self.parse_as(Dialect::JavaScript, contents, detail) {
                 Err(failure) if failure.is_syntax() => {}
+                // Only Flow's checker reads such a copy of a source, unless the import graph shows otherwise.
+                Ok(code) if file.path.ends_with(".flow") && code.program.tokens.is_none() => {}
                 parsed => return parsed.map(Some),
             }
         }

@@ -2,7 +2,9 @@
 //! a file is parsed once however many views, folds, rules and copies of it there are.
 
 mod added;
+mod binaries;
 mod code;
+mod fixtures;
 mod graph;
 mod idle_tests;
 mod loaded;
@@ -23,12 +25,14 @@ use shipdiff_archive::{File, Snapshot};
 use self::table::{Content, FileId, Table};
 pub(crate) use self::{
     code::{Code, is_json, may_hide_a_script},
+    fixtures::{idle_among, is_among_tests},
     graph::{Edge, Graph},
     idle_tests::IdleTests,
     maps::{MapFile, ParsedMap},
     redirects::Redirect,
 };
 use crate::{
+    native::Binary,
     program::{Detail, Dialect, Program},
     record::{self, Fault},
     script::{Failure, Job, Output, Runner},
@@ -42,6 +46,7 @@ pub(crate) struct Facts<'a> {
     files: Table<(FileId, Option<Dialect>), Result<Option<Code>, Failure>>,
     maps: Table<Content, Result<Arc<ParsedMap>, String>>,
     inline_maps: Table<Content, Result<Bytes, String>>,
+    binaries: Table<Content, Arc<Binary>>,
     records: Table<String, Arc<[Fault]>>,
 }
 
@@ -54,6 +59,7 @@ impl<'a> Facts<'a> {
             files: Table::default(),
             maps: Table::default(),
             inline_maps: Table::default(),
+            binaries: Table::default(),
             records: Table::default(),
         }
     }

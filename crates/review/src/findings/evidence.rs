@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, hash::Hash};
 
 use foldhash::HashSet;
 
-use super::{Context, Finding, Rule, Severity};
+use super::{Context, Finding, Rule, Severity, Topic};
 use crate::syntax::line_at;
 
 /// A rule's further findings are counted, not listed.
@@ -21,6 +21,10 @@ pub(super) trait Evidence {
     }
 
     fn place(&self, context: &Context) -> Place;
+
+    fn topic(&self) -> Option<Topic> {
+        None
+    }
 
     /// The sentence. It is written last, and nothing reads it but people.
     fn message(&self) -> String;
@@ -62,7 +66,13 @@ pub(super) fn findings<E: Evidence>(evidence: &[E], context: &Context) -> Vec<Fi
         let (listed, rest) = group.split_at(group.len().min(MAX_PER_RULE));
         for evidence in listed {
             let Place { path, line } = evidence.place(context);
-            findings.push(Finding { severity, path, line, ..Finding::new(E::RULE, evidence.message()) });
+            findings.push(Finding {
+                severity,
+                path,
+                line,
+                topic: evidence.topic(),
+                ..Finding::new(E::RULE, evidence.message())
+            });
         }
         if !rest.is_empty() {
             let message = format!("{} more like these are not listed", rest.len());

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Topic;
+
 /// A message quotes the package, which may say anything at any length.
 const MAX_MESSAGE_CHARS: usize = 400;
 
@@ -16,16 +18,28 @@ pub struct Finding {
     /// The reason that a policy gives for accepting it. An accepted finding does not count towards the outcome.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
+    /// What it is about, where a rule has cases that a program may treat differently.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<Topic>,
 }
 
 impl Finding {
     /// A finding about the new side, at its rule's usual severity.
     pub fn new(rule: Rule, message: impl Into<String>) -> Self {
-        let mut message = message.into();
+        let mut message = crate::secrets::mask(&message.into()).into_owned();
         if let Some((end, _)) = message.char_indices().nth(MAX_MESSAGE_CHARS) {
             message.replace_range(end.., "…");
         }
-        Self { rule, severity: rule.severity(), side: WhichSide::To, path: None, line: None, message, accepted: None }
+        Self {
+            rule,
+            severity: rule.severity(),
+            side: WhichSide::To,
+            path: None,
+            line: None,
+            message,
+            accepted: None,
+            topic: None,
+        }
     }
 
     /// The findings of several files of one release, which mostly say the same: each once, the most severe first.
@@ -79,6 +93,7 @@ pub enum Rule {
     RecordMismatch,
     EntryPoint,
     NewHost,
+    SecretShipped,
 }
 
 impl Rule {
@@ -89,7 +104,7 @@ impl Rule {
             InstallScript | StartupHook | UrlDependency | HiddenCode | ManifestMismatch | ArchiveAmbiguity
             | TrustChange | LockMismatch => Severity::High,
             NotAnalysed | ObfuscatedCode | NewCapability | UnmappedCode | NewBinary | BuildScript | NewDependency
-            | SourceMismatch | RecordMismatch => Severity::Medium,
+            | SourceMismatch | RecordMismatch | SecretShipped => Severity::Medium,
             EntryPoint | NewHost => Severity::Info,
         }
     }

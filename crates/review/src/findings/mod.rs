@@ -5,6 +5,7 @@ mod evidence;
 mod finding;
 mod rules;
 mod shrinkwrap;
+mod topic;
 
 use rayon::prelude::*;
 use shipdiff_diff::Change;
@@ -13,6 +14,7 @@ pub use shipdiff_model::Provenance;
 use self::context::Context;
 pub(crate) use self::finding::display_as_serialized;
 pub use self::finding::{Finding, Outcome, Rule, Severity, WhichSide};
+pub use self::topic::Topic;
 use crate::{
     Subject,
     facts::{Facts, Graph},

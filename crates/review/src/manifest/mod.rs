@@ -2,13 +2,17 @@
 
 mod npm;
 mod python;
+mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use npm::{from_json, install_hooks, parse_json};
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::{Ecosystem, Snapshot};
+pub(crate) use targets::{MissingTarget, missing_targets};
 use utoipa::ToSchema;
+
+use crate::secrets::mask;
 
 #[derive(Default)]
 pub struct Manifest {
@@ -139,8 +143,8 @@ impl Manifest {
             changes.push(ManifestChange {
                 field,
                 name,
-                old: before.map(|entry| entry.value.clone()),
-                new: after.map(|entry| entry.value.clone()),
+                old: before.map(|entry| mask(&entry.value).into_owned()),
+                new: after.map(|entry| mask(&entry.value).into_owned()),
                 url: diff_page(ecosystem, before.map(|entry| &entry.source), after.map(|entry| &entry.source)),
             });
         }

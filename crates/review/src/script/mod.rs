@@ -5,6 +5,7 @@
 
 mod bindings;
 mod examine;
+mod flow;
 mod layout;
 mod parse;
 mod references;

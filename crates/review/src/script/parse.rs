@@ -12,14 +12,17 @@ use oxc::{
 };
 
 use super::{
-    Failure, examine::Examiner, references::ReferenceCollector, shape::ShapeFinder, skeleton, tokens::TokenCollector,
-    words::words,
+    Failure, examine::Examiner, flow, references::ReferenceCollector, shape::ShapeFinder, skeleton,
+    tokens::TokenCollector, words::words,
 };
-use crate::program::{Detail, Dialect, Program};
+use crate::program::{Detail, Dialect, Program, Shape};
 
 pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Program, Failure> {
     let allocator = Allocator::default();
-    let tree = syntax_tree(&allocator, source, dialect)?;
+    let (tree, is_flow) = match syntax_tree(&allocator, source, dialect) {
+        Ok(tree) => (tree, false),
+        Err(failure) => (flow::instead_of(failure, &allocator, source, dialect)?, true),
+    };
     // Binding names costs more than parsing, and most files never need it.
     let scoping = LazyCell::new(|| SemanticBuilder::new().build(&tree).semantic.into_scoping());
     let mut walk = Walk {
@@ -34,7 +37,8 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
         examiner = Examiner::new(&tree, dialect, Some(&scoping));
         examiner.visit_program(&tree);
     }
-    let tokens = tokens.finish(&tree);
+    // No fold may rest on a tree that leaves out part of the text.
+    let tokens = tokens.finish(&tree).filter(|_| !is_flow);
     let print = |layout| Arc::new(skeleton::of(&tree, &scoping, dialect, tokens.as_ref(), layout));
     Ok(Program {
         behaviour: examiner.finish(),
@@ -42,7 +46,7 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
         words: detail.with_words.then(|| words(&tree, &scoping)),
         skeleton: detail.skeleton.map(print),
         tokens: tokens.map(Arc::new),
-        shape: shape.finish(&tree),
+        shape: if is_flow { Shape::Code } else { shape.finish(&tree) },
         is_typescript: tree.source_type.is_typescript(),
     })
 }
@@ -86,7 +90,7 @@ fn syntax_tree<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect) 
         let parsed = Parser::new(allocator, source, *grammar).with_options(options).parse();
         let Some(error) = parsed.diagnostics.errors().next() else { return Ok(parsed.program) };
         if parsed.is_flow_language {
-            return Err(Failure::Syntax("it is written in Flow, which cannot be parsed".into()));
+            return Err(Failure::Syntax("it is written in Flow".into()));
         }
         let offset = error.labels.first().map_or(0, |label| label.offset() as usize);
         first_failure.get_or_insert_with(|| Failure::syntax_at(source, offset, &error.message));

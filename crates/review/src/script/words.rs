@@ -4,9 +4,9 @@ use foldhash::HashSet;
 use oxc::{
     ast::{
         AstKind,
-        ast::{IdentifierReference, Program},
+        ast::{AssignmentExpression, ExportSpecifier, Expression, IdentifierReference, Program},
     },
-    ast_visit::Visit,
+    ast_visit::{Visit, walk},
     semantic::Scoping,
     span::Span,
 };
@@ -48,7 +48,24 @@ impl<'a> Collector<'a, '_> {
     }
 }
 
+/// A bundler writes `exports.b = a` for a source that only exports things again, and leaves that source out of the map.
+fn is_export_alias(assignment: &AssignmentExpression) -> bool {
+    let member = assignment.left.as_member_expression().filter(|member| !member.is_computed());
+    member.is_some_and(|member| member.object().is_specific_id("exports"))
+        && matches!(assignment.right, Expression::Identifier(_))
+}
+
 impl<'a> Visit<'a> for Collector<'a, '_> {
+    fn visit_assignment_expression(&mut self, assignment: &AssignmentExpression<'a>) {
+        if is_export_alias(assignment) {
+            self.visit_expression(&assignment.right);
+        } else {
+            walk::walk_assignment_expression(self, assignment);
+        }
+    }
+
+    fn visit_export_specifier(&mut self, _: &ExportSpecifier<'a>) {}
+
     fn enter_node(&mut self, kind: AstKind<'a>) {
         match kind {
             AstKind::IdentifierReference(name) if self.is_global(name) => self.word(name.name.as_str(), name.span),

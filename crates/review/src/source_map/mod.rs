@@ -4,6 +4,7 @@
 //! A fold says that a map is valid and that nothing else in it changed, so maps are validated here, and the
 //! crate looks up positions in those that pass.
 
+mod fit;
 mod json;
 mod link;
 mod lookup;
@@ -41,6 +42,10 @@ pub struct Source<'a> {
 impl Source<'_> {
     pub fn content(&self) -> Option<Bytes> {
         self.content.and_then(json::string_bytes)
+    }
+
+    pub(crate) fn has_content(&self) -> bool {
+        self.content.is_some_and(|json| json.get().starts_with('"'))
     }
 
     fn title(&self) -> &str {

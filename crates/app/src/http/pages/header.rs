@@ -121,7 +121,8 @@ fn moves(from: &Side, to: &Side, package: Option<&Package>) -> Vec<Link> {
 }
 
 fn new_entries(place: Place, raw: &View) -> Changelog {
-    let diff = raw.sections[0].diff(Whitespace::Compare);
+    let masked = raw.sections[0].masked("");
+    let diff = masked.as_ref().unwrap_or(&raw.sections[0]).diff(Whitespace::Compare);
     let added = diff.edits.iter().flat_map(|it| it.new.clone()).take(MAX_CHANGELOG_LINES);
     let lines = added
         .map(|index| String::from_utf8_lossy(diff.new.get(index).trim_ascii_end()).chars().take(400).collect())

@@ -75,6 +75,18 @@ impl LockedRelease<'_> {
         }
     }
 
+    /// Whether the lock surely allows a wheel that every machine would take rather than build this file.
+    pub fn has_wheel_instead_of(&self, sdist: &Choice) -> bool {
+        let hashes = &self.locked.checksums;
+        let fits_everywhere = |wheel: &Artifact| {
+            matches!(wheel.pick.as_deref(), Some("py3-none-any.whl" | "py2.py3-none-any.whl"))
+                && wheel.yanked.is_none()
+                && (wheel.requires_python.is_none() || wheel.requires_python == sdist.artifact.requires_python)
+                && (hashes.is_empty() || wheel.checksums.iter().any(|hash| hashes.binary_search(hash).is_ok()))
+        };
+        sdist.release.version == self.release.version && self.release.artifacts.iter().any(fits_everywhere)
+    }
+
     /// The files that the lock lets an installer pick.
     fn allowed_files(&self) -> Vec<&Artifact> {
         let hashes = &self.locked.checksums;

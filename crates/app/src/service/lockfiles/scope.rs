@@ -1,9 +1,11 @@
 //! Narrows a lockfile's review to what an installer would pick on some machines.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
-    Artifact,
+    Artifact, PackageId,
     lockfile::{Conditions, Difference, Locked, Lockfile, Omission},
     platform::{Machines, Restriction},
 };
@@ -20,15 +22,22 @@ pub struct Scope {
     pub machines: Machines,
     pub old: Conditions,
     pub new: Conditions,
+    /// The packages that the project had before.
+    pub known: BTreeSet<PackageId>,
     /// Whether the changes will be printed too. Whole comparisons then give the findings, and spare a second analysis.
     pub with_changes: bool,
 }
 
 impl Scope {
+    /// The packages that a lockfile takes from a registry.
+    pub fn known_in(lockfile: &Lockfile) -> BTreeSet<PackageId> {
+        lockfile.entries.iter().filter_map(registry_id).collect()
+    }
+
     /// An entry that the machines did not install before and may now is new to them, even if its version stays.
     pub fn differences(&self, mut old: Lockfile, new: &Lockfile) -> Result<Vec<Difference>> {
         let installed = new.entries.iter().filter(|entry| self.new.omission(entry, &self.machines) != Omission::Yes);
-        let installed: std::collections::BTreeSet<_> = installed.map(|entry| &entry.package).collect();
+        let installed: BTreeSet<_> = installed.map(|entry| &entry.package).collect();
         old.entries.retain(|entry| {
             self.old.omission(entry, &self.machines) != Omission::Yes || !installed.contains(&entry.package)
         });

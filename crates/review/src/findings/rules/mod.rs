@@ -13,6 +13,7 @@ mod new_host;
 mod not_analysed;
 mod obfuscated_code;
 mod record_mismatch;
+mod secret_shipped;
 mod source_mismatch;
 mod startup_hook;
 mod trust_change;
@@ -45,6 +46,7 @@ const EVERYWHERE: &[Check] = checks![
     new_binary,
     entry_point,
     not_analysed,
+    secret_shipped,
 ];
 const NPM: &[Check] = checks![install_script, manifest_mismatch];
 const PYTHON: &[Check] = checks![startup_hook, build_script, record_mismatch];

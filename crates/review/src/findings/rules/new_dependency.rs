@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use crate::{
     findings::{
-        Context, Rule,
+        Context, Rule, Topic,
         context::{Dependency, Release},
         evidence::{Evidence, Place, new_since},
     },
@@ -30,6 +30,11 @@ impl Evidence for NewDependency<'_> {
 
     fn place(&self, context: &Context) -> Place {
         context.place_of_dependency(self.dependency)
+    }
+
+    fn topic(&self) -> Option<Topic> {
+        let is_plain = self.all.len() <= 1 && self.dependency.name == self.package;
+        is_plain.then(|| Topic::Dependency { name: self.package.to_owned() })
     }
 
     fn message(&self) -> String {

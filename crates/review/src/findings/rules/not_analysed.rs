@@ -7,8 +7,9 @@ use std::hash::Hash;
 use shipdiff_archive::Ecosystem;
 
 use crate::{
+    facts::idle_among,
     findings::{
-        Context, Rule,
+        Context, Rule, Severity,
         evidence::{Evidence, Place},
         shrinkwrap,
     },
@@ -22,6 +23,8 @@ pub(super) struct NotAnalysed<'a> {
 
 enum Cause<'a> {
     Code(&'a Failure),
+    /// A test or a fixture that nothing loads, and that may be broken on purpose.
+    IdleCode(&'a Failure),
     Manifest(&'a str),
     Shrinkwrap(String),
 }
@@ -33,9 +36,15 @@ impl Evidence for NotAnalysed<'_> {
         self.path
     }
 
+    fn severity(&self) -> Severity {
+        if matches!(self.cause, Cause::IdleCode(_)) { Severity::Info } else { Severity::Medium }
+    }
+
     fn place(&self, _: &Context) -> Place {
         match self.cause {
-            Cause::Code(Failure::SyntaxAt { line, .. }) => Place { line: Some(*line), ..Place::file(self.path) },
+            Cause::Code(Failure::SyntaxAt { line, .. }) | Cause::IdleCode(Failure::SyntaxAt { line, .. }) => {
+                Place { line: Some(*line), ..Place::file(self.path) }
+            }
             _ => Place::file(self.path),
         }
     }
@@ -43,6 +52,9 @@ impl Evidence for NotAnalysed<'_> {
     fn message(&self) -> String {
         match &self.cause {
             Cause::Code(failure) => format!("its code was not examined: {failure}"),
+            Cause::IdleCode(failure) => {
+                format!("this test or fixture, which nothing loads, was not examined: {failure}")
+            }
             Cause::Manifest(reason) => format!("the manifest cannot be read: {reason}"),
             Cause::Shrinkwrap(reason) => format!("it cannot be read: {reason}"),
         }
@@ -58,8 +70,11 @@ fn is_an_old_requirement(reason: &str, context: &Context) -> bool {
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
     let mut found = Vec::new();
+    let paths = context.unparsed.iter().map(|(path, _)| *path);
+    let idle = idle_among(paths, context.subject, context.changes, context.facts);
     for (path, failure) in &context.unparsed {
-        found.push(NotAnalysed { path, cause: Cause::Code(failure) });
+        let cause = if idle.contains(path) { Cause::IdleCode(failure) } else { Cause::Code(failure) };
+        found.push(NotAnalysed { path, cause });
     }
     if let Some((path, reason)) = &context.new.manifest.error
         && context.is_changed(path)

@@ -2,7 +2,7 @@
 //!
 //! For example, `dist/a.js` gaining `fetch` while no source in `dist/a.js.map` has that word.
 
-use std::hash::Hash;
+use std::{hash::Hash, sync::LazyLock};
 
 use bytes::Bytes;
 use foldhash::HashSet;
@@ -12,13 +12,13 @@ use shipdiff_diff::words::is_word_byte;
 use crate::{
     facts::MapFile,
     findings::{
-        Context, Rule,
+        Context, Rule, Severity,
         context::ChangedCode,
         evidence::{Evidence, Place},
     },
     program::behaviour::Sighting,
     script::MIN_WORD_LETTERS,
-    source_map::resolve,
+    source_map::{Source, resolve},
     syntax::Language,
 };
 
@@ -28,10 +28,16 @@ const MAX_NAMED: usize = 8;
 const BOILERPLATE: &str = "strict Object defineProperty exports module require value default enumerable configurable \
     writable prototype hasOwnProperty call apply self push Symbol toStringTag Module arguments undefined";
 
+/// What the helpers of TypeScript, Babel, swc and esbuild are made of. None of it reaches outside the program.
+static HELPER_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| include_str!("../helper_words.txt").split_ascii_whitespace().collect());
+
 pub(super) struct UnmappedCode<'a> {
     file: &'a ChangedCode<'a>,
     /// There is at least one.
     words: Vec<&'a Sighting<String>>,
+    /// Whether the map traces them all to sources whose text it leaves out, as it may for a bundled dependency.
+    is_traced: bool,
 }
 
 impl Evidence for UnmappedCode<'_> {
@@ -41,13 +47,22 @@ impl Evidence for UnmappedCode<'_> {
         self.file.change.path()
     }
 
+    fn severity(&self) -> Severity {
+        if self.is_traced { Severity::Info } else { Severity::Medium }
+    }
+
     fn place(&self, _: &Context) -> Place {
         self.file.place(self.words[0].offset)
     }
 
     fn message(&self) -> String {
         let named: Vec<_> = self.words.iter().take(MAX_NAMED).map(|word| format!("`{}`", word.what)).collect();
-        format!("the built file gains {}, found in neither its map's sources nor the old build", named.join(", "))
+        let origin = if self.is_traced {
+            "from sources that its map names without their text"
+        } else {
+            "found in neither its map's sources nor the old build"
+        };
+        format!("the built file gains {}, {origin}", named.join(", "))
     }
 }
 
@@ -71,6 +86,17 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<UnmappedCode<'a>> {
     forget(added.collect(), old_scripts.map(|file| &file.contents[..]));
 
     found.retain(|suspect| !suspect.words.is_empty());
+    let by_map =
+        context.facts.group_by_map(found.iter_mut().map(|suspect| (suspect.file.change.file(), suspect)).collect());
+    by_map.into_par_iter().for_each(|(map, mut suspects)| {
+        // A map fits one build, and one that stays as it was cannot account for anything new.
+        if let [suspect] = &mut suspects[..]
+            && context.is_changed(&map.path)
+        {
+            excuse_by_position(suspect, &map, context);
+        }
+    });
+    found.retain(|suspect| !suspect.words.is_empty());
     found.sort_by_key(|suspect| suspect.file.change.path());
     found
 }
@@ -82,7 +108,7 @@ fn gained_words<'a>(file: &'a ChangedCode<'a>) -> Option<UnmappedCode<'a>> {
     let mut gained: HashSet<&[u8]> = words(changed_part(old, new)).collect();
     let is_boilerplate = |word: &str| word.starts_with("__") || BOILERPLATE.split(' ').any(|known| known == word);
     let words = used.iter().filter(|word| gained.remove(word.what.as_bytes()) && !is_boilerplate(&word.what));
-    let mut suspect = UnmappedCode { file, words: words.collect() };
+    let mut suspect = UnmappedCode { file, words: words.collect(), is_traced: false };
     forget(vec![&mut suspect], [old].into_iter());
     (!suspect.words.is_empty()).then_some(suspect)
 }
@@ -102,6 +128,32 @@ fn not_in_sources<'a>(mut suspects: Vec<UnmappedCode<'a>>, map: &MapFile, contex
     let names = sources.iter().filter_map(|source| source.name.clone().map(Bytes::from));
     forget(suspects.iter_mut().collect(), texts.chain(names));
     suspects
+}
+
+/// Takes away the words of a compiler's helpers, and those that come from a source without text.
+fn excuse_by_position(suspect: &mut UnmappedCode, map: &MapFile, context: &Context) {
+    let (text, fields) = (&suspect.file.new.text, map.map.fields());
+    let Some(anchors) = fields.anchors_in(text) else { return };
+    // Text that is appended shifts nothing, so the map's fit says nothing about it.
+    let end = anchors.last().map_or(0, |anchor| anchor.offset);
+    suspect.words.retain(|word| word.offset > end || !HELPER_WORDS.contains(word.what.as_str()));
+
+    let is_shipped =
+        |name: &String| resolve(&map.path, name).is_some_and(|path| context.new.files.file(&path).is_some());
+    let lacks_text = |source: &Source| !source.has_content() && !source.name.as_ref().is_some_and(is_shipped);
+    let lacks_text: Vec<_> = fields.sources.iter().map(lacks_text).collect();
+    let is_traced = |word: &&Sighting<String>| {
+        // The text of a template starts just after its segment.
+        let is_in_template = word.offset > 0 && matches!(text[word.offset - 1], b'`' | b'}');
+        let anchor = anchors[..anchors.partition_point(|anchor| anchor.offset <= word.offset)].last();
+        anchor.is_some_and(|anchor| {
+            word.offset - anchor.offset <= usize::from(is_in_template) && lacks_text[anchor.source]
+        })
+    };
+    suspect.is_traced = suspect.words.iter().all(is_traced);
+    if !suspect.is_traced {
+        suspect.words.retain(|word| !is_traced(word));
+    }
 }
 
 /// Takes the words that `texts` hold away from the suspects. It reads only for as long as any are left.
