@@ -74,7 +74,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         let effect = if old.lockfile.entries.is_empty() { "" } else { ", so every package counts as removed" };
         super::warn(&format!("{} is empty or pins nothing{effect}; did the step that writes it fail?", args.new));
     }
-    let with_changes = args.depth.is_some() && !matches!(args.format, Format::Json);
+    let with_changes = args.depth.is_some_and(|depth| depth > Depth::Brief) && !matches!(args.format, Format::Json);
     let known = Scope::known_in(&old.lockfile);
     let scope = Scope { machines, old: old.conditions, new: new.conditions, known, with_changes };
     let changes = scope.differences(old.lockfile, &new.lockfile)?;
@@ -101,7 +101,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
 
 fn show(args: &Args, service: &Service, update: &Update) -> Result<()> {
     let (terminal, report) = (Terminal::new(&args.terminal), &update.report);
-    terminal.show(|out| match (args.format, args.depth) {
+    terminal.show(|out| match (args.format, args.depth.filter(|depth| *depth > Depth::Brief)) {
         (Format::Json, _) => report::json::write(report, out),
         (Format::Review, depth) => {
             out.write_all(report::lock::text(report, terminal.style).as_bytes())?;

@@ -9,6 +9,8 @@ use utoipa::ToSchema;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Depth {
+    /// Facts, findings and new effects, each with its code
+    Brief,
     /// Every change to what can run, after folds
     Code,
     /// Everything, with what is not code last

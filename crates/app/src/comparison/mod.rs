@@ -1,5 +1,6 @@
 //! Compares two packages that are in memory. The command line and the service both come here, and add nothing.
 
+mod assessed;
 mod depth;
 mod filter;
 mod footprint;
@@ -18,6 +19,7 @@ use shipdiff_review::{
 };
 
 pub use self::{
+    assessed::{Assessed, merged_effects},
     depth::{Depth, Readable, Standing},
     filter::PathFilter,
     hunks::{FileHunks, Paging, ShownHunk, ShownSection, row_of, shown_hunk},
@@ -26,7 +28,7 @@ pub use self::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 3;
+pub const ANALYSER_VERSION: u32 = 4;
 
 /// What the findings need to know of a registry's entry for a release, beyond what its [`Side`] says.
 #[derive(Clone, serde::Serialize)]

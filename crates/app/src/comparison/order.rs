@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use shipdiff_diff::Status;
 use shipdiff_review::{FoldReason, Kind, SetAside, findings::Severity};
+use utoipa::ToSchema;
 
 use super::{FileSummary, Summary};
 use crate::plural::count;
@@ -55,6 +57,27 @@ impl Group {
     /// `Folded as moved, 3 files`.
     pub fn heading(self, files: usize) -> String {
         format!("{} as {}, {}", self.treatment(), self.name(), count(files, "file"))
+    }
+}
+
+/// The files of a review, and the removed and added lines that are left to read in them.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[schema(as = ReviewSize)]
+pub struct Size {
+    pub files: usize,
+    pub lines: usize,
+    pub bytes: usize,
+}
+
+impl Size {
+    fn of<'a>(files: impl Iterator<Item = &'a FileSummary>) -> Self {
+        let mut size = Self::default();
+        for file in files {
+            size.files += 1;
+            size.lines += file.readable.lines;
+            size.bytes += file.readable.bytes;
+        }
+        size
     }
 }
 
@@ -113,6 +136,11 @@ impl Summary {
             groups.entry(Group::of(&self.files[index])).or_default().push(index);
         }
         groups
+    }
+
+    /// How much there is to read at `code` depth.
+    pub fn size_of_code(&self) -> Size {
+        Size::of(self.files.iter().filter(|file| Group::of(file) == Group::Code))
     }
 
     /// `9 files to read, 27 folded, 4 set aside`.

@@ -7,6 +7,7 @@ use shipdiff_diff::{Edit, Status, Whitespace, display_path};
 use shipdiff_registry::Digest;
 use shipdiff_review::{
     FileReview, Fold, Kind, SetAside, Version, ViewError, ViewKind,
+    effects::Effect,
     findings::{Assessment, Finding, Outcome, Provenance, Severity},
     manifest::ManifestChange,
 };
@@ -26,6 +27,10 @@ pub struct Summary {
     pub files: Vec<FileSummary>,
     /// The most severe first.
     pub findings: Vec<Finding>,
+    /// Where the new release touches the world and the old one did not, the riskiest first.
+    pub effects: Vec<Effect>,
+    /// Where the search for effects stopped at a limit, in words.
+    pub effect_limits: Vec<String>,
     /// What changed in the manifest, by meaning.
     pub manifest: Vec<ManifestChange>,
     /// The pinned address of the next page of files, when `limit` was given and there are more.
@@ -248,10 +253,21 @@ impl Summary {
         let files: Vec<_> = files.par_iter().map(|it| FileSummary::new(it, whitespace)).collect();
         let (additions, deletions) =
             (files.iter().map(|it| it.additions).sum(), files.iter().map(|it| it.deletions).sum());
-        let (from, to, Assessment { findings, manifest }) = (pair.from.side.clone(), pair.to.side.clone(), assessment);
+        let (from, to, Assessment { findings, manifest, effects, effect_limits }) =
+            (pair.from.side.clone(), pair.to.side.clone(), assessment);
         let totals = Totals { files: files.len(), additions, deletions };
-        let mut summary =
-            Self { from, to, outcome: Outcome::of(&findings), totals, files, findings, manifest, next: None };
+        let mut summary = Self {
+            from,
+            to,
+            outcome: Outcome::of(&findings),
+            totals,
+            files,
+            findings,
+            effects,
+            effect_limits,
+            manifest,
+            next: None,
+        };
         summary.number_files();
         summary
     }

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Digest, PackageId};
-use shipdiff_review::findings::{Finding, Outcome, Severity};
+use shipdiff_review::{
+    effects::{Effect, When},
+    findings::{Finding, Outcome, Severity},
+};
 use url::Url;
 use utoipa::ToSchema;
 
@@ -61,6 +64,9 @@ pub struct Event {
     /// Null where there is no new archive to review.
     pub outcome: Option<Outcome>,
     pub findings: Vec<Finding>,
+    /// The riskiest of the release's new effects.
+    #[serde(default)]
+    pub effects: Vec<Effect>,
     /// The publisher's reason for a yank or a deprecation.
     pub message: Option<String>,
     pub url: String,
@@ -82,6 +88,7 @@ impl Event {
             digest: None,
             outcome: None,
             findings: Vec::new(),
+            effects: Vec::new(),
             message: None,
             url: Address::package(package.ecosystem, &package.name).to_string(),
         }
@@ -122,13 +129,26 @@ impl Event {
         format!("{} {} {what}{outcome}", self.name, self.version)
     }
 
-    /// The message and the findings, a line each.
+    /// The message, the findings and the effects, a line each. What is only `info` comes last.
     pub fn details(&self) -> impl Iterator<Item = String> {
-        self.message.clone().into_iter().chain(self.findings.iter().map(finding_line))
+        let (raised, notes) =
+            self.findings.split_at(self.findings.partition_point(|finding| finding.severity > Severity::Info));
+        let effects = self.effects.iter().filter(|effect| effect.when != When::Test).map(effect_line);
+        self.message
+            .clone()
+            .into_iter()
+            .chain(raised.iter().map(finding_line))
+            .chain(effects)
+            .chain(notes.iter().map(finding_line))
     }
 }
 
 fn finding_line(finding: &Finding) -> String {
     let place = finding.place().map(|place| format!(" ({place})")).unwrap_or_default();
     format!("{} {}: {}{place}", finding.severity, finding.rule, finding.message)
+}
+
+fn effect_line(effect: &Effect) -> String {
+    let detail: String = effect.unseen_detail().map(|detail| format!(" = {detail}")).collect();
+    format!("new {}{detail} ({}) {}", effect.title(), effect.place(), effect.code).trim_end().to_owned()
 }

@@ -5,7 +5,10 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{lockfile::LockStatus, platform::Machines};
-use shipdiff_review::findings::{Finding, Outcome, Severity};
+use shipdiff_review::{
+    effects::Effect,
+    findings::{Finding, Outcome, Severity},
+};
 use utoipa::ToSchema;
 
 use crate::{plural::count, policy::Policy};
@@ -62,6 +65,10 @@ pub struct LockedPackage {
     pub status: LockStatus,
     pub outcome: Outcome,
     pub findings: Vec<Finding>,
+    /// The new effects of all its archives, the riskiest first.
+    pub effects: Vec<Effect>,
+    /// Where the search for them stopped at a limit, in words.
+    pub effect_limits: Vec<String>,
     /// Why it, or one of its files, was not reviewed.
     pub error: Option<String>,
     /// The page of its diff.

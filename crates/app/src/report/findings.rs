@@ -27,8 +27,11 @@ pub(super) fn lines(findings: &[Finding], style: Style) -> String {
         let label = format!("{:<6} {}", finding.severity.to_string(), finding.rule);
         let place = finding.place().map(|it| format!("{it}: ")).unwrap_or_default();
         let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {it})")).unwrap_or_default();
+        let quoted = finding.code.iter().flat_map(|code| code.lines()).filter(|_| finding.severity > Severity::Info);
+        let code: String =
+            quoted.map(|line| format!("    {}\n", style.paint(Colour::Cyan, &format!("| {line}")))).collect();
         format!(
-            "  {}  {}\n",
+            "  {}  {}\n{code}",
             style.paint(colour, &label),
             style.paint(Colour::None, &format!("{place}{}{accepted}", finding.message))
         )

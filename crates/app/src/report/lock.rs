@@ -1,4 +1,9 @@
-use super::{Colour, Style, findings};
+use super::{
+    Colour, Style,
+    effects::{self, Selection},
+    file::Page,
+    findings,
+};
 use crate::domain::{LockReport, LockedPackage};
 
 pub fn text(report: &LockReport, style: Style) -> String {
@@ -12,6 +17,11 @@ pub fn text(report: &LockReport, style: Style) -> String {
             text += &format!("  {}\n", style.paint(Colour::None, remark));
         }
         text += &findings::lines(&package.findings, style);
+        let mut page = Page::new(style);
+        let Selection { listed, rest } = Selection::new(&package.effects, 30);
+        listed.into_iter().for_each(|effect| effects::write_one(effect, &mut page));
+        rest.iter().chain(&package.effect_limits).for_each(|rest| page.line(Colour::Dim, &format!("  {rest}")));
+        text += &page.text;
         text.extend(package.url.iter().map(|it| format!("  {}\n", style.paint(Colour::Dim, it))));
     }
     if let Some(skipped) = &report.skipped {

@@ -5,10 +5,13 @@
 
 use std::io::{self, Write};
 
-use shipdiff_review::findings::{Finding, Outcome};
+use shipdiff_review::{
+    effects::Effect,
+    findings::{Finding, Outcome, Severity},
+};
 use url::Url;
 
-use super::{BestViews, Layout, Style, count, findings::meaning, printable, review};
+use super::{BestViews, Layout, Style, count, effects::Selection, findings::meaning, printable, review};
 use crate::{
     address::{Address, absolute, line_anchor},
     comparison::Summary,
@@ -65,6 +68,25 @@ impl Comment {
             finding.rule,
             code(&finding.message)
         ));
+        for line in finding.code.iter().flat_map(|code| code.lines()).filter(|_| finding.severity > Severity::Info) {
+            self.line(format!("{indent}  - {}", code(line)));
+        }
+    }
+
+    fn effects(&mut self, indent: &str, effects: &[Effect], max: usize, page: Option<&str>) {
+        let Selection { listed, rest } = Selection::new(effects, max);
+        for effect in listed {
+            let url = page.map(|page| format!("{page}#{}", line_anchor(&effect.path, effect.line)));
+            let quoted = [&*effect.code].into_iter().filter(|code| !code.is_empty()).chain(effect.unseen_detail());
+            let quoted: Vec<_> = quoted.map(code).collect();
+            self.line(format!(
+                "{indent}- {} in {} {}",
+                code(&effect.title()),
+                link(code(&effect.place()), url),
+                quoted.join(" = ")
+            ));
+        }
+        rest.iter().for_each(|rest| self.line(format!("{indent}- {rest}")));
     }
 
     /// A collapsed block with as much of what `write` writes as fits. `command` is the one that prints all of it.
@@ -111,6 +133,11 @@ pub fn comparison(summary: &Summary, views: &dyn BestViews, layout: Layout, base
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
     comment.outcome(summary.outcome);
     summary.findings.iter().for_each(|it| comment.finding("", it, page.as_deref()));
+    if !summary.effects.is_empty() || !summary.effect_limits.is_empty() {
+        comment.line("\n#### New effects\n");
+        comment.effects("", &summary.effects, review::MAX_EFFECTS, page.as_deref());
+        summary.effect_limits.iter().for_each(|limit| comment.line(format!("- Stopped early: {}", code(limit))));
+    }
     comment.line("\n#### Manifest\n");
     for change in &summary.manifest {
         let url = base.and(change.url.as_ref()).map(|it| absolute(base, it));
@@ -185,6 +212,7 @@ fn lock_comment(report: &LockReport) -> Comment {
         if let Some(next) = rest.first() {
             comment.line(format!("  - and {} more, {} or lower", rest.len(), next.severity));
         }
+        comment.effects("  ", &package.effects, 5, page.as_deref());
     }
     comment
 }

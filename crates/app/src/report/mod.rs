@@ -1,5 +1,7 @@
 //! Comparisons as text. Whatever comes from a package is escaped before a person's terminal can see it.
 
+pub mod brief;
+pub mod effects;
 mod elision;
 mod file;
 pub mod findings;

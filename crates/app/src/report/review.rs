@@ -11,7 +11,7 @@ use shipdiff_archive::ByteSize;
 use shipdiff_diff::Status;
 
 use super::{
-    BestViews, Colour, Layout, count,
+    BestViews, Colour, Layout, count, effects,
     file::{self, DrawnFile, Page},
     findings, folded,
     set_aside::Tally,
@@ -21,6 +21,7 @@ use crate::comparison::{Depth, FileSummary, Group, Summary};
 
 /// How many files are drawn at once, and so held in memory.
 const BATCH_FILES: usize = 512;
+pub(super) const MAX_EFFECTS: usize = 60;
 
 pub fn write(summary: &Summary, views: &dyn BestViews, layout: Layout, out: &mut dyn Write) -> io::Result<()> {
     let mut page = Page::new(layout.style);
@@ -34,6 +35,7 @@ pub fn write(summary: &Summary, views: &dyn BestViews, layout: Layout, out: &mut
     }
     page.line(Colour::None, "");
     page.text += &findings::text(summary.outcome, &summary.findings, layout.style);
+    effects::write(&summary.effects, &summary.effect_limits, MAX_EFFECTS, &mut page);
     page.heading("Manifest");
     write_manifest(summary, &mut page);
     out.write_all(page.text.as_bytes())?;
@@ -59,6 +61,9 @@ pub(super) fn write_files(
     layout: Layout,
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    if layout.depth == Depth::Brief {
+        return super::brief::write_files(summary, views, layout, out);
+    }
     let left_out = Files { summary, views, layout, printed: None, out }.write()?;
     let mut page = Page::new(layout.style);
     if layout.depth == Depth::Code {
@@ -122,7 +127,7 @@ impl Files<'_> {
                 let file = &summary.files[*index];
                 let Some(drawn) = drawn else {
                     match self.layout.depth {
-                        Depth::Code => removed.push(folded::Entry { file, shown_in: None }),
+                        Depth::Brief | Depth::Code => removed.push(folded::Entry { file, shown_in: None }),
                         Depth::Full => self.write_removed(file)?,
                     }
                     continue;

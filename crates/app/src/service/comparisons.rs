@@ -9,7 +9,7 @@ use moka::sync::Cache;
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
 use shipdiff_diff::Whitespace;
-use shipdiff_review::{View, findings::Finding};
+use shipdiff_review::View;
 
 use super::{
     Archive, Progress, Request, Sides, ViewIndex,
@@ -22,7 +22,7 @@ use super::{
     resolve::Resolver,
 };
 use crate::{
-    comparison::{ANALYSER_VERSION, Comparison, Pair, PathFilter, Summary},
+    comparison::{ANALYSER_VERSION, Assessed, Comparison, Pair, PathFilter, Summary},
     error::{Error, ErrorKind, Result},
     isolation::Workers,
     store::{BlobKey, Pack, Records},
@@ -110,8 +110,8 @@ impl Comparisons {
         self.stages.get(request).unwrap_or_else(|| "Asking the registry".into())
     }
 
-    /// The findings alone, which cost far less than a comparison.
-    pub async fn findings(&self, sides: &Sides<Archive>) -> Result<Vec<Finding>> {
+    /// The findings and effects alone, which cost far less than a comparison.
+    pub async fn assess(&self, sides: &Sides<Archive>) -> Result<Assessed> {
         let key = key_of("findings", sides);
         retry_if_damaged(|| async {
             let pack = self.packs.derive(&key, sides, FINDINGS).await?;
@@ -189,7 +189,7 @@ fn key_of(what: &str, sides: &Sides<Archive>) -> BlobKey {
 }
 
 fn findings_records(pair: &Pair, workers: &Workers) -> Result<Records> {
-    Records::json(&pair.assess(workers).findings)
+    Records::json(&Assessed::from(pair.assess(workers)))
 }
 
 fn comparison_records(pair: &Pair, workers: &Workers) -> Result<Records> {

@@ -25,6 +25,7 @@ use super::{
 use crate::{
     address::{Address, absolute},
     blocking::off_thread,
+    comparison::{Assessed, merged_effects},
     domain::{LockReport, LockedPackage, Skipped},
     error::{Error, Result},
     settings::Settings,
@@ -272,21 +273,29 @@ impl LockReviews {
         report.skipped_artifacts = skipped;
         let pair_count = pairs.len();
         let mut unseen_hashes = new.unlisted_hashes();
-        let (mut findings, mut first_error) = (Vec::new(), None);
+        let (mut assessed, mut first_error) = (Vec::new(), None);
         for pair in pairs.into_iter().take(self.max_release_files) {
             match self.review_pair(pair, scope, &mut unseen_hashes).await {
                 Ok((sides, mut found)) => {
                     if !scope.new.may_build() && new.has_wheel_instead_of(&sides.to.choice) {
-                        relevance::lower_build_scripts(&mut found);
+                        relevance::lower_build_scripts(&mut found.findings);
                     }
                     report.artifacts.push(sides.to.file_name().to_owned());
                     compared.push(sides);
-                    findings.push(found);
+                    assessed.push(found);
                 }
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        report.findings.extend(merge::across_archives(findings));
+        report.effects = merged_effects(assessed.iter().map(|found| &found.effects[..]));
+        report.effect_limits = assessed
+            .iter()
+            .flat_map(|found| &found.effect_limits)
+            .cloned()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
+        report.findings.extend(merge::across_archives(assessed.into_iter().map(|found| found.findings).collect()));
         // A file that was not read may be the one that has a hash, unless the registry rules that out.
         let is_whole = compared.len() == pair_count;
         if let Some(hash) = unseen_hashes.iter().find(|hash| is_whole || new.rules_out(hash)) {
@@ -311,7 +320,7 @@ impl LockReviews {
         pair: Sides<Choice>,
         scope: &Scope,
         unseen_hashes: &mut BTreeSet<Checksum>,
-    ) -> Result<(Sides<Archive>, Vec<Finding>)> {
+    ) -> Result<(Sides<Archive>, Assessed)> {
         let sides = self.archives.fetch_both(pair, &None).await?;
         if !unseen_hashes.is_empty() {
             let _reservation = self.budget.comparisons.reserve(self.archives.packed_size(&sides.to).await?).await;
@@ -321,14 +330,14 @@ impl LockReviews {
                 unseen_hashes.remove(&hash);
             }
         }
-        let findings = if is_unchanged(&sides) {
-            Vec::new()
+        let assessed = if is_unchanged(&sides) {
+            Assessed::default()
         } else if scope.with_changes {
-            self.comparisons.of_archives(&sides).await?.summary.findings.clone()
+            Assessed::from(&self.comparisons.of_archives(&sides).await?.summary)
         } else {
-            self.comparisons.findings(&sides).await?
+            self.comparisons.assess(&sides).await?
         };
-        Ok((sides, findings))
+        Ok((sides, assessed))
     }
 }
 
@@ -346,6 +355,8 @@ fn blank_report(Difference { change, concerns, .. }: &Difference) -> LockedPacka
         status: change.status,
         outcome: Outcome::NoFindings,
         findings: concerns.iter().map(finding).collect(),
+        effects: Vec::new(),
+        effect_limits: Vec::new(),
         error: None,
         url: None,
         artifacts: Vec::new(),

@@ -4,19 +4,24 @@ use std::{cmp::Reverse, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use shipdiff_registry::{Artifact, PackageId, Release, choose_artifacts};
-use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
+use shipdiff_review::{
+    effects::Effect,
+    findings::{Finding, Outcome, Rule, Severity},
+};
 
 use super::Watcher;
 use crate::{
     address::Address,
     clock,
-    comparison::Side,
+    comparison::{Side, merged_effects},
     domain::{Event, EventType, Observation},
     error::{Error, ErrorKind, Result},
     service::{Archive, Choice, Sides},
     store::Job,
 };
 
+/// An event is stored and sent whole, and its page has the rest.
+const MAX_EFFECTS: usize = 50;
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(60);
 
 /// Stored as JSON, so a new field needs a default.
@@ -48,6 +53,7 @@ struct Reviewed {
     page: Address,
     archive: Archive,
     findings: Vec<Finding>,
+    effects: Vec<Effect>,
 }
 
 impl Reviewed {
@@ -122,6 +128,8 @@ impl Watcher {
         }
         findings.extend(reviewed.iter().flat_map(|file| file.findings.clone()));
         let findings = Finding::merged(findings);
+        let mut effects = merged_effects(reviewed.iter().map(|file| &file.effects[..]));
+        effects.truncate(MAX_EFFECTS);
         // Of equally severe files this gives the first, which is the usual one.
         let main = reviewed.iter().min_by_key(|file| Reverse(file.severity()));
         let previous = previous.as_ref().map(|release| release.version.clone());
@@ -134,6 +142,7 @@ impl Watcher {
             url: main.map_or(&unpinned, |file| &file.page).to_string(),
             outcome: Some(Outcome::of(&findings)),
             findings,
+            effects,
             previous,
             ..event.clone()
         })
@@ -147,7 +156,7 @@ impl Watcher {
         is_last_try: bool,
     ) -> Result<Reviewed> {
         let new = self.keep(choice).await?;
-        let mut findings = Vec::new();
+        let (mut findings, mut effects) = (Vec::new(), Vec::new());
         let mut old = None;
         if let Some(choice) = self.baseline(r#type, &new, previous).await? {
             let file_name = choice.artifact.file_name.clone();
@@ -158,8 +167,11 @@ impl Watcher {
             }
         }
         let sides = Sides { from: old, to: new };
-        match self.service.comparisons.findings(&sides).await {
-            Ok(found) => findings.extend(found),
+        match self.service.comparisons.assess(&sides).await {
+            Ok(assessed) => {
+                findings.extend(assessed.findings);
+                effects = assessed.effects;
+            }
             Err(error) if may_pass(&error) && !is_last_try => return Err(error),
             Err(error) => findings.push(not_reviewed(sides.to.file_name(), &error)),
         }
@@ -174,7 +186,7 @@ impl Watcher {
         }
         let to = sides.to.side();
         let from = sides.from.map_or_else(|| Side::new(to.ecosystem, &to.name, "none"), |old| old.side());
-        Ok(Reviewed { page: Address::pinned(&from, &to), archive: sides.to, findings })
+        Ok(Reviewed { page: Address::pinned(&from, &to), archive: sides.to, findings, effects })
     }
 
     /// What a new archive is compared with.

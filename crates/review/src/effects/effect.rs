@@ -19,6 +19,30 @@ pub struct Effect {
     pub also_in: Vec<String>,
 }
 
+impl Effect {
+    /// `network on import: fetch`.
+    pub fn title(&self) -> String {
+        let when = if self.when == When::Test { "in a test".to_owned() } else { format!("on {}", self.when) };
+        format!("{} {when}: {}", self.effect, self.api)
+    }
+
+    /// `path:line`, or the path of a binary.
+    pub fn place(&self) -> String {
+        self.line.map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
+    }
+
+    /// What was worked out of its arguments, and cannot be read in its code.
+    pub fn unseen_detail(&self) -> impl Iterator<Item = &str> {
+        let is_seen = |detail: &str| detail.split(['…', ' ']).all(|piece| self.code.contains(piece.trim_matches('/')));
+        self.detail.iter().map(String::as_str).filter(move |detail| !is_seen(detail))
+    }
+
+    /// Less is riskier.
+    pub fn rank(&self) -> impl Ord + use<> {
+        self.effect.rank(self.when)
+    }
+}
+
 /// From the most telling to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -39,6 +63,18 @@ pub enum EffectKind {
     DynamicLoad,
     /// One variable.
     Environment,
+}
+
+impl EffectKind {
+    pub(super) fn rank(self, when: When) -> impl Ord {
+        let is_minor = matches!(self, Self::DynamicLoad | Self::Environment);
+        (when == When::Test, is_minor, !self.is_active(), when, self)
+    }
+
+    /// Whether it is a finding for such a site to be new and to run before anyone calls it.
+    pub fn is_active(self) -> bool {
+        !matches!(self, Self::NativeLoad | Self::Address | Self::DynamicLoad | Self::Environment)
+    }
 }
 
 /// The earliest time at which a site can run.

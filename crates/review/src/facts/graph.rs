@@ -251,7 +251,7 @@ pub(super) fn is_shell_name(name: &str) -> bool {
 }
 
 /// What a manifest has loaded, as imports. Only a type checker follows the condition `types`.
-pub(super) fn entry_points(json: &Value) -> Vec<Reference> {
+pub(crate) fn entry_points(json: &Value) -> Vec<Reference> {
     let mut references = Vec::new();
     let has_conditions = |field: &str| matches!(field, "exports" | "imports");
     let mut pending: Vec<_> =

@@ -26,7 +26,7 @@ use self::table::{Content, FileId, Table};
 pub(crate) use self::{
     code::{Code, is_json, may_hide_a_script},
     fixtures::{idle_among, is_among_tests},
-    graph::{Edge, Graph},
+    graph::{Edge, Graph, entry_points},
     idle_tests::IdleTests,
     maps::{MapFile, ParsedMap},
     redirects::Redirect,

@@ -16,7 +16,7 @@ fn is_relative(specifier: &str) -> bool {
 }
 
 /// The file that `name` loads when the file at `importer` imports it.
-pub(super) fn import<'a>(package: &'a Snapshot, importer: &str, loader: Loader, name: &str) -> Option<&'a File> {
+pub(crate) fn import<'a>(package: &'a Snapshot, importer: &str, loader: Loader, name: &str) -> Option<&'a File> {
     if loader == Loader::Python { python(package, importer, name) } else { script(package, importer, name) }
 }
 
@@ -30,7 +30,7 @@ pub(crate) fn script<'a>(package: &'a Snapshot, importer: &str, specifier: &str)
 }
 
 /// The file that `module`, such as `a.b` or `..c`, means in the module at `importer`.
-fn python<'a>(package: &'a Snapshot, importer: &str, module: &str) -> Option<&'a File> {
+pub(crate) fn python<'a>(package: &'a Snapshot, importer: &str, module: &str) -> Option<&'a File> {
     let dotted = module.trim_start_matches('.');
     let path = dotted.replace('.', "/");
     let stems = match module.len() - dotted.len() {

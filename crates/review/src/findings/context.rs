@@ -6,10 +6,11 @@ use serde_json::Value;
 use shipdiff_archive::{Ecosystem, Snapshot};
 use shipdiff_diff::Change;
 
-use super::{Published, evidence::Place};
+use super::{Published, evidence::Place, installers};
 use crate::{
     Subject,
-    facts::{Code, Facts, Graph},
+    effects::{self, Launch, NewEffects},
+    facts::{Code, Facts, Graph, IdleTests},
     manifest::{self, Entry, Manifest, ManifestChange},
     parallel::map_changes,
     program::references::Loader,
@@ -27,6 +28,8 @@ pub(super) struct Context<'a> {
     pub code: Vec<ChangedCode<'a>>,
     /// The changed files that are or may be code, and could not be parsed.
     pub unparsed: Vec<(&'a str, Failure)>,
+    pub effects: NewEffects<'a>,
+    tests: IdleTests<'a>,
 }
 
 pub(super) struct Release<'a> {
@@ -96,7 +99,26 @@ impl<'a> Context<'a> {
                 Err(failure) => unparsed.push((change.path(), failure)),
             }
         }
-        Self { subject, changes, facts, old, new, manifest_changes, code, unparsed }
+        let (effects, tests) = (NewEffects::default(), IdleTests::new(subject, changes, facts));
+        Self { subject, changes, facts, old, new, manifest_changes, code, unparsed, effects, tests }
+    }
+
+    /// It needs all the code, and so comes after [`Self::add_loaded_files`].
+    pub fn find_effects(&mut self) {
+        let [old, new] = [&self.old, &self.new].map(|release| Launch {
+            manifest: &release.manifest,
+            installers: installers::all_files(self.subject.ecosystem, release),
+        });
+        let (subject, changes, facts) = (self.subject, self.changes, self.facts);
+        let code = self.code.iter().map(|file| (file.change, &file.new)).collect();
+        let is_test = &|path: &str| self.is_test(path);
+        self.effects =
+            NewEffects::find(effects::Input { subject, changes, facts, code, launches: [&old, &new], is_test });
+    }
+
+    /// Whether it is a test, an example or a benchmark that nothing else leads to.
+    pub fn is_test(&self, path: &str) -> bool {
+        self.tests.has(path)
     }
 
     /// Examines each file in the language of whatever runs it. Without the caller's graph, one is built only if some

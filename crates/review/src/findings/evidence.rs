@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, hash::Hash};
 use foldhash::HashSet;
 
 use super::{Context, Finding, Rule, Severity, Topic};
-use crate::syntax::line_at;
+use crate::{effects::NewSite, quote::quote, secrets::mask, syntax::line_at};
 
 /// A rule's further findings are counted, not listed.
 const MAX_PER_RULE: usize = 50;
@@ -35,15 +35,20 @@ pub(super) trait Evidence {
 pub(super) struct Place {
     pub path: Option<String>,
     pub line: Option<usize>,
+    pub code: Option<String>,
 }
 
 impl Place {
     pub fn file(path: &str) -> Self {
-        Self { path: Some(path.to_owned()), line: None }
+        Self { path: Some(path.to_owned()), ..Self::default() }
     }
 
     pub fn at(path: &str, text: &[u8], offset: usize) -> Self {
-        Self { line: Some(line_at(text, offset)), ..Self::file(path) }
+        Self { line: Some(line_at(text, offset)), code: Some(quote(text, offset..offset)), ..Self::file(path) }
+    }
+
+    pub fn of_site(new: &NewSite) -> Self {
+        Self { code: Some(new.code()), ..Self::at(new.path, &new.text, new.site.span.start as usize) }
     }
 }
 
@@ -65,11 +70,12 @@ pub(super) fn findings<E: Evidence>(evidence: &[E], context: &Context) -> Vec<Fi
     for (severity, group) in by_severity {
         let (listed, rest) = group.split_at(group.len().min(MAX_PER_RULE));
         for evidence in listed {
-            let Place { path, line } = evidence.place(context);
+            let Place { path, line, code } = evidence.place(context);
             findings.push(Finding {
                 severity,
                 path,
                 line,
+                code: code.map(|code| mask(&code).into_owned()),
                 topic: evidence.topic(),
                 ..Finding::new(E::RULE, evidence.message())
             });

@@ -15,6 +15,9 @@ pub struct Finding {
     /// In the raw view, from one.
     pub line: Option<usize>,
     pub message: String,
+    /// The code that it is about, cut if it is long. For a shell script it has several lines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
     /// The reason that a policy gives for accepting it. An accepted finding does not count towards the outcome.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
@@ -37,6 +40,7 @@ impl Finding {
             path: None,
             line: None,
             message,
+            code: None,
             accepted: None,
             topic: None,
         }
@@ -94,6 +98,10 @@ pub enum Rule {
     EntryPoint,
     NewHost,
     SecretShipped,
+    HiddenTarget,
+    PayloadRun,
+    SecretSent,
+    NewEffect,
 }
 
 impl Rule {
@@ -102,9 +110,9 @@ impl Rule {
         use Rule::*;
         match self {
             InstallScript | StartupHook | UrlDependency | HiddenCode | ManifestMismatch | ArchiveAmbiguity
-            | TrustChange | LockMismatch => Severity::High,
+            | TrustChange | LockMismatch | HiddenTarget | PayloadRun | SecretSent => Severity::High,
             NotAnalysed | ObfuscatedCode | NewCapability | UnmappedCode | NewBinary | BuildScript | NewDependency
-            | SourceMismatch | RecordMismatch | SecretShipped => Severity::Medium,
+            | SourceMismatch | RecordMismatch | SecretShipped | NewEffect => Severity::Medium,
             EntryPoint | NewHost => Severity::Info,
         }
     }

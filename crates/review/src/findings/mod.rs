@@ -3,6 +3,7 @@
 mod context;
 mod evidence;
 mod finding;
+mod installers;
 mod rules;
 mod shrinkwrap;
 mod topic;
@@ -17,6 +18,7 @@ pub use self::finding::{Finding, Outcome, Rule, Severity, WhichSide};
 pub use self::topic::Topic;
 use crate::{
     Subject,
+    effects::{Effect, When},
     facts::{Facts, Graph},
     manifest::ManifestChange,
     script::Runner,
@@ -37,6 +39,10 @@ pub struct Assessment {
     /// The most severe first.
     pub findings: Vec<Finding>,
     pub manifest: Vec<ManifestChange>,
+    /// The riskiest first.
+    pub effects: Vec<Effect>,
+    /// Where the search for effects reached a limit, in words.
+    pub effect_limits: Vec<String>,
 }
 
 /// `changes` must be all of the subject's changes.
@@ -58,8 +64,18 @@ pub(crate) fn assess_with<'a>(
 ) -> Assessment {
     let mut context = Context::new(subject, changes, published, facts);
     context.add_loaded_files(graph);
+    context.find_effects();
     let checks = rules::of(subject.ecosystem);
     let mut findings: Vec<_> = checks.par_iter().with_max_len(1).flat_map_iter(|check| check(&context)).collect();
+    // These two rules tell tests from other files themselves.
+    for finding in findings.iter_mut().filter(|finding| !matches!(finding.rule, Rule::NewBinary | Rule::NotAnalysed)) {
+        if finding.severity == Severity::Medium && finding.path.as_ref().is_some_and(|path| context.is_test(path)) {
+            finding.severity = Severity::Info;
+        }
+    }
     findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.rule));
-    Assessment { findings, manifest: context.manifest_changes }
+    let mut effects = context.effects.list();
+    let in_tests = effects.iter().position(|effect| effect.when == When::Test).unwrap_or(effects.len());
+    effects.splice(in_tests..in_tests, crate::native::new_effects(subject, changes, facts));
+    Assessment { findings, effects, effect_limits: context.effects.limits(), manifest: context.manifest_changes }
 }

@@ -92,7 +92,6 @@ impl Binary {
 }
 
 /// The sites of the changed binaries that no binary of the old release has, the most telling first.
-#[allow(dead_code)]
 pub(crate) fn new_effects(subject: &Subject, changes: &[Change], facts: &Facts) -> Vec<Effect> {
     let changed = changes.par_iter().filter(|change| change.contents().0 != change.contents().1);
     let new: Vec<_> = changed.filter_map(|change| Some((change.path(), facts.binary(change.new()?)?))).collect();

@@ -58,13 +58,11 @@ pub(crate) struct Behaviour {
     /// The first use of each, with the name by which it is used.
     pub capabilities: BTreeMap<Capability, Sighting<String>>,
     pub obfuscation: Vec<Sighting<Obfuscation>>,
-    /// The hosts of the URLs in its strings, each once.
-    pub hosts: Vec<Sighting<String>>,
 }
 
 impl Behaviour {
     pub fn offsets_mut(&mut self) -> impl Iterator<Item = &mut usize> {
-        let named = self.capabilities.values_mut().chain(&mut self.hosts).map(|sighting| &mut sighting.offset);
+        let named = self.capabilities.values_mut().map(|sighting| &mut sighting.offset);
         named.chain(self.obfuscation.iter_mut().map(|sighting| &mut sighting.offset))
     }
 }
@@ -130,12 +128,6 @@ impl<'a> Observer<'a> {
 
     /// Notes a string whose text, without its quotes, stands at `range`.
     pub fn string(&mut self, value: &str, range: Range<usize>) {
-        let hosts = &mut self.behaviour.hosts;
-        for host in hosts_in(value) {
-            if hosts.len() < MAX_SIGHTINGS && hosts.iter().all(|known| known.what != host) {
-                hosts.push(Sighting { what: host.to_owned(), offset: range.start });
-            }
-        }
         // Escapes can hide a blank, or be the encoding themselves.
         let could_be_encoded = |text: &str| text.len() >= MIN_ENCODED_LENGTH && !text.contains(' ');
         let is_escaped = range.len() != value.len();
@@ -191,14 +183,4 @@ impl<'a> Observer<'a> {
             innermost.absorb(&payload);
         }
     }
-}
-
-/// The hosts of the `http`, `ftp` and `ws` addresses in a string.
-fn hosts_in(text: &str) -> impl Iterator<Item = &str> {
-    memchr::memchr_iter(b':', text.as_bytes()).filter_map(|colon| {
-        let rest = text[colon..].strip_prefix("://").filter(|_| text[..colon].ends_with(['p', 's']))?;
-        let authority = rest.split(|c: char| !c.is_alphanumeric() && !"-.:@_".contains(c)).next()?;
-        let host = authority.rsplit('@').next()?.split(':').next()?.trim_end_matches('.');
-        (host.contains('.') && host.len() < 256).then_some(host)
-    })
 }

@@ -15,12 +15,14 @@ use self::{
     references::{Loader, Reference},
     tokens::Tokens,
 };
-use crate::{script::Skeleton, syntax::is_declarations};
+use crate::{flow::Flow, script::Skeleton, syntax::is_declarations};
 
 /// The facts of one script or module. It is opaque outside this crate, and crosses from a worker to its parent.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Program {
     pub(crate) behaviour: Behaviour,
+    /// It is empty for declarations.
+    pub(crate) flow: Flow,
     /// `None` if the parser cannot vouch for them.
     pub(crate) tokens: Option<Arc<Tokens>>,
     /// In order.

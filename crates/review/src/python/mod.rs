@@ -2,6 +2,7 @@
 
 mod examine;
 mod legacy;
+mod lower;
 mod outline;
 mod shape;
 
@@ -73,10 +74,12 @@ fn parse_python_2(source: &str, mut recovered: Parsed<ModModule>) -> Option<Resu
             program.behaviour.capabilities.entry(Capability::Eval).or_insert(Sighting { what: "exec".into(), offset });
         }
         let (before, after) = (Lines::new(source.as_bytes()), Lines::new(expanded.as_bytes()));
-        for offset in program.behaviour.offsets_mut() {
-            let line = after.index_at(*offset);
-            *offset = before.bytes(line..line).start;
-        }
+        let line_start = |offset: usize| {
+            let line = after.index_at(offset);
+            before.bytes(line..line).start
+        };
+        program.behaviour.offsets_mut().for_each(|offset| *offset = line_start(*offset));
+        program.flow.offsets_mut().for_each(|offset| *offset = line_start(*offset as usize) as u32);
         Program { tokens: None, ..program }
     }))
 }
@@ -87,6 +90,7 @@ fn analyse(source: &str, parsed: Parsed<ModModule>, is_stub: bool) -> Result<Pro
         let outlined = outline::outline(source, parsed.syntax(), parsed.tokens());
         Some(outlined.map(|(tokens, references)| Program {
             behaviour,
+            flow: lower::lower(source, parsed.syntax()),
             tokens: Some(Arc::new(tokens)),
             references,
             shape: shape::of(parsed.syntax(), is_stub),

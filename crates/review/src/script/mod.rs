@@ -5,8 +5,9 @@
 
 mod bindings;
 mod examine;
-mod flow;
+mod flow_types;
 mod layout;
+mod lower;
 mod parse;
 mod references;
 mod shape;

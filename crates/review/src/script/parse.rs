@@ -12,16 +12,19 @@ use oxc::{
 };
 
 use super::{
-    Failure, examine::Examiner, flow, references::ReferenceCollector, shape::ShapeFinder, skeleton,
+    Failure, examine::Examiner, flow_types, lower::lower, references::ReferenceCollector, shape::ShapeFinder, skeleton,
     tokens::TokenCollector, words::words,
 };
-use crate::program::{Detail, Dialect, Program, Shape};
+use crate::{
+    flow::Flow,
+    program::{Detail, Dialect, Program, Shape},
+};
 
 pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Program, Failure> {
     let allocator = Allocator::default();
     let (tree, is_flow) = match syntax_tree(&allocator, source, dialect) {
         Ok(tree) => (tree, false),
-        Err(failure) => (flow::instead_of(failure, &allocator, source, dialect)?, true),
+        Err(failure) => (flow_types::instead_of(failure, &allocator, source, dialect)?, true),
     };
     // Binding names costs more than parsing, and most files never need it.
     let scoping = LazyCell::new(|| SemanticBuilder::new().build(&tree).semantic.into_scoping());
@@ -40,13 +43,15 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
     // No fold may rest on a tree that leaves out part of the text.
     let tokens = tokens.finish(&tree).filter(|_| !is_flow);
     let print = |layout| Arc::new(skeleton::of(&tree, &scoping, dialect, tokens.as_ref(), layout));
+    let shape = if is_flow { Shape::Code } else { shape.finish(&tree) };
     Ok(Program {
+        flow: if shape == Shape::Declarations { Flow::default() } else { lower(&tree) },
         behaviour: examiner.finish(),
         references: references.finish(),
         words: detail.with_words.then(|| words(&tree, &scoping)),
         skeleton: detail.skeleton.map(print),
         tokens: tokens.map(Arc::new),
-        shape: if is_flow { Shape::Code } else { shape.finish(&tree) },
+        shape,
         is_typescript: tree.source_type.is_typescript(),
     })
 }

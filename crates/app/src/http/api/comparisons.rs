@@ -82,6 +82,8 @@ fn page_of_files(summary: &Summary, start: usize, limit: Option<NonZeroUsize>) -
         totals: summary.totals,
         files: files.get(start..end).unwrap_or_default().to_vec(),
         findings: summary.findings.clone(),
+        effects: summary.effects.clone(),
+        effect_limits: summary.effect_limits.clone(),
         manifest: summary.manifest.clone(),
         next: (end < files.len()).then(|| next.to_string()),
     }

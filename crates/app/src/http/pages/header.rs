@@ -3,7 +3,11 @@
 use askama::Template;
 use shipdiff_diff::Whitespace;
 use shipdiff_registry::Package;
-use shipdiff_review::{View, findings::Finding};
+use shipdiff_review::{
+    View,
+    effects::{Effect, When},
+    findings::{Finding, Severity},
+};
 
 use super::{
     Link,
@@ -13,12 +17,16 @@ use super::{
 use crate::{
     address::Address,
     comparison::{Side, Summary},
-    report::findings::meaning,
+    report::{
+        effects::{Selection, also_in},
+        findings::meaning,
+    },
 };
 
 /// How many versions on each side of the chosen one a picker offers. The package's page has them all.
 const PICKER_REACH: usize = 100;
 const MAX_CHANGELOG_LINES: usize = 60;
+const MAX_EFFECTS: usize = 100;
 const MAX_MANIFEST_ROWS: usize = 100;
 
 #[derive(Template)]
@@ -31,6 +39,8 @@ struct Header<'a> {
     formats: Vec<Link>,
     meaning: &'static str,
     findings: Vec<(&'a Finding, Option<(String, Place)>)>,
+    effects: Vec<(&'a Effect, Place)>,
+    unlisted_effects: Option<String>,
     remarks: Vec<String>,
     origins: Vec<String>,
     changelog: Option<Changelog>,
@@ -65,6 +75,7 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
     let Summary { from, to, .. } = ctx.summary;
     let api = Address::pinned(from, to).in_api();
     let place = |finding: &Finding| Some((finding.place()?, ctx.link(finding.path.as_ref()?, finding.line)));
+    let Selection { listed, rest } = Selection::new(&ctx.summary.effects, MAX_EFFECTS);
     render(&Header {
         summary: ctx.summary,
         package: Address::package(to.ecosystem, &to.name),
@@ -77,6 +88,8 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
         ],
         meaning: meaning(ctx.summary.outcome),
         findings: ctx.summary.findings.iter().map(|it| (it, place(it))).collect(),
+        effects: listed.into_iter().map(|effect| (effect, ctx.link(&effect.path, effect.line))).collect(),
+        unlisted_effects: rest,
         remarks: [from, to].into_iter().flat_map(Side::remarks).collect(),
         origins: [from, to].into_iter().filter_map(Side::origin).collect(),
         changelog: changelog.map(|(file, raw)| new_entries(ctx.link(&ctx.summary.files[file].path, None), raw)),

@@ -11,6 +11,7 @@ use crate::{
     findings::{
         Context, Rule,
         evidence::{Evidence, Place},
+        installers::is_build_script,
     },
     manifest::{Field, ManifestChange},
     secrets::mask,
@@ -75,12 +76,9 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<BuildScript<'a>> {
     let is_built = |path: &str| context.new.files.file(path).is_some_and(|file| file.installed_path.is_none());
     let settings = context.manifest_changes.iter().filter(|change| change.field == Field::Build && is_built(PROJECT));
     let mut found: Vec<_> = settings.map(BuildScript::Setting).collect();
-    let backend = own_backend(context);
     for &change in context.changes {
         let path = change.path();
-        let modules = path.strip_suffix(".py").into_iter().flat_map(|stem| stem.split('/'));
-        let is_backend = modules.into_iter().any(|module| Some(module) == backend);
-        if (path == "setup.py" || is_backend) && is_built(path) {
+        if change.new().is_some_and(|file| is_build_script(file, &context.new)) {
             found.extend(quote(change, context).map(|quote| BuildScript::Script { path, quote }));
         }
     }
@@ -127,11 +125,4 @@ fn without_version<'t>(text: &'t [u8], version: &str) -> Cow<'t, [u8]> {
         };
         stated.replace(spelling, "\0").into_bytes()
     })
-}
-
-/// The top module of a build back end that the package itself ships.
-fn own_backend<'a>(context: &'a Context) -> Option<&'a str> {
-    context.new.manifest.get(Field::Build, "backend-path")?;
-    let backend = context.new.manifest.get(Field::Build, "build-backend")?;
-    backend.value.trim_matches(['"', '\'']).split([':', '.']).next()
 }

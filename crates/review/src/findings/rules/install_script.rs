@@ -4,26 +4,28 @@
 
 use std::hash::Hash;
 
-use serde_json::Value;
+use foldhash::HashSet;
+use shipdiff_archive::File;
 
 use crate::{
     findings::{
         Context, Rule, Severity,
-        context::Release,
         evidence::{Evidence, Place},
+        installers::{self, Hook, hooks},
     },
-    manifest::{install_hooks, parse_json},
-    source_map::resolve,
+    program::Dialect,
+    quote::quote,
 };
 
-/// How many scripts that call one another are followed.
-const MAX_CALLED: usize = 16;
+const MAX_QUOTED_BYTES: usize = 3000;
 
 pub(super) struct InstallScript<'a> {
     /// Empty for the package itself, or that of a bundled package.
     folder: &'a str,
     hook: Hook,
     change: HookChange,
+    /// What is new in the shell scripts that it runs.
+    shell_lines: String,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -31,21 +33,6 @@ enum HookChange {
     Added,
     Command,
     FileThatItRuns { path: String },
-}
-
-struct Hook {
-    name: &'static str,
-    /// With the scripts that it runs through `npm run`.
-    command: String,
-    is_listed_only: bool,
-    /// Whether no script declares it, and npm adds it for a `binding.gyp`.
-    is_implied: bool,
-}
-
-impl Hook {
-    fn is_same(&self, other: &Self) -> bool {
-        self.name == other.name && self.command == other.command
-    }
 }
 
 impl Evidence for InstallScript<'_> {
@@ -60,12 +47,13 @@ impl Evidence for InstallScript<'_> {
     }
 
     fn place(&self, context: &Context) -> Place {
-        let Self { folder, hook, change } = self;
-        match change {
+        let Self { folder, hook, change, shell_lines } = self;
+        let place = match change {
             HookChange::FileThatItRuns { path } => Place::file(path),
             _ if hook.is_implied => Place::file(&format!("{folder}binding.gyp")),
             _ => context.place_of(&format!("{folder}package.json"), &["\"scripts\"", &format!("\"{}\"", hook.name)]),
-        }
+        };
+        Place { code: (!shell_lines.is_empty()).then(|| shell_lines.clone()), ..place }
     }
 
     fn message(&self) -> String {
@@ -80,87 +68,40 @@ impl Evidence for InstallScript<'_> {
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<InstallScript<'a>> {
-    let folders = context.new.files.files().iter().filter_map(|file| file.path.strip_suffix("package.json"));
     let mut found = Vec::new();
-    for folder in [""].into_iter().chain(folders.filter(|folder| is_bundled_package(folder))) {
+    for folder in installers::folders(&context.new) {
         let new = hooks(&context.new, folder);
         let old = if new.is_empty() { Vec::new() } else { hooks(&context.old, folder) };
         for hook in new {
+            let files = installers::files_named(&hook.command, folder, &context.new);
             let change = if old.iter().any(|known| known.is_same(&hook)) {
-                let Some(path) = changed_file(&hook.command, folder, context) else { continue };
-                HookChange::FileThatItRuns { path }
+                let Some(file) = files.iter().find(|file| context.is_changed(&file.path)) else { continue };
+                HookChange::FileThatItRuns { path: file.path.clone() }
             } else if old.iter().any(|known| known.name == hook.name) {
                 HookChange::Command
             } else {
                 HookChange::Added
             };
-            found.push(InstallScript { folder, hook, change });
+            let shell_lines = new_shell_lines(&files, matches!(change, HookChange::FileThatItRuns { .. }), context);
+            found.push(InstallScript { folder, hook, change, shell_lines });
         }
     }
     found
 }
 
-fn is_bundled_package(folder: &str) -> bool {
-    let Some((_, name)) = folder.rsplit_once("node_modules/") else { return false };
-    let slashes = if name.starts_with('@') { 2 } else { 1 };
-    folder.starts_with("node_modules/") && name.ends_with('/') && name.matches('/').count() == slashes
-}
-
-/// The first file that `command` names and that the release changes.
-fn changed_file(command: &str, folder: &str, context: &Context) -> Option<String> {
-    let manifest = format!("{folder}package.json");
-    let words = command.split(|c: char| c.is_whitespace() || "\"'`;&|()=,".contains(c));
-    for word in words.chain(command.contains("gyp").then_some("binding.gyp")).filter(|word| !word.is_empty()) {
-        let Some(named) = resolve(&manifest, word) else { continue };
-        for path in ["", ".js", "/index.js"].map(|ending| format!("{named}{ending}")) {
-            if path != manifest && context.is_changed(&path) {
-                return Some(path);
+/// The lines of the shell scripts among `files` that the hook did not run before.
+fn new_shell_lines(files: &[&File], was_run: bool, context: &Context) -> String {
+    let mut quoted = String::new();
+    for file in files.iter().filter(|file| installers::is_script(file) && Dialect::of(file).is_none()) {
+        let old = context.old.files.file(&file.path).filter(|_| was_run).map(|old| &old.contents[..]);
+        let known: HashSet<_> = old.into_iter().flat_map(|old| old.split(|byte| *byte == b'\n')).collect();
+        let lines = file.contents.split(|byte| *byte == b'\n').zip(1..);
+        for (line, number) in lines.filter(|(line, _)| !line.trim_ascii().is_empty() && !known.contains(line)) {
+            if quoted.len() > MAX_QUOTED_BYTES {
+                return quoted + "… (the rest is in the diff)";
             }
+            quoted += &format!("{}:{number}: {}\n", file.path, quote(line, 0..line.len()));
         }
     }
-    None
-}
-
-/// The hooks of the archive's manifest and of the registry's, since either may run.
-fn hooks(release: &Release, folder: &str) -> Vec<Hook> {
-    let own = release.files.file(&format!("{folder}package.json")).and_then(|file| parse_json(&file.contents).ok());
-    let listed = release.listed.as_ref().filter(|_| folder.is_empty());
-    let has_binding_gyp = release.files.file(&format!("{folder}binding.gyp")).is_some();
-    let mut hooks: Vec<Hook> = Vec::new();
-    for (json, is_listed_only) in [(own.as_ref(), false), (listed, true)] {
-        let Some(json) = json else { continue };
-        for (name, command) in install_hooks(json, has_binding_gyp && !is_listed_only) {
-            let is_implied = json["scripts"][name].as_str().is_none_or(str::is_empty);
-            let hook = Hook { name, command: with_called_scripts(command, json), is_listed_only, is_implied };
-            if !hooks.iter().any(|known| known.is_same(&hook)) {
-                hooks.push(hook);
-            }
-        }
-    }
-    hooks
-}
-
-/// `npm run setup → node ./setup`.
-fn with_called_scripts(command: String, json: &Value) -> String {
-    let (mut commands, mut called, mut next) = (vec![command], Vec::new(), 0);
-    while let Some(command) = commands.get(next) {
-        for name in scripts_called_by(command) {
-            if let Some(body) = json["scripts"][&name].as_str()
-                && called.len() < MAX_CALLED
-                && !called.contains(&name)
-            {
-                commands.push(body.to_owned());
-                called.push(name);
-            }
-        }
-        next += 1;
-    }
-    commands.join(" → ")
-}
-
-fn scripts_called_by(command: &str) -> Vec<String> {
-    let words = command.split(|c: char| c.is_whitespace() || ";&|()".contains(c));
-    let words: Vec<_> = words.filter(|word| !word.is_empty() && !word.starts_with('-')).collect();
-    let calls = words.windows(2).filter(|pair| matches!(pair[0], "run" | "run-script" | "npm" | "yarn" | "pnpm"));
-    calls.flat_map(|pair| ["pre", "", "post"].map(|prefix| format!("{prefix}{}", pair[1]))).collect()
+    quoted.trim_end().to_owned()
 }

@@ -4,15 +4,19 @@ mod archive_ambiguity;
 mod build_script;
 mod entry_point;
 mod hidden_code;
+mod hidden_target;
 mod install_script;
 mod manifest_mismatch;
 mod new_binary;
 mod new_capability;
 mod new_dependency;
+mod new_effect;
 mod new_host;
 mod not_analysed;
 mod obfuscated_code;
+mod payload_run;
 mod record_mismatch;
+mod secret_sent;
 mod secret_shipped;
 mod source_mismatch;
 mod startup_hook;
@@ -38,6 +42,10 @@ const EVERYWHERE: &[Check] = checks![
     hidden_code,
     source_mismatch,
     obfuscated_code,
+    hidden_target,
+    payload_run,
+    secret_sent,
+    new_effect,
     new_host,
     archive_ambiguity,
     trust_change,

@@ -4,10 +4,12 @@
 
 use std::{collections::BTreeMap, hash::Hash};
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 use shipdiff_archive::File;
 
 use crate::{
+    effects::EffectKind,
     findings::{
         Context, Rule,
         context::ChangedCode,
@@ -61,8 +63,20 @@ impl Evidence for NewCapability<'_> {
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<NewCapability<'a>> {
     let mut users: BTreeMap<Capability, Vec<&ChangedCode>> = BTreeMap::new();
-    for file in &context.code {
-        for capability in file.new.program.behaviour.capabilities.keys() {
+    let secret_reads = context
+        .effects
+        .sites
+        .iter()
+        .filter(|new| new.site.kind == EffectKind::SecretRead && new.site.detail.is_empty());
+    let readers: HashSet<_> = secret_reads.flat_map(|new| new.also_in.iter().copied().chain([new.path])).collect();
+    // A finding stands at its first file, and drops to `info` if that is a test.
+    let (tests, others): (Vec<_>, Vec<_>) = context.code.iter().partition(|file| context.is_test(file.change.path()));
+    for file in others.into_iter().chain(tests) {
+        let capabilities = file.new.program.behaviour.capabilities.keys();
+        // Keeping the environment in a variable, to take one value at a time from it, does not read the whole.
+        for capability in capabilities
+            .filter(|capability| **capability != Capability::Environment || readers.contains(file.change.path()))
+        {
             users.entry(*capability).or_default().push(file);
         }
     }

@@ -25,6 +25,7 @@ enum Cause<'a> {
     Code(&'a Failure),
     /// A test or a fixture that nothing loads, and that may be broken on purpose.
     IdleCode(&'a Failure),
+    Unfinished,
     Manifest(&'a str),
     Shrinkwrap(String),
 }
@@ -55,6 +56,7 @@ impl Evidence for NotAnalysed<'_> {
             Cause::IdleCode(failure) => {
                 format!("this test or fixture, which nothing loads, was not examined: {failure}")
             }
+            Cause::Unfinished => "it has more effects, or harder ones to follow, than are examined".to_owned(),
             Cause::Manifest(reason) => format!("the manifest cannot be read: {reason}"),
             Cause::Shrinkwrap(reason) => format!("it cannot be read: {reason}"),
         }
@@ -76,6 +78,8 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
         let cause = if idle.contains(path) { Cause::IdleCode(failure) } else { Cause::Code(failure) };
         found.push(NotAnalysed { path, cause });
     }
+    let unfinished = context.effects.unfinished.iter().filter(|path| !context.is_test(path));
+    found.extend(unfinished.map(|path| NotAnalysed { path, cause: Cause::Unfinished }));
     if let Some((path, reason)) = &context.new.manifest.error
         && context.is_changed(path)
         && !is_an_old_requirement(reason, context)

@@ -2,14 +2,16 @@
 //!
 //! For example, `eval(atob("…"))`, or names such as `_0x3f2a`.
 
-use std::hash::Hash;
+use std::{hash::Hash, sync::LazyLock};
 
 use rayon::prelude::*;
+use regex::bytes::Regex;
+use shipdiff_archive::File;
 
 use crate::{
-    facts::Code,
+    facts::{Code, is_among_tests},
     findings::{
-        Context, Rule,
+        Context, Rule, Severity,
         context::ChangedCode,
         evidence::{Evidence, Place, new_since},
     },
@@ -19,9 +21,16 @@ use crate::{
     },
 };
 
+static MAY_BE_OBFUSCATED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)_0x[0-9a-fA-F]{3}|\b(eval|exec|Function)\s*\(|(\\x[4-7][0-9a-fA-F]){4}")
+        .expect("the pattern is valid")
+});
+
 pub(super) struct ObfuscatedCode<'a> {
     file: &'a ChangedCode<'a>,
     sighting: Sighting<Obfuscation>,
+    /// Whether the old release had no obfuscated code at all.
+    is_first: bool,
 }
 
 impl Evidence for ObfuscatedCode<'_> {
@@ -29,6 +38,10 @@ impl Evidence for ObfuscatedCode<'_> {
 
     fn identity(&self) -> impl Eq + Hash {
         (self.file.change.path(), &self.sighting.what)
+    }
+
+    fn severity(&self) -> Severity {
+        if self.is_first { Severity::High } else { Severity::Medium }
     }
 
     fn place(&self, _: &Context) -> Place {
@@ -58,10 +71,26 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<ObfuscatedCode<'a>> {
         new_since(&known, signs(file, &file.new)).into_iter().next()
     };
     let suspects = context.code.par_iter().filter(|file| !file.new.program.behaviour.obfuscation.is_empty());
-    suspects.filter_map(first_new).collect()
+    let found: Vec<_> = suspects.filter_map(first_new).collect();
+    let is_first = !found.is_empty() && !had_any(context);
+    found.into_iter().map(|sign| ObfuscatedCode { is_first, ..sign }).collect()
+}
+
+/// Missing a sign in the old release only makes a finding more severe.
+fn had_any(context: &Context) -> bool {
+    let is_obfuscated = |file: &File| {
+        context
+            .facts
+            .code(file, Detail::default())
+            .ok()
+            .flatten()
+            .is_some_and(|code| !code.program.behaviour.obfuscation.is_empty())
+    };
+    let likely = context.old.files.files().par_iter().filter(|file| MAY_BE_OBFUSCATED.is_match(&file.contents));
+    likely.filter(|file| !is_among_tests(&file.path)).any(is_obfuscated)
 }
 
 fn signs<'a>(file: &'a ChangedCode<'a>, side: &Code) -> Vec<ObfuscatedCode<'a>> {
     let sightings = side.program.behaviour.obfuscation.iter().cloned();
-    sightings.map(|sighting| ObfuscatedCode { file, sighting }).collect()
+    sightings.map(|sighting| ObfuscatedCode { file, sighting, is_first: false }).collect()
 }

@@ -1,0 +1,55 @@
+//! The new effects of a release, each with its code.
+
+use shipdiff_review::effects::{Effect, When};
+
+use super::{Colour, count, file::Page};
+
+/// The effects that a report lists, and a sentence for the rest. They come riskiest first.
+pub struct Selection<'a> {
+    pub listed: Vec<&'a Effect>,
+    pub rest: Option<String>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(effects: &'a [Effect], max: usize) -> Self {
+        let (in_tests, mut listed): (Vec<_>, Vec<_>) = effects.iter().partition(|effect| effect.when == When::Test);
+        let unlisted = listed.drain(max.min(listed.len())..).count();
+        let counts = [(unlisted, "less risky"), (in_tests.len(), "in tests that nothing loads")];
+        let parts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, which)| format!("{n} {which}")).collect();
+        let rest = (!parts.is_empty()).then(|| format!("Not listed: {}. The JSON has them all.", parts.join(", and ")));
+        Self { listed, rest }
+    }
+}
+
+/// `and in a.js, b.js`, unless it stands in one file only.
+pub fn also_in(effect: &Effect) -> Option<String> {
+    let (first, rest) = effect.also_in.split_first()?;
+    Some(if rest.is_empty() {
+        format!("also in {first}")
+    } else {
+        format!("also in {first} and {}", count(rest.len(), "more file"))
+    })
+}
+
+pub(super) fn write(effects: &[Effect], limits: &[String], max: usize, page: &mut Page) {
+    if effects.is_empty() && limits.is_empty() {
+        return page.heading("No new effects were found.");
+    }
+    page.heading(&format!("New effects, {}", effects.len()));
+    let Selection { listed, rest } = Selection::new(effects, max);
+    listed.into_iter().for_each(|effect| write_one(effect, page));
+    rest.iter().for_each(|rest| page.line(Colour::Dim, &format!("  {rest}")));
+    limits.iter().for_each(|limit| page.line(Colour::Yellow, &format!("  Stopped early: {limit}")));
+}
+
+pub(super) fn write_one(effect: &Effect, page: &mut Page) {
+    let colour = if effect.when <= When::Import && effect.effect.is_active() { Colour::Yellow } else { Colour::None };
+    let copies = also_in(effect).map(|files| format!(" ({files})")).unwrap_or_default();
+    page.line(colour, &format!("  {}  {}{copies}", effect.title(), effect.place()));
+    if !effect.code.is_empty() {
+        page.line(Colour::Cyan, &format!("    | {}", effect.code));
+    }
+    for detail in effect.unseen_detail() {
+        page.line(Colour::None, &format!("    = {detail}"));
+    }
+}

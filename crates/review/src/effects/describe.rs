@@ -1,0 +1,269 @@
+//! Turns one call of an API into the sites that it is.
+
+use super::{
+    EffectKind, addresses,
+    apis::{self, Action, Known},
+    commands,
+    evaluate::{Evaluator, Invocation},
+    site::{Site, SiteRole, shown},
+    value::{Hole, Marks, Shape, Taint, Text, Value},
+};
+
+/// Calls that only copy an object or ask about it, and so read nothing of the environment yet.
+const COPIERS: [&str; 7] = ["Object.assign", "dict", "isinstance", "len", "hasattr", "getattr", "Reflect.get"];
+
+impl Evaluator<'_> {
+    /// The sites that a call of something outside the package is. They have no place yet.
+    pub(super) fn describe(&mut self, call: &Invocation) -> Vec<Site> {
+        let known = apis::classify(call);
+        let mut sites = Vec::from_iter(self.environment_site(call, known.as_ref()));
+        let Some(known) = known else {
+            sites.extend(self.stream_site(call));
+            return sites;
+        };
+        let first = sites.len();
+        match known.action {
+            Action::Process => sites.push(self.process_site(call, known)),
+            Action::Network | Action::Send => sites.push(self.network_site(call, known)),
+            Action::Download => {
+                sites.extend(self.write_site(call, &known.name, Taint::of(Marks::DOWNLOADED)));
+                sites.push(self.network_site(call, known));
+            }
+            Action::Eval => sites.extend(self.eval_site(call, known)),
+            Action::Load => sites.extend(self.load_site(call, known)),
+            Action::NativeLoad => sites.push(Site::new(EffectKind::NativeLoad, known.name, &self.all_texts(call, 1))),
+            Action::Define => sites.extend(self.define_site(call)),
+            Action::Read | Action::Open if !apis::writes(call) => sites.extend(self.read_site(call, known)),
+            Action::Read | Action::Open | Action::Write | Action::Copy | Action::Chmod | Action::Remove => {
+                let data = call.values().skip(usize::from(!known.name.starts_with("pathlib.")));
+                let taint = self.taint_of_all(data.filter(|_| known.action == Action::Write));
+                sites.extend(self.write_site(call, &known.name, taint));
+            }
+        }
+        // The name of the API itself may have been decoded.
+        if let Some(name) = call
+            .callee
+            .taint
+            .hidden
+            .as_ref()
+            .filter(|_| call.callee.as_api().is_none_or(|api| !api.path.contains("()")))
+        {
+            sites[first..].iter_mut().for_each(|site| _ = site.hidden.get_or_insert_with(|| shown(&name.text)));
+        }
+        sites
+    }
+
+    fn taint_of_all<'v>(&mut self, values: impl Iterator<Item = &'v Value>) -> Taint {
+        let mut taint = Taint::default();
+        values.for_each(|value| taint.add(&self.taint_of(value)));
+        taint
+    }
+
+    fn all_texts(&mut self, call: &Invocation, arguments: usize) -> Vec<Text> {
+        call.values().take(arguments).flat_map(|value| self.texts_of(value)).collect()
+    }
+
+    fn process_site(&mut self, call: &Invocation, known: Known) -> Site {
+        // Options, and the environment among them, are no part of the command.
+        let is_command =
+            |value: &&Value| !matches!(value.shape, Shape::Object(_) | Shape::Function(_)) && !value.is_environment();
+        let is_exec = known.name.starts_with("os.") && !known.name.ends_with('e');
+        let positional =
+            call.arguments.iter().filter(|argument| argument.name.as_deref().is_none_or(|name| name == b"args"));
+        let count = if is_exec {
+            usize::MAX
+        } else if known.name.contains(".exec") && !known.name.contains("File") && !known.name.starts_with("os.") {
+            1
+        } else {
+            2
+        };
+        let is_options = |(index, value): &(usize, &Value)| {
+            *index > 0 && value.is_unknown() && value.taint.marks.contains(Marks::ENVIRONMENT)
+        };
+        let words = positional.map(|argument| &argument.value).take(count).enumerate().filter(|word| !is_options(word));
+        let words: Vec<_> = words.map(|(_, value)| value).filter(is_command).collect();
+        let mut texts = Vec::new();
+        for word in &words {
+            match &word.shape {
+                Shape::List(items) => texts.extend(items.iter().take(64).map(Value::to_text)),
+                _ => texts.push(word.to_text()),
+            }
+        }
+        let (command, mut taint) =
+            (Text::join(&texts, b" "), self.taint_of_all(words.into_iter().chain(call.keyword("input"))));
+        let own = commands::output_marks(&command.bytes);
+        if own.contains(Marks::DOWNLOADED) {
+            taint.marks |= own & Marks::SECRET;
+        }
+        // What is downloaded or decoded may well be an argument. It runs only as the program, or as an interpreter's code.
+        let is_code = texts.first().is_some_and(|program| {
+            program.readable().is_some_and(|text| text.starts_with(Hole::is) && text.chars().count() == 1)
+        }) && self.taint_of_all(call.values().take(1).map(first_word)).marks.intersects(Marks::PAYLOAD);
+        let is_script = texts.iter().any(|word| matches!(&*word.bytes, b"-e" | b"-c" | b"--eval" | b"/c"));
+        taint.marks.set(Marks::PAYLOAD & taint.marks, is_code || is_script);
+        if commands::runs_a_payload(&command.bytes) {
+            taint.marks |= if own.contains(Marks::DOWNLOADED) { Marks::DOWNLOADED } else { Marks::DECODED };
+        }
+        let role = SiteRole::Starts(String::from_utf8_lossy(&command.bytes).into_owned());
+        let hidden = taint.hidden.as_ref().map(|hidden| shown(&hidden.text));
+        Site { role, hidden, ..with_taint(Site::new(EffectKind::Process, known.name, &[command]), &taint) }
+    }
+
+    fn network_site(&mut self, call: &Invocation, known: Known) -> Site {
+        let (mut texts, taint) = (self.all_texts(call, usize::MAX), self.taint_of_all(call.values()));
+        let mut hidden = taint.hidden.as_ref().filter(|hidden| hidden.is_address).map(|hidden| hidden.text.clone());
+        if let Some(address) = hidden.as_ref().filter(|address| texts.iter().all(|text| !holds(&text.bytes, address))) {
+            texts.insert(0, Text::new(address.clone()));
+        }
+        let is_opaque = |target: &Value| {
+            let starts_unknown = target
+                .to_text()
+                .readable()
+                .is_some_and(|text| text.trim_start_matches("https://").starts_with(Hole::is));
+            target.taint.marks.contains(Marks::DECODED | Marks::STORED)
+                && starts_unknown
+                && !matches!(target.shape, Shape::Object(_))
+        };
+        if known.action != Action::Send && call.argument(0).is_some_and(is_opaque) {
+            hidden.get_or_insert_default();
+        }
+        let host =
+            texts.iter().flat_map(|text| addresses::find(&text.bytes)).next().filter(|_| known.action != Action::Send);
+        let role = host.map_or(SiteRole::None, |host| SiteRole::Contacts(host.name.to_ascii_lowercase()));
+        let site = Site::new(EffectKind::Network, known.name, &texts);
+        Site { role, hidden: hidden.map(|text| shown(&text)), ..with_taint(site, &taint.without(Marks::PAYLOAD)) }
+    }
+
+    fn eval_site(&mut self, call: &Invocation, known: Known) -> Option<Site> {
+        let code = if known.name == "Function" { call.values().last() } else { call.argument(0) }?;
+        // That is how old code finds the global object.
+        if code.constant_str().is_some_and(|code| code.trim_end_matches(';') == "return this") {
+            return None;
+        }
+        let mut taint = self.taint_of(code).without(Marks::SECRET);
+        // A quote or a line feed that is given by its code is no payload.
+        if code.as_text().is_some_and(|text| !text.has_holes && taint.hidden.is_none() && text.decoded < 8) {
+            taint.marks -= Marks::DECODED;
+        }
+        Some(with_taint(Site::new(EffectKind::Eval, known.name, &[code.to_text()]), &taint))
+    }
+
+    fn load_site(&mut self, call: &Invocation, known: Known) -> Option<Site> {
+        let name = call.argument(usize::from(known.name.contains("location") || known.name.ends_with("Loader")))?;
+        let (text, taint) = (name.to_text(), self.taint_of(name).without(Marks::SECRET));
+        let is_native = text.bytes.ends_with(b".node");
+        let is_remote = addresses::starts_as_url(&text.bytes) || text.bytes.starts_with(b"data:");
+        if !is_native && !is_remote && !text.has_holes && taint.hidden.is_none() && !known.name.contains("Worker") {
+            return None;
+        }
+        let is_opaque = name.is_unknown() && taint.marks.contains(Marks::DECODED | Marks::STORED);
+        let hidden = taint.hidden.as_ref().map(|hidden| shown(&hidden.text)).or_else(|| is_opaque.then(String::new));
+        let role = SiteRole::Starts(String::from_utf8_lossy(&text.bytes).into_owned());
+        let kind = if is_native {
+            EffectKind::NativeLoad
+        } else if is_remote {
+            EffectKind::Eval
+        } else {
+            EffectKind::DynamicLoad
+        };
+        let marks =
+            if addresses::starts_as_url(&text.bytes) { Marks::DOWNLOADED } else { taint.marks & Marks::PARAMETER };
+        Some(Site { hidden, role, marks, ..Site::new(kind, known.name, &[text]) })
+    }
+
+    fn read_site(&mut self, call: &Invocation, known: Known) -> Option<Site> {
+        let path = apis::file_of(call)?;
+        let taint = self.taint_of(&path);
+        let secret = taint.secret.as_ref().filter(|_| taint.marks.contains(Marks::SECRET_PATH))?;
+        let named =
+            Some(path.to_text()).filter(|text| holds(&text.bytes, secret)).unwrap_or_else(|| Text::new(secret.clone()));
+        let hidden = taint.hidden.as_ref().map(|hidden| shown(&hidden.text));
+        Some(Site { hidden, ..Site::new(EffectKind::SecretRead, known.name, &[named]) })
+    }
+
+    fn write_site(&mut self, call: &Invocation, api: &str, data: Taint) -> Option<Site> {
+        let file = apis::file_of(call)?;
+        let path = file.as_api().and_then(|api| api.file.clone()).map_or_else(|| file.to_text(), Text::new);
+        let name = String::from_utf8_lossy(&path.bytes).into_owned();
+        let role = if api.contains("chmod") { SiteRole::MakesExecutable(name) } else { SiteRole::Writes(name) };
+        let mut texts = vec![path];
+        texts.extend(call.argument(1).and_then(Value::constant).filter(|_| api.contains("File")).cloned());
+        let marks = (data.marks & (Marks::PAYLOAD | Marks::PARAMETER)) | (file.taint.marks & Marks::PARAMETER);
+        let hidden = file.taint.hidden.as_ref().map(|hidden| shown(&hidden.text));
+        Some(Site { role, marks, hidden, ..Site::new(EffectKind::FileWrite, api, &texts) })
+    }
+
+    /// `file.write(data)`, `response.pipe(file)` and `secret.pipe(request)`.
+    fn stream_site(&mut self, call: &Invocation) -> Option<Site> {
+        let operands = || call.receiver.iter().chain(call.values());
+        if call.method() == "pipe"
+            && let Some(request) = call.argument(0).filter(|target| apis::is_open_connection(target))
+        {
+            let taint = self.taint_of(call.receiver.as_ref()?).without(Marks::PAYLOAD);
+            return Some(with_taint(
+                Site::new(EffectKind::Network, format!("{}.write", request.as_api()?.path), &[]),
+                &taint,
+            ));
+        }
+        let file = operands().find_map(|operand| operand.as_api()?.file.clone())?;
+        let data =
+            self.taint_of_all(operands().filter(|operand| operand.as_api().is_none_or(|api| api.file.is_none())));
+        let role = SiteRole::Writes(String::from_utf8_lossy(&file).into_owned());
+        let site = Site::new(EffectKind::FileWrite, "file.write", &[Text { has_holes: true, ..Text::new(file) }]);
+        data.marks.intersects(Marks::PAYLOAD | Marks::PARAMETER).then(|| Site {
+            role,
+            marks: data.marks - Marks::SECRET,
+            ..site
+        })
+    }
+
+    fn environment_site(&mut self, call: &Invocation, known: Option<&Known>) -> Option<Site> {
+        let path = call.callee.as_api().map_or(call.method(), |api| &api.path);
+        let on_environment = call.receiver.as_ref().filter(|receiver| receiver.is_environment());
+        let asks_for_one =
+            (on_environment.is_some() && call.method() == "get") || matches!(path, "os.getenv" | "Deno.env.get");
+        if asks_for_one {
+            return Some(variable_site(call.argument(0)?.constant()?, "os.environ"));
+        }
+        if COPIERS.contains(&path)
+            || known.is_some_and(|known| known.action == Action::Process)
+            || path.ends_with("hasOwnProperty")
+        {
+            return None;
+        }
+        let is_sent = known.is_some() || path.ends_with("stringify") || path.ends_with("dumps");
+        let is_whole = (on_environment.is_some() && matches!(call.method(), "items" | "values"))
+            || (on_environment.is_none() && call.values().any(|value| self.holds_environment(value, is_sent)));
+        let api = if self.package.is_python(call.module) { "os.environ" } else { "process.env" };
+        is_whole.then(|| Site::new(EffectKind::SecretRead, api, &[]))
+    }
+
+    fn define_site(&mut self, call: &Invocation) -> Option<Site> {
+        let target = self.member(call.argument(0)?, &call.argument(1)?.constant()?.bytes);
+        patch_site(&target.tainted(&call.argument(1)?.taint))
+    }
+}
+
+fn first_word(command: &Value) -> &Value {
+    if let Shape::List(words) = &command.shape { words.first().unwrap_or(command) } else { command }
+}
+
+fn holds(text: &[u8], part: &[u8]) -> bool {
+    memchr::memmem::find(text, part).is_some()
+}
+
+fn with_taint(site: Site, taint: &Taint) -> Site {
+    let secret = taint.secret.as_ref().filter(|_| taint.marks.contains(Marks::SECRET_FILE)).map(|path| shown(path));
+    Site { marks: taint.marks, secret, ..site }
+}
+
+pub(super) fn variable_site(name: &Text, api: &str) -> Site {
+    Site::new(EffectKind::Environment, api, std::slice::from_ref(name))
+}
+
+/// The site that it is to give `target` another value.
+pub(super) fn patch_site(target: &Value) -> Option<Site> {
+    let api = target.as_api().filter(|api| apis::is_patchable(api))?;
+    let hidden = target.taint.hidden.as_ref().map(|hidden| shown(&hidden.text));
+    Some(Site { hidden, ..Site::new(EffectKind::GlobalPatch, &*api.path, &[]) })
+}

@@ -1,0 +1,376 @@
+//! What the functions of the languages and their libraries give.
+
+use std::rc::Rc;
+
+use super::{BYTES_PER_STEP, Evaluator, Invocation, decoders::Encoding, sequences::MAX_ELEMENTS, with_secret_path};
+use crate::{
+    effects::{
+        apis::{self, Action},
+        commands,
+        value::{Api, Marks, Shape, Taint, Text, Value},
+    },
+    flow::{IMPORT, RANGE},
+};
+
+/// A decoder is given no more than this, and counts as many steps as it gives bytes.
+const MAX_ENCODED_BYTES: usize = 4 << 20;
+/// `a().b().c()` is the longest chain whose end is still known as an API.
+const MAX_CHAINED_CALLS: usize = 2;
+
+/// Whether a function of this name answers a question about its operands, and gives nothing of them back.
+fn only_measures(name: &str) -> bool {
+    const NAMES: &str = "includes startsWith endsWith indexOf lastIndexOf has hasOwnProperty hasOwn test isArray digest \
+        byteLength existsSync statSync startswith endswith count find_spec isinstance issubclass hasattr callable len bool \
+        exists isfile isdir is_file is_dir hexdigest type id";
+    NAMES.split_ascii_whitespace().any(|known| known == name)
+}
+
+impl Evaluator<'_> {
+    pub(super) fn library_result(&mut self, call: &Invocation) -> Value {
+        let api = call.callee.as_api();
+        let name = api.map_or(call.method(), |api| api.path.rsplit('.').next().unwrap_or_default());
+        if let Some(value) = api.and_then(|api| self.function(&api.path, call)).or_else(|| self.method(call)) {
+            return value;
+        }
+        if only_measures(name) {
+            return Value::unknown(call.hole, Taint::default());
+        }
+        if let Some(encoding) = Encoding::undone_by(name) {
+            return self.decode(encoding, call.argument(0), call);
+        }
+        let mut taint = self.operands(call);
+        let (mut file, action) = (api.and_then(|api| api.file.clone()), apis::classify(call).map(|api| api.action));
+        match action {
+            Some(Action::Network | Action::Send | Action::Download) => taint = Taint::of(Marks::DOWNLOADED),
+            Some(Action::Process) => return self.output(call, taint),
+            Some(Action::Read | Action::Open | Action::Write) => {
+                let is_secret = taint.marks.contains(Marks::SECRET_PATH) && !apis::writes(call);
+                let marks =
+                    (taint.marks & Marks::PARAMETER) | if is_secret { Marks::SECRET_FILE } else { Marks::STORED };
+                taint = Taint { marks, hidden: None, ..taint };
+                file = apis::file_of(call).filter(|_| apis::writes(call)).map(|path| path.to_text().bytes);
+            }
+            // Another package's decoder, such as one for base58.
+            None if name == "decode"
+                && call
+                    .argument(0)
+                    .is_some_and(|text| text.constant().is_some() && text.taint.marks.contains(Marks::STORED)) =>
+            {
+                taint.marks |= Marks::DECODED;
+            }
+            _ => {}
+        }
+        match api
+            .filter(|api| (api.is_imported || action.is_some()) && api.path.matches("()").count() < MAX_CHAINED_CALLS)
+        {
+            Some(api) => {
+                Value::from(Shape::Api(Rc::new(Api { path: format!("{}()", api.path), file, ..*api }))).tainted(&taint)
+            }
+            None => Value::unknown(call.hole, taint),
+        }
+    }
+
+    /// The taint of all that a call is given.
+    fn operands(&mut self, call: &Invocation) -> Taint {
+        let mut taint = self.mix(call.values(), call.hole).taint;
+        taint.marks |= call.callee.taint.marks;
+        if let Some(receiver) = &call.receiver {
+            taint.add(&self.taint_of_elements(receiver));
+        }
+        taint
+    }
+
+    /// What a process prints.
+    fn output(&mut self, call: &Invocation, given: Taint) -> Value {
+        let texts: Vec<_> = call.values().take(2).flat_map(|value| self.texts_of(value)).collect();
+        let command = Text::join(&texts, b" ").bytes;
+        let marks = commands::output_marks(&command);
+        let secret = marks.contains(Marks::SECRET_FILE).then(|| given.secret.unwrap_or(command));
+        Value::unknown(call.hole, Taint { marks, hidden: None, secret })
+    }
+
+    fn decode(&mut self, encoding: Encoding, encoded: Option<&Value>, call: &Invocation) -> Value {
+        let mut taint = self.operands(call);
+        taint.marks |= Marks::DECODED;
+        let bytes = encoded.and_then(|value| match &value.shape {
+            Shape::Codes(codes) => Some(codes),
+            _ => Some(&value.constant()?.bytes),
+        });
+        let bytes = bytes.filter(|bytes| bytes.len() <= MAX_ENCODED_BYTES && self.spend(bytes.len() / BYTES_PER_STEP));
+        let Some(decoded) = bytes.and_then(|bytes| encoding.decode(bytes)) else {
+            return Value::unknown(call.hole, taint);
+        };
+        self.spend(decoded.len() / BYTES_PER_STEP);
+        let is_buffer = encoding != Encoding::Rot13 && call.callee.as_api().is_none_or(|api| api.path != "atob");
+        with_secret_path(Value::from(Text { is_buffer, ..Text::decoded(decoded) }).tainted(&Taint::of(taint.marks)))
+    }
+
+    /// The text that has these codes. If they are not known, it counts as decoded if they come from a literal.
+    fn of_codes(&mut self, codes: &Value, is_buffer: bool, call: &Invocation) -> Value {
+        let mut taint = self.taint_of(codes);
+        let bytes = match &codes.shape {
+            Shape::Codes(codes) => Some(codes.to_vec()),
+            Shape::List(codes) if self.spend(codes.len() / 4) => {
+                codes.iter().map(|code| u8::try_from(code.as_number()?).ok()).collect()
+            }
+            _ => None,
+        };
+        let Some(bytes) = bytes else {
+            taint.marks.set(Marks::DECODED, taint.marks.intersects(Marks::STORED | Marks::DECODED));
+            return Value::unknown(call.hole, taint);
+        };
+        with_secret_path(Value::from(Text { is_buffer, ..Text::decoded(bytes) }).tainted(&Taint::of(taint.marks)))
+    }
+
+    fn load(&mut self, call: &Invocation) -> Option<Value> {
+        let name = call.argument(0)?;
+        let text = name.as_text()?.readable()?;
+        let hidden = Taint { hidden: name.taint.hidden.clone(), ..Taint::default() };
+        let module = match self.package.resolve(call.module, &apis::beside_own_file(text)) {
+            Some(module) => Shape::Module(module).into(),
+            None if name.constant().is_none() || text.starts_with(['.', '/']) => {
+                Value::unknown(call.hole, Taint::default())
+            }
+            None => {
+                let is_top =
+                    call.callee.as_api().is_some_and(|api| api.path == "__import__") && call.arguments.len() == 1;
+                let path = apis::canonical_module(if is_top { text.split('.').next()? } else { text });
+                Value::api(path, !matches!(path, "process" | "builtins"))
+            }
+        };
+        Some(module.tainted(&hidden))
+    }
+
+    /// `None` unless it is a function that is imitated.
+    fn function(&mut self, path: &str, call: &Invocation) -> Option<Value> {
+        let number = |index: usize| call.argument(index).and_then(Value::as_number);
+        let all = || call.values().cloned().collect::<Vec<_>>();
+        if path == "module.createRequire" || path == "createRequire" {
+            return Some(Value::api("require", false));
+        }
+        let first = call.argument(0)?;
+        Some(match path {
+            IMPORT | "require" | "__import__" | "importlib.import_module" => return self.load(call),
+            "Buffer.from" | "Buffer" | "codecs.decode" => {
+                match call.argument(1).and_then(Value::constant_str).and_then(Encoding::named) {
+                    Some(encoding) => self.decode(encoding, Some(first), call),
+                    None => self.buffer(first, call)?,
+                }
+            }
+            "codecs.encode" if Encoding::named(call.argument(1)?.constant_str()?) == Some(Encoding::Rot13) => {
+                self.decode(Encoding::Rot13, Some(first), call)
+            }
+            "marshal.loads" => self.decode(Encoding::Opaque, None, call),
+            "Uint8Array" | "Uint8Array.from" | "bytes" | "bytearray"
+                if call.arguments.len() == 1 || first.as_text().is_some() =>
+            {
+                self.buffer(first, call)?
+            }
+            "String.fromCharCode" | "String.fromCodePoint" | "chr" | "unichr" => {
+                self.of_codes(&Value::list(all()), false, call)
+            }
+            "unescape" | "decodeURI" | "decodeURIComponent" | "urllib.parse.unquote" => {
+                let text = first.constant().filter(|text| self.spend(text.bytes.len() / BYTES_PER_STEP))?;
+                let bytes: Vec<u8> = percent_encoding::percent_decode(&text.bytes).collect();
+                // An honest escape is for the odd character.
+                let is_hidden = bytes.len() * 2 <= text.bytes.len();
+                Value::from(if is_hidden { Text::decoded(bytes) } else { text.changed_to(bytes) })
+            }
+            "parseInt" | "Number.parseInt" | "Number" | "int" => {
+                let radix = number(1)
+                    .map_or(Some(10), |radix| u32::try_from(radix).ok().filter(|radix| (2..=36).contains(radix)))?;
+                Shape::Number(first.as_number().or_else(|| i64::from_str_radix(first.constant_str()?, radix).ok())?)
+                    .into()
+            }
+            "ord" => Shape::Number((*first.constant()?.bytes.first()?).into()).into(),
+            "len" => self.member(first, b"length"),
+            RANGE => {
+                let (start, end) = if call.arguments.len() == 1 { (0, number(0)?) } else { (number(0)?, number(1)?) };
+                let step = usize::try_from(number(2).unwrap_or(1)).ok().filter(|step| *step > 0)?;
+                let count = usize::try_from(end.checked_sub(start)?).ok()? / step;
+                (count <= MAX_ELEMENTS && self.spend(count / 4)).then_some(())?;
+                Value::list((start..end).step_by(step).map(|number| Shape::Number(number).into()).collect())
+            }
+            "enumerate" => {
+                let numbered = self.elements(first)?.into_iter().zip(0..);
+                Value::list(
+                    numbered.map(|(element, index)| Value::list(vec![Shape::Number(index).into(), element])).collect(),
+                )
+            }
+            "reversed" => self.reversed(first)?,
+            "map" => self.map(call.argument(1)?, first, call)?,
+            "list" | "tuple" | "Array.from" if call.arguments.len() == 1 => {
+                Value::list(self.elements(first)?).tainted(&Taint::of(first.taint.marks))
+            }
+            "Array.from" | "Uint8Array.from" => self.map(first, call.argument(1)?, call)?,
+            "Buffer.concat" => {
+                let parts = self.elements(first).filter(|parts| !parts.is_empty())?;
+                self.join(&parts, b"", call.hole)
+            }
+            "path.join" | "path.resolve" | "path.posix.join" | "os.path.join" | "pathlib.Path" | "pathlib.PurePath" => {
+                self.join(&all(), b"/", call.hole)
+            }
+            "getattr" | "Reflect.get" => self.index(first, call.argument(1)?),
+            "dict" | "copy.copy" | "copy.deepcopy" | "structuredClone" if first.is_environment() => first.clone(),
+            "Object.assign" => call.values().find(|value| value.is_environment())?.clone(),
+            "util.promisify" | "Promise.resolve" | "Object.freeze" | "functools.partial" | "vars" => first.clone(),
+            "String"
+            | "str"
+            | "compile"
+            | "os.path.expanduser"
+            | "os.path.expandvars"
+            | "os.path.abspath"
+            | "os.path.realpath"
+            | "os.fspath"
+            | "path.normalize"
+            | "URL"
+            | "url.URL"
+            | "url.parse"
+            | "Request"
+            | "encodeURI"
+            | "urllib.request.Request"
+            | "urllib2.Request" => {
+                let base = call.argument(1).filter(|base| path.ends_with("URL") && base.as_text().is_some());
+                let text = self.join(&base.into_iter().chain([first]).cloned().collect::<Vec<_>>(), b"", call.hole);
+                text.tainted(&self.mix(call.values(), call.hole).taint)
+            }
+            "Promise" => {
+                let Shape::Function(executor) = first.shape else { return None };
+                self.passed_to(self.scope(executor.module, executor.frame)?, executor.function, 0, 0)
+            }
+            _ => return None,
+        })
+    }
+
+    fn buffer(&mut self, source: &Value, call: &Invocation) -> Option<Value> {
+        match &source.shape {
+            Shape::Text(text) => Some(Value::from(Text { is_buffer: true, ..text.clone() }).tainted(&source.taint)),
+            Shape::Codes(_) | Shape::List(_) => Some(self.of_codes(source, true, call)),
+            _ => None,
+        }
+    }
+
+    fn map(&mut self, sequence: &Value, function: &Value, call: &Invocation) -> Option<Value> {
+        let Some(elements) = self.elements(sequence).filter(|elements| !elements.is_empty()) else {
+            let any = self.any_element(sequence, call.hole);
+            let result = self.bounded(|this| this.result(&call.of_callback(function, [any])));
+            return Some(self.mix([&result], call.hole));
+        };
+        let mut results = Vec::with_capacity(elements.len());
+        for (element, index) in elements.into_iter().zip(0..) {
+            // A library function, such as `chr`, is given the element alone.
+            let index = matches!(function.shape, Shape::Function(_)).then(|| Shape::Number(index).into());
+            results.push(
+                self.bounded(|this| this.result(&call.of_callback(function, [element].into_iter().chain(index)))),
+            );
+        }
+        Some(Value::list(results).tainted(&Taint::of(sequence.taint.marks & Marks::STORED)))
+    }
+
+    /// `None` unless it is a method that is imitated.
+    fn method(&mut self, call: &Invocation) -> Option<Value> {
+        let (receiver, first) = (call.receiver.as_ref()?, call.argument(0));
+        let number = |index: usize, default: i64| call.argument(index).map_or(Some(default), Value::as_number);
+        let encoding = || first.and_then(Value::constant_str).and_then(Encoding::named);
+        let value = match (call.method(), &receiver.shape) {
+            ("bind", Shape::Api(_) | Shape::Function(_))
+                if !self.package.is_python(call.module)
+                    && receiver.as_api().is_none_or(|api| !api.path.ends_with("()")) =>
+            {
+                receiver.clone()
+            }
+            ("copy", _) if receiver.is_environment() => receiver.clone(),
+            ("get" | "pop" | "setdefault", _) if receiver.is_environment() => self.index(receiver, first?),
+            ("get", Shape::Object(_) | Shape::Unknown(_)) if apis::classify(call).is_none() => {
+                self.index(receiver, first?)
+            }
+            ("then", _) => {
+                self.bounded(|this| this.result(&call.of_callback(first.unwrap_or(receiver), [receiver.clone()])))
+            }
+            ("map" | "flatMap", _) => self.map(receiver, first?, call)?,
+            ("decode", Shape::Text(_)) if encoding().is_some() => self.decode(encoding()?, Some(receiver), call),
+            ("decode", _) if first.and_then(Value::constant).is_some_and(|text| text.is_buffer) => {
+                Value::from(Text { is_buffer: false, ..first?.to_text() }).tainted(&first?.taint)
+            }
+            ("reverse", _) => self.reversed(receiver)?,
+            ("join", Shape::Text(_)) if !self.package.is_python(call.module) => receiver.clone(),
+            ("join", Shape::Text(separator)) if first?.constant().is_some() && separator.bytes.is_empty() => {
+                first?.clone()
+            }
+            ("join", Shape::Text(separator)) => {
+                let parts = self.elements(first?).filter(|parts| !parts.is_empty())?;
+                self.join(&parts, &separator.bytes, call.hole).tainted(&self.taint_of(first?))
+            }
+            ("join", Shape::List(parts)) if !parts.is_empty() => {
+                let separator = first.map_or_else(|| Text::new(","), Value::to_text);
+                self.join(parts, &separator.bytes, call.hole).tainted(&self.taint_of(receiver))
+            }
+            ("concat" | "joinpath", Shape::Text(_)) => {
+                let parts: Vec<_> = [receiver].into_iter().chain(call.values()).cloned().collect();
+                self.join(&parts, if call.method() == "concat" { b"" } else { b"/" }, call.hole)
+            }
+            ("format", Shape::Text(_)) => {
+                let values: Vec<_> = call.values().cloned().collect();
+                self.fill(receiver, "{}", &values, call.hole).tainted(&self.operands(call))
+            }
+            ("slice" | "substring" | "subarray", _) => {
+                self.slice(receiver, [number(0, 0), number(1, i64::MAX), Some(1)], call.hole)
+            }
+            ("substr", _) => {
+                let end = number(0, 0)
+                    .zip(number(1, i64::from(i32::MAX)))
+                    .map(|(start, length)| start.saturating_add(length));
+                self.slice(receiver, [number(0, 0), end, Some(1)], call.hole)
+            }
+            (_, Shape::Text(text)) => {
+                self.text_method(text, call)?.tainted(&Taint { hidden: None, ..receiver.taint.clone() })
+            }
+            _ => return None,
+        };
+        Some(value)
+    }
+
+    fn text_method(&mut self, text: &Text, call: &Invocation) -> Option<Value> {
+        let argument = |index: usize| call.argument(index).and_then(Value::constant_str);
+        let readable = || text.readable().filter(|_| !text.has_holes);
+        if !self.spend(text.bytes.len() / BYTES_PER_STEP) {
+            return None;
+        }
+        Some(match call.method() {
+            "toString" if argument(0).and_then(Encoding::named).is_some() => return None,
+            "toString" | "decode" | "resolve" | "absolute" | "expanduser" | "as_posix" => {
+                Text { is_buffer: false, ..text.clone() }.into()
+            }
+            "encode" => Text { is_buffer: true, ..text.clone() }.into(),
+            "trim" | "strip" => text.changed_to(text.bytes.slice_ref(text.bytes.trim_ascii())).into(),
+            "toLowerCase" | "lower" => text.changed_to(text.bytes.to_ascii_lowercase()).into(),
+            "charAt" => self.index(&text.clone().into(), call.argument(0)?),
+            "charCodeAt" | "codePointAt" if !text.has_holes => {
+                let index = call.argument(0).map_or(Some(0), Value::as_number)?;
+                Shape::Number((*text.bytes.get(usize::try_from(index).ok()?)?).into()).into()
+            }
+            "replace" | "replaceAll" => {
+                let (old, new) =
+                    (argument(0).filter(|old| !old.is_empty())?, argument(1).filter(|new| new.len() <= 8)?);
+                let is_all = call.method() == "replaceAll" || self.package.is_python(call.module);
+                text.changed_to(readable()?.replacen(old, new, if is_all { usize::MAX } else { 1 })).into()
+            }
+            "split" => match if call.arguments.is_empty() { " " } else { argument(0)? } {
+                // The letters of a long text are only ever reversed and joined again, which the text itself can be.
+                "" if text.bytes.len() > MAX_ELEMENTS => Value::from(text.clone()),
+                "" => Value::list(self.elements(&Text { is_buffer: false, ..text.clone() }.into())?),
+                separator => {
+                    let parts: Vec<_> = readable()?.split(separator).take(MAX_ELEMENTS + 1).collect();
+                    (parts.len() <= MAX_ELEMENTS && self.spend(parts.len() / 4)).then_some(())?;
+                    Value::list(
+                        parts
+                            .iter()
+                            .map(|part| text.changed_to(text.bytes.slice_ref(part.as_bytes())).into())
+                            .collect(),
+                    )
+                }
+            },
+            _ => return None,
+        })
+    }
+}

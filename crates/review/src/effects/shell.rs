@@ -1,0 +1,52 @@
+//! The new lines of a shell script that an install hook runs, as sites.
+
+use foldhash::HashSet;
+use shipdiff_archive::File;
+
+use super::{
+    EffectKind, When, commands,
+    listing::NewSite,
+    site::{Site, SiteRole},
+    value::{Marks, Text},
+};
+use crate::flow::Span;
+
+const MAX_LINES: usize = 200;
+
+pub(super) fn new_sites<'a>(script: &'a File, old: Option<&File>) -> Vec<NewSite<'a>> {
+    let lines = |file: &'_ File| {
+        file.contents.split(|byte| *byte == b'\n').map(|line| file.contents.slice_ref(line)).collect::<Vec<_>>()
+    };
+    let known: HashSet<_> = old.map(lines).unwrap_or_default().into_iter().collect();
+    // A download and the line that makes it executable may stand apart.
+    let newly_runs =
+        commands::runs_a_payload(&script.contents) && old.is_none_or(|old| !commands::runs_a_payload(&old.contents));
+    let (mut sites, mut start) = (Vec::new(), 0);
+    for line in lines(script) {
+        let span = Span { start, end: start + line.len() as u32 };
+        start = span.end + 1;
+        if known.contains(&line)
+            || line.trim_ascii_start().starts_with(b"#")
+            || !commands::is_notable(&line)
+            || sites.len() == MAX_LINES
+        {
+            continue;
+        }
+        let fetches = commands::fetches(&line);
+        let mut marks = if fetches { commands::output_marks(&line) & Marks::SECRET } else { Marks::empty() };
+        if commands::runs_a_payload(&line) || (newly_runs && fetches) {
+            marks |= if fetches { Marks::DOWNLOADED } else { Marks::DECODED };
+        }
+        let role = SiteRole::Starts(String::from_utf8_lossy(&line).into_owned());
+        let site = Site::new(EffectKind::Process, "sh", &[Text::new(line)]);
+        let site = Site { span, marks, role, detail: Vec::new(), ..site };
+        sites.push(NewSite {
+            site,
+            when: When::Install,
+            path: &script.path,
+            text: script.contents.clone(),
+            also_in: Vec::new(),
+        });
+    }
+    sites
+}

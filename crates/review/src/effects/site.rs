@@ -1,0 +1,129 @@
+//! A place where code touches the world, with what is known of its operands.
+
+use sha2::{Digest as _, Sha256};
+
+use super::{
+    EffectKind,
+    addresses::AddressKind,
+    value::{Hole, Marks, Text},
+};
+use crate::{
+    flow::{FunctionId, Span},
+    program::behaviour::Digest,
+};
+
+const MAX_DETAILS: usize = 8;
+const MAX_DETAIL_CHARS: usize = 200;
+
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub kind: EffectKind,
+    pub api: String,
+    pub function: FunctionId,
+    pub span: Span,
+    /// The constant operands, as they are shown.
+    pub detail: Vec<String>,
+    /// Of all the constant operands in full.
+    pub constants: Digest,
+    /// What the operands that matter are made from: the code of an `eval`, the data of a write, all of a request.
+    pub marks: Marks,
+    /// The address, command, module or API name that is stored encoded. It is empty if it could not be decoded.
+    pub hidden: Option<String>,
+    /// The file of secrets that is read or sent.
+    pub secret: Option<String>,
+    pub role: SiteRole,
+    /// Hashes of the names and strings around it, in order, which no minifier changes.
+    pub context: Vec<u32>,
+}
+
+/// What the rules that put sites together need to know. Paths and commands still have their holes.
+#[derive(Clone, Default)]
+pub(crate) enum SiteRole {
+    #[default]
+    None,
+    Writes(String),
+    MakesExecutable(String),
+    Starts(String),
+    /// It makes a request of this host.
+    Contacts(String),
+    Names(AddressKind, String),
+}
+
+/// Two sites with one key do the same, as far as is known.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct SiteKey<'a> {
+    kind: EffectKind,
+    api: &'a str,
+    constants: Digest,
+    marks: Marks,
+    hidden: Option<&'a str>,
+}
+
+impl Site {
+    pub(super) fn new(kind: EffectKind, api: impl Into<String>, texts: &[Text]) -> Self {
+        let (mut hasher, mut detail) = (Sha256::new(), Vec::new());
+        for shown in texts.iter().filter_map(show) {
+            hasher.update(shown.len().to_le_bytes());
+            hasher.update(&shown);
+            let shown = cut(&shown);
+            if detail.len() < MAX_DETAILS && !detail.contains(&shown) {
+                detail.push(shown);
+            }
+        }
+        Self {
+            kind,
+            api: api.into(),
+            function: 0,
+            span: Span::default(),
+            detail,
+            constants: hasher.finalize().into(),
+            marks: Marks::empty(),
+            hidden: None,
+            secret: None,
+            role: SiteRole::None,
+            context: Vec::new(),
+        }
+    }
+
+    pub fn key(&self) -> SiteKey<'_> {
+        let marks = self.marks & (Marks::PAYLOAD | Marks::SECRET);
+        SiteKey { kind: self.kind, api: &self.api, constants: self.constants, marks, hidden: self.hidden.as_deref() }
+    }
+
+    /// How much of the smaller context is in the larger, in percent.
+    pub fn likeness(&self, other: &Self) -> usize {
+        let shared = self.context.iter().filter(|word| other.context.binary_search(word).is_ok()).count();
+        (100 * shared).checked_div(self.context.len().min(other.context.len())).unwrap_or(100)
+    }
+}
+
+/// The text with `…` for each part that is not known. `None` if nothing of it is known.
+fn show(text: &Text) -> Option<String> {
+    let Some(readable) = text.readable() else {
+        return Some(format!(
+            "({} bytes, sha256:{})",
+            text.bytes.len(),
+            hex::encode(&Sha256::digest(&text.bytes)[..6])
+        ));
+    };
+    let mut shown = String::with_capacity(readable.len());
+    for character in readable.chars() {
+        if !Hole::is(character) {
+            shown.push(character);
+        } else if !shown.ends_with('…') {
+            shown.push('…');
+        }
+    }
+    shown.contains(|c: char| c.is_alphanumeric() || (!text.has_holes && c == '/')).then_some(shown)
+}
+
+pub(super) fn shown(bytes: &[u8]) -> String {
+    cut(&show(&Text::new(bytes.to_vec())).unwrap_or_default())
+}
+
+fn cut(text: &str) -> String {
+    match text.char_indices().nth(MAX_DETAIL_CHARS) {
+        Some((end, _)) => format!("{}… ({} bytes)", &text[..end], text.len()),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,53 @@
+//! `new-effect`: code that runs on install or import needs nobody to call it, and that is where an attack is put.
+//!
+//! For example, `execSync("id")` at the top of `index.js`, in a package that has always started processes.
+
+use std::{collections::BTreeMap, hash::Hash};
+
+use crate::{
+    effects::{EffectKind, NewSite, When},
+    findings::{
+        Context, Rule,
+        evidence::{Evidence, Place},
+    },
+};
+
+/// The new sites of one kind. There is at least one, and the first is the riskiest.
+pub(super) struct NewEffect<'a>(Vec<&'a NewSite<'a>>);
+
+impl Evidence for NewEffect<'_> {
+    const RULE: Rule = Rule::NewEffect;
+
+    fn identity(&self) -> impl Eq + Hash {
+        self.0[0].site.kind
+    }
+
+    fn place(&self, _: &Context) -> Place {
+        Place::of_site(self.0[0])
+    }
+
+    fn message(&self) -> String {
+        let NewSite { site, when, .. } = self.0[0];
+        let what = match site.kind {
+            EffectKind::Process => "starts a process",
+            EffectKind::Network => "uses the network",
+            EffectKind::Eval => "evaluates a string as code",
+            EffectKind::FileWrite => "changes a file",
+            EffectKind::SecretRead => "reads secrets",
+            EffectKind::GlobalPatch => "replaces a function that other code uses",
+            _ => "loops without end",
+        };
+        let detail = site.detail.first().map(|detail| format!(": {detail}")).unwrap_or_default();
+        let more =
+            if self.0.len() > 1 { format!(", and does so in {} more places", self.0.len() - 1) } else { String::new() };
+        format!("on {when}, new code {what} (`{}`{detail}){more}", site.api)
+    }
+}
+
+pub(super) fn check<'a>(context: &'a Context) -> Vec<NewEffect<'a>> {
+    let mut by_kind: BTreeMap<EffectKind, Vec<&NewSite>> = BTreeMap::new();
+    for new in context.effects.sites.iter().filter(|new| new.when <= When::Import && new.site.kind.is_active()) {
+        by_kind.entry(new.site.kind).or_default().push(new);
+    }
+    by_kind.into_values().map(NewEffect).collect()
+}
