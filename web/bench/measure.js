@@ -14,7 +14,7 @@ const OUTPUT = scratch();
  * @param {string} version
  * @returns {string} The path of the archive, which is downloaded once.
  */
-function archive(ecosystem, name, version) {
+export function archive(ecosystem, name, version) {
   const folder = join(CACHE, `${name.replace("/", "-")}-${version}`);
   mkdirSync(folder, { recursive: true });
   if (readdirSync(folder).length === 0) {

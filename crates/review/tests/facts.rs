@@ -42,7 +42,7 @@ fn views_rules_and_copies_share_one_job_for_each_text() {
     let (old, new) = ("!function(a){f(a)}()", "!function(b){fetch(b);var _0x1a2b,_0x3c4d,_0x5e6f}()");
     let runner = Counting::default();
     let assessment = analyse(&[("a.min.js", old), ("b.min.js", old)], &[("a.min.js", new), ("b.min.js", new)], &runner);
-    assert_eq!((assessment.findings.len(), runner.0.into_inner()), (3, 2));
+    assert_eq!((assessment.findings.len(), runner.0.into_inner()), (4, 2));
 }
 
 #[test]
