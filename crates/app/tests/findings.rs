@@ -185,7 +185,7 @@ fn startup_hook() {
 #[test]
 fn build_script() {
     let sdist = |path: &str, text: &str| zip(&[("d/PKG-INFO", "Name: d\n"), (path, text)]);
-    between("zip", sdist("d/setup.py", "a()"), sdist("d/setup.py", "b()"), "medium build-script setup.py");
+    between("zip", sdist("d/setup.py", "a()"), sdist("d/setup.py", "b()"), "medium build-script setup.py:1");
     let project = |backend: &str, rest: &str| {
         sdist("d/pyproject.toml", &format!("[build-system]\nbuild-backend = '{backend}'\n{rest}"))
     };
@@ -286,7 +286,7 @@ fn record_mismatch() {
 
 #[test]
 fn entry_points_and_hosts() {
-    manifest("{}", r#"{"main": "a.js"}"#, "info entry-point package.json:1");
+    manifest("{}", r#"{"module": "a.js"}"#, "info entry-point package.json:1");
     manifest(r#"{"main": "a.js"}"#, r#"{"main": "a.js", "description": "x"}"#, "");
     npm(&[], &[("a.js", "u = 'https://a.example.com/x'")], "info new-host a.js:1");
     npm(&[("b.js", "'a.example.com'")], &[("a.js", "u = 'https://a.example.com/x' // https://b.example.com")], "");

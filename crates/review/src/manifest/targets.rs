@@ -19,7 +19,8 @@ pub(crate) struct MissingTarget {
     pub target: String,
 }
 
-pub(crate) fn missing_targets(package: &Snapshot) -> Vec<MissingTarget> {
+/// A pattern promises no file, so it counts only if it matched one in the `earlier` release.
+pub(crate) fn missing_targets(package: &Snapshot, earlier: &Snapshot) -> Vec<MissingTarget> {
     let json = package.file("package.json").and_then(|file| parse_json(&file.contents).ok()).unwrap_or_default();
     let mut missing = Vec::new();
     let mut add = |field, target: &str| missing.push(MissingTarget { field, target: target.to_owned() });
@@ -43,8 +44,11 @@ pub(crate) fn missing_targets(package: &Snapshot) -> Vec<MissingTarget> {
     for target in exported(&json["exports"]) {
         let is_pattern = target.contains('*') || target.ends_with('/');
         patterns += usize::from(is_pattern);
-        let is_there =
-            if is_pattern { patterns > MAX_PATTERNS || has_match(package, target) } else { has_file(package, target) };
+        let is_there = if is_pattern {
+            patterns > MAX_PATTERNS || has_match(package, target) || !has_match(earlier, target)
+        } else {
+            has_file(package, target)
+        };
         if !is_there {
             add("exports", target);
         }

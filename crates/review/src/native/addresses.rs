@@ -23,8 +23,9 @@ const TOOLCHAIN_DOMAINS: &str = "rust-lang.org docs.rs golang.org go.dev gnu.org
     crl.microsoft.com www.apple.com crl.apple.com ocsp.apple.com certs.apple.com digicert.com sectigo.com usertrust.com \
     globalsign.com";
 
-static AUTHORITY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)^(?:[\w.%:-]{1,200}@)?([A-Za-z0-9.-]{4,})").expect("the pattern is valid"));
+static AUTHORITY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)^(?:[\w.%:-]{1,200}@)?([A-Za-z0-9][A-Za-z0-9.-]{3,})").expect("the pattern is valid")
+});
 /// Without a scheme, four numbers are an address only if they are a whole C string or have a port.
 static BARE_IP: LazyLock<Regex> = LazyLock::new(|| {
     let ip = r"\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}";

@@ -22,6 +22,8 @@ pub(crate) struct Secret {
     pub kind: SecretKind,
     /// The pieces of its value, in order. There is at least one.
     pub pieces: Vec<Range<usize>>,
+    /// Such a value is reported, and is not masked.
+    may_be_code: bool,
 }
 
 #[derive(Clone)]
@@ -58,7 +60,7 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 fn masked(path: &str, text: &[u8]) -> Option<Vec<u8>> {
     let secrets = find(path, text);
     let mut masked = (!secrets.is_empty()).then(|| text.to_vec())?;
-    for piece in secrets.into_iter().flat_map(|secret| secret.pieces) {
+    for piece in secrets.into_iter().filter(|secret| !secret.may_be_code).flat_map(|secret| secret.pieces) {
         masked[piece.clone()].fill(b'*');
         if piece.len() >= MIN_HASHED_BYTES {
             let hash = hex::encode(&Sha256::digest(&text[piece.clone()])[..HASH_BYTES]);

@@ -6,10 +6,13 @@ use regex::bytes::Regex;
 
 use super::{Secret, SecretKind, looks_random};
 
+/// The globals that can do anything have no longer names.
+const MAX_NAME_BYTES: usize = 16;
+
 /// Each pattern has one group, which is the secret part.
 const TOKENS: [(&str, &str); 15] = [
     ("an npm token", r"npm_([A-Za-z0-9]{36,})"),
-    ("a registry's credential", r#"_auth(?:Token)?[ \t]*=[ \t]*["']?([A-Za-z0-9+/_-]{20,})"#),
+    ("a registry's credential", r#"_auth(?:Token)?=["']?([A-Za-z0-9+/_-]{20,})"#),
     ("a PyPI token", r"pypi-AgE([\w-]{50,})"),
     ("a GitHub token", r"gh[pousr]_([A-Za-z0-9]{36,})"),
     ("a GitHub token", r"github_pat_(\w{60,})"),
@@ -42,10 +45,19 @@ pub(super) fn find(text: &[u8]) -> Vec<Secret> {
         let is_inside_word = found[0].len() - value.len() < 8
             && before.last().is_some_and(u8::is_ascii_alphanumeric)
             && !before.ends_with(b"\\n");
-        let is_called = matches!(text.get(value.end()), Some(b'(' | b'['));
-        if looks_random(value.as_bytes()) && !is_inside_word && !is_called {
-            tokens.push(Secret { kind: SecretKind::Token(name), pieces: Vec::from([value.range()]) });
+        // An `.npmrc` has this name after a registry's address or alone. Anywhere else it is a variable.
+        let is_variable = found[0].starts_with(b"_auth") && !matches!(before, [] | [.., b'\n'] | [.., b'/', b':']);
+        if looks_random(value.as_bytes()) && !is_inside_word && !is_variable {
+            let piece = value.start()..value.end() - callee_length(value.as_bytes(), &text[value.end()..]);
+            tokens.push(Secret { kind: SecretKind::Token(name), pieces: Vec::from([piece]), may_be_code: false });
         }
     }
     tokens
+}
+
+/// How much of a value's end could be a name that what follows makes use of, as in `glpat-a1B2…-eval (code)`.
+fn callee_length(value: &[u8], rest: &[u8]) -> usize {
+    let is_used = rest.trim_ascii_start().first().is_some_and(|next| b"([`.?/=".contains(next));
+    let last_name = value.iter().rev().position(|byte| b"-+/".contains(byte));
+    last_name.filter(|length| is_used && *length <= MAX_NAME_BYTES).unwrap_or(0)
 }

@@ -36,6 +36,8 @@ impl SourceMap<'_> {
                 }
                 anchors.push(Anchor { offset, source });
             }
+            // A segment that only marks where a line's last statement ends would vouch for text that is appended.
+            anchors.pop_if(|last| matches!(text[..last.offset].last(), Some(b';' | b'}' | b')')));
         }
         Some(anchors)
     }

@@ -16,6 +16,7 @@ mod sections;
 use std::{borrow::Cow, ops::Range};
 
 use bytes::Bytes;
+pub(crate) use fit::Anchor;
 pub(crate) use link::{InlineMap, Link, resolve};
 pub use mappings::{Original, Position};
 pub(crate) use origins::{Built, mark_origins};

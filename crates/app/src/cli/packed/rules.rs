@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 use super::glob::Glob;
 use crate::error::{Error, Result};
@@ -59,6 +60,9 @@ impl PackageRules {
         }
         let entries = [&manifest["browser"], &manifest["main"]].into_iter().filter_map(Value::as_str);
         strict.extend(entries.filter(|entry| !entry.is_empty()).map(|entry| format!("!/{entry}")));
+        if let Some(commands) = manifest["directories"]["bin"].as_str().filter(|_| manifest["bin"].is_null()) {
+            strict.extend(commands_in(folder, &tidy(commands)).map(|command| format!("!/{command}")));
+        }
         strict.extend(commands(manifest).map(|command| format!("!/{command}")));
         Self { listed: manifest["files"].is_array().then(|| listed.join("\n")), strict: strict.join("\n"), required }
     }
@@ -71,10 +75,19 @@ fn commands(manifest: &Value) -> impl Iterator<Item = String> {
         Value::Array(commands) => commands.iter().collect(),
         command => vec![command],
     };
-    let tidy = |path: &str| {
-        path.split(['/', '\\']).filter(|name| !matches!(*name, "" | "." | "..")).collect::<Vec<_>>().join("/")
-    };
     commands.into_iter().filter_map(Value::as_str).map(tidy).filter(|path| !path.is_empty())
+}
+
+fn tidy(path: &str) -> String {
+    path.split(['/', '\\']).filter(|name| !matches!(*name, "" | "." | "..")).collect::<Vec<_>>().join("/")
+}
+
+/// Every file below `directories.bin` that is not hidden is a command.
+fn commands_in(package: &Path, folder: &str) -> impl Iterator<Item = String> {
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let entries = WalkDir::new(package.join(folder)).into_iter().filter_entry(is_visible).flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files.filter_map(move |file| Some(tidy(file.path().strip_prefix(package).ok()?.to_str()?)))
 }
 
 /// The rules of one folder, and of those above it in its package.

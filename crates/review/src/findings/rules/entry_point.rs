@@ -75,7 +75,8 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<EntryPoints<'a>> {
 }
 
 fn newly_missing<'a>(context: &Context) -> Vec<EntryPoints<'a>> {
-    let (old, mut new) = (missing_targets(context.old.files), missing_targets(context.new.files));
+    let (before, after) = (context.old.files, context.new.files);
+    let (old, mut new) = (missing_targets(before, before), missing_targets(after, before));
     let mut seen: HashSet<_> = old.into_iter().collect();
     new.retain(|missing| seen.insert(missing.clone()));
     let of_field = |group: &[MissingTarget]| EntryPoints::Missing {

@@ -70,8 +70,7 @@ fn is_an_old_requirement(reason: &str, context: &Context) -> bool {
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
     let mut found = Vec::new();
-    let paths = context.unparsed.iter().map(|(path, _)| *path);
-    let idle = idle_among(paths, context.subject, context.changes, context.facts);
+    let idle = idle_among(&context.unparsed, context.subject, context.changes, context.facts);
     for (path, failure) in &context.unparsed {
         let cause = if idle.contains(path) { Cause::IdleCode(failure) } else { Cause::Code(failure) };
         found.push(NotAnalysed { path, cause });

@@ -18,11 +18,12 @@ use crate::{
     },
     program::behaviour::Sighting,
     script::MIN_WORD_LETTERS,
-    source_map::{Source, resolve},
+    source_map::{Anchor, Source, resolve},
     syntax::Language,
 };
 
 const MAX_NAMED: usize = 8;
+const MAX_NAME_BYTES: usize = 100;
 
 /// What compilers and bundlers write into any module.
 const BOILERPLATE: &str = "strict Object defineProperty exports module require value default enumerable configurable \
@@ -142,18 +143,25 @@ fn excuse_by_position(suspect: &mut UnmappedCode, map: &MapFile, context: &Conte
         |name: &String| resolve(&map.path, name).is_some_and(|path| context.new.files.file(&path).is_some());
     let lacks_text = |source: &Source| !source.has_content() && !source.name.as_ref().is_some_and(is_shipped);
     let lacks_text: Vec<_> = fields.sources.iter().map(lacks_text).collect();
+    // A word that the dependency uses anywhere is known, as it would be if the map held the dependency's text.
+    let in_dependency = anchors.iter().filter(|anchor| lacks_text[anchor.source]);
+    let names: HashSet<_> = in_dependency.flat_map(|anchor| names_at(&text[anchor.offset..])).collect();
     let is_traced = |word: &&Sighting<String>| {
-        // The text of a template starts just after its segment.
-        let is_in_template = word.offset > 0 && matches!(text[word.offset - 1], b'`' | b'}');
         let anchor = anchors[..anchors.partition_point(|anchor| anchor.offset <= word.offset)].last();
-        anchor.is_some_and(|anchor| {
-            word.offset - anchor.offset <= usize::from(is_in_template) && lacks_text[anchor.source]
-        })
+        let starts_literal = |anchor: &Anchor| matches!(text[anchor.offset..word.offset], [] | [b'`' | b'}']);
+        names.contains(word.what.as_bytes())
+            || anchor.is_some_and(|anchor| lacks_text[anchor.source] && starts_literal(anchor))
     };
     suspect.is_traced = suspect.words.iter().all(is_traced);
     if !suspect.is_traced {
         suspect.words.retain(|word| !is_traced(word));
     }
+}
+
+/// The name that a segment starts with, and `b` of `a.b`, which some minifiers give no segment of its own.
+fn names_at(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let length = text.iter().take(MAX_NAME_BYTES).take_while(|byte| is_word_byte(**byte) || **byte == b'.').count();
+    text[..length].split(|byte| *byte == b'.').take(2)
 }
 
 /// Takes the words that `texts` hold away from the suspects. It reads only for as long as any are left.

@@ -12,7 +12,7 @@ fn stripped(source: &str) -> Option<String> {
 
 const CASES: [(&str, &str); 22] = [
     ("function f<T: {+a: 1}>(this: T, a?: ?T, b: T[] = g()): void %checks {}", "functionf(a,b=g()){}"),
-    ("export type A<-T = *> = {| [string]: (T, b?: 'é') => void, ...B |}\n(run())", ";(run())"),
+    ("export type A<-T = *> = {| [string]: (T, b?: 'é') => void, ...| B | C |}\n(run())", ";(run())"),
     (
         "import type A from 'a'; import type from 'b'; import {type B, type as c} from 'c'",
         ";importtypefrom'b';import{typeasc}from'c'",

@@ -231,7 +231,8 @@ impl Cursor<'_> {
 
     fn type_member(&mut self) -> Parsed {
         if self.eat("...") {
-            return if matches!(self.token, "," | ";" | "}" | "|") { Some(()) } else { self.any_type() };
+            let is_last = matches!(self.token, "," | ";" | "}") || self.rest().starts_with("|}");
+            return if is_last { Some(()) } else { self.any_type() };
         }
         while matches!(self.token, "static" | "proto" | "get" | "set" | "readonly" | "writeonly")
             && self.ahead(|next| !matches!(next.token, ":" | "?" | "(" | "<"))
