@@ -1,6 +1,8 @@
 use proptest::prelude::*;
+use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
 
 use super::*;
+use crate::script::InProcess;
 
 /// Bytes that are written at fixed offsets.
 struct Image(Vec<u8>);
@@ -69,6 +71,18 @@ fn every_format_gives_its_imports() {
     assert_eq!(sites(&universal()), sites(&macho()));
     assert_eq!(sites(&pe()), "process CreateProcess, network connect, network ws2_32");
     assert_eq!(sites(&wasm()), "network fetch");
+}
+
+#[test]
+fn an_effect_is_new_if_no_old_binary_has_it() {
+    let file = |path: &str, bytes: Vec<u8>| File::new(path, Mode::Regular, bytes);
+    let old = Snapshot::new(vec![file("a.so", elf())], Vec::new());
+    let new = Snapshot::new(vec![file("a.so", elf()), file("b.dll", pe()), file("c.dll", pe())], Vec::new());
+    let (ecosystem, versions) = (Ecosystem::Npm, ("1.0.0", "1.0.1"));
+    let subject = Subject { ecosystem, name: "demo", old: &old, new: &new, versions, default_hosts: &[] };
+    let effects = new_effects(&subject, &shipdiff_diff::changes(&old, &new), &Facts::new(&new, &InProcess));
+    let rows: Vec<_> = effects.iter().map(|new| format!("{} {} {}", new.api, new.path, new.also_in.concat())).collect();
+    assert_eq!(rows, ["CreateProcess b.dll c.dll", "ws2_32 b.dll c.dll"]);
 }
 
 #[test]

@@ -193,7 +193,11 @@ impl Cursor<'_> {
     }
 
     fn is_label(&mut self) -> bool {
-        self.is_word() && self.ahead(|next| next.token == ":" || (next.eat("?") && next.token == ":"))
+        let is_colon = |next: &mut Self| {
+            next.eat("?");
+            next.token == ":"
+        };
+        self.is_word() && self.ahead(is_colon)
     }
 
     /// A parameter, or an element of a tuple.
