@@ -193,7 +193,11 @@ impl Cursor<'_> {
     }
 
     fn is_label(&mut self) -> bool {
-        self.is_word() && self.ahead(|next| next.token == ":" || (next.eat("?") && next.token == ":"))
+        let is_colon = |next: &mut Self| {
+            next.eat("?");
+            next.token == ":"
+        };
+        self.is_word() && self.ahead(is_colon)
     }
 
     /// A parameter, or an element of a tuple.
@@ -231,7 +235,8 @@ impl Cursor<'_> {
 
     fn type_member(&mut self) -> Parsed {
         if self.eat("...") {
-            return if matches!(self.token, "," | ";" | "}" | "|") { Some(()) } else { self.any_type() };
+            let is_last = matches!(self.token, "," | ";" | "}") || self.rest().starts_with("|}");
+            return if is_last { Some(()) } else { self.any_type() };
         }
         while matches!(self.token, "static" | "proto" | "get" | "set" | "readonly" | "writeonly")
             && self.ahead(|next| !matches!(next.token, ":" | "?" | "(" | "<"))
