@@ -215,7 +215,9 @@ pub(super) struct Known {
 
 pub(super) fn classify(call: &Invocation) -> Option<Known> {
     if matches!(call.callee.shape, Shape::Function(_)) {
-        return None;
+        // A client's own `post` leads to the network by more steps than are followed.
+        let is_request = HTTP_VERBS.contains(&call.method()) && has_url(call);
+        return is_request.then(|| Known { action: Action::Network, name: call.method().to_owned() });
     }
     let api = call.callee.as_api();
     let path = api.map_or(call.method(), |api| &api.path);
@@ -259,11 +261,14 @@ fn is_another_package(api: &Api) -> bool {
     api.is_imported && !ROOTS.contains(root(&api.path)) && !matches!(root(&api.path), "re" | "queue" | "sys" | "path")
 }
 
+fn has_url(call: &Invocation) -> bool {
+    let is_url = |value: &Value| value.as_text().is_some_and(|text| addresses::starts_as_url(&text.bytes));
+    call.values().take(2).chain(call.keyword("url")).any(is_url)
+}
+
 /// Whether a call of something unknown has the shape of a request.
 fn is_request(call: &Invocation, name: &str, is_foreign: bool) -> bool {
     let api = call.callee.as_api();
-    let is_url = |value: &Value| value.as_text().is_some_and(|text| addresses::starts_as_url(&text.bytes));
-    let has_url = call.values().take(2).chain(call.keyword("url")).any(is_url);
     let is_plain = api.is_some_and(|api| !api.is_imported || !is_foreign && api.path.matches('.').count() > 0);
     let is_verb = HTTP_VERBS.contains(&name) && !is_plain;
     // `post` on a library itself is hardly anything else. `get` may be a look-up, unless its answer is a response.
@@ -280,7 +285,7 @@ fn is_request(call: &Invocation, name: &str, is_foreign: bool) -> bool {
     let is_check = name.starts_with("assert")
         || is_among("expect equal strictEqual toBe toEqual log info debug push append add test", name);
     let is_hidden = !is_inert && !is_check && call.values().any(hides_address) && !super::evaluate::is_decoder(name);
-    is_sure || ((is_verb || is_client) && has_url) || is_hidden
+    is_sure || ((is_verb || is_client) && has_url(call)) || is_hidden
 }
 
 /// Whether it could be a request, were its arguments known.

@@ -159,6 +159,9 @@ impl<'p> Scanner<'p> {
 
     fn sites_of(&mut self, call: &Invocation, wrappers: usize) -> Vec<Site> {
         let Shape::Function(closure) = call.callee.shape else { return self.evaluator.describe(call) };
+        if apis::classify(call).is_some() {
+            return self.evaluator.describe(call);
+        }
         if wrappers == MAX_WRAPPERS || !call.values().any(|value| self.is_telling(value)) {
             return Vec::new();
         }

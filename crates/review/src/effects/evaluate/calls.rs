@@ -5,6 +5,7 @@ use bytes::Bytes;
 use super::{Binding, Evaluator, Scope};
 use crate::{
     effects::{
+        apis,
         package::ModuleId,
         value::{Closure, Hole, Marks, Shape, Taint, Value},
     },
@@ -13,8 +14,9 @@ use crate::{
 
 /// How many of the package's own functions are followed, one within another.
 const MAX_CALL_DEPTH: usize = 6;
-/// A larger function is followed only for an argument that a rule would care about.
+/// A larger function, or one within more others, is followed only for an argument that a rule would care about.
 const MAX_HELPER_NODES: usize = 200;
+const MAX_HELPER_DEPTH: usize = 3;
 /// How many calls of a function are looked at for what a parameter may be.
 const MAX_CALLERS: usize = 3;
 
@@ -146,7 +148,7 @@ impl<'p> Evaluator<'p> {
     /// What a call gives.
     pub fn result(&mut self, call: &Invocation) -> Value {
         let result = match call.callee.shape {
-            Shape::Function(closure) => self.own_result(closure, call),
+            Shape::Function(closure) if apis::classify(call).is_none() => self.own_result(closure, call),
             _ => self.library_result(call),
         };
         // Bundlers wrap each module that they import, in a helper whose name is theirs to choose.
@@ -169,8 +171,11 @@ impl<'p> Evaluator<'p> {
         }
         let given = self.mix(call.values(), call.hole).taint;
         let is_constant =
-            |value: &Value| !matches!(value.shape, Shape::Unknown(_) | Shape::Object(_) | Shape::Function(_));
-        let is_helper = function.nodes.len() <= MAX_HELPER_NODES && call.values().any(is_constant);
+            |value: &Value| match &value.shape {
+ Shape::Api(api) => apis::may_lead_to_effect(api),
+ shape => matches!(shape, Shape::Text(_) | Shape::Number(_) | Shape::Codes(_) | Shape::List(_)),
+ };
+        let is_helper = function.nodes.len() <= MAX_HELPER_NODES && self.open_calls.len() < MAX_HELPER_DEPTH && call.values().any(is_constant);
         let returns = |this: &mut Self, scope: Scope<'p>| {
             let returns = scope.flow.items(function.returns).iter();
             returns.map(|item| this.remembered(scope, item.value)).reduce(Value::or).unwrap_or_default()
@@ -191,22 +196,23 @@ impl<'p> Evaluator<'p> {
         value
     }
 
-    /// Runs `work` on the function's nodes as they are in this call, unless too many calls are open.
+    /// Runs `work` on the function's nodes as they are in this call, unless it is recursive or too many calls are open.
     pub fn within_call<T>(
         &mut self,
         closure: Closure,
         call: &Invocation,
         work: impl FnOnce(&mut Self, Scope<'p>) -> T,
     ) -> Option<T> {
-        let scope = self.scope(closure.module, closure.frame).filter(|_| self.call_depth < MAX_CALL_DEPTH)?;
-        if !self.spend(1 + call.arguments.len()) {
+        let scope = self.scope(closure.module, closure.frame)?;
+        let key = (closure.module, closure.function);
+        if self.open_calls.len() == MAX_CALL_DEPTH || self.open_calls.contains(&key) || !self.spend(1 + call.arguments.len()) {
             return None;
         }
         let nodes = scope.flow.function(closure.function).nodes.clone();
         let frame = self.enter(nodes, closure.frame, Binding::Arguments(closure.function, call.arguments.clone()));
-        self.call_depth += 1;
+        self.open_calls.push(key);
         let result = work(self, Scope { frame, ..scope });
-        self.call_depth -= 1;
+        self.open_calls.pop();
         Some(result)
     }
 
@@ -234,7 +240,7 @@ impl<'p> Evaluator<'p> {
         for call in function.variable.into_iter().flat_map(|variable| scope.flow.calls_of(variable)).take(MAX_CALLERS) {
             let Some(item) = scope.flow.items(scope.flow.call(call).arguments).get(index) else { continue };
             let given = self.value(Scope { frame: None, ..scope }, item.value);
-            if given.as_api().is_some_and(crate::effects::apis::may_lead_to_effect) && !given.is_environment() {
+            if given.as_api().is_some_and(apis::may_lead_to_effect) && !given.is_environment() {
                 return given.tainted(&any.taint);
             }
         }

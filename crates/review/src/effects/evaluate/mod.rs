@@ -65,7 +65,8 @@ pub(super) struct Evaluator<'p> {
     /// The variables whose spread fields are being searched.
     searching: HashSet<(ModuleId, VariableId)>,
     depth: usize,
-    call_depth: usize,
+    /// The functions whose calls are being followed, the innermost last.
+    open_calls: Vec<(ModuleId, FunctionId)>,
     steps: usize,
     pub total_steps: usize,
     /// Whether anything was given up for a limit since [`Self::start`].
@@ -82,7 +83,7 @@ impl<'p> Evaluator<'p> {
             known_contents: HashMap::default(),
             searching: HashSet::default(),
             depth: 0,
-            call_depth: 0,
+            open_calls: Vec::new(),
             steps: 0,
             total_steps: 0,
             was_cut: false,
