@@ -107,7 +107,7 @@ impl<'a> Draft<'a> {
         }
         file.view_errors = std::mem::take(&mut views.errors);
         file.notes.extend(views.line_endings.clone());
-        file.notes.extend(views.renames.iter().chain(&views.moves).cloned());
+        file.notes.extend(views.changes.iter().chain(&views.moves).cloned());
         let redirect = context.graph.redirect_by(path);
         file.notes.extend(redirect.map(redirect_note));
 
@@ -116,7 +116,7 @@ impl<'a> Draft<'a> {
             views.own.reading.as_ref().is_some_and(Reading::is_parsed) && edge.is_none_or(|it| it.how != Use::Reads);
         let must_stay_open = fold::must_stay_open(&file)
             || redirect.is_some()
-            || !views.renames.is_empty()
+            || !views.changes.is_empty()
             || fold::place_matters(change, context.names.old, context.names.new)
             || (views.line_endings.is_some() && !parses);
         let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
@@ -168,19 +168,14 @@ impl<'a> Draft<'a> {
         section.is_own_text = true;
         section.is_unparsed_code =
             has_edits && reading.is_none() && could_run(self.change.file(), context.graph.edge_to(self.change.path()));
-        self.candidate.parts.push(Part { section, edits, classes, locals });
+        self.candidate.parts.push(Part { section, edits, classes, locals, reading });
     }
 
     pub fn apply(&mut self, explanation: Explanation) {
         self.file.fold = explanation.file;
         for (part, explained) in self.candidate.parts.iter_mut().zip(explanation.parts) {
             (part.section.fold, part.section.marks) = (explained.fold, explained.marks);
-            if !part.classes.is_empty() {
-                let mut marks = std::mem::take(&mut part.section.marks);
-                marks.resize_with(part.classes.len(), Default::default);
-                marks.iter_mut().enumerate().for_each(|(edit, mark)| mark.set_aside = part.class_of(edit));
-                part.section.marks = marks;
-            }
+            part.section.copies = explained.copies;
         }
         self.file.set_aside = self.candidate.set_aside.or_else(|| self.class_of_edits());
     }
@@ -267,7 +262,7 @@ fn claimed_part(MapSection { mut section, language }: MapSection, context: &Cont
         section.encoded = EncodedLines::of(&section, &reading);
     }
     section.set_aside = Some(SetAside::Maps);
-    Part { section, edits, classes: Vec::new(), locals: None }
+    Part::new(section, edits, Vec::new())
 }
 
 /// Whether a reader would not expect code to reach the file in this way.

@@ -57,7 +57,7 @@ use self::{
 pub use self::{
     encoded::{EncodedLines, encoded_runs},
     file::{FileReview, Version, ViewError},
-    fold::{Fold, FoldReason},
+    fold::{CopiedLines, Copies, Fold, FoldReason},
     invisible::is_invisible,
     kind::Kind,
     set_aside::{CommentLines, SetAside},

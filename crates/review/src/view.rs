@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use shipdiff_diff::{Edit, LineDiff, Lines, Whitespace};
 use utoipa::ToSchema;
 
-use crate::{CommentLines, EncodedLines, Fold, SetAside};
+use crate::{CommentLines, Copies, EncodedLines, Fold, SetAside};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -68,6 +68,9 @@ pub struct Section {
     pub set_aside: Option<SetAside>,
     pub encoded: EncodedLines,
     pub comments: CommentLines,
+    /// The runs of open code that are printed in another place at `code` depth.
+    #[serde(default)]
+    pub copies: Copies,
     /// Whether it is the file's own text, and not something that a source map claims.
     pub is_own_text: bool,
     /// Whether it could run, and no parser says how it is read. An edit may then uncover any text of its line, so a
@@ -131,7 +134,8 @@ impl Section {
 
     /// The mark of an edit, which may come from a diff that ignored whitespace and so be unknown here.
     pub fn mark(&self, edit: &Edit) -> Option<&Mark> {
-        let index = self.edits.binary_search_by_key(&edit.old.start, |it| it.old.start).ok()?;
+        let start = |edit: &Edit| (edit.old.start, edit.new.start);
+        let index = self.edits.binary_search_by_key(&start(edit), start).ok()?;
         self.marks.get(index).filter(|_| self.edits[index] == *edit)
     }
 }

@@ -54,8 +54,9 @@ pub(crate) struct Views {
     pub lesser: Vec<View>,
     pub errors: Vec<ViewError>,
     pub line_endings: Option<String>,
-    /// What the aligned view leaves out, a line for each.
-    pub renames: Vec<String>,
+    /// The changes that the aligned view leaves out, a line for each.
+    pub changes: Vec<String>,
+    /// Likewise, the moves that are proved to change nothing.
     pub moves: Vec<String>,
 }
 
@@ -70,7 +71,7 @@ impl Views {
             lesser: Vec::new(),
             errors: Vec::new(),
             line_endings: None,
-            renames: Vec::new(),
+            changes: Vec::new(),
             moves: Vec::new(),
         }
     }
@@ -105,8 +106,8 @@ impl Views {
         let Some(aligned) = pretty::aligned::of_script(dialect, &self.own.section, context.facts) else { return };
         let [old, new] = aligned.tokens.map(Arc::new);
         self.replace_own(ViewKind::Aligned, aligned.section, Some(Reading { old, new, ..*reading }));
-        (self.own.line_offsets, self.renames, self.moves) =
-            (Some(aligned.line_offsets), aligned.renames, aligned.moves);
+        (self.own.line_offsets, self.changes, self.moves) =
+            (Some(aligned.line_offsets), aligned.changes, aligned.moves);
     }
 
     fn replace_own(&mut self, kind: ViewKind, section: Section, reading: Option<Reading>) {

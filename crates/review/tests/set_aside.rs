@@ -169,7 +169,7 @@ fn another_minifiers_quotes_and_private_names_fold() {
 fn a_shorthand_is_printed_short_where_it_says_the_same() {
     let text = "import{fail}from'm';let done=@@;use({fail});export{done};";
     let [_, new] = printed(&last(&[("a.min.js", text)], ["1", "2"]));
-    assert!(new.contains("import{fail}") && new.contains("use({fail})") && new.contains("export{done}"), "{new}");
+    assert!(new.contains("import {fail} from") && new.contains("use({fail})") && new.contains("export {done}"), "{new}");
 }
 
 #[test]

@@ -51,9 +51,9 @@ pub struct Args {
     #[arg(long, env = "SHIPDIFF_BINARY", value_parser = clap::builder::BoolishValueParser::new())]
     binary: bool,
 
-    /// Lines of context around each change
-    #[arg(short = 'U', long, env = "SHIPDIFF_UNIFIED", default_value_t = 3, value_name = "N")]
-    unified: usize,
+    /// Lines of context around each change [default: 3, or 1 at code depth]
+    #[arg(short = 'U', long, env = "SHIPDIFF_UNIFIED", value_name = "N")]
+    unified: Option<usize>,
 
     /// Ignore blanks when comparing lines
     #[arg(short = 'w', long, env = "SHIPDIFF_IGNORE_ALL_SPACE", value_parser = clap::builder::BoolishValueParser::new())]
@@ -102,7 +102,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     };
     let pair = sides::read(&args.from, args.to.as_deref(), reading, settings)?;
     let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
-    let options = Options { context: args.unified, whitespace };
+    let options = Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };
     let to = &pair.to.side;
     let accept = |findings: &mut [Finding]| {
         policy.apply(to.ecosystem, &to.name, &to.version, findings);

@@ -1,7 +1,7 @@
 //! How far a review reads, and what each edit of a view counts as.
 
 use serde::{Deserialize, Serialize};
-use shipdiff_diff::{Edit, Status, Whitespace};
+use shipdiff_diff::{Edit, Options, Status, Whitespace};
 use shipdiff_review::{FileReview, FoldReason, Section, SetAside};
 use utoipa::ToSchema;
 
@@ -14,6 +14,13 @@ pub enum Depth {
     /// Everything, with what is not code last
     #[default]
     Full,
+}
+
+impl Depth {
+    /// The unchanged lines around each change, unless more or fewer are asked for.
+    pub fn usual_context(self) -> usize {
+        if self == Self::Full { Options::default().context } else { 1 }
+    }
 }
 
 /// What an edit counts as. One that is both folded and set aside is no code, so it is set aside.

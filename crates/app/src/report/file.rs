@@ -5,7 +5,7 @@ use std::{fmt::Write as _, ops::Range};
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
 use shipdiff_diff::{HunkRange, Line, LineDiff, Marking, Moves, Op, Row, Whitespace};
-use shipdiff_review::{Section, SetAside, View, ViewKind};
+use shipdiff_review::{CopiedLines, Section, SetAside, View, ViewKind};
 
 use super::{
     Colour, Layout, Style,
@@ -15,6 +15,9 @@ use super::{
     shared::Fingerprint,
 };
 use crate::comparison::{Depth, FileSummary, Standing, shown_hunk};
+
+/// A line that starts so encloses nothing, and says nothing of the hunk below it.
+const LINKING_WORDS: [&str; 4] = ["import ", "from ", "export {", "export *"];
 
 /// Text that is being put together.
 pub(super) struct Page {
@@ -191,7 +194,10 @@ impl Drawing<'_> {
         marking: Marking,
     ) -> (String, Option<DrawnHunk>, usize) {
         let mut page = Page::new(self.layout.style);
-        let shown = shown_hunk(section, diff, hunk, 0..usize::MAX, moves, marking);
+        let mut shown = shown_hunk(section, diff, hunk, 0..usize::MAX, moves, marking);
+        if self.layout.depth == Depth::Code && LINKING_WORDS.iter().any(|word| shown.hunk.context.starts_with(word)) {
+            shown.hunk.context.clear();
+        }
         page.line(Colour::Cyan, &shown.hunk.header());
         if let Some(class) = shown.set_aside.filter(|_| self.file.set_aside.is_none()) {
             page.line(Colour::Dim, &format!("# set aside: {}", class.as_str()));
@@ -200,14 +206,21 @@ impl Drawing<'_> {
             page.line(Colour::Dim, &format!("# {remark}"));
         }
         let start = page.text.len();
-        let (drops_comments, mut comments) = (
+        let (is_abridged, mut comments) = (
             self.layout.depth == Depth::Code
                 && self.layout.options.whitespace == Whitespace::Compare
                 && shown.reinterprets.is_none(),
             0,
         );
         for (line, row) in shown.hunk.lines.iter().zip(diff.rows(hunk)) {
-            if let Some((index, run)) = comment_around(section, &row).filter(|_| drops_comments) {
+            if let Some((index, copy)) = copy_around(section, &row).filter(|_| is_abridged) {
+                if index == copy.lines.start {
+                    page.line(Colour::Dim, &describe_copy(row.op, copy));
+                }
+                comments += usize::from(comment_around(section, &row).is_some_and(|(_, run)| index == run.start));
+                continue;
+            }
+            if let Some((index, run)) = comment_around(section, &row).filter(|_| is_abridged) {
                 if index == run.start {
                     page.line(Colour::Dim, &format!("# set aside: comments, {}{} lines", row.op.as_char(), run.len()));
                     comments += 1;
@@ -244,6 +257,23 @@ fn comment_around<'a>(section: &'a Section, row: &Row) -> Option<(usize, &'a Ran
     };
     let run = runs.get(runs.partition_point(|run| run.end <= index))?;
     run.contains(&index).then_some((index, run))
+}
+
+/// The index of a changed line, and the run that it is in of lines that are printed elsewhere.
+fn copy_around<'a>(section: &'a Section, row: &Row) -> Option<(usize, &'a CopiedLines)> {
+    let (index, copies) = match row.op {
+        Op::Keep => return None,
+        Op::Remove => (row.old, &section.copies.old),
+        Op::Add => (row.new, &section.copies.new),
+    };
+    let copy = copies.get(copies.partition_point(|copy| copy.lines.end <= index))?;
+    copy.lines.contains(&index).then_some((index, copy))
+}
+
+fn describe_copy(op: Op, CopiedLines { lines, path, is_added, original }: &CopiedLines) -> String {
+    let (what, sign) = (if op == Op::Add { "added" } else { "removed" }, if *is_added { '+' } else { '-' });
+    let (first, last, path) = (original.start + 1, original.end, path.as_deref().unwrap_or("this file"));
+    format!("# {} {what} lines are the same as {sign}{first} to {sign}{last} of {path}", lines.len())
 }
 
 fn shortening(section: &Section, row: &Row) -> Shortening {

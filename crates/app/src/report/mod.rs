@@ -34,7 +34,7 @@ pub struct Layout {
 impl Layout {
     /// Without colour, and with the usual context.
     pub fn plain(depth: Depth) -> Self {
-        Self { depth, options: Options::default(), style: Style::Plain }
+        Self { depth, options: Options { context: depth.usual_context(), ..Options::default() }, style: Style::Plain }
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
     graph::MAY_REACH_FILES,
     resolve,
     targets::file_name,
-    test_names::{LAYOUT, MAY_NAME_A_TEST, names_in},
+    test_names::{LAYOUT, MAY_NAME_A_TEST, folders_in, names_in},
 };
 use crate::{
     Subject,
@@ -39,6 +39,8 @@ struct Search<'a> {
     by_name: HashMap<String, Vec<&'a str>>,
     /// By the name, in lower case, of the folder that makes it a test.
     by_folder: HashMap<String, Vec<&'a str>>,
+    /// By the name, in lower case, of each other folder that it is in.
+    by_parent: HashMap<String, Vec<&'a str>>,
     reached: Vec<&'a str>,
     patterns: usize,
 }
@@ -67,13 +69,16 @@ impl<'a> IdleTests<'a> {
                 || MAY_NAME_A_TEST.is_match(&file.contents)
                 || MAY_REACH_FILES.is_match(&file.contents)
         };
+        let mut folders: Vec<String> = others.par_iter().flat_map_iter(|file| folders_in(file)).collect();
         let mut sources: Vec<&File> = others.into_par_iter().filter(may_lead).collect();
-        while !sources.is_empty() {
+        while !sources.is_empty() || !folders.is_empty() {
+            folders.iter().for_each(|folder| search.follow_folder(folder));
             let named: Vec<_> = sources.par_iter().map(|file| names_in(file, facts)).collect();
             for (file, (loader, references)) in sources.iter().zip(named) {
                 references.iter().for_each(|reference| search.follow(&file.path, loader, reference));
             }
             sources = search.reached.drain(..).filter_map(|path| subject.new.file(path)).collect();
+            folders = sources.iter().flat_map(|file| folders_in(file)).collect();
         }
         Self { paths: search.idle }
     }
@@ -87,15 +92,20 @@ impl<'a> Search<'a> {
     fn new(package: &'a Snapshot, paths: impl Iterator<Item = &'a str>) -> Self {
         let idle: HashSet<&str> = paths.collect();
         let (mut by_name, mut by_folder) = (HashMap::<_, Vec<_>>::default(), HashMap::<_, Vec<_>>::default());
+        let mut by_parent = HashMap::<_, Vec<_>>::default();
         for path in &idle {
             let lower = path.to_lowercase();
             by_name.entry(file_name(&lower).to_owned()).or_default().push(*path);
+            let outside = outermost_folder(&lower).unwrap_or(&lower);
+            for parent in outside.rsplit('/').skip(1) {
+                by_parent.entry(parent.to_owned()).or_default().push(*path);
+            }
             // Deeper folders count as the outermost one of tests, which keeps this linear.
             if let Some(folder) = outermost_folder(&lower) {
                 by_folder.entry(file_name(folder).to_owned()).or_default().push(*path);
             }
         }
-        Self { package, idle, by_name, by_folder, reached: Vec::new(), patterns: 0 }
+        Self { package, idle, by_name, by_folder, by_parent, reached: Vec::new(), patterns: 0 }
     }
 
     fn follow(&mut self, importer: &str, loader: Loader, Reference { name, how }: &Reference) {
@@ -133,6 +143,11 @@ impl<'a> Search<'a> {
             candidates.into_iter().for_each(|file| self.reach(file));
             self.follow_path(importer, &name.to_lowercase());
         }
+    }
+
+    fn follow_folder(&mut self, name: &str) {
+        let inside = self.by_parent.remove(name).unwrap_or_default();
+        self.reached.extend(inside.into_iter().filter(|path| self.idle.remove(path)));
     }
 
     fn follow_pattern(&mut self, importer: &str, start: &str, end: &str) {

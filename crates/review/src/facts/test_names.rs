@@ -46,6 +46,17 @@ static BUILDS_A_PATH: LazyLock<Regex> = LazyLock::new(|| {
 static DOTTED_NAME: LazyLock<Regex> =
     LazyLock::new(|| compile(&format!(r#"["' =]((?:\w*\.)*(?:{FOLDERS}|{FILES})(?:\.\w+)*)[:"']"#)));
 
+/// A means to load all that a folder holds.
+static LOADS_A_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"iter_modules|walk_packages|require\.context|import\.meta\.glob|(?i:autoload|require[-_]?(all|dir))")
+});
+static LISTS_A_FOLDER: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"\b((read|open|list|scan|iter)dir|[ir]?glob|walk)(Sync)?\s*\("));
+static LOADS_A_COMPUTED_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r#"import_module|__import__|spec_from_file|run_path|run_module|\b(require|import)\(\s*([^'"\s]|['"][^'"\n]*['"]\s*\+)"#)
+});
+static QUOTED_WORD: LazyLock<Regex> = LazyLock::new(|| compile(r#"["'`/.]([\w-]+)|([\w-]+)\.__(?:path|file)__"#));
+
 const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// Any other field of a manifest may be some loader's entry point.
 const IDLE_FIELDS: [&str; 19] = [
@@ -119,6 +130,37 @@ pub(super) fn names_in(file: &File, facts: &Facts) -> (Loader, Vec<Reference>) {
         _ if dialect.is_some_and(Dialect::is_python) => (Loader::Python, modules(&text())),
         _ => (Loader::Node, words(&text())),
     }
+}
+
+/// The names, in lower case, of the folders that a file may have loaded with all that they hold.
+pub(super) fn folders_in(file: &File) -> Vec<String> {
+    let text = &file.contents[..];
+    if file_name(&file.path) == "package.json" {
+        return folders_in_manifest(&parse_json(text).unwrap_or_default());
+    }
+    let loads_all = || LOADS_A_FOLDER.is_match(text) || (LISTS_A_FOLDER.is_match(text) && LOADS_A_COMPUTED_NAME.is_match(text));
+    if Dialect::of(file).is_none_or(Dialect::is_declarations) || !loads_all() {
+        return Vec::new();
+    }
+    let words = QUOTED_WORD.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
+    let own_folder = file.path.rsplit('/').nth(1).map(str::to_lowercase);
+    words.map(|word| String::from_utf8_lossy(word.as_bytes()).to_lowercase()).chain(own_folder).collect()
+}
+
+/// A tool's own field, such as `"cli": {"commands": "./dist/commands"}`, may name a folder to load.
+fn folders_in_manifest(json: &Value) -> Vec<String> {
+    let is_idle = |key: &str| IDLE_FIELDS.contains(&key) || matches!(key, "name" | "keywords" | "main" | "types" | "typings" | "typesVersions");
+    let fields = json.as_object().into_iter().flatten().filter(|(key, _)| !is_idle(key));
+    let (mut pending, mut folders): (Vec<&Value>, _) = (fields.map(|(_, value)| value).collect(), Vec::new());
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(path) => folders.push(file_name(path.trim_end_matches(['/', '*'])).to_lowercase()),
+            Value::Array(values) => pending.extend(values),
+            Value::Object(values) => pending.extend(values.values()),
+            _ => {}
+        }
+    }
+    folders
 }
 
 /// What the import graph misses, since it knows only the constant end of a path.

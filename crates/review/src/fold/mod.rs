@@ -1,5 +1,6 @@
 //! Folds: files and edits that have been checked to add nothing to what is shown.
 
+mod copies;
 mod fingerprint;
 mod names;
 mod place;
@@ -12,15 +13,22 @@ mod words;
 
 use std::sync::Arc;
 
+pub use copies::{CopiedLines, Copies};
 pub(crate) use fingerprint::{EditFingerprints, Input, fingerprints};
 pub(crate) use names::Names;
 pub(crate) use place::place_matters;
 use serde::{Deserialize, Serialize};
-pub(crate) use sharing::explain;
 use shipdiff_diff::extension;
 use utoipa::ToSchema;
 
-use crate::{FileReview, Kind, Mark, Section, SetAside, ViewKind, pretty::Locals};
+use crate::{FileReview, Kind, Mark, Section, SetAside, ViewKind, pretty::Locals, reading::Reading};
+
+/// Explains each of `files`. It changes nothing, and depends on nothing else.
+pub(crate) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
+    let mut explanations = sharing::explain(files);
+    copies::find(files, &mut explanations);
+    explanations
+}
 
 /// A changed file, as the folds see it.
 pub(crate) struct Candidate {
@@ -45,9 +53,16 @@ pub(crate) struct Part {
     pub classes: Vec<Option<SetAside>>,
     /// The local names of a reprinted script, on the old side and on the new.
     pub locals: Option<Arc<[Locals; 2]>>,
+    /// Set for a file's own text, if it is understood.
+    pub reading: Option<Reading>,
 }
 
 impl Part {
+    /// A section that is not a file's own text.
+    pub fn new(section: Section, edits: Vec<EditFingerprints>, classes: Vec<Option<SetAside>>) -> Self {
+        Self { section, edits, classes, locals: None, reading: None }
+    }
+
     /// The class of an edit. One that changes how other text is read has none of its own.
     pub fn class_of(&self, edit: usize) -> Option<SetAside> {
         let is_plain = self.edits.get(edit).is_none_or(|found| found.reinterprets.is_none());
@@ -65,12 +80,17 @@ pub(crate) struct ExplainedPart {
     pub fold: Option<Fold>,
     /// One for each edit, or none at all.
     pub marks: Vec<Mark>,
+    pub copies: Copies,
 }
 
 impl Explanation {
     /// What is known of a file before any other is looked at.
     fn unshared(file: &Candidate) -> Self {
-        let parts = file.parts.iter().map(|part| ExplainedPart { fold: part.section.fold.clone(), marks: Vec::new() });
+        let parts = file.parts.iter().map(|part| {
+            let mark = |edit| Mark { set_aside: part.class_of(edit), ..Mark::default() };
+            let marks = (0..part.classes.len()).map(mark).collect();
+            ExplainedPart { fold: part.section.fold.clone(), marks, copies: Copies::default() }
+        });
         Self { file: file.whole.clone(), parts: parts.collect() }
     }
 }

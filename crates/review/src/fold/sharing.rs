@@ -10,7 +10,7 @@
 use foldhash::HashMap;
 
 use super::{
-    Candidate, ExplainedPart, Explanation, Fold, FoldReason, Part,
+    Candidate, Copies, ExplainedPart, Explanation, Fold, FoldReason, Part,
     fingerprint::{EditFingerprints, Fingerprint},
     repeats,
 };
@@ -38,8 +38,7 @@ impl EditId {
     }
 }
 
-/// Explains each of `files`. It changes nothing, and depends on nothing else.
-pub(crate) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
+pub(super) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
     let mut explanations: Vec<_> = files.iter().map(|file| Explanation::unshared(file)).collect();
     let mut shown = Shown { files, places: HashMap::default(), renamings: HashMap::default() };
     for file in reading_order(files) {
@@ -63,7 +62,7 @@ pub(crate) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
 }
 
 /// The shortest file with an edit is the likeliest to be where it was written.
-fn reading_order(files: &[&Candidate]) -> Vec<usize> {
+pub(super) fn reading_order(files: &[&Candidate]) -> Vec<usize> {
     let mut order: Vec<_> = (0..files.len()).filter(|index| files[*index].whole.is_none()).collect();
     order.sort_by_key(|index| (files[*index].set_aside, files[*index].kind, files[*index].size.max(1).ilog2()));
     order
@@ -125,7 +124,7 @@ impl<'a> Shown<'a> {
             leaned_on.extend(places.into_iter().flatten());
             marks.push(Mark { fold, set_aside, reinterprets: found.reinterprets.clone(), ..Mark::default() });
         }
-        ExplainedPart { fold: Fold::of_marks(&marks.iter().collect::<Vec<_>>()), marks }
+        ExplainedPart { fold: Fold::of_marks(&marks.iter().collect::<Vec<_>>()), marks, copies: Copies::default() }
     }
 
     fn add(&mut self, edit: &'a EditFingerprints, id: EditId) {

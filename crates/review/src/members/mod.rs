@@ -63,7 +63,7 @@ pub(crate) fn show(
 
     let part = |section: Section| {
         let classes = if is_plain { set_aside::of_member_edits(&section) } else { Vec::new() };
-        Part { section, edits: Vec::new(), classes, locals: None }
+        Part::new(section, Vec::new(), classes)
     };
     let parts: Vec<Part> = sections.into_iter().map(part).collect();
     let is_data = |part: &Part| !part.classes.is_empty() && part.classes.iter().all(Option::is_some);

@@ -16,7 +16,7 @@ use crate::{
     Section,
     facts::Facts,
     program::{Detail, Dialect, Layout, tokens::Tokens},
-    script::{Skeleton, without_suffix},
+    script::Skeleton,
 };
 
 /// Fewer lines are as quickly read as explained.
@@ -27,9 +27,9 @@ pub(crate) struct Aligned {
     pub tokens: [Tokens; 2],
     /// Where in the new source each line of the new text starts.
     pub line_offsets: Vec<u32>,
-    /// A line for each name that was changed by hand.
-    pub renames: Vec<String>,
-    /// A line for each function or class that moved.
+    /// A line for each name that was changed by hand, and for the imports that are in another order.
+    pub changes: Vec<String>,
+    /// A line for each function, class or table that moved.
     pub moves: Vec<String>,
 }
 
@@ -82,7 +82,7 @@ pub(crate) fn of_script(dialect: Dialect, raw: &Section, facts: &Facts) -> Optio
     };
     let (old, new) = rayon::join(|| skeleton(&raw.old), || skeleton(&raw.new));
     let [old, new] = quotes::alike([old?, new?]);
-    let (partners, renames) = sure_partners(&old, &new);
+    let (partners, mut changes) = sure_partners(&old, &new);
     let [old_side, new_side] = renaming::print_alike(&old, &new, &partners);
     let reordered =
         moves::reorder(&Side { filled: &old_side, units: &old.units }, &Side { filled: &new_side, units: &new.units });
@@ -92,11 +92,22 @@ pub(crate) fn of_script(dialect: Dialect, raw: &Section, facts: &Facts) -> Optio
         Some(format!("`{}` moved from line {} to line {}.", new.symbols[to.symbol? as usize].name, from.line, to.line))
     };
     let moves: Vec<_> = moved.iter().filter_map(describe).collect();
+    changes.extend(describe_imports(&moved, &old, &new));
     let section = Section::new("", old_text, new_side.text);
-    let notes: usize = renames.iter().chain(&moves).map(String::len).sum();
+    let notes: usize = changes.iter().chain(&moves).map(String::len).sum();
     let is_shorter = section.edits.is_empty() || (section.changed_bytes() + notes) * 4 < raw.changed_bytes() * 3;
     let (tokens, line_offsets) = ([old_tokens, new_side.tokens], new.line_offsets.clone());
-    is_shorter.then_some(Aligned { section, tokens, line_offsets, renames, moves })
+    is_shorter.then_some(Aligned { section, tokens, line_offsets, changes, moves })
+}
+
+/// Modules run in the order in which they are imported, so this is a change, though a line can say all of it.
+fn describe_imports(moved: &[moves::Pair], old: &Skeleton, new: &Skeleton) -> Option<String> {
+    let describe = |pair: &moves::Pair| {
+        let (from, to) = (&old.units[pair.old], &new.units[pair.new]);
+        Some(format!("`{}` from line {} to {}", to.source.as_ref()?, from.line, to.line))
+    };
+    let imports: Vec<_> = moved.iter().filter_map(describe).collect();
+    (!imports.is_empty()).then(|| format!("Imports moved, and so run in another order: {}.", imports.join(", ")))
 }
 
 /// The names that a bundler numbered anew, and those that a person changed everywhere, with a line for each of these.
@@ -110,7 +121,7 @@ fn sure_partners(old: &Skeleton, new: &Skeleton) -> (Vec<Option<u32>>, Vec<Strin
     for (symbol, partner) in partners.iter_mut().enumerate() {
         let Some(other) = partner.map(|other| other as usize) else { continue };
         let (before, after) = (&old.symbols[symbol].name, &new.symbols[other].name);
-        if without_suffix(before) == without_suffix(after) {
+        if old.symbols[symbol].stem() == new.symbols[other].stem() {
             continue;
         }
         if old_counts[symbol] == new_counts[other] && new_counts[other] > 1 {

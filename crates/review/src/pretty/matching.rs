@@ -9,7 +9,7 @@ use shipdiff_diff::{Edit, LineDiff, Lines, align};
 
 use crate::{
     program::Layout,
-    script::{PLACEHOLDER, Skeleton, without_suffix},
+    script::{PLACEHOLDER, Skeleton},
 };
 
 const UNIQUE_LINE: u64 = 1 << 33;
@@ -86,7 +86,7 @@ fn unique_lines(script: &Skeleton) -> HashMap<Line<'_>, Option<&[u32]>> {
         let symbols;
         (symbols, rest) = rest.split_at(memchr::memchr_iter(PLACEHOLDER, line).count());
         if !symbols.is_empty() {
-            let names = symbols.iter().map(|symbol| without_suffix(&script.symbols[*symbol as usize].name));
+            let names = symbols.iter().map(|symbol| script.symbols[*symbol as usize].stem());
             lines.entry((line, names.collect())).and_modify(|known| *known = None).or_insert(Some(symbols));
         }
     }

@@ -1,4 +1,4 @@
-//! Puts the old side's functions and classes in the order of the new.
+//! Puts the old side's functions, classes, tables and imports in the order of the new.
 
 use std::ops::Range;
 
@@ -39,8 +39,13 @@ impl<'a> Side<'a> {
 /// The units that moved, and the old text and tokens with each of them in its new place.
 pub(super) fn reorder(old: &Side, new: &Side) -> Option<(Vec<Pair>, Vec<u8>, Tokens)> {
     let (old_keys, new_keys) = (old.keys(), new.keys());
+    // A text that a side has twice could be either of the two.
+    let mut counts = HashMap::<&[u8], [usize; 2]>::default();
+    for (side, keys) in [&old_keys, &new_keys].into_iter().enumerate() {
+        keys.iter().for_each(|key| counts.entry(key).or_default()[side] += 1);
+    }
     let movable: HashMap<&[u8], usize> = (0..old.units.len())
-        .filter(|index| old.units[*index].is_movable)
+        .filter(|index| old.units[*index].is_movable && counts[old_keys[*index]] == [1, 1])
         .map(|index| (old_keys[index], index))
         .collect();
     let origin = |index: usize| movable.get(new_keys[index]).copied().filter(|_| new.units[index].is_movable);

@@ -1,8 +1,8 @@
 //! Lists a module's literals and comments, and the names by which it reaches other files.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use ruff_python_ast::{
-    AnyNodeRef, Expr, ExprCall, InterpolatedStringElement, ModModule, Operator, Stmt, StringFlags,
+    AnyNodeRef, Decorator, Expr, ExprCall, InterpolatedStringElement, ModModule, Operator, Stmt, StringFlags,
     token::{self, TokenKind},
     visitor::source_order::{SourceOrderVisitor, TraversalSignal, walk_expr, walk_stmt},
 };
@@ -39,6 +39,32 @@ const PATH_FUNCTIONS: [&str; 11] = [
     "str",
 ];
 
+/// The standard library's decorators that at most copy a docstring. Any other may make a prompt, a help text or a grammar of it.
+const PLAIN_DECORATORS: [&str; 22] = [
+    "property",
+    "setter",
+    "getter",
+    "deleter",
+    "cached_property",
+    "staticmethod",
+    "classmethod",
+    "abstractmethod",
+    "overload",
+    "override",
+    "final",
+    "runtime_checkable",
+    "no_type_check",
+    "deprecated",
+    "contextmanager",
+    "asynccontextmanager",
+    "dataclass",
+    "total_ordering",
+    "unique",
+    "wraps",
+    "cache",
+    "lru_cache",
+];
+
 /// The tree must have been found shallow enough to walk.
 pub(super) fn outline(
     source: &str,
@@ -58,6 +84,8 @@ struct Outliner<'a> {
     references: References<'a>,
     /// By where it starts, each string that is more than an operand.
     strings: HashMap<TextSize, (Class, Role)>,
+    /// Where the docstrings start that a decorator is given.
+    handed_over: HashSet<TextSize>,
     copied_bytes: usize,
     max_copied_bytes: usize,
 }
@@ -81,6 +109,8 @@ impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
                     self.references.add(&format!("{module}{dot}{}", alias.name), Use::Imports);
                 }
             }
+            AnyNodeRef::StmtFunctionDef(function) => self.decorate(&function.decorator_list, &function.body),
+            AnyNodeRef::StmtClassDef(class) => self.decorate(&class.decorator_list, &class.body),
             AnyNodeRef::StmtAssign(assignment) => self.assign(&assignment.targets, &assignment.value),
             AnyNodeRef::StmtAnnAssign(assignment) => {
                 assignment.value.iter().for_each(|value| self.assign(std::slice::from_ref(&assignment.target), value));
@@ -99,6 +129,7 @@ impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         // A string that stands alone is documentation, wherever it is.
         match statement.as_expr_stmt().and_then(|statement| statement.value.as_string_literal_expr()) {
+            Some(_) if self.handed_over.contains(&statement.start()) => {}
             Some(string) => {
                 self.strings.extend(string.value.iter().map(|part| (part.start(), (Class::Docstring, Role::Other))))
             }
@@ -120,6 +151,15 @@ impl<'a> SourceOrderVisitor<'a> for Outliner<'a> {
 }
 
 impl<'a> Outliner<'a> {
+    fn decorate(&mut self, decorators: &[Decorator], body: &[Stmt]) {
+        let is_plain = |Decorator { expression, .. }: &Decorator| {
+            PLAIN_DECORATORS.contains(&last_name(expression.as_call_expr().map_or(expression, |call| &call.func)))
+        };
+        if !decorators.iter().all(is_plain) {
+            self.handed_over.extend(body.first().map(Ranged::start));
+        }
+    }
+
     fn is_value(&mut self, value: &Expr) {
         if value.as_string_literal_expr().is_some_and(|string| !string.value.is_implicit_concatenated()) {
             self.strings.insert(value.start(), (Class::String, Role::Value));

@@ -11,6 +11,7 @@ use oxc::{
 };
 
 use serde::{Deserialize, Serialize};
+use shipdiff_diff::without_hashes;
 
 use super::{
     layout::Cue,
@@ -50,10 +51,12 @@ pub(super) struct Bindings {
 }
 
 /// The name before a bundler told it from its namesakes: `a` for `a$1`, for `a$wH` and for `a2`.
-pub(crate) fn without_suffix(name: &str) -> &str {
-    match name.rsplit_once('$') {
-        Some((stem, suffix)) if !stem.is_empty() && (1..=3).contains(&suffix.len()) => stem,
-        _ => name.trim_end_matches(|c: char| c.is_ascii_digit()),
+pub(super) fn without_suffix(name: &str) -> &str {
+    // The suffix may have a `$` of its own.
+    let mut marks = name.match_indices('$').map(|(at, _)| at);
+    match marks.find(|at| *at > 0 && (2..=4).contains(&(name.len() - at))) {
+        Some(at) => &name[..at],
+        None => name.trim_end_matches(|c: char| c.is_ascii_digit()),
     }
 }
 
@@ -61,7 +64,7 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
     let symbol = |id| {
         let (name, scope) = (scoping.symbol_name(id), scoping.symbol_scope_id(id));
         let is_pinned = scoping.scope_flags(scope).contains_direct_eval() || SPECIAL_NAMES.contains(&name);
-        Symbol { name: name.to_owned(), scope: scope_number(scope), is_pinned, declaration: None }
+        Symbol { name: name.to_owned(), scope: scope_number(scope), is_pinned, ..Symbol::default() }
     };
     let found = Bindings { symbols: scoping.symbol_ids().map(symbol).collect(), ..Bindings::default() };
     let mut collector = Collector {
@@ -97,17 +100,51 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
         (name.contains('$') && without_suffix(name) != name)
             || (name.len() <= 2 && name.starts_with(char::is_alphabetic))
     };
+    for alias in program.body.iter().flat_map(chunk_aliases) {
+        collector.found.symbols[alias.index()].is_chunk_alias = true;
+    }
     for symbol in &mut collector.found.symbols {
-        let is_global = symbol.scope == top && !is_module && !(is_common_js && is_made_up(&symbol.name));
+        let is_a_tools = symbol.is_chunk_alias || is_made_up(&symbol.name);
+        let is_global = symbol.scope == top && !is_module && !(is_common_js && is_a_tools);
         symbol.is_pinned |= is_global || collector.hoisted.contains(symbol.name.as_str());
     }
     Bindings { is_own_scope: is_module || is_common_js, ..collector.found }
 }
 
+/// The variables that a bundler named after a hashed file, as in `var _chunkAC65NKOPjs = require("./chunk-AC65NKOP.js")`.
+fn chunk_aliases(statement: &Statement) -> Vec<SymbolId> {
+    let Statement::VariableDeclaration(variables) = statement else { return Vec::new() };
+    let letters = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), "");
+    let alias = |VariableDeclarator { id, init, .. }: &VariableDeclarator| {
+        let (name, path) = (id.get_binding_identifier()?, required_by(init.as_ref()?)?);
+        let file = path.rsplit('/').next().filter(|file| path.starts_with('.') && without_hashes(file).is_some())?;
+        let stem = letters(file.rsplit_once('.').map_or(file, |(stem, _)| stem));
+        name.symbol_id.get().filter(|_| letters(&name.name).contains(&stem))
+    };
+    variables.declarations.iter().filter_map(alias).collect()
+}
+
+/// The `a` of `require("a")`.
+pub(super) fn required_by<'a>(expression: &Expression<'a>) -> Option<&'a str> {
+    let Expression::CallExpression(call) = expression else { return None };
+    match &call.arguments[..] {
+        [Argument::StringLiteral(path)] if call.callee.is_specific_id("require") => Some(path.value.as_str()),
+        _ => None,
+    }
+}
+
 /// Whether the statement is `exports.a = …`, `module.exports = …` or `Object.defineProperty(exports, …)`.
 fn needs_common_js(statement: &Statement, scoping: &Scoping) -> bool {
     let Statement::ExpressionStatement(statement) = statement else { return false };
-    let object = match &statement.expression {
+    match &statement.expression {
+        // A minifier joins statements with commas.
+        Expression::SequenceExpression(sequence) => sequence.expressions.iter().any(|part| sets_exports(part, scoping)),
+        expression => sets_exports(expression, scoping),
+    }
+}
+
+fn sets_exports(expression: &Expression, scoping: &Scoping) -> bool {
+    let object = match expression {
         Expression::AssignmentExpression(assignment) => {
             assignment.left.as_member_expression().map(MemberExpression::object)
         }
@@ -172,7 +209,7 @@ impl<'a> Collector<'a, '_> {
 
     fn global(&mut self, name: &'a str) -> u32 {
         *self.globals.entry(name).or_insert_with(|| {
-            self.found.symbols.push(Symbol { name: name.to_owned(), scope: 0, is_pinned: true, declaration: None });
+            self.found.symbols.push(Symbol { name: name.to_owned(), scope: 0, is_pinned: true, ..Symbol::default() });
             self.found.symbols.len() as u32 - 1
         })
     }
@@ -188,7 +225,7 @@ impl<'a> Collector<'a, '_> {
         names.dedup();
         for name in &names {
             symbols.entry(name).or_default().push(self.found.symbols.len() as u32);
-            self.found.symbols.push(Symbol { name: format!("#{name}"), scope, is_pinned, declaration: None });
+            self.found.symbols.push(Symbol { name: format!("#{name}"), scope, is_pinned, ..Symbol::default() });
         }
         declared.push(names);
         self.found.events.push(Event::Enter(scope));

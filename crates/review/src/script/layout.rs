@@ -108,6 +108,16 @@ impl Layout<'_> {
         self.cues.extend(offsets.into_iter().map(|at| (at, Cue::Space)));
     }
 
+    /// `statement` starts with `keyword`.
+    fn after_keyword(&mut self, statement: Span, keyword: &str) {
+        self.spaces([statement.start + keyword.len() as u32]);
+    }
+
+    fn clause(&mut self, statement: Span, keyword: &str, body: &Statement) {
+        self.after_keyword(statement, keyword);
+        self.spaces([body.span().start]);
+    }
+
     fn between(&mut self, left: &impl GetSpan, right: &impl GetSpan) {
         self.spaces([left.span().end, right.span().start]);
     }
@@ -154,10 +164,18 @@ impl<'a> Visit<'a> for Layout<'_> {
                 self.block(spans(&it.body), it.span);
             }
             AstKind::StaticBlock(it) => self.block(spans(&it.body), it.span),
-            AstKind::SwitchStatement(it) => self.block(spans(&it.cases), it.span),
+            AstKind::SwitchStatement(it) => {
+                self.after_keyword(it.span, "switch");
+                let rest = &self.source[it.discriminant.span().end as usize..];
+                self.spaces(rest.starts_with(b"){").then(|| it.discriminant.span().end + 1));
+                self.block(spans(&it.cases), it.span);
+            }
             AstKind::SwitchCase(it) => self.lines(spans(&it.consequent), it.span.end),
             AstKind::ObjectExpression(it) if it.properties.len() > 1 => self.block(spans(&it.properties), it.span),
-            AstKind::ExportNamedDeclaration(it) => self.long_list(&it.specifiers),
+            AstKind::ExportNamedDeclaration(it) => {
+                self.after_keyword(it.span, "export");
+                self.long_list(&it.specifiers);
+            }
             AstKind::ArrayExpression(it) => {
                 let is_number = |it: &ArrayExpressionElement| {
                     matches!(it, ArrayExpressionElement::NumericLiteral(_) | ArrayExpressionElement::Elision(_))
@@ -168,7 +186,10 @@ impl<'a> Visit<'a> for Layout<'_> {
                     self.list(spans(&it.elements));
                 }
             }
-            AstKind::VariableDeclaration(it) => self.long_list(&it.declarations),
+            AstKind::VariableDeclaration(it) => {
+                self.spaces(spans(&it.declarations).take(1).map(|first| first.start));
+                self.long_list(&it.declarations);
+            }
             AstKind::SequenceExpression(it) => self.long_list(&it.expressions),
             AstKind::CallExpression(it) => self.list(spans(&it.arguments)),
             AstKind::NewExpression(it) => self.list(spans(&it.arguments)),
@@ -179,11 +200,19 @@ impl<'a> Visit<'a> for Layout<'_> {
                 it.specifiers
                     .iter()
                     .for_each(|specifiers| self.list(spans(specifiers).filter(|_| specifiers.len() > 1)));
-                self.spaces([it.source.span.start]);
+                self.after_keyword(it.span, "import");
+                let has_brace = self.source[..it.source.span.start as usize].ends_with(b"}from");
+                self.spaces(has_brace.then(|| it.source.span.start - 4).into_iter().chain([it.source.span.start]));
             }
             AstKind::ForStatement(it) => {
+                self.clause(it.span, "for", &it.body);
                 self.spaces([&it.test, &it.update].into_iter().flatten().map(|part| part.span().start))
             }
+            AstKind::ForInStatement(it) => self.clause(it.span, "for", &it.body),
+            AstKind::ForOfStatement(it) => self.clause(it.span, "for", &it.body),
+            AstKind::WhileStatement(it) => self.clause(it.span, "while", &it.body),
+            AstKind::DoWhileStatement(it) => self.spaces([it.body.span().end]),
+            AstKind::TryStatement(it) => self.spaces(it.handler.iter().filter(|_| it.finalizer.is_some()).map(|it| it.span.end)),
             AstKind::AssignmentPattern(it) => self.between(&it.left, &it.right),
             AstKind::FormalParameter(FormalParameter { pattern, initializer: Some(value), .. }) => {
                 self.between(pattern, &**value)
@@ -203,9 +232,12 @@ impl<'a> Visit<'a> for Layout<'_> {
             AstKind::ObjectProperty(it) if !it.shorthand && !it.method => self.spaces([it.value.span().start]),
             AstKind::BindingProperty(it) if !it.shorthand => self.spaces([it.value.span().start]),
             AstKind::ReturnStatement(it) => self.spaces(it.argument.iter().map(|it| it.span().start)),
-            AstKind::CatchClause(it) => self.spaces([it.span.start]),
+            AstKind::CatchClause(it) => {
+                self.spaces([it.span.start]);
+                self.after_keyword(it.span, "catch");
+            }
             AstKind::IfStatement(it) => {
-                self.spaces([it.consequent.span().start]);
+                self.clause(it.span, "if", &it.consequent);
                 if it.alternate.is_some() {
                     let is_block = matches!(it.consequent, Statement::BlockStatement(_));
                     self.cues.push((it.consequent.span().end, if is_block { Cue::Space } else { Cue::Break }));

@@ -14,7 +14,7 @@ mod tokens;
 mod units;
 mod words;
 
-pub(crate) use bindings::{Shorthand, without_suffix};
+pub(crate) use bindings::Shorthand;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 pub use skeleton::Skeleton;

@@ -77,7 +77,7 @@ fn states_literals(statement: &Statement) -> bool {
     }
 }
 
-fn is_literal(expression: &Expression) -> bool {
+pub(super) fn is_literal(expression: &Expression) -> bool {
     let mut pending = vec![expression];
     while let Some(expression) = pending.pop() {
         match expression.get_inner_expression() {

@@ -40,7 +40,7 @@ pub struct Skeleton {
     pub(crate) units: Vec<Unit>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Symbol {
     pub name: String,
     /// Zero for a global, which no scope of the script declares.
@@ -49,6 +49,15 @@ pub(crate) struct Symbol {
     pub is_pinned: bool,
     /// The index of the occurrence that declares it.
     pub declaration: Option<u32>,
+    /// Whether a bundler named it after the hashed file that it is given.
+    pub is_chunk_alias: bool,
+}
+
+impl Symbol {
+    /// The part of its name that a bundler does not make up anew.
+    pub fn stem(&self) -> &str {
+        if self.is_chunk_alias { "#" } else { bindings::without_suffix(&self.name) }
+    }
 }
 
 /// A step of a walk through the script, enough to tell which names would capture which.

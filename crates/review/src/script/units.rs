@@ -1,7 +1,7 @@
 //! Lists a script's top-level statements, and tells which of them could stand anywhere.
 //!
-//! A function declaration is hoisted, so its place never matters. A class, or a variable that is given a function, can be
-//! moved if making it runs nothing, and nothing that runs before it can get at it.
+//! A function declaration is hoisted, so its place never matters. A class, or a variable that is given a function or a
+//! table, can be moved if making it runs nothing, and nothing that runs before it can get at it.
 
 use std::ops::Range;
 
@@ -24,6 +24,8 @@ pub(crate) struct Unit {
     pub line: usize,
     /// The one name that it declares.
     pub symbol: Option<u32>,
+    /// The module that it imports or exports from. Such a statement can be moved, but that is a change.
+    pub source: Option<String>,
     pub is_movable: bool,
 }
 
@@ -48,19 +50,21 @@ pub(super) fn of(program: &Program, scoping: &Scoping, is_own_scope: bool) -> Ve
         let span = statement.span();
         let (first, last) = (lines.index_at(span.start as usize), lines.index_at(span.end as usize - 1));
         // Were the one before it moved away, `(a)` could continue a statement, and a string could become a directive.
-        if !is_word_byte(source[span.start as usize]) && units.last().is_some_and(|unit| unit.is_movable) {
-            return Vec::new();
+        if let Some(previous) = units.last_mut().filter(|_| !is_word_byte(source[span.start as usize])) {
+            previous.is_movable = false;
         }
         let line_end = lines.bytes(last..last + 1).end;
         let ends_line =
             source[line_end - 1] == b'\n' && source[span.end as usize..line_end].trim_ascii_start().is_empty();
         let starts_line =
             if index == 0 { lines.bytes(first..first).start == span.start as usize } else { follows_line_end };
-        let is_free = *making == Making::Hoisted || (*making == Making::Quiet && !too_early[index]);
+        let imported = source_of(statement);
+        let is_free = imported.is_some() || *making == Making::Hoisted || (*making == Making::Quiet && !too_early[index]);
         units.push(Unit {
             lines: units.last().map_or(first, |unit| unit.lines.end)..last + 1,
             line: first + 1,
             symbol: symbol.map(|symbol| symbol.index() as u32),
+            source: imported.map(str::to_owned),
             is_movable: is_free && starts_line && ends_line,
         });
         follows_line_end = ends_line;
@@ -68,7 +72,20 @@ pub(super) fn of(program: &Program, scoping: &Scoping, is_own_scope: bool) -> Ve
     units
 }
 
-fn is_constant(symbol: SymbolId, scoping: &Scoping) -> bool {
+fn source_of<'a>(statement: &Statement<'a>) -> Option<&'a str> {
+    match statement {
+        Statement::ImportDeclaration(import) => Some(import.source.value.as_str()),
+        Statement::ExportFromDeclaration(export) => Some(export.source.value.as_str()),
+        Statement::ExportAllDeclaration(export) => Some(export.source.value.as_str()),
+        _ => None,
+    }
+}
+
+fn is_table(value: &Expression) -> bool {
+    matches!(value, Expression::ObjectExpression(_) | Expression::ArrayExpression(_)) && super::shape::is_literal(value)
+}
+
+pub(super) fn is_constant(symbol: SymbolId, scoping: &Scoping) -> bool {
     scoping.symbol_redeclarations(symbol).is_empty() && !scoping.symbol_is_mutated(symbol)
 }
 
@@ -86,7 +103,7 @@ fn declared_by(statement: &Statement, scoping: &Scoping, is_own_scope: bool) -> 
         Some(Declaration::VariableDeclaration(variables)) if variables.declarations.len() == 1 => {
             let VariableDeclarator { id, init, .. } = &variables.declarations[0];
             let is_quiet =
-                is_own_scope && !variables.kind.is_using() && init.as_ref().is_some_and(Expression::is_function);
+                is_own_scope && !variables.kind.is_using() && init.as_ref().is_some_and(|value| value.is_function() || is_table(value));
             (id.get_binding_identifier(), if is_quiet { Making::Quiet } else { Making::Eager })
         }
         _ => (None, Making::Eager),

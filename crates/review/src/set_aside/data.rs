@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use regex::bytes::Regex;
 use shipdiff_diff::{Edit, words::is_word_byte};
 
+use super::settings::changes_a_setting;
 use crate::{
     Section,
     program::tokens::{Class, Tokens},
@@ -13,7 +14,7 @@ use crate::{
 };
 
 /// Fewer changed values than this are read as settings.
-const MIN_VALUES: usize = 20;
+pub(super) const MIN_VALUES: usize = 20;
 const MAX_TOP_INDENT: usize = 4;
 const MAX_SETTING_BYTES: usize = 400;
 
@@ -32,10 +33,14 @@ pub(super) fn bulk_edits(section: &Section, reading: Option<&Reading>, edits: &[
         new.into_iter().for_each(|value| *balance.entry(value).or_default() += 1);
     }
     let total = |sign: isize| balance.values().map(|count| (count * sign).max(0).unsigned_abs()).sum::<usize>();
-    let is_bulk = total(1).max(total(-1)) >= MIN_VALUES;
-    let settings = lone_settings(section, edits);
+    if total(1).max(total(-1)) < MIN_VALUES {
+        return vec![false; edits.len()];
+    }
+    let mut settings = lone_settings(section, edits);
+    let by_structure = reading.map(|reading| changes_a_setting(section, reading, edits)).unwrap_or_default();
+    settings.iter_mut().zip(by_structure).for_each(|(is_setting, is_too)| *is_setting |= is_too);
     let is_data = |(edit, is_setting): (&Edit, bool)| {
-        is_bulk && !is_setting && !flips_a_switch(&section.old[edit.old.clone()], &section.new[edit.new.clone()])
+        !is_setting && !flips_a_switch(&section.old[edit.old.clone()], &section.new[edit.new.clone()])
     };
     edits.iter().zip(settings).map(is_data).collect()
 }
@@ -64,10 +69,10 @@ fn lone_settings(section: &Section, edits: &[Edit]) -> Vec<bool> {
 }
 
 /// A string, a number or a name, after its key if it has one.
-type Value<'a> = (&'a [u8], &'a [u8]);
+pub(super) type Value<'a> = (&'a [u8], &'a [u8]);
 
 /// A string is one value however many words it has, and a key or a comment is none.
-fn values<'a>(text: &'a [u8], tokens: Option<&Tokens>, range: Range<usize>) -> Vec<Value<'a>> {
+pub(super) fn values<'a>(text: &'a [u8], tokens: Option<&Tokens>, range: Range<usize>) -> Vec<Value<'a>> {
     let (text, mut values, mut done) = (&text[range.clone()], Vec::new(), 0);
     let mut key = None;
     let mut add = |piece: &'a [u8], is_value: bool| match piece {

@@ -18,7 +18,7 @@ use crate::{
 
 /// What makes a comment an order to a bundler, a compiler or a runtime.
 static SCRIPT_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)[#@]__[A-Z_]+__|(webpack|turbopack|rspack)[A-Z]\w+\s*:|source(Mapping)?URL|///\s*<|#(ifn?def|endif)|@(vite-ignore|jsx|flow|preval|codegen|ngInject|bun\b|deno-types|ts-(self-)?types|cc_on)";
+    let pattern = r"(?-u)[#@]__[A-Z_]+__|(webpack|turbopack|rspack)[A-Z]\w+\s*:|source(Mapping)?URL|///\s*<|#(if|ifn?def|else|endif|include)\b|(?m:^[\s/*]*=\s*(require|include|link|depend_on|stub))|@(require\b|grant\b|codekit-|prepros-|vite-ignore|jsx|flow|preval|codegen|ngInject|bun\b|deno-types|ts-(self-)?types|cc_on)";
     Regex::new(pattern).expect("the pattern is valid")
 });
 /// A block of comments from which a runner installs dependencies (PEP 723), or by which a compiler is set up.

@@ -6,6 +6,7 @@
 mod data;
 mod files;
 mod inert;
+mod settings;
 
 use std::ops::Range;
 
