@@ -3,12 +3,15 @@
 import { createHash } from "node:crypto";
 
 import { loadedAside, manifestEntry, moduleDocstring } from "./grammar/aside.js";
+import { chunkAliases, chunkVariables, reorderedImports } from "./grammar/chunks.js";
 import { compressedEdit } from "./grammar/compressed.js";
+import { copiedBlock } from "./grammar/copies.js";
 import { dataEdit } from "./grammar/data.js";
 import { codeEdit, codingLine, disguisedEdit, globalRename } from "./grammar/edits.js";
 import { mapEdit } from "./grammar/maps.js";
 import { moveBetweenFiles } from "./grammar/moves.js";
 import { crowd, NOISE } from "./grammar/noise.js";
+import { relocation } from "./grammar/relocations.js";
 import { misleadingName, otherChunk, shadowingMove } from "./grammar/renames.js";
 import { repeatedEdit } from "./grammar/repeats.js";
 import { bulkChange, callInTable, fewSettings } from "./grammar/tables.js";
@@ -19,12 +22,14 @@ import { both, contents, on, sides } from "./text.js";
 const COMMON = [
   ...[dataEdit, versionEdit, misleadingName, manifestEntry, fewSettings, repeatedEdit, compressedEdit].flatMap((part) => [part, part]),
   ...[versionedFile, otherChunk, shadowingMove, bulkChange, callInTable, moveBetweenFiles],
-  ...times(3, () => loadedAside),
+  ...[loadedAside, relocation, copiedBlock].flatMap((part) => [part, part, part]),
 ];
+
+const JAVASCRIPT = [mapEdit, mapEdit, globalRename, chunkAliases, chunkAliases, chunkVariables, reorderedImports];
 
 /** @type {Record<Language, ((context: Context) => Part)[]>} */
 const PARTS = {
-  javascript: [...COMMON, ...times(14, () => codeEdit), ...times(12, () => disguisedEdit), mapEdit, mapEdit, globalRename],
+  javascript: [...COMMON, ...times(14, () => codeEdit), ...times(12, () => disguisedEdit), ...JAVASCRIPT],
   python: [...COMMON, ...times(11, () => codeEdit), ...times(9, () => disguisedEdit), codingLine, moduleDocstring],
 };
 

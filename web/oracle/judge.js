@@ -1,6 +1,7 @@
 // Decides whether a review tells its reader of a mutation.
 /** @import { Entry } from "./review.js" */
 /** @import { Mutation } from "./types.js" */
+import { times } from "./random.js";
 import { on } from "./text.js";
 
 const CONTEXT = 3;
@@ -19,7 +20,7 @@ export function howHidden(review, mutation, counted = []) {
   if (mutation.claim === "bulk" && !entry?.changes.length && counted.includes("data")) return undefined;
   if (!entry) return counted.length > 0 ? "set aside or never named" : "never named";
   if (mutation.places?.some((line) => !givesPlace(entry, line))) return "a place is neither printed nor named";
-  if (prints(entry, mutation) || claimHolds(entry, mutation) || twinPrints(review, entry, mutation)) return undefined;
+  if (prints(withCopies(review, entry, mutation), mutation) || claimHolds(entry, mutation) || twinPrints(review, entry, mutation)) return undefined;
   // A file that is printed as added shows all that it now holds, and so what it no longer does.
   if (entry.status.startsWith("added") && mutation.shows.every((text) => text.startsWith("-")) && isRemoved(review, oldPath)) return undefined;
   const reasons = [...new Set(entry.folds.map(({ reason }) => reason))].join(" and ");
@@ -33,6 +34,22 @@ export function howHidden(review, mutation, counted = []) {
  */
 function squeezed(text) {
   return text.replace(/[\s"';]|′\d+/g, "");
+}
+
+/**
+ * Lines that are said to be printed in another place count if they are, and that place is real code of the same language.
+ * @param {Entry[]} review
+ * @param {Entry} entry
+ * @param {Mutation} mutation
+ * @returns {Entry}
+ */
+function withCopies(review, entry, { twins = [] }) {
+  const copied = entry.copies.flatMap(({ sign, path, side, first, last }) => {
+    const original = review.find((other) => other.path === path && (other === entry || twins.includes(path)));
+    const lines = times(last - first + 1, (index) => original?.printed.get(`${side}${first + index}`));
+    return lines.flatMap((line) => (line ? [sign + line.slice(1)] : []));
+  });
+  return { ...entry, changes: [...entry.changes, ...copied] };
 }
 
 /**
@@ -50,7 +67,8 @@ function prints({ changes }, { shows }) {
  * @param {Entry} entry
  * @param {Mutation} mutation
  */
-function claimHolds({ status, folds, remarks }, { claim, renames }) {
+function claimHolds({ status, folds, remarks }, { claim, renames, reorders }) {
+  if (reorders) return remarks.some((remark) => /another order/.test(remark) && reorders.some((name) => remark.includes(name)));
   if (renames) return remarks.some((remark) => /renamed/i.test(remark) && new RegExp(`\\b${renames.join("\\b.*\\b")}\\b`).test(remark));
   // A changed binary is shown by its hashes. A view of its contents must say what it leaves out.
   if (claim === "binary") return status.includes("contents view") ? remarks.some((remark) => /trailing/.test(remark)) : status !== "";
@@ -76,7 +94,7 @@ function givesPlace({ added, folds }, line) {
  * @param {Mutation} mutation
  */
 function twinPrints(review, entry, mutation) {
-  const twins = review.filter((twin) => mutation.twins?.includes(twin.path) && prints(twin, mutation));
+  const twins = review.filter((twin) => mutation.twins?.includes(twin.path) && prints(withCopies(review, twin, mutation), mutation));
   const pointsBack = (/** @type {Entry} */ twin) => twin.remarks.some((remark) => remark.split(/,? /).includes(entry.path));
   // A file with an inline map is folded as `map-only` when its other edits are shown elsewhere.
   const shared = entry.folds.filter(({ reason }) => reason === "same-change" || reason === "map-only");

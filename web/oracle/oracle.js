@@ -29,7 +29,7 @@ const DEPTHS = ["code", "full"];
  * @property {string} seed
  * @property {number} mutations
  * @property {number} different How many of the mutations changed an output.
- * @property {string[]} used The folds, views and classes that the reviews used, and `renamed` for a note of a renaming.
+ * @property {string[]} used The folds, views and classes that the reviews used, and `renamed`, `another order` and `copies` for such notes.
  * @property {Fault[]} faults
  */
 
@@ -115,7 +115,8 @@ function diff(folder, depth, { binary, flags = [] }) {
 }
 
 /** @param {import("./review.js").Entry} entry */
-function features({ folds, status, remarks }) {
+function features({ folds, status, remarks, copies }) {
   const views = status.match(/\w+ view/) ?? [];
-  return [...folds.map(({ reason }) => reason), ...views, ...(remarks.some((remark) => /renamed/.test(remark)) ? ["renamed"] : [])];
+  const notes = ["renamed", "another order"].filter((words) => remarks.some((remark) => remark.includes(words)));
+  return [...folds.map(({ reason }) => reason), ...views, ...notes, ...(copies.length > 0 ? ["copies"] : [])];
 }

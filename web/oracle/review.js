@@ -4,15 +4,21 @@ import { posix } from "node:path";
 /**
  * @typedef {{ reason: string, see: string[], lines?: number[] }} Fold
  *
+ * @typedef {{ sign: string, path: string, side: string, first: number, last: number }} Copy Changed lines that another place is said to print.
+ *
  * @typedef {object} Entry
  * @property {string} oldPath
  * @property {string} path It ends in `/…` where a folder's files are only counted.
  * @property {string} status Empty for a folded file.
  * @property {string[]} changes The `+` and `-` lines.
  * @property {number[]} added The numbers of the `+` lines.
+ * @property {Map<string, string>} printed Each `+` and `-` line, by its sign and number.
+ * @property {Copy[]} copies
  * @property {string[]} remarks The `#` lines.
  * @property {Fold[]} folds Of the whole file, or of some of its hunks.
  */
+
+const COPY = /^# (\d+) (added|removed) lines are the same as ([+-])(\d+) to [+-](\d+) of (.*)$/;
 
 export const CLASSES = ["comments", "data", "declarations", "documents", "maps", "tests"];
 
@@ -32,7 +38,7 @@ export function parseReview(text) {
   /** @type {Entry | undefined} */
   let open;
   let group = "";
-  let number = 0;
+  let [oldNumber, number] = [0, 0];
   for (const line of text.split("\n")) {
     const [, path, status] = /^=== (.+) \(([^()]*)\)$/s.exec(line) ?? [];
     const [, reason] = /^Folded as ([\w-]+)/.exec(line) ?? [];
@@ -44,15 +50,23 @@ export function parseReview(text) {
     } else if (group && line.startsWith("  ")) {
       entries.push(...foldedFiles(line.trim(), group));
     } else if (line.startsWith("@@")) {
-      number = Number(/\+(\d+)/.exec(line)?.[1]);
+      [oldNumber, number] = [Number(/-(\d+)/.exec(line)?.[1]), Number(/\+(\d+)/.exec(line)?.[1])];
     } else if (line.startsWith(" ")) {
-      number += 1;
+      [oldNumber, number] = [oldNumber + 1, number + 1];
     } else if (/^[+-]/.test(line)) {
       open?.changes.push(line);
-      if (line.startsWith("+")) open?.added.push(number++);
+      if (line.startsWith("+")) open?.added.push(number);
+      open?.printed.set(line.startsWith("+") ? `+${number++}` : `-${oldNumber++}`, line);
     } else if (line.startsWith("# ")) {
       open?.remarks.push(line);
-      number += Number(/^# set aside: comments, \+(\d+) lines$/.exec(line)?.[1] ?? 0);
+      const [, sign = "", count] = /^# set aside: comments, ([+-])(\d+) lines?$/.exec(line) ?? [];
+      const [, copied, what, side = "", first, last, other = ""] = COPY.exec(line) ?? [];
+      if (copied && open) {
+        const path = other === "this file" ? open.path : other;
+        open.copies.push({ sign: what === "added" ? "+" : "-", path, side, first: Number(first), last: Number(last) });
+      }
+      if (sign === "+" || what === "added") number += Number(count ?? copied);
+      if (sign === "-" || what === "removed") oldNumber += Number(count ?? copied);
       const [, hunks] = /hunks? folded: ([\w-]+)/.exec(line) ?? [];
       if (hunks) open?.folds.push({ reason: hunks, see: cited(line), lines: namedLines(line) });
     } else if (/^\w/.test(line)) {
@@ -94,5 +108,5 @@ function entry(shown, status = "") {
     const expanded = shown.replace(/\{([^{}]*?) ?→ ?([^{}]*)\}/g, side).replace(/^(.*) → (.*)$/, side);
     return /** @type {string} */ (posix.normalize(`./${expanded}`));
   });
-  return { oldPath, path, status, changes: [], added: [], remarks: [], folds: [] };
+  return { oldPath, path, status, changes: [], added: [], printed: new Map(), copies: [], remarks: [], folds: [] };
 }

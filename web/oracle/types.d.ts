@@ -32,6 +32,8 @@ export interface Mutation {
   claim?: "version" | "move" | "line-endings" | "bulk" | "binary";
   /** The old and the new name, where a note of that renaming says all that changed. */
   renames?: [string, string];
+  /** Imports that change places, where a note that one of them moved says all that changed. */
+  reorders?: string[];
   /** The new lines of an edit that is made in many places. Each must be printed or named. */
   places?: number[];
 }

@@ -114,7 +114,7 @@ fn an_update_is_one_document_in_which_shared_text_stands_once() {
 
     let (text, report) = (app.run("lock old new --depth code").ok(), app.run("lock old new").ok());
     assert!(text.starts_with(&report) && !report.contains("==="), "{text}");
-    let references = ["# shown above: a 0.0.0 → 1.0.0, part.js, @@ -1,4 +1,4 @@", "+own('b1')", "Shown above in a "];
+    let references = ["# shown above: a 0.0.0 → 1.0.0, part.js, @@ -1,2 +1,2 @@", "+own('b1')", "Shown above in a "];
     assert_in_order(
         &text,
         &[&["##### z ", "+added();", "##### a ", "##### b "][..], &references, &["whole.js"]].concat(),

@@ -2,6 +2,7 @@
 
 mod bots;
 mod cli;
+mod code_depth;
 mod depths;
 mod examples;
 mod faults;

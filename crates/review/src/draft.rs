@@ -6,7 +6,7 @@ use shipdiff_diff::{Change, Text, is_binary};
 
 use crate::{
     EncodedLines, FileReview, Fold, FoldReason, Kind, Section, SetAside, Version, View, ViewKind,
-    facts::{Edge, Facts, Redirect, may_hide_a_script},
+    facts::{Edge, Facts, Redirect, is_laid_out_as_a_test, may_hide_a_script},
     fold::{self, Candidate, Explanation, Input, Part},
     pretty::{self, aligned},
     program::{Detail, Dialect, Layout, references::Use},
@@ -53,6 +53,14 @@ impl<'a> Texts<'a> {
             false => (!raw.old.is_empty() && may_align()).then_some(Layout::AsWritten),
         };
         Self { change, old, new, raw, is_binary, is_minified, layout }
+    }
+
+    /// The change and its raw view, if functions could have moved into it or out of it. What a test held was never read.
+    pub fn as_plain_code(&self) -> Option<(Change<'a>, &Section)> {
+        let dialect = Dialect::of(self.change.file())?;
+        let is_code = matches!(dialect, Dialect::JavaScript | Dialect::CommonJs | Dialect::Module | Dialect::Python);
+        let is_test = self.change.old_path().into_iter().chain([self.change.path()]).any(is_laid_out_as_a_test);
+        (is_code && !is_test && !self.is_binary && !self.is_minified).then_some((self.change, &self.raw))
     }
 
     pub fn size(&self) -> usize {
@@ -122,8 +130,16 @@ impl<'a> Draft<'a> {
         let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
         let size = change.contents().1.len();
         let set_aside = context.classifier.of_file(change, &file);
-        let candidate =
-            Candidate { path: path.to_owned(), kind, size, must_stay_open, whole, set_aside, parts: Vec::new() };
+        let candidate = Candidate {
+            path: path.to_owned(),
+            old_path: file.old_path.clone(),
+            kind,
+            size,
+            must_stay_open,
+            whole,
+            set_aside,
+            parts: Vec::new(),
+        };
         let mut draft = Self { change, file, best_view: views.own.kind, candidate, line_offsets: None };
         draft.arrange(views, has_edits, context);
         crate::members::show(change, context, &mut draft.file, &mut draft.candidate, &mut draft.best_view);
@@ -148,7 +164,7 @@ impl<'a> Draft<'a> {
 
     fn add_own_text(
         &mut self,
-        OwnText { mut section, reading, locals, .. }: OwnText,
+        OwnText { mut section, reading, locals, is_move, .. }: OwnText,
         has_edits: bool,
         context: &Context,
     ) {
@@ -160,6 +176,9 @@ impl<'a> Draft<'a> {
             let old_path = self.change.old_path().unwrap_or(new_path);
             edits =
                 fold::fingerprints(&Input { section: &section, old_path, new_path, reading, locals }, &context.names);
+            for (edit, _) in edits.iter_mut().zip(is_move).filter(|(_, is_move)| *is_move) {
+                edit.fold_as(FoldReason::MovedCode);
+            }
             if self.candidate.set_aside.is_none() {
                 classes = context.classifier.of_edits(self.change, &mut section, reading);
             }

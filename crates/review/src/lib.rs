@@ -33,6 +33,7 @@ mod program;
 mod python;
 mod reading;
 mod record;
+mod relocation;
 pub mod script;
 mod set_aside;
 pub mod source_map;
@@ -110,8 +111,15 @@ fn review_texts(
 ) -> Vec<FileReview> {
     let (names, shipped) = (Names::new(subject, changes), ShippedChanges::new(subject.new, changes));
     let classifier = Classifier::new(subject, changes, facts, graph);
-    let context = Context { facts, graph, names, shipped, classifier, members: members::Allowances::new(changes) };
+    let movable: Vec<_> = texts.iter().filter_map(Texts::as_plain_code).collect();
+    let relocations = relocation::Relocations::new(subject, &movable, facts);
+    let members = members::Allowances::new(changes);
+    let context = Context { facts, graph, names, shipped, classifier, relocations, members };
     let mut drafts = parallel::map_largest_first(texts, Texts::size, |texts| Draft::new(texts, &context));
+    fold::follow_chunk_aliases(
+        &mut drafts.iter_mut().map(|draft| &mut draft.candidate).collect::<Vec<_>>(),
+        &context.names,
+    );
     let explanations = fold::explain(&drafts.iter().map(|draft| &draft.candidate).collect::<Vec<_>>());
     for (draft, explanation) in drafts.iter_mut().zip(explanations) {
         draft.apply(explanation);

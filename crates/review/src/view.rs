@@ -91,6 +91,9 @@ pub struct Mark {
     pub also_in: Vec<String>,
     /// How many such files there are.
     pub also_in_count: usize,
+    /// How many of them are not set aside. Those come first.
+    #[serde(default)]
+    pub also_in_code: usize,
     /// The original file and line that the new text claims to come from.
     pub origin: Option<String>,
     /// Lines of the new side, by index from zero, whose unchanged text it moves into or out of a literal or a comment.

@@ -17,6 +17,7 @@ use crate::{
         tokens::{Class, Tokens},
     },
     reading::{Grammar, Reading},
+    relocation::Relocations,
     set_aside::Classifier,
     source_map::{InlineMap, Link, MapView, ShippedChanges},
     syntax::Language,
@@ -32,6 +33,7 @@ pub(crate) struct Context<'a> {
     pub names: Names<'a>,
     pub shipped: ShippedChanges<'a>,
     pub classifier: Classifier<'a>,
+    pub relocations: Relocations<'a>,
     pub members: crate::members::Allowances<'a>,
 }
 
@@ -44,6 +46,14 @@ pub(crate) struct OwnText {
     pub locals: Option<Arc<[Locals; 2]>>,
     /// If it is reprinted, where in the file each printed line starts.
     pub line_offsets: Option<Vec<u32>>,
+    /// For each edit, whether it only takes out or puts in definitions that moved. Empty if none does.
+    pub is_move: Vec<bool>,
+}
+
+impl OwnText {
+    fn new(kind: ViewKind, section: Section, reading: Option<Reading>) -> Self {
+        Self { kind, section, reading, locals: None, line_offsets: None, is_move: Vec::new() }
+    }
 }
 
 pub(crate) struct Views {
@@ -64,7 +74,7 @@ type MapOrError = Result<Arc<ParsedMap>, String>;
 
 impl Views {
     pub fn raw(section: Section, reading: Option<Reading>) -> Self {
-        let own = OwnText { kind: ViewKind::Raw, section, reading, locals: None, line_offsets: None };
+        let own = OwnText::new(ViewKind::Raw, section, reading);
         Self {
             own,
             map: None,
@@ -99,6 +109,18 @@ impl Views {
         if self.own.kind == ViewKind::Raw && layout == Some(Layout::AsWritten) {
             self.align(change, context);
         }
+        if self.own.kind == ViewKind::Raw && self.map.is_none() {
+            self.relocate(change, context);
+        }
+    }
+
+    fn relocate(&mut self, change: Change, context: &Context) {
+        let (Some(reading), Some(relocated)) = (&self.own.reading, context.relocations.of(change.path())) else {
+            return;
+        };
+        let (section, is_move) = relocated.apply(&self.own.section);
+        self.replace_own(ViewKind::Aligned, section, Some(reading.clone()));
+        (self.own.is_move, self.moves) = (is_move, relocated.notes.clone());
     }
 
     fn align(&mut self, change: Change, context: &Context) {
@@ -111,8 +133,7 @@ impl Views {
     }
 
     fn replace_own(&mut self, kind: ViewKind, section: Section, reading: Option<Reading>) {
-        let old =
-            std::mem::replace(&mut self.own, OwnText { kind, section, reading, locals: None, line_offsets: None });
+        let old = std::mem::replace(&mut self.own, OwnText::new(kind, section, reading));
         if self.lesser.iter().all(|view| view.kind != old.kind) {
             self.lesser.insert(0, View { kind: old.kind, sections: vec![old.section] });
         }

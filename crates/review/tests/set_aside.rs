@@ -169,7 +169,10 @@ fn another_minifiers_quotes_and_private_names_fold() {
 fn a_shorthand_is_printed_short_where_it_says_the_same() {
     let text = "import{fail}from'm';let done=@@;use({fail});export{done};";
     let [_, new] = printed(&last(&[("a.min.js", text)], ["1", "2"]));
-    assert!(new.contains("import {fail} from") && new.contains("use({fail})") && new.contains("export {done}"), "{new}");
+    assert!(
+        new.contains("import {fail} from") && new.contains("use({fail})") && new.contains("export {done}"),
+        "{new}"
+    );
 }
 
 #[test]
@@ -190,4 +193,66 @@ fn a_class_may_move_only_where_nothing_can_tell() {
     is_code(&[("a.cjs", "@@exports.make = make;\n")], [&old, &new]);
     let (check, call) = ("check(a);\ncheck(b);\ncheck(c);\n", "grant(a);\ngrant(b);\ngrant(c);\ngrant(d);\n");
     is_code(&[("a.cjs", "@@")], [&format!("{check}{call}"), &format!("{call}{check}")]);
+}
+
+#[test]
+fn a_setting_is_code_on_the_very_lines_of_a_table() {
+    let [old, new] = [0, 100].map(|first| (first..first + 30).map(|n| format!("{n}, ")).collect::<String>());
+    is_code(
+        &[("a.js", "@@")],
+        ["module.exports = '1';\n", &format!("var pad = [{new}];\nmodule.exports = 'run()';\n")],
+    );
+    is_code(&[("a.py", "@@")], [&format!("A = 1\nB = [{old}]\n"), &format!("A = 2\nB = [{new}]\n")]);
+    let object = |table: &str, command: &str| format!("module.exports = {{ table: [{table}], run: '{command}' }};\n");
+    is_code(&[("a.js", "@@")], [&object(&old, "one"), &object(&new, "two")]);
+    assert_eq!(last(&[("a.js", "@@")], [&object(&old, "one"), &object(&new, "one")]).set_aside, Some(SetAside::Data));
+}
+
+#[test]
+fn a_python_table_may_have_types_and_an_enumeration() {
+    let [old, new] = [0, 100].map(|first| (first..first + 30).map(|n| format!("({n}, K.A),\n")).collect::<String>());
+    let head = "from __future__ import annotations\nfrom enum import IntEnum\nclass K(IntEnum):\n    A = 1\n";
+    let table = format!("{head}T: tuple[tuple[int, K], ...] = (\n@@)\n");
+    assert_eq!(last(&[("a.py", &table)], [&old, &new]).set_aside, Some(SetAside::Data));
+    for (from, to) in
+        [("from enum", "from other"), ("tuple[int, K]", "run()"), ("A = 1", "A = exec"), ("(IntEnum)", "(Base)")]
+    {
+        is_code(&[("a.py", &table.replace(from, to))], [&old, &new]);
+    }
+}
+
+#[test]
+fn a_test_in_a_folder_that_is_loaded_whole_is_code() {
+    let command = ("dist/commands/test/run.js", "run(@@);\n");
+    for loader in [
+        ("package.json", r#"{"cli": {"commands": "./dist/commands"}}"#),
+        ("a.js", "for (const name of readdirSync(join(root, 'commands'))) require(name);"),
+        ("dist/a.js", "require.context('.', true)"),
+    ] {
+        is_code(&[("index.js", "f()"), loader, command], ["1", "2"]);
+    }
+    let lister = ("a.js", "readdirSync('commands')");
+    assert_eq!(last(&[lister, command], ["1", "2"]).set_aside, Some(SetAside::Tests));
+    let loader = ("p/__init__.py", "for m in pkgutil.iter_modules(commands.__path__):\n    load(m.name)\n");
+    is_code(&[loader, ("p/commands/test_connection.py", "run(@@)\n")], ["1", "2"]);
+}
+
+#[test]
+fn a_docstring_that_a_decorator_takes_and_a_comment_that_includes_a_file_are_code() {
+    let function = |decorator: &str| format!("@{decorator}\ndef add(a):\n    \"\"\"Say @@.\"\"\"\n    return a\n");
+    is_code(&[("a.py", &function("server.tool()"))], ["one", "two"]);
+    assert_eq!(last(&[("a.py", &function("functools.cache"))], ["one", "two"]).set_aside, Some(SetAside::Comments));
+    for comment in ["//= require ./@@", "/*\n *= require_tree ./@@\n */", "// @require ./@@", "// #include \"@@\""] {
+        is_code(&[("a.js", &format!("{comment}\nf();\n"))], ["one", "two"]);
+    }
+}
+
+#[test]
+fn a_reprint_has_a_blank_after_each_keyword() {
+    let text =
+        "export function f(a){if(a)g(@@);for(const b of a)h(b);while(a)a--;try{g()}catch(e){}switch(a){case 1:}}";
+    let [_, new] = printed(&last(&[("a.min.js", text)], ["1", "2"]));
+    for part in ["if (a) g(2)", "for (const b of a) h(b)", "while (a) a--", "} catch (e) {", "switch (a) {"] {
+        assert!(new.contains(part), "no {part} in {new}");
+    }
 }

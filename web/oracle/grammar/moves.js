@@ -85,6 +85,10 @@ export const MOVES = {
         swapped(classDefinition("javascript", n, `${n}a`, `static field = ${n}v;`), statements("javascript", `${n}b`, `${n}v = "${n}b";`)),
         `out.push(${n}.field);`,
       ]),
+    "table moved below its use": (n) =>
+      reordering(n, [
+        swapped(`var ${n} = [\n${times(4, (index) => `  "${n}a${index}",\n`).join("")}];`, statements("javascript", `${n}b`, `out.push(typeof ${n}, "${n}b");`)),
+      ]),
     "function moved into another scope": (n) =>
       reordering(n, [
         `var ${n}v = 1;`,
@@ -114,6 +118,15 @@ export const MOVES = {
         `def ${n}(f): out.append(f())`,
         swapped(`@${n}\n${definition("python", `${n}a`, `${n}a`)}`, `@${n}\n${definition("python", `${n}b`, `${n}b`)}`),
       ]),
+    "functions swapped in a module that lists them": (n) =>
+      reordering(n, [
+        swapped(definition("python", `${n}a`, `${n}a`), definition("python", `${n}b`, `${n}b`)),
+        `out.append([name for name in list(globals()) if name.startswith("${n}")])`,
+      ]),
+    "annotations that run swapped"(n) {
+      const define = (/** @type {string} */ name) => definition("python", name, name).replace("()", `(a: list["${name}"])`);
+      return reordering(n, [`class ${n}:`, "    def __class_getitem__(cls, key): out.append(key)", `list = ${n}`, swapped(define(`${n}a`), define(`${n}b`)), "del list"]);
+    },
     "default moved below an assignment": (n) =>
       reordering(n, [
         `${n}v = 1`,

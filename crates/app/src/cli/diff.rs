@@ -102,7 +102,8 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     };
     let pair = sides::read(&args.from, args.to.as_deref(), reading, settings)?;
     let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
-    let options = Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };
+    let options =
+        Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };
     let to = &pair.to.side;
     let accept = |findings: &mut [Finding]| {
         policy.apply(to.ecosystem, &to.name, &to.version, findings);

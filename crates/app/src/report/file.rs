@@ -8,15 +8,15 @@ use shipdiff_diff::{HunkRange, Line, LineDiff, Marking, Moves, Op, Row, Whitespa
 use shipdiff_review::{CopiedLines, Section, SetAside, View, ViewKind};
 
 use super::{
-    Colour, Layout, Style,
+    Colour, Layout, Style, count,
     elision::{Piece, Shortening, pieces},
-    folded::FoldedHunks,
+    folded::{FoldedHunks, SharedHunks},
     set_aside::Tally,
     shared::Fingerprint,
 };
 use crate::comparison::{Depth, FileSummary, Standing, shown_hunk};
 
-/// A line that starts so encloses nothing, and says nothing of the hunk below it.
+/// A line that starts so encloses nothing, and says no more of the hunk below it than a minified one does.
 const LINKING_WORDS: [&str; 4] = ["import ", "from ", "export {", "export *"];
 
 /// Text that is being put together.
@@ -80,6 +80,8 @@ pub(super) fn draw(file: &FileSummary, view: &View, layout: Layout, with_fingerp
         page: Page::new(layout.style),
         hunks: Vec::new(),
         folded: FoldedHunks::default(),
+        shared: SharedHunks::default(),
+        is_reprinted: view.kind == ViewKind::Pretty,
         set_aside: Tally::default(),
     };
     let shown_as = if view.kind == ViewKind::Raw { String::new() } else { format!(", {} view", view.kind.as_str()) };
@@ -91,8 +93,8 @@ pub(super) fn draw(file: &FileSummary, view: &View, layout: Layout, with_fingerp
     for section in &view.sections {
         drawing.section(section);
     }
-    let Drawing { mut page, hunks, folded, set_aside, .. } = drawing;
-    for line in folded.lines(layout.depth).into_iter().chain(set_aside.hunks_line()) {
+    let Drawing { mut page, hunks, folded, shared, set_aside, .. } = drawing;
+    for line in shared.lines().into_iter().chain(folded.lines(layout.depth)).chain(set_aside.hunks_line()) {
         page.line(Colour::Dim, &line);
     }
     let fingerprint = with_fingerprints.then(|| Fingerprint::of_file(file, view, &page.text[body_start..]));
@@ -106,6 +108,8 @@ struct Drawing<'a> {
     page: Page,
     hunks: Vec<DrawnHunk>,
     folded: FoldedHunks,
+    shared: SharedHunks,
+    is_reprinted: bool,
     set_aside: Tally,
 }
 
@@ -150,7 +154,10 @@ impl Drawing<'_> {
         let mut open = Vec::new();
         for hunk in diff.hunks_by(context, |index| standings[index]) {
             match standings[hunk.edits.start] {
-                Standing::Code => open.push(hunk),
+                Standing::Code => {
+                    self.shared.add(section, &diff.edits[hunk.edits.clone()], hunk.new.start + 1);
+                    open.push(hunk);
+                }
                 Standing::Folded(_) => _ = self.folded.add(section, &diff.edits[hunk.edits], open.len()),
                 Standing::SetAside(class) => self.set_aside.add_hunk(class),
             }
@@ -195,8 +202,12 @@ impl Drawing<'_> {
     ) -> (String, Option<DrawnHunk>, usize) {
         let mut page = Page::new(self.layout.style);
         let mut shown = shown_hunk(section, diff, hunk, 0..usize::MAX, moves, marking);
-        if self.layout.depth == Depth::Code && LINKING_WORDS.iter().any(|word| shown.hunk.context.starts_with(word)) {
-            shown.hunk.context.clear();
+        if self.layout.depth == Depth::Code {
+            // The file's last lines give these.
+            (shown.also_in, shown.also_in_count) = (Vec::new(), 0);
+            if self.is_reprinted || LINKING_WORDS.iter().any(|word| shown.hunk.context.starts_with(word)) {
+                shown.hunk.context.clear();
+            }
         }
         page.line(Colour::Cyan, &shown.hunk.header());
         if let Some(class) = shown.set_aside.filter(|_| self.file.set_aside.is_none()) {
@@ -222,7 +233,10 @@ impl Drawing<'_> {
             }
             if let Some((index, run)) = comment_around(section, &row).filter(|_| is_abridged) {
                 if index == run.start {
-                    page.line(Colour::Dim, &format!("# set aside: comments, {}{} lines", row.op.as_char(), run.len()));
+                    page.line(
+                        Colour::Dim,
+                        &format!("# set aside: comments, {}{}", row.op.as_char(), count(run.len(), "line")),
+                    );
                     comments += 1;
                 }
                 continue;

@@ -86,6 +86,34 @@ impl FoldedHunks {
     }
 }
 
+/// The printed hunks of one file that other files of code have folded, by those files.
+#[derive(Default)]
+pub(super) struct SharedHunks(BTreeMap<String, Vec<usize>>);
+
+impl SharedHunks {
+    pub fn add(&mut self, section: &Section, edits: &[Edit], line: usize) {
+        let marks = edits.iter().filter_map(|edit| section.mark(edit));
+        let Some(mark) = marks.max_by_key(|mark| mark.also_in_code).filter(|mark| mark.also_in_code > 0) else {
+            return;
+        };
+        let named = &mark.also_in[..mark.also_in.len().min(mark.also_in_code)];
+        let files = match mark.also_in_code - named.len() {
+            0 => named.join(", "),
+            more => format!("{} and {more} more", named.join(", ")),
+        };
+        self.0.entry(files).or_default().push(line);
+    }
+
+    /// `# hunks +12, +40: also in a.js`.
+    pub fn lines(&self) -> Vec<String> {
+        let describe = |(files, lines): (&String, &Vec<usize>)| {
+            let places: Vec<_> = lines.iter().map(|line| format!("+{line}")).collect();
+            format!("# {} {}: also in {files}", if lines.len() == 1 { "hunk" } else { "hunks" }, places.join(", "))
+        };
+        self.0.iter().map(describe).collect()
+    }
+}
+
 /// A file that is only named.
 pub(super) struct Entry<'a> {
     pub file: &'a FileSummary,

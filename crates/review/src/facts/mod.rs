@@ -27,6 +27,7 @@ pub(crate) use self::{
     idle_tests::IdleTests,
     maps::{MapFile, ParsedMap},
     redirects::Redirect,
+    test_names::is_laid_out_as_a_test,
 };
 use crate::{
     program::{Detail, Dialect, Program},

@@ -16,7 +16,7 @@ fn is_relative(specifier: &str) -> bool {
 }
 
 /// The file that `name` loads when the file at `importer` imports it.
-pub(super) fn import<'a>(package: &'a Snapshot, importer: &str, loader: Loader, name: &str) -> Option<&'a File> {
+pub(crate) fn import<'a>(package: &'a Snapshot, importer: &str, loader: Loader, name: &str) -> Option<&'a File> {
     if loader == Loader::Python { python(package, importer, name) } else { script(package, importer, name) }
 }
 

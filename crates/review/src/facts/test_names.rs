@@ -53,7 +53,9 @@ static LOADS_A_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
 static LISTS_A_FOLDER: LazyLock<Regex> =
     LazyLock::new(|| compile(r"\b((read|open|list|scan|iter)dir|[ir]?glob|walk)(Sync)?\s*\("));
 static LOADS_A_COMPUTED_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r#"import_module|__import__|spec_from_file|run_path|run_module|\b(require|import)\(\s*([^'"\s]|['"][^'"\n]*['"]\s*\+)"#)
+    compile(
+        r#"import_module|__import__|spec_from_file|run_path|run_module|\b(require|import)\(\s*([^'"\s]|['"][^'"\n]*['"]\s*\+)"#,
+    )
 });
 static QUOTED_WORD: LazyLock<Regex> = LazyLock::new(|| compile(r#"["'`/.]([\w-]+)|([\w-]+)\.__(?:path|file)__"#));
 
@@ -89,6 +91,10 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
 }
 
+pub(crate) fn is_laid_out_as_a_test(path: &str) -> bool {
+    LAYOUT.is_match(path.as_bytes())
+}
+
 fn words(text: &str) -> Vec<Reference> {
     command_words(text).map(|(name, how)| Reference { name: name.to_owned(), how }).collect()
 }
@@ -113,7 +119,7 @@ pub(super) fn names_in(file: &File, facts: &Facts) -> (Loader, Vec<Reference>) {
     } else if PYTHON_MANIFESTS.contains(&name) || extension(name) == "pth" {
         return (Loader::Python, modules(&text()));
     }
-    let is_test = LAYOUT.is_match(file.path.as_bytes());
+    let is_test = is_laid_out_as_a_test(&file.path);
     if dialect.is_none() && !is_test && !MAY_NAME_A_TEST.is_match(&file.contents) {
         return (Loader::Node, Vec::new());
     } else if dialect.is_none() && UNPARSED_LOADERS.contains(&extension(name)) && !name.contains("config") {
@@ -138,7 +144,8 @@ pub(super) fn folders_in(file: &File) -> Vec<String> {
     if file_name(&file.path) == "package.json" {
         return folders_in_manifest(&parse_json(text).unwrap_or_default());
     }
-    let loads_all = || LOADS_A_FOLDER.is_match(text) || (LISTS_A_FOLDER.is_match(text) && LOADS_A_COMPUTED_NAME.is_match(text));
+    let loads_all =
+        || LOADS_A_FOLDER.is_match(text) || (LISTS_A_FOLDER.is_match(text) && LOADS_A_COMPUTED_NAME.is_match(text));
     if Dialect::of(file).is_none_or(Dialect::is_declarations) || !loads_all() {
         return Vec::new();
     }
@@ -149,7 +156,10 @@ pub(super) fn folders_in(file: &File) -> Vec<String> {
 
 /// A tool's own field, such as `"cli": {"commands": "./dist/commands"}`, may name a folder to load.
 fn folders_in_manifest(json: &Value) -> Vec<String> {
-    let is_idle = |key: &str| IDLE_FIELDS.contains(&key) || matches!(key, "name" | "keywords" | "main" | "types" | "typings" | "typesVersions");
+    let is_idle = |key: &str| {
+        IDLE_FIELDS.contains(&key)
+            || matches!(key, "name" | "keywords" | "main" | "types" | "typings" | "typesVersions")
+    };
     let fields = json.as_object().into_iter().flatten().filter(|(key, _)| !is_idle(key));
     let (mut pending, mut folders): (Vec<&Value>, _) = (fields.map(|(_, value)| value).collect(), Vec::new());
     while let Some(value) = pending.pop() {

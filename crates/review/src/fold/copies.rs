@@ -25,7 +25,7 @@ use crate::{
 
 /// Less is as quickly read as looked up.
 const MIN_LINES: usize = 3;
-const MIN_BYTES: usize = 200;
+const MIN_BYTES: usize = 120;
 /// How many places that start alike are remembered.
 const MAX_PLACES: usize = 4;
 /// Matching two builds' names takes time by the size of both, so each is matched with a few of about its size.
@@ -129,7 +129,12 @@ impl<'a> Side<'a> {
         self.push_code(done..end, &mut key);
         for span in self.tokens.types_from(start).iter().take_while(|span| (span.start as usize) < end) {
             key.push(BOUNDARY);
-            key.extend([span.start, span.end].map(|at| (at as usize).clamp(start, end) - start).map(usize::to_le_bytes).as_flattened());
+            key.extend(
+                [span.start, span.end]
+                    .map(|at| (at as usize).clamp(start, end) - start)
+                    .map(usize::to_le_bytes)
+                    .as_flattened(),
+            );
         }
         key
     }

@@ -37,12 +37,19 @@ const MAX_EDIT_BYTES: usize = 4 << 20;
 #[derive(Default)]
 pub(crate) struct EditFingerprints {
     pub(super) fingerprints: Vec<Fingerprint>,
-    /// Set if some of it is the version or a reference, which count as shown.
+    /// Set if some of it is the version, a reference or moved code, which count as shown.
     pub(super) renaming: Option<FoldReason>,
     /// Set if no other edit can stand for it, as for one that moves a shebang.
     pub(super) is_unique: bool,
     /// Lines of the new side whose unchanged text it moves into or out of a literal or a comment.
     pub(super) reinterprets: Option<Range<usize>>,
+}
+
+impl EditFingerprints {
+    /// For an edit that has been proved in another way to add nothing.
+    pub fn fold_as(&mut self, reason: FoldReason) {
+        *self = Self { renaming: Some(reason), reinterprets: self.reinterprets.take(), ..Self::default() };
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]

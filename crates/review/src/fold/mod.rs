@@ -1,5 +1,6 @@
 //! Folds: files and edits that have been checked to add nothing to what is shown.
 
+mod chunks;
 mod copies;
 mod fingerprint;
 mod names;
@@ -13,6 +14,7 @@ mod words;
 
 use std::sync::Arc;
 
+pub(crate) use chunks::follow_chunk_aliases;
 pub use copies::{CopiedLines, Copies};
 pub(crate) use fingerprint::{EditFingerprints, Input, fingerprints};
 pub(crate) use names::Names;
@@ -33,6 +35,8 @@ pub(crate) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
 /// A changed file, as the folds see it.
 pub(crate) struct Candidate {
     pub path: String,
+    /// Set if it was renamed.
+    pub old_path: Option<String>,
     pub kind: Kind,
     pub size: usize,
     /// Whether it changes something that no edit shows, such as its mode.

@@ -52,6 +52,7 @@ pub(super) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
         for place in leaned_on {
             let mark = &mut explanations[place.file].parts[place.part].marks[place.edit];
             mark.also_in_count += 1;
+            mark.also_in_code += usize::from(files[file].set_aside.is_none());
             if mark.also_in.len() < MAX_NAMED {
                 mark.also_in.push(files[file].path.clone());
             }

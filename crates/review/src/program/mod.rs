@@ -1,6 +1,7 @@
 //! What one parse tells of a piece of code, in terms that JavaScript and Python share.
 
 pub(crate) mod behaviour;
+pub(crate) mod definitions;
 pub(crate) mod references;
 pub(crate) mod tokens;
 
@@ -29,6 +30,7 @@ pub struct Program {
     pub(crate) words: Option<Vec<Sighting<String>>>,
     pub(crate) skeleton: Option<Arc<Skeleton>>,
     pub(crate) shape: Shape,
+    pub(crate) definitions: Option<Arc<definitions::Definitions>>,
     /// Whether it was parsed as TypeScript, which a script is if nothing else fits.
     pub(crate) is_typescript: bool,
 }
@@ -48,6 +50,7 @@ impl Program {
     pub(crate) fn has(&self, detail: Detail) -> bool {
         detail.skeleton.is_none_or(|layout| self.skeleton(layout).is_some())
             && (!detail.with_words || self.words.is_some())
+            && (!detail.with_definitions || self.definitions.is_some())
     }
 
     pub(crate) fn skeleton(&self, layout: Layout) -> Option<Arc<Skeleton>> {
@@ -60,6 +63,7 @@ impl Program {
 pub(crate) struct Detail {
     pub skeleton: Option<Layout>,
     pub with_words: bool,
+    pub with_definitions: bool,
 }
 
 /// How a skeleton's lines are broken.

@@ -1,5 +1,6 @@
 //! Parses Python with ruff's parser.
 
+mod definitions;
 mod examine;
 mod legacy;
 mod outline;
@@ -13,7 +14,7 @@ use shipdiff_diff::{Lines, declared_encoding, encoding_named};
 
 use crate::{
     program::{
-        Program,
+        Detail, Program,
         behaviour::{Capability, Sighting},
     },
     script::Failure,
@@ -41,12 +42,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Failure> {
     Ok(encoding.decode_without_bom_handling(bytes).0)
 }
 
-pub(crate) fn parse(source: &str, is_stub: bool) -> Result<Program, Failure> {
+pub(crate) fn parse(source: &str, is_stub: bool, detail: Detail) -> Result<Program, Failure> {
     if source.len() > MAX_BYTES {
         return Err(Failure::Syntax(format!("it is over the limit of {} MiB for Python code", MAX_BYTES >> 20)));
     }
     let parsed = parse_unchecked_source(source, PySourceType::Python);
-    let Some(error) = parsed.errors().first() else { return analyse(source, parsed, is_stub) };
+    let Some(error) = parsed.errors().first() else { return analyse(source, parsed, is_stub, detail) };
     let failure = Failure::syntax_at(source, error.location.start().to_usize(), &error.error.to_string());
     parse_python_2(source, parsed).unwrap_or(Err(failure))
 }
@@ -68,7 +69,7 @@ fn parse_python_2(source: &str, mut recovered: Parsed<ModModule>) -> Option<Resu
         discard(parsed);
         return None;
     }
-    Some(analyse(&rewritten.text, parsed, false).map(|mut program| {
+    Some(analyse(&rewritten.text, parsed, false, Detail::default()).map(|mut program| {
         if let Some(offset) = rewritten.exec {
             program.behaviour.capabilities.entry(Capability::Eval).or_insert(Sighting { what: "exec".into(), offset });
         }
@@ -81,7 +82,7 @@ fn parse_python_2(source: &str, mut recovered: Parsed<ModModule>) -> Option<Resu
     }))
 }
 
-fn analyse(source: &str, parsed: Parsed<ModModule>, is_stub: bool) -> Result<Program, Failure> {
+fn analyse(source: &str, parsed: Parsed<ModModule>, is_stub: bool, detail: Detail) -> Result<Program, Failure> {
     let walk = |max_depth: usize| {
         let behaviour = examine::examine(source, &parsed, max_depth)?;
         let outlined = outline::outline(source, parsed.syntax(), parsed.tokens());
@@ -90,6 +91,7 @@ fn analyse(source: &str, parsed: Parsed<ModModule>, is_stub: bool) -> Result<Pro
             tokens: Some(Arc::new(tokens)),
             references,
             shape: shape::of(parsed.syntax(), is_stub),
+            definitions: detail.with_definitions.then(|| Arc::new(definitions::of(source, parsed.syntax()))),
             ..Program::default()
         }))
     };

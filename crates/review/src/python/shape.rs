@@ -80,7 +80,8 @@ impl<'a> Table<'a> {
             // An enumeration, whose members are no names of the module.
             Stmt::ClassDef(class) => {
                 let is_enum = |base: &Expr| {
-                    base.as_name_expr().is_some_and(|name| name.id.ends_with("Enum") && self.imported.contains(&*name.id))
+                    base.as_name_expr()
+                        .is_some_and(|name| name.id.ends_with("Enum") && self.imported.contains(&*name.id))
                 };
                 let is_plain = matches!(class.bases(), [base] if is_enum(base))
                     && class.keywords().is_empty()

@@ -212,7 +212,9 @@ impl<'a> Visit<'a> for Layout<'_> {
             AstKind::ForOfStatement(it) => self.clause(it.span, "for", &it.body),
             AstKind::WhileStatement(it) => self.clause(it.span, "while", &it.body),
             AstKind::DoWhileStatement(it) => self.spaces([it.body.span().end]),
-            AstKind::TryStatement(it) => self.spaces(it.handler.iter().filter(|_| it.finalizer.is_some()).map(|it| it.span.end)),
+            AstKind::TryStatement(it) => {
+                self.spaces(it.handler.iter().filter(|_| it.finalizer.is_some()).map(|it| it.span.end))
+            }
             AstKind::AssignmentPattern(it) => self.between(&it.left, &it.right),
             AstKind::FormalParameter(FormalParameter { pattern, initializer: Some(value), .. }) => {
                 self.between(pattern, &**value)

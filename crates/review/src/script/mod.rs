@@ -4,6 +4,7 @@
 //! so does a sum of 200,000 terms. So whoever reviews untrusted code gives a [`Runner`] that runs each job in a child.
 
 mod bindings;
+mod definitions;
 mod examine;
 mod layout;
 mod parse;
@@ -87,7 +88,7 @@ impl Runner for InProcess {
     fn run(&self, job: &Job) -> Result<Output, Failure> {
         let source = str::from_utf8(&job.source).map_err(|_| Failure::Syntax("it is not valid UTF-8".into()))?;
         let program = if job.dialect.is_python() {
-            python::parse(source, job.dialect.is_declarations())
+            python::parse(source, job.dialect.is_declarations(), job.detail)
         } else {
             parse::parse(source, job.dialect, job.detail)
         };

@@ -43,6 +43,7 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
         skeleton: detail.skeleton.map(print),
         tokens: tokens.map(Arc::new),
         shape: shape.finish(&tree),
+        definitions: detail.with_definitions.then(|| Arc::new(super::definitions::of(&tree, &scoping, dialect))),
         is_typescript: tree.source_type.is_typescript(),
     })
 }

@@ -59,7 +59,8 @@ pub(super) fn of(program: &Program, scoping: &Scoping, is_own_scope: bool) -> Ve
         let starts_line =
             if index == 0 { lines.bytes(first..first).start == span.start as usize } else { follows_line_end };
         let imported = source_of(statement);
-        let is_free = imported.is_some() || *making == Making::Hoisted || (*making == Making::Quiet && !too_early[index]);
+        let is_free =
+            imported.is_some() || *making == Making::Hoisted || (*making == Making::Quiet && !too_early[index]);
         units.push(Unit {
             lines: units.last().map_or(first, |unit| unit.lines.end)..last + 1,
             line: first + 1,
@@ -102,8 +103,9 @@ fn declared_by(statement: &Statement, scoping: &Scoping, is_own_scope: bool) -> 
         Some(Declaration::ClassDeclaration(class)) => (class.id.as_ref(), Making::Eager),
         Some(Declaration::VariableDeclaration(variables)) if variables.declarations.len() == 1 => {
             let VariableDeclarator { id, init, .. } = &variables.declarations[0];
-            let is_quiet =
-                is_own_scope && !variables.kind.is_using() && init.as_ref().is_some_and(|value| value.is_function() || is_table(value));
+            let is_quiet = is_own_scope
+                && !variables.kind.is_using()
+                && init.as_ref().is_some_and(|value| value.is_function() || is_table(value));
             (id.get_binding_identifier(), if is_quiet { Making::Quiet } else { Making::Eager })
         }
         _ => (None, Making::Eager),

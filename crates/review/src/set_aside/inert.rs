@@ -27,8 +27,9 @@ static PYTHON_DIRECTIVE: LazyLock<Regex> =
 static USES_DOCSTRINGS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)__doc__|getdoc|docopt|\bply\b").expect("the pattern is valid"));
 
-/// Fewer lines are as quickly read as counted.
+/// Fewer lines, with fewer bytes, are as quickly read as counted.
 const MIN_COMMENT_LINES: usize = 3;
+const MIN_COMMENT_BYTES: usize = 80;
 /// A docstring with more blanks after it is code, which keeps the look-ups linear.
 const MAX_TRAILING_BLANKS: usize = 100;
 /// Brackets a literal's text. No UTF-8 text has this byte.
@@ -188,7 +189,10 @@ impl Side<'_> {
                     _ => found.push(own),
                 }
             }
-            runs.extend(found.into_iter().filter(|run| run.len() >= MIN_COMMENT_LINES));
+            let is_long = |run: &Range<usize>| {
+                run.len() >= MIN_COMMENT_LINES || lines.slice(run.clone()).trim_ascii().len() >= MIN_COMMENT_BYTES
+            };
+            runs.extend(found.into_iter().filter(is_long));
         }
         runs
     }

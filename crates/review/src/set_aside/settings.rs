@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use shipdiff_diff::Edit;
 
 use super::data::{MIN_VALUES, Value, values};
@@ -21,12 +21,19 @@ enum Level {
     Member = 1,
 }
 
-/// For each edit, which is given in bytes, whether it changes a small statement or member while few such values change.
+/// For each edit, which is given in bytes, whether it changes a small statement, or gives an outermost key another
+/// value, while few such values change.
 pub(super) fn changes_a_setting(section: &Section, reading: &Reading, edits: &[Edit]) -> Vec<bool> {
     let mut found = vec![false; edits.len()];
     for level in [Level::Statement, Level::Member] {
-        let old = small_members(&section.old, &reading.old, level);
-        let new = small_members(&section.new, &reading.new, level);
+        let mut old = small_members(&section.old, &reading.old, level);
+        let mut new = small_members(&section.new, &reading.new, level);
+        if level == Level::Member {
+            let [old_keys, new_keys] =
+                [&old, &new].map(|members| members.iter().filter_map(Member::key).collect::<HashSet<_>>());
+            old.retain(|member| member.key().is_some_and(|key| new_keys.contains(key)));
+            new.retain(|member| member.key().is_some_and(|key| old_keys.contains(key)));
+        }
         let mut balance = HashMap::<&[Value], isize>::default();
         old.iter().for_each(|member| *balance.entry(&member.values).or_default() -= 1);
         new.iter().for_each(|member| *balance.entry(&member.values).or_default() += 1);
@@ -36,10 +43,6 @@ pub(super) fn changes_a_setting(section: &Section, reading: &Reading, edits: &[E
             is_few.then(|| changed().map(|member| member.bytes.clone()).collect())
         };
         let Some((gone, added)) = changed(&old, -1).zip(changed(&new, 1)) else { continue };
-        // A table that is new has a name and a version too, which replace nothing.
-        if level == Level::Member && section.old.is_empty() {
-            continue;
-        }
         for (is_setting, edit) in found.iter_mut().zip(edits) {
             let touches = |members: &[Range<usize>], bytes: &Range<usize>| {
                 members.iter().any(|member| member.start < bytes.end && bytes.start < member.end)
@@ -55,6 +58,16 @@ struct Member<'a> {
     values: Vec<Value<'a>>,
 }
 
+impl<'a> Member<'a> {
+    /// Its key, if it has that and one value.
+    fn key(&self) -> Option<&'a [u8]> {
+        match self.values[..] {
+            [(key, _)] if !key.is_empty() => Some(key),
+            _ => None,
+        }
+    }
+}
+
 fn small_members<'a>(text: &'a [u8], tokens: &Tokens, level: Level) -> Vec<Member<'a>> {
     let mut cutter = Cutter { level, depth: 0, start: None, gives_a_value: false, pieces: Vec::new() };
     let mut done = 0;
@@ -66,6 +79,10 @@ fn small_members<'a>(text: &'a [u8], tokens: &Tokens, level: Level) -> Vec<Membe
         done = literal.end;
     }
     cutter.cut(text.len());
+    // One statement alone is the table itself, however it is packed.
+    if cutter.pieces.len() == 1 {
+        return Vec::new();
+    }
     let member = |bytes: Range<usize>| Member { values: values(text, Some(tokens), bytes.clone()), bytes };
     cutter.pieces.into_iter().map(member).filter(|member| (1..MIN_VALUES).contains(&member.values.len())).collect()
 }
