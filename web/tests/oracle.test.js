@@ -11,7 +11,7 @@ const [BATCHES, BATCH] = [3, 40];
 const FOLDS = [
   "formatting-only", "map-only", "moved", "moved-code", "record-verified", "references-only", "repeated", "same-change", "same-contents", "version-only",
 ];
-const FEATURES = [...FOLDS, ...CLASSES, "aligned view", "contents view", "renamed"];
+const FEATURES = [...FOLDS, ...CLASSES, "aligned view", "contents view", "renamed", "another order", "copies"];
 
 test("every generated change of behaviour is printed or truthfully named, at both depths", () => {
   const verdicts = times(BATCHES, (batch) => examine(times(BATCH, (index) => `test-${batch * BATCH + index}`), { binary: BINARY })).flat();

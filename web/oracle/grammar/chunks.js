@@ -39,7 +39,7 @@ export function chunkVariables({ random, name }) {
   const code = [
     "exports.out = [];",
     ...[first, second].map(({ variable, file }) => both`var ${variable} = require("./${file}");`),
-    ...[first, second].flatMap(({ variable }, chunk) => times(4, (index) => both`exports.e${chunk}${index} = ${variable}.p${index};`)),
+    ...[first, second].flatMap(({ variable }, chunk) => times(4, (index) => both`exports.${`e${chunk}${index}`} = ${variable}.${`p${index}`};`)),
     both`exports.out.push(${[first.variable[0], second.variable[1]]}.${n});`,
   ];
   const { files, path, probe } = single("commonjs", `lib/${name("entry")}.js`, lines(code));

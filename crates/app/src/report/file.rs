@@ -16,7 +16,7 @@ use super::{
 };
 use crate::comparison::{Depth, FileSummary, Standing, shown_hunk};
 
-/// A line that starts so encloses nothing, and says no more of the hunk below it than a minified one does.
+/// A line that starts so encloses nothing.
 const LINKING_WORDS: [&str; 4] = ["import ", "from ", "export {", "export *"];
 
 /// Text that is being put together.
@@ -162,7 +162,20 @@ impl Drawing<'_> {
                 Standing::SetAside(class) => self.set_aside.add_hunk(class),
             }
         }
+        self.drop_idle_headings(&mut open);
         open
+    }
+
+    /// A header names the definition above its hunk only where that is news.
+    fn drop_idle_headings(&self, hunks: &mut [HunkRange]) {
+        let mut previous: &[u8] = b"";
+        for hunk in hunks {
+            let is_repeated = std::mem::replace(&mut previous, hunk.function) == hunk.function;
+            let is_link = LINKING_WORDS.iter().any(|word| hunk.function.starts_with(word.as_bytes()));
+            if is_repeated || is_link || self.is_reprinted {
+                hunk.function = b"";
+            }
+        }
     }
 
     fn print(&mut self, section: &Section, diff: &LineDiff, hunks: &[HunkRange]) {
@@ -205,9 +218,6 @@ impl Drawing<'_> {
         if self.layout.depth == Depth::Code {
             // The file's last lines give these.
             (shown.also_in, shown.also_in_count) = (Vec::new(), 0);
-            if self.is_reprinted || LINKING_WORDS.iter().any(|word| shown.hunk.context.starts_with(word)) {
-                shown.hunk.context.clear();
-            }
         }
         page.line(Colour::Cyan, &shown.hunk.header());
         if let Some(class) = shown.set_aside.filter(|_| self.file.set_aside.is_none()) {

@@ -9,7 +9,10 @@ use ruff_python_ast::{
 };
 use ruff_text_size::Ranged;
 
-use crate::program::definitions::{Binding, Definition, Definitions, TopLevel};
+use crate::program::{
+    definitions::{Binding, Definition, Definitions, TopLevel},
+    references::MAX_NAME_BYTES,
+};
 
 /// With these, code can list or set the module's names without spelling them.
 const REFLECTING_NAMES: [&str; 8] = ["globals", "locals", "vars", "exec", "eval", "builtins", "__builtins__", "*"];
@@ -69,7 +72,7 @@ fn add_imports(statement: &Stmt, names: &Names, found: &mut Definitions) {
         Stmt::ImportFrom(it) => {
             let module = ".".repeat(it.level as usize) + it.module.as_deref().unwrap_or_default();
             // Each name takes a copy of it.
-            let aliases = it.names.iter().filter(|_| module.len() <= crate::program::references::MAX_NAME_BYTES);
+            let aliases = it.names.iter().filter(|_| module.len() <= MAX_NAME_BYTES);
             aliases.for_each(|alias| import(alias.asname.as_ref().unwrap_or(&alias.name), &module, &alias.name));
         }
         _ => {}

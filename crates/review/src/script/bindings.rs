@@ -100,11 +100,11 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
         (name.contains('$') && without_suffix(name) != name)
             || (name.len() <= 2 && name.starts_with(char::is_alphabetic))
     };
-    for alias in program.body.iter().flat_map(chunk_aliases) {
-        collector.found.symbols[alias.index()].is_chunk_alias = true;
+    for (alias, chunk) in program.body.iter().flat_map(chunk_aliases) {
+        collector.found.symbols[alias.index()].chunk = Some(chunk);
     }
     for symbol in &mut collector.found.symbols {
-        let is_a_tools = symbol.is_chunk_alias || is_made_up(&symbol.name);
+        let is_a_tools = symbol.chunk.is_some() || is_made_up(&symbol.name);
         let is_global = symbol.scope == top && !is_module && !(is_common_js && is_a_tools);
         symbol.is_pinned |= is_global || collector.hoisted.contains(symbol.name.as_str());
     }
@@ -112,14 +112,14 @@ pub(super) fn collect<'a>(program: &Program<'a>, scoping: &Scoping, dialect: Dia
 }
 
 /// The variables that a bundler named after a hashed file, as in `var _chunkAC65NKOPjs = require("./chunk-AC65NKOP.js")`.
-fn chunk_aliases(statement: &Statement) -> Vec<SymbolId> {
+fn chunk_aliases(statement: &Statement) -> Vec<(SymbolId, String)> {
     let Statement::VariableDeclaration(variables) = statement else { return Vec::new() };
     let letters = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), "");
     let alias = |VariableDeclarator { id, init, .. }: &VariableDeclarator| {
         let (name, path) = (id.get_binding_identifier()?, required_by(init.as_ref()?)?);
-        let file = path.rsplit('/').next().filter(|file| path.starts_with('.') && without_hashes(file).is_some())?;
+        let file = path.rsplit('/').next().filter(|_| path.starts_with('.'))?;
         let stem = letters(file.rsplit_once('.').map_or(file, |(stem, _)| stem));
-        name.symbol_id.get().filter(|_| letters(&name.name).contains(&stem))
+        name.symbol_id.get().filter(|_| letters(&name.name).contains(&stem)).zip(without_hashes(file))
     };
     variables.declarations.iter().filter_map(alias).collect()
 }

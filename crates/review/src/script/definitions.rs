@@ -16,6 +16,7 @@ use super::{
 use crate::program::{
     Dialect,
     definitions::{Binding, Definition, Definitions, TopLevel},
+    references::MAX_NAME_BYTES,
 };
 
 /// Each module has its own.
@@ -57,7 +58,8 @@ pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect) -> Defi
 /// Notes what the statement imports and exports.
 fn add_links(statement: &Statement, scoping: &Scoping, found: &mut Definitions) {
     let mut import = |local: &BindingIdentifier, module: &str, name: &str| {
-        if local.symbol_id.get().is_some_and(|symbol| is_constant(symbol, scoping)) {
+        // Each name takes a copy of the module's.
+        if module.len() <= MAX_NAME_BYTES && local.symbol_id.get().is_some_and(|symbol| is_constant(symbol, scoping)) {
             let binding = Binding::Import { module: module.to_owned(), name: name.to_owned() };
             found.bindings.insert(local.name.to_string(), binding);
         }

@@ -49,14 +49,14 @@ pub(crate) struct Symbol {
     pub is_pinned: bool,
     /// The index of the occurrence that declares it.
     pub declaration: Option<u32>,
-    /// Whether a bundler named it after the hashed file that it is given.
-    pub is_chunk_alias: bool,
+    /// If a bundler named it after the hashed file that it is given, that file's name without the hash.
+    pub chunk: Option<String>,
 }
 
 impl Symbol {
     /// The part of its name that a bundler does not make up anew.
     pub fn stem(&self) -> &str {
-        if self.is_chunk_alias { "#" } else { bindings::without_suffix(&self.name) }
+        self.chunk.as_deref().unwrap_or_else(|| bindings::without_suffix(&self.name))
     }
 }
 
