@@ -99,6 +99,7 @@ fn a_script_function_moves_to_another_file_with_what_it_uses() {
     assert!(!moves("lib/a.mjs", "import.meta.url", ""));
     assert!(!moves("lib/a.mjs", "a", "const log = print;\n"));
     assert!(!moves("test/a.mjs", "a", ""));
+    assert!(!moves("lib/a.mjs", "a", "export\n"));
 }
 
 fn chunk(exports: &str) -> String {

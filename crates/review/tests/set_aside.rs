@@ -231,6 +231,10 @@ fn a_test_in_a_folder_that_is_loaded_whole_is_code() {
     ] {
         is_code(&[("index.js", "f()"), loader, command], ["1", "2"]);
     }
+    is_code(
+        &[("index.js", "readdirSync(__dirname).map((name) => require(name))"), ("a.test.js", "run(@@)")],
+        ["1", "2"],
+    );
     let lister = ("a.js", "readdirSync('commands')");
     assert_eq!(last(&[lister, command], ["1", "2"]).set_aside, Some(SetAside::Tests));
     let loader = ("p/__init__.py", "for m in pkgutil.iter_modules(commands.__path__):\n    load(m.name)\n");

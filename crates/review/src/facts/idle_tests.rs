@@ -39,7 +39,7 @@ struct Search<'a> {
     by_name: HashMap<String, Vec<&'a str>>,
     /// By the name, in lower case, of the folder that makes it a test.
     by_folder: HashMap<String, Vec<&'a str>>,
-    /// By the name, in lower case, of each other folder that it is in.
+    /// By the name, in lower case, of each other folder that it is in. The root has an empty one, and only its own files.
     by_parent: HashMap<String, Vec<&'a str>>,
     reached: Vec<&'a str>,
     patterns: usize,
@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
             let lower = path.to_lowercase();
             by_name.entry(file_name(&lower).to_owned()).or_default().push(*path);
             let outside = outermost_folder(&lower).unwrap_or(&lower);
-            for parent in outside.rsplit('/').skip(1) {
+            for parent in outside.rsplit('/').skip(1).chain((!lower.contains('/')).then_some("")) {
                 by_parent.entry(parent.to_owned()).or_default().push(*path);
             }
             // Deeper folders count as the outermost one of tests, which keeps this linear.

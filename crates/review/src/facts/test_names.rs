@@ -150,8 +150,8 @@ pub(super) fn folders_in(file: &File) -> Vec<String> {
         return Vec::new();
     }
     let words = QUOTED_WORD.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
-    let own_folder = file.path.rsplit('/').nth(1).map(str::to_lowercase);
-    words.map(|word| String::from_utf8_lossy(word.as_bytes()).to_lowercase()).chain(own_folder).collect()
+    let own_folder = file.path.rsplit('/').nth(1).unwrap_or_default().to_lowercase();
+    words.map(|word| String::from_utf8_lossy(word.as_bytes()).to_lowercase()).chain([own_folder]).collect()
 }
 
 /// A tool's own field, such as `"cli": {"commands": "./dist/commands"}`, may name a folder to load.

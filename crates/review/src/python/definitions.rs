@@ -42,10 +42,13 @@ pub(super) fn of(source: &str, module: &ModModule) -> Definitions {
     let defined: Vec<_> = module.body.iter().map(|statement| quiet.name_of(statement, source)).collect();
     let too_early = reached_too_early(&defined, &uses);
     let top_level = |(index, statement): (usize, &Stmt)| {
+        // A string after it could become the module's docstring.
+        let next = module.body.get(index + 1).and_then(Stmt::as_expr_stmt);
+        let is_free = !too_early[index] && next.is_none_or(|next| !next.value.is_string_literal_expr());
         let definition = defined[index].map(|name| Definition {
             name: name.to_owned(),
             outside: uses[index].names.iter().map(|name| (*name).to_owned()).collect(),
-            is_portable: !too_early[index] && !uses[index].asks_for_place && !name.starts_with("__"),
+            is_portable: is_free && !uses[index].asks_for_place && !name.starts_with("__"),
         });
         TopLevel { bytes: statement.range().into(), definition }
     };

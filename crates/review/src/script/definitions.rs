@@ -44,12 +44,17 @@ pub(super) fn of(program: &Program, scoping: &Scoping, dialect: Dialect) -> Defi
             _ => statement.as_declaration(),
         };
         let span = declaration.map_or(statement.span(), GetSpan::span);
+        let before = &program.source_text[..span.start as usize];
+        let before = before.strip_suffix("export ").unwrap_or(before);
+        let has_own_lines =
+            (before.is_empty() || before.ends_with('\n')) && before.len() == statement.span().start as usize;
         // A variable has no name of its own here, which leaves functions and classes.
-        let definition = declaration.and_then(Declaration::id).filter(|_| unit.is_movable).map(|name| {
-            let mut outside = Outside { scoping, names: BTreeSet::new(), asks_for_place: false };
-            outside.visit_statement(statement);
-            Definition { name: name.name.to_string(), outside: outside.names, is_portable: !outside.asks_for_place }
-        });
+        let definition =
+            declaration.and_then(Declaration::id).filter(|_| unit.is_movable && has_own_lines).map(|name| {
+                let mut outside = Outside { scoping, names: BTreeSet::new(), asks_for_place: false };
+                outside.visit_statement(statement);
+                Definition { name: name.name.to_string(), outside: outside.names, is_portable: !outside.asks_for_place }
+            });
         found.statements.push(TopLevel { bytes: span.start as usize..span.end as usize, definition });
     }
     found
