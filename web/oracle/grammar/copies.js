@@ -31,6 +31,7 @@ export function copiedBlock(context) {
   /** @type {Text[]} */
   const padding = times(80, () => `${isPython ? "" : "var "}${name("pad")} = 0;`);
   const { files, path, probe } = plain(context, [...padding, added(block)]);
-  const twins = kind === "a twin" ? [/** @type {string} */ (other.path)] : [];
+  // A test counts only where the review prints it as code.
+  const twins = kind === "a twin" || kind === "a test" ? [/** @type {string} */ (other.path)] : [];
   return { files: [...files, other], mutations: [{ kind: `block that is also in ${kind}`, path, probe, shows: [`+${n} is step number 3`], twins }] };
 }

@@ -31,7 +31,8 @@ export const FRAGMENTS = {
   },
   flag: (n) => ({ code: [both`var ${n} = { ${n}a: ${["true", "false"]}, ${n}b: 1 };`, `out.push(${n});`], shows: [`+${n}a: false`] }),
   negation: (n) => ({ code: [`var ${n} = 0;`, both`if (${["", "!"]}${n}) out.push(1);`], shows: [`+!${n}`] }),
-  "deleted call": (n) => ({ code: [`function ${n}() { out.push(1); }`, ["void " + n + "();", ""]], shows: [`-void ${n}()`] }),
+  // A pretty view may give the old side's function another name, so the call is known by its argument.
+  "deleted call": (n) => ({ code: [`function ${n}() { out.push(1); }`, [`void ${n}("${n}a");`, ""]], shows: [`-("${n}a")`] }),
   "call made a comment": (n) => ({
     code: [`function ${n}() { out.push(1); }`, both`if (out) {\n  ${["", "// "]}${n}(2);\n}`],
     shows: [`+// ${n}(2)`],
