@@ -6,6 +6,7 @@
 mod bindings;
 mod definitions;
 mod examine;
+mod flow;
 mod layout;
 mod parse;
 mod references;
