@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Less is as quickly read as looked up.
-const MIN_LINES: usize = 2;
+const MIN_LINES: usize = 3;
 const MIN_BYTES: usize = 120;
 /// How many places that start alike are remembered.
 const MAX_PLACES: usize = 4;
