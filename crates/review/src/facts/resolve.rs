@@ -30,7 +30,7 @@ pub(crate) fn script<'a>(package: &'a Snapshot, importer: &str, specifier: &str)
 }
 
 /// The file that `module`, such as `a.b` or `..c`, means in the module at `importer`.
-fn python<'a>(package: &'a Snapshot, importer: &str, module: &str) -> Option<&'a File> {
+pub(crate) fn python<'a>(package: &'a Snapshot, importer: &str, module: &str) -> Option<&'a File> {
     let dotted = module.trim_start_matches('.');
     let path = dotted.replace('.', "/");
     let stems = match module.len() - dotted.len() {

@@ -6,8 +6,9 @@
 mod bindings;
 mod definitions;
 mod examine;
-mod flow;
+mod flow_types;
 mod layout;
+mod lower;
 mod parse;
 mod references;
 mod shape;
