@@ -5,16 +5,19 @@ use std::{fmt::Write as _, ops::Range};
 use rayon::prelude::*;
 use shipdiff_archive::ByteSize;
 use shipdiff_diff::{HunkRange, Line, LineDiff, Lines, Marking, Moves, Op, Row, Whitespace};
-use shipdiff_review::{Section, SetAside, View, ViewKind};
+use shipdiff_review::{CopiedLines, Section, SetAside, View, ViewKind};
 
 use super::{
-    Colour, Layout, Style,
+    Colour, Layout, Style, count,
     elision::{Piece, Shortening, pieces},
-    folded::FoldedHunks,
+    folded::{FoldedHunks, SharedHunks},
     set_aside::Tally,
     shared::Fingerprint,
 };
 use crate::comparison::{Depth, FileSummary, Standing, shown_hunk};
+
+/// A line that starts so encloses nothing.
+const LINKING_WORDS: [&str; 4] = ["import ", "from ", "export {", "export *"];
 
 /// Text that is being put together.
 pub(super) struct Page {
@@ -77,6 +80,8 @@ pub(super) fn draw(file: &FileSummary, view: &View, layout: Layout, with_fingerp
         page: Page::new(layout.style),
         hunks: Vec::new(),
         folded: FoldedHunks::default(),
+        shared: SharedHunks::default(),
+        is_reprinted: view.kind == ViewKind::Pretty,
         set_aside: Tally::default(),
     };
     let shown_as = if view.kind == ViewKind::Raw { String::new() } else { format!(", {} view", view.kind.as_str()) };
@@ -90,8 +95,8 @@ pub(super) fn draw(file: &FileSummary, view: &View, layout: Layout, with_fingerp
         let masked = (view.kind == ViewKind::Raw).then(|| section.masked(&file.path)).flatten();
         drawing.section(section, masked.as_ref().unwrap_or(section));
     }
-    let Drawing { mut page, hunks, folded, set_aside, .. } = drawing;
-    for line in folded.lines(layout.depth).into_iter().chain(set_aside.hunks_line()) {
+    let Drawing { mut page, hunks, folded, shared, set_aside, .. } = drawing;
+    for line in shared.lines().into_iter().chain(folded.lines(layout.depth)).chain(set_aside.hunks_line()) {
         page.line(Colour::Dim, &line);
     }
     let fingerprint = with_fingerprints.then(|| Fingerprint::of_file(file, view, &page.text[body_start..]));
@@ -105,6 +110,8 @@ struct Drawing<'a> {
     page: Page,
     hunks: Vec<DrawnHunk>,
     folded: FoldedHunks,
+    shared: SharedHunks,
+    is_reprinted: bool,
     set_aside: Tally,
 }
 
@@ -153,12 +160,28 @@ impl Drawing<'_> {
         let mut open = Vec::new();
         for hunk in diff.hunks_by(context, |index| standings[index]) {
             match standings[hunk.edits.start] {
-                Standing::Code => open.push(hunk),
+                Standing::Code => {
+                    self.shared.add(section, &diff.edits[hunk.edits.clone()], hunk.new.start + 1);
+                    open.push(hunk);
+                }
                 Standing::Folded(_) => _ = self.folded.add(section, &diff.edits[hunk.edits], open.len()),
                 Standing::SetAside(class) => self.set_aside.add_hunk(class),
             }
         }
+        self.drop_idle_headings(&mut open);
         open
+    }
+
+    /// A header names the definition above its hunk only where that is news.
+    fn drop_idle_headings(&self, hunks: &mut [HunkRange]) {
+        let mut previous: &[u8] = b"";
+        for hunk in hunks {
+            let is_repeated = std::mem::replace(&mut previous, hunk.function) == hunk.function;
+            let is_link = LINKING_WORDS.iter().any(|word| hunk.function.starts_with(word.as_bytes()));
+            if is_repeated || is_link || self.is_reprinted {
+                hunk.function = b"";
+            }
+        }
     }
 
     fn print(&mut self, section: &Section, diff: &LineDiff, hunks: &[HunkRange]) {
@@ -197,7 +220,11 @@ impl Drawing<'_> {
         marking: Marking,
     ) -> (String, Option<DrawnHunk>, usize) {
         let mut page = Page::new(self.layout.style);
-        let shown = shown_hunk(section, diff, hunk, 0..usize::MAX, moves, marking);
+        let mut shown = shown_hunk(section, diff, hunk, 0..usize::MAX, moves, marking);
+        if self.layout.depth == Depth::Code {
+            // The file's last lines give these.
+            (shown.also_in, shown.also_in_count) = (Vec::new(), 0);
+        }
         page.line(Colour::Cyan, &shown.hunk.header());
         if let Some(class) = shown.set_aside.filter(|_| self.file.set_aside.is_none()) {
             page.line(Colour::Dim, &format!("# set aside: {}", class.as_str()));
@@ -206,16 +233,26 @@ impl Drawing<'_> {
             page.line(Colour::Dim, &format!("# {remark}"));
         }
         let start = page.text.len();
-        let (drops_comments, mut comments) = (
+        let (is_abridged, mut comments) = (
             self.layout.depth == Depth::Code
                 && self.layout.options.whitespace == Whitespace::Compare
                 && shown.reinterprets.is_none(),
             0,
         );
         for (line, row) in shown.hunk.lines.iter().zip(diff.rows(hunk)) {
-            if let Some((index, run)) = comment_around(section, &row).filter(|_| drops_comments) {
+            if let Some((index, copy)) = copy_around(section, &row).filter(|_| is_abridged) {
+                if index == copy.lines.start {
+                    page.line(Colour::Dim, &describe_copy(row.op, copy));
+                }
+                comments += usize::from(comment_around(section, &row).is_some_and(|(_, run)| index == run.start));
+                continue;
+            }
+            if let Some((index, run)) = comment_around(section, &row).filter(|_| is_abridged) {
                 if index == run.start {
-                    page.line(Colour::Dim, &format!("# set aside: comments, {}{} lines", row.op.as_char(), run.len()));
+                    page.line(
+                        Colour::Dim,
+                        &format!("# set aside: comments, {}{}", row.op.as_char(), count(run.len(), "line")),
+                    );
                     comments += 1;
                 }
                 continue;
@@ -250,6 +287,23 @@ fn comment_around<'a>(section: &'a Section, row: &Row) -> Option<(usize, &'a Ran
     };
     let run = runs.get(runs.partition_point(|run| run.end <= index))?;
     run.contains(&index).then_some((index, run))
+}
+
+/// The index of a changed line, and the run that it is in of lines that are printed elsewhere.
+fn copy_around<'a>(section: &'a Section, row: &Row) -> Option<(usize, &'a CopiedLines)> {
+    let (index, copies) = match row.op {
+        Op::Keep => return None,
+        Op::Remove => (row.old, &section.copies.old),
+        Op::Add => (row.new, &section.copies.new),
+    };
+    let copy = copies.get(copies.partition_point(|copy| copy.lines.end <= index))?;
+    copy.lines.contains(&index).then_some((index, copy))
+}
+
+fn describe_copy(op: Op, CopiedLines { lines, path, is_added, original }: &CopiedLines) -> String {
+    let (what, sign) = (if op == Op::Add { "added" } else { "removed" }, if *is_added { '+' } else { '-' });
+    let (first, last, path) = (original.start + 1, original.end, path.as_deref().unwrap_or("this file"));
+    format!("# {} {what} lines are the same as {sign}{first} to {sign}{last} of {path}", lines.len())
 }
 
 fn shortening(section: &Section, row: &Row) -> Shortening {

@@ -4,6 +4,7 @@
 //! so does a sum of 200,000 terms. So whoever reviews untrusted code gives a [`Runner`] that runs each job in a child.
 
 mod bindings;
+mod definitions;
 mod examine;
 mod flow_types;
 mod layout;
@@ -16,7 +17,7 @@ mod tokens;
 mod units;
 mod words;
 
-pub(crate) use bindings::{Shorthand, without_suffix};
+pub(crate) use bindings::Shorthand;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 pub use skeleton::Skeleton;
@@ -89,7 +90,7 @@ impl Runner for InProcess {
     fn run(&self, job: &Job) -> Result<Output, Failure> {
         let source = str::from_utf8(&job.source).map_err(|_| Failure::Syntax("it is not valid UTF-8".into()))?;
         let program = if job.dialect.is_python() {
-            python::parse(source, job.dialect.is_declarations())
+            python::parse(source, job.dialect.is_declarations(), job.detail)
         } else {
             parse::parse(source, job.dialect, job.detail)
         };

@@ -43,6 +43,7 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
     // No fold may rest on a tree that leaves out part of the text.
     let tokens = tokens.finish(&tree).filter(|_| !is_flow);
     let print = |layout| Arc::new(skeleton::of(&tree, &scoping, dialect, tokens.as_ref(), layout));
+    let define = || if is_flow { Default::default() } else { super::definitions::of(&tree, &scoping, dialect) };
     let shape = if is_flow { Shape::Code } else { shape.finish(&tree) };
     Ok(Program {
         flow: if shape == Shape::Declarations { Flow::default() } else { lower(&tree) },
@@ -51,6 +52,7 @@ pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Pr
         words: detail.with_words.then(|| words(&tree, &scoping)),
         skeleton: detail.skeleton.map(print),
         tokens: tokens.map(Arc::new),
+        definitions: detail.with_definitions.then(|| Arc::new(define())),
         shape,
         is_typescript: tree.source_type.is_typescript(),
     })
