@@ -240,7 +240,10 @@ impl Evaluator<'_> {
 
     fn define_site(&mut self, call: &Invocation) -> Option<Site> {
         let target = self.member(call.argument(0)?, &call.argument(1)?.constant()?.bytes);
-        patch_site(&target.tainted(&call.argument(1)?.taint))
+        let value = call.argument(2)?;
+        let replacement =
+            if matches!(value.shape, Shape::Object(_)) { self.member(value, b"value") } else { value.clone() };
+        patch_site(&target.tainted(&call.argument(1)?.taint), || replacement)
     }
 }
 
@@ -262,8 +265,11 @@ pub(super) fn variable_site(name: &Text, api: &str) -> Site {
 }
 
 /// The site that it is to give `target` another value.
-pub(super) fn patch_site(target: &Value) -> Option<Site> {
+pub(super) fn patch_site(target: &Value, replacement: impl FnOnce() -> Value) -> Option<Site> {
     let api = target.as_api().filter(|api| apis::is_patchable(api))?;
+    if !apis::is_known(&api.path) && !matches!(replacement().shape, Shape::Function(_)) {
+        return None;
+    }
     let hidden = target.taint.hidden.as_ref().map(|hidden| shown(&hidden.text));
     Some(Site { hidden, ..Site::new(EffectKind::GlobalPatch, &*api.path, &[]) })
 }

@@ -32,6 +32,7 @@ const MAX_ADDRESSES: usize = 5_000;
 const MAX_WRAPPERS: usize = 4;
 /// How many effects one such call can stand for.
 const MAX_WRAPPED_CALLS: usize = 16;
+const MAX_LOOKS: usize = 24;
 /// How many nodes on either side of a site are its context.
 const CONTEXT_NODES: NodeId = 40;
 
@@ -52,13 +53,23 @@ struct Scanner<'p> {
     scope: Scope<'p>,
     /// For each function, the calls in it whose effects depend on its arguments.
     open_calls: HashMap<(ModuleId, FunctionId), Rc<[CallId]>>,
+    sites_alone: HashMap<(ModuleId, CallId), Rc<[Site]>>,
+    /// How many more calls within functions may be looked at for the file's call in hand.
+    looks_left: usize,
     scan: Scan,
 }
 
 pub(super) fn scan(package: &Package, module: ModuleId) -> Scan {
     let evaluator = Evaluator::new(package);
     let Some(scope) = evaluator.scope(module, None) else { return Scan::default() };
-    let mut scanner = Scanner { evaluator, scope, open_calls: HashMap::default(), scan: Scan::default() };
+    let mut scanner = Scanner {
+        evaluator,
+        scope,
+        open_calls: HashMap::default(),
+        sites_alone: HashMap::default(),
+        looks_left: 0,
+        scan: Scan::default(),
+    };
     let flow = scope.flow;
     (0..flow.calls.len() as CallId).for_each(|call| scanner.step(|scanner| scanner.call(call)));
     flow.stores.iter().for_each(|store| scanner.step(|scanner| scanner.store(*store)));
@@ -78,6 +89,7 @@ pub(super) fn scan(package: &Package, module: ModuleId) -> Scan {
 impl<'p> Scanner<'p> {
     fn step(&mut self, work: impl FnOnce(&mut Self)) {
         self.evaluator.start();
+        self.looks_left = MAX_LOOKS;
         let max_steps = BASE_STEPS + STEPS_PER_NODE * self.scope.flow.nodes.len();
         if self.evaluator.total_steps > max_steps || self.scan.sites.len() > MAX_SITES {
             self.scan.is_cut = true;
@@ -167,15 +179,16 @@ impl<'p> Scanner<'p> {
         }
         let mut sites = Vec::new();
         for inner in self.open_calls(closure, wrappers).iter().copied() {
-            let Some(alone) = self.evaluator.scope(closure.module, None) else { continue };
-            let alone = self.evaluator.invocation(alone, inner);
-            let known = self.sites_of(&alone, wrappers + 1);
+            let Some(looks_left) = self.looks_left.checked_sub(1) else { break };
+            self.looks_left = looks_left;
             let Some(bound) =
                 self.evaluator.within_call(closure, call, |evaluator, scope| evaluator.invocation(scope, inner))
             else {
                 continue;
             };
-            for site in self.sites_of(&bound, wrappers + 1) {
+            let found = self.sites_of(&bound, wrappers + 1);
+            let known = if found.is_empty() { Rc::default() } else { self.sites_alone(closure.module, inner) };
+            for site in found {
                 let is_same = |other: &Site| other.key() == site.key();
                 // A path that is not constant tells nothing alone, but can be seen to be one that is written or started.
                 let is_telling = !known.iter().any(is_same) || site.marks.intersects(Marks::PAYLOAD);
@@ -184,6 +197,19 @@ impl<'p> Scanner<'p> {
                 }
             }
         }
+        sites
+    }
+
+    /// The sites that a call is whatever its function is given.
+    fn sites_alone(&mut self, module: ModuleId, id: CallId) -> Rc<[Site]> {
+        if let Some(sites) = self.sites_alone.get(&(module, id)) {
+            return sites.clone();
+        }
+        self.sites_alone.insert((module, id), Rc::default());
+        let Some(scope) = self.evaluator.scope(module, None) else { return Rc::default() };
+        let call = self.evaluator.invocation(scope, id);
+        let sites: Rc<[Site]> = self.sites_of(&call, 1).into();
+        self.sites_alone.insert((module, id), sites.clone());
         sites
     }
 
@@ -216,7 +242,7 @@ impl<'p> Scanner<'p> {
                         && !self.open_calls(inner, wrappers + 1).is_empty()
                 }
                 _ => {
-                    let is_effect = apis::classify(&call).is_some()
+                    let is_effect = apis::classify(&call).is_some_and(|known| known.action != apis::Action::Define)
                         || apis::may_be_request(&call)
                         || call.method() == "pipe"
                         || operands().any(|value| value.as_api().is_some_and(|api| api.file.is_some()));
@@ -251,9 +277,8 @@ impl<'p> Scanner<'p> {
             }
             return;
         }
-        let Some(site) = patch_site(&self.evaluator.value(scope, target)) else { return };
-        let is_function = matches!(self.evaluator.value(scope, value).shape, Shape::Function(_));
-        if is_function || apis::is_known(&site.api) {
+        let target = self.evaluator.value(scope, target);
+        if let Some(site) = patch_site(&target, || self.evaluator.value(scope, value)) {
             self.add(site, spot);
         }
     }

@@ -46,6 +46,11 @@ fn module_capability(name: &str) -> Option<Capability> {
     }
 }
 
+/// Whether a member of such a module is a table or a test, which reaches nothing.
+fn is_inert(member: &str) -> bool {
+    matches!(member, "STATUS_CODES" | "METHODS" | "isIP" | "isIPv4" | "isIPv6")
+}
+
 fn global_capability(name: &str) -> Option<Capability> {
     match name {
         "eval" => Some(Capability::Eval),
@@ -132,7 +137,7 @@ impl<'a, 's> Examiner<'a, 's> {
     }
 
     fn loads(&mut self, module: &str, span: Span) {
-        if let Some(capability) = module_capability(module) {
+        if let Some(capability) = module_capability(module).filter(|_| !self.narrowed.contains(&span)) {
             self.observer.uses(capability, module, span.start as usize);
         }
     }
@@ -250,6 +255,8 @@ impl<'a> Visit<'a> for Examiner<'a, '_> {
             }
             AstKind::StaticMemberExpression(it) => {
                 self.narrow(&it.object);
+                self.narrowed
+                    .extend((it.object.is_call_expression() && is_inert(&it.property.name)).then(|| it.object.span()));
                 self.member(&it.object, &it.property.name, it.span);
             }
             AstKind::ComputedMemberExpression(it) => {
@@ -269,6 +276,11 @@ impl<'a> Visit<'a> for Examiner<'a, '_> {
                 self.observer.open();
                 if let (BindingPattern::ObjectPattern(pattern), Some(init)) = (&it.id, &it.init) {
                     pattern.rest.is_none().then(|| self.narrow(init));
+                    let are_inert =
+                        pattern.properties.iter().all(|it| it.key.static_name().is_some_and(|name| is_inert(&name)));
+                    self.narrowed.extend(
+                        (are_inert && pattern.rest.is_none() && init.is_call_expression()).then(|| init.span()),
+                    );
                     let takes_env = pattern.properties.iter().any(|it| it.key.is_specific_static_name("env"));
                     takes_env.then(|| self.member(init, "env", it.span));
                 }
@@ -282,7 +294,10 @@ impl<'a> Visit<'a> for Examiner<'a, '_> {
                 constant(&it.source, 0).iter().for_each(|module| self.loads(module, it.span))
             }
             AstKind::ImportDeclaration(it) if !it.import_kind.is_type() && !self.is_declarations => {
-                self.loads(&it.source.value, it.span)
+                let is_inert = |specifier: &ImportDeclarationSpecifier| matches!(specifier, ImportDeclarationSpecifier::ImportSpecifier(name) if is_inert(&name.imported.name()));
+                if it.specifiers.as_ref().is_none_or(|names| !names.iter().all(is_inert)) {
+                    self.loads(&it.source.value, it.span)
+                }
             }
             AstKind::ExportAllDeclaration(it) if !self.is_declarations => self.loads(&it.source.value, it.span),
             AstKind::ExportFromDeclaration(it) if !it.export_kind.is_type() && !self.is_declarations => {

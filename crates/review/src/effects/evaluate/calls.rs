@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{Binding, Evaluator, Scope};
+use super::{Binding, Evaluator, Scope, sequences::MAX_ELEMENTS};
 use crate::{
     effects::{
         apis,
@@ -17,6 +17,9 @@ const MAX_CALL_DEPTH: usize = 6;
 /// A larger function, or one within more others, is followed only for an argument that a rule would care about.
 const MAX_HELPER_NODES: usize = 200;
 const MAX_HELPER_DEPTH: usize = 3;
+/// What following one call may take. A decoder goes through its argument, and so may take more for a longer one.
+const STEPS_PER_CALL: usize = 600;
+const STEPS_PER_ELEMENT: usize = 24;
 /// How many calls of a function are looked at for what a parameter may be.
 const MAX_CALLERS: usize = 3;
 
@@ -170,12 +173,13 @@ impl<'p> Evaluator<'p> {
             return Value { holder: call.callee.holder.clone(), ..Value::unknown(call.hole, Taint::default()) };
         }
         let given = self.mix(call.values(), call.hole).taint;
-        let is_constant =
-            |value: &Value| match &value.shape {
- Shape::Api(api) => apis::may_lead_to_effect(api),
- shape => matches!(shape, Shape::Text(_) | Shape::Number(_) | Shape::Codes(_) | Shape::List(_)),
- };
-        let is_helper = function.nodes.len() <= MAX_HELPER_NODES && self.open_calls.len() < MAX_HELPER_DEPTH && call.values().any(is_constant);
+        let is_constant = |value: &Value| match &value.shape {
+            Shape::Api(api) => apis::may_lead_to_effect(api),
+            shape => matches!(shape, Shape::Text(_) | Shape::Number(_) | Shape::Codes(_) | Shape::List(_)),
+        };
+        let is_helper = function.nodes.len() <= MAX_HELPER_NODES
+            && self.following.functions.len() < MAX_HELPER_DEPTH
+            && call.values().any(is_constant);
         let returns = |this: &mut Self, scope: Scope<'p>| {
             let returns = scope.flow.items(function.returns).iter();
             returns.map(|item| this.remembered(scope, item.value)).reduce(Value::or).unwrap_or_default()
@@ -186,9 +190,11 @@ impl<'p> Evaluator<'p> {
             return value;
         }
         let mut value = returns(self, scope);
-        if value.taint.marks.contains(Marks::PARAMETER) {
+        if !given.marks.is_empty() && self.taint_of(&value).marks.contains(Marks::PARAMETER) {
             value.taint = value.taint.without(Marks::PARAMETER);
             value.taint.add(&given);
+        } else {
+            value.taint.marks -= Marks::PARAMETER;
         }
         if let Shape::Unknown(hole) = &mut value.shape {
             *hole = call.hole;
@@ -196,7 +202,7 @@ impl<'p> Evaluator<'p> {
         value
     }
 
-    /// Runs `work` on the function's nodes as they are in this call, unless it is recursive or too many calls are open.
+    /// Runs `work` on the function's nodes as they are in this call, unless it is recursive or takes too much.
     pub fn within_call<T>(
         &mut self,
         closure: Closure,
@@ -205,15 +211,29 @@ impl<'p> Evaluator<'p> {
     ) -> Option<T> {
         let scope = self.scope(closure.module, closure.frame)?;
         let key = (closure.module, closure.function);
-        if self.open_calls.len() == MAX_CALL_DEPTH || self.open_calls.contains(&key) || !self.spend(1 + call.arguments.len()) {
+        if self.following.functions.len() == MAX_CALL_DEPTH
+            || self.following.functions.contains(&key)
+            || !self.spend(1 + call.arguments.len())
+        {
             return None;
         }
         let nodes = scope.flow.function(closure.function).nodes.clone();
         let frame = self.enter(nodes, closure.frame, Binding::Arguments(closure.function, call.arguments.clone()));
-        self.open_calls.push(key);
+        if self.following.functions.is_empty() {
+            let length = |value: &Value| match &value.shape {
+                Shape::Text(text) => text.bytes.len(),
+                Shape::Codes(codes) => codes.len(),
+                Shape::List(items) => items.len(),
+                _ => 0,
+            };
+            self.following.steps_left =
+                STEPS_PER_CALL + STEPS_PER_ELEMENT * call.values().map(length).sum::<usize>().min(MAX_ELEMENTS);
+        }
+        self.following.functions.push(key);
         let result = work(self, Scope { frame, ..scope });
-        self.open_calls.pop();
-        Some(result)
+        let is_whole = !self.following.is_spent();
+        self.following.functions.pop();
+        is_whole.then_some(result)
     }
 
     pub(super) fn parameter(&mut self, scope: Scope<'p>, id: FunctionId, index: usize, hole: Hole) -> Value {
@@ -251,7 +271,8 @@ impl<'p> Evaluator<'p> {
     pub fn given_to_callback(&mut self, call: &Invocation, position: usize, index: usize) -> Value {
         if let Shape::Function(closure) = call.callee.shape {
             let passed = |this: &mut Self, scope: Scope<'p>| this.passed_to(scope, closure.function, position, index);
-            return self.within_call(closure, call, passed).unwrap_or_default();
+            let for_any_call = |this: &mut Self| Some(passed(this, this.scope(closure.module, None)?));
+            return self.within_call(closure, call, passed).or_else(|| for_any_call(self)).unwrap_or_default();
         }
         match (&call.receiver, call.method(), index) {
             (_, "catch" | "finally", _) => Value::default(),

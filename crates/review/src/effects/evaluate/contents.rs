@@ -73,7 +73,11 @@ impl<'p> Evaluator<'p> {
             let value = self.value(scope, item.value);
             taint.add(&self.bounded(|this| this.taint_of(&value)));
         }
-        self.known_contents.insert(key, taint.clone());
+        if self.following.is_spent() {
+            self.known_contents.remove(&key);
+        } else {
+            self.known_contents.insert(key, taint.clone());
+        }
         taint
     }
 

@@ -55,6 +55,21 @@ enum Binding {
     Element(NodeId, Value),
 }
 
+/// The calls of the package's own functions that are being followed for one value.
+#[derive(Default)]
+struct Following {
+    /// The innermost last.
+    functions: Vec<(ModuleId, FunctionId)>,
+    /// What they may still take together. Past it, what is known of a function for any call has to do.
+    steps_left: usize,
+}
+
+impl Following {
+    fn is_spent(&self) -> bool {
+        !self.functions.is_empty() && self.steps_left == 0
+    }
+}
+
 pub(super) struct Evaluator<'p> {
     pub package: &'p Package<'p>,
     frames: Vec<Frame>,
@@ -65,8 +80,7 @@ pub(super) struct Evaluator<'p> {
     /// The variables whose spread fields are being searched.
     searching: HashSet<(ModuleId, VariableId)>,
     depth: usize,
-    /// The functions whose calls are being followed, the innermost last.
-    open_calls: Vec<(ModuleId, FunctionId)>,
+    following: Following,
     steps: usize,
     pub total_steps: usize,
     /// Whether anything was given up for a limit since [`Self::start`].
@@ -83,7 +97,7 @@ impl<'p> Evaluator<'p> {
             known_contents: HashMap::default(),
             searching: HashSet::default(),
             depth: 0,
-            open_calls: Vec::new(),
+            following: Following::default(),
             steps: 0,
             total_steps: 0,
             was_cut: false,
@@ -118,6 +132,10 @@ impl<'p> Evaluator<'p> {
 
     /// Runs `work` unless a limit is reached.
     fn bounded<T: Default>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        if self.following.is_spent() {
+            return T::default();
+        }
+        self.following.steps_left = self.following.steps_left.saturating_sub(1);
         if self.depth >= MAX_DEPTH || !self.spend(1) {
             self.was_cut = true;
             return T::default();
@@ -145,12 +163,16 @@ impl<'p> Evaluator<'p> {
         }
     }
 
-    fn remembered(&mut self, mut scope: Scope<'p>, node: NodeId) -> Value {
-        while let Some(frame) =
-            scope.frame.map(|id| &self.frames[id as usize]).filter(|frame| !frame.nodes.contains(&node))
+    fn frame_for(&self, mut frame: FrameId, node: NodeId) -> FrameId {
+        while let Some(outside) = frame.map(|id| &self.frames[id as usize]).filter(|frame| !frame.nodes.contains(&node))
         {
-            scope.frame = frame.parent;
+            frame = outside.parent;
         }
+        frame
+    }
+
+    fn remembered(&mut self, mut scope: Scope<'p>, node: NodeId) -> Value {
+        scope.frame = self.frame_for(scope.frame, node);
         let known = match scope.frame {
             Some(frame) => self.known_in_frames.get(&(node, frame)),
             None => self.known.get(&(scope.module, node)),
@@ -158,7 +180,9 @@ impl<'p> Evaluator<'p> {
         if let Some(value) = known {
             return value.clone();
         }
-        self.bounded(|this| {
+        // What holds for any call must not depend on which one first asked for it.
+        let following = scope.frame.is_none().then(|| std::mem::take(&mut self.following));
+        let value = self.bounded(|this| {
             let was_cut = std::mem::take(&mut this.was_cut);
             this.remember(scope, node, Some(Value::default()));
             let value = this.compute(scope, node);
@@ -166,7 +190,9 @@ impl<'p> Evaluator<'p> {
             this.remember(scope, node, (!this.was_cut || scope.frame.is_some()).then(|| value.clone()));
             this.was_cut |= was_cut;
             value
-        })
+        });
+        following.into_iter().for_each(|following| self.following = following);
+        value
     }
 
     fn remember(&mut self, scope: Scope, node: NodeId, value: Option<Value>) {
@@ -252,7 +278,10 @@ impl<'p> Evaluator<'p> {
             found = Some(found.map_or(global.clone(), |found| found.or(global)));
         }
         let value = found.unwrap_or_else(|| Value::unknown(Hole::of((scope.module, variable, 0)), Taint::default()));
-        held_by(value, scope, variable)
+        let Some(field) = scope.flow.fields(variable).first() else { return value };
+        let frame = self.frame_for(scope.frame, definitions.first().map_or(field.item.value, |first| first.value));
+        let holder = Holder { module: scope.module, variable, frame, next: value.holder.clone() };
+        Value { holder: Some(Rc::new(holder)), ..value }
     }
 
     fn global(&mut self, scope: Scope<'p>, name: &str) -> Value {
@@ -293,14 +322,6 @@ impl<'p> Evaluator<'p> {
 
 pub(super) fn is_decoder(function: &str) -> bool {
     decoders::Encoding::undone_by(function).is_some()
-}
-
-fn held_by(value: Value, scope: Scope, variable: VariableId) -> Value {
-    if scope.flow.fields(variable).is_empty() {
-        return value;
-    }
-    let holder = Holder { module: scope.module, variable, frame: scope.frame, next: value.holder.clone() };
-    Value { holder: Some(Rc::new(holder)), ..value }
 }
 
 fn literal(flow: &Flow, text: TextId, spelling: Spelling) -> Value {
