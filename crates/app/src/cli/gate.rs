@@ -1,8 +1,9 @@
 //! What lets a CI job stop a release.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use shipdiff_registry::lockfile;
 use shipdiff_review::findings::{Finding, Outcome, Severity};
 
 use super::{local, warn};
@@ -30,10 +31,7 @@ enum Threshold {
 
 impl GateArgs {
     pub fn policy(&self) -> Result<Policy> {
-        let Some(path) = &self.policy else { return Ok(Policy::default()) };
-        let bytes = local::read_at_most(path, shipdiff_registry::lockfile::MAX_BYTES as u64)?;
-        Policy::parse(&bytes)
-            .map_err(|cause| Error::bad_request(format!("the policy {} cannot be read: {cause}", path.display())))
+        self.policy.as_deref().map_or_else(|| Ok(Policy::default()), |path| Ok(read_policy(path)?.1))
     }
 
     pub fn is_set(&self) -> bool {
@@ -48,6 +46,13 @@ impl GateArgs {
         };
         outcome == Outcome::Incomplete || findings.into_iter().any(|it| it.severity >= least && it.accepted.is_none())
     }
+}
+
+/// The file's text, and what it says.
+pub(super) fn read_policy(path: &Path) -> Result<(String, Policy)> {
+    let bytes = local::read_at_most(path, lockfile::MAX_BYTES as u64)?;
+    let read = || Ok((String::from(lockfile::decode(&bytes)?), Policy::parse(&bytes)?));
+    read().map_err(|cause: String| Error::bad_request(format!("the policy {} cannot be read: {cause}", path.display())))
 }
 
 /// Names the entries that accepted nothing, which are out of date or mistyped. The policy must have been applied.

@@ -3,25 +3,23 @@ use std::{
     process::ExitCode,
 };
 
-use clap::ValueEnum;
-use shipdiff_registry::{
-    Ambient,
-    platform::{Machines, Platform, Python},
-};
+use clap::{ValueEnum, builder::RangedU64ValueParser};
 use tokio::runtime::Handle;
 
 use super::{
-    block_on,
-    gate::GateArgs,
-    lock_source::read,
-    progress, storage,
+    gate::{self, GateArgs},
     terminal::{Terminal, TerminalArgs},
+    update::UpdateArgs,
 };
 use crate::{
     comparison::Depth,
     error::Result,
-    report::{self, Layout, update::Document},
-    service::{Scope, Service, Update},
+    report::{
+        self, Layout,
+        update::Document,
+        update_brief::{self, DEFAULT_MAX_BYTES, MIN_BYTES, Medium},
+    },
+    service::{Service, Update},
     settings::Settings,
 };
 
@@ -30,26 +28,19 @@ use crate::{
   shipdiff lock git:main:package-lock.json package-lock.json --fail-on high
   shipdiff lock git:main:uv.lock uv.lock --depth code --platform linux-x64 --python 3.11")]
 pub struct Args {
-    /// A lockfile, or git:REV:PATH
-    old: String,
-
-    /// A lockfile, or git:REV:PATH
-    new: String,
+    #[command(flatten)]
+    update: UpdateArgs,
 
     #[arg(long, value_enum, env = "SHIPDIFF_LOCK_FORMAT", default_value_t = Format::Review)]
     format: Format,
 
-    /// Also print the changes, as one document in which what packages share stands once
-    #[arg(long, env = "SHIPDIFF_LOCK_DEPTH")]
-    depth: Option<Depth>,
+    /// Past `brief`, the changes follow as one document, in which what packages share stands once
+    #[arg(long, value_enum, env = "SHIPDIFF_LOCK_DEPTH", default_value_t = Depth::Brief)]
+    depth: Depth,
 
-    /// Review only what is installed on these platforms, such as linux-x64, linux-arm64-musl or darwin-arm64
-    #[arg(long, env = "SHIPDIFF_PLATFORM", value_delimiter = ',', value_name = "OS-CPU[-musl]")]
-    platform: Vec<Platform>,
-
-    /// Review only the files that these versions of CPython install
-    #[arg(long, env = "SHIPDIFF_PYTHON", value_delimiter = ',', value_name = "X.Y")]
-    python: Vec<Python>,
+    /// The most that the brief may take. The least risky is dropped first [default: 40000]
+    #[arg(long, env = "SHIPDIFF_MAX_BYTES", value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(MIN_BYTES as u64..))]
+    max_bytes: Option<usize>,
 
     #[command(flatten)]
     gate: GateArgs,
@@ -68,50 +59,34 @@ enum Format {
 
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let policy = args.gate.policy()?;
-    let machines = Machines { platforms: args.platform.clone(), pythons: args.python.clone() };
-    let (old, new) = (read(&args.old, !machines.is_any())?, read(&args.new, true)?);
-    if new.lockfile.entries.is_empty() {
-        let effect = if old.lockfile.entries.is_empty() { "" } else { ", so every package counts as removed" };
-        super::warn(&format!("{} is empty or pins nothing{effect}; did the step that writes it fail?", args.new));
+    let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());
+    // The JSON's addresses are those of a service on this machine, unless another is named.
+    if matches!(args.format, Format::Json) {
+        linked.public_url = Some(settings.link_base(None)?);
     }
-    let with_changes = args.depth.is_some_and(|depth| depth > Depth::Brief) && !matches!(args.format, Format::Json);
-    let known = Scope::known_in(&old.lockfile);
-    let scope = Scope { machines, old: old.conditions, new: new.conditions, known, with_changes };
-    let changes = scope.differences(old.lockfile, &new.lockfile)?;
-    let mut settings = settings.clone();
-    // A pull request's readers cannot follow a link to this machine.
-    if !matches!(args.format, Format::Markdown) {
-        settings.public_url = Some(settings.link_base(None)?);
-    }
-    let bar = progress::bar(Some(changes.len() as u64), "{pos}/{len} packages");
-    // This runs on other people's pull requests, whose .npmrc must not decide where requests and tokens go.
-    let report = block_on(async {
-        let service = Service::open(&settings, Ambient::UserOnly).await?;
-        let mut update = service.lock_reviews.review(changes, &scope, &|| bar.inc(1)).await;
-        bar.finish_and_clear();
-        update.report.apply(&policy);
-        super::gate::warn_of_unused(&policy);
-        // Tidying comes last, since it may remove the comparisons that are printed.
-        let shown = tokio::task::block_in_place(|| show(args, &service, &update));
-        storage::tidy(&service.store, &settings).await;
-        shown.map(|()| update.report)
-    })?;
-    Ok(ExitCode::from(u8::from(args.gate.is_met(report.outcome, report.packages.iter().flat_map(|it| &it.findings)))))
+    args.update.review(&linked, &policy, args.depth > Depth::Brief, |service, update| {
+        gate::warn_of_unused(&policy);
+        show(args, service, update, has_links)?;
+        let findings = update.report.packages.iter().flat_map(|package| &package.findings);
+        Ok(ExitCode::from(u8::from(args.gate.is_met(update.report.outcome, findings))))
+    })
 }
 
-fn show(args: &Args, service: &Service, update: &Update) -> Result<()> {
+fn show(args: &Args, service: &Service, update: &Update, has_links: bool) -> Result<()> {
     let (terminal, report) = (Terminal::new(&args.terminal), &update.report);
-    terminal.show(|out| match (args.format, args.depth.filter(|depth| *depth > Depth::Brief)) {
+    let max_bytes = args.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
+    let brief = |medium| update_brief::write(report, update_brief::Options { medium, max_bytes, has_links });
+    terminal.show(|out| match (args.format, args.depth) {
         (Format::Json, _) => report::json::write(report, out),
+        (Format::Review, Depth::Brief) => out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes()),
         (Format::Review, depth) => {
-            out.write_all(report::lock::text(report, terminal.style).as_bytes())?;
-            let Some(depth) = depth else { return Ok(()) };
+            out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes())?;
             write_changes(service, update, Layout { style: terminal.style, ..Layout::plain(depth) }, out)
         }
-        (Format::Markdown, None) => out.write_all(report::markdown::lock(report).as_bytes()),
-        (Format::Markdown, Some(depth)) => {
+        (Format::Markdown, Depth::Brief) => out.write_all(brief(Medium::Markdown).as_bytes()),
+        (Format::Markdown, depth) => {
             let changes = |out: &mut dyn Write| write_changes(service, update, Layout::plain(depth), out);
-            out.write_all(report::markdown::lock_with_changes(report, changes)?.as_bytes())
+            out.write_all(report::markdown::with_changes(brief(Medium::Markdown), changes)?.as_bytes())
         }
     })
 }

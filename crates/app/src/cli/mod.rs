@@ -1,5 +1,6 @@
 //! The command line.
 
+mod accept;
 mod diff;
 mod gate;
 mod local;
@@ -13,6 +14,7 @@ mod serve;
 mod sides;
 mod storage;
 mod terminal;
+mod update;
 mod watch;
 
 use std::{ffi::OsStr, path::PathBuf, process::ExitCode};
@@ -42,6 +44,8 @@ enum Command {
     Diff(diff::Args),
     /// Review every package that differs between two lockfiles
     Lock(lock::Args),
+    /// Accept the findings of an update, by writing them into a policy
+    Accept(accept::Args),
     /// Serve the pages and the JSON API, and run the watches
     Serve(serve::Args),
     /// Manage watches, which review each new release of a package
@@ -77,6 +81,9 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args, &settings),
         Command::Lock(args) => {
             lock::run(&args, &settings).and_then(|status| isolation::check_uninterrupted().map(|()| status))
+        }
+        Command::Accept(args) => {
+            accept::run(&args, &settings).and_then(|()| isolation::check_uninterrupted()).map(done)
         }
         Command::Serve(args) => serve::run(args, &settings).map(done),
         Command::Watch(command) => watch::run(command, &settings).map(done),

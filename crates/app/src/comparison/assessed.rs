@@ -3,11 +3,14 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use shipdiff_review::{
     effects::Effect,
-    findings::{Assessment, Finding},
+    findings::{Assessment, Finding, Severity},
     manifest::ManifestChange,
 };
 
-use super::Summary;
+use shipdiff_diff::Change;
+use utoipa::ToSchema;
+
+use super::{Summary, order::Size};
 
 /// What the rules make of a pair, without its files.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -16,22 +19,55 @@ pub struct Assessed {
     pub effects: Vec<Effect>,
     pub effect_limits: Vec<String>,
     pub manifest: Vec<ManifestChange>,
+    pub sizes: Sizes,
+    /// The whole change of code as a review prints it, if that is known to be a few lines.
+    pub few_lines: Option<String>,
+    /// The files that findings point to, and that are not part of the diff.
+    pub unchanged_paths: Vec<String>,
 }
 
-impl From<Assessment> for Assessed {
-    fn from(Assessment { findings, effects, effect_limits, manifest }: Assessment) -> Self {
-        Self { findings, effects, effect_limits, manifest }
+/// How much a review has to read at each depth.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+pub struct Sizes {
+    pub changed_files: usize,
+    /// The findings above `info` and the new effects.
+    pub brief: usize,
+    /// Null for a large change, unless the update was reviewed past `brief` depth.
+    pub code: Option<Size>,
+    pub full: Option<Size>,
+}
+
+impl Assessed {
+    pub fn new(Assessment { findings, effects, effect_limits, manifest }: Assessment, changes: &[Change]) -> Self {
+        let changed: HashSet<_> = changes.iter().map(|change| change.path()).collect();
+        let assessed = Self { findings, effects, effect_limits, manifest, ..Self::default() };
+        assessed.measured(changes.len(), |path| changed.contains(path))
+    }
+
+    fn measured(mut self, changed_files: usize, is_changed: impl Fn(&str) -> bool) -> Self {
+        let paths = self.findings.iter().filter_map(|finding| finding.path.as_ref());
+        self.unchanged_paths = paths.filter(|path| !is_changed(path)).cloned().collect();
+        let raised = self.findings.iter().filter(|finding| finding.severity > Severity::Info).count();
+        self.sizes = Sizes { changed_files, brief: raised + self.effects.len(), ..self.sizes };
+        self
     }
 }
 
 impl From<&Summary> for Assessed {
     fn from(summary: &Summary) -> Self {
-        Self {
+        let assessed = Self {
             findings: summary.findings.clone(),
             effects: summary.effects.clone(),
             effect_limits: summary.effect_limits.clone(),
             manifest: summary.manifest.clone(),
-        }
+            sizes: Sizes {
+                code: Some(summary.size_of_code()),
+                full: Some(Size::of(summary.files.iter())),
+                ..Sizes::default()
+            },
+            ..Self::default()
+        };
+        assessed.measured(summary.files.len(), |path| summary.position(path).is_some())
     }
 }
 

@@ -14,12 +14,12 @@ use shipdiff_archive::Snapshot;
 use shipdiff_diff::{Change, Whitespace};
 use shipdiff_review::{
     FileReview, Subject,
-    findings::{self, Assessment, Published},
+    findings::{self, Published},
     script::Runner,
 };
 
 pub use self::{
-    assessed::{Assessed, merged_effects},
+    assessed::{Assessed, Sizes, merged_effects},
     depth::{Depth, Readable, Standing},
     filter::PathFilter,
     hunks::{FileHunks, Paging, ShownHunk, ShownSection, row_of, shown_hunk},
@@ -29,6 +29,9 @@ pub use self::{
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
 pub const ANALYSER_VERSION: u32 = 4;
+
+const MAX_SMALL_FILES: usize = 50;
+const MAX_SMALL_BYTES: usize = 512 << 10;
 
 /// What the findings need to know of a registry's entry for a release, beyond what its [`Side`] says.
 #[derive(Clone, serde::Serialize)]
@@ -99,9 +102,19 @@ impl Pair {
     }
 
     /// The findings alone, which cost far less than the views.
-    pub fn assess(&self, scripts: &dyn Runner) -> Assessment {
+    pub fn assess(&self, scripts: &dyn Runner) -> Assessed {
         let changes = &self.changes(&PathFilter::default());
-        findings::assess(&self.subject(), changes, (self.from.published(), self.to.published()), scripts)
+        Assessed::new(
+            findings::assess(&self.subject(), changes, (self.from.published(), self.to.published()), scripts),
+            changes,
+        )
+    }
+
+    /// Whether so little differs that the views cost next to nothing.
+    pub fn is_small(&self) -> bool {
+        let changes = self.changes(&PathFilter::default());
+        changes.len() <= MAX_SMALL_FILES
+            && changes.iter().map(|change| change.contents().1.len()).sum::<usize>() <= MAX_SMALL_BYTES
     }
 
     fn subject(&self) -> Subject<'_> {

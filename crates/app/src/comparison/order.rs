@@ -70,7 +70,7 @@ pub struct Size {
 }
 
 impl Size {
-    fn of<'a>(files: impl Iterator<Item = &'a FileSummary>) -> Self {
+    pub(super) fn of<'a>(files: impl Iterator<Item = &'a FileSummary>) -> Self {
         let mut size = Self::default();
         for file in files {
             size.files += 1;

@@ -2,29 +2,35 @@
 
 use std::cmp::Reverse;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{lockfile::LockStatus, platform::Machines};
+use shipdiff_registry::{PackageId, lockfile::LockStatus, platform::Machines};
 use shipdiff_review::{
     effects::Effect,
     findings::{Finding, Outcome, Severity},
 };
 use utoipa::ToSchema;
 
-use crate::{plural::count, policy::Policy};
+use super::{Group, PackageFacts, Totals, groups::groups_of};
+use crate::{comparison::Sizes, plural::count, policy::Policy};
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct LockReport {
     pub outcome: Outcome,
+    pub totals: Totals,
+    /// What there is to decide, the riskiest first.
+    pub groups: Vec<Group>,
+    /// What could not be checked for the update as a whole, in words.
+    pub unchecked: Vec<String>,
     /// The riskiest first.
     pub packages: Vec<LockedPackage>,
     /// Only with `--platform` or `--python`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<Skipped>,
 }
 
 /// What was not reviewed, because no installer picks it on the machines that were named.
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Skipped {
     /// The platforms and versions of Python, in words.
     pub machines: String,
@@ -56,7 +62,7 @@ impl Skipped {
     }
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct LockedPackage {
     pub ecosystem: Ecosystem,
     pub name: String,
@@ -64,6 +70,8 @@ pub struct LockedPackage {
     pub to: Option<String>,
     pub status: LockStatus,
     pub outcome: Outcome,
+    #[serde(flatten)]
+    pub facts: PackageFacts,
     pub findings: Vec<Finding>,
     /// The new effects of all its archives, the riskiest first.
     pub effects: Vec<Effect>,
@@ -71,12 +79,18 @@ pub struct LockedPackage {
     pub effect_limits: Vec<String>,
     /// Why it, or one of its files, was not reviewed.
     pub error: Option<String>,
-    /// The page of its diff.
+    /// The page of its diff. Of several archives it is that of the one with the most severe finding.
     pub url: Option<String>,
+    /// The command that prints that diff.
+    pub command: Option<String>,
+    /// How much there is to read of that diff at each depth.
+    pub sizes: Option<Sizes>,
+    /// Its whole change of code as a review prints it, if that is a few lines.
+    pub code: Option<String>,
     /// The archives that were reviewed.
     pub artifacts: Vec<String>,
     /// Those that the lock allows, and that `--platform` or `--python` ruled out.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped_artifacts: Vec<String>,
     /// What is worth knowing and is no finding, such as that the release is yanked.
     pub remarks: Vec<String>,
@@ -87,7 +101,14 @@ pub struct LockedPackage {
 
 impl LockReport {
     pub fn new(packages: Vec<LockedPackage>, skipped: Option<Skipped>) -> Self {
-        let mut report = Self { outcome: Outcome::NoFindings, packages, skipped };
+        let mut report = Self {
+            outcome: Outcome::NoFindings,
+            totals: Totals::default(),
+            groups: Vec::new(),
+            unchecked: Vec::new(),
+            packages,
+            skipped,
+        };
         report.apply(&Policy::default());
         report
     }
@@ -107,6 +128,30 @@ impl LockReport {
             (Reverse(package.risk()), package.name.clone(), package.to.clone(), package.from.clone())
         });
         self.outcome = self.packages.iter().map(|package| package.outcome).max().unwrap_or(Outcome::NoFindings);
+        self.groups = groups_of(&self.packages);
+        self.totals = Totals::of(&self.packages, self.groups.len());
+    }
+
+    /// What the outcome means here, in a sentence.
+    pub fn meaning(&self) -> String {
+        match (self.outcome, self.totals.accepted) {
+            (Outcome::NoFindings, 0) => "No rule raised anything above info. That does not prove it safe.".into(),
+            (Outcome::NoFindings, accepted) => {
+                format!("The policy accepts all that was raised: {}.", count(accepted, "finding"))
+            }
+            (Outcome::NeedsReview, _) => "Read the findings before you install it.".into(),
+            (Outcome::Incomplete, _) => "Some of it could not be examined.".into(),
+        }
+    }
+
+    /// The totals, in a sentence.
+    pub fn counts(&self) -> String {
+        let Totals { packages, flagged, groups, high, medium, accepted, effects, .. } = self.totals;
+        let accepted = if accepted == 0 { String::new() } else { format!(", {accepted} accepted") };
+        let (decisions, effects) = (count(groups, "decision"), count(effects, "new effect"));
+        format!(
+            "{flagged} of {packages} flagged; {decisions} ({high} high and {medium} medium findings{accepted}); {effects}."
+        )
     }
 }
 
@@ -120,6 +165,24 @@ struct Risk {
 }
 
 impl LockedPackage {
+    /// `name 1.0 → 2.0`, or `name 1.0` where there is one version.
+    pub fn title(&self) -> String {
+        let mut versions: Vec<_> = self.from.iter().chain(&self.to).map(String::as_str).collect();
+        versions.dedup();
+        format!("{} {}", self.name, versions.join(" → "))
+    }
+
+    /// Whether a person means this package by `name`, which may start with its ecosystem.
+    pub fn is_called(&self, name: &str) -> bool {
+        let name = name.trim().strip_prefix(&format!("{}:", self.ecosystem)).unwrap_or(name.trim());
+        name == self.name || PackageId::new(self.ecosystem, name).is_ok_and(|id| id.name == self.name)
+    }
+
+    /// The findings that are still to be decided.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity > Severity::Info && finding.accepted.is_none())
+    }
+
     fn apply(&mut self, policy: &Policy) {
         policy.apply(self.ecosystem, &self.name, self.to.as_deref().unwrap_or_default(), &mut self.findings);
         self.findings = Finding::merged(std::mem::take(&mut self.findings));
@@ -136,6 +199,6 @@ impl LockedPackage {
     }
 
     fn count_unaccepted(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity && finding.accepted.is_none()).count()
+        self.open_findings().filter(|finding| finding.severity == severity).count()
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn write(effects: &[Effect], limits: &[String], max: usize, page: &mu
     limits.iter().for_each(|limit| page.line(Colour::Yellow, &format!("  Stopped early: {limit}")));
 }
 
-pub(super) fn write_one(effect: &Effect, page: &mut Page) {
+fn write_one(effect: &Effect, page: &mut Page) {
     let colour = if effect.when <= When::Import && effect.effect.is_active() { Colour::Yellow } else { Colour::None };
     let copies = also_in(effect).map(|files| format!(" ({files})")).unwrap_or_default();
     page.line(colour, &format!("  {}  {}{copies}", effect.title(), effect.place()));

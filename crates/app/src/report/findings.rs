@@ -16,7 +16,7 @@ pub fn text(outcome: Outcome, findings: &[Finding], style: Style) -> String {
     heading + &lines(findings, style)
 }
 
-pub(super) fn lines(findings: &[Finding], style: Style) -> String {
+fn lines(findings: &[Finding], style: Style) -> String {
     let line = |finding: &Finding| {
         let colour = match finding.severity {
             _ if finding.accepted.is_some() => Colour::Dim,

@@ -15,25 +15,23 @@ use super::{BestViews, Layout, Style, count, effects::Selection, findings::meani
 use crate::{
     address::{Address, absolute, line_anchor},
     comparison::Summary,
-    domain::LockReport,
 };
 
 /// GitHub refuses a comment of more than 65,536 characters. This leaves room for the closing lines.
 const MAX_BYTES: usize = 60_000;
 const MAX_SPAN_CHARS: usize = 500;
-const MAX_FINDINGS_A_PACKAGE: usize = 10;
 
 fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let text: String = printable(text).chars().take(MAX_SPAN_CHARS).collect();
     let fence = "`".repeat(longest_backticks(&text) + 1);
     format!("{fence} {text} {fence}")
 }
 
-fn link(text: String, url: Option<String>) -> String {
+pub(super) fn link(text: String, url: Option<String>) -> String {
     url.map_or(text.clone(), |url| format!("[{text}]({})", url.replace('@', "%40")))
 }
 
@@ -57,36 +55,31 @@ impl Comment {
         self.line(format!("\n**Outcome: {outcome}.** {}\n", meaning(outcome)));
     }
 
-    fn finding(&mut self, indent: &str, finding: &Finding, page: Option<&str>) {
+    fn finding(&mut self, finding: &Finding, page: Option<&str>) {
         let url =
             page.zip(finding.path.as_ref()).map(|(page, path)| format!("{page}#{}", line_anchor(path, finding.line)));
         let place = finding.place().map(|it| format!(" in {}", link(code(&it), url))).unwrap_or_default();
         let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {})", code(it))).unwrap_or_default();
-        self.line(format!(
-            "{indent}- **{}** {}{place}: {}{accepted}",
-            finding.severity,
-            finding.rule,
-            code(&finding.message)
-        ));
+        self.line(format!("- **{}** {}{place}: {}{accepted}", finding.severity, finding.rule, code(&finding.message)));
         for line in finding.code.iter().flat_map(|code| code.lines()).filter(|_| finding.severity > Severity::Info) {
-            self.line(format!("{indent}  - {}", code(line)));
+            self.line(format!("  - {}", code(line)));
         }
     }
 
-    fn effects(&mut self, indent: &str, effects: &[Effect], max: usize, page: Option<&str>) {
+    fn effects(&mut self, effects: &[Effect], max: usize, page: Option<&str>) {
         let Selection { listed, rest } = Selection::new(effects, max);
         for effect in listed {
             let url = page.map(|page| format!("{page}#{}", line_anchor(&effect.path, effect.line)));
             let quoted = [&*effect.code].into_iter().filter(|code| !code.is_empty()).chain(effect.unseen_detail());
             let quoted: Vec<_> = quoted.map(code).collect();
             self.line(format!(
-                "{indent}- {} in {} {}",
+                "- {} in {} {}",
                 code(&effect.title()),
                 link(code(&effect.place()), url),
                 quoted.join(" = ")
             ));
         }
-        rest.iter().for_each(|rest| self.line(format!("{indent}- {rest}")));
+        rest.iter().for_each(|rest| self.line(format!("- {rest}")));
     }
 
     /// A collapsed block with as much of what `write` writes as fits. `command` is the one that prints all of it.
@@ -132,10 +125,10 @@ pub fn comparison(summary: &Summary, views: &dyn BestViews, layout: Layout, base
     let mut comment = Comment::default();
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
     comment.outcome(summary.outcome);
-    summary.findings.iter().for_each(|it| comment.finding("", it, page.as_deref()));
+    summary.findings.iter().for_each(|it| comment.finding(it, page.as_deref()));
     if !summary.effects.is_empty() || !summary.effect_limits.is_empty() {
         comment.line("\n#### New effects\n");
-        comment.effects("", &summary.effects, review::MAX_EFFECTS, page.as_deref());
+        comment.effects(&summary.effects, review::MAX_EFFECTS, page.as_deref());
         summary.effect_limits.iter().for_each(|limit| comment.line(format!("- Stopped early: {}", code(limit))));
     }
     comment.line("\n#### Manifest\n");
@@ -176,43 +169,9 @@ impl Write for Bounded {
     }
 }
 
-pub fn lock(report: &LockReport) -> String {
-    lock_comment(report).finish()
-}
-
-/// The report, and as much of what `changes` writes as fits.
-pub fn lock_with_changes(
-    report: &LockReport,
-    changes: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<String> {
-    let mut comment = lock_comment(report);
+/// An update's brief, and as much of what `changes` writes as fits.
+pub fn with_changes(brief: String, changes: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<String> {
+    let mut comment = Comment { text: brief, left_out: 0 };
     comment.details("The changes", "lock", changes)?;
     Ok(comment.finish())
-}
-
-fn lock_comment(report: &LockReport) -> Comment {
-    let mut comment = Comment::default();
-    comment.line(format!("### {}", report.heading()));
-    comment.outcome(report.outcome);
-    if let Some(skipped) = &report.skipped {
-        comment.line(format!("{}.\n", skipped.describe()));
-    }
-    for package in &report.packages {
-        let page = package.url.clone().filter(|it| !it.starts_with('/'));
-        comment.line(format!(
-            "- {} {}, **{}**",
-            link(code(&super::lock::title(package)), page.clone()),
-            package.status,
-            package.outcome
-        ));
-        package.error.iter().for_each(|it| comment.line(format!("  - not reviewed: {}", code(it))));
-        package.remarks.iter().for_each(|remark| comment.line(format!("  - {}", code(remark))));
-        let (listed, rest) = package.findings.split_at(package.findings.len().min(MAX_FINDINGS_A_PACKAGE));
-        listed.iter().for_each(|it| comment.finding("  ", it, page.as_deref()));
-        if let Some(next) = rest.first() {
-            comment.line(format!("  - and {} more, {} or lower", rest.len(), next.severity));
-        }
-        comment.effects("  ", &package.effects, 5, page.as_deref());
-    }
-    comment
 }

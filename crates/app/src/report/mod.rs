@@ -7,7 +7,6 @@ mod file;
 pub mod findings;
 mod folded;
 pub mod json;
-pub mod lock;
 pub mod markdown;
 pub mod patch;
 pub mod review;
@@ -16,6 +15,7 @@ mod shared;
 pub mod stat;
 mod style;
 pub mod update;
+pub mod update_brief;
 
 use std::borrow::Cow;
 

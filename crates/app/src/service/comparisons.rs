@@ -22,9 +22,10 @@ use super::{
     resolve::Resolver,
 };
 use crate::{
-    comparison::{ANALYSER_VERSION, Assessed, Comparison, Pair, PathFilter, Summary},
+    comparison::{ANALYSER_VERSION, Assessed, Comparison, Depth, Pair, PathFilter, Summary},
     error::{Error, ErrorKind, Result},
     isolation::Workers,
+    report::{self, Layout},
     store::{BlobKey, Pack, Records},
 };
 
@@ -189,7 +190,12 @@ fn key_of(what: &str, sides: &Sides<Archive>) -> BlobKey {
 }
 
 fn findings_records(pair: &Pair, workers: &Workers) -> Result<Records> {
-    Records::json(&Assessed::from(pair.assess(workers)))
+    if !pair.is_small() {
+        return Records::json(&pair.assess(workers));
+    }
+    let Comparison { summary, files } = pair.review(&PathFilter::default(), Whitespace::Compare, workers);
+    let code = report::brief::few_lines(&summary, &files, Layout::plain(Depth::Brief)).ok().flatten();
+    Records::json(&Assessed { few_lines: code.filter(|code| !code.is_empty()), ..Assessed::from(&summary) })
 }
 
 fn comparison_records(pair: &Pair, workers: &Workers) -> Result<Records> {

@@ -1,11 +1,12 @@
 //! Reviews every package that differs between two lockfiles.
 
 mod files;
+mod links;
 mod merge;
 mod relevance;
 mod scope;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 use shipdiff_archive::Ecosystem;
@@ -13,7 +14,10 @@ use shipdiff_registry::{
     Checksum, Digest, PackageId, Registries, Wanted,
     lockfile::{Concern, Difference, LockChange, Locked, Lockfile, Source},
 };
-use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
+use shipdiff_review::{
+    effects::When,
+    findings::{Finding, Outcome, Rule, Severity},
+};
 use url::Url;
 
 use self::files::{LockedRelease, Plan};
@@ -26,7 +30,7 @@ use crate::{
     address::{Address, absolute},
     blocking::off_thread,
     comparison::{Assessed, merged_effects},
-    domain::{LockReport, LockedPackage, Skipped},
+    domain::{LockReport, LockedPackage, PackageFacts, Skipped},
     error::{Error, Result},
     settings::Settings,
 };
@@ -194,7 +198,10 @@ impl LockReviews {
             report.remarks.push(format!("compared with {}, the nearest version in the old lockfile", nearest.version));
         }
         // The pages know a package only by its name, which means the one in the usual registry.
-        if id == *package {
+        if id != *package {
+            (report.url, report.command) = (None, None);
+            report.findings.iter_mut().for_each(|finding| finding.url = None);
+        } else if report.url.is_none() {
             let page = package_page.below(baseline.map_or("none", |old| &old.version)).below(&to.version);
             report.url = Some(self.link(page));
         }
@@ -280,6 +287,7 @@ impl LockReviews {
                     if !scope.new.may_build() && new.has_wheel_instead_of(&sides.to.choice) {
                         relevance::lower_build_scripts(&mut found.findings);
                     }
+                    links::link_findings(&mut found, &sides, self.public_url.as_ref());
                     report.artifacts.push(sides.to.file_name().to_owned());
                     compared.push(sides);
                     assessed.push(found);
@@ -287,6 +295,7 @@ impl LockReviews {
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
+        self.lead_to_worst(compared, &assessed, report);
         report.effects = merged_effects(assessed.iter().map(|found| &found.effects[..]));
         report.effect_limits = assessed
             .iter()
@@ -312,6 +321,31 @@ impl LockReviews {
             return Err(Error::bad_request(message).with_hint("raise --max-release-files"));
         }
         Ok(())
+    }
+
+    /// Makes the package's link, command and sizes those of the archive that most needs reading.
+    fn lead_to_worst(&self, compared: &[Sides<Archive>], assessed: &[Assessed], report: &mut LockedPackage) {
+        let urgency = |found: &Assessed| {
+            let worst = found
+                .findings
+                .iter()
+                .map(|finding| finding.severity)
+                .filter(|severity| *severity > Severity::Info)
+                .max();
+            (worst, found.effects.iter().any(|effect| effect.when != When::Test))
+        };
+        let is_sdist = |sides: &Sides<Archive>| !sides.to.file_name().ends_with(".whl");
+        let Some((sides, found)) =
+            compared.iter().zip(assessed).min_by_key(|(sides, found)| (Reverse(urgency(found)), is_sdist(sides)))
+        else {
+            return;
+        };
+        (report.command, report.sizes) = (links::command(sides), Some(found.sizes));
+        // One archive's few lines are not the whole change if another has more.
+        report.code = found.few_lines.clone().filter(|_| assessed.iter().all(|other| other.few_lines.is_some()));
+        if sides.to.choice.release.artifacts.len() > 1 {
+            report.url = Some(links::page(sides, self.public_url.as_ref()));
+        }
     }
 
     /// Takes the new archive's hashes out of `unseen_hashes`.
@@ -357,6 +391,10 @@ fn blank_report(Difference { change, concerns, .. }: &Difference) -> LockedPacka
         findings: concerns.iter().map(finding).collect(),
         effects: Vec::new(),
         effect_limits: Vec::new(),
+        facts: PackageFacts::default(),
+        command: None,
+        sizes: None,
+        code: None,
         error: None,
         url: None,
         artifacts: Vec::new(),

@@ -18,6 +18,12 @@ pub struct Finding {
     /// The code that it is about, cut if it is long. For a shell script it has several lines.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// In an update, the archive that it was found in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<String>,
+    /// In an update, the address of its line in that archive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     /// The reason that a policy gives for accepting it. An accepted finding does not count towards the outcome.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
@@ -41,6 +47,8 @@ impl Finding {
             line: None,
             message,
             code: None,
+            artifact: None,
+            url: None,
             accepted: None,
             topic: None,
         }
@@ -52,6 +60,11 @@ impl Finding {
         findings.retain(|it| seen.insert((it.rule, it.path.clone(), it.message.clone())));
         findings.sort_by_key(|it| (std::cmp::Reverse(it.severity), it.rule));
         findings
+    }
+
+    /// Whether a later release can raise it for the same evidence, so that a standing decision can accept it.
+    pub fn can_recur(&self) -> bool {
+        matches!(self.topic, Some(Topic::RebuiltBinaries { .. } | Topic::OpaqueBinaries { .. } | Topic::SameHook))
     }
 
     /// `path:line`, as far as they are known.
@@ -67,7 +80,7 @@ pub enum WhichSide {
     To,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Info,
@@ -102,6 +115,9 @@ pub enum Rule {
     PayloadRun,
     SecretSent,
     NewEffect,
+    Withdrawn,
+    Advisory,
+    TooNew,
 }
 
 impl Rule {
@@ -112,7 +128,9 @@ impl Rule {
             InstallScript | StartupHook | UrlDependency | HiddenCode | ManifestMismatch | ArchiveAmbiguity
             | TrustChange | LockMismatch | HiddenTarget | PayloadRun | SecretSent => Severity::High,
             NotAnalysed | ObfuscatedCode | NewCapability | UnmappedCode | NewBinary | BuildScript | NewDependency
-            | SourceMismatch | RecordMismatch | SecretShipped | NewEffect => Severity::Medium,
+            | SourceMismatch | RecordMismatch | SecretShipped | NewEffect | Withdrawn | Advisory | TooNew => {
+                Severity::Medium
+            }
             EntryPoint | NewHost => Severity::Info,
         }
     }

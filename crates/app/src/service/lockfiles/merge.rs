@@ -90,7 +90,8 @@ fn group(binaries: Vec<Found>) -> Vec<Finding> {
     };
     let (files, example) = (count(total, "binary file"), first.path.as_deref().unwrap_or_default());
     let message = format!("{files} are {verb} in {archive_count} archives, such as {example}{result}");
-    vec![Finding { severity: first.severity, topic: Some(topic), ..Finding::new(Rule::NewBinary, message) }]
+    let Finding { severity, artifact, url, .. } = first.clone();
+    vec![Finding { severity, artifact, url, topic: Some(topic), ..Finding::new(Rule::NewBinary, message) }]
 }
 
 /// Each once, and the most telling of every binary first.

@@ -8,8 +8,9 @@ use foldhash::HashSet;
 use shipdiff_archive::File;
 
 use crate::{
+    effects::When,
     findings::{
-        Context, Rule, Severity,
+        Context, Rule, Severity, Topic,
         evidence::{Evidence, Place},
         installers::{self, Hook, hooks},
     },
@@ -26,6 +27,8 @@ pub(super) struct InstallScript<'a> {
     change: HookChange,
     /// What is new in the shell scripts that it runs.
     shell_lines: String,
+    /// Whether it runs the files that it ran before, and those do nothing new.
+    is_routine: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -47,13 +50,17 @@ impl Evidence for InstallScript<'_> {
     }
 
     fn place(&self, context: &Context) -> Place {
-        let Self { folder, hook, change, shell_lines } = self;
+        let Self { folder, hook, change, shell_lines, .. } = self;
         let place = match change {
             HookChange::FileThatItRuns { path } => Place::file(path),
             _ if hook.is_implied => Place::file(&format!("{folder}binding.gyp")),
             _ => context.place_of(&format!("{folder}package.json"), &["\"scripts\"", &format!("\"{}\"", hook.name)]),
         };
         Place { code: (!shell_lines.is_empty()).then(|| shell_lines.clone()), ..place }
+    }
+
+    fn topic(&self) -> Option<Topic> {
+        self.is_routine.then_some(Topic::SameHook)
     }
 
     fn message(&self) -> String {
@@ -83,7 +90,14 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<InstallScript<'a>> {
                 HookChange::Added
             };
             let shell_lines = new_shell_lines(&files, matches!(change, HookChange::FileThatItRuns { .. }), context);
-            found.push(InstallScript { folder, hook, change, shell_lines });
+            let before = installers::files_named(&hook.command, folder, &context.old);
+            // What a file such as `binding.gyp` makes a hook do is not examined.
+            let is_routine = matches!(change, HookChange::FileThatItRuns { .. })
+                && files.iter().map(|file| &file.path).eq(before.iter().map(|file| &file.path))
+                && files.iter().all(|file| installers::is_script(file) || !context.is_changed(&file.path))
+                && shell_lines.is_empty()
+                && context.effects.sites.iter().all(|new| new.when != When::Install);
+            found.push(InstallScript { folder, hook, change, shell_lines, is_routine });
         }
     }
     found

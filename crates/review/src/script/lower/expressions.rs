@@ -202,6 +202,7 @@ impl<'a> Lowering<'_> {
             BinaryOperator::Remainder => Operator::Remainder,
             BinaryOperator::BitwiseXOR => Operator::Xor,
             BinaryOperator::BitwiseAnd => Operator::And,
+            operator if operator.is_bitwise() => return self.flow.group(Node::Mix, [left, right]),
             _ => return self.flow.unknown(),
         };
         self.flow.add(Node::Binary { operator, left, right })

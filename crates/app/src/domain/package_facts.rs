@@ -1,0 +1,28 @@
+//! What the registry and the lockfiles say of a changed package. These names are public.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Whatever is not known is null or empty.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct PackageFacts {
+    /// When the new version was published.
+    pub published: Option<String>,
+    pub yanked: bool,
+    /// The publisher's message, if the new version is deprecated.
+    pub deprecated: Option<String>,
+    /// Whether only development needs it.
+    pub dev: Option<bool>,
+    /// Whether the project itself depends on it.
+    pub direct: Option<bool>,
+    /// The packages that depend on it.
+    pub via: Vec<String>,
+}
+
+impl PackageFacts {
+    /// A few words for each fact that a reader of the brief needs.
+    pub fn labels(&self) -> Vec<String> {
+        Vec::from_iter((self.dev == Some(true)).then(|| "development".to_owned()))
+    }
+}
