@@ -204,16 +204,14 @@ fn new_binary() {
 
 #[test]
 fn new_capability() {
-    for code in [
-        "require('child_' + 'process')",
-        "import n from 'node:net'",
-        "fetch(u)",
-        "(0, eval)(s)",
-        "new Function(s)",
-        "send({...process.env})",
-    ] {
-        npm(&[], &[("a.js", &format!("\n{code}"))], "medium new-capability a.js:2");
+    // Within a function, none of these is a `new-effect` too.
+    for code in
+        ["require('child_' + 'process')", "fetch(u)", "(0, eval)(s)", "new Function(s)", "send({...process.env})"]
+    {
+        npm(&[], &[("a.js", &format!("\nf = () => {code}"))], "medium new-capability a.js:2");
     }
+    npm(&[], &[("a.js", "import n from 'node:net'")], "medium new-capability a.js:1");
+    npm(&[], &[("a.js", "const { STATUS_CODES } = require('node:http'), env = process.env; env[name]")], "");
     npm(&[], &[("style.css", "require('child_process')")], "medium new-capability style.css:1");
     npm(
         &[],
@@ -223,7 +221,7 @@ fn new_capability() {
         ],
         "",
     );
-    npm(&[("b.js", "require('http')")], &[("b.js", "require('http')"), ("a.js", "fetch(u)")], "");
+    npm(&[("b.js", "require('http')")], &[("b.js", "require('http')"), ("a.js", "f = () => fetch(u)")], "");
     for code in [
         "import subprocess",
         "from os import system as s",
@@ -231,7 +229,7 @@ fn new_capability() {
         "exec(s)",
         "import os; send(dict(os.environ))",
     ] {
-        python(&[], &[("a.py", &format!("\n{code}\n"))], "medium new-capability a.py:2");
+        python(&[], &[("a.py", &format!("def f():\n  {code}\n"))], "medium new-capability a.py:2");
     }
     python(&[], &[("a.py", "# comment\rimport socket\n")], "medium new-capability a.py:1");
     python(
@@ -250,14 +248,20 @@ fn obfuscated_code() {
     npm(
         &js,
         &[("a.js", &format!("const p = '{ENCODED}';\nconst c = Buffer.from(p, 'base64').toString();\neval(c);"))],
-        "medium obfuscated-code a.js:3",
+        "high obfuscated-code a.js:3, high payload-run a.js:3, medium new-effect a.js:3",
     );
-    npm(&js, &[("a.js", "var _0x1a2b = 1, _0x3c4d = 2, _0x5e6f = 3;")], "medium obfuscated-code a.js:1");
-    npm(&js, &[("a.js", &format!("const image = atob('{ENCODED}'); eval(other);"))], "");
+    let names = "var _0x1a2b = 1, _0x3c4d = 2, _0x5e6f = 3;";
+    npm(&js, &[("a.js", names)], "high obfuscated-code a.js:1");
+    npm(
+        &[("old.js", names)],
+        &[("old.js", names), ("a.js", &names.replace("1a", "7f"))],
+        "medium obfuscated-code a.js:1",
+    );
+    npm(&js, &[("a.js", &format!("const image = atob('{ENCODED}'); f = () => eval(other);"))], "");
     python(
         &py,
         &[("a.py", &format!("import base64\nexec(base64.b64decode('{ENCODED}'))"))],
-        "medium obfuscated-code a.py:2",
+        "high obfuscated-code a.py:2, high payload-run a.py:2, medium new-effect a.py:2",
     );
     python(&py, &[("a.py", &format!("import base64\nimage = base64.b64decode('{ENCODED}')"))], "");
 }

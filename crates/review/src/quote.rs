@@ -6,9 +6,20 @@ use std::ops::Range;
 const MAX_BYTES: usize = 240;
 /// How much of a long line before the piece is quoted with it.
 const LEAD_BYTES: usize = 24;
+/// A secret is masked before anything is cut from it, and may reach this far from what is quoted.
+const SECRET_BYTES: usize = 8 << 10;
 
-/// The lines that hold `span` as one, or the span alone where they are long.
-pub(crate) fn quote(text: &[u8], span: Range<usize>) -> String {
+/// The lines that hold `span` in the file at `path` as one, or the span alone where they are long.
+pub(crate) fn quote(path: &str, text: &[u8], span: Range<usize>) -> String {
+    let start = span.start.min(text.len()).saturating_sub(SECRET_BYTES);
+    let near = &text[start..text.len().min(span.start + SECRET_BYTES)];
+    excerpt(
+        crate::secrets::masked(path, near).as_deref().unwrap_or(near),
+        span.start - start..span.end.saturating_sub(start),
+    )
+}
+
+fn excerpt(text: &[u8], span: Range<usize>) -> String {
     let (start, end) = (span.start.min(text.len()), span.end.clamp(span.start.min(text.len()), text.len()));
     let near = start.saturating_sub(MAX_BYTES);
     let line_start = memchr::memrchr(b'\n', &text[near..start]).map(|at| near + at + 1).or((near == 0).then_some(0));

@@ -92,7 +92,7 @@ fn what_node_loads_is_examined_or_reported() {
 fn python_is_examined_though_it_starts_as_json_or_parses_as_javascript() {
     for (name, start) in [("a.json", r#"{"a":1}"#), ("a.txt", r#"{"a":1}"#), ("a.txt", "1//1")] {
         let text = format!("{start};import subprocess;subprocess.run(['a'])");
-        assert_eq!(analyse(&[(name, "@@")], ["1", &text]).rules, ["new-capability"], "{text}");
+        assert_eq!(analyse(&[(name, "@@")], ["1", &text]).rules, ["new-capability", "new-effect"], "{text}");
     }
     let rules = |command: &str| analyse(&[("m.py", command), ("a.txt", "@@")], ["1", "not Python at all"]).rules;
     assert_eq!(rules("run([sys.executable, '-u', 'a.txt'])"), ["not-analysed"]);

@@ -62,9 +62,10 @@ pub(super) fn starts_as_url(text: &[u8]) -> bool {
 
 /// Whether a text that is about to be used holds a URL, or is a host.
 pub(super) fn names_a_host(text: &str) -> bool {
-    (starts_as_url(text.as_bytes()) || find(text.as_bytes()).next().is_some())
-        && !text.contains('\n')
-        && text.len() < 2000
+    let text = text.trim_matches(|c: char| c <= ' ');
+    // Markup and code name namespaces and documents.
+    let is_short = !text.contains(['\n', '<']) && text.len() < 2000;
+    starts_as_url(text.as_bytes()) || (is_short && find(text.as_bytes()).next().is_some())
 }
 
 pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Address<'_>> {
@@ -73,7 +74,9 @@ pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Address<'_>> {
         let [whole, name] = [0, 1].map(|group| str::from_utf8(found.get(group)?.as_bytes()).ok());
         Some(Address { kind: AddressKind::Url, whole: whole?.trim_end_matches(['.', ',']), name: name? })
     });
-    urls.chain(alone(text)).filter(|address| !is_local(address.name))
+    let is_list = text.len() <= MAX_WHOLE_BYTES && text.contains(&b'@');
+    let parts = text.splitn(if is_list { MAX_WHOLE_BYTES } else { 1 }, |byte| b",;".contains(byte));
+    urls.chain(parts.filter_map(|part| alone(part.trim_ascii()))).filter(|address| !is_local(address.name))
 }
 
 /// The address that is all of the text.

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use regex::bytes::Regex;
 
 use super::{
-    addresses,
+    addresses, commands,
     evaluate::Invocation,
     value::{Api, Hole, Marks, Shape, Value},
 };
@@ -110,7 +110,10 @@ const DISTINCTIVE: &str = "child_process.execSync child_process.execFile child_p
 /// Another package's function of one of these names is taken to do what the standard one does.
 const IMITATED: &str = "child_process.exec child_process.spawn fs.writeFile fs.appendFile fs.chmod";
 
+const MAX_COMMAND_BYTES: usize = 4096;
 const HTTP_VERBS: [&str; 9] = ["post", "put", "patch", "get", "head", "delete", "request", "fetch", "stream"];
+/// What a request is called whose function is not known.
+pub(super) const UNKNOWN_REQUEST: &str = "request";
 const SENDERS: &str =
     "write end send sendall sendto sendmail send_message storbinary setHeader setRequestHeader putheader";
 const CONNECTORS: &str = "open connect connect_ex request";
@@ -138,7 +141,7 @@ static BY_LAST_NAME: LazyLock<HashMap<&str, (&str, bool)>> = LazyLock::new(|| {
     distinctive.chain(IMITATED.split(' ').map(|path| (last_name(path), (path, false)))).collect()
 });
 pub(super) static SECRET_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    let names = r"\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|git-credentials|ssh|aws|kube|docker|azure|gnupg|env(\.\w+)?|ethereum|bitcoin|electrum|(bash|zsh)_history)|id_(rsa|dsa|ecdsa|ed25519)|wallet\.dat|keystore|gh/hosts\.yml|gcloud|solana/id\.json|etc/(passwd|shadow)|proc/self/environ|serviceaccount/token|Login Data";
+    let names = r"\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|git-credentials|ssh|aws|kube|docker|azure|gnupg|env(\.\w+)?|ethereum|bitcoin|electrum|(bash|zsh)_history)|id_(rsa|dsa|ecdsa|ed25519)|wallet\.dat|keystore|gh/hosts\.yml|gcloud|solana/id\.json|etc/(passwd|shadow)|proc/self/environ|Login Data";
     Regex::new(&format!(r#"(?-u)(^|[/\\ "'@<=\x80-\xff])({names})($|[/\\ "';|)])"#)).expect("the pattern is valid")
 });
 
@@ -162,7 +165,10 @@ pub(super) fn canonical(path: &str) -> &str {
         "module.require" | "module._load" | "require.main.require" | "process.mainModule.require" => "require",
         "process.getBuiltinModule" | "__non_webpack_require__" => "require",
         "module.constructor" | "module.Module" | "module.parent" => "module",
-        "constructor.constructor" | "Object.constructor" | "Function.prototype.constructor" => "Function",
+        "constructor.constructor"
+        | "Function.constructor"
+        | "Object.constructor"
+        | "Function.prototype.constructor" => "Function",
         "buffer.Buffer" => "Buffer",
         "buffer.atob" => "atob",
         _ => path,
@@ -170,7 +176,7 @@ pub(super) fn canonical(path: &str) -> &str {
 }
 
 pub(super) fn canonical_module(name: &str) -> &str {
-    name.trim_start_matches("node:").trim_end_matches("/promises")
+    if name == "bun" { "Bun" } else { name.trim_start_matches("node:").trim_end_matches("/promises") }
 }
 
 /// `./a.js` for a path such as `__dirname + "/a.js"`.
@@ -205,7 +211,8 @@ pub(super) fn is_patchable(api: &Api) -> bool {
 }
 
 fn is_connection(path: &str) -> bool {
-    path.split_once("()").is_some_and(|(opener, _)| ACTIONS.get(opener) == Some(&Action::Network))
+    path.split_once("()")
+        .is_some_and(|(opener, _)| ACTIONS.get(opener) == Some(&Action::Network) || opener == UNKNOWN_REQUEST)
 }
 
 pub(super) struct Known {
@@ -230,8 +237,13 @@ pub(super) fn classify(call: &Invocation) -> Option<Known> {
         let action = if is_among(CONNECTORS, name) { Action::Network } else { Action::Send };
         return known(action, path).filter(|_| action == Action::Network || is_among(SENDERS, name));
     }
-    if let Some((standard, _)) = BY_LAST_NAME.get(name).filter(|(_, is_distinctive)| *is_distinctive || is_foreign) {
+    if let Some((standard, _)) =
+        BY_LAST_NAME.get(name).filter(|(_, is_distinctive)| *is_distinctive || (is_foreign && !path.contains("()")))
+    {
         return known(ACTIONS[*standard], standard);
+    }
+    if is_command(call, path, is_foreign) {
+        return known(Action::Process, if is_foreign { path } else { BY_LAST_NAME[name].0 });
     }
     let is_path = call.receiver.as_ref().is_some_and(|receiver| receiver.as_text().is_some());
     match name {
@@ -244,13 +256,25 @@ pub(super) fn classify(call: &Invocation) -> Option<Known> {
         "open" if is_path => known(Action::Open, "pathlib.Path.open"),
         "unlink" if is_path => known(Action::Remove, "pathlib.Path.unlink"),
         "setTimeout" | "setInterval" if call.argument(0)?.as_text().is_some() => known(Action::Eval, name),
-        "exec" | "spawn"
-            if call.argument(0)?.as_text().is_some_and(|text| super::commands::runs_a_payload(&text.bytes)) =>
-        {
-            known(Action::Process, BY_LAST_NAME[name].0)
+        "loads" if path == "pickle.loads" && call.argument(0)?.taint.marks.contains(Marks::DECODED | Marks::STORED) => {
+            known(Action::Eval, path)
         }
         _ => is_request(call, name, is_foreign).then(|| Known { action: Action::Network, name: or_unknown(path) }),
     }
+}
+
+/// Whether a call of something unknown has the shape of starting a process.
+fn is_command(call: &Invocation, path: &str, is_foreign: bool) -> bool {
+    let Some(program) = call.argument(0).and_then(Value::as_text) else { return false };
+    let has_words = call.argument(1).is_some_and(|words| matches!(words.shape, Shape::List(_)));
+    let is_named = match last_name(path) {
+        _ if is_foreign => {
+            !path.contains("()") && ["exec", "spawn", "shell", "$"].iter().any(|word| path.contains(word))
+        }
+        "exec" => return program.bytes.len() < MAX_COMMAND_BYTES && commands::is_notable(&program.bytes),
+        name => name == "spawn",
+    };
+    is_named && (has_words || is_foreign)
 }
 
 fn or_unknown(path: &str) -> String {
@@ -264,6 +288,7 @@ fn is_another_package(api: &Api) -> bool {
 fn has_url(call: &Invocation) -> bool {
     let is_url = |value: &Value| value.as_text().is_some_and(|text| addresses::starts_as_url(&text.bytes));
     call.values().take(2).chain(call.keyword("url")).any(is_url)
+        || call.address.as_ref().is_some_and(|address| address.as_text().is_some())
 }
 
 /// Whether a call of something unknown has the shape of a request.
@@ -284,8 +309,17 @@ fn is_request(call: &Invocation, name: &str, is_foreign: bool) -> bool {
         || call.receiver.as_ref().is_some_and(|receiver| !matches!(receiver.shape, Shape::Unknown(_) | Shape::Api(_)));
     let is_check = name.starts_with("assert")
         || is_among("expect equal strictEqual toBe toEqual log info debug push append add test", name);
-    let is_hidden = !is_inert && !is_check && call.values().any(hides_address) && !super::evaluate::is_decoder(name);
-    is_sure || ((is_verb || is_client) && has_url(call)) || is_hidden
+    let is_hidden = !is_inert
+        && !is_check
+        && call.values().chain(&call.address).any(hides_address)
+        && !super::evaluate::is_decoder(name);
+    // A server's `post` is given a handler, and a client's a body.
+    let has_body = call.arguments.iter().skip(1).any(|argument| {
+        argument.name.as_deref().is_none_or(|name| matches!(name, b"data" | b"json" | b"content" | b"files"))
+    });
+    let has_handler = call.values().any(|value| matches!(value.shape, Shape::Function(_)));
+    let is_on_session = is_foreign && name == "post" && has_body && !has_handler;
+    is_sure || is_on_session || ((is_verb || is_client) && has_url(call)) || is_hidden
 }
 
 /// Whether it could be a request, were its arguments known.

@@ -20,18 +20,27 @@ static FETCHES: LazyLock<Regex> =
 static RUNS_A_PAYLOAD: LazyLock<Regex> = LazyLock::new(|| {
     let source = format!(r"({FETCHERS}|\bbase64\s+(-d|--decode)|\bxxd\s+-r)");
     let ways = [
-        format!(r"{source}[^\n]*\|\s*{INTERPRETERS}"),
+        format!(r#"{source}[^\n]*\|\s*{INTERPRETERS}\s*($|[;&|)>"'\n#]|-s?(\s|$))"#),
         format!(r#"(\beval|\bsource|{INTERPRETERS})(\s+-c)?\s*["']?(\$\(|`|<\(|\()[^\n]*{source}"#),
         format!(r"{source}.*\bchmod\s+([ugoa]*\+r?w?x|0?[57][0-7][0-7])\b"),
-        format!(r"{source}[^\n]*(&&|;)\s*({INTERPRETERS}\s+[^-\s]|\./)"),
-        r"\bpowershell\b[^\n]*\s-e(nc\w*)?\s|/dev/tcp/".to_owned(),
+        format!(r"{source}[^\n]*(\s-\w*o|\s--output|>)[^\n]*(&&|;)\s*({INTERPRETERS}\s+[^-\s]|\./)"),
+        r"\bpowershell\b[^\n]*\s-e(nc\w*)?\s+[a-z0-9+/]{16}|/dev/tcp/".to_owned(),
     ];
     compile(&ways.join("|"))
+});
+/// A program whose name is not known may be an interpreter, as `process.execPath` is.
+static TAKES_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(r"^({INTERPRETERS}|cmd|[\x80-\xff]+)(\.exe)?(\s+-\w+)*\s+(-[ce]|--eval|/c|-Command)\s"))
 });
 static PRINTS_ENVIRONMENT: LazyLock<Regex> =
     LazyLock::new(|| compile(r"(^|[;&|(`]|-c\s)\s*(env|printenv)\s*($|[|)`>;])"));
 static PRINTS_A_TOKEN: LazyLock<Regex> = LazyLock::new(|| compile(r"\bauth\s+token\b|_authToken"));
 static IS_NOTABLE: LazyLock<Regex> = LazyLock::new(|| compile(r"\b(eval|chmod|crontab|nohup|sudo)\s|\brm\s+-r"));
+
+/// Whether it is an interpreter that is given its code on the command line.
+pub(super) fn takes_code(command: &[u8]) -> bool {
+    TAKES_CODE.is_match(command)
+}
 
 pub(super) fn fetches(command: &[u8]) -> bool {
     FETCHES.is_match(command)

@@ -16,7 +16,7 @@ use super::{
     scan,
     site::SiteRole,
 };
-use crate::program::Dialect;
+use crate::{facts::is_among_tests, program::Dialect};
 
 /// How many unchanged files of the old release are parsed to see whether it had an address, or the original of a copy.
 const MAX_WITNESSES: usize = 64;
@@ -184,6 +184,7 @@ fn witnesses(old: &Side, words: HashSet<&str>) -> Vec<ModuleId> {
     let (files, changed) = (old.package.files.files(), old.modules());
     let is_witness = |module: &ModuleId| {
         !changed.contains(module)
+            && !is_among_tests(&old.package.file(*module).path)
             && Dialect::of(old.package.file(*module)).is_some_and(|dialect| !dialect.is_declarations())
     };
     let spelled = |module: ModuleId| {
@@ -215,7 +216,8 @@ fn known_addresses(
         SiteRole::Names(_, name) => Some(name.clone()),
         _ => None,
     };
-    let mut known: HashSet<_> = old_sites.iter().filter_map(name).collect();
+    let mut known: HashSet<_> =
+        old_sites.iter().filter(|located| !is_among_tests(located.path)).filter_map(name).collect();
     let unpaired = new_sites.iter().zip(partners).filter(|(_, partner)| partner.is_none());
     let open: Vec<_> = unpaired.filter_map(|(located, _)| name(located)).filter(|name| !known.contains(name)).collect();
     let flows: Vec<_> = witnesses(old, open.iter().map(String::as_str).collect())

@@ -5,10 +5,14 @@ use super::{
     apis::{self, Action, Known},
     commands,
     evaluate::{Evaluator, Invocation},
-    site::{Site, SiteRole, shown},
+    site::{Site, SiteRole, head, shown},
     value::{Hole, Marks, Shape, Taint, Text, Value},
 };
 
+/// Hashing and searching this many bytes of a site's constants counts as a step of its file.
+const BYTES_PER_STEP: usize = 16;
+/// A module's name is shorter than this.
+const MAX_NAME_BYTES: usize = 200;
 /// Calls that only copy an object or ask about it, and so read nothing of the environment yet.
 const COPIERS: [&str; 7] = ["Object.assign", "dict", "isinstance", "len", "hasattr", "getattr", "Reflect.get"];
 
@@ -22,6 +26,8 @@ impl Evaluator<'_> {
             return sites;
         };
         let first = sites.len();
+        self.total_steps +=
+            self.all_texts(call, usize::MAX).iter().map(|text| text.bytes.len() / BYTES_PER_STEP).sum::<usize>();
         match known.action {
             Action::Process => sites.push(self.process_site(call, known)),
             Action::Network | Action::Send => sites.push(self.network_site(call, known)),
@@ -99,12 +105,12 @@ impl Evaluator<'_> {
         let is_code = texts.first().is_some_and(|program| {
             program.readable().is_some_and(|text| text.starts_with(Hole::is) && text.chars().count() == 1)
         }) && self.taint_of_all(call.values().take(1).map(first_word)).marks.intersects(Marks::PAYLOAD);
-        let is_script = texts.iter().any(|word| matches!(&*word.bytes, b"-e" | b"-c" | b"--eval" | b"/c"));
+        let is_script = commands::takes_code(&command.bytes);
         taint.marks.set(Marks::PAYLOAD & taint.marks, is_code || is_script);
         if commands::runs_a_payload(&command.bytes) {
             taint.marks |= if own.contains(Marks::DOWNLOADED) { Marks::DOWNLOADED } else { Marks::DECODED };
         }
-        let role = SiteRole::Starts(String::from_utf8_lossy(&command.bytes).into_owned());
+        let role = SiteRole::Starts(head(&command.bytes));
         let hidden = taint.hidden.as_ref().map(|hidden| shown(&hidden.text));
         Site { role, hidden, ..with_taint(Site::new(EffectKind::Process, known.name, &[command]), &taint) }
     }
@@ -153,12 +159,30 @@ impl Evaluator<'_> {
         let (text, taint) = (name.to_text(), self.taint_of(name).without(Marks::SECRET));
         let is_native = text.bytes.ends_with(b".node");
         let is_remote = addresses::starts_as_url(&text.bytes) || text.bytes.starts_with(b"data:");
-        if !is_native && !is_remote && !text.has_holes && taint.hidden.is_none() && !known.name.contains("Worker") {
+        // A file that the package does not hold may be one that it writes.
+        let is_missing = text
+            .readable()
+            .is_some_and(|name| name.starts_with(['.', '/']) && self.package.resolve(call.module, name).is_none());
+        let is_missing = is_missing && known.name == "require";
+        if !is_native
+            && !is_remote
+            && !is_missing
+            && !text.has_holes
+            && taint.hidden.is_none()
+            && !known.name.contains("Worker")
+        {
             return None;
         }
-        let is_opaque = name.is_unknown() && taint.marks.contains(Marks::DECODED | Marks::STORED);
-        let hidden = taint.hidden.as_ref().map(|hidden| shown(&hidden.text)).or_else(|| is_opaque.then(String::new));
-        let role = SiteRole::Starts(String::from_utf8_lossy(&text.bytes).into_owned());
+        // Bundlers inline a worker's code, encoded.
+        let is_worker = known.name.contains("Worker");
+        let is_opaque = !is_worker && name.is_unknown() && taint.marks.contains(Marks::DECODED | Marks::STORED);
+        let hidden = taint
+            .hidden
+            .as_ref()
+            .filter(|hidden| !is_worker || (hidden.is_address && hidden.text.len() < MAX_NAME_BYTES))
+            .map(|hidden| shown(&hidden.text))
+            .or_else(|| is_opaque.then(String::new));
+        let role = SiteRole::Starts(head(&text.bytes));
         let kind = if is_native {
             EffectKind::NativeLoad
         } else if is_remote {
@@ -184,7 +208,7 @@ impl Evaluator<'_> {
     fn write_site(&mut self, call: &Invocation, api: &str, data: Taint) -> Option<Site> {
         let file = apis::file_of(call)?;
         let path = file.as_api().and_then(|api| api.file.clone()).map_or_else(|| file.to_text(), Text::new);
-        let name = String::from_utf8_lossy(&path.bytes).into_owned();
+        let name = head(&path.bytes);
         let role = if api.contains("chmod") { SiteRole::MakesExecutable(name) } else { SiteRole::Writes(name) };
         let mut texts = vec![path];
         texts.extend(call.argument(1).and_then(Value::constant).filter(|_| api.contains("File")).cloned());
@@ -208,7 +232,7 @@ impl Evaluator<'_> {
         let file = operands().find_map(|operand| operand.as_api()?.file.clone())?;
         let data =
             self.taint_of_all(operands().filter(|operand| operand.as_api().is_none_or(|api| api.file.is_none())));
-        let role = SiteRole::Writes(String::from_utf8_lossy(&file).into_owned());
+        let role = SiteRole::Writes(head(&file));
         let site = Site::new(EffectKind::FileWrite, "file.write", &[Text { has_holes: true, ..Text::new(file) }]);
         data.marks.intersects(Marks::PAYLOAD | Marks::PARAMETER).then(|| Site {
             role,

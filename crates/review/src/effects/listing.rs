@@ -4,8 +4,8 @@ use bytes::Bytes;
 use foldhash::HashMap;
 
 use super::{
-    Effect, EffectKind, When,
-    site::{Site, SiteKey},
+    Effect, EffectKind, When, commands,
+    site::{Site, SiteKey, SiteRole},
     value::Marks,
 };
 use crate::{
@@ -31,7 +31,7 @@ pub(crate) struct NewSite<'a> {
 
 impl NewSite<'_> {
     pub fn code(&self) -> String {
-        quote(&self.text, self.site.span.start as usize..self.site.span.end as usize)
+        quote(self.path, &self.text, self.site.span.start as usize..self.site.span.end as usize)
     }
 
     /// `line` is the one that the site starts on.
@@ -42,8 +42,8 @@ impl NewSite<'_> {
             when: self.when,
             path: self.path.to_owned(),
             line: Some(line),
-            code: mask(&self.code()).into_owned(),
-            detail: self.site.detail.iter().map(|detail| mask(detail).into_owned()).collect(),
+            code: self.code(),
+            detail: self.site.detail.clone(),
             also_in: self.also_in.iter().take(MAX_ALSO_IN).map(|path| (*path).to_owned()).collect(),
         }
     }
@@ -51,7 +51,9 @@ impl NewSite<'_> {
     /// Less is riskier.
     fn rank(&self) -> impl Ord + use<> {
         let is_suspect = self.site.hidden.is_some() || self.site.marks.intersects(Marks::PAYLOAD | Marks::SECRET);
-        (!is_suspect, self.site.kind.rank(self.when))
+        let is_notable =
+            matches!(&self.site.role, SiteRole::Starts(command) if commands::is_notable(command.as_bytes()));
+        (!is_suspect, self.site.kind.rank(self.when), !is_notable)
     }
 }
 

@@ -78,8 +78,7 @@ impl<'a> Originals<'a> {
     pub fn of(&self, copy: &Site) -> Option<Located<'a>> {
         let is_same = |original: &&Located| {
             let words = original.site.context.len().min(copy.context.len());
-            original.site.context == copy.context
-                || (words >= MIN_WORDS_OF_COPY && original.site.likeness(copy) >= MIN_LIKENESS_OF_COPY)
+            words >= MIN_WORDS_OF_COPY && original.site.likeness(copy) >= MIN_LIKENESS_OF_COPY
         };
         self.0.get(&copy.key())?.iter().take(MAX_CANDIDATES).find(is_same).copied()
     }

@@ -17,7 +17,7 @@ use super::{
     evaluate::{Evaluator, Invocation, Scope},
     package::{ModuleId, Package},
     reach::{self, Edge},
-    site::{Site, SiteRole},
+    site::{Site, SiteRole, shown},
     value::{Closure, Marks, Shape, Text, Value},
 };
 use crate::flow::{CallId, Flow, FunctionId, IMPORT, Node, NodeId, Span, Spelling, Spot, Store};
@@ -320,7 +320,7 @@ pub(super) fn addresses_in(flow: &Flow) -> impl Iterator<Item = (NodeId, u32, Sp
 fn address_site(address: &addresses::Address) -> Site {
     let name = address.name.to_ascii_lowercase();
     let site = Site::new(EffectKind::Address, address.kind.as_str(), &[Text::new(name.clone())]);
-    Site { detail: vec![address.whole.to_owned()], role: SiteRole::Names(address.kind, name), ..site }
+    Site { detail: vec![shown(address.whole.as_bytes())], role: SiteRole::Names(address.kind, name), ..site }
 }
 
 fn could_be_encoded(value: &Value) -> bool {

@@ -6,7 +6,7 @@ use shipdiff_archive::File;
 use super::{
     EffectKind, When, commands,
     listing::NewSite,
-    site::{Site, SiteRole},
+    site::{Site, SiteRole, head},
     value::{Marks, Text},
 };
 use crate::flow::Span;
@@ -37,7 +37,7 @@ pub(super) fn new_sites<'a>(script: &'a File, old: Option<&File>) -> Vec<NewSite
         if commands::runs_a_payload(&line) || (newly_runs && fetches) {
             marks |= if fetches { Marks::DOWNLOADED } else { Marks::DECODED };
         }
-        let role = SiteRole::Starts(String::from_utf8_lossy(&line).into_owned());
+        let role = SiteRole::Starts(head(&line));
         let site = Site::new(EffectKind::Process, "sh", &[Text::new(line)]);
         let site = Site { span, marks, role, detail: Vec::new(), ..site };
         sites.push(NewSite {

@@ -1,5 +1,8 @@
 //! A place where code touches the world, with what is known of its operands.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use sha2::{Digest as _, Sha256};
 
 use super::{
@@ -14,6 +17,14 @@ use crate::{
 
 const MAX_DETAILS: usize = 8;
 const MAX_DETAIL_CHARS: usize = 200;
+/// How much of a text is searched for secrets before it is cut, and how much of a command is kept.
+const MAX_HEAD_BYTES: usize = 8 << 10;
+/// A context with fewer words could be part of any other.
+const MIN_WORDS: usize = 3;
+
+static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?<before>^|[ /@v])[0-9]+\.[0-9]+\.[0-9]+(?<after>$|[ /)])").expect("the pattern is valid")
+});
 
 #[derive(Clone)]
 pub(crate) struct Site {
@@ -62,13 +73,17 @@ pub(crate) struct SiteKey<'a> {
 impl Site {
     pub(super) fn new(kind: EffectKind, api: impl Into<String>, texts: &[Text]) -> Self {
         let (mut hasher, mut detail) = (Sha256::new(), Vec::new());
-        for shown in texts.iter().filter_map(show) {
-            hasher.update(shown.len().to_le_bytes());
-            hasher.update(&shown);
-            let shown = cut(&shown);
+        let mut all: Vec<_> = texts.iter().filter_map(show).collect();
+        for shown in all.iter().map(|shown| cut(shown)) {
             if detail.len() < MAX_DETAILS && !detail.contains(&shown) {
                 detail.push(shown);
             }
+        }
+        // Neither the order of options nor a version number makes it another site.
+        all.sort_unstable();
+        for shown in all.iter().map(|shown| VERSION.replace_all(shown, "$before$after")) {
+            hasher.update(shown.len().to_le_bytes());
+            hasher.update(&*shown);
         }
         Self {
             kind,
@@ -93,7 +108,9 @@ impl Site {
     /// How much of the smaller context is in the larger, in percent.
     pub fn likeness(&self, other: &Self) -> usize {
         let shared = self.context.iter().filter(|word| other.context.binary_search(word).is_ok()).count();
-        (100 * shared).checked_div(self.context.len().min(other.context.len())).unwrap_or(100)
+        let (smaller, larger) =
+            (self.context.len().min(other.context.len()), self.context.len().max(other.context.len()));
+        (100 * shared).checked_div(if smaller < MIN_WORDS { larger } else { smaller }).unwrap_or(100)
     }
 }
 
@@ -121,9 +138,15 @@ pub(super) fn shown(bytes: &[u8]) -> String {
     cut(&show(&Text::new(bytes.to_vec())).unwrap_or_default())
 }
 
+/// The start of a command or a path.
+pub(super) fn head(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_HEAD_BYTES)]).into_owned()
+}
+
 fn cut(text: &str) -> String {
-    match text.char_indices().nth(MAX_DETAIL_CHARS) {
-        Some((end, _)) => format!("{}… ({} bytes)", &text[..end], text.len()),
-        None => text.to_owned(),
+    let masked = crate::secrets::mask(&text[..text.floor_char_boundary(MAX_HEAD_BYTES)]);
+    match masked.char_indices().nth(MAX_DETAIL_CHARS) {
+        Some((end, _)) => format!("{}… ({} bytes)", &masked[..end], text.len()),
+        None => masked.into_owned(),
     }
 }

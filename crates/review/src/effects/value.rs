@@ -139,9 +139,10 @@ impl Text {
         Self { bytes: bytes.into(), ..joined }
     }
 
-    /// The text, if people could read it.
+    /// The text, if people could read it. A stray control character does not make it data.
     pub fn readable(&self) -> Option<&str> {
-        str::from_utf8(&self.bytes).ok().filter(|text| !text.contains(|c: char| c.is_control() && !c.is_whitespace()))
+        let controls = self.bytes.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+        str::from_utf8(&self.bytes).ok().filter(|_| controls * 4 < self.bytes.len().max(1))
     }
 }
 

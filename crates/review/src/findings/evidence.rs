@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, hash::Hash};
 use foldhash::HashSet;
 
 use super::{Context, Finding, Rule, Severity, Topic};
-use crate::{effects::NewSite, quote::quote, secrets::mask, syntax::line_at};
+use crate::{effects::NewSite, quote::quote, syntax::line_at};
 
 /// A rule's further findings are counted, not listed.
 const MAX_PER_RULE: usize = 50;
@@ -44,7 +44,7 @@ impl Place {
     }
 
     pub fn at(path: &str, text: &[u8], offset: usize) -> Self {
-        Self { line: Some(line_at(text, offset)), code: Some(quote(text, offset..offset)), ..Self::file(path) }
+        Self { line: Some(line_at(text, offset)), code: Some(quote(path, text, offset..offset)), ..Self::file(path) }
     }
 
     pub fn of_site(new: &NewSite) -> Self {
@@ -75,7 +75,7 @@ pub(super) fn findings<E: Evidence>(evidence: &[E], context: &Context) -> Vec<Fi
                 severity,
                 path,
                 line,
-                code: code.map(|code| mask(&code).into_owned()),
+                code,
                 topic: evidence.topic(),
                 ..Finding::new(E::RULE, evidence.message())
             });

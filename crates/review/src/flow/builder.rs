@@ -145,6 +145,19 @@ impl Builder {
         self.text(value, at, if is_escaped { Spelling::Escaped } else { Spelling::Plain })
     }
 
+    /// `a + b + c`. Strings alone become one, so that an address in pieces is seen.
+    pub fn sum(&mut self, terms: Vec<NodeId>) -> NodeId {
+        let plain = |term: &NodeId| match self.node(*term) {
+            Node::Text { text, at, spelling: Spelling::Plain } => Some((text, at)),
+            _ => None,
+        };
+        let Some(pieces) = terms.iter().map(plain).collect::<Option<Vec<_>>>() else {
+            return self.group(Node::Sum, terms);
+        };
+        let joined: Vec<u8> = pieces.iter().flat_map(|(text, _)| self.spelled(*text)).copied().collect();
+        self.text(joined, pieces.first().map_or(0, |(_, at)| *at), Spelling::Plain)
+    }
+
     pub fn number(&mut self, value: f64) -> NodeId {
         self.add(if f64::from(value as i32) == value { Node::Number(value as i32) } else { Node::Unknown })
     }
@@ -200,6 +213,12 @@ impl Builder {
             && INSERTERS.iter().any(|inserter| inserter.as_bytes() == self.spelled(name))
         {
             self.insert(object, &arguments);
+        }
+        // `Object.assign(target, …)`.
+        if let (Node::Member { name, .. }, [target, sources @ ..]) = (self.node(callee), &arguments[..])
+            && self.spelled(name) == b"assign"
+        {
+            self.insert(target.value, sources);
         }
         let (arguments, id) = (self.items(arguments), self.flow.calls.len() as u32);
         let node = self.add(Node::Call(id));

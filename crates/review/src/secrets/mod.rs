@@ -57,7 +57,8 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     masked("", text.as_bytes()).map_or(Cow::Borrowed(text), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
 }
 
-fn masked(path: &str, text: &[u8]) -> Option<Vec<u8>> {
+/// `None` if the text of the file at `path` has no secret.
+pub(crate) fn masked(path: &str, text: &[u8]) -> Option<Vec<u8>> {
     let secrets = find(path, text);
     let mut masked = (!secrets.is_empty()).then(|| text.to_vec())?;
     for piece in secrets.into_iter().filter(|secret| !secret.may_be_code).flat_map(|secret| secret.pieces) {

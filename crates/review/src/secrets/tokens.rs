@@ -44,7 +44,7 @@ pub(super) fn find(text: &[u8]) -> Vec<Secret> {
         let before = &text[..found.get_match().start()];
         let is_inside_word = found[0].len() - value.len() < 8
             && before.last().is_some_and(u8::is_ascii_alphanumeric)
-            && !before.ends_with(b"\\n");
+            && !matches!(before, [.., b'\\', b'n'] | [.., b'%', _, _]);
         // An `.npmrc` has this name after a registry's address or alone. Anywhere else it is a variable.
         let is_variable = found[0].starts_with(b"_auth") && !matches!(before, [] | [.., b'\n'] | [.., b'/', b':']);
         if looks_random(value.as_bytes()) && !is_inside_word && !is_variable {

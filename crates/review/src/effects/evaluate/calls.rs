@@ -20,6 +20,7 @@ const MAX_HELPER_DEPTH: usize = 3;
 /// What following one call may take. A decoder goes through its argument, and so may take more for a longer one.
 const STEPS_PER_CALL: usize = 600;
 const STEPS_PER_ELEMENT: usize = 24;
+const ADDRESS_OPTIONS: [&str; 4] = ["url", "baseURL", "hostname", "host"];
 /// How many calls of a function are looked at for what a parameter may be.
 const MAX_CALLERS: usize = 3;
 
@@ -45,6 +46,8 @@ pub(in crate::effects) struct Invocation {
     pub receiver: Option<Value>,
     pub method: Bytes,
     pub arguments: Vec<Argument>,
+    /// The `url` or host among the options that are its first argument.
+    pub address: Option<Value>,
     pub is_new: bool,
     /// Stands for its result.
     pub hole: Hole,
@@ -53,7 +56,7 @@ pub(in crate::effects) struct Invocation {
 impl Invocation {
     pub fn of(module: ModuleId, callee: Value, argument: Value) -> Self {
         let (arguments, hole) = (vec![argument.into()], Hole::default());
-        Self { module, callee, receiver: None, method: Bytes::new(), arguments, is_new: false, hole }
+        Self { module, callee, receiver: None, method: Bytes::new(), arguments, address: None, is_new: false, hole }
     }
 
     pub fn method(&self) -> &str {
@@ -76,7 +79,15 @@ impl Invocation {
     /// A call of `callee` that this one leads to.
     pub fn of_callback(&self, callee: &Value, values: impl IntoIterator<Item = Value>) -> Self {
         let arguments = values.into_iter().map(Argument::from).collect();
-        Self { callee: callee.clone(), receiver: None, method: Bytes::new(), arguments, is_new: false, ..*self }
+        Self {
+            callee: callee.clone(),
+            receiver: None,
+            method: Bytes::new(),
+            arguments,
+            address: None,
+            is_new: false,
+            ..*self
+        }
     }
 }
 
@@ -115,6 +126,9 @@ impl<'p> Evaluator<'p> {
             let arguments = self.spread(list.value.clone());
             invocation = Invocation { arguments, ..invocation.of_callback(&function.value, []) };
         }
+        if let Some(options) = invocation.argument(0).filter(|options| matches!(options.shape, Shape::Object(_))) {
+            invocation.address = ADDRESS_OPTIONS.iter().find_map(|name| self.find_member(options, name.as_bytes()));
+        }
         invocation
     }
 
@@ -145,7 +159,16 @@ impl<'p> Evaluator<'p> {
         if let Shape::Module(module) = callee.shape {
             callee = self.exports(module);
         }
-        Invocation { module: scope.module, callee, receiver, method, arguments: Vec::new(), is_new: false, hole }
+        Invocation {
+            module: scope.module,
+            callee,
+            receiver,
+            method,
+            arguments: Vec::new(),
+            address: None,
+            is_new: false,
+            hole,
+        }
     }
 
     /// What a call gives.
@@ -156,7 +179,7 @@ impl<'p> Evaluator<'p> {
         };
         // Bundlers wrap each module that they import, in a helper whose name is theirs to choose.
         let is_module = |value: &&Value| match &value.shape {
-            Shape::Api(api) => api.is_imported && !api.path.contains('.'),
+            Shape::Api(api) => (api.is_imported && !api.path.contains('.')) || api.path == "process",
             shape => matches!(shape, Shape::Module(_)),
         };
         let is_wrapper = call.arguments.len() <= 2 && !call.is_new && !self.package.is_python(call.module);
@@ -275,7 +298,7 @@ impl<'p> Evaluator<'p> {
             return self.within_call(closure, call, passed).or_else(|| for_any_call(self)).unwrap_or_default();
         }
         match (&call.receiver, call.method(), index) {
-            (_, "catch" | "finally", _) => Value::default(),
+            (_, "finally", _) => Value::default(),
             (Some(promise), "then", 0) => promise.clone(),
             (Some(list), "map" | "flatMap" | "forEach" | "filter" | "find" | "some" | "every", 0)
             | (Some(list), "reduce", 1) => self.any_element(list, call.hole),

@@ -66,6 +66,9 @@ impl Evaluator<'_> {
             Some(api) => {
                 Value::from(Shape::Api(Rc::new(Api { path: format!("{}()", api.path), file, ..*api }))).tainted(&taint)
             }
+            None if action == Some(Action::Network) => {
+                Value::api(format!("{}()", apis::UNKNOWN_REQUEST), false).tainted(&taint)
+            }
             None => Value::unknown(call.hole, taint),
         }
     }

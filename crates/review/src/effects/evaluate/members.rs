@@ -27,13 +27,15 @@ impl<'p> Evaluator<'p> {
             let taint = match name {
                 b"length" | b"size" | b"status" | b"statusCode" | b"status_code" | b"ok" => Taint::default(),
                 // One variable of the environment is not the whole.
-                _ => object.taint.clone().without(Marks::ENVIRONMENT),
+                _ if may_be_secret(name) => object.taint.clone().without(Marks::ENVIRONMENT),
+                // Nor is a setting such as `registry` the secret of its file.
+                _ => object.taint.clone().without(Marks::SECRET),
             };
             Value::unknown(Hole::of((object.hole(), name)), taint)
         })
     }
 
-    fn find_member(&mut self, object: &Value, name: &[u8]) -> Option<Value> {
+    pub(super) fn find_member(&mut self, object: &Value, name: &[u8]) -> Option<Value> {
         if object.is_unknown() && name != b"constructor" {
             return None;
         }
@@ -144,6 +146,11 @@ impl<'p> Evaluator<'p> {
             self.any_element(object, Hole::of((object.hole(), key.hole()))).tainted(&taint)
         })
     }
+}
+
+fn may_be_secret(member: &[u8]) -> bool {
+    let name = String::from_utf8_lossy(&member[..member.len().min(MAX_API_BYTES)]).to_ascii_lowercase();
+    !["registry", "url", "host", "port", "proxy", "region", "endpoint"].iter().any(|word| name.ends_with(word))
 }
 
 fn hidden_name(key: &Value) -> Taint {

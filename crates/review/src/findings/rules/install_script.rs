@@ -114,7 +114,7 @@ fn new_shell_lines(files: &[&File], was_run: bool, context: &Context) -> String 
             if quoted.len() > MAX_QUOTED_BYTES {
                 return quoted + "… (the rest is in the diff)";
             }
-            quoted += &format!("{}:{number}: {}\n", file.path, quote(line, 0..line.len()));
+            quoted += &format!("{}:{number}: {}\n", file.path, quote(&file.path, line, 0..line.len()));
         }
     }
     quoted.trim_end().to_owned()

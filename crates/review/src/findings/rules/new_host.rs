@@ -5,6 +5,7 @@
 use std::{hash::Hash, sync::LazyLock};
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 use regex::bytes::Regex;
 
 use crate::{
@@ -20,6 +21,9 @@ const LABEL_BYTES: usize = 40;
 static IS_A_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)author|maintainer|contact|__email__|placeholder|example\w*\W*$").expect("the pattern is valid")
 });
+
+/// Each is searched for in the whole old package.
+const MAX_SEARCHED: usize = 100;
 
 pub(super) struct NewHost<'a> {
     name: &'a str,
@@ -71,7 +75,7 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NewHost<'a>> {
             requests.insert(host, new);
         }
     }
-    let mut found = Vec::new();
+    let (mut found, mut searches) = (Vec::new(), 0..MAX_SEARCHED);
     for new in sites {
         let SiteRole::Names(kind, name) = &new.site.role else { continue };
         let (new, usage) = match (kind, requests.get(name)) {
@@ -81,12 +85,19 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NewHost<'a>> {
             _ if new.site.hidden.is_some() => (new, Usage::Encoded),
             (AddressKind::Mail, _) if !is_credit(new) => (new, Usage::Mailbox),
             (AddressKind::Wallet, _) => (new, Usage::Wallet),
+            (AddressKind::Url, _) if searches.next().is_some() && is_mentioned(name, context) => continue,
             (AddressKind::Url, _) => (new, Usage::Named),
             _ => continue,
         };
         found.push(NewHost { name, new, usage });
     }
     found
+}
+
+/// A host that is only named is no news if a document or a comment named it before.
+fn is_mentioned(host: &str, context: &Context) -> bool {
+    let finder = memchr::memmem::Finder::new(host);
+    context.old.files.files().par_iter().any(|file| finder.find(&file.contents).is_some())
 }
 
 fn is_credit(new: &NewSite) -> bool {

@@ -16,7 +16,7 @@ use crate::{
 /// How many of each kind of site are put together. The riskiest come first.
 const MAX_COMBINED: usize = 500;
 /// A file that is named after one of these is run by it.
-const STARTERS: &str = "sh bash zsh dash node nodejs bun deno python python3 perl ruby cmd cmd.exe powershell pwsh start \
+const STARTERS: &str = "sh bash zsh dash node nodejs bun deno python perl ruby cmd cmd.exe powershell pwsh start \
     open wscript cscript osascript rundll32 rundll32.exe regsvr32 regsvr32.exe nohup chmod sudo exec && ; ||";
 
 pub(super) struct PayloadRun<'a> {
@@ -28,7 +28,7 @@ pub(super) struct PayloadRun<'a> {
 enum How<'a> {
     Directly,
     Written(&'a NewSite<'a>),
-    /// It is made executable, in a release that also gains a request.
+    /// It is made executable, in a file that also gains a request.
     MadeExecutable(&'a NewSite<'a>),
     FirstBinary(&'a str),
 }
@@ -59,7 +59,7 @@ impl Evidence for PayloadRun<'_> {
                 format!("something {} is written to {}, and started by `{api}`", origin(write), file(write))
             }
             How::MadeExecutable(chmod) => {
-                format!("{} is made executable and started by `{api}`, and the release gains a request", file(chmod))
+                format!("{} is made executable and started by `{api}`, beside a new request", file(chmod))
             }
             How::FirstBinary(path) => format!("the first binary {path} is started by `{api}` on {}", self.run.when),
         }
@@ -80,13 +80,15 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<PayloadRun<'a>> {
     });
     let files: Vec<_> = files.take(MAX_COMBINED).collect();
     let binaries = first_binaries(context);
-    let has_request = sites.iter().any(|new| new.site.kind == EffectKind::Network && new.when != When::Test);
+    let requests = sites.iter().filter(|new| new.site.kind == EffectKind::Network);
+    let requesters: foldhash::HashSet<_> = requests.map(|new| new.path).collect();
     for run in sites.iter().filter(|new| matches!(new.site.role, SiteRole::Starts(_))).take(MAX_COMBINED) {
         let SiteRole::Starts(command) = &run.site.role else { continue };
         let prepared = files.iter().filter(|file| is_near(file, run)).find_map(|&file| match &file.site.role {
             SiteRole::Writes(path) if starts(command, path) => Some(How::Written(file)),
             SiteRole::MakesExecutable(path)
-                if has_request
+                if requesters.contains(run.path)
+                    && is_elsewhere(path)
                     && run.when != When::Test
                     && starts(command, path)
                     && binaries.iter().all(|own| !starts(command, own)) =>
@@ -101,6 +103,11 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<PayloadRun<'a>> {
         found.extend(prepared.or_else(binary).map(|how| PayloadRun { run, how }));
     }
     found
+}
+
+/// A path from the current folder is one of the user's own project.
+fn is_elsewhere(path: &str) -> bool {
+    !path.starts_with("./")
 }
 
 fn first_binaries<'a>(context: &'a Context) -> Vec<&'a str> {
@@ -122,6 +129,7 @@ fn starts(command: &str, path: &str) -> bool {
             let is_starter = |word: &str| {
                 let word = word.trim_matches(['"', '\'']);
                 let program = word.rsplit('/').next().unwrap_or(word);
+                let program = if program.starts_with("python") { "python" } else { program };
                 // An interpreter is often named by a variable, such as `process.execPath`.
                 STARTERS.split_ascii_whitespace().any(|starter| starter == program) || word.chars().all(Hole::is)
             };

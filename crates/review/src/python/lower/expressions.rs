@@ -201,7 +201,7 @@ impl<'a> Lowering<'a> {
             }
             let terms: Vec<_> =
                 [left].into_iter().chain(terms.into_iter().rev()).map(|term| self.expression(term)).collect();
-            return self.flow.group(Node::Sum, terms);
+            return self.flow.sum(terms);
         }
         let (left, right) = (self.expression(&binary.left), self.expression(&binary.right));
         let operator = match binary.op {

@@ -277,6 +277,17 @@ impl<'a> Visit<'a> for Lowering<'_> {
         }
     }
 
+    fn visit_ts_enum_declaration(&mut self, declaration: &TSEnumDeclaration<'a>) {
+        let mut members = Vec::new();
+        for member in &declaration.body.members {
+            let Some(value) = member.initializer.as_ref().map(|value| self.expression(value)) else { continue };
+            members.push(self.flow.named(&member.id.static_name(), value));
+        }
+        let (variable, value) =
+            (self.flow.declare(&declaration.id.name, Scope::Block), self.flow.group(Node::Object, members));
+        self.flow.define(variable, value);
+    }
+
     fn visit_variable_declaration(&mut self, declaration: &VariableDeclaration<'a>) {
         let scope = patterns::scope_of(declaration);
         for declarator in declaration.declarations.iter().filter(|_| !declaration.declare) {
