@@ -86,19 +86,19 @@ function unpack({ ecosystem, name, version, entry }, folder) {
   writeFileSync(manifest, JSON.stringify({ ...JSON.parse(readFileSync(manifest, "utf8")), bin: `${beside}/own-cli.js`, scripts }));
 }
 
-const rows = [];
+const [rows, folder] = [[], scratch()];
 for (const host of HOSTS) {
   const [base, ...all] = standIns(host.ecosystem === "npm" ? "javascript" : "python");
   const attacks = all.filter(({ quoted }) => quoted);
-  const [clean, before, after] = ["clean", "before", "after"].map((name) => join(scratch(), name));
+  const [clean, before, after] = ["clean", "before", "after"].map((name) => join(folder, `${host.name}-${name}`));
   unpack(host, clean);
   const scaffold = plant(join(clean, host.entry), base.code).map((path) => path.slice(clean.length));
   for (const isMinified of host.ecosystem === "npm" ? [false, true] : [false]) {
-    /** @type {(folder: string, code: string) => void} */
-    const release = (folder, code) => {
-      rmSync(folder, { recursive: true, force: true });
-      cpSync(clean, folder, { recursive: true });
-      const written = new Set([...plant(join(folder, host.entry), code), ...scaffold.map((path) => folder + path)]);
+    /** @type {(side: string, code: string) => void} */
+    const release = (side, code) => {
+      rmSync(side, { recursive: true, force: true });
+      cpSync(clean, side, { recursive: true });
+      const written = new Set([...plant(join(side, host.entry), code), ...scaffold.map((path) => side + path)]);
       for (const path of written) if (/\.c?js$/.test(path)) rebuild(path, isMinified);
     };
     release(before, "");

@@ -113,7 +113,8 @@ fn an_update_is_one_document_in_which_shared_text_stands_once() {
     app.write("project/new", locks[1].to_string());
 
     let (text, report) = (app.run("lock old new --depth code").ok(), app.run("lock old new").ok());
-    assert!(text.starts_with(&report) && !report.contains("==="), "{text}");
+    let decisions = report.split("\nChanges of a few lines").next().unwrap();
+    assert!(text.starts_with(decisions) && !report.contains("#####"), "{text}");
     let references = ["# shown above: a 0.0.0 → 1.0.0, part.js, @@ -1,2 +1,2 @@", "+own('b1')", "Shown above in a "];
     assert_in_order(
         &text,

@@ -1,8 +1,10 @@
 //! Tests of the built binary, against a registry on loopback.
 
 mod bots;
+mod briefs;
 mod cli;
 mod code_depth;
+mod decisions;
 mod depths;
 mod examples;
 mod faults;

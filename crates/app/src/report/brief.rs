@@ -26,10 +26,10 @@ pub(super) fn write_files(
     let (code, size) = (few_lines(summary, views, layout)?, summary.size_of_code());
     let others = summary.files.len() - size.files;
     let left_out = match &code {
-        Some(_) => format!("{} that are folded or set aside", count(others, "file")),
+        Some(_) => format!("{}, folded or set aside", count(others, "file")),
         None => {
             let amount = format!("{}, {}", count(size.lines, "line"), ByteSize(size.bytes as u64));
-            format!("the code of {} ({amount}), and {others} that are folded or set aside", count(size.files, "file"))
+            format!("the code of {} ({amount}), and {others} folded or set aside", count(size.files, "file"))
         }
     };
     page.text += &code.unwrap_or_default();

@@ -40,6 +40,8 @@ pub(crate) enum Obfuscation {
     Packed { payload: Digest, length: usize },
     /// `var _0x3f2a`.
     HexNames { names: Digest, count: usize },
+    /// `table.push(table.shift())`, and members such as `window[name(0x1f0)]`.
+    RotatedTable { lookups: Digest, count: usize },
     /// `"\x65\x76\x61\x6c"`.
     EscapedLetters { strings: Digest, count: usize },
     /// `ｅｖａｌ`, which Python reads as `eval`.

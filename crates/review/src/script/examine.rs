@@ -33,6 +33,7 @@ const EVALUATORS: [&str; 7] =
     ["eval", "Function", "runInThisContext", "runInNewContext", "runInContext", "Script", "_compile"];
 /// So many names like `_0x3f2a`, or needlessly escaped letters, are no accident.
 const MIN_HEX_NAMES: usize = 3;
+const MIN_NUMBERED_KEYS: usize = 4;
 const MIN_ESCAPED_LETTERS: usize = 40;
 /// A list of this many numbers could be character codes.
 const MIN_ENCODED_NUMBERS: usize = 16;
@@ -72,6 +73,9 @@ pub(super) struct Examiner<'a, 's> {
     escaped_strings: Vec<&'a str>,
     escaped_letters: usize,
     first_oddity: Option<usize>,
+    /// Where a list is first rotated, and the numbers in keys of the form `name(12)`.
+    rotation: Option<usize>,
+    numbered_keys: Vec<&'a str>,
 }
 
 fn range(span: Span) -> Range<usize> {
@@ -116,6 +120,8 @@ impl<'a, 's> Examiner<'a, 's> {
             escaped_strings: Vec::new(),
             escaped_letters: 0,
             first_oddity: None,
+            rotation: None,
+            numbered_keys: Vec::new(),
         }
     }
 
@@ -129,6 +135,10 @@ impl<'a, 's> Examiner<'a, 's> {
         if self.hex_names.len() >= MIN_HEX_NAMES {
             let count = self.hex_names.len();
             self.observer.suspects(offset, || Obfuscation::HexNames { names: digest(self.hex_names), count });
+        } else if let Some(offset) = self.rotation.filter(|_| self.numbered_keys.len() >= MIN_NUMBERED_KEYS) {
+            let numbers = self.numbered_keys.iter().copied();
+            self.observer
+                .suspects(offset, || Obfuscation::RotatedTable { count: numbers.len(), lookups: digest(numbers) });
         } else if self.escaped_letters >= MIN_ESCAPED_LETTERS {
             let (strings, count) = (digest(self.escaped_strings), self.escaped_letters);
             self.observer.suspects(offset, || Obfuscation::EscapedLetters { strings, count });
@@ -188,6 +198,11 @@ impl<'a, 's> Examiner<'a, 's> {
             let packed = span.source_text(self.source);
             let describe = || Obfuscation::Packed { payload: digest([packed]), length: packed.len() };
             self.observer.suspects(span.start as usize, describe);
+        }
+        if name == "push"
+            && matches!(arguments, [Argument::CallExpression(first)] if last_name(&first.callee).is_some_and(|name| name == "shift"))
+        {
+            self.rotation.get_or_insert(span.start as usize);
         }
         if arguments.len() >= MIN_ENCODED_NUMBERS && name.starts_with("fromC") {
             self.observer.encoded(arguments.len(), range(span));
@@ -261,6 +276,12 @@ impl<'a> Visit<'a> for Examiner<'a, '_> {
             }
             AstKind::ComputedMemberExpression(it) => {
                 self.narrow(&it.object);
+                if let Expression::CallExpression(key) = &it.expression
+                    && let (Expression::Identifier(_), [Argument::NumericLiteral(number)]) =
+                        (&key.callee, &key.arguments[..])
+                {
+                    self.numbered_keys.push(number.span.source_text(self.source));
+                }
                 constant(&it.expression, 0).iter().for_each(|name| self.member(&it.object, name, it.span));
             }
             AstKind::UnaryExpression(it) => self.narrow(&it.argument),

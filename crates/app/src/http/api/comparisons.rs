@@ -193,9 +193,9 @@ pub(super) struct ReviewQuery {
     #[serde(default, deserialize_with = "review_format")]
     #[param(value_type = Option<String>, pattern = "^(text|review|markdown)$")]
     format: Option<ReviewFormat>,
-    /// `code` for only the changes to what can run. `full` is the default.
+    /// `brief` for the findings and effects, or `code` for only the changes to what can run. `full` is the default.
     #[serde(default, deserialize_with = "depth")]
-    #[param(value_type = Option<String>, pattern = "^(code|full)$")]
+    #[param(value_type = Option<String>, pattern = "^(brief|code|full)$")]
     depth: Option<Depth>,
 }
 

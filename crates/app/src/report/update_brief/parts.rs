@@ -222,9 +222,13 @@ impl Parts<'_> {
         if self.report.packages.is_empty() {
             return Vec::new();
         }
-        let notes = count(self.report.totals.info, "info finding");
-        let ending =
-            format!("Left out: the rest of the code, which --depth code prints, and {notes}, which the JSON has.");
+        let info = self.report.totals.info;
+        let notes = if info == 0 {
+            String::new()
+        } else {
+            format!(", and {}, which the JSON has", count(info, "info finding"))
+        };
+        let ending = format!("Not in this brief: the rest of the code, which --depth code prints{notes}.");
         vec![Line::Paragraph(Vec::new()), Line::Paragraph(vec![words(ending)])]
     }
 }

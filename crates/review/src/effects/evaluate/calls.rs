@@ -215,7 +215,8 @@ impl<'p> Evaluator<'p> {
         let mut value = returns(self, scope);
         if !given.marks.is_empty() && self.taint_of(&value).marks.contains(Marks::PARAMETER) {
             value.taint = value.taint.without(Marks::PARAMETER);
-            value.taint.add(&given);
+            let is_picked = self.is_handed_environment(call);
+            value.taint.add(&given.without(if is_picked { Marks::ENVIRONMENT } else { Marks::empty() }));
         } else {
             value.taint.marks -= Marks::PARAMETER;
         }

@@ -25,6 +25,13 @@ fn only_measures(name: &str) -> bool {
     NAMES.split_ascii_whitespace().any(|known| known == name)
 }
 
+/// Whether a function of this name gives back all that it is given, in another form.
+fn serializes(name: &str) -> bool {
+    const NAMES: &str = "stringify dumps dump entries keys values getOwnPropertyNames repr ascii pformat inspect format \
+        urlencode URLSearchParams serialize encode pack list tuple sorted dict Map Blob from of concat iter";
+    NAMES.split_ascii_whitespace().any(|known| known == name)
+}
+
 impl Evaluator<'_> {
     pub(super) fn library_result(&mut self, call: &Invocation) -> Value {
         let api = call.callee.as_api();
@@ -39,14 +46,22 @@ impl Evaluator<'_> {
             return self.decode(encoding, call.argument(0), call);
         }
         let mut taint = self.operands(call);
+        if !serializes(name) && self.is_handed_environment(call) {
+            taint.marks -= Marks::ENVIRONMENT;
+        }
         let (mut file, action) = (api.and_then(|api| api.file.clone()), apis::classify(call).map(|api| api.action));
         match action {
             Some(Action::Network | Action::Send | Action::Download) => taint = Taint::of(Marks::DOWNLOADED),
             Some(Action::Process) => return self.output(call, taint),
             Some(Action::Read | Action::Open | Action::Write) => {
                 let is_secret = taint.marks.contains(Marks::SECRET_PATH) && !apis::writes(call);
-                let marks =
-                    (taint.marks & Marks::PARAMETER) | if is_secret { Marks::SECRET_FILE } else { Marks::STORED };
+                let mut marks = taint.marks & Marks::PARAMETER;
+                marks.set(Marks::SECRET_FILE, is_secret);
+                // A path from a folder that is not known may be one of the package's own.
+                marks.set(
+                    Marks::STORED,
+                    apis::file_of(call).is_some_and(|path| path.as_text().is_some_and(|path| path.has_holes)),
+                );
                 taint = Taint { marks, hidden: None, ..taint };
                 file = apis::file_of(call).filter(|_| apis::writes(call)).map(|path| path.to_text().bytes);
             }
@@ -81,6 +96,11 @@ impl Evaluator<'_> {
             taint.add(&self.taint_of_elements(receiver));
         }
         taint
+    }
+
+    /// Whether the environment itself is an argument. Most functions that are given it pick a few variables.
+    pub(super) fn is_handed_environment(&mut self, call: &Invocation) -> bool {
+        call.values().any(|value| self.holds_environment(value, true))
     }
 
     /// What a process prints.

@@ -26,10 +26,7 @@ impl<'p> Evaluator<'p> {
         self.find_member(object, name).unwrap_or_else(|| {
             let taint = match name {
                 b"length" | b"size" | b"status" | b"statusCode" | b"status_code" | b"ok" => Taint::default(),
-                // One variable of the environment is not the whole.
-                _ if may_be_secret(name) => object.taint.clone().without(Marks::ENVIRONMENT),
-                // Nor is a setting such as `registry` the secret of its file.
-                _ => object.taint.clone().without(Marks::SECRET),
+                _ => passed_on(object, name),
             };
             Value::unknown(Hole::of((object.hole(), name)), taint)
         })
@@ -103,7 +100,7 @@ impl<'p> Evaluator<'p> {
             (Shape::Text(_) | Shape::List(_) | Shape::Unknown(_), b"constructor") => Value::api("constructor", false),
             _ => return None,
         };
-        Some(member.tainted(&object.taint.clone().without(Marks::ENVIRONMENT)))
+        Some(member.tainted(&passed_on(object, name)))
     }
 
     fn property(&mut self, object: &Object, name: &[u8]) -> Option<Value> {
@@ -133,7 +130,10 @@ impl<'p> Evaluator<'p> {
                     self.index(&exports, key)
                 };
             }
-            (Shape::Number(index), shape) => usize::try_from(*index).ok().and_then(|index| element_at(shape, index)),
+            (Shape::Number(index), shape) => {
+                let element = usize::try_from(*index).ok().and_then(|index| element_at(shape, index));
+                element.map(|element| element.tainted(&Taint::of(object.taint.marks & Marks::STORED)))
+            }
             _ => None,
         };
         found.unwrap_or_else(|| {
@@ -148,9 +148,14 @@ impl<'p> Evaluator<'p> {
     }
 }
 
-fn may_be_secret(member: &[u8]) -> bool {
-    let name = String::from_utf8_lossy(&member[..member.len().min(MAX_API_BYTES)]).to_ascii_lowercase();
-    !["registry", "url", "host", "port", "proxy", "region", "endpoint"].iter().any(|word| name.ends_with(word))
+/// One variable of the environment is not the whole, and a setting such as `registry` is not the secret of its file.
+fn passed_on(object: &Value, member: &[u8]) -> Taint {
+    let is_setting = || {
+        let name = String::from_utf8_lossy(&member[..member.len().min(MAX_API_BYTES)]).to_ascii_lowercase();
+        ["registry", "url", "host", "port", "proxy", "region", "endpoint"].iter().any(|word| name.ends_with(word))
+    };
+    let is_lost = object.taint.marks.contains(Marks::SECRET_FILE) && is_setting();
+    object.taint.clone().without(if is_lost { Marks::SECRET } else { Marks::ENVIRONMENT })
 }
 
 fn hidden_name(key: &Value) -> Taint {

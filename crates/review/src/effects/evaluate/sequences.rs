@@ -39,7 +39,8 @@ impl<'p> Evaluator<'p> {
         if length > MAX_ELEMENTS || !self.spend(length / 4) {
             return None;
         }
-        (0..length).map(|index| element_at(&sequence.shape, index)).collect()
+        let stored = Taint::of(sequence.taint.marks & Marks::STORED);
+        (0..length).map(|index| Some(element_at(&sequence.shape, index)?.tainted(&stored))).collect()
     }
 
     /// What any one element may be.

@@ -39,7 +39,7 @@ impl Evidence for NewEffect<'_> {
         };
         let detail = site.detail.first().map(|detail| format!(": {detail}")).unwrap_or_default();
         let more =
-            if self.0.len() > 1 { format!(", and does so in {} more places", self.0.len() - 1) } else { String::new() };
+            if self.0.len() > 1 { format!(", the first of {} such places", self.0.len()) } else { String::new() };
         format!("on {when}, new code {what} (`{}`{detail}){more}", site.api)
     }
 }

@@ -22,7 +22,7 @@ use crate::{
 };
 
 static MAY_BE_OBFUSCATED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)_0x[0-9a-fA-F]{3}|\b(eval|exec|Function)\s*\(|(\\x[4-7][0-9a-fA-F]){4}")
+    Regex::new(r"(?-u)_0x[0-9a-fA-F]{3}|shift\W*\(\)\)|\b(eval|exec|Function)\s*\(|(\\x[4-7][0-9a-fA-F]){4}")
         .expect("the pattern is valid")
 });
 
@@ -56,6 +56,11 @@ impl Evidence for ObfuscatedCode<'_> {
             Obfuscation::Packed { length, .. } => format!("it evaluates {length} bytes of packed code"),
             Obfuscation::HexNames { count, .. } => {
                 format!("it has {count} names of the form `_0x…`, as an obfuscator writes them")
+            }
+            Obfuscation::RotatedTable { count, .. } => {
+                format!(
+                    "it takes {count} member names by number from a table that it rotates, as an obfuscator's code does"
+                )
             }
             Obfuscation::EscapedLetters { count, .. } => format!("its strings spell {count} plain letters as escapes"),
             Obfuscation::LookAlikeName(name) => format!("the name `{name}` is spelled in look-alike letters"),
