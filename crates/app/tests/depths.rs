@@ -85,7 +85,7 @@ fn the_route_gives_each_depth_and_a_patch_has_none() {
         let printed = app.run(&format!("diff demo@1.0.0 2.0.0 --depth {depth} --format {format}")).ok();
         assert_eq!(server.text(&format!("{route}?depth={depth}&format={format}"), 200), printed);
     }
-    assert!(server.text(&format!("{route}?depth=deep"), 400).contains("`depth` is `brief`, `code` or `full`"));
+    assert!(server.text(&format!("{route}?depth=deep"), 400).contains("`depth` is `brief` or `code` or `full`"));
     for format in ["patch", "stat"] {
         app.run(&format!("diff demo@1.0.0 2.0.0 --depth code --format {format}")).fails_with("--depth does not go");
     }

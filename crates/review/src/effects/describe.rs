@@ -116,7 +116,7 @@ impl Evaluator<'_> {
     }
 
     fn network_site(&mut self, call: &Invocation, known: Known) -> Site {
-        let (mut texts, taint) = (self.all_texts(call, usize::MAX), self.taint_of_all(call.values()));
+        let (mut texts, taint) = (self.all_texts(call, usize::MAX), self.taint_of_all(call.values()).of_all());
         let mut hidden = taint.hidden.as_ref().filter(|hidden| hidden.is_address).map(|hidden| hidden.text.clone());
         if let Some(address) = hidden.as_ref().filter(|address| texts.iter().all(|text| !holds(&text.bytes, address))) {
             texts.insert(0, Text::new(address.clone()));

@@ -13,6 +13,7 @@ use crate::flow::{FunctionId, Items, VariableId};
 
 /// Fewer decoded characters are a separator or a quote, and hide nothing.
 const MIN_HIDDEN_BYTES: usize = 3;
+const MAX_DISTANCE: u8 = 5;
 /// An unknown part of a text is one character from these planes, which Unicode leaves to private use.
 const FIRST_HOLE: u32 = 0xf_0000;
 const HOLES: u32 = 0x2_0000;
@@ -22,7 +23,7 @@ pub(super) type FrameId = Option<u32>;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-    pub(crate) struct Marks: u8 {
+    pub(crate) struct Marks: u16 {
         /// It is made from a literal that could be an encoding, or from a data file of the package.
         const STORED = 1;
         const DECODED = 1 << 1;
@@ -35,8 +36,11 @@ bitflags::bitflags! {
         const SECRET_FILE = 1 << 5;
         /// It is made from the whole environment.
         const ENVIRONMENT = 1 << 6;
+        /// It is made from the variable that a loop over the environment has come to.
+        const VARIABLE = 1 << 7;
 
         const PAYLOAD = Self::DECODED.bits() | Self::DOWNLOADED.bits();
+        const FADING = Self::PAYLOAD.bits() | Self::SECRET.bits() | Self::VARIABLE.bits();
         const SECRET = Self::SECRET_FILE.bits() | Self::ENVIRONMENT.bits();
     }
 }
@@ -48,6 +52,8 @@ pub(super) struct Taint {
     pub hidden: Option<Rc<Hidden>>,
     /// The name of the file of secrets.
     pub secret: Option<Bytes>,
+    /// How many steps that are not understood lie between it and its payload or secret.
+    pub distance: u8,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +69,11 @@ impl Taint {
     }
 
     pub fn add(&mut self, other: &Self) {
+        self.distance = match (self.marks.intersects(Marks::FADING), other.marks.intersects(Marks::FADING)) {
+            (true, true) => self.distance.min(other.distance),
+            (true, false) => self.distance,
+            (false, _) => other.distance,
+        };
         self.marks |= other.marks;
         if other.hidden > self.hidden {
             self.hidden.clone_from(&other.hidden);
@@ -70,6 +81,30 @@ impl Taint {
         if other.secret > self.secret {
             self.secret.clone_from(&other.secret);
         }
+    }
+
+    /// After steps that are not understood. In a large program everything depends on everything, so origins have to fade.
+    pub fn further(mut self, steps: u8) -> Self {
+        self.distance = self.distance.saturating_add(steps);
+        if self.distance > MAX_DISTANCE { Self { hidden: None, ..self.without(Marks::FADING) } } else { self }
+    }
+
+    /// For one of a sequence.
+    pub fn of_one(mut self) -> Self {
+        let is_whole = self.marks.contains(Marks::ENVIRONMENT);
+        self.marks.set(Marks::VARIABLE, is_whole || self.marks.contains(Marks::VARIABLE));
+        self.without(Marks::ENVIRONMENT)
+    }
+
+    /// For what a loop collects.
+    pub fn of_all(mut self) -> Self {
+        self.marks.set(Marks::ENVIRONMENT, self.marks.intersects(Marks::ENVIRONMENT | Marks::VARIABLE));
+        self.without(Marks::VARIABLE)
+    }
+
+    /// Only these of its marks, and none of its texts.
+    pub fn only(&self, marks: Marks) -> Self {
+        Self { distance: self.distance, ..Self::of(self.marks & marks) }
     }
 
     pub fn without(mut self, marks: Marks) -> Self {

@@ -174,7 +174,15 @@ impl<'p> Evaluator<'p> {
     /// What a call gives.
     pub fn result(&mut self, call: &Invocation) -> Value {
         let result = match call.callee.shape {
-            Shape::Function(closure) if apis::classify(call).is_none() => self.own_result(closure, call),
+            Shape::Function(closure) if apis::classify(call).is_none() => {
+                let mut result = self.own_result(closure, call);
+                // A function that goes through the environment and returns one variable has looked it up.
+                if call.values().all(|value| !value.taint.marks.contains(Marks::VARIABLE)) {
+                    result.taint.marks -= Marks::VARIABLE;
+                }
+                let steps = u8::from(result.constant().is_none());
+                Value { taint: result.taint.further(steps), ..result }
+            }
             _ => self.library_result(call),
         };
         // Bundlers wrap each module that they import, in a helper whose name is theirs to choose.
@@ -216,7 +224,7 @@ impl<'p> Evaluator<'p> {
         if !given.marks.is_empty() && self.taint_of(&value).marks.contains(Marks::PARAMETER) {
             value.taint = value.taint.without(Marks::PARAMETER);
             let is_picked = self.is_handed_environment(call);
-            value.taint.add(&given.without(if is_picked { Marks::ENVIRONMENT } else { Marks::empty() }));
+            value.taint.add(&given.without(if is_picked { Marks::ENVIRONMENT } else { Marks::empty() }).further(2));
         } else {
             value.taint.marks -= Marks::PARAMETER;
         }

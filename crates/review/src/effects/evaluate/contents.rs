@@ -71,7 +71,8 @@ impl<'p> Evaluator<'p> {
         let mut taint = Taint::default();
         for item in items {
             let value = self.value(scope, item.value);
-            taint.add(&self.bounded(|this| this.taint_of(&value)));
+            let inner = self.bounded(|this| this.taint_of(&value));
+            taint.add(&if matches!(container, Container::Elements(..)) { inner.of_all() } else { inner });
         }
         if self.following.is_spent() {
             self.known_contents.remove(&key);

@@ -21,7 +21,14 @@ const MAX_CHAINED_CALLS: usize = 2;
 fn only_measures(name: &str) -> bool {
     const NAMES: &str = "includes startsWith endsWith indexOf lastIndexOf has hasOwnProperty hasOwn test isArray digest \
         byteLength existsSync statSync startswith endswith count find_spec isinstance issubclass hasattr callable len bool \
-        exists isfile isdir is_file is_dir hexdigest type id";
+        find findIndex next exists isfile isdir is_file is_dir hexdigest type id";
+    NAMES.split_ascii_whitespace().any(|known| known == name)
+}
+
+/// Whether a function of this name only changes how a text or a stream is held.
+fn converts(name: &str) -> bool {
+    const NAMES: &str = "toString text json read arrayBuffer decode trim strip join update final b64encode hexlify hex btoa \
+        encodeURIComponent quote quote_plus compress gzipSync deflateSync on once replace slice Uint8Array bytes";
     NAMES.split_ascii_whitespace().any(|known| known == name)
 }
 
@@ -49,6 +56,7 @@ impl Evaluator<'_> {
         if !serializes(name) && self.is_handed_environment(call) {
             taint.marks -= Marks::ENVIRONMENT;
         }
+        taint = taint.further(u8::from(!serializes(name) && !converts(name)));
         let (mut file, action) = (api.and_then(|api| api.file.clone()), apis::classify(call).map(|api| api.action));
         match action {
             Some(Action::Network | Action::Send | Action::Download) => taint = Taint::of(Marks::DOWNLOADED),
@@ -62,7 +70,7 @@ impl Evaluator<'_> {
                     Marks::STORED,
                     apis::file_of(call).is_some_and(|path| path.as_text().is_some_and(|path| path.has_holes)),
                 );
-                taint = Taint { marks, hidden: None, ..taint };
+                taint = Taint { secret: taint.secret, ..Taint::of(marks) };
                 file = apis::file_of(call).filter(|_| apis::writes(call)).map(|path| path.to_text().bytes);
             }
             // Another package's decoder, such as one for base58.
@@ -91,7 +99,7 @@ impl Evaluator<'_> {
     /// The taint of all that a call is given.
     fn operands(&mut self, call: &Invocation) -> Taint {
         let mut taint = self.mix(call.values(), call.hole).taint;
-        taint.marks |= call.callee.taint.marks;
+        taint.add(&call.callee.taint.only(Marks::all()));
         if let Some(receiver) = &call.receiver {
             taint.add(&self.taint_of_elements(receiver));
         }
@@ -109,12 +117,12 @@ impl Evaluator<'_> {
         let command = Text::join(&texts, b" ").bytes;
         let marks = commands::output_marks(&command);
         let secret = marks.contains(Marks::SECRET_FILE).then(|| given.secret.unwrap_or(command));
-        Value::unknown(call.hole, Taint { marks, hidden: None, secret })
+        Value::unknown(call.hole, Taint { secret, ..Taint::of(marks) })
     }
 
     fn decode(&mut self, encoding: Encoding, encoded: Option<&Value>, call: &Invocation) -> Value {
         let mut taint = self.operands(call);
-        taint.marks |= Marks::DECODED;
+        taint.add(&Taint::of(Marks::DECODED));
         let bytes = encoded.and_then(|value| match &value.shape {
             Shape::Codes(codes) => Some(codes),
             _ => Some(&value.constant()?.bytes),
@@ -125,7 +133,7 @@ impl Evaluator<'_> {
         };
         self.spend(decoded.len() / BYTES_PER_STEP);
         let is_buffer = encoding != Encoding::Rot13 && call.callee.as_api().is_none_or(|api| api.path != "atob");
-        with_secret_path(Value::from(Text { is_buffer, ..Text::decoded(decoded) }).tainted(&Taint::of(taint.marks)))
+        with_secret_path(Value::from(Text { is_buffer, ..Text::decoded(decoded) }).tainted(&taint.only(Marks::all())))
     }
 
     /// The text that has these codes. If they are not known, it counts as decoded if they come from a literal.
@@ -142,7 +150,7 @@ impl Evaluator<'_> {
             taint.marks.set(Marks::DECODED, taint.marks.intersects(Marks::STORED | Marks::DECODED));
             return Value::unknown(call.hole, taint);
         };
-        with_secret_path(Value::from(Text { is_buffer, ..Text::decoded(bytes) }).tainted(&Taint::of(taint.marks)))
+        with_secret_path(Value::from(Text { is_buffer, ..Text::decoded(bytes) }).tainted(&taint.only(Marks::all())))
     }
 
     fn load(&mut self, call: &Invocation) -> Option<Value> {
@@ -223,7 +231,7 @@ impl Evaluator<'_> {
             "reversed" => self.reversed(first)?,
             "map" => self.map(call.argument(1)?, first, call)?,
             "list" | "tuple" | "Array.from" if call.arguments.len() == 1 => {
-                Value::list(self.elements(first)?).tainted(&Taint::of(first.taint.marks))
+                Value::list(self.elements(first)?).tainted(&first.taint.only(Marks::all()))
             }
             "Array.from" | "Uint8Array.from" => self.map(first, call.argument(1)?, call)?,
             "Buffer.concat" => {
@@ -277,7 +285,7 @@ impl Evaluator<'_> {
         let Some(elements) = self.elements(sequence).filter(|elements| !elements.is_empty()) else {
             let any = self.any_element(sequence, call.hole);
             let result = self.bounded(|this| this.result(&call.of_callback(function, [any])));
-            return Some(self.mix([&result], call.hole));
+            return Some(Value::unknown(call.hole, self.taint_of(&result).of_all()));
         };
         let mut results = Vec::with_capacity(elements.len());
         for (element, index) in elements.into_iter().zip(0..) {
@@ -287,7 +295,7 @@ impl Evaluator<'_> {
                 self.bounded(|this| this.result(&call.of_callback(function, [element].into_iter().chain(index)))),
             );
         }
-        Some(Value::list(results).tainted(&Taint::of(sequence.taint.marks & Marks::STORED)))
+        Some(Value::list(results).tainted(&sequence.taint.only(Marks::STORED)))
     }
 
     /// `None` unless it is a method that is imitated.

@@ -26,7 +26,7 @@ impl<'p> Evaluator<'p> {
         self.find_member(object, name).unwrap_or_else(|| {
             let taint = match name {
                 b"length" | b"size" | b"status" | b"statusCode" | b"status_code" | b"ok" => Taint::default(),
-                _ => passed_on(object, name),
+                _ => passed_on(object, name).further(1),
             };
             Value::unknown(Hole::of((object.hole(), name)), taint)
         })
@@ -132,7 +132,7 @@ impl<'p> Evaluator<'p> {
             }
             (Shape::Number(index), shape) => {
                 let element = usize::try_from(*index).ok().and_then(|index| element_at(shape, index));
-                element.map(|element| element.tainted(&Taint::of(object.taint.marks & Marks::STORED)))
+                element.map(|element| element.tainted(&object.taint.only(Marks::STORED)))
             }
             _ => None,
         };
@@ -142,7 +142,7 @@ impl<'p> Evaluator<'p> {
             if object.is_environment() {
                 return Value::unknown(Hole::of((object.hole(), key.hole())), taint);
             }
-            taint.marks -= Marks::ENVIRONMENT;
+            taint.marks -= Marks::ENVIRONMENT | Marks::VARIABLE;
             self.any_element(object, Hole::of((object.hole(), key.hole()))).tainted(&taint)
         })
     }

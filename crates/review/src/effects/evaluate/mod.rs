@@ -26,6 +26,7 @@ use crate::flow::{Definition, EXPORTS, Flow, FunctionId, Item, Key, Node, NodeId
 /// How many nodes are looked at for one call of the file, and how deeply they may depend on one another.
 const MAX_STEPS: usize = 40_000;
 const MAX_DEPTH: usize = 600;
+const MIN_OWN_STEPS: usize = 50;
 const STACK_RED_ZONE: usize = 256 << 10;
 const STACK_BYTES: usize = 2 << 20;
 /// How many assignments on either side of a name are looked at.
@@ -172,6 +173,9 @@ impl<'p> Evaluator<'p> {
     }
 
     fn remembered(&mut self, mut scope: Scope<'p>, node: NodeId) -> Value {
+        if matches!(scope.flow.node(node), Node::Unknown | Node::Number(_)) {
+            return self.value(scope, node);
+        }
         scope.frame = self.frame_for(scope.frame, node);
         let known = match scope.frame {
             Some(frame) => self.known_in_frames.get(&(node, frame)),
@@ -183,11 +187,12 @@ impl<'p> Evaluator<'p> {
         // What holds for any call must not depend on which one first asked for it.
         let following = scope.frame.is_none().then(|| std::mem::take(&mut self.following));
         let value = self.bounded(|this| {
-            let was_cut = std::mem::take(&mut this.was_cut);
+            let (was_cut, steps) = (std::mem::take(&mut this.was_cut), this.steps);
             this.remember(scope, node, Some(Value::default()));
             let value = this.compute(scope, node);
-            // What a limit has spoiled is worked out again when there is a new allowance.
-            this.remember(scope, node, (!this.was_cut || scope.frame.is_some()).then(|| value.clone()));
+            // What was spoiled only because something else had used up the allowance is worked out again later.
+            let is_final = !this.was_cut || this.steps >= steps + MIN_OWN_STEPS;
+            this.remember(scope, node, (is_final || scope.frame.is_some()).then(|| value.clone()));
             this.was_cut |= was_cut;
             value
         });

@@ -39,13 +39,13 @@ impl<'p> Evaluator<'p> {
         if length > MAX_ELEMENTS || !self.spend(length / 4) {
             return None;
         }
-        let stored = Taint::of(sequence.taint.marks & Marks::STORED);
+        let stored = sequence.taint.only(Marks::STORED);
         (0..length).map(|index| Some(element_at(&sequence.shape, index)?.tainted(&stored))).collect()
     }
 
     /// What any one element may be.
     pub(super) fn any_element(&mut self, sequence: &Value, hole: Hole) -> Value {
-        let unknown = Value::unknown(hole, self.taint_of_elements(sequence));
+        let unknown = Value::unknown(hole, self.taint_of_elements(sequence).of_one());
         match &sequence.shape {
             Shape::List(items) => items.iter().take(MAX_ALTERNATIVES).cloned().fold(unknown, Value::or),
             _ => unknown,
@@ -69,14 +69,14 @@ impl<'p> Evaluator<'p> {
         let sequence = self.value(scope, sequence);
         let Some(elements) = self.elements(&sequence).filter(|elements| !elements.is_empty()) else {
             let any = self.value(scope, value);
-            return self.mix([&any], hole);
+            return Value::unknown(hole, self.taint_of(&any).of_all());
         };
         let mut rounds = Vec::with_capacity(elements.len());
         for element in elements {
             let frame = self.enter(nodes.clone(), scope.frame, Binding::Element(nodes.start, element));
             rounds.push(self.value(Scope { frame, ..scope }, value));
         }
-        Value::list(rounds).tainted(&Taint::of(sequence.taint.marks & Marks::STORED))
+        Value::list(rounds).tainted(&sequence.taint.only(Marks::STORED))
     }
 
     /// `bounds` are the start, the end and the step. Negative ones count from the end.
@@ -99,7 +99,7 @@ impl<'p> Evaluator<'p> {
             }
             _ => None,
         };
-        sliced.map_or(unknown.clone(), |sliced| sliced.tainted(&Taint::of(unknown.taint.marks)))
+        sliced.map_or(unknown.clone(), |sliced| sliced.tainted(&unknown.taint.only(Marks::all())))
     }
 
     /// A text that is read backwards counts as decoded.
