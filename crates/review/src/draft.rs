@@ -11,6 +11,7 @@ use crate::{
     pretty::{self, aligned},
     program::{Detail, Dialect, Layout, references::Use},
     reading::{Reading, could_run},
+    secrets::Masks,
     source_map::{Built, Link, MapSection},
     views::{Context, OwnText, Views},
 };
@@ -185,8 +186,11 @@ impl<'a> Draft<'a> {
             section.encoded = reading.map(|reading| EncodedLines::of(&section, reading)).unwrap_or_default();
         }
         section.is_own_text = true;
-        section.is_unparsed_code =
-            has_edits && reading.is_none() && could_run(self.change.file(), context.graph.edge_to(self.change.path()));
+        if has_edits {
+            let (file, edge) = (self.change.file(), context.graph.edge_to(self.change.path()));
+            section.is_unparsed_code = reading.is_none() && could_run(file, edge);
+            section.masks = Masks::of(&section, reading.as_ref(), file, edge);
+        }
         self.candidate.parts.push(Part { section, edits, classes, locals, reading });
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use shipdiff_diff::{Edit, LineDiff, Lines, Whitespace};
 use utoipa::ToSchema;
 
-use crate::{CommentLines, Copies, EncodedLines, Fold, SetAside};
+use crate::{CommentLines, Copies, EncodedLines, Fold, SetAside, secrets::Masks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -77,6 +77,9 @@ pub struct Section {
     /// report must give the new line whole.
     #[serde(default)]
     pub is_unparsed_code: bool,
+    /// Set if it can run, so that not all that looks like a secret may be masked.
+    #[serde(default)]
+    pub masks: Option<Masks>,
 }
 
 /// What is known about one edit.

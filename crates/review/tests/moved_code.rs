@@ -102,6 +102,64 @@ fn a_script_function_moves_to_another_file_with_what_it_uses() {
     assert!(!moves("lib/a.mjs", "a", "export\n"));
 }
 
+const CHECK: &str = "function check(a) {\n  deny(a);\n  return a;\n}\n";
+
+#[test]
+fn an_import_stands_for_a_moved_function_only_if_it_gives_that_very_function() {
+    let moves = |extension: &str, [source, rest]: [&str; 2], [before, after]: [&str; 2]| {
+        let (a, b, other) = (format!("a.{extension}"), format!("b.{extension}"), "run();\n".repeat(9));
+        let files = [
+            (&*a, &*format!("{other}{source}{CHECK}"), &*format!("{other}{rest}")),
+            (&*b, &format!("{before}{other}"), &format!("{other}{after}{CHECK}")),
+        ];
+        folds_as(&files, FoldReason::MovedCode)
+    };
+    let (back, forth) = ("import { check } from './b.mjs';\n", "import { check } from './a.mjs';\n");
+    let (namesake, forward) = ("export { ok as check };\nconst ok = 1;\n", "export { check } from './c.mjs';\n");
+    assert!(moves("mjs", ["", back], ["", "export "]) && moves("mjs", ["export ", ""], [forth, ""]));
+    assert!(!moves("mjs", ["", back], [namesake, namesake]));
+    assert!(!moves("mjs", [namesake, namesake], [forth, ""]));
+    assert!(!moves("mjs", [forward, forward], [forth, ""]));
+    let (escaped, exported) = ("typeof \\u0063heck;\n", "exports.check = ok;\n");
+    assert!(!moves("mjs", [escaped, escaped], ["", ""]));
+    assert!(!moves("cjs", ["", "const { check } = require('./b.cjs');\n"], [exported, exported]));
+}
+
+#[test]
+fn a_python_function_stays_where_something_could_miss_it_or_find_it() {
+    let notes = |kept: &str, back: &str, (path, other): (&str, &str)| {
+        let function = "def check(a):\n    log(a)\n    return a\n";
+        let files = [
+            ("p/a.py", &*format!("{function}{kept}"), &*format!("{kept}{back}")),
+            ("p/b.py", "x = 1\n", &format!("x = 1\n{function}")),
+            (path, other, other),
+        ];
+        review(&files).remove(0).notes
+    };
+    let (run, back, none) = ("run()\n", "from .b import check\n", ("p/c.py", ""));
+    assert_eq!(notes(run, back, none), ["`check` moved from line 1 to p/b.py:2."]);
+    assert!(notes(run, "", none)[0].ends_with("can no longer be imported from here."));
+    for (kept, back, other) in [
+        ("try: check(1)\nexcept NameError: pass\n", back, none),
+        (run, back, ("p/c.py", "from . import b\ngetattr(b, 'check', print)(1)\n")),
+        ("getattr(sys.modules[__name__], name, print)(1)\n", "", none),
+        (run, "", ("p-1.dist-info/entry_points.txt", "[x]\ny = p.a:check\n")),
+    ] {
+        assert!(notes(kept, back, other).is_empty(), "{kept} {other:?}");
+    }
+}
+
+#[test]
+fn an_exported_table_does_not_pass_a_global_that_a_cycle_could_have_set() {
+    let moves = |module: &str| {
+        let table =
+            format!("export const T = {{\n{}}};\n", (0..6).map(|n| format!("  k{n}: 1,\n")).collect::<String>());
+        let (head, calls) = (format!("import '{module}';\n"), "hook();\n".repeat(12));
+        review(&[("a.mjs", &format!("{head}{table}{calls}"), &format!("{head}{calls}{table}"))])[0].fold.is_some()
+    };
+    assert!(moves("fs") && !moves("./b.mjs"));
+}
+
 fn chunk(exports: &str) -> String {
     format!("{}export {{ {exports} }};\n", (0..9).map(|n| format!("const v{n} = {n};\n")).collect::<String>())
 }

@@ -209,6 +209,63 @@ fn a_setting_is_code_on_the_very_lines_of_a_table() {
 }
 
 #[test]
+fn a_setting_is_compared_by_its_whole_text_and_its_order() {
+    let tables = [0, 100].map(|first| (first..first + 30).map(|n| format!("{n}, ")).collect::<String>());
+    let packed =
+        last(&[("a.js", "module.exports = { a: 1, table: @@ };\n")], [&format!("[{}]", tables[0]), "'packed'"]);
+    assert_eq!(packed.set_aside, Some(SetAside::Data));
+    let (object, python) =
+        ("module.exports = { a: 1, table: [TABLE], @ };\n", "from enum import Enum, Flag\nT = [TABLE]\n@\n");
+    for (path, text, settings) in [
+        ("a.js", object, ["limit: 1", "limit: -1"]),
+        ("a.js", object, ["open: 0", "open: '0'"]),
+        ("a.js", object, ["run: 'one'", "run: ['two', 'three']"]),
+        ("a.js", object, ["", "open: 1"]),
+        ("a.js", object, ["verify: 1", ""]),
+        ("a.js", object, ["mode: 1, mode: 2", "mode: 2, mode: 1"]),
+        ("a.py", python, ["LIMIT = 1", "LIMIT = -1"]),
+        ("a.py", python, ["M = 1\nM = 2", "M = 2\nM = 1"]),
+        ("a.py", python, ["class K(Enum):\n    A = 1", "class K(Flag):\n    A = 1"]),
+    ] {
+        let side = |table: usize, setting: usize| text.replace("TABLE", &tables[table]).replace('@', settings[setting]);
+        is_code(&[(path, "@@")], [&side(0, 0), &side(1, 1)]);
+        assert_eq!(last(&[(path, "@@")], [&side(0, 0), &side(1, 0)]).set_aside, Some(SetAside::Data));
+    }
+}
+
+#[test]
+fn a_mask_covers_text_and_never_code() {
+    let noise = "aB1cD2eF3gH4iJ5kL6";
+    let shown = |path: &str, text: &str| {
+        let file = last(&[("index.js", "require('./a.env')"), (path, "@@")], ["a\n", &text.replace('@', noise)]);
+        let section = &file.views[0].sections[0];
+        String::from_utf8_lossy(&section.masked(path).unwrap_or(section.clone()).new).replace(noise, "@")
+    };
+    let armour =
+        |comment: &str, body: &str| format!("{comment} -----BEGIN {} KEY-----\n{body}\n'-----END '\n", "PRIVATE");
+    for (path, code) in [
+        ("a.js", "x = glpat-@-eval\u{a0}(code);\n"),
+        ("a.js", "x = glpat-@-disableEveryCheckNow();\n"),
+        ("a.js", "x = glpat-@-limit--;\n"),
+        ("a.js", "secretAccessKey = @+@a//; check(user);\n"),
+        ("a.js", "npm_@@(user);\n"),
+        ("a.js", "require('./glpat-@-other');\n"),
+        ("a.js", &armour("//", "@+@+tries++\nnew @")),
+        ("a.env", "exports.key=process.env.HOME\n"),
+    ] {
+        assert_eq!(shown(path, code), code);
+    }
+    let stars = "*".repeat(noise.len() - 2);
+    assert!(shown("a.sh", &armour("#", "@/@/bin/echo a")).contains(&format!("*{stars}x/x{stars}x/bin/echo a")));
+    assert!(!shown("a.js", "/* glpat-@a1/ check() /* */\n").contains("*/ check"));
+    for (path, text) in
+        [("a.js", "x = 'npm_@@';\n"), ("a.py", "# npm_@@\n"), ("a.sh", "T=npm_@@\n"), (".npmrc", "_auth=@/@\n")]
+    {
+        assert!(!shown(path, text).contains('@'), "{text}");
+    }
+}
+
+#[test]
 fn a_python_table_may_have_types_and_an_enumeration() {
     let [old, new] = [0, 100].map(|first| (first..first + 30).map(|n| format!("({n}, K.A),\n")).collect::<String>());
     let head = "from __future__ import annotations\nfrom enum import IntEnum\nclass K(IntEnum):\n    A = 1\n";

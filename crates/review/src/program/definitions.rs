@@ -18,8 +18,17 @@ pub(crate) struct Definitions {
     pub globals: BTreeSet<String>,
     /// In JavaScript, the names that it exports as they are.
     pub exports: BTreeSet<String>,
+    /// Those of them that it passes on from another module, whatever it binds to that name itself.
+    pub forwards: BTreeSet<String>,
     /// What changes the meaning of the same text: strict mode, or imports from `__future__`.
     pub modes: BTreeSet<String>,
+}
+
+impl Definitions {
+    /// Whether importing `name` from this script gives its own variable of that name.
+    pub fn exports_own(&self, name: &str) -> bool {
+        self.exports.contains(name) && !self.forwards.contains(name)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use ruff_python_ast::{
-    AnyNodeRef, Expr, ModModule, Operator, Stmt, StmtClassDef, StmtFunctionDef,
+    Alias, AnyNodeRef, Expr, ModModule, Operator, Stmt, StmtClassDef, StmtFunctionDef,
     visitor::source_order::{SourceOrderVisitor, TraversalSignal},
 };
 use ruff_text_size::Ranged;
@@ -16,6 +16,7 @@ use crate::program::{
 
 /// With these, code can list or set the module's names without spelling them.
 const REFLECTING_NAMES: [&str; 8] = ["globals", "locals", "vars", "exec", "eval", "builtins", "__builtins__", "*"];
+const REFLECTING_ATTRIBUTES: [&str; 3] = ["__globals__", "f_globals", "f_locals"];
 const BUILTIN_TYPES: [&str; 12] =
     ["bool", "bytes", "dict", "float", "frozenset", "int", "list", "object", "set", "str", "tuple", "type"];
 const BUILTIN_DECORATORS: [&str; 3] = ["property", "staticmethod", "classmethod"];
@@ -35,20 +36,31 @@ pub(super) fn of(source: &str, module: &ModModule) -> Definitions {
     found.globals.extend(used().filter(|name| !names.bound.contains_key(name)).map(str::to_owned));
     // A lone carriage return ends a line for Python, and not for a diff.
     let has_odd_lines = source.match_indices('\r').any(|(at, _)| !source[at..].starts_with("\r\n"));
-    if has_odd_lines || used().chain(names.bound.keys().copied()).any(|name| REFLECTING_NAMES.contains(&name)) {
+    let reflects = used().chain(names.bound.keys().copied()).any(|name| REFLECTING_NAMES.contains(&name));
+    if has_odd_lines || reflects || names.reflects {
         return found;
     }
     let quiet = Quiet { names: &names, found: &found };
     let defined: Vec<_> = module.body.iter().map(|statement| quiet.name_of(statement, source)).collect();
-    let too_early = reached_too_early(&defined, &uses);
+    let first_uses = first_uses(&defined, &uses);
+    let is_too_early = |name: &str, index: usize| first_uses.get(name).is_some_and(|first| *first < index);
+    for (index, statement) in module.body.iter().enumerate() {
+        // Until a late import runs, its name is a builtin or an error.
+        for name in imported_by(statement).iter().map(bound_by).filter(|name| is_too_early(name, index)) {
+            found.bindings.insert(name.to_owned(), Binding::Other);
+        }
+    }
     let top_level = |(index, statement): (usize, &Stmt)| {
         // A string after it could become the module's docstring.
         let next = module.body.get(index + 1).and_then(Stmt::as_expr_stmt);
-        let is_free = !too_early[index] && next.is_none_or(|next| !next.value.is_string_literal_expr());
+        let is_free = next.is_none_or(|next| !next.value.is_string_literal_expr());
         let definition = defined[index].map(|name| Definition {
             name: name.to_owned(),
             outside: uses[index].names.iter().map(|name| (*name).to_owned()).collect(),
-            is_portable: is_free && !uses[index].asks_for_place && !name.starts_with("__"),
+            is_portable: is_free
+                && !is_too_early(name, index)
+                && !uses[index].asks_for_place
+                && !name.starts_with("__"),
         });
         TopLevel { bytes: statement.range().into(), definition }
     };
@@ -86,21 +98,35 @@ fn first_part(module: &str) -> &str {
     module.split('.').next().unwrap_or(module)
 }
 
-/// For each statement, whether one that runs before it leads to its name, however indirectly.
-fn reached_too_early(defined: &[Option<&str>], uses: &[Uses]) -> Vec<bool> {
+fn imported_by(statement: &Stmt) -> &[Alias] {
+    match statement {
+        Stmt::Import(import) => &import.names,
+        Stmt::ImportFrom(import) => &import.names,
+        _ => &[],
+    }
+}
+
+fn bound_by(alias: &Alias) -> &str {
+    alias.asname.as_deref().unwrap_or(first_part(&alias.name))
+}
+
+/// For each name, the first statement that runs and leads to it, however indirectly.
+fn first_uses<'a>(defined: &[Option<&str>], uses: &[Uses<'a>]) -> HashMap<&'a str, usize> {
     let places: HashMap<&str, usize> =
         defined.iter().zip(0..).filter_map(|(name, index)| Some(((*name)?, index))).collect();
-    let (mut is_reached, mut too_early) = (vec![false; defined.len()], Vec::new());
-    for (index, name) in defined.iter().enumerate() {
-        too_early.push(is_reached[index]);
-        let mut pending = Vec::from_iter(name.is_none().then_some(index));
+    let mut first_uses = HashMap::default();
+    for index in (0..defined.len()).filter(|index| defined[*index].is_none()) {
+        let mut pending = vec![index];
         while let Some(next) = pending.pop() {
-            if !std::mem::replace(&mut is_reached[next], true) {
-                pending.extend(uses[next].names.iter().filter_map(|name| places.get(name)));
+            for name in &uses[next].names {
+                first_uses.entry(*name).or_insert_with(|| {
+                    pending.extend(places.get(name));
+                    index
+                });
             }
         }
     }
-    too_early
+    first_uses
 }
 
 /// The names in one top-level statement, its local ones included.
@@ -123,6 +149,8 @@ struct Names<'a> {
     bound_in_classes: HashSet<&'a str>,
     uses: Uses<'a>,
     scopes: Vec<Scope>,
+    /// Whether it gets hold of a module's names through `sys.modules`, a function, a frame or `dir()`.
+    reflects: bool,
 }
 
 impl<'a> Names<'a> {
@@ -166,7 +194,18 @@ impl<'a> SourceOrderVisitor<'a> for Names<'a> {
                 global.names.iter().for_each(|name| self.bind_in_module(name));
             }
             AnyNodeRef::StmtImportFrom(import) => self.uses.asks_for_place |= import.level > 0,
-            AnyNodeRef::Alias(alias) => self.bind(alias.asname.as_deref().unwrap_or(first_part(&alias.name))),
+            AnyNodeRef::Alias(alias) => {
+                self.reflects |= alias.name.as_str() == "modules";
+                self.bind(bound_by(alias));
+            }
+            AnyNodeRef::ExprAttribute(member) => {
+                let is_of_self = member.value.as_name_expr().is_some_and(|name| name.id == "self");
+                let name = member.attr.as_str();
+                self.reflects |= REFLECTING_ATTRIBUTES.contains(&name) || (name == "modules" && !is_of_self);
+            }
+            AnyNodeRef::ExprCall(call) if call.arguments.is_empty() => {
+                self.reflects |= call.func.as_name_expr().is_some_and(|name| name.id == "dir");
+            }
             AnyNodeRef::ExceptHandlerExceptHandler(handler) => handler.name.iter().for_each(|name| self.bind(name)),
             AnyNodeRef::PatternMatchAs(pattern) => pattern.name.iter().for_each(|name| self.bind(name)),
             AnyNodeRef::PatternMatchStar(pattern) => pattern.name.iter().for_each(|name| self.bind(name)),

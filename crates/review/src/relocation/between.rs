@@ -2,12 +2,15 @@
 
 use std::sync::LazyLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use regex::bytes::Regex;
 use shipdiff_archive::{File, Snapshot};
-use shipdiff_diff::{extension, words::is_word_byte};
+use shipdiff_diff::extension;
 
-use super::{MIN_LINES, Module, Pair, Relocations};
+use super::{
+    MIN_LINES, Module, Pair, Relocations,
+    spellings::{self, Spellings},
+};
 use crate::{
     Subject,
     facts::resolve,
@@ -17,6 +20,9 @@ use crate::{
     },
     source_map,
 };
+
+/// A name that more files spell is not looked into, which keeps the work linear.
+const MAX_SPELLINGS: usize = 64;
 
 static TAKES_ALL_NAMES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\bimport[\s\\]*\*\s*(?:[#;]|(?m:$))|\bexport\s*(\*\s*(from|/)|/[/*])")
@@ -49,7 +55,8 @@ pub(super) fn find<'a>(subject: &Subject<'a>, pairs: &[Pair<'a>], found: &mut Re
             (moved.name(), [from, to].map(|at| at.module.own_lines(at.statement).start + 1));
         let source = found.of_mut(from.pair);
         source.left.push(from.module.spaced_lines(from.statement));
-        source.notes.push(format!("`{name}` moved from line {old_line} to {}:{new_line}.", to.module.file.path));
+        let lost = if moved.leaves_exports() { ", and can no longer be imported from here" } else { "" };
+        source.notes.push(format!("`{name}` moved from line {old_line} to {}:{new_line}{lost}.", to.module.file.path));
         let exported = if to.module.definitions.exports.contains(name) { ", and is exported" } else { "" };
         let target = found.of_mut(to.pair);
         target.arrived.push(to.module.spaced_lines(to.statement));
@@ -124,28 +131,43 @@ impl<'m> Move<'m, '_> {
             && self.replaces_nothing(package)
     }
 
-    /// Whoever took the name from its old file must not get a builtin or a fallback instead.
-    fn is_not_missed(&self, package: &Package) -> bool {
-        let (name, from) = (self.name(), self.from.module);
-        let Some(rest) = &self.from.pair.new else { return true };
-        let is_imported = package.imports(package.new, rest, name, &self.to.module.file.path);
-        let is_exported = |module: &Module| module.definitions.exports.contains(name);
-        let is_kept = match rest.definitions.bindings.get(name) {
-            Some(_) => is_imported && is_exported(rest) >= is_exported(from),
-            // `export { name } from` is a line that is shown.
-            None => {
-                !from.is_python && !rest.definitions.globals.contains(name) && is_exported(rest) >= is_exported(from)
-            }
+    /// Whether its old file stays, and no longer offers it to other packages.
+    fn leaves_exports(&self) -> bool {
+        let has = |module: &Module| match module.is_python {
+            true => module.definitions.bindings.contains_key(self.name()),
+            false => module.definitions.exports.contains(self.name()),
         };
-        is_kept || package.spelled_in.get(name) == Some(&1)
+        has(self.from.module) && self.from.pair.new.as_ref().is_some_and(|rest| !has(rest))
+    }
+
+    /// Whoever took the name from its old file must not get a builtin, a fallback or a namesake instead.
+    fn is_not_missed(&self, package: &Package) -> bool {
+        let (name, from, to) = (self.name(), self.from.module, self.to.module);
+        let Some(rest) = &self.from.pair.new else { return true };
+        let is_reachable = if rest.definitions.bindings.contains_key(name) {
+            package.imports(package.new, rest, name, to)
+        } else if rest.definitions.forwards.contains(name) {
+            // `export { name } from` is a line that is shown.
+            to.definitions.exports_own(name) && !rest.definitions.globals.contains(name)
+        } else {
+            !rest.definitions.globals.contains(name)
+        };
+        let is_spelled_only_there = || matches!(package.spelled_now.of(name), [only] if *only == to.file.path);
+        let is_private = !from.is_python && !from.definitions.exports.contains(name);
+        let is_kept = is_private || !self.leaves_exports();
+        is_reachable && (is_kept || is_spelled_only_there())
     }
 
     fn replaces_nothing(&self, package: &Package) -> bool {
         let (name, to) = (self.name(), self.to.module);
         let is_public = to.is_python || to.definitions.exports.contains(name);
         let was_free = |before: &Module| match before.definitions.bindings.get(name) {
-            Some(_) => package.imports(package.old, before, name, &self.from.module.file.path),
-            None => !before.definitions.globals.contains(name) && !before.definitions.exports.contains(name),
+            Some(_) => package.imports(package.old, before, name, self.from.module),
+            None => {
+                !before.definitions.globals.contains(name)
+                    && !before.definitions.exports.contains(name)
+                    && !(is_public && self.was_looked_for(before, package))
+            }
         };
         !has_submodule(package.new, to, name)
             && self
@@ -154,6 +176,17 @@ impl<'m> Move<'m, '_> {
                 .old
                 .as_ref()
                 .is_none_or(|before| was_free(before) && !(is_public && package.takes_all_names))
+    }
+
+    /// Whether some file could have asked `target` for the name, and done without it.
+    fn was_looked_for(&self, target: &Module, package: &Package) -> bool {
+        let files = package.spelled_before.of(self.name());
+        let names_target = package.spelled_before.of(spellings::module_word(&target.file.path));
+        let may_ask = |path: &&str| {
+            *path == target.file.path
+                || (*path != self.from.module.file.path && names_target.binary_search(path).is_ok())
+        };
+        files.len() > MAX_SPELLINGS || files.iter().any(may_ask)
     }
 
     fn means_the_same(&self, name: &str, package: &Package) -> bool {
@@ -190,8 +223,9 @@ enum Source {
 struct Package<'a> {
     old: &'a Snapshot,
     new: &'a Snapshot,
-    /// How many files of new code spell the name of each definition that may have moved.
-    spelled_in: HashMap<&'a str, usize>,
+    /// Of the definitions that may have moved, and of the modules that they arrive in.
+    spelled_before: Spellings<'a>,
+    spelled_now: Spellings<'a>,
     /// Whether some module takes all the names of another, so that a new one can replace one of its own.
     takes_all_names: bool,
     /// Whether a bare specifier, or the kind of a module, can depend on its folder.
@@ -201,17 +235,16 @@ struct Package<'a> {
 impl<'a> Package<'a> {
     fn new(subject: &Subject<'a>, moves: &[Move<'a, '_>]) -> Self {
         let is_code = |file: &&File| Dialect::of(file).is_some_and(|dialect| !dialect.is_declarations());
-        let mut spelled_in: HashMap<&str, usize> = moves.iter().map(|moved| (moved.name(), 0)).collect();
-        let mut takes_all_names = false;
-        for file in subject.new.files().iter().filter(is_code) {
-            let words = file.contents.split(|byte| !is_word_byte(*byte)).filter_map(|word| str::from_utf8(word).ok());
-            let spelled: HashSet<&str> = words.filter(|word| spelled_in.contains_key(word)).collect();
-            spelled.iter().for_each(|name| spelled_in.get_mut(name).into_iter().for_each(|count| *count += 1));
-            takes_all_names |= TAKES_ALL_NAMES.is_match(&file.contents);
-        }
+        let takes_all_names =
+            subject.new.files().iter().filter(is_code).any(|file| TAKES_ALL_NAMES.is_match(&file.contents));
+        let names = || moves.iter().map(|moved| moved.name());
+        let targets = moves.iter().filter_map(|moved| moved.to.pair.old.as_ref());
+        let modules = targets.map(|module| spellings::module_word(&module.file.path));
+        let (spelled_before, spelled_now) =
+            (Spellings::new(subject.old, names().chain(modules)), Spellings::new(subject.new, names()));
         let is_inner = |file: &File| file.path.contains("node_modules/") || file.path.ends_with("/package.json");
         let has_inner_packages = subject.old.files().iter().chain(subject.new.files()).any(is_inner);
-        Self { old: subject.old, new: subject.new, spelled_in, takes_all_names, has_inner_packages }
+        Self { old: subject.old, new: subject.new, spelled_before, spelled_now, takes_all_names, has_inner_packages }
     }
 
     fn source(&self, side: &Snapshot, importer: &Module, module: &str) -> Option<Source> {
@@ -234,14 +267,18 @@ impl<'a> Package<'a> {
         }
     }
 
-    /// Whether `name` is bound by importing that very name from the file at `path`.
-    fn imports(&self, side: &Snapshot, importer: &Module, name: &str, path: &str) -> bool {
+    /// Whether `name` is bound by importing the very definition of that name in `exporter`.
+    ///
+    /// `require` never proves it: any statement can change what it gives, and it is not hoisted as a function is.
+    fn imports(&self, side: &Snapshot, importer: &Module, name: &str, exporter: &Module) -> bool {
         let Some(Binding::Import { module, name: imported }) = importer.definitions.bindings.get(name) else {
             return false;
         };
-        let path = if importer.is_python { python_stem(path) } else { path };
-        let is_that_name =
-            imported.split_once(' ').map_or(importer.is_python && imported == name, |(_, rest)| rest == name);
+        let path = exporter.file.path.as_str();
+        let (path, is_that_name) = match importer.is_python {
+            true => (python_stem(path), imported == name),
+            false => (path, imported.strip_prefix("import ") == Some(name) && exporter.definitions.exports_own(name)),
+        };
         is_that_name && self.source(side, importer, module) == Some(Source::Path(path.to_owned()))
     }
 }

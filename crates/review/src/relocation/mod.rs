@@ -3,6 +3,7 @@
 //! Each becomes an edit of its own, which folds as `moved-code`. The texts stay as they are shipped.
 
 mod between;
+mod spellings;
 mod within;
 
 use std::{

@@ -101,7 +101,10 @@ fn add_links(statement: &Statement, scoping: &Scoping, found: &mut Definitions) 
         }
         Statement::ExportDeclaration(it) => found.exports.extend(it.declaration.id().map(|id| id.name.to_string())),
         Statement::ExportNamedDeclaration(it) => found.exports.extend(it.specifiers.iter().filter_map(unrenamed)),
-        Statement::ExportFromDeclaration(it) => found.exports.extend(it.specifiers.iter().filter_map(unrenamed)),
+        Statement::ExportFromDeclaration(it) => {
+            found.exports.extend(it.specifiers.iter().filter_map(unrenamed));
+            found.forwards.extend(it.specifiers.iter().filter_map(unrenamed));
+        }
         _ => {}
     }
 }

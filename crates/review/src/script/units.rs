@@ -148,6 +148,8 @@ fn reached_too_early(program: &Program, scoping: &Scoping, declared: &[(Option<S
         }
         _ => matches!(statement, Statement::FunctionDeclaration(_)),
     };
+    // A module of the package that imports this one can have put anything within reach of a global.
+    let may_be_in_cycle = program.body.iter().filter_map(source_of).any(|source| source.starts_with('.'));
     let mut exports = Some((0..declared.len()).filter(|index| program.body[*index].is_module_declaration()));
     let mut pending: Vec<_> =
         (0..declared.len()).filter(|index| declared[*index].0.is_none() && is_hoisted(&program.body[*index])).collect();
@@ -157,7 +159,8 @@ fn reached_too_early(program: &Program, scoping: &Scoping, declared: &[(Option<S
         while let Some(next) = pending.pop() {
             if !std::mem::replace(&mut is_reached[next], true) {
                 pending.extend(&uses[next].statements);
-                pending.extend(exports.take_if(|_| uses[next].imports).into_iter().flatten());
+                let leaves = uses[next].imports || (may_be_in_cycle && uses[next].has_globals);
+                pending.extend(exports.take_if(|_| leaves).into_iter().flatten());
             }
         }
     }
@@ -170,11 +173,12 @@ struct Uses<'s> {
     places: &'s HashMap<SymbolId, usize>,
     statements: Vec<usize>,
     imports: bool,
+    has_globals: bool,
 }
 
 impl<'s> Uses<'s> {
     fn of(statement: &Statement, scoping: &'s Scoping, places: &'s HashMap<SymbolId, usize>) -> Self {
-        let mut uses = Self { scoping, places, statements: Vec::new(), imports: false };
+        let mut uses = Self { scoping, places, statements: Vec::new(), imports: false, has_globals: false };
         uses.visit_statement(statement);
         uses
     }
@@ -187,6 +191,8 @@ impl<'a> Visit<'a> for Uses<'_> {
         {
             self.statements.extend(self.places.get(&symbol));
             self.imports |= self.scoping.symbol_flags(symbol).is_import();
+        } else {
+            self.has_globals |= matches!(kind, AstKind::IdentifierReference(_));
         }
     }
 }

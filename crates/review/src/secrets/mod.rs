@@ -1,15 +1,17 @@
 //! Finds keys, tokens and passwords in text, and masks them.
 //!
-//! A mask has the length of its value, so offsets and lines stay true. It must never hide code, so it covers only
-//! characters that can neither call nor assign, and outside a `.env` only a run of them that looks random.
+//! A mask has the length of its value, so offsets and lines stay true. It must never hide code, so outside a
+//! `.env` it covers only a run that looks random, and in a file that can run only what [`Masks`] allows.
 
 mod env_files;
 mod keys;
+mod places;
 mod tokens;
 
 use std::{borrow::Cow, ops::Range};
 
 use bytes::Bytes;
+pub use places::Masks;
 use sha2::{Digest, Sha256};
 
 use crate::{FileReview, Section, ViewKind};
@@ -54,14 +56,25 @@ pub(crate) fn find(path: &str, text: &[u8]) -> Vec<Secret> {
 
 /// The text with its private keys and tokens masked.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    masked("", text.as_bytes()).map_or(Cow::Borrowed(text), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
+    masked(text.as_bytes(), &maskable("", text.as_bytes()))
+        .map_or(Cow::Borrowed(text), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
 }
 
-fn masked(path: &str, text: &[u8]) -> Option<Vec<u8>> {
-    let secrets = find(path, text);
-    let mut masked = (!secrets.is_empty()).then(|| text.to_vec())?;
-    for piece in secrets.into_iter().filter(|secret| !secret.may_be_code).flat_map(|secret| secret.pieces) {
+fn maskable(path: &str, text: &[u8]) -> Vec<Range<usize>> {
+    find(path, text).into_iter().filter(|secret| !secret.may_be_code).flat_map(|secret| secret.pieces).collect()
+}
+
+fn masked(text: &[u8], pieces: &[Range<usize>]) -> Option<Vec<u8>> {
+    let mut masked = (!pieces.is_empty()).then(|| text.to_vec())?;
+    for piece in pieces.iter().filter(|piece| !piece.is_empty() && piece.end <= text.len()) {
         masked[piece.clone()].fill(b'*');
+        // Beside a slash, a star would seem to open or close a comment.
+        if text[..piece.start].ends_with(b"/") {
+            masked[piece.start] = b'x';
+        }
+        if text[piece.end..].starts_with(b"/") {
+            masked[piece.end - 1] = b'x';
+        }
         if piece.len() >= MIN_HASHED_BYTES {
             let hash = hex::encode(&Sha256::digest(&text[piece.clone()])[..HASH_BYTES]);
             masked[piece.end - hash.len()..piece.end].copy_from_slice(hash.as_bytes());
@@ -85,7 +98,9 @@ impl Section {
     /// The same edits between texts whose secrets are masked, if there are any. `path` is that of the file.
     pub fn masked(&self, path: &str) -> Option<Self> {
         let path = if self.is_own_text || self.title.is_empty() { path } else { &self.title };
-        let (old, new) = (masked(path, &self.old), masked(path, &self.new));
+        let by_text = || Masks { old: maskable(path, &self.old), new: maskable(path, &self.new) };
+        let masks = self.masks.clone().unwrap_or_else(by_text);
+        let (old, new) = (masked(&self.old, &masks.old), masked(&self.new, &masks.new));
         if old.is_none() && new.is_none() {
             return None;
         }

@@ -57,7 +57,7 @@ pub(super) fn find(text: &[u8]) -> Vec<Secret> {
 
 /// How much of a value's end could be a name that what follows makes use of, as in `glpat-a1B2…-eval (code)`.
 fn callee_length(value: &[u8], rest: &[u8]) -> usize {
-    let is_used = rest.trim_ascii_start().first().is_some_and(|next| b"([`.?/=".contains(next));
+    let is_used = rest.trim_ascii_start().first().is_some_and(|next| b"([`.?/=".contains(next) || !next.is_ascii());
     let last_name = value.iter().rev().position(|byte| b"-+/".contains(byte));
     last_name.filter(|length| is_used && *length <= MAX_NAME_BYTES).unwrap_or(0)
 }

@@ -69,7 +69,7 @@ fn lone_settings(section: &Section, edits: &[Edit]) -> Vec<bool> {
 }
 
 /// A string, a number or a name, after its key if it has one.
-pub(super) type Value<'a> = (&'a [u8], &'a [u8]);
+type Value<'a> = (&'a [u8], &'a [u8]);
 
 /// A string is one value however many words it has, and a key or a comment is none.
 pub(super) fn values<'a>(text: &'a [u8], tokens: Option<&Tokens>, range: Range<usize>) -> Vec<Value<'a>> {
