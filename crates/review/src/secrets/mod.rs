@@ -56,15 +56,19 @@ pub(crate) fn find(path: &str, text: &[u8]) -> Vec<Secret> {
 
 /// The text with its private keys and tokens masked.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    masked(text.as_bytes(), &maskable("", text.as_bytes()))
-        .map_or(Cow::Borrowed(text), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
+    masked("", text.as_bytes()).map_or(Cow::Borrowed(text), |bytes| String::from_utf8_lossy(&bytes).into_owned().into())
+}
+
+/// `None` if the text of the file at `path` has no secret.
+pub(crate) fn masked(path: &str, text: &[u8]) -> Option<Vec<u8>> {
+    cover(text, &maskable(path, text))
 }
 
 fn maskable(path: &str, text: &[u8]) -> Vec<Range<usize>> {
     find(path, text).into_iter().filter(|secret| !secret.may_be_code).flat_map(|secret| secret.pieces).collect()
 }
 
-fn masked(text: &[u8], pieces: &[Range<usize>]) -> Option<Vec<u8>> {
+fn cover(text: &[u8], pieces: &[Range<usize>]) -> Option<Vec<u8>> {
     let mut masked = (!pieces.is_empty()).then(|| text.to_vec())?;
     for piece in pieces.iter().filter(|piece| !piece.is_empty() && piece.end <= text.len()) {
         masked[piece.clone()].fill(b'*');
@@ -100,7 +104,7 @@ impl Section {
         let path = if self.is_own_text || self.title.is_empty() { path } else { &self.title };
         let by_text = || Masks { old: maskable(path, &self.old), new: maskable(path, &self.new) };
         let masks = self.masks.clone().unwrap_or_else(by_text);
-        let (old, new) = (masked(&self.old, &masks.old), masked(&self.new, &masks.new));
+        let (old, new) = (cover(&self.old, &masks.old), cover(&self.new, &masks.new));
         if old.is_none() && new.is_none() {
             return None;
         }

@@ -192,7 +192,7 @@ impl<'a> Lowering<'_> {
             }
             let terms: Vec<_> =
                 [left].into_iter().chain(terms.into_iter().rev()).map(|term| self.expression(term)).collect();
-            return self.flow.group(Node::Sum, terms);
+            return self.flow.sum(terms);
         }
         let (left, right) = (self.expression(&binary.left), self.expression(&binary.right));
         let operator = match binary.operator {
@@ -202,6 +202,7 @@ impl<'a> Lowering<'_> {
             BinaryOperator::Remainder => Operator::Remainder,
             BinaryOperator::BitwiseXOR => Operator::Xor,
             BinaryOperator::BitwiseAnd => Operator::And,
+            operator if operator.is_bitwise() => return self.flow.group(Node::Mix, [left, right]),
             _ => return self.flow.unknown(),
         };
         self.flow.add(Node::Binary { operator, left, right })
