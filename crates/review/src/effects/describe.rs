@@ -11,6 +11,7 @@ use super::{
 
 /// Hashing and searching this many bytes of a site's constants counts as a step of its file.
 const BYTES_PER_STEP: usize = 16;
+const MIN_PAYLOAD_BYTES: usize = 12;
 /// A module's name is shorter than this.
 const MAX_NAME_BYTES: usize = 200;
 /// Calls that only copy an object or ask about it, and so read nothing of the environment yet.
@@ -147,8 +148,9 @@ impl Evaluator<'_> {
             return None;
         }
         let mut taint = self.taint_of(code).without(Marks::SECRET);
-        // A quote or a line feed that is given by its code is no payload.
-        if code.as_text().is_some_and(|text| !text.has_holes && taint.hidden.is_none() && text.decoded < 8) {
+        // A quote that is given by its code is no payload, and a compiler's template is filled from far and wide.
+        let is_template = |text: &Text| text.decoded < MIN_PAYLOAD_BYTES && (text.decoded > 0 || taint.distance > 1);
+        if code.as_text().is_some_and(|text| is_template(text) && text.bytes.len() > 2 * MIN_PAYLOAD_BYTES) {
             taint.marks -= Marks::DECODED;
         }
         Some(with_taint(Site::new(EffectKind::Eval, known.name, &[code.to_text()]), &taint))

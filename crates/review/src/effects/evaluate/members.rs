@@ -8,7 +8,7 @@ use crate::{
         apis,
         value::{Api, Holder, Hole, Marks, Object, Shape, Taint, Text, Value},
     },
-    flow::{Item, Key},
+    flow::{Item, Key, Role},
 };
 
 /// How many assignments to one member, and how many variables that hold one object, are looked at.
@@ -96,6 +96,8 @@ impl<'p> Evaluator<'p> {
             (Shape::Codes(codes), b"length") => return Some(Shape::Number(codes.len() as i64).into()),
             (Shape::List(items), b"length") => return Some(Shape::Number(items.len() as i64).into()),
             (Shape::Function(_), b"prototype" | b"default") => object.clone(),
+            // A class stands for its instances too.
+            (Shape::Function(closure), b"constructor") if self.package.flow(closure.module)?.function(closure.function).role == Role::Constructor => object.clone(),
             (Shape::Function(_), b"constructor") => Value::api("Function", false),
             (Shape::Text(_) | Shape::List(_) | Shape::Unknown(_), b"constructor") => Value::api("constructor", false),
             _ => return None,
@@ -154,7 +156,7 @@ fn passed_on(object: &Value, member: &[u8]) -> Taint {
         let name = String::from_utf8_lossy(&member[..member.len().min(MAX_API_BYTES)]).to_ascii_lowercase();
         ["registry", "url", "host", "port", "proxy", "region", "endpoint"].iter().any(|word| name.ends_with(word))
     };
-    let is_lost = object.taint.marks.contains(Marks::SECRET_FILE) && is_setting();
+    let is_lost = object.taint.marks.contains(Marks::SECRET_FILE) && (object.is_environment() || is_setting());
     object.taint.clone().without(if is_lost { Marks::SECRET } else { Marks::ENVIRONMENT })
 }
 
