@@ -1,11 +1,5 @@
-// Reviews two lockfiles that are dropped on the start page.
+// Makes an update of two lockfiles that are dropped on the start page, and goes to its page.
 import { make, onClick, one, patiently } from "./dom.js";
-
-/**
- * @typedef {{ rule: string, severity: string, path: string | null, message: string }} Finding
- * @typedef {{ name: string, from: string | null, to: string | null, status: string, outcome: string,
- *   findings: Finding[], error: string | null, url: string | null, remarks: string[] }} Package
- */
 
 /**
  * @param {File} file
@@ -17,65 +11,104 @@ async function textOf(file) {
   return new TextDecoder(encoding).decode(bytes);
 }
 
+/** @param {string} name */
+const input = (name) => one(`#lockfiles [name=${name}]`, HTMLInputElement);
+/** @param {string} name */
+const words = (name) => input(name).value.split(/[\s,]+/).filter(Boolean);
+const chosen = () => ["old", "new"].map((name) => input(name).files?.[0]);
+/** @param {...HTMLElement} parts */
+const say = (...parts) => one("#lock-report", HTMLElement).replaceChildren(...parts);
+/** @param {string} text */
+const warning = (text) => make("p", { class: "remark", role: "alert" }, text);
+
+/** @param {(File | undefined)[]} files */
+function choose(files) {
+  for (const [index, name] of ["old", "new"].entries()) {
+    const transfer = new DataTransfer();
+    const file = files[index];
+    if (file) transfer.items.add(file);
+    input(name).files = transfer.files;
+  }
+}
+
 /**
- * @param {Package} it
- * @returns {HTMLElement}
+ * A button that reviews the two in this order.
+ * @param {string} text
+ * @param {File} before
+ * @param {File} after
  */
-function draw(it) {
-  const title = `${it.name} ${[...new Set([it.from, it.to])].filter(Boolean).join(" → ")}`;
-  const finding = (/** @type {Finding} */ { rule, severity, path, message }) =>
-    make("li", {}, make("span", { class: `tag ${severity}` }, severity), make("b", {}, rule), make("span", {}, path ? `${path}: ${message}` : message));
-  return make(
-    "section",
-    { class: `panel outcome ${it.outcome}` },
-    make("h2", {}, it.url ? make("a", { href: it.url }, title) : title, " ", make("span", { class: "muted" }, `${it.status}, ${it.outcome}`)),
-    it.error ? make("p", { class: "remark" }, `Not reviewed: ${it.error}`) : "",
-    ...it.remarks.map((remark) => make("p", { class: "remark" }, remark)),
-    it.findings.length ? make("ul", { class: "findings", tabindex: "0" }, ...it.findings.map(finding)) : "",
-  );
+function reviewButton(text, before, after) {
+  const button = make("button", { type: "button" }, text);
+  button.addEventListener("click", () => {
+    choose([before, after]);
+    void review();
+  });
+  return button;
 }
 
 /**
  * @param {File} before
  * @param {File} after
- * @returns {Promise<HTMLElement[]>}
+ * @returns {Promise<{ id: string, warnings: string[] }>}
  */
-async function review(before, after) {
-  const body = JSON.stringify({ old: await textOf(before), new: await textOf(after) });
-  const response = await patiently("/api/v1/lockfiles", { method: "POST", headers: { "content-type": "application/json" }, body });
-  /** @type {{ outcome: string, packages: Package[], detail?: string }} */
-  const report = await response.json();
-  if (!response.ok) throw new Error(report.detail);
-  const heading = `${before.name} → ${after.name}: ${report.packages.length} changed, ${report.outcome}`;
-  return [make("p", { class: "lead" }, heading), ...report.packages.map(draw)];
+async function create(before, after) {
+  const policy = input("policy").files?.[0];
+  const texts = { old: await textOf(before), new: await textOf(after), policy: policy && (await textOf(policy)) };
+  const body = JSON.stringify({ ...texts, platforms: words("platforms"), pythons: words("pythons") });
+  const response = await patiently("/api/v1/updates", { method: "POST", headers: { "content-type": "application/json" }, body });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.detail);
+  return answer;
+}
+
+async function review() {
+  const [before, after] = chosen();
+  if (!before || !after) return say(warning("Choose both lockfiles."));
+  say(make("p", {}, "Reading the lockfiles…"));
+  try {
+    const { id, warnings } = await create(before, after);
+    const href = `/updates/${id}`;
+    if (!warnings.length) {
+      say();
+      return location.assign(href);
+    }
+    const ways = [reviewButton("Swap them and review", after, before), make("a", { href }, "Review it as it is")];
+    say(...warnings.map(warning), make("p", { class: "bar" }, ...ways));
+  } catch (error) {
+    say(warning(`These cannot be reviewed: ${error instanceof Error ? error.message : error}.`));
+  }
+}
+
+/**
+ * Neither names nor dates tell: a checkout gives the old file the later date as often as not.
+ * @param {File} first
+ * @param {File} second
+ */
+function askWhichIsOld(first, second) {
+  const describe = (/** @type {File} */ { name, size, lastModified }) =>
+    `${name} (${size.toLocaleString()} bytes, saved ${new Date(lastModified).toLocaleString()})`;
+  const answers = [reviewButton(describe(first), first, second), reviewButton(describe(second), second, first)];
+  say(make("p", { class: "lead" }, "Which lockfile is the old one?"), make("p", { class: "bar" }, ...answers));
+  answers[0]?.focus();
+}
+
+/** @param {File[]} dropped */
+function take(dropped) {
+  if (dropped.length > 2) return say(warning("Drop two lockfiles: the old one and the new one."));
+  // One alone joins the one that is waiting.
+  const waiting = chosen().filter((file) => file !== undefined);
+  const [first, second] = dropped.length === 1 && waiting.length === 1 ? [...waiting, ...dropped] : dropped;
+  choose([first, second]);
+  if (first && second) askWhichIsOld(first, second);
+  else say(make("p", {}, "Now drop the other lockfile."));
 }
 
 export function startLockfiles() {
   const form = one("#lockfiles", HTMLFormElement);
-  const report = one("#lock-report", HTMLElement);
-  const inputs = ["old", "new"].map((name) => one(`[name=${name}]`, HTMLInputElement, form));
-  const chosen = () => inputs.map((it) => it.files?.[0]);
-  let latest = 0;
-
-  const run = async () => {
-    const [before, after] = chosen();
-    if (!before || !after) return;
-    const turn = ++latest;
-    report.replaceChildren(make("p", {}, "Reviewing every changed package…"), make("progress", { "aria-label": "Progress" }));
-    const shown = await review(before, after).catch((error) => [make("p", { class: "remark", role: "alert" }, error.message)]);
-    if (turn === latest) report.replaceChildren(...shown);
-  };
-  const choose = (/** @type {(File | undefined)[]} */ files) => {
-    for (const [index, input] of inputs.entries()) {
-      const transfer = new DataTransfer();
-      const file = files[index];
-      if (file) transfer.items.add(file);
-      input.files = transfer.files;
-    }
-    return run();
-  };
-
-  form.addEventListener("change", run);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    void review();
+  });
   onClick("[name=swap]", () => choose(chosen().reverse()));
   for (const type of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(type, (event) => {
@@ -84,9 +117,6 @@ export function startLockfiles() {
     });
   }
   document.addEventListener("drop", ({ dataTransfer }) => {
-    // Of two files dropped together the older is the old one. One alone fills the next free place.
-    const dropped = [...(dataTransfer?.files ?? [])].sort((a, b) => a.lastModified - b.lastModified);
-    const [before, after] = chosen();
-    if (dropped.length) void choose(dropped.length === 1 && before && !after ? [before, ...dropped] : dropped);
+    if (dataTransfer?.files.length) take([...dataTransfer.files]);
   });
 }

@@ -4,6 +4,7 @@ import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
+import { startUpdateKeys, startUpdateProgress } from "./update.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
 import { startWatches } from "./watches.js";
@@ -20,6 +21,10 @@ if (document.getElementById("diff")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {
   startLockfiles();
+} else if (document.getElementById("update")) {
+  startUpdateKeys();
+} else if (document.getElementById("update-progress")) {
+  void startUpdateProgress();
 } else if (document.getElementById("watches")) {
   startWatches();
 }

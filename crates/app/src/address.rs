@@ -43,6 +43,15 @@ impl Address {
         Self::package(side.ecosystem, &side.name).below("-").below(&side.label())
     }
 
+    /// The page of a release's file that has this line, since a long file has several.
+    pub fn release_line(side: &Side, path: &str, line: Option<usize>) -> Self {
+        Self::release(side).with("path", path).with_some("line", line.filter(|line| *line > 1))
+    }
+
+    pub fn update(id: &str) -> Self {
+        Self { path: "/updates".to_owned(), query: Vec::new() }.below(id)
+    }
+
     /// A file's bytes.
     pub fn raw(side: &Side, path: &str) -> Self {
         Self::release(side).below("raw").in_api().with("path", path).with_some("digest", side.digest.as_ref())

@@ -34,6 +34,10 @@ impl GateArgs {
         self.policy.as_deref().map_or_else(|| Ok(Policy::default()), |path| Ok(read_policy(path)?.1))
     }
 
+    pub fn policy_text(&self) -> Result<Option<String>> {
+        self.policy.as_deref().map(|path| Ok(read_policy(path)?.0)).transpose()
+    }
+
     pub fn is_set(&self) -> bool {
         self.fail_on.is_some()
     }

@@ -42,6 +42,10 @@ pub struct Args {
     #[arg(long, env = "SHIPDIFF_MAX_BYTES", value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(MIN_BYTES as u64..))]
     max_bytes: Option<usize>,
 
+    /// Open the update's page in a browser: on the service at --public-url if it answers, or else served by this command
+    #[arg(long)]
+    open: bool,
+
     #[command(flatten)]
     gate: GateArgs,
 
@@ -58,6 +62,12 @@ enum Format {
 }
 
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
+    if args.open {
+        if args.gate.is_set() {
+            super::warn("--fail-on has no effect with --open");
+        }
+        return super::open::run(&args.update, args.gate.policy_text()?, settings).map(|()| ExitCode::SUCCESS);
+    }
     let policy = args.gate.policy()?;
     let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());
     // The JSON's addresses are those of a service on this machine, unless another is named.

@@ -7,6 +7,7 @@ mod local;
 mod lock;
 mod lock_source;
 mod logging;
+mod open;
 mod packed;
 mod progress;
 mod ready;
@@ -54,7 +55,7 @@ enum Command {
     /// Manage downloaded archives and stored results
     #[command(subcommand)]
     Cache(CacheCommand),
-    /// Copy this installation's watches, events and archives into a new data folder. The service may keep running
+    /// Copy this installation's watches, events, updates and archives into a new data folder. The service may keep running
     Backup { folder: PathBuf },
     /// Copy a backup or any other data folder into this installation, which may be on PostgreSQL and S3
     Restore { folder: PathBuf },

@@ -8,7 +8,7 @@ use crate::{
     error::{Error, Result},
     http::{self, Access, ClientSettings, Clients},
     secret::random,
-    service::Service,
+    service::{Service, UpdateSettings, Updates},
     settings::{DEFAULT_LISTEN, Settings, given},
     store::{DatabaseAt, create_private_file},
     watch::{WatchSettings, Watcher},
@@ -34,6 +34,9 @@ pub struct Args {
 
     #[command(flatten)]
     watching: WatchSettings,
+
+    #[command(flatten)]
+    updates: UpdateSettings,
 
     #[command(flatten)]
     clients: ClientSettings,
@@ -72,11 +75,12 @@ pub fn run(args: Args, settings: &Settings) -> Result<()> {
             given(&args.admin_token).map_or_else(|| kept_admin_token(&settings.data_dir()?), |it| Ok(it.into()))?;
         let host = settings.public_url.as_ref().and_then(|it| it.host_str()).map(str::to_owned);
         let access = Access { is_public: args.public, read_token, admin_token, host };
+        let updates = Updates::new(service.clone(), args.updates.clone());
         let watcher = Watcher::new(service, args.watching.clone(), settings.link_base(Some(address))?)?;
-        let (_tasks, stop) = (watcher.start(), stop_requested());
+        let (_tasks, stop) = ([watcher.start(), updates.start()], stop_requested());
         let clients = Clients::new(&args.clients, args.public || !is_local);
         super::terminal::print_line(&format!("shipdiff is listening on http://{address}"))?;
-        http::serve(listener, http::router(watcher, access, &clients), clients, stop).await;
+        http::serve(listener, http::router(watcher, updates, access, &clients), clients, stop).await;
         Ok(())
     })
 }

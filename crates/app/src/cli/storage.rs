@@ -47,7 +47,7 @@ async fn copy(from: &Location, to: &Location) -> Result<()> {
     let (from, to) = (Store::open(from).await?, Store::open(to).await?);
     let copied = from.copy_into(&to).await;
     tokio::join!(from.close(), to.close());
-    let Copied { watches, events, archives, lost } = copied?;
+    let Copied { watches, events, updates, archives, lost } = copied?;
     if archives == 0 && !lost.is_empty() {
         return Err(Error::bad_request("the watches and events were copied, but none of their archives was found")
             .with_hint("check that the source's blobs are where --blob-url says, or in its folder `blobs`"));
@@ -55,7 +55,8 @@ async fn copy(from: &Location, to: &Location) -> Result<()> {
     lost.iter()
         .for_each(|digest| warn(&format!("the archive {digest} is an event's evidence, and is gone or damaged")));
     let watches = if watches == 1 { "1 watch".into() } else { format!("{watches} watches") };
-    print_line(&format!("Copied {watches}, {} and {}.", count(events, "event"), count(archives, "archive")))
+    let updates = if updates == 0 { String::new() } else { format!(", {}", count(updates, "update")) };
+    print_line(&format!("Copied {watches}, {}{updates} and {}.", count(events, "event"), count(archives, "archive")))
 }
 
 pub fn clean(settings: &Settings) -> Result<()> {

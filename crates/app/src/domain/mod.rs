@@ -8,6 +8,7 @@ mod known;
 mod lock_report;
 mod package_facts;
 mod schedule;
+mod update;
 mod watch;
 
 pub use self::{
@@ -19,5 +20,6 @@ pub use self::{
     lock_report::{LockReport, LockedPackage, Skipped},
     package_facts::PackageFacts,
     schedule::Schedule,
+    update::{StoredUpdate, UpdateProgress, UpdateRequest, UpdateStatus},
     watch::{NewReceiver, Receiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
 };

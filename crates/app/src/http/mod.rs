@@ -23,7 +23,7 @@ use axum::{
     http::{HeaderValue, Method, header},
     middleware,
     response::{IntoResponse, Response},
-    routing::get,
+    routing::{get, post},
 };
 pub use clients::{ClientSettings, Clients};
 pub use listen::serve;
@@ -36,6 +36,7 @@ use tower_http::{
 
 use crate::{
     error::{Error, ErrorKind, Result},
+    service::Updates,
     watch::Watcher,
 };
 
@@ -46,17 +47,23 @@ const PATIENCE: Duration = Duration::from_secs(25);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub fn router(watcher: Arc<Watcher>, access: Access, clients: &Arc<Clients>) -> Router {
+pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clients: &Arc<Clients>) -> Router {
     let (is_public, service, access) = (access.is_public, watcher.service.clone(), Arc::new(access));
     // Inside the checks of access, so that no stranger's body is read.
     let bodies =
         (middleware::from_fn_with_state((service.clone(), clients.clone()), bodies::read), DefaultBodyLimit::disable());
-    let mut api = api::package_routes().layer(bodies.clone());
+    let mut api = api::package_routes().merge(api::update_routes().with_state(updates.clone())).layer(bodies.clone());
     if is_public {
         let cors =
             CorsLayer::new().allow_origin(Any).allow_methods([Method::GET]).allow_headers([header::IF_NONE_MATCH]);
         api = api.layer(cors.expose_headers([header::ETAG, header::RETRY_AFTER]));
     }
+    let update_pages = Router::new()
+        .route("/updates/{id}", get(pages::update::page))
+        .route("/updates/{id}/policy.toml", get(pages::update::policy))
+        .route("/updates/{id}/ticks", post(pages::update::tick))
+        .layer(bodies.clone())
+        .with_state(updates);
     let private = api::watch_routes()
         .layer(bodies)
         .route("/watches", get(pages::timeline))
@@ -69,6 +76,7 @@ pub fn router(watcher: Arc<Watcher>, access: Access, clients: &Arc<Clients>) -> 
         .route("/go", get(pages::go))
         .route("/{*resource}", get(pages::read))
         .merge(api)
+        .merge(update_pages)
         .layer(middleware::from_fn_with_state(access, access::packages))
         .merge(private)
         .layer(middleware::from_fn_with_state(clients.clone(), clients::limit_rate))

@@ -25,7 +25,8 @@ impl Query {
         Self::from_text(uri.query().unwrap_or_default())
     }
 
-    fn from_text(text: &str) -> Self {
+    /// A form's body is written in the same way.
+    pub fn from_text(text: &str) -> Self {
         Self(url::form_urlencoded::parse(text.as_bytes()).into_owned().collect())
     }
 

@@ -5,6 +5,7 @@ mod links;
 mod merge;
 mod relevance;
 mod scope;
+mod upload;
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
@@ -12,7 +13,7 @@ use futures_util::{StreamExt, stream};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
     Checksum, Digest, PackageId, Registries, Wanted,
-    lockfile::{Concern, Difference, LockChange, Locked, Lockfile, Source},
+    lockfile::{Concern, Difference, LockChange, Locked, Source},
 };
 use shipdiff_review::{
     effects::When,
@@ -37,33 +38,6 @@ use crate::{
 
 /// How many packages are in hand at once. Only a few of those are being compared; the others are downloading.
 const CONCURRENT_PACKAGES: usize = 6;
-/// The most changed packages in one request to the API.
-const MAX_CHANGES: usize = 5000;
-
-/// Two uploaded lockfiles, parsed.
-struct Upload {
-    /// The same for the same two texts.
-    id: Digest,
-    changes: Vec<Difference>,
-    scope: Scope,
-}
-
-impl Upload {
-    fn parse(old: &str, new: &str) -> Result<Self> {
-        let parse = |side: &str, text: &str| {
-            Lockfile::parse_alone(text.as_bytes())
-                .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))
-        };
-        let before = parse("old", old)?;
-        let mut scope = Scope { known: Scope::known_in(&before), ..Scope::default() };
-        scope.new.read(new.as_bytes());
-        Ok(Self {
-            id: Digest::of(format!("{} {old}{new}", old.len()).as_bytes()),
-            changes: before.compare(&parse("new", new)?).map_err(Error::bad_request)?,
-            scope,
-        })
-    }
-}
 
 /// A report, and the archives that it is about.
 pub struct Update {
@@ -121,22 +95,6 @@ impl LockReviews {
             max_release_files: settings.max_release_files,
             flights: Flights::default(),
         }
-    }
-
-    /// For the API, where the work must go on after the client has been told to come back.
-    pub async fn review_texts(self: &Arc<Self>, old: String, new: String) -> Result<LockReport> {
-        let size = old.len() + new.len();
-        let Upload { id, changes, scope } = self.budget.parse_upload(size, move || Upload::parse(&old, &new)).await??;
-        if changes.len() > MAX_CHANGES {
-            let message = format!("{} packages differ, which is over the limit of {MAX_CHANGES}", changes.len());
-            return Err(Error::bad_request(message).with_hint("use `shipdiff lock`"));
-        }
-        let this = self.clone();
-        let review = async move {
-            let _place = this.budget.enqueue()?;
-            Ok(this.review(changes, &scope, &|| {}).await.report)
-        };
-        self.flights.join(id, review).await
     }
 
     /// `on_done` is called as each package is finished. One that fails is reported, and the rest go on.

@@ -28,6 +28,7 @@ mod request;
 mod resolve;
 mod texts;
 mod unpack;
+mod updates;
 mod views;
 
 use std::sync::Arc;
@@ -47,6 +48,7 @@ pub use self::{
     releases::Browsable,
     request::{Choice, Request, Sides, Target},
     texts::Rendering,
+    updates::{Created, UpdateSettings, Updates},
     views::ViewIndex,
 };
 use crate::{error::Result, settings::Settings, store::Store};

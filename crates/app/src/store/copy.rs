@@ -20,7 +20,8 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation` and `blob_uses`.
-const TABLES: [&str; 6] = ["archives", "evidence", "watched_packages", "watches", "events", "deliveries"];
+const TABLES: [&str; 8] =
+    ["archives", "evidence", "watched_packages", "watches", "events", "deliveries", "updates", "update_ticks"];
 /// Those whose ids are counted up.
 const NUMBERED: [&str; 3] = ["watches", "events", "deliveries"];
 const CONCURRENT_BLOBS: usize = 4;
@@ -29,13 +30,14 @@ const CONCURRENT_BLOBS: usize = 4;
 pub struct Copied {
     pub watches: usize,
     pub events: usize,
+    pub updates: usize,
     pub archives: usize,
     /// The archives that are evidence and could not be copied, because they are gone or damaged.
     pub lost: Vec<Digest>,
 }
 
 impl Store {
-    /// Copies all but derived results, as it is at one moment, into a store that has no watches and no events. Those
+    /// Copies all but derived results, as it is at one moment, into a store that has no watches, events or updates. Those
     /// arrive last and together, so a copy that fails can be run again.
     pub async fn copy_into(&self, target: &Self) -> Result<Copied> {
         self.prepare(target).await?;
@@ -56,6 +58,7 @@ impl Store {
             match table {
                 "watches" => copied.watches = rows,
                 "events" => copied.events = rows,
+                "updates" => copied.updates = rows,
                 _ => {}
             }
         }
@@ -111,11 +114,17 @@ impl Store {
 }
 
 async fn refuse_if_used(target: &mut Transaction) -> Result<()> {
-    match sql("SELECT 1 FROM watches UNION ALL SELECT 1 FROM events LIMIT 1").exists(target).await? {
-        true => Err(Error::bad_request("the destination has watches or events already")
-            .with_hint("copy into a new database or folder")),
-        false => Ok(()),
+    let refusal = |what| {
+        Err(Error::bad_request(format!("the destination has {what} already"))
+            .with_hint("copy into a new database or folder"))
+    };
+    if sql("SELECT 1 FROM watches UNION ALL SELECT 1 FROM events LIMIT 1").exists(&mut *target).await? {
+        return refusal("watches or events");
     }
+    if sql("SELECT 1 FROM updates WHERE expires_at > $1 LIMIT 1").bind(clock::now()).exists(target).await? {
+        return refusal("updates");
+    }
+    Ok(())
 }
 
 /// Gives how many there were.

@@ -6,6 +6,7 @@ use shipdiff_registry::PackageId;
 
 use super::{Job, Store, from_json, from_word, jobs, query::Row, sql, to_json, watches::watches_of};
 use crate::{
+    clock,
     domain::{Delivery, DeliveryStatus, Event},
     error::Result,
     metrics::METRICS,
@@ -36,8 +37,9 @@ impl Store {
     /// Commits an event together with a delivery and its job for each receiver that wants it. A second time does nothing.
     pub async fn add_event<J: Job>(&self, package: &PackageId, event: Event, job: fn(i64) -> J) -> Result<()> {
         let mut transaction = self.database.begin().await?;
-        let query = sql("INSERT INTO events (uid, event) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id");
-        let query = query.bind(&event.uid).bind(to_json(&event)?);
+        let query =
+            sql("INSERT INTO events (uid, event, stored_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id");
+        let query = query.bind(&event.uid).bind(to_json(&event)?).bind(clock::now());
         let Some::<i64>(id) = query.optional(&mut transaction, |row| row.get("id")).await? else { return Ok(()) };
         let mut served = Vec::new();
         for watch in
@@ -89,11 +91,12 @@ impl Store {
     /// Ends a delivery's turn, together with the job for its next one. If that turn is over already, it does nothing.
     pub async fn advance_delivery(&self, delivery: &Delivery, next: Option<(&impl Job, Duration)>) -> Result<()> {
         let mut transaction = self.database.begin().await?;
-        let query = sql(
-            "UPDATE deliveries SET status = $1, attempts = $2, last_error = $3, turn = turn + 1 WHERE id = $4 AND turn = $5",
-        );
+        let query =
+            sql("UPDATE deliveries SET status = $1, attempts = $2, last_error = $3, changed_at = $4, turn = turn + 1
+            WHERE id = $5 AND turn = $6");
         let query = query.bind(delivery.status.to_string()).bind(delivery.attempts).bind(delivery.last_error.clone());
-        let is_its_turn = query.bind(delivery.id).bind(delivery.turn).run(&mut transaction).await? == 1;
+        let is_its_turn =
+            query.bind(clock::now()).bind(delivery.id).bind(delivery.turn).run(&mut transaction).await? == 1;
         if let Some((job, wait)) = next.filter(|_| is_its_turn) {
             jobs::push(&mut transaction, job, wait).await?;
         }

@@ -13,6 +13,8 @@ mod jobs;
 mod location;
 mod pack;
 mod query;
+mod retention;
+mod updates;
 mod watches;
 
 use std::{
@@ -30,6 +32,7 @@ pub use database::copy_sqlite_file;
 pub use jobs::{Job, Queue};
 pub use location::{BlobsAt, DatabaseAt, Location};
 pub use pack::{Loaded, Pack, Records};
+pub use updates::{Abandoned, NewUpdate, UpdateLimits};
 pub use watches::{Imported, Seen};
 
 use self::{database::Database, query::sql};

@@ -9,6 +9,7 @@ mod deliver;
 mod import;
 mod messages;
 mod poll;
+mod retention;
 mod workers;
 
 use std::{sync::Arc, time::Duration};
@@ -37,6 +38,9 @@ pub struct WatchSettings {
     /// How long an event's archives are exempt from cleaning
     #[arg(long, env = "SHIPDIFF_KEEP_EVIDENCE_FOR", default_value = "90d", value_name = "DURATION", value_parser = humantime::parse_duration)]
     keep_evidence_for: Duration,
+
+    #[command(flatten)]
+    retention: retention::Retention,
 }
 
 pub struct Watcher {

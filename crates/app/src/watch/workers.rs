@@ -30,6 +30,13 @@ impl Watcher {
         tasks.spawn(self.clone().poll_on_schedule());
         let service = self.service.clone();
         tasks.spawn(async move { service.store.keep_within(service.settings.max_cache).await });
+        let this = self.clone();
+        tasks.spawn(async move {
+            loop {
+                this.forget_old_events().await;
+                tokio::time::sleep(TIDY_EVERY).await;
+            }
+        });
         tasks
     }
 
@@ -40,7 +47,14 @@ impl Watcher {
         while self.service.store.count_due_jobs().await? > 0 {
             tokio::time::sleep(JOB_POLL / 2).await;
         }
+        self.forget_old_events().await;
         Ok(failures)
+    }
+
+    async fn forget_old_events(&self) {
+        if let Err(error) = self.settings.retention.enforce(&self.service.store).await {
+            tracing::warn!(%error, "old events and deliveries cannot be removed");
+        }
     }
 
     fn start_workers(self: &Arc<Self>) -> JoinSet<()> {

@@ -4,6 +4,7 @@ mod comparisons;
 mod extract;
 mod lockfiles;
 mod packages;
+mod updates;
 mod watches;
 
 use std::sync::Arc;
@@ -31,13 +32,23 @@ use super::{
     resource::{Resource, cache_policy, unknown},
     within,
 };
-use crate::{error::Result, service::Service, watch::Watcher};
+use crate::{
+    error::Result,
+    service::{Service, Updates},
+    watch::Watcher,
+};
 
 pub(super) fn package_routes() -> Router<Arc<Service>> {
     Router::new()
         .route("/api/openapi.json", get(openapi))
         .route("/api/v1/lockfiles", post(lockfiles::lockfiles))
         .route("/api/{*resource}", get(read))
+}
+
+pub(super) fn update_routes() -> Router<Arc<Updates>> {
+    Router::new()
+        .route("/api/v1/updates", post(updates::create_update))
+        .route("/api/v1/updates/{id}", get(updates::show_update))
 }
 
 pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
@@ -101,6 +112,8 @@ struct PackagePath {
         comparisons::patch,
         comparisons::review,
         lockfiles::lockfiles,
+        updates::create_update,
+        updates::show_update,
         watches::list,
         watches::add,
         watches::import,
@@ -120,7 +133,7 @@ const PROBLEMS: [(&str, &str); 10] = [
     ("400", "The request is malformed."),
     ("401", "The token is missing or wrong."),
     ("403", "The service does not answer to this `Host`."),
-    ("404", "There is no such package, version, file or watch."),
+    ("404", "There is no such package, version, file, update or watch."),
     ("408", "The request's body arrives too slowly."),
     ("413", "The request's body is over its limit."),
     ("422", "An archive is broken or past a limit."),

@@ -54,7 +54,7 @@ impl PageContext<'_> {
     /// A link to a file, or to a line of its new side. A script finds the place without leaving the page.
     pub fn link(self, path: &str, line: Option<usize>) -> Place {
         if self.summary.position(path).is_none() {
-            let href = format!("{}#L{}", Address::release(&self.summary.to).with("path", path), line.unwrap_or(1));
+            let href = format!("{}#L{}", Address::release_line(&self.summary.to, path, line), line.unwrap_or(1));
             return Place { href, anchor: None };
         }
         let page = self.here().with("path", path);

@@ -12,6 +12,7 @@ mod release;
 mod rows;
 mod search;
 mod timeline;
+pub(super) mod update;
 
 use std::sync::Arc;
 

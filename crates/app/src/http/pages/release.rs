@@ -63,7 +63,7 @@ pub(super) async fn page(service: &Service, target: &Target, visit: &Visit) -> R
             more: None,
         };
         let next = match contents {
-            Some(contents) => page.show_file(&path, contents, start),
+            Some(contents) => page.show_file(&path, contents, start, visit.query.parsed("line")?),
             None => page.list_folder(&browsable, &path, start, &at)?,
         };
         page.more = next.map(|next| at(&path).with("cursor", next));
@@ -73,8 +73,8 @@ pub(super) async fn page(service: &Service, target: &Target, visit: &Visit) -> R
 }
 
 impl Page<'_> {
-    /// Gives where the next page starts.
-    fn show_file(&mut self, path: &str, contents: Bytes, start: usize) -> Option<usize> {
+    /// Starts at `line` if it would not be shown otherwise. Gives where the next page starts.
+    fn show_file(&mut self, path: &str, contents: Bytes, start: usize, line: Option<usize>) -> Option<usize> {
         self.download = Some(Address::raw(self.side, path));
         self.image = image_type(path).map(|_| Address::raw(self.side, path).with("as", "image"));
         if is_binary(path, &contents) {
@@ -82,9 +82,13 @@ impl Page<'_> {
             return None;
         }
         let (_, text) = Text::decode_pair(path, Bytes::new(), contents);
-        let end;
+        let length = Lines::new(&text.bytes).len();
+        let mut end;
         (self.code, end) = rows::listing(path, &text.bytes, start);
-        (end < Lines::new(&text.bytes).len()).then_some(end)
+        if let Some(line) = line.filter(|line| *line > end && *line <= length) {
+            (self.code, end) = rows::listing(path, &text.bytes, line - 1);
+        }
+        (end < length).then_some(end)
     }
 
     fn list_folder(

@@ -3,8 +3,8 @@
 mod markup;
 mod parts;
 
-pub use self::markup::Medium;
 use self::markup::{Line, words};
+pub use self::{markup::Medium, parts::unquoted_effects};
 use super::count;
 use crate::domain::LockReport;
 

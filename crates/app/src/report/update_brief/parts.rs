@@ -234,7 +234,7 @@ fn place_of(member: &Member) -> Option<String> {
 }
 
 /// The effects outside tests that no decision has quoted already.
-fn unquoted_effects(package: &LockedPackage) -> Vec<&Effect> {
+pub fn unquoted_effects(package: &LockedPackage) -> Vec<&Effect> {
     let is_quoted = |effect: &Effect| {
         let is_fully_said = |message: &str| effect.unseen_detail().all(|detail| message.contains(detail));
         package

@@ -25,7 +25,7 @@ pub(super) fn link_findings(assessed: &mut Assessed, sides: &Sides<Archive>, bas
         finding.artifact = Some(sides.to.file_name().to_owned());
         finding.url = Some(match &finding.path {
             Some(path) if assessed.unchanged_paths.contains(path) => {
-                let file = absolute(base, Address::release(&sides.to.side()).with("path", path));
+                let file = absolute(base, Address::release_line(&sides.to.side(), path, finding.line));
                 format!("{file}#L{}", finding.line.unwrap_or(1))
             }
             Some(path) => format!("{page}#{}", line_anchor(path, finding.line)),

@@ -1,0 +1,162 @@
+//! The brief of an update, in the sections and the order of the one that `shipdiff lock` prints.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use axum::response::Response;
+use shipdiff_review::findings::{Finding, Outcome, Severity};
+
+use super::walk::{Effects, Name, Tick, Walk};
+use crate::{
+    domain::{Group, Member},
+    http::pages::{Link, Visit, filters},
+    plural::count,
+    report::update_brief::unquoted_effects,
+};
+
+/// The rest of a group's packages are folded.
+const MAX_OPEN_MEMBERS: usize = 4;
+/// The rest are on the package's own step.
+const MAX_EFFECTS_A_PACKAGE: usize = 8;
+
+#[derive(Template)]
+#[template(path = "update/brief.html")]
+struct Brief<'a> {
+    walk: &'a Walk<'a>,
+    /// To the first package that is not ticked off.
+    way_on: Option<Link>,
+    hidden: Option<String>,
+    decisions: Vec<Decision<'a>>,
+    unreviewed: Vec<(Name<'a>, &'a String)>,
+    effects: Vec<(Name<'a>, Effects<'a>, Tick)>,
+    accepted: Vec<(Name<'a>, &'a Finding)>,
+    small_changes: Vec<(Name<'a>, &'a String)>,
+    quiet: Vec<Name<'a>>,
+    tick_quiet: Option<Tick>,
+    remarks: Vec<(Name<'a>, &'a String)>,
+    unchecked: Vec<String>,
+    /// How many findings the policy lines would accept.
+    ticked_findings: usize,
+}
+
+struct Decision<'a> {
+    anchor: String,
+    group: &'a Group,
+    open: Vec<Place<'a>>,
+    folded: Vec<Place<'a>>,
+    tick: Option<Tick>,
+}
+
+/// Where one finding of a group is.
+#[derive(Template)]
+#[template(path = "update/place.html")]
+struct Place<'a> {
+    name: Name<'a>,
+    member: &'a Member,
+}
+
+pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
+    let packages = &walk.report.packages;
+    let ticked = walk.update.ticked.iter().filter_map(|index| packages.get(*index));
+    let mut brief = Brief {
+        walk,
+        way_on: way_on(walk),
+        hidden: hidden(walk),
+        decisions: decisions(walk),
+        unreviewed: Vec::new(),
+        effects: Vec::new(),
+        accepted: Vec::new(),
+        small_changes: Vec::new(),
+        quiet: Vec::new(),
+        tick_quiet: None,
+        remarks: Vec::new(),
+        unchecked: unchecked(walk),
+        ticked_findings: ticked.map(|package| package.open_findings().count()).sum(),
+    };
+    for &index in &walk.order {
+        brief.add_package(index);
+    }
+    brief
+        .effects
+        .sort_by_cached_key(|(name, ..)| unquoted_effects(name.package).iter().map(|effect| effect.rank()).min());
+    let quiet: Vec<_> = brief.quiet.iter().map(|name| name.index).collect();
+    brief.tick_quiet = (!quiet.is_empty())
+        .then(|| walk.tick(&quiet, &count(quiet.len(), "quiet package"), walk.brief().with("at", "quiet")));
+    visit.page(&walk.report.heading(), &brief)
+}
+
+impl Brief<'_> {
+    fn add_package(&mut self, index: usize) {
+        let (walk, package) = (self.walk, &self.walk.report.packages[index]);
+        let name = || walk.name(index);
+        self.unreviewed.extend(package.error.iter().map(|error| (name(), error)));
+        self.small_changes.extend(package.code.iter().map(|code| (name(), code)));
+        self.remarks.extend(package.remarks.iter().map(|remark| (name(), remark)));
+        let raised = package.findings.iter().filter(|finding| finding.severity > Severity::Info);
+        self.accepted.extend(raised.filter(|finding| finding.accepted.is_some()).map(|finding| (name(), finding)));
+        let effects = unquoted_effects(package);
+        if !effects.is_empty() {
+            let what = match package.open_findings().count() {
+                0 => "this package".to_owned(),
+                findings => format!("this package, with its {}", count(findings, "finding")),
+            };
+            let tick = walk.tick(&[index], &what, walk.brief().with("at", format!("effects-{index}")));
+            self.effects.push((name(), Effects::new(package, &effects, MAX_EFFECTS_A_PACKAGE), tick));
+        } else if package.outcome == Outcome::NoFindings {
+            self.quiet.push(name());
+        }
+    }
+}
+
+fn way_on(walk: &Walk) -> Option<Link> {
+    let next = *walk.order.iter().find(|index| !walk.is_ticked(**index))?;
+    let verb = if walk.update.ticked.is_empty() { "Start" } else { "Go on" };
+    Some(Link::new(&format!("{verb} with {}", walk.report.packages[next].name), walk.step(next)))
+}
+
+fn hidden(walk: &Walk) -> Option<String> {
+    let packages = &walk.report.packages;
+    let hidden: Vec<_> = (0..packages.len()).filter(|index| !walk.shows(*index)).collect();
+    let flagged = hidden.iter().filter(|index| packages[**index].outcome != Outcome::NoFindings).count();
+    (!hidden.is_empty()).then(|| format!("The filter hides {}, {flagged} flagged.", count(hidden.len(), "package")))
+}
+
+fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
+    let packages_of = |group: &Group| group.packages.iter().map(|member| member.index).collect::<BTreeSet<_>>();
+    let mut groups_a_package = vec![0; walk.report.packages.len()];
+    for index in walk.report.groups.iter().flat_map(packages_of) {
+        groups_a_package[index] += 1;
+    }
+    let mut decisions = Vec::new();
+    for (number, group) in walk.report.groups.iter().enumerate() {
+        let members = group.packages.iter().filter(|member| walk.shows(member.index));
+        let mut open: Vec<_> = members.map(|member| Place { name: walk.name(member.index), member }).collect();
+        if open.is_empty() {
+            continue;
+        }
+        let folded = open.split_off(open.len().min(MAX_OPEN_MEMBERS));
+        // A tick accepts all of a package's findings, so one decision must not tick a package that has another.
+        let (settled, others): (Vec<_>, Vec<_>) = (packages_of(group).into_iter())
+            .filter(|index| walk.shows(*index))
+            .partition(|index| groups_a_package[*index] == 1);
+        let what = count(settled.len(), "package") + if others.is_empty() { "" } else { " with no other finding" };
+        let anchor = format!("decision-{}", number + 1);
+        let tick = (!settled.is_empty()).then(|| walk.tick(&settled, &what, walk.brief().with("at", &anchor)));
+        decisions.push(Decision { anchor, group, open, folded, tick });
+    }
+    decisions
+}
+
+fn unchecked(walk: &Walk) -> Vec<String> {
+    let mut gaps = walk.report.unchecked.clone();
+    if let Some(skipped) = &walk.report.skipped {
+        let names = if skipped.names.is_empty() { String::new() } else { format!(": {}", skipped.names.join(", ")) };
+        gaps.push(skipped.describe() + &names);
+    }
+    let limited = walk.report.packages.iter().filter(|package| !package.effect_limits.is_empty());
+    let limited: Vec<_> = limited.map(|package| package.name.as_str()).collect();
+    if !limited.is_empty() {
+        gaps.push(format!("The search for effects reached a limit in {}", limited.join(", ")));
+    }
+    gaps
+}
