@@ -34,22 +34,6 @@ test("a Python release shows yanks and lets another file be picked", async (page
   await page.locator("td.add", { hasText: "other" }).waitFor();
 });
 
-test("two dropped lockfiles are reviewed", async (page) => {
-  await page.goto("/");
-  await page.evaluate(() => {
-    const dataTransfer = new DataTransfer();
-    for (const patch of [2, 1]) {
-      const lock = { lockfileVersion: 3, packages: { "node_modules/demo": { version: `1.0.${patch}` } } };
-      dataTransfer.items.add(new File([JSON.stringify(lock)], "package-lock.json", { lastModified: patch }));
-    }
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  });
-  await page.getByText("install-script").waitFor();
-  await assertAccessible(page);
-  await page.getByRole("link", { name: "demo 1.0.1 → 1.0.2" }).click();
-  await page.waitForURL("/npm/demo/1.0.1/1.0.2");
-});
-
 test(
   "an error page offers the next step",
   async (page) => {

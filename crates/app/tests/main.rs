@@ -32,4 +32,5 @@ mod settings;
 mod store;
 mod support;
 mod texts;
+mod update_store;
 mod watches;
