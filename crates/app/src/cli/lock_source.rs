@@ -8,9 +8,9 @@ use std::{
     process::{Command, Stdio},
 };
 
-use shipdiff_registry::lockfile::{Conditions, IncludeError, Lockfile, MAX_BYTES};
+use shipdiff_registry::lockfile::{self, Conditions, IncludeError, Lockfile, MAX_BYTES};
 
-use super::local;
+use super::{checkout, local};
 use crate::error::{Error, Result};
 
 /// Room for the line that git writes before a file.
@@ -18,30 +18,129 @@ const MAX_HEADER_BYTES: usize = 200;
 /// The most `..` in one path. Each costs a run of git.
 const MAX_DETOURS: usize = 32;
 
+/// The two sides of one lockfile. One is missing if the file was added or deleted.
+pub(super) struct Pair {
+    pub old: Option<LockSource>,
+    pub new: Option<LockSource>,
+}
+
+impl Pair {
+    pub fn path(&self) -> &str {
+        self.new.as_ref().or(self.old.as_ref()).map_or("", |source| &source.path)
+    }
+}
+
+/// A lockfile's bytes, which are read once because a pipe cannot be read again.
+pub(super) struct LockSource {
+    /// What the user calls it.
+    pub name: String,
+    /// From the repository's root, or as it was given if it is in none.
+    pub path: String,
+    place: Place,
+    bytes: Vec<u8>,
+}
+
+enum Place {
+    Disk(PathBuf),
+    Git { revision: String, path: String },
+}
+
 pub(super) struct Side {
     pub lockfile: Lockfile,
     pub conditions: Conditions,
 }
 
-/// The conditions cost a second parse, so they are read only if they are wanted.
-pub(super) fn read(side: &str, with_conditions: bool) -> Result<Side> {
-    let conditions = RefCell::new(Conditions::default());
-    let on_read = |bytes: &Vec<u8>| {
-        if with_conditions {
-            conditions.borrow_mut().read(bytes);
-        }
+impl Side {
+    pub fn empty() -> Result<Self> {
+        Ok(Self {
+            lockfile: Lockfile::parse_alone(b"").map_err(Error::bad_request)?,
+            conditions: Conditions::default(),
+        })
+    }
+}
+
+impl LockSource {
+    /// `name` is a path, or `git:REV:PATH`.
+    pub fn open(name: &str) -> Result<Self> {
+        let Some(object) = name.strip_prefix("git:") else {
+            let bytes = local::read_at_most(Path::new(name), MAX_BYTES as u64)?;
+            return Ok(Self { name: name.into(), path: from_root(name), place: Place::Disk(name.into()), bytes });
+        };
+        let parts = object.split_once(':').filter(|_| !object.starts_with('-'));
+        let (revision, path) = parts.ok_or_else(|| unreadable(name, "the form is git:REV:PATH"))?;
+        Ok(Self {
+            name: name.into(),
+            path: if is_from_current_folder(path) { from_root(path) } else { path.into() },
+            bytes: git_file(revision, path).map_err(|cause| unreadable(name, cause))?,
+            place: Place::Git { revision: revision.into(), path: path.into() },
+        })
+    }
+
+    /// Nobody has named this file, so a link in its place must not lead out of the checkout.
+    pub fn in_checkout(root: &Path, path: &str) -> Result<Self> {
+        let file = root.join(path);
+        let bytes = included_file(&root.join(".git"), &file).map_err(|cause| unreadable(path, cause))?;
+        Ok(Self { name: path.into(), path: path.into(), place: Place::Disk(file), bytes })
+    }
+
+    pub fn text(&self) -> Result<String> {
+        lockfile::decode(&self.bytes).map_err(|cause| unreadable(&self.name, cause))
+    }
+
+    /// The conditions cost a second parse, so they are read only if they are wanted.
+    pub fn parse(&self, with_conditions: bool) -> Result<Side> {
+        let conditions = RefCell::new(Conditions::default());
+        let lockfile = self.read(&|bytes| {
+            if with_conditions {
+                conditions.borrow_mut().read(bytes);
+            }
+        })?;
+        Ok(Side { lockfile, conditions: conditions.into_inner() })
+    }
+
+    /// Whether they have the same text but for line ends, and so have the files that they include.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let is_same_text = self.bytes == other.bytes || matches!((self.text(), other.text()), (Ok(a), Ok(b)) if a == b);
+        is_same_text && (!self.path.ends_with(".txt") || self.all_texts() == other.all_texts())
+    }
+
+    fn all_texts(&self) -> Vec<Option<String>> {
+        let texts = RefCell::new(Vec::new());
+        // A file that cannot be parsed is of no concern as long as it stays the same.
+        let _ = self.read(&|bytes| texts.borrow_mut().push(lockfile::decode(bytes).ok()));
+        texts.into_inner()
+    }
+
+    /// `on_read` sees this file and each that it includes.
+    fn read(&self, on_read: &impl Fn(&Vec<u8>)) -> Result<Lockfile> {
+        on_read(&self.bytes);
+        let parsed = match &self.place {
+            Place::Disk(path) => {
+                Lockfile::parse(&self.bytes, path, &|included| included_file(path, included).inspect(on_read))
+            }
+            Place::Git { revision, path } => from_git(revision, path, &self.bytes, on_read),
+        };
+        parsed.map_err(|cause| unreadable(&self.name, cause))
+    }
+}
+
+fn unreadable(name: &str, cause: impl std::fmt::Display) -> Error {
+    Error::bad_request(format!("{name} cannot be read: {cause}"))
+}
+
+/// git takes a path from the current folder if it starts with a dot, and from the repository's root otherwise.
+fn is_from_current_folder(path: &str) -> bool {
+    path.starts_with("./") || path.starts_with("../")
+}
+
+fn from_root(path: &str) -> String {
+    let below_root = || {
+        let file = Path::new(".").join(path);
+        let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
+        let below = file.strip_prefix(checkout::root().ok()?.canonicalize().ok()?).ok()?;
+        Some(below.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"))
     };
-    let parsed = match side.strip_prefix("git:") {
-        Some(object) => from_git(object, &on_read),
-        None => {
-            let path = Path::new(side);
-            let bytes = local::read_at_most(path, MAX_BYTES as u64)?;
-            on_read(&bytes);
-            Lockfile::parse(&bytes, path, &|included| included_file(path, included).inspect(on_read))
-        }
-    };
-    let lockfile = parsed.map_err(|cause| Error::bad_request(format!("{side} cannot be read: {cause}")))?;
-    Ok(Side { lockfile, conditions: conditions.into_inner() })
+    below_root().unwrap_or_else(|| path.into())
 }
 
 /// The checkout that holds the lockfile, else the current folder if that does, else the lockfile's own folder.
@@ -68,13 +167,9 @@ fn included_file(lockfile: &Path, included: &Path) -> Result<Vec<u8>, IncludeErr
     local::read_at_most(&path, MAX_BYTES as u64).map_err(|error| IncludeError::Unreadable(error.to_string()))
 }
 
-fn from_git(object: &str, on_read: &impl Fn(&Vec<u8>)) -> Result<Lockfile, String> {
-    let (revision, path) =
-        object.split_once(':').filter(|_| !object.starts_with('-')).ok_or("the form is git:REV:PATH")?;
-    let bytes = git_file(revision, path).inspect(on_read).map_err(|error| error.to_string())?;
-    // git takes a path from the current folder if it starts with a dot, and from the repository's root otherwise.
-    let start = if path.starts_with("./") || path.starts_with("../") { "./" } else { "" };
-    Lockfile::parse(&bytes, Path::new(path), &|included| {
+fn from_git(revision: &str, path: &str, bytes: &[u8], on_read: &impl Fn(&Vec<u8>)) -> Result<Lockfile, String> {
+    let start = if is_from_current_folder(path) { "./" } else { "" };
+    Lockfile::parse(bytes, Path::new(path), &|included| {
         let path = without_detours(included, |folder| is_git_folder(revision, &format!("{start}{folder}")))?;
         if start.is_empty() && path.starts_with("../") {
             return Err(IncludeError::Outside);

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod accept;
+mod checkout;
 mod diff;
 mod gate;
 mod local;
@@ -42,7 +43,7 @@ struct Cli {
 enum Command {
     /// Compare two releases, archives or folders
     Diff(diff::Args),
-    /// Review every package that differs between two lockfiles
+    /// Review every package that differs between two lockfiles, or in all those of this git repository
     Lock(lock::Args),
     /// Accept the findings of an update, by writing them into a policy
     Accept(accept::Args),

@@ -72,6 +72,9 @@ pub struct LockedPackage {
     pub outcome: Outcome,
     #[serde(flatten)]
     pub facts: PackageFacts,
+    /// The paths of the lockfiles that change it in this way. An uploaded lockfile has no path.
+    #[serde(default)]
+    pub lockfiles: Vec<String>,
     pub findings: Vec<Finding>,
     /// The new effects of all its archives, the riskiest first.
     pub effects: Vec<Effect>,

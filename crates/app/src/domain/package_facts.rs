@@ -21,8 +21,22 @@ pub struct PackageFacts {
 }
 
 impl PackageFacts {
+    /// Adds what another lockfile says of the same change.
+    pub fn absorb(&mut self, other: Self) {
+        self.dev = either(self.dev, other.dev, false);
+        self.direct = either(self.direct, other.direct, true);
+        self.via.extend(other.via);
+        self.via.sort();
+        self.via.dedup();
+    }
+
     /// A few words for each fact that a reader of the brief needs.
     pub fn labels(&self) -> Vec<String> {
         Vec::from_iter((self.dev == Some(true)).then(|| "development".to_owned()))
     }
+}
+
+/// One lockfile is enough for the `decisive` answer. The other takes both.
+fn either(a: Option<bool>, b: Option<bool>, decisive: bool) -> Option<bool> {
+    if a == Some(decisive) || b == Some(decisive) { Some(decisive) } else { a.and(b) }
 }

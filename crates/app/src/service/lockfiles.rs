@@ -5,6 +5,7 @@ mod links;
 mod merge;
 mod relevance;
 mod scope;
+mod several;
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
@@ -13,6 +14,7 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
     Checksum, Digest, PackageId, Registries, Wanted,
     lockfile::{Concern, Difference, LockChange, Locked, Lockfile, Source},
+    platform::Machines,
 };
 use shipdiff_review::{
     effects::When,
@@ -63,6 +65,13 @@ impl Upload {
             scope,
         })
     }
+}
+
+/// What differs in one of an update's lockfiles.
+pub struct LockfileChanges {
+    pub path: String,
+    pub changes: Vec<Difference>,
+    pub scope: Scope,
 }
 
 /// A report, and the archives that it is about.
@@ -141,13 +150,43 @@ impl LockReviews {
 
     /// `on_done` is called as each package is finished. One that fails is reported, and the rest go on.
     pub async fn review(&self, changes: Vec<Difference>, scope: &Scope, on_done: &(dyn Fn() + Sync)) -> Update {
+        let reviews = self.review_changes(changes, scope, on_done).await;
+        self.conclude(reviews, &scope.machines).await
+    }
+
+    /// As [`Self::review`], with one report for several lockfiles.
+    pub async fn review_all(
+        &self,
+        lockfiles: Vec<LockfileChanges>,
+        machines: &Machines,
+        on_done: &(dyn Fn() + Sync),
+    ) -> Update {
+        let mut by_lockfile = Vec::new();
+        for LockfileChanges { path, changes, scope } in lockfiles {
+            let mut reviews = self.review_changes(changes, &scope, on_done).await;
+            reviews.iter_mut().for_each(|review| review.report.lockfiles.push(path.clone()));
+            by_lockfile.push(reviews);
+        }
+        self.conclude(several::join_alike(by_lockfile), machines).await
+    }
+
+    async fn review_changes(
+        &self,
+        changes: Vec<Difference>,
+        scope: &Scope,
+        on_done: &(dyn Fn() + Sync),
+    ) -> Vec<Review> {
         let reviews =
             stream::iter(changes).map(|change| self.review_change(change, scope)).buffer_unordered(CONCURRENT_PACKAGES);
         let reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
         let mut reviews: Vec<_> = reviews.into_iter().flatten().collect();
         relevance::lower_known_dependencies(&mut reviews, &scope.known);
+        reviews
+    }
+
+    async fn conclude(&self, reviews: Vec<Review>, machines: &Machines) -> Update {
         let (mut packages, mut compared) = (Vec::new(), Vec::new());
-        let mut skipped = Skipped::new(&scope.machines);
+        let mut skipped = Skipped::new(machines);
         for review in reviews {
             skipped.add(&review.report, review.is_skipped);
             if !review.is_skipped {
@@ -156,7 +195,7 @@ impl LockReviews {
             }
         }
         skipped.names.sort();
-        Update { report: LockReport::new(packages, (!scope.machines.is_any()).then_some(skipped)), compared }
+        Update { report: LockReport::new(packages, (!machines.is_any()).then_some(skipped)), compared }
     }
 
     /// `None` if it turns out to install nothing new.
@@ -392,6 +431,7 @@ fn blank_report(Difference { change, concerns, .. }: &Difference) -> LockedPacka
         effects: Vec::new(),
         effect_limits: Vec::new(),
         facts: PackageFacts::default(),
+        lockfiles: Vec::new(),
         command: None,
         sizes: None,
         code: None,

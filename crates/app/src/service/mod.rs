@@ -43,7 +43,7 @@ pub use self::{
     archives::{Archive, PUBLIC_NAMESPACE, Progress},
     comparisons::StoredComparison,
     listings::Freshness,
-    lockfiles::{Scope, Update},
+    lockfiles::{LockfileChanges, Scope, Update},
     releases::Browsable,
     request::{Choice, Request, Sides, Target},
     texts::Rendering,
