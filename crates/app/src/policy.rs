@@ -1,6 +1,9 @@
 //! A file of findings that a team has looked at and accepted.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
@@ -15,11 +18,14 @@ const WILDCARD: &str = "0wildcard0";
 pub struct Policy {
     accepted: Vec<(PackageId, Entry)>,
     expected: Vec<Expectation>,
+    /// An update's releases that are younger are `too-new`.
+    pub min_age: Option<Duration>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    min_age: Option<toml::Value>,
     #[serde(default)]
     accept: Vec<Entry>,
     #[serde(default)]
@@ -81,6 +87,11 @@ pub fn is_exact_version(version: &str) -> bool {
         && !version.ends_with(".x")
 }
 
+fn parse_min_age(value: &toml::Value) -> Result<Duration, String> {
+    let age = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
+    age.ok_or_else(|| format!("min_age is {value}, and must be a time with its unit, such as \"7d\" or \"36h\""))
+}
+
 impl Policy {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = lockfile::decode(bytes)?;
@@ -99,7 +110,12 @@ impl Policy {
             Ok((package, entry))
         };
         let accepted = file.accept.into_iter().map(checked).collect::<Result<_, _>>()?;
-        Ok(Self { accepted, expected: file.expect.into_iter().map(Expectation::new).collect::<Result<_, _>>()? })
+        let min_age = file.min_age.as_ref().map(parse_min_age).transpose()?;
+        Ok(Self {
+            accepted,
+            min_age,
+            expected: file.expect.into_iter().map(Expectation::new).collect::<Result<_, _>>()?,
+        })
     }
 
     pub fn expects(&self, ecosystem: Ecosystem, name: &str, rule: Rule) -> bool {

@@ -48,6 +48,10 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_ALLOW_ORIGINS", value_delimiter = ',', value_name = "URL,...")]
     allow_origins: Vec<String>,
 
+    /// Look up an update's advisories: at OSV, which is sent public packages' names, at a server with its API, or in a downloaded folder or zip
+    #[arg(long, global = true, env = "SHIPDIFF_ADVISORIES", hide_env_values = true, value_name = "osv|URL|PATH")]
+    pub advisories: Option<String>,
+
     /// The address at which people reach the service, for links
     #[arg(long, global = true, env = "SHIPDIFF_PUBLIC_URL", value_name = "URL")]
     pub public_url: Option<Url>,

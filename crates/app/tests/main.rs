@@ -1,5 +1,6 @@
 //! Tests of the built binary, against a registry on loopback.
 
+mod advisories;
 mod bots;
 mod cli;
 mod code_depth;
@@ -12,7 +13,9 @@ mod isolation;
 mod layers;
 mod limits;
 mod local_sides;
+mod lock_checkout;
 mod lock_disguises;
+mod lock_facts;
 mod lock_gate;
 mod lock_installers;
 mod lock_relevance;

@@ -15,6 +15,7 @@
 //! # }
 //! ```
 
+pub mod advisories;
 mod allowance;
 mod checksum;
 mod environment;

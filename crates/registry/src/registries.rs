@@ -6,6 +6,7 @@ use url::Url;
 
 use crate::{
     Artifact, Attestation, Checksum, Error, Package, PackageId, Settings,
+    advisories::Visibility,
     http::{Client, Progress, Request, off_thread},
     npm, pypi,
 };
@@ -33,6 +34,17 @@ impl Registries {
             Ecosystem::Pypi => pypi::Index::new(&self.settings).map(Registry::Pypi),
         };
         self.configured[ecosystem as usize].get_or_init(configure).as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(crate) async fn visibility(&self, package: &PackageId) -> Result<Visibility, Error> {
+        match self.registry(package.ecosystem)? {
+            Registry::Npm(registry) => registry.visibility(package).await,
+            Registry::Pypi(index) => index.visibility(package, &self.settings).await,
+        }
     }
 
     /// A client with the credentials for this package.
@@ -74,6 +86,7 @@ impl Registries {
             home: &home,
             accept: Some(accept),
             etag: None,
+            body: None,
             limit: ByteSize(4 << 20),
             progress: &|_, _| {},
         };
@@ -110,7 +123,7 @@ impl Registries {
         };
         let url = Url::parse(&artifact.url).map_err(invalid)?;
         let home = self.source(package)?;
-        let request = Request { url, home: &home, accept: None, etag: None, limit, progress };
+        let request = Request { url, home: &home, accept: None, etag: None, body: None, limit, progress };
         let reply = match self.client(package)?.get(&request).await {
             Err(Error::TooLarge { .. }) => return Err(over_limit),
             reply => reply?,

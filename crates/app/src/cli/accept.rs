@@ -8,7 +8,7 @@ use std::{
 
 use super::{gate::read_policy, terminal, update::UpdateArgs, warn};
 use crate::{
-    domain::{Decisions, LockedPackage},
+    domain::{AdvisoryCheck, Decisions, LockedPackage},
     error::{Error, Result},
     plural::count,
     policy::Policy,
@@ -54,6 +54,9 @@ pub fn run(args: &Args, settings: &Settings) -> Result<()> {
     let decisions = Decisions::new(report.packages.iter().filter(is_chosen), args.standing, &policy);
     for obstacle in &decisions.obstacles {
         warn(obstacle);
+    }
+    if report.advisories == AdvisoryCheck::Failed {
+        warn("the update stays incomplete, since its advisories could not be checked; `shipdiff lock` says why");
     }
     let entries = decisions.describe();
     if entries.is_empty() {

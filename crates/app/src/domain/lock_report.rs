@@ -7,7 +7,7 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{PackageId, lockfile::LockStatus, platform::Machines};
 use shipdiff_review::{
     effects::Effect,
-    findings::{Finding, Outcome, Severity},
+    findings::{Finding, Outcome, Rule, Severity},
 };
 use utoipa::ToSchema;
 
@@ -22,11 +22,23 @@ pub struct LockReport {
     pub groups: Vec<Group>,
     /// What could not be checked for the update as a whole, in words.
     pub unchecked: Vec<String>,
+    #[serde(default)]
+    pub advisories: AdvisoryCheck,
     /// The riskiest first.
     pub packages: Vec<LockedPackage>,
     /// Only with `--platform` or `--python`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<Skipped>,
+}
+
+/// Whether advisories were looked up. `failed` makes the outcome `incomplete`, and `unchecked` says why.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AdvisoryCheck {
+    #[default]
+    NotAsked,
+    Checked,
+    Failed,
 }
 
 /// What was not reviewed, because no installer picks it on the machines that were named.
@@ -109,11 +121,18 @@ impl LockReport {
             totals: Totals::default(),
             groups: Vec::new(),
             unchecked: Vec::new(),
+            advisories: AdvisoryCheck::NotAsked,
             packages,
             skipped,
         };
         report.apply(&Policy::default());
         report
+    }
+
+    pub fn with_checks(mut self, advisories: AdvisoryCheck, unchecked: Vec<String>) -> Self {
+        (self.advisories, self.unchecked) = (advisories, unchecked);
+        self.apply(&Policy::default());
+        self
     }
 
     /// `3 packages changed`, counting those that were skipped.
@@ -131,6 +150,9 @@ impl LockReport {
             (Reverse(package.risk()), package.name.clone(), package.to.clone(), package.from.clone())
         });
         self.outcome = self.packages.iter().map(|package| package.outcome).max().unwrap_or(Outcome::NoFindings);
+        if self.advisories == AdvisoryCheck::Failed {
+            self.outcome = Outcome::Incomplete;
+        }
         self.groups = groups_of(&self.packages);
         self.totals = Totals::of(&self.packages, self.groups.len());
     }
@@ -143,6 +165,7 @@ impl LockReport {
                 format!("The policy accepts all that was raised: {}.", count(accepted, "finding"))
             }
             (Outcome::NeedsReview, _) => "Read the findings before you install it.".into(),
+            (Outcome::Incomplete, _) if self.totals.incomplete == 0 => "Its advisories could not be checked.".into(),
             (Outcome::Incomplete, _) => "Some of it could not be examined.".into(),
         }
     }
@@ -187,6 +210,9 @@ impl LockedPackage {
     }
 
     fn apply(&mut self, policy: &Policy) {
+        // A stored report may have been judged at another time, or under another policy.
+        self.findings.retain(|finding| finding.rule != Rule::TooNew);
+        self.findings.extend(policy.min_age.and_then(|min_age| self.facts.too_new(min_age)));
         policy.apply(self.ecosystem, &self.name, self.to.as_deref().unwrap_or_default(), &mut self.findings);
         self.findings = Finding::merged(std::mem::take(&mut self.findings));
         self.outcome = if self.error.is_some() { Outcome::Incomplete } else { Outcome::of(&self.findings) };

@@ -16,8 +16,8 @@ pub use self::{
     event::{Event, EventType},
     groups::{Group, Member, Totals},
     known::{Known, Observation},
-    lock_report::{LockReport, LockedPackage, Skipped},
-    package_facts::PackageFacts,
+    lock_report::{AdvisoryCheck, LockReport, LockedPackage, Skipped},
+    package_facts::{LicenseChange, PackageFacts},
     schedule::Schedule,
     watch::{NewReceiver, Receiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
 };

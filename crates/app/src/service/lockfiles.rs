@@ -1,5 +1,6 @@
 //! Reviews every package that differs between two lockfiles.
 
+mod facts;
 mod files;
 mod links;
 mod merge;
@@ -13,6 +14,7 @@ use futures_util::{StreamExt, stream};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
     Checksum, Digest, PackageId, Registries, Wanted,
+    advisories::{Advisories, Query},
     lockfile::{Concern, Difference, LockChange, Locked, Lockfile, Source},
     platform::Machines,
 };
@@ -34,7 +36,7 @@ use crate::{
     comparison::{Assessed, merged_effects},
     domain::{LockReport, LockedPackage, PackageFacts, Skipped},
     error::{Error, Result},
-    settings::Settings,
+    settings::{Settings, given},
 };
 
 /// How many packages are in hand at once. Only a few of those are being compared; the others are downloading.
@@ -95,6 +97,9 @@ struct Review {
     compared: Vec<Sides<Archive>>,
     /// Whether nothing of it is installed on the machines.
     is_skipped: bool,
+    /// What to ask of the advisories, if it is a release of a registry.
+    query: Option<Query>,
+    gaps: facts::Gaps,
 }
 
 pub struct LockReviews {
@@ -106,6 +111,7 @@ pub struct LockReviews {
     budget: Arc<Budget>,
     public_url: Option<Url>,
     max_release_files: usize,
+    advisories: Option<Advisories>,
     flights: Flights<Digest, LockReport>,
 }
 
@@ -118,8 +124,8 @@ impl LockReviews {
         comparisons: &Arc<Comparisons>,
         budget: &Arc<Budget>,
         settings: &Settings,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        Ok(Self {
             registries: registries.clone(),
             resolver: resolver.clone(),
             archives: archives.clone(),
@@ -128,8 +134,9 @@ impl LockReviews {
             budget: budget.clone(),
             public_url: settings.public_url.clone(),
             max_release_files: settings.max_release_files,
+            advisories: given(&settings.advisories).map(|source| Advisories::new(source, registries)).transpose()?,
             flights: Flights::default(),
-        }
+        })
     }
 
     /// For the API, where the work must go on after the client has been told to come back.
@@ -184,24 +191,34 @@ impl LockReviews {
         reviews
     }
 
-    async fn conclude(&self, reviews: Vec<Review>, machines: &Machines) -> Update {
-        let (mut packages, mut compared) = (Vec::new(), Vec::new());
+    async fn conclude(&self, mut reviews: Vec<Review>, machines: &Machines) -> Update {
         let mut skipped = Skipped::new(machines);
-        for review in reviews {
-            skipped.add(&review.report, review.is_skipped);
-            if !review.is_skipped {
-                packages.push(LockedPackage { number: compared.len(), ..review.report });
-                compared.push(review.compared);
-            }
-        }
+        reviews.iter().for_each(|review| skipped.add(&review.report, review.is_skipped));
+        reviews.retain(|review| !review.is_skipped);
         skipped.names.sort();
-        Update { report: LockReport::new(packages, (!machines.is_any()).then_some(skipped)), compared }
+
+        let mut unchecked = Vec::new();
+        let advisories = facts::check_advisories(self.advisories.as_ref(), &mut reviews, &mut unchecked).await;
+        unchecked.extend(facts::describe_gaps(&reviews));
+        let (mut packages, mut compared) = (Vec::new(), Vec::new());
+        for review in reviews {
+            packages.push(LockedPackage { number: compared.len(), ..review.report });
+            compared.push(review.compared);
+        }
+        let report = LockReport::new(packages, (!machines.is_any()).then_some(skipped));
+        Update { report: report.with_checks(advisories, unchecked), compared }
     }
 
     /// `None` if it turns out to install nothing new.
     async fn review_change(&self, difference: Difference, scope: &Scope) -> Option<Review> {
         let is_skipped = self.is_omitted(&difference, scope).await;
-        let mut review = Review { report: blank_report(&difference), compared: Vec::new(), is_skipped };
+        let mut review = Review {
+            report: blank_report(&difference),
+            compared: Vec::new(),
+            is_skipped,
+            query: None,
+            gaps: facts::Gaps::default(),
+        };
         if is_skipped {
             return Some(review);
         }
@@ -215,6 +232,7 @@ impl LockReviews {
         if self.is_configured_index(to) {
             return None;
         }
+        review.report.facts.set_role(scope.new.role(to));
         let Some(id) = self.published_as(to).await else {
             report_unreviewed(to, &mut review.report);
             return Some(review);
@@ -222,7 +240,11 @@ impl LockReviews {
         let is_comparable = |old: &&Locked| registry_id(old).as_ref() == Some(&id) || is_same_download(old, to);
         let baseline = from.as_ref().or(difference.nearest.as_ref()).filter(is_comparable);
         let outcome = self.review_release(&id, baseline, to, scope, &mut review).await;
-        let Review { report, compared, is_skipped } = &mut review;
+        // A registry takes a malicious release down, and goes on listing its package.
+        let is_listed = outcome.is_ok() || !review.compared.is_empty() || self.is_listed(&id).await;
+        let replaced = from.as_ref().filter(is_comparable).map(|old| old.version.clone());
+        review.query = Some(Query { package: id.clone(), from: replaced, to: to.version.clone(), is_listed });
+        let Review { report, compared, is_skipped, .. } = &mut review;
         match outcome {
             Err(error) => report.error = Some(error.to_string()),
             Ok(()) if !report.findings.is_empty() => {}
@@ -245,6 +267,11 @@ impl LockReviews {
             report.url = Some(self.link(page));
         }
         Some(review)
+    }
+
+    /// Only advisories need to know, so nothing is asked without them.
+    async fn is_listed(&self, id: &PackageId) -> bool {
+        self.advisories.is_some() && self.resolver.resolve_one(&Target::new(id.clone(), Wanted::latest())).await.is_ok()
     }
 
     fn link(&self, page: Address) -> String {
@@ -288,11 +315,12 @@ impl LockReviews {
         from: Option<&Locked>,
         to: &Locked,
         scope: &Scope,
-        Review { report, compared, .. }: &mut Review,
+        Review { report, compared, gaps, .. }: &mut Review,
     ) -> Result<()> {
         let registry = self.registries.source(id)?;
         let new = self.locked_release(id, to).await?;
         report.remarks.extend(new.remarks());
+        new.state_facts(&mut report.facts);
         if let Some(address) = new.unproven_address(&registry) {
             let message = format!("it has no hash and comes from {address}, not from where it was reviewed");
             // If the project took this very version from there before, the news is only that the hash is gone.
@@ -317,6 +345,8 @@ impl LockReviews {
             }
         }
         report.skipped_artifacts = skipped;
+        report.findings.extend(new.withdrawal(old.as_ref()).filter(|_| !pairs.is_empty()));
+        *gaps = facts::Gaps::of(report, old.as_ref().map(|old| &old.release), &new.release);
         let pair_count = pairs.len();
         let mut unseen_hashes = new.unlisted_hashes();
         let (mut assessed, mut first_error) = (Vec::new(), None);
@@ -326,6 +356,7 @@ impl LockReviews {
                     if !scope.new.may_build() && new.has_wheel_instead_of(&sides.to.choice) {
                         relevance::lower_build_scripts(&mut found.findings);
                     }
+                    facts::note_license(&found, sides.from.is_some(), report);
                     links::link_findings(&mut found, &sides, self.public_url.as_ref());
                     report.artifacts.push(sides.to.file_name().to_owned());
                     compared.push(sides);

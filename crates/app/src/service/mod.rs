@@ -92,7 +92,7 @@ impl Service {
                 &comparisons,
                 &budget,
                 settings,
-            )),
+            )?),
             checks: Flights::default(),
             settings: settings.clone(),
             ambient,

@@ -58,6 +58,8 @@ pub(crate) struct Request<'a> {
     /// The media types of a metadata request. An archive has none, and is not compressed on the way.
     pub accept: Option<&'a str>,
     pub etag: Option<&'a str>,
+    /// JSON to post, for a query that is safe to repeat. It is not sent on to where a redirect points.
+    pub body: Option<&'a str>,
     pub limit: ByteSize,
     pub progress: Progress<'a>,
 }
@@ -114,9 +116,21 @@ impl Client {
         Self { credentials: Arc::new(credentials), ..self.clone() }
     }
 
+    pub fn has_credentials(&self, registry: &Url) -> bool {
+        self.credentials.covers(registry) || self.transport.identity_for(registry).is_some()
+    }
+
     pub async fn metadata(&self, url: Url, home: &str, accept: &str, etag: Option<&str>) -> Result<Reply, Error> {
-        self.get(&Request { url, home, accept: Some(accept), etag, limit: self.max_metadata, progress: &|_, _| {} })
-            .await
+        self.get(&Request {
+            url,
+            home,
+            accept: Some(accept),
+            etag,
+            body: None,
+            limit: self.max_metadata,
+            progress: &|_, _| {},
+        })
+        .await
     }
 
     /// Has `read` make something of listings, off the async threads and once there is memory for that.
@@ -157,7 +171,7 @@ impl Client {
             let (status, at) = (response.status().as_u16(), shown(&url));
             match (status, text(&response, header::LOCATION).map(|it| url.join(it))) {
                 (200 | 203 | 304, _) => return self.read(response, url, request).await,
-                (301..=303 | 307 | 308, Some(Ok(next))) => url = next,
+                (301..=303 | 307 | 308, Some(Ok(next))) if request.body.is_none() => url = next,
                 (401 | 403, _) => {
                     return Err(Error::Denied { url: at, status, sent_credentials: authorization.is_some() });
                 }
@@ -178,7 +192,13 @@ impl Client {
         if !is_trusted {
             guard::check_url(url).map_err(|reason| Error::Refused { url: shown(url), reason })?;
         }
-        let mut builder = self.transport.client(url, is_trusted)?.get(url.clone());
+        let client = self.transport.client(url, is_trusted)?;
+        let mut builder = match request.body {
+            Some(json) => {
+                client.post(url.clone()).header(header::CONTENT_TYPE, "application/json").body(json.to_owned())
+            }
+            None => client.get(url.clone()),
+        };
         if let Some(accept) = request.accept {
             builder = builder.header(header::ACCEPT, accept).header(header::ACCEPT_ENCODING, "gzip");
         }

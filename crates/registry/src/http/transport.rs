@@ -99,7 +99,7 @@ impl Transport {
     }
 
     /// The longest prefix wins. Failing that, any of the same origin does, since files often lie beside a registry.
-    fn identity_for(&self, url: &Url) -> Option<usize> {
+    pub fn identity_for(&self, url: &Url) -> Option<usize> {
         let identities = self.network.identities.iter().enumerate();
         let candidates = identities.filter(|(_, identity)| identity.prefix.has_origin_of(url));
         let best = candidates.max_by_key(|(_, identity)| (identity.prefix.covers(url), identity.prefix.len()));

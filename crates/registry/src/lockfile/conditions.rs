@@ -1,4 +1,4 @@
-//! What a lockfile says about the platforms on which its installer leaves a package out.
+//! What a lockfile says about the platforms on which its installer leaves a package out, and why it has each.
 //!
 //! A name is left out only if every entry with that name is, so no entry can vouch for another.
 
@@ -7,7 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use shipdiff_model::npm::split_name;
 
-use super::{Format, Locked, Source, fields, is_bun, json, npm, pnpm, text, yaml, yarn};
+use super::{
+    Format, Locked, Source, fields, is_bun, json, npm, pnpm,
+    roles::{self, Role, Roles},
+    text, yaml, yarn,
+};
 use crate::platform::{Machines, Restriction};
 
 /// When the installer leaves out one entry.
@@ -34,6 +38,7 @@ pub enum Omission {
 pub struct Conditions {
     by_name: BTreeMap<String, Vec<Condition>>,
     may_build: bool,
+    roles: Roles,
 }
 
 impl Conditions {
@@ -41,16 +46,37 @@ impl Conditions {
     pub fn read(&mut self, bytes: &[u8]) {
         let Ok(text) = text::decode(bytes) else { return };
         match Format::of(&text) {
-            Format::Json => self.read_json(&json(&text).unwrap_or_default()),
-            Format::Pnpm => yaml(&text).unwrap_or_default().iter().for_each(|document| self.read_pnpm(document)),
-            Format::Berry => self.read_berry(&yaml(&yarn::mark_long_keys(&text)).unwrap_or_default()),
-            Format::ClassicYarn => self.read_classic_yarn(&text),
-            // pip takes any abbreviation of `--no-binary`, and lines can be continued within a word.
-            Format::Requirements => {
-                self.may_build |= text.replace(['\\', '\r', '\n', '"', '\''], "").contains("--no-b")
+            Format::Json => {
+                let lock = json(&text).unwrap_or_default();
+                self.read_json(&lock);
+                self.roles.add(roles::read_json(&lock));
             }
-            Format::Toml => {}
+            Format::Pnpm => {
+                for document in &yaml(&text).unwrap_or_default() {
+                    self.read_pnpm(document);
+                    self.roles.add(roles::read_pnpm(document));
+                }
+            }
+            Format::Berry => {
+                let documents = yaml(&yarn::mark_long_keys(&text)).unwrap_or_default();
+                self.read_berry(&documents);
+                documents.iter().for_each(|document| self.roles.add(roles::read_berry(document)));
+            }
+            Format::ClassicYarn => {
+                self.read_classic_yarn(&text);
+                self.roles.add(roles::read_classic_yarn(&text));
+            }
+            Format::Requirements => {
+                // pip takes any abbreviation of `--no-binary`, and lines can be continued within a word.
+                self.may_build |= text.replace(['\\', '\r', '\n', '"', '\''], "").contains("--no-b");
+                self.roles.add(roles::read_requirements(&text));
+            }
+            Format::Toml => self.roles.add(roles::read_toml(&text::from_toml(&text).unwrap_or_default())),
         }
+    }
+
+    pub fn role(&self, entry: &Locked) -> Role {
+        self.roles.of(entry)
     }
 
     pub fn omission(&self, entry: &Locked, machines: &Machines) -> Omission {

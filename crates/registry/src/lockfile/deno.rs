@@ -58,7 +58,7 @@ pub(super) fn parse(json: &Value) -> Result<Vec<Locked>, String> {
 }
 
 /// Peers follow a version after `_`.
-fn name_and_version(key: &str) -> Result<(&str, &str), String> {
+pub(super) fn name_and_version(key: &str) -> Result<(&str, &str), String> {
     let (name, rest) = split_name(key).ok_or_else(|| format!("the entry `{key}` names no package"))?;
     Ok((name, rest.split('_').next().unwrap_or(rest)))
 }

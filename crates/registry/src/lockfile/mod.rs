@@ -16,6 +16,7 @@ mod pipenv;
 mod pnpm;
 mod python;
 mod requirements;
+mod roles;
 mod terms;
 mod text;
 mod yarn;
@@ -32,6 +33,7 @@ pub use self::{
     entry::{Locked, Source},
     identity::Concern,
     requirements::{IncludeError, Includes},
+    roles::Role,
     text::{decode, from_toml},
 };
 

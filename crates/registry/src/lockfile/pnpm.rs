@@ -125,6 +125,10 @@ pub(super) fn name_of<'a>(document: &Value, key: &'a str, entry: &'a Value) -> &
     entry["name"].as_str().unwrap_or_else(|| Key::parse(key, is_v5(document)).name)
 }
 
+pub(super) fn version_of<'a>(document: &Value, key: &'a str, entry: &'a Value) -> &'a str {
+    entry["version"].as_str().unwrap_or_else(|| Key::parse(key, is_v5(document)).version)
+}
+
 /// The hash of each patch, by the name or `name@version` that it is for.
 fn declared_patches(document: &Value) -> HashMap<&str, String> {
     let mut patches = HashMap::new();

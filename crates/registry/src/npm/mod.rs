@@ -8,7 +8,13 @@ use nodejs_semver::Version;
 use url::Url;
 
 use self::routing::Routing;
-use crate::{Error, Package, PackageId, Settings, environment::Environment, http::Client, rules::Rules};
+use crate::{
+    Error, Package, PackageId, Settings,
+    advisories::Visibility,
+    environment::Environment,
+    http::{Client, Credentials},
+    rules::Rules,
+};
 
 pub(crate) struct Versioning;
 
@@ -45,12 +51,34 @@ impl Registry {
         self.routing.client(id, &self.routing.route(id)?)
     }
 
+    pub async fn visibility(&self, id: &PackageId) -> Result<Visibility, Error> {
+        let (home, client) = (self.address(id)?, self.client(id)?);
+        if home != self.routing.public {
+            let is_default = home == self.routing.default.url;
+            return Ok(if is_default {
+                Visibility::of_mirror(client.has_credentials(&home))
+            } else {
+                Visibility::Private
+            });
+        }
+        if !id.name.starts_with('@') || !client.has_credentials(&home) {
+            return Ok(Visibility::Public);
+        }
+        // The public registry holds private packages too, all with a scope, and hides them from strangers.
+        let (stranger, accept) =
+            (client.with_credentials(Credentials::default()), "application/vnd.npm.install-v1+json");
+        match stranger.metadata(packument_url(&home, id), home.as_str(), accept, None).await {
+            Ok(_) => Ok(Visibility::Public),
+            Err(error) if error.is_not_found() || matches!(error, Error::Denied { .. }) => Ok(Visibility::Private),
+            Err(error) => Err(error),
+        }
+    }
+
     /// `None` if it is unchanged since `etag`.
     pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
         let route = self.routing.route(id)?;
         let (client, home) = (self.routing.client(id, &route)?, route.url.clone());
-        let mut url = home.clone();
-        url.set_path(&format!("{}{}", home.path(), id.name.replace('/', "%2f")));
+        let url = packument_url(&home, id);
         // The abbreviated packument lacks dates, scripts and publishers.
         let reply = match client.metadata(url, home.as_str(), "application/json", etag).await {
             Err(error) if error.is_not_found() => {
@@ -67,6 +95,12 @@ impl Registry {
             move |replies: &[_]| packument::parse(id, &replies[0], &home, &|url| relocate(url, &replaced_host, &home));
         client.read_listings(vec![reply], read).await.map(Some)
     }
+}
+
+fn packument_url(registry: &Url, id: &PackageId) -> Url {
+    let mut url = registry.clone();
+    url.set_path(&format!("{}{}", registry.path(), id.name.replace('/', "%2f")));
+    url
 }
 
 /// npm's `replace-registry-host`.

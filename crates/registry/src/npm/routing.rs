@@ -43,8 +43,8 @@ pub(super) struct Routing {
     profiles: Vec<Profile>,
     /// One for each profile.
     clients: Vec<Client>,
-    default: Route,
-    public: Url,
+    pub default: Route,
+    pub public: Url,
 }
 
 impl Routing {

@@ -5,12 +5,16 @@ mod config;
 pub(crate) mod file_name;
 mod simple;
 
-use std::str::FromStr;
+use std::{str::FromStr, sync::OnceLock};
 
 use pep440_rs::Version;
+use url::Url;
 
 use self::config::{Indexes, Source};
-use crate::{Artifact, Error, Package, PackageId, Settings, environment::Environment, http::Client, rules::Rules};
+use crate::{
+    Artifact, Error, Package, PackageId, Settings, advisories::Visibility, environment::Environment, http::Client,
+    rules::Rules,
+};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
 
@@ -41,13 +45,14 @@ impl Rules for Versioning {
 pub(crate) struct Index {
     pub client: Client,
     indexes: Indexes,
+    public: OnceLock<Option<Url>>,
 }
 
 impl Index {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let config::Config { indexes, credentials, network } = config::load(settings, &Environment::current())?;
         let client = Client::new(settings, indexes.all().map(|source| &source.url), network);
-        Ok(Self { client: client.with_credentials(credentials), indexes })
+        Ok(Self { client: client.with_credentials(credentials), indexes, public: OnceLock::new() })
     }
 
     /// The indexes that may have this package, separated by spaces.
@@ -56,15 +61,35 @@ impl Index {
         Ok(sources.iter().map(|source| source.url.as_str()).collect::<Vec<_>>().join(" "))
     }
 
+    /// A package that an extra index has is private, whatever the default one has under its name.
+    pub async fn visibility(&self, id: &PackageId, settings: &Settings) -> Result<Visibility, Error> {
+        let public = self.public.get_or_init(|| config::public_index(settings)).as_ref();
+        let mut visibility = Visibility::Private;
+        for source in self.indexes.for_package(&id.name)? {
+            if Some(&source.url) == public {
+                visibility = Visibility::Public;
+            } else if source.is_default {
+                if visibility != Visibility::Public {
+                    visibility = Visibility::of_mirror(self.client.has_credentials(&source.url));
+                }
+            } else {
+                match self.client.metadata(source.page_of(&id.name), source.url.as_str(), ACCEPT, None).await {
+                    Ok(_) => return Ok(Visibility::Private),
+                    Err(error) if error.is_not_found() || may_pass_over(source, &error) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        Ok(visibility)
+    }
+
     /// `None` if it is unchanged since `etag`.
     pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
         let sources = self.indexes.for_package(&id.name)?;
         let etag = etag.filter(|_| sources.len() == 1);
         let (mut replies, mut asked, mut denial) = (Vec::new(), Vec::new(), None);
         for source in sources {
-            let mut url = source.url.clone();
-            url.set_path(&format!("{}{}/", source.url.path(), id.name));
-            match self.client.metadata(url, source.url.as_str(), ACCEPT, etag).await {
+            match self.client.metadata(source.page_of(&id.name), source.url.as_str(), ACCEPT, etag).await {
                 Ok(reply) if reply.not_modified => return Ok(None),
                 Ok(reply) => {
                     replies.push(reply);

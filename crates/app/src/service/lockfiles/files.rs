@@ -7,9 +7,11 @@ use shipdiff_registry::{
     Artifact, Checksum, PackageId, Release, choose_artifacts,
     lockfile::{Locked, Source},
 };
+use shipdiff_review::findings::{Finding, Rule};
 
 use super::scope::{Installer, Scope};
 use crate::{
+    domain::PackageFacts,
     error::Result,
     service::{Choice, Sides},
 };
@@ -127,6 +129,31 @@ impl LockedRelease<'_> {
         let files = self.release.artifacts.iter().map(|file| file.url.as_str());
         let reviewed: BTreeSet<_> = registries.split(' ').chain(files).map(normalized).collect();
         source.to_string().split(' ').find(|address| !reviewed.contains(&normalized(address))).map(str::to_owned)
+    }
+
+    pub fn state_facts(&self, facts: &mut PackageFacts) {
+        facts.published.clone_from(&self.release.published);
+        facts.last_upload = self.allowed_files().iter().filter_map(|file| file.published.clone()).max();
+        facts.yanked = self.yank_reason().is_some();
+        facts.deprecated = self.release.deprecated.as_ref().map(|message| format!("{message:.400}"));
+    }
+
+    fn yank_reason(&self) -> Option<&str> {
+        let files = self.allowed_files();
+        files.first()?.yanked.as_deref().filter(|_| files.iter().all(|file| file.yanked.is_some()))
+    }
+
+    /// Staying on a yanked release is no news, and neither is moving between two deprecated ones.
+    pub fn withdrawal(&self, old: Option<&Self>) -> Option<Finding> {
+        let was_yanked =
+            old.is_some_and(|old| old.release.version == self.release.version && old.yank_reason().is_some());
+        let was_deprecated = old.is_some_and(|old| old.release.deprecated.is_some());
+        let message = match (self.yank_reason(), &self.release.deprecated) {
+            (Some(reason), _) if !was_yanked => with_reason("the release is yanked".into(), reason),
+            (_, Some(reason)) if !was_deprecated => with_reason("the release is deprecated".into(), reason),
+            _ => return None,
+        };
+        Some(Finding::new(Rule::Withdrawn, message))
     }
 
     /// What the registry says against installing it.

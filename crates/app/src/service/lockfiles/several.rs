@@ -61,5 +61,5 @@ fn absorb(package: &mut LockedPackage, other: LockedPackage) {
     package.lockfiles.extend(other.lockfiles);
     package.lockfiles.dedup();
     package.findings.extend(other.findings);
-    package.facts.absorb(other.facts);
+    package.facts.absorb(&other.facts);
 }

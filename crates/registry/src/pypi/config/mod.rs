@@ -33,6 +33,12 @@ pub(super) struct Source {
 }
 
 impl Source {
+    pub fn page_of(&self, name: &str) -> Url {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}{name}/", self.url.path()));
+        url
+    }
+
     fn new(address: &str, setting: &str) -> Result<Self, Error> {
         let mut url = registry_url(address, setting)?;
         Ok(Self {
@@ -76,6 +82,11 @@ pub(super) struct Config {
     pub indexes: Indexes,
     pub credentials: Credentials,
     pub network: Network,
+}
+
+/// The index that the installers use when nothing is set.
+pub(super) fn public_index(settings: &Settings) -> Option<Url> {
+    Some(default_index::find(settings.pip_default_file.as_deref())?.url)
 }
 
 pub(super) fn load(settings: &Settings, environment: &Environment) -> Result<Config, Error> {

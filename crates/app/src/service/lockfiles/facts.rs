@@ -1,0 +1,150 @@
+//! What the registry and the advisories say of an update's packages, and what they leave unsaid.
+
+use shipdiff_registry::{
+    Release,
+    advisories::{Advisories, Advisory, Answer, Rating},
+};
+use shipdiff_review::{
+    findings::{Finding, Rule, Severity},
+    manifest::Field,
+};
+
+use super::Review;
+use crate::{
+    comparison::Assessed,
+    domain::{AdvisoryCheck, LicenseChange, LockedPackage},
+    plural::count,
+};
+
+const MAX_NAMES: usize = 3;
+
+/// What the registry's listing does not say of a release, and mirrors often strip.
+#[derive(Default)]
+pub(super) struct Gaps {
+    date: bool,
+    publisher: bool,
+    provenance: bool,
+}
+
+impl Gaps {
+    pub fn of(report: &LockedPackage, old: Option<&Release>, new: &Release) -> Self {
+        Self {
+            date: report.facts.age().is_none(),
+            publisher: old.is_some_and(|old| old.publisher.is_none() || new.publisher.is_none()),
+            provenance: new.artifacts.iter().all(|file| file.provenance_url.is_none()),
+        }
+    }
+}
+
+/// A sentence for each kind of gap.
+pub(super) fn describe_gaps(reviews: &[Review]) -> Vec<String> {
+    let sentence = |has_gap: fn(&Gaps) -> bool, what: &str, why: &str| {
+        let names: Vec<_> =
+            reviews.iter().filter(|review| has_gap(&review.gaps)).map(|review| review.report.name.clone()).collect();
+        (!names.is_empty()).then(|| format!("{what} of {}: {why}.", listed(names)))
+    };
+    let sentences = [
+        sentence(|gaps| gaps.date, "The age", "the registry gives no date, so no min_age applies"),
+        sentence(|gaps| gaps.publisher, "The publisher", "the registry names none"),
+        sentence(|gaps| gaps.provenance, "The provenance", "the registry has none"),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+/// `a and b`, or a count if there are more than a few.
+fn listed(mut names: Vec<String>) -> String {
+    if names.len() > MAX_NAMES {
+        return count(names.len(), "package");
+    }
+    names.sort();
+    names.dedup();
+    match names.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+/// Against nothing, every licence would be a change.
+pub(super) fn note_license(assessed: &Assessed, has_baseline: bool, report: &mut LockedPackage) {
+    let change = assessed.manifest.iter().find(|change| change.field == Field::License);
+    if let Some(change) = change.filter(|_| has_baseline && report.facts.license.is_none()) {
+        let license = LicenseChange { from: change.old.clone(), to: change.new.clone() };
+        // The brief lists a quiet package without its labels.
+        report.remarks.push(license.describe());
+        report.facts.license = Some(license);
+    }
+}
+
+/// Adds to `unchecked` what could not be looked up.
+pub(super) async fn check_advisories(
+    source: Option<&Advisories>,
+    reviews: &mut [Review],
+    unchecked: &mut Vec<String>,
+) -> AdvisoryCheck {
+    let (mut reports, mut queries) = (Vec::new(), Vec::new());
+    for Review { report, query, .. } in reviews {
+        if let Some(query) = query.take() {
+            reports.push(report);
+            queries.push(query);
+        }
+    }
+    let answers = match source {
+        None => {
+            let sentence = "Advisories: they are looked up only with --advisories.";
+            unchecked.extend((!queries.is_empty()).then(|| sentence.to_owned()));
+            return AdvisoryCheck::NotAsked;
+        }
+        Some(_) if queries.is_empty() => return AdvisoryCheck::Checked,
+        Some(source) => source.look_up(queries).await,
+    };
+    match answers {
+        Ok(answers) => record_answers(reports, answers, unchecked),
+        Err(error) => {
+            unchecked.push(format!("Advisories: {error}."));
+            AdvisoryCheck::Failed
+        }
+    }
+}
+
+fn record_answers(
+    reports: Vec<&mut LockedPackage>,
+    answers: Vec<Answer>,
+    unchecked: &mut Vec<String>,
+) -> AdvisoryCheck {
+    let (mut private, mut doubtful) = (Vec::new(), Vec::new());
+    for (report, answer) in reports.into_iter().zip(answers) {
+        match answer {
+            Answer::Found(advisories) => {
+                report.findings.extend(advisories.iter().filter(|advisory| advisory.introduced).map(finding));
+                report.facts.advisories = Some(advisories);
+            }
+            Answer::Private => private.push(report.name.clone()),
+            Answer::MaybePrivate => doubtful.push(report.name.clone()),
+        }
+    }
+    if !private.is_empty() {
+        unchecked
+            .push(format!("Advisories of {}: a name that is not known to be public is never sent.", listed(private)));
+    }
+    if doubtful.is_empty() {
+        return AdvisoryCheck::Checked;
+    }
+    unchecked.push(format!(
+        "Advisories of {}: the registry may hold private packages, so no name was sent. Give --advisories a downloaded copy.",
+        listed(doubtful)
+    ));
+    AdvisoryCheck::Failed
+}
+
+fn finding(advisory: &Advisory) -> Finding {
+    let (severity, kind) = match advisory.severity {
+        _ if advisory.malware => (Severity::High, "malware".to_owned()),
+        Some(rating @ (Rating::High | Rating::Critical)) => (Severity::High, rating.to_string()),
+        Some(rating @ Rating::Moderate) => (Severity::Medium, rating.to_string()),
+        Some(rating @ Rating::Low) => (Severity::Info, rating.to_string()),
+        None => (Severity::Medium, "not rated".to_owned()),
+    };
+    let fix = advisory.fixed.as_ref().map(|version| format!(", fixed in {version}")).unwrap_or_default();
+    let message = format!("{} ({kind}{fix}): {}", advisory.id, advisory.summary);
+    Finding { severity, ..Finding::new(Rule::Advisory, message.trim_end_matches([':', ' '])) }
+}
