@@ -85,7 +85,7 @@ fn the_route_gives_each_depth_and_a_patch_has_none() {
         let printed = app.run(&format!("diff demo@1.0.0 2.0.0 --depth {depth} --format {format}")).ok();
         assert_eq!(server.text(&format!("{route}?depth={depth}&format={format}"), 200), printed);
     }
-    assert!(server.text(&format!("{route}?depth=deep"), 400).contains("`depth` is `code` or `full`"));
+    assert!(server.text(&format!("{route}?depth=deep"), 400).contains("`depth` is `brief`, `code` or `full`"));
     for format in ["patch", "stat"] {
         app.run(&format!("diff demo@1.0.0 2.0.0 --depth code --format {format}")).fails_with("--depth does not go");
     }
@@ -113,7 +113,8 @@ fn an_update_is_one_document_in_which_shared_text_stands_once() {
     app.write("project/new", locks[1].to_string());
 
     let (text, report) = (app.run("lock old new --depth code").ok(), app.run("lock old new").ok());
-    assert!(text.starts_with(&report) && !report.contains("==="), "{text}");
+    let decisions = report.split("\nChanges of a few lines").next().unwrap();
+    assert!(text.starts_with(decisions) && !report.contains("#####"), "{text}");
     let references = ["# shown above: a 0.0.0 → 1.0.0, part.js, @@ -1,2 +1,2 @@", "+own('b1')", "Shown above in a "];
     assert_in_order(
         &text,

@@ -2,8 +2,10 @@
 
 mod advisories;
 mod bots;
+mod briefs;
 mod cli;
 mod code_depth;
+mod decisions;
 mod depths;
 mod examples;
 mod faults;

@@ -26,14 +26,13 @@ impl<'p> Evaluator<'p> {
         self.find_member(object, name).unwrap_or_else(|| {
             let taint = match name {
                 b"length" | b"size" | b"status" | b"statusCode" | b"status_code" | b"ok" => Taint::default(),
-                // One variable of the environment is not the whole.
-                _ => object.taint.clone().without(Marks::ENVIRONMENT),
+                _ => passed_on(object, name),
             };
             Value::unknown(Hole::of((object.hole(), name)), taint)
         })
     }
 
-    fn find_member(&mut self, object: &Value, name: &[u8]) -> Option<Value> {
+    pub(super) fn find_member(&mut self, object: &Value, name: &[u8]) -> Option<Value> {
         if object.is_unknown() && name != b"constructor" {
             return None;
         }
@@ -101,7 +100,7 @@ impl<'p> Evaluator<'p> {
             (Shape::Text(_) | Shape::List(_) | Shape::Unknown(_), b"constructor") => Value::api("constructor", false),
             _ => return None,
         };
-        Some(member.tainted(&object.taint.clone().without(Marks::ENVIRONMENT)))
+        Some(member.tainted(&passed_on(object, name)))
     }
 
     fn property(&mut self, object: &Object, name: &[u8]) -> Option<Value> {
@@ -131,7 +130,10 @@ impl<'p> Evaluator<'p> {
                     self.index(&exports, key)
                 };
             }
-            (Shape::Number(index), shape) => usize::try_from(*index).ok().and_then(|index| element_at(shape, index)),
+            (Shape::Number(index), shape) => {
+                let element = usize::try_from(*index).ok().and_then(|index| element_at(shape, index));
+                element.map(|element| element.tainted(&Taint::of(object.taint.marks & Marks::STORED)))
+            }
             _ => None,
         };
         found.unwrap_or_else(|| {
@@ -144,6 +146,16 @@ impl<'p> Evaluator<'p> {
             self.any_element(object, Hole::of((object.hole(), key.hole()))).tainted(&taint)
         })
     }
+}
+
+/// One variable of the environment is not the whole, and a setting such as `registry` is not the secret of its file.
+fn passed_on(object: &Value, member: &[u8]) -> Taint {
+    let is_setting = || {
+        let name = String::from_utf8_lossy(&member[..member.len().min(MAX_API_BYTES)]).to_ascii_lowercase();
+        ["registry", "url", "host", "port", "proxy", "region", "endpoint"].iter().any(|word| name.ends_with(word))
+    };
+    let is_lost = object.taint.marks.contains(Marks::SECRET_FILE) && is_setting();
+    object.taint.clone().without(if is_lost { Marks::SECRET } else { Marks::ENVIRONMENT })
 }
 
 fn hidden_name(key: &Value) -> Taint {
