@@ -1,8 +1,11 @@
 //! Tests of the built binary, against a registry on loopback.
 
+mod advisories;
 mod bots;
+mod briefs;
 mod cli;
 mod code_depth;
+mod decisions;
 mod depths;
 mod examples;
 mod faults;
@@ -12,7 +15,9 @@ mod isolation;
 mod layers;
 mod limits;
 mod local_sides;
+mod lock_checkout;
 mod lock_disguises;
+mod lock_facts;
 mod lock_gate;
 mod lock_installers;
 mod lock_relevance;

@@ -81,6 +81,7 @@ fn the_policy_lines_of_a_page_make_the_api_and_ci_agree() {
     // Nothing says which packages are direct, so that filter hides none.
     assert!(server.text(&format!("{page}?direct=1"), 200).contains("0 of 3 ticked off"));
     assert!(server.text(&format!("{page}?flagged=1"), 200).contains("hides 1 package, 0 flagged"));
+    assert!(server.text(&format!("{page}?production=1"), 200).contains("hides 1 package, 1 flagged"));
     server.text(&format!("{page}?package=3"), 404);
     assert_eq!(
         ["packages=0,1", "packages=1&ticked=false", "packages=3"].map(|form| tick(&server, &page, form)),
