@@ -149,10 +149,6 @@ fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
 
 fn unchecked(walk: &Walk) -> Vec<String> {
     let mut gaps = walk.report.unchecked.clone();
-    if let Some(skipped) = &walk.report.skipped {
-        let names = if skipped.names.is_empty() { String::new() } else { format!(": {}", skipped.names.join(", ")) };
-        gaps.push(skipped.describe() + &names);
-    }
     let limited = walk.report.packages.iter().filter(|package| !package.effect_limits.is_empty());
     let limited: Vec<_> = limited.map(|package| package.name.as_str()).collect();
     if !limited.is_empty() {

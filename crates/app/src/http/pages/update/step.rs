@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::response::Response;
-use shipdiff_review::effects::When;
+use shipdiff_review::{effects::When, findings::Severity};
 
 use super::walk::{Effects, Name, Tick, Walk};
 use crate::{
