@@ -1,12 +1,14 @@
 //! The command line.
 
 mod accept;
+mod checkout;
 mod diff;
 mod gate;
 mod local;
 mod lock;
 mod lock_source;
 mod logging;
+mod open;
 mod packed;
 mod progress;
 mod ready;
@@ -42,7 +44,7 @@ struct Cli {
 enum Command {
     /// Compare two releases, archives or folders
     Diff(diff::Args),
-    /// Review every package that differs between two lockfiles
+    /// Review every package that differs between two lockfiles, or in all those of this git repository
     Lock(lock::Args),
     /// Accept the findings of an update, by writing them into a policy
     Accept(accept::Args),
@@ -54,7 +56,7 @@ enum Command {
     /// Manage downloaded archives and stored results
     #[command(subcommand)]
     Cache(CacheCommand),
-    /// Copy this installation's watches, events and archives into a new data folder. The service may keep running
+    /// Copy this installation's watches, events, updates and archives into a new data folder. The service may keep running
     Backup { folder: PathBuf },
     /// Copy a backup or any other data folder into this installation, which may be on PostgreSQL and S3
     Restore { folder: PathBuf },

@@ -8,6 +8,7 @@ mod known;
 mod lock_report;
 mod package_facts;
 mod schedule;
+mod update;
 mod watch;
 
 pub use self::{
@@ -16,8 +17,9 @@ pub use self::{
     event::{Event, EventType},
     groups::{Group, Member, Totals},
     known::{Known, Observation},
-    lock_report::{LockReport, LockedPackage, Skipped},
-    package_facts::PackageFacts,
+    lock_report::{AdvisoryCheck, LockReport, LockedPackage, Skipped},
+    package_facts::{LicenseChange, PackageFacts},
     schedule::Schedule,
+    update::{StoredUpdate, UpdateProgress, UpdateRequest, UpdateStatus},
     watch::{NewReceiver, Receiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
 };

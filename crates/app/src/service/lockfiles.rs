@@ -1,10 +1,13 @@
 //! Reviews every package that differs between two lockfiles.
 
+mod facts;
 mod files;
 mod links;
 mod merge;
 mod relevance;
 mod scope;
+mod several;
+mod upload;
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
@@ -12,7 +15,9 @@ use futures_util::{StreamExt, stream};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
     Checksum, Digest, PackageId, Registries, Wanted,
-    lockfile::{Concern, Difference, LockChange, Locked, Lockfile, Source},
+    advisories::{Advisories, Query},
+    lockfile::{Concern, Difference, LockChange, Locked, Source},
+    platform::Machines,
 };
 use shipdiff_review::{
     effects::When,
@@ -32,37 +37,17 @@ use crate::{
     comparison::{Assessed, merged_effects},
     domain::{LockReport, LockedPackage, PackageFacts, Skipped},
     error::{Error, Result},
-    settings::Settings,
+    settings::{Settings, given},
 };
 
 /// How many packages are in hand at once. Only a few of those are being compared; the others are downloading.
 const CONCURRENT_PACKAGES: usize = 6;
-/// The most changed packages in one request to the API.
-const MAX_CHANGES: usize = 5000;
 
-/// Two uploaded lockfiles, parsed.
-struct Upload {
-    /// The same for the same two texts.
-    id: Digest,
-    changes: Vec<Difference>,
-    scope: Scope,
-}
-
-impl Upload {
-    fn parse(old: &str, new: &str) -> Result<Self> {
-        let parse = |side: &str, text: &str| {
-            Lockfile::parse_alone(text.as_bytes())
-                .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))
-        };
-        let before = parse("old", old)?;
-        let mut scope = Scope { known: Scope::known_in(&before), ..Scope::default() };
-        scope.new.read(new.as_bytes());
-        Ok(Self {
-            id: Digest::of(format!("{} {old}{new}", old.len()).as_bytes()),
-            changes: before.compare(&parse("new", new)?).map_err(Error::bad_request)?,
-            scope,
-        })
-    }
+/// What differs in one of an update's lockfiles.
+pub struct LockfileChanges {
+    pub path: String,
+    pub changes: Vec<Difference>,
+    pub scope: Scope,
 }
 
 /// A report, and the archives that it is about.
@@ -86,6 +71,9 @@ struct Review {
     compared: Vec<Sides<Archive>>,
     /// Whether nothing of it is installed on the machines.
     is_skipped: bool,
+    /// What to ask of the advisories, if it is a release of a registry.
+    query: Option<Query>,
+    gaps: facts::Gaps,
 }
 
 pub struct LockReviews {
@@ -97,6 +85,7 @@ pub struct LockReviews {
     budget: Arc<Budget>,
     public_url: Option<Url>,
     max_release_files: usize,
+    advisories: Option<Advisories>,
     flights: Flights<Digest, LockReport>,
 }
 
@@ -109,8 +98,8 @@ impl LockReviews {
         comparisons: &Arc<Comparisons>,
         budget: &Arc<Budget>,
         settings: &Settings,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        Ok(Self {
             registries: registries.clone(),
             resolver: resolver.clone(),
             archives: archives.clone(),
@@ -119,50 +108,75 @@ impl LockReviews {
             budget: budget.clone(),
             public_url: settings.public_url.clone(),
             max_release_files: settings.max_release_files,
+            advisories: given(&settings.advisories).map(|source| Advisories::new(source, registries)).transpose()?,
             flights: Flights::default(),
-        }
-    }
-
-    /// For the API, where the work must go on after the client has been told to come back.
-    pub async fn review_texts(self: &Arc<Self>, old: String, new: String) -> Result<LockReport> {
-        let size = old.len() + new.len();
-        let Upload { id, changes, scope } = self.budget.parse_upload(size, move || Upload::parse(&old, &new)).await??;
-        if changes.len() > MAX_CHANGES {
-            let message = format!("{} packages differ, which is over the limit of {MAX_CHANGES}", changes.len());
-            return Err(Error::bad_request(message).with_hint("use `shipdiff lock`"));
-        }
-        let this = self.clone();
-        let review = async move {
-            let _place = this.budget.enqueue()?;
-            Ok(this.review(changes, &scope, &|| {}).await.report)
-        };
-        self.flights.join(id, review).await
+        })
     }
 
     /// `on_done` is called as each package is finished. One that fails is reported, and the rest go on.
     pub async fn review(&self, changes: Vec<Difference>, scope: &Scope, on_done: &(dyn Fn() + Sync)) -> Update {
+        let reviews = self.review_changes(changes, scope, on_done).await;
+        self.conclude(reviews, &scope.machines).await
+    }
+
+    /// As [`Self::review`], with one report for several lockfiles.
+    pub async fn review_all(
+        &self,
+        lockfiles: Vec<LockfileChanges>,
+        machines: &Machines,
+        on_done: &(dyn Fn() + Sync),
+    ) -> Update {
+        let mut by_lockfile = Vec::new();
+        for LockfileChanges { path, changes, scope } in lockfiles {
+            let mut reviews = self.review_changes(changes, &scope, on_done).await;
+            reviews.iter_mut().for_each(|review| review.report.lockfiles.push(path.clone()));
+            by_lockfile.push(reviews);
+        }
+        self.conclude(several::join_alike(by_lockfile), machines).await
+    }
+
+    async fn review_changes(
+        &self,
+        changes: Vec<Difference>,
+        scope: &Scope,
+        on_done: &(dyn Fn() + Sync),
+    ) -> Vec<Review> {
         let reviews =
             stream::iter(changes).map(|change| self.review_change(change, scope)).buffer_unordered(CONCURRENT_PACKAGES);
         let reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
         let mut reviews: Vec<_> = reviews.into_iter().flatten().collect();
         relevance::lower_known_dependencies(&mut reviews, &scope.known);
-        let (mut packages, mut compared) = (Vec::new(), Vec::new());
-        let mut skipped = Skipped::new(&scope.machines);
-        for review in reviews {
-            skipped.add(&review.report, review.is_skipped);
-            if !review.is_skipped {
-                packages.push(LockedPackage { number: compared.len(), ..review.report });
-                compared.push(review.compared);
-            }
-        }
+        reviews
+    }
+
+    async fn conclude(&self, mut reviews: Vec<Review>, machines: &Machines) -> Update {
+        let mut skipped = Skipped::new(machines);
+        reviews.iter().for_each(|review| skipped.add(&review.report, review.is_skipped));
+        reviews.retain(|review| !review.is_skipped);
         skipped.names.sort();
-        Update { report: LockReport::new(packages, (!scope.machines.is_any()).then_some(skipped)), compared }
+
+        let mut unchecked = Vec::new();
+        let advisories = facts::check_advisories(self.advisories.as_ref(), &mut reviews, &mut unchecked).await;
+        unchecked.extend(facts::describe_gaps(&reviews));
+        let (mut packages, mut compared) = (Vec::new(), Vec::new());
+        for review in reviews {
+            packages.push(LockedPackage { number: compared.len(), ..review.report });
+            compared.push(review.compared);
+        }
+        let report = LockReport::new(packages, (!machines.is_any()).then_some(skipped));
+        Update { report: report.with_checks(advisories, unchecked), compared }
     }
 
     /// `None` if it turns out to install nothing new.
     async fn review_change(&self, difference: Difference, scope: &Scope) -> Option<Review> {
         let is_skipped = self.is_omitted(&difference, scope).await;
-        let mut review = Review { report: blank_report(&difference), compared: Vec::new(), is_skipped };
+        let mut review = Review {
+            report: blank_report(&difference),
+            compared: Vec::new(),
+            is_skipped,
+            query: None,
+            gaps: facts::Gaps::default(),
+        };
         if is_skipped {
             return Some(review);
         }
@@ -176,6 +190,7 @@ impl LockReviews {
         if self.is_configured_index(to) {
             return None;
         }
+        review.report.facts.set_role(scope.new.role(to));
         let Some(id) = self.published_as(to).await else {
             report_unreviewed(to, &mut review.report);
             return Some(review);
@@ -183,7 +198,11 @@ impl LockReviews {
         let is_comparable = |old: &&Locked| registry_id(old).as_ref() == Some(&id) || is_same_download(old, to);
         let baseline = from.as_ref().or(difference.nearest.as_ref()).filter(is_comparable);
         let outcome = self.review_release(&id, baseline, to, scope, &mut review).await;
-        let Review { report, compared, is_skipped } = &mut review;
+        // A registry takes a malicious release down, and goes on listing its package.
+        let is_listed = outcome.is_ok() || !review.compared.is_empty() || self.is_listed(&id).await;
+        let replaced = from.as_ref().filter(is_comparable).map(|old| old.version.clone());
+        review.query = Some(Query { package: id.clone(), from: replaced, to: to.version.clone(), is_listed });
+        let Review { report, compared, is_skipped, .. } = &mut review;
         match outcome {
             Err(error) => report.error = Some(error.to_string()),
             Ok(()) if !report.findings.is_empty() => {}
@@ -206,6 +225,11 @@ impl LockReviews {
             report.url = Some(self.link(page));
         }
         Some(review)
+    }
+
+    /// Only advisories need to know, so nothing is asked without them.
+    async fn is_listed(&self, id: &PackageId) -> bool {
+        self.advisories.is_some() && self.resolver.resolve_one(&Target::new(id.clone(), Wanted::latest())).await.is_ok()
     }
 
     fn link(&self, page: Address) -> String {
@@ -249,11 +273,12 @@ impl LockReviews {
         from: Option<&Locked>,
         to: &Locked,
         scope: &Scope,
-        Review { report, compared, .. }: &mut Review,
+        Review { report, compared, gaps, .. }: &mut Review,
     ) -> Result<()> {
         let registry = self.registries.source(id)?;
         let new = self.locked_release(id, to).await?;
         report.remarks.extend(new.remarks());
+        new.state_facts(&mut report.facts);
         if let Some(address) = new.unproven_address(&registry) {
             let message = format!("it has no hash and comes from {address}, not from where it was reviewed");
             // If the project took this very version from there before, the news is only that the hash is gone.
@@ -278,6 +303,8 @@ impl LockReviews {
             }
         }
         report.skipped_artifacts = skipped;
+        report.findings.extend(new.withdrawal(old.as_ref()).filter(|_| !pairs.is_empty()));
+        *gaps = facts::Gaps::of(report, old.as_ref().map(|old| &old.release), &new.release);
         let pair_count = pairs.len();
         let mut unseen_hashes = new.unlisted_hashes();
         let (mut assessed, mut first_error) = (Vec::new(), None);
@@ -287,6 +314,7 @@ impl LockReviews {
                     if !scope.new.may_build() && new.has_wheel_instead_of(&sides.to.choice) {
                         relevance::lower_build_scripts(&mut found.findings);
                     }
+                    facts::note_license(&found, sides.from.is_some(), report);
                     links::link_findings(&mut found, &sides, self.public_url.as_ref());
                     report.artifacts.push(sides.to.file_name().to_owned());
                     compared.push(sides);
@@ -392,6 +420,7 @@ fn blank_report(Difference { change, concerns, .. }: &Difference) -> LockedPacka
         effects: Vec::new(),
         effect_limits: Vec::new(),
         facts: PackageFacts::default(),
+        lockfiles: Vec::new(),
         command: None,
         sizes: None,
         code: None,

@@ -28,6 +28,7 @@ mod request;
 mod resolve;
 mod texts;
 mod unpack;
+mod updates;
 mod views;
 
 use std::sync::Arc;
@@ -43,10 +44,11 @@ pub use self::{
     archives::{Archive, PUBLIC_NAMESPACE, Progress},
     comparisons::StoredComparison,
     listings::Freshness,
-    lockfiles::{Scope, Update},
+    lockfiles::{LockfileChanges, Scope, Update},
     releases::Browsable,
     request::{Choice, Request, Sides, Target},
     texts::Rendering,
+    updates::{Created, UpdateSettings, Updates},
     views::ViewIndex,
 };
 use crate::{error::Result, settings::Settings, store::Store};
@@ -92,7 +94,7 @@ impl Service {
                 &comparisons,
                 &budget,
                 settings,
-            )),
+            )?),
             checks: Flights::default(),
             settings: settings.clone(),
             ambient,
