@@ -56,7 +56,7 @@ impl GateArgs {
 pub(super) fn read_policy(path: &Path) -> Result<(String, Policy)> {
     let bytes = local::read_at_most(path, lockfile::MAX_BYTES as u64)?;
     // UTF-8 is kept as it is, with its line endings and its byte order mark.
-    let text = || String::from_utf8(bytes.to_vec()).or_else(|_| lockfile::decode(&bytes).map(String::from));
+    let text = || String::from_utf8(bytes.to_vec()).or_else(|_| lockfile::decode(&bytes));
     let read = || Ok((text()?, Policy::parse(&bytes)?));
     read().map_err(|cause: String| Error::bad_request(format!("the policy {} cannot be read: {cause}", path.display())))
 }

@@ -14,10 +14,11 @@ use crate::flow::{Flow, FunctionId, Role, TOP};
 
 /// How many files are scanned for one question.
 const MAX_MODULES: usize = 5_000;
+const MAX_HELPER_NODES: usize = 40;
 /// A library function of one of these names calls the function that it is given, at once or soon.
 const CALLERS: &str = "then catch finally forEach map flatMap filter find some every reduce on once addEventListener \
     setTimeout setInterval setImmediate nextTick queueMicrotask requestIdleCallback requestAnimationFrame Promise define \
-    Thread Timer Process register submit start_new_thread run create_task run_until_complete pipeline";
+    Thread Timer Process submit start_new_thread run create_task run_until_complete pipeline";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Target {
@@ -43,7 +44,8 @@ pub(super) fn add_edges(evaluator: &mut Evaluator, call: &Invocation, from: Func
         Shape::Function(closure) => Some(Target { module: closure.module, function: closure.function }),
         _ => None,
     };
-    let package = evaluator.package;
+    // In Python a function is mostly handed to a decorator, which does not call it.
+    let (package, is_python) = (evaluator.package, evaluator.package.is_python(call.module));
     if let Some(callee) = target(&call.callee) {
         edges.push(Edge { from, to: callee });
         let Some(flow) = package.flow(callee.module) else { return };
@@ -54,7 +56,7 @@ pub(super) fn add_edges(evaluator: &mut Evaluator, call: &Invocation, from: Func
                 edges.extend(
                     is_inline(package, to)
                         .then_some(Edge { from, to })
-                        .filter(|_| flow.function(callee.function).nodes.len() < 40),
+                        .filter(|_| flow.function(callee.function).nodes.len() < MAX_HELPER_NODES && !is_python),
                 );
                 continue;
             };
@@ -71,7 +73,9 @@ pub(super) fn add_edges(evaluator: &mut Evaluator, call: &Invocation, from: Func
     }
     let known = apis::classify(call);
     let name = call.callee.as_api().map_or(call.method(), |api| api.path.rsplit('.').next().unwrap_or_default());
-    let is_runtime = call.callee.as_api().is_some_and(|api| api.is_imported && apis::may_lead_to_effect(api));
+    let is_runtime = call.callee.as_api().is_some_and(|api| {
+        if is_python { api.path == "atexit.register" } else { api.is_imported && apis::may_lead_to_effect(api) }
+    });
     let is_defined = known.as_ref().is_some_and(|known| known.action == apis::Action::Define);
     if (known.is_some() && !is_defined) || is_runtime || CALLERS.split_ascii_whitespace().any(|caller| caller == name) {
         edges.extend(call.values().filter_map(target).map(|to| Edge { from, to }));
@@ -80,8 +84,7 @@ pub(super) fn add_edges(evaluator: &mut Evaluator, call: &Invocation, from: Func
         && let Some(name) = call.argument(0).and_then(|name| name.as_text()?.readable())
     {
         // Importing `a.b.c` runs `a` and `a.b` too.
-        let parents =
-            name.match_indices('.').map(|(end, _)| &name[..end]).filter(|_| package.is_python(call.module)).take(16);
+        let parents = name.match_indices('.').map(|(end, _)| &name[..end]).filter(|_| is_python).take(16);
         let modules =
             parents.chain([name]).filter_map(|name| package.resolve(call.module, &apis::beside_own_file(name)));
         edges.extend(modules.map(|module| Edge { from, to: Target::top(module) }));

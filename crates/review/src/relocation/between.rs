@@ -164,9 +164,8 @@ impl<'m> Move<'m, '_> {
         let was_free = |before: &Module| match before.definitions.bindings.get(name) {
             Some(_) => package.imports(package.old, before, name, self.from.module),
             None => {
-                !before.definitions.globals.contains(name)
-                    && !before.definitions.exports.contains(name)
-                    && !(is_public && self.was_looked_for(before, package))
+                let is_known = before.definitions.globals.contains(name) || before.definitions.exports.contains(name);
+                !(is_known || (is_public && self.was_looked_for(before, package)))
             }
         };
         !has_submodule(package.new, to, name)

@@ -97,7 +97,11 @@ impl<'p> Evaluator<'p> {
             (Shape::List(items), b"length") => return Some(Shape::Number(items.len() as i64).into()),
             (Shape::Function(_), b"prototype" | b"default") => object.clone(),
             // A class stands for its instances too.
-            (Shape::Function(closure), b"constructor") if self.package.flow(closure.module)?.function(closure.function).role == Role::Constructor => object.clone(),
+            (Shape::Function(closure), b"constructor")
+                if self.package.flow(closure.module)?.function(closure.function).role == Role::Constructor =>
+            {
+                object.clone()
+            }
             (Shape::Function(_), b"constructor") => Value::api("Function", false),
             (Shape::Text(_) | Shape::List(_) | Shape::Unknown(_), b"constructor") => Value::api("constructor", false),
             _ => return None,

@@ -13,7 +13,7 @@ use crate::{
         Context, Rule, Severity,
         evidence::{Evidence, Place},
     },
-    manifest::{Field, MissingTarget, missing_targets},
+    manifest::{Entry, Field, MissingTarget, missing_targets},
 };
 
 const MAX_NAMED: usize = 5;
@@ -48,8 +48,13 @@ impl Evidence for EntryPoints<'_> {
         };
         let entry =
             [&context.new, &context.old].into_iter().find_map(|side| side.manifest.get(Field::EntryPoint, first));
-        let words: Vec<_> = first.split(' ').collect();
-        entry.map(|entry| context.place_of(&entry.path, &words)).unwrap_or_default()
+        let place = |entry: &Entry| {
+            // In JSON a key is quoted, which tells it from the same word in a description.
+            let quote = if entry.path.ends_with(".json") { "\"" } else { "" };
+            let words: Vec<_> = first.split(' ').map(|word| format!("{quote}{word}{quote}")).collect();
+            context.place_of(&entry.path, &words.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        entry.map(place).unwrap_or_default()
     }
 
     fn message(&self) -> String {
