@@ -17,7 +17,7 @@ pub enum Error {
         /// Whether the registry says so itself, and does not merely answer 404.
         is_unpublished: bool,
     },
-    #[error("{} has no version or tag {wanted}{}", package.name, listing("; the nearest are", near))]
+    #[error("{} has no {} {wanted}{}", package.name, if package.is_range(wanted) { "installable version in the range" } else { "version or tag" }, listing("; the nearest are", near))]
     UnknownVersion { package: PackageId, wanted: String, near: Vec<String> },
     #[error("{} {version} has no files that can be installed", package.name)]
     NoFiles { package: PackageId, version: String },

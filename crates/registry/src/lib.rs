@@ -27,6 +27,7 @@ mod package;
 pub mod platform;
 mod previous;
 mod pypi;
+mod range;
 mod registries;
 mod rules;
 mod settings;

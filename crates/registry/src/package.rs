@@ -96,7 +96,7 @@ pub fn choose_artifacts<'a>(
 }
 
 impl Package {
-    /// The release that a version or tag names, and the file that it picks, if any.
+    /// The release that a version, a tag or a range names, and the file that it picks, if any.
     pub fn find<'a>(&self, wanted: &'a Wanted) -> Result<(&Release, Option<&'a str>), Error> {
         let (text, may_be_version) = match wanted {
             Wanted::Version(text) => (text, true),
@@ -106,6 +106,7 @@ impl Package {
         let (name, pick) = self.id.split_pick(text);
         let by_version = may_be_version.then(|| self.release(name)).flatten();
         let release = by_version.or_else(|| self.release(self.tags.get(name)?));
+        let release = release.or_else(|| self.best_in_range(name).filter(|_| may_be_version));
         let unknown =
             || Error::UnknownVersion { package: self.id.clone(), wanted: name.to_owned(), near: self.near(name) };
         Ok((release.ok_or_else(unknown)?, pick))

@@ -57,7 +57,7 @@ impl PackageId {
 /// Which release of a package is meant.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Wanted {
-    /// A version or, failing that, a tag.
+    /// A version or, failing that, a tag or a range.
     Version(String),
     /// `tag:name`, which reaches even a tag called `prev` or `none`.
     Tag(String),
@@ -109,7 +109,7 @@ impl Spec {
         }
         let named = text.split_once(':').and_then(|(prefix, rest)| Some((prefix.parse().ok()?, rest)));
         let (ecosystem, rest) = named.unwrap_or((ecosystem, text));
-        let (name, version) = match npm::split_name(rest).or_else(|| rest.split_once("==")) {
+        let (name, version) = match npm::split_name(rest).or_else(|| split_requirement(ecosystem, rest)) {
             Some((_, "")) => return Err(Error::BadSpec(format!("`{text}` lacks its version"))),
             Some((name, version)) => (name, version.into()),
             None => (rest, Wanted::latest()),
@@ -127,6 +127,15 @@ impl Spec {
             (None, _) => Wanted::latest(),
         };
         Ok(Self { package: PackageId::new(purl.package_type().parse().map_err(Error::BadSpec)?, &name)?, version })
+    }
+}
+
+/// `name==1.0` as the name and the version, and Python's `name>=1,<2` as the name and the range.
+fn split_requirement(ecosystem: Ecosystem, text: &str) -> Option<(&str, &str)> {
+    let operator = text.find(['<', '>', '~', '!', '=']).filter(|_| ecosystem == Ecosystem::Pypi);
+    match operator.map(|at| text.split_at(at)) {
+        Some((name, range)) if !range.starts_with("==") || range.starts_with("===") => Some((name.trim_end(), range)),
+        _ => text.split_once("=="),
     }
 }
 

@@ -16,7 +16,11 @@ use crate::{
     comparison::{Comparison, Depth, Pair, PathFilter, Side},
     error::{Error, Result},
     isolation::Workers,
-    report::{self, Layout, Style, printable},
+    report::{
+        self, Layout, Style,
+        excerpt::{Cursor, Excerpt, Frame, Part, Window},
+        printable,
+    },
     settings::Settings,
 };
 
@@ -29,10 +33,10 @@ use crate::{
   shipdiff diff pypi:six@1.16.0__sdist 1.16.0   the sdist against the wheel
   shipdiff diff lodash@4.17.21 ./node_modules/lodash -- fp")]
 pub struct Args {
-    /// name@version, name@tag, pypi:name@version, a purl, or a local archive or folder
+    /// name@version, name@tag, name@range, pypi:name@version, a purl, or a local archive or folder
     from: String,
 
-    /// Another side, or a version or tag of the same package. Without it, FROM is compared with the release before it
+    /// Another side, or a version, tag or range of the same package. Without it, FROM is compared with the release before it
     to: Option<String>,
 
     /// Only these files, folders or patterns
@@ -46,6 +50,14 @@ pub struct Args {
     /// How far the review reads [default: full]
     #[arg(long, env = "SHIPDIFF_DEPTH")]
     depth: Option<Depth>,
+
+    /// Print at most this much of the review, cut at a whole hunk. Its last line says how to go on
+    #[arg(long, env = "SHIPDIFF_DIFF_MAX_BYTES", value_name = "N")]
+    max_bytes: Option<usize>,
+
+    /// Go on where --max-bytes stopped
+    #[arg(long, requires = "max_bytes", overrides_with = "cursor")]
+    cursor: Option<Cursor>,
 
     /// Put the contents of binary files in the patch
     #[arg(long, env = "SHIPDIFF_BINARY", value_parser = clap::builder::BoolishValueParser::new())]
@@ -93,11 +105,15 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let policy = args.gate.policy()?;
 
     let terminal = Terminal::new(&args.terminal);
-    let wants_review = terminal.is_interactive || args.depth.is_some();
+    let wants_review = terminal.is_interactive || args.depth.is_some() || args.max_bytes.is_some();
     let format = args.format.unwrap_or(if wants_review { Format::Review } else { Format::Patch });
     if args.depth.is_some() && matches!(format, Format::Patch | Format::Stat) {
         return Err(Error::bad_request("--depth does not go with a patch or a stat, which always hold every change")
             .with_hint("use --format review or markdown, or leave out --depth"));
+    }
+    if args.max_bytes.is_some() && !matches!(format, Format::Review | Format::Markdown) {
+        return Err(Error::bad_request("--max-bytes does not go with a patch, a stat or JSON, which are never cut")
+            .with_hint("use --format review or markdown, or leave out --max-bytes"));
     }
     let reading = Reading {
         ecosystem: args.ecosystem,
@@ -135,7 +151,10 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         comparison.summary.outcome = Outcome::of(&comparison.summary.findings);
         let Comparison { summary, files } = &comparison;
         let layout = Layout { depth: args.depth.unwrap_or_default(), options, style: terminal.style };
+        let window = args.max_bytes.map(|max_bytes| Window { max_bytes, cursor: args.cursor });
+        let part = window.map(|window| part(&comparison, layout, format, window, settings)).transpose()?;
         terminal.show(|out| match format {
+            _ if let Some(part) = &part => out.write_all(part.text.as_bytes()),
             Format::Json => report::json::write(summary, out),
             Format::Markdown => {
                 let markdown = report::markdown::comparison(summary, files, layout, settings.public_url.as_ref())?;
@@ -149,6 +168,22 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     // The process is about to end, and freeing two packages file by file would only delay that.
     std::mem::forget(pair);
     Ok(ExitCode::from(u8::from(args.gate.is_met(Outcome::of(&findings), &findings))))
+}
+
+/// Never coloured, so that a cursor means the same on a terminal and in a pipe.
+fn part(comparison: &Comparison, layout: Layout, format: Format, window: Window, settings: &Settings) -> Result<Part> {
+    let (Comparison { summary, files }, layout) = (comparison, Layout { style: Style::Plain, ..layout });
+    let text = window.collect(|out| report::review::write(summary, files, layout, out))?;
+    match format {
+        Format::Markdown => {
+            report::review_part::markdown(summary, &text, settings.public_url.as_ref(), window, &how_to_go_on)
+        }
+        _ => Excerpt::new(&text, Frame::None, &how_to_go_on).part(window),
+    }
+}
+
+pub(super) fn how_to_go_on(cursor: Cursor) -> String {
+    format!("repeat the command with --cursor {cursor}")
 }
 
 fn write_patch(

@@ -7,15 +7,17 @@ use clap::{ValueEnum, builder::RangedU64ValueParser};
 use tokio::runtime::Handle;
 
 use super::{
+    diff::how_to_go_on,
     gate::{self, GateArgs},
     terminal::{Terminal, TerminalArgs},
     update::UpdateArgs,
 };
 use crate::{
     comparison::Depth,
-    error::Result,
+    error::{Error, Result},
     report::{
-        self, Layout,
+        self, Layout, Style,
+        excerpt::{Cursor, Excerpt, Frame, Part, Window},
         update::Document,
         update_brief::{self, DEFAULT_MAX_BYTES, MIN_BYTES, Medium},
     },
@@ -38,9 +40,13 @@ pub struct Args {
     #[arg(long, value_enum, env = "SHIPDIFF_LOCK_DEPTH", default_value_t = Depth::Brief)]
     depth: Depth,
 
-    /// The most that the brief may take. The least risky is dropped first [default: 40000]
+    /// The most to print. The brief drops the least risky first, and the changes are cut at a whole hunk [default: 40000 for the brief]
     #[arg(long, env = "SHIPDIFF_MAX_BYTES", value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(MIN_BYTES as u64..))]
     max_bytes: Option<usize>,
+
+    /// Go on where --max-bytes stopped the changes
+    #[arg(long, requires = "max_bytes", overrides_with = "cursor")]
+    cursor: Option<Cursor>,
 
     #[command(flatten)]
     gate: GateArgs,
@@ -55,9 +61,17 @@ enum Format {
     Json,
     /// For a comment on a pull request
     Markdown,
+    /// For code scanning
+    Sarif,
 }
 
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
+    if args.max_bytes.is_some() && matches!(args.format, Format::Json | Format::Sarif) {
+        return Err(Error::bad_request("--max-bytes does not go with JSON or SARIF, which are never cut"));
+    }
+    if args.cursor.is_some() && args.depth == Depth::Brief {
+        return Err(Error::bad_request("--cursor is a place in the changes, so it needs --depth code or full"));
+    }
     let policy = args.gate.policy()?;
     let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());
     // The JSON's addresses are those of a service on this machine, unless another is named.
@@ -74,10 +88,16 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
 
 fn show(args: &Args, service: &Service, update: &Update, has_links: bool) -> Result<()> {
     let (terminal, report) = (Terminal::new(&args.terminal), &update.report);
+    if let Some(max_bytes) = args.max_bytes.filter(|_| args.depth > Depth::Brief) {
+        let part = part(args, service, update, has_links, Window { max_bytes, cursor: args.cursor })?;
+        return terminal.show(|out| out.write_all(part.text.as_bytes()));
+    }
+    let new_files = if matches!(args.format, Format::Sarif) { args.update.new_files()? } else { Vec::new() };
     let max_bytes = args.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
     let brief = |medium| update_brief::write(report, update_brief::Options { medium, max_bytes, has_links });
     terminal.show(|out| match (args.format, args.depth) {
         (Format::Json, _) => report::json::write(report, out),
+        (Format::Sarif, _) => report::json::write(&report::sarif::log(report, &new_files), out),
         (Format::Review, Depth::Brief) => out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes()),
         (Format::Review, depth) => {
             out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes())?;
@@ -89,6 +109,18 @@ fn show(args: &Args, service: &Service, update: &Update, has_links: bool) -> Res
             out.write_all(report::markdown::with_changes(brief(Medium::Markdown), changes)?.as_bytes())
         }
     })
+}
+
+/// The brief and the changes within one limit. The brief comes first, and later parts go without it.
+fn part(args: &Args, service: &Service, update: &Update, has_links: bool, window: Window) -> Result<Part> {
+    let (medium, frame) = match args.format {
+        Format::Markdown => (Medium::Markdown, Frame::Details("The changes")),
+        _ => (Medium::Terminal(Style::Plain), Frame::None),
+    };
+    let max_bytes = window.max_bytes.saturating_sub(Excerpt::closing_bytes(&how_to_go_on));
+    let brief = update_brief::write(&update.report, update_brief::Options { medium, max_bytes, has_links });
+    let text = window.collect(|out| write_changes(service, update, Layout::plain(args.depth), out))?;
+    Excerpt { lead: &brief, ..Excerpt::new(&text, frame, &how_to_go_on) }.part(window)
 }
 
 /// Holds one comparison at a time.

@@ -112,9 +112,13 @@ fn is_git_folder(revision: &str, path: &str) -> bool {
 
 /// `cat-file` runs none of the filters that a repository can configure, and follows links only within the revision.
 fn git_file(revision: &str, path: &str) -> Result<Vec<u8>, IncludeError> {
+    git_blob(Path::new("."), revision, path, &["--follow-symlinks"])
+}
+
+pub(super) fn git_blob(folder: &Path, revision: &str, path: &str, flags: &[&str]) -> Result<Vec<u8>, IncludeError> {
     let failed = |error: std::io::Error| IncludeError::Unreadable(format!("git cannot be run: {error}"));
     let mut git = Command::new("git");
-    git.args(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"]);
+    git.current_dir(folder).args(["cat-file", "--batch=%(objecttype)"]).args(flags);
     let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
     // If git has already given up, what it says below is the better error.
     let _ = child.stdin.take().map(|mut stdin| writeln!(stdin, "{revision}:{path}"));

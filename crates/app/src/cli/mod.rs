@@ -7,6 +7,7 @@ mod local;
 mod lock;
 mod lock_source;
 mod logging;
+mod mcp;
 mod packed;
 mod progress;
 mod ready;
@@ -48,6 +49,8 @@ enum Command {
     Accept(accept::Args),
     /// Serve the pages and the JSON API, and run the watches
     Serve(serve::Args),
+    /// Offer reviews to an agent, as an MCP server on standard input and output
+    Mcp(mcp::Args),
     /// Manage watches, which review each new release of a package
     #[command(subcommand)]
     Watch(watch::Command),
@@ -86,6 +89,7 @@ pub fn main() -> ExitCode {
             accept::run(&args, &settings).and_then(|()| isolation::check_uninterrupted()).map(done)
         }
         Command::Serve(args) => serve::run(args, &settings).map(done),
+        Command::Mcp(args) => mcp::run(args, &settings).map(done),
         Command::Watch(command) => watch::run(command, &settings).map(done),
         Command::Cache(CacheCommand::Clean) => storage::clean(&settings).map(done),
         Command::Backup { folder } => storage::backup(&folder, &settings).map(done),

@@ -10,10 +10,12 @@ use super::{
     local::{self, Reading},
     progress::Downloads,
     storage,
+    terminal::note,
 };
 use crate::{
     comparison::{Package, Pair, Side},
     error::{Error, Result},
+    report::printable,
     service::{Choice, Freshness, Request, Service, Sides, Target},
     settings::Settings,
 };
@@ -64,6 +66,12 @@ fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
         let choices = service.resolver.resolve(&request).await?;
+        for (target, choice) in [(&request.from, choices.from.as_ref()), (&request.to, Some(&choices.to))] {
+            if let Some(choice) = choice.filter(|_| target.is_range()) {
+                let (name, version) = (&target.package.name, &choice.release.version);
+                note(&printable(&format!("note: {name}@{} resolves to {version}", target.version)));
+            }
+        }
         let archives = service.archives.fetch_both(choices, &downloads.progress()).await?;
         let pair = service.unpacker.read_pair(&archives).await;
         storage::tidy(&service.store, settings).await;
@@ -119,7 +127,7 @@ fn parse(from: &str, to: Option<&str>, ecosystem: Option<Ecosystem>) -> Result<(
         (Some(to), _) if from == "none" && is_local(to) => (Argument::Nothing, side(to)?),
         (Some(to), first) if !is_bare(to) => (first, side(to)?),
         (Some(to), Argument::Published(first))
-            if from.rfind(['@', '=']).is_some_and(|at| at > 0 && !from[at..].contains('/')) =>
+            if from.rfind(['@', '=', '<', '>']).is_some_and(|at| at > 0 && !from[at..].contains('/')) =>
         {
             let second = Target::new(first.package.clone(), to.into());
             (Argument::Published(first), Argument::Published(second))

@@ -1,6 +1,7 @@
 use globset::{Glob, GlobSet};
 use shipdiff_diff::Change;
 
+use super::FileSummary;
 use crate::error::{Error, Result};
 
 /// Narrows a comparison to some files, folders or patterns, as git's pathspecs do. The default allows everything.
@@ -35,7 +36,11 @@ impl PathFilter {
             .collect()
     }
 
-    fn allows(&self, path: &str) -> bool {
+    pub fn keeps(&self, file: &FileSummary) -> bool {
+        self.allows(&file.path) || file.old_path.as_ref().is_some_and(|old| self.allows(old))
+    }
+
+    pub fn allows(&self, path: &str) -> bool {
         let holds =
             |wanted: &String| path.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
         self.paths.as_ref().is_none_or(|it| it.iter().any(holds) || self.patterns.is_match(path))

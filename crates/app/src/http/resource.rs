@@ -89,7 +89,8 @@ impl Resource {
 }
 
 pub(super) fn cache_policy(targets: &[&Target]) -> CachePolicy {
-    let is_pinned = |target: &&Target| target.digest.is_some() || target.version == Wanted::Nothing;
+    let is_pinned =
+        |target: &&Target| (target.digest.is_some() && !target.is_range()) || target.version == Wanted::Nothing;
     if targets.iter().all(is_pinned) { CachePolicy::Immutable } else { CachePolicy::Revalidate }
 }
 

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// GitHub refuses a comment of more than 65,536 characters. This leaves room for the closing lines.
-const MAX_BYTES: usize = 60_000;
+pub const MAX_BYTES: usize = 60_000;
 const MAX_SPAN_CHARS: usize = 500;
 
 fn longest_backticks(text: &str) -> usize {
@@ -49,10 +49,6 @@ impl Comment {
         } else {
             self.left_out += 1;
         }
-    }
-
-    fn outcome(&mut self, outcome: Outcome) {
-        self.line(format!("\n**Outcome: {outcome}.** {}\n", meaning(outcome)));
     }
 
     fn finding(&mut self, finding: &Finding, page: Option<&str>) {
@@ -121,10 +117,35 @@ impl Comment {
 }
 
 pub fn comparison(summary: &Summary, views: &dyn BestViews, layout: Layout, base: Option<&Url>) -> io::Result<String> {
+    let (mut comment, layout) = (start(summary, base), Layout { style: Style::Plain, ..layout });
+    comment.details(&summary.reading_load(), "diff", |out| review::write_files(summary, views, layout, out))?;
+    Ok(comment.finish())
+}
+
+/// All that comes before the files, if it fits in `max_bytes`.
+pub(super) fn head(summary: &Summary, base: Option<&Url>, max_bytes: usize) -> Option<String> {
+    let Comment { text, left_out } = start(summary, base);
+    (left_out == 0 && text.len() <= max_bytes).then_some(text)
+}
+
+pub(super) fn outcome(outcome: Outcome) -> String {
+    format!("\n**Outcome: {outcome}.** {}\n", meaning(outcome))
+}
+
+/// A collapsed block with all of `text`, which ends with a line feed.
+pub(super) fn details(summary: &str, text: &str) -> String {
+    let fence = "`".repeat(longest_backticks(text).max(3) + 1);
+    format!(
+        "\n<details><summary>{summary}</summary>\n\n{fence}diff\n{}{fence}\n\n</details>\n",
+        text.trim_start_matches('\n')
+    )
+}
+
+fn start(summary: &Summary, base: Option<&Url>) -> Comment {
     let page = base.map(|_| absolute(base, Address::pinned(&summary.from, &summary.to)));
     let mut comment = Comment::default();
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
-    comment.outcome(summary.outcome);
+    comment.line(outcome(summary.outcome));
     summary.findings.iter().for_each(|it| comment.finding(it, page.as_deref()));
     if !summary.effects.is_empty() || !summary.effect_limits.is_empty() {
         comment.line("\n#### New effects\n");
@@ -145,16 +166,13 @@ pub fn comparison(summary: &Summary, views: &dyn BestViews, layout: Layout, base
     for remark in [&summary.from, &summary.to].into_iter().flat_map(|it| it.origin().into_iter().chain(it.remarks())) {
         comment.line(format!("- {}", code(&remark)));
     }
-
-    let layout = Layout { style: Style::Plain, ..layout };
-    comment.details(&summary.reading_load(), "diff", |out| review::write_files(summary, views, layout, out))?;
-    Ok(comment.finish())
+    comment
 }
 
 /// Takes bytes until it has no more room, and then fails, which stops the writer early.
-struct Bounded {
-    bytes: Vec<u8>,
-    room: usize,
+pub(super) struct Bounded {
+    pub bytes: Vec<u8>,
+    pub room: usize,
 }
 
 impl Write for Bounded {

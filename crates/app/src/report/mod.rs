@@ -3,6 +3,7 @@
 pub mod brief;
 pub mod effects;
 mod elision;
+pub mod excerpt;
 mod file;
 pub mod findings;
 mod folded;
@@ -10,6 +11,8 @@ pub mod json;
 pub mod markdown;
 pub mod patch;
 pub mod review;
+pub mod review_part;
+pub mod sarif;
 mod set_aside;
 mod shared;
 pub mod stat;

@@ -11,7 +11,7 @@ use shipdiff_archive::ByteSize;
 use shipdiff_diff::Status;
 
 use super::{
-    BestViews, Colour, Layout, count, effects,
+    BestViews, Colour, Layout, Style, count, effects,
     file::{self, DrawnFile, Page},
     findings, folded,
     set_aside::Tally,
@@ -24,7 +24,13 @@ const BATCH_FILES: usize = 512;
 pub(super) const MAX_EFFECTS: usize = 60;
 
 pub fn write(summary: &Summary, views: &dyn BestViews, layout: Layout, out: &mut dyn Write) -> io::Result<()> {
-    let mut page = Page::new(layout.style);
+    out.write_all(head(summary, layout.style).as_bytes())?;
+    write_files(summary, views, layout, out)
+}
+
+/// All that comes before the files.
+pub(super) fn head(summary: &Summary, style: Style) -> String {
+    let mut page = Page::new(style);
     page.line(Colour::Bold, &summary.title());
     write_load(summary, &mut page);
     for remark in summary.from.remarks().into_iter().chain(summary.to.remarks()) {
@@ -34,12 +40,11 @@ pub fn write(summary: &Summary, views: &dyn BestViews, layout: Layout, out: &mut
         page.line(Colour::Dim, origin);
     }
     page.line(Colour::None, "");
-    page.text += &findings::text(summary.outcome, &summary.findings, layout.style);
+    page.text += &findings::text(summary.outcome, &summary.findings, style);
     effects::write(&summary.effects, &summary.effect_limits, MAX_EFFECTS, &mut page);
     page.heading("Manifest");
     write_manifest(summary, &mut page);
-    out.write_all(page.text.as_bytes())?;
-    write_files(summary, views, layout, out)
+    page.text
 }
 
 pub(super) fn write_load(summary: &Summary, page: &mut Page) {

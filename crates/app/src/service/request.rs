@@ -15,6 +15,10 @@ impl Target {
         Self { package, version, digest: None }
     }
 
+    pub fn is_range(&self) -> bool {
+        matches!(&self.version, Wanted::Version(text) if self.package.is_range(text))
+    }
+
     /// Whether it means `version` by naming it, rather than through a tag or `prev`, which can move.
     pub(super) fn names_exactly(&self, version: &str) -> bool {
         match &self.version {

@@ -23,7 +23,12 @@ impl Found {
     }
 
     fn candidates(&self, target: &Target) -> Result<Vec<&Artifact>> {
-        Ok(self.release.candidates(&target.package, self.pick.as_deref())?)
+        let mut files = self.release.candidates(&target.package, self.pick.as_deref())?;
+        // For a range, pip passes over a yanked file as it does over a yanked release.
+        if target.is_range() && files.iter().any(|file| file.yanked.is_none()) {
+            files.retain(|file| file.yanked.is_none());
+        }
+        Ok(files)
     }
 
     fn choose(&self, target: &Target, artifact: &Artifact) -> Choice {

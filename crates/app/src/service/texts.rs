@@ -18,10 +18,11 @@ use super::{
     views::LoadedViews,
 };
 use crate::{
-    comparison::{Depth, Pair, PathFilter},
+    blocking::off_thread,
+    comparison::{Depth, Pair, PathFilter, Summary},
     error::{Error, ErrorKind, Result},
     isolation::Workers,
-    report::{self, Layout},
+    report::{self, Layout, review_part::Narrowed},
     store::{BlobKey, Pack, Records},
 };
 
@@ -42,6 +43,12 @@ pub enum Rendering {
 
 /// Writes a text from a comparison's views. It is given the address that links lead to.
 type Drawer = fn(&LoadedViews, Depth, Option<&Url>) -> io::Result<Vec<u8>>;
+
+pub struct Review {
+    pub text: Bytes,
+    /// What the text is of, if that is only some of the files.
+    pub narrowed: Option<Summary>,
+}
 
 pub struct Texts {
     comparisons: Arc<Comparisons>,
@@ -67,6 +74,32 @@ impl Texts {
             self.packs.read_for_client(&pack, 0).await
         })
         .await
+    }
+
+    /// The review as text, of every file or of those that `path` names. Only the whole one is stored.
+    pub async fn review(&self, stored: &Arc<StoredComparison>, depth: Depth, path: Option<&str>) -> Result<Review> {
+        let Some(path) = path else {
+            let text = self.get(stored, Rendering::Review(depth)).await?;
+            return Ok(Review { text, narrowed: None });
+        };
+        let filter = PathFilter::new(&[path.to_owned()])?;
+        if !stored.summary.files.iter().any(|file| filter.keeps(file)) {
+            return Err(Error::not_found(format!("{path} matches none of the changed files")));
+        }
+        let load = |stored: Arc<StoredComparison>| async move {
+            let reservation = self.budget.comparisons.reserve(drawing_footprint(&stored)).await;
+            Ok((LoadedViews::load(stored).await?, reservation))
+        };
+        let (views, reservation) = self.comparisons.read_or_remake(stored, load).await?;
+        off_thread(move || {
+            // The drawing goes on if the client stops waiting, so the reservation must go with it.
+            let _reservation = reservation;
+            let (narrowed, mut text) = (Narrowed::new(&views.stored.summary, &views, &filter), Vec::new());
+            report::review::write(&narrowed.summary, &narrowed, Layout::plain(depth), &mut text)
+                .map_err(|error| Error::internal("the text cannot be written", error))?;
+            Ok(Review { text: text.into(), narrowed: Some(narrowed.summary) })
+        })
+        .await?
     }
 
     async fn open(&self, key: &BlobKey, stored: &Arc<StoredComparison>, rendering: Rendering) -> Result<Arc<Pack>> {

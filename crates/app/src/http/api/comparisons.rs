@@ -6,6 +6,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
+use clap::{ValueEnum, builder::PossibleValue};
 use serde::{Deserialize, Deserializer, de};
 use shipdiff_diff::{Options, Whitespace};
 use shipdiff_registry::Digest;
@@ -23,21 +24,27 @@ use crate::{
         query::{Cursor, parsed, whitespace, whitespace_name},
         resource::{ComparisonPins, find_view},
     },
+    report::{
+        excerpt::{self, Excerpt, Frame, Window},
+        markdown, review_part,
+    },
     service::{Rendering, Request, Service, StoredComparison},
 };
 
 const USUAL_ROWS: usize = 5000;
 const MAX_ROWS: usize = 20 * USUAL_ROWS;
 const PAGE_BYTES: usize = 2 << 20;
+const PLAIN: &str = "text/plain; charset=utf-8";
+const MARKDOWN: &str = "text/markdown; charset=utf-8";
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 #[expect(dead_code, reason = "it only describes what `Resource` reads")]
 struct Sides {
-    /// A version, a tag, `prev` or `none`. A PyPI version may pick a file: `1.0__sdist`.
+    /// A version, a tag, a range, `prev` or `none`. A PyPI version may pick a file: `1.0__sdist`.
     #[param(example = "1.0.0")]
     from: String,
-    /// A version or a tag.
+    /// A version, a tag or a range.
     #[param(example = "1.0.1")]
     to: String,
 }
@@ -197,6 +204,17 @@ pub(super) struct ReviewQuery {
     #[serde(default, deserialize_with = "depth")]
     #[param(value_type = Option<String>, pattern = "^(code|full)$")]
     depth: Option<Depth>,
+    /// Only this file, folder or pattern. The findings are all kept.
+    #[serde(default, deserialize_with = "parsed")]
+    path: Option<String>,
+    /// The most bytes in the answer. It is cut at a whole hunk, and its last line gives the address of the next part.
+    #[serde(default, deserialize_with = "parsed")]
+    #[param(value_type = Option<u32>, minimum = 1000)]
+    max_bytes: Option<usize>,
+    /// From the address of the next part.
+    #[serde(default, deserialize_with = "parsed")]
+    #[param(value_type = Option<String>)]
+    cursor: Option<excerpt::Cursor>,
 }
 
 enum ReviewFormat {
@@ -225,6 +243,9 @@ fn review_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Re
     responses((status = 200, description = "The review.", content(("text/plain"), ("text/markdown"))))
 )]
 pub(super) async fn review(service: &Service, request: &Request, query: ReviewQuery) -> Result<Response> {
+    if query.path.is_some() || query.max_bytes.is_some() || query.cursor.is_some() {
+        return part_of_review(service, request, query).await;
+    }
     let depth = query.depth.unwrap_or_default();
     let rendering = match query.format {
         None | Some(ReviewFormat::Text) => Rendering::Review(depth),
@@ -233,12 +254,40 @@ pub(super) async fn review(service: &Service, request: &Request, query: ReviewQu
     rendered(service, request, rendering).await
 }
 
+async fn part_of_review(service: &Service, request: &Request, query: ReviewQuery) -> Result<Response> {
+    let (depth, is_markdown) = (query.depth.unwrap_or_default(), matches!(query.format, Some(ReviewFormat::Markdown)));
+    let stored = service.comparisons.get(request).await?;
+    let review = service.texts.review(&stored, depth, query.path.as_deref()).await?;
+    let base = service.settings.public_url.clone();
+    off_thread(move || {
+        let summary = review.narrowed.as_ref().unwrap_or(&stored.summary);
+        let max_bytes = query.max_bytes.unwrap_or(if is_markdown { markdown::MAX_BYTES } else { usize::MAX });
+        let window = Window { max_bytes, cursor: query.cursor };
+        let here = Address::pinned(&summary.from, &summary.to).in_api().below("review");
+        let here = here.with_some("format", is_markdown.then_some("markdown"));
+        let here = here.with_some("depth", depth.to_possible_value().as_ref().map(PossibleValue::get_name));
+        let here = here.with_some("path", query.path.as_ref()).with_some("max_bytes", query.max_bytes);
+        let next = |cursor| here.clone().with("cursor", cursor);
+        let text = String::from_utf8_lossy(&review.text);
+        let (media_type, part) = if is_markdown {
+            let how = |cursor| format!("GET `{}`", next(cursor));
+            (MARKDOWN, review_part::markdown(summary, &text, base.as_ref(), window, &how)?)
+        } else {
+            (PLAIN, Excerpt::new(&text, Frame::None, &|cursor| format!("GET {}", next(cursor))).part(window)?)
+        };
+        let link = part.next.map(|cursor| [(header::LINK, format!("<{}>; rel=\"next\"", next(cursor)))]);
+        Ok((link, [(header::CONTENT_TYPE, media_type)], part.text).into_response())
+    })
+    .await?
+}
+
 async fn rendered(service: &Service, request: &Request, rendering: Rendering) -> Result<Response> {
-    let media_type = match rendering {
-        Rendering::Patch | Rendering::Review(_) => "text/plain; charset=utf-8",
-        Rendering::Markdown(_) => "text/markdown; charset=utf-8",
-    };
+    let media_type = if matches!(rendering, Rendering::Markdown(_)) { MARKDOWN } else { PLAIN };
     let stored = service.comparisons.get(request).await?;
     let text = service.texts.get(&stored, rendering).await?;
-    Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
+    // A patch has no place to name the versions that its ranges resolved to.
+    let is_ranged = matches!(rendering, Rendering::Patch) && (request.from.is_range() || request.to.is_range());
+    let pinned = Address::pinned(&stored.summary.from, &stored.summary.to).in_api().below("patch");
+    let location = is_ranged.then(|| [(header::CONTENT_LOCATION, pinned.to_string())]);
+    Ok((location, [(header::CONTENT_TYPE, media_type)], text).into_response())
 }

@@ -13,6 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::PackagePath;
 use crate::{
+    address::Address,
     blocking::off_thread,
     error::Result,
     http::{pages::image_type, query::parsed, resource::ReleasePin},
@@ -133,5 +134,8 @@ pub(super) async fn raw(service: &Service, target: &Target, query: RawQuery) -> 
         (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
         (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox".to_owned()),
     ];
-    Ok((headers, bytes).into_response())
+    // The bytes have no place to name the version that a range resolved to.
+    let location =
+        target.is_range().then(|| [(header::CONTENT_LOCATION, Address::raw(&archive.side(), path).to_string())]);
+    Ok((location, headers, bytes).into_response())
 }

@@ -25,7 +25,7 @@ pub(in crate::http) async fn go(uri: Uri, headers: HeaderMap) -> Response {
 fn destination(query: &Query) -> Result<Address> {
     let ecosystem = query.parsed("ecosystem")?.unwrap_or(Ecosystem::Npm);
     let text = query.required("q").map_err(|_| Error::bad_request("no package was named"))?.trim();
-    let text = of_package_page(text).unwrap_or_else(|| text.split_whitespace().collect::<Vec<_>>().join(".."));
+    let text = of_package_page(text).unwrap_or_else(|| join_words(text));
     let mut words = text.split("..").map(|it| it.trim_start_matches('.'));
     let Spec { package, version } = Spec::parse_in(ecosystem, words.next().unwrap_or_default())?;
 
@@ -45,6 +45,21 @@ fn destination(query: &Query) -> Result<Address> {
         [from, to] => Ok(address.below(from).below(to).with_some("from_name", other.map(|it| it.name))),
         _ => Err(Error::bad_request(format!("`{text}` names more than two versions"))),
     }
+}
+
+/// Puts `..` between the words that are two versions, and keeps a range such as `>=1 <2` or `^1 || ^2` together.
+fn join_words(text: &str) -> String {
+    let (mut joined, mut previous) = (String::new(), "");
+    for word in text.split_whitespace() {
+        let is_open = previous == "-" || previous.ends_with([',', '|', '<', '>', '=']);
+        let goes_on = word == "-" || word.starts_with([',', '|']) || (word.starts_with('<') && joined.contains('>'));
+        if !previous.is_empty() {
+            joined += if is_open || goes_on { " " } else { ".." };
+        }
+        joined += word;
+        previous = word;
+    }
+    joined
 }
 
 /// The spec of a package's page on a registry's site or a mirror of it, known by the shape of its path.

@@ -1,0 +1,88 @@
+//! Version ranges, resolved as npm and pip resolve them.
+
+use pep440_rs::{Operator, VersionSpecifier, VersionSpecifiers};
+use shipdiff_archive::Ecosystem;
+
+use crate::{Package, PackageId, Release};
+
+/// Each comparator is tried on each release, so a range's length is bounded.
+const MAX_RANGE_BYTES: usize = 512;
+
+enum Range {
+    Npm(nodejs_semver::Range),
+    Python(VersionSpecifiers),
+}
+
+impl Range {
+    /// `None` for an exact version, and for what is no range.
+    fn parse(ecosystem: Ecosystem, text: &str) -> Option<Self> {
+        let text = text.trim();
+        if text.is_empty() || text.len() > MAX_RANGE_BYTES {
+            return None;
+        }
+        match ecosystem {
+            Ecosystem::Npm if is_exact_npm_version(text) => None,
+            Ecosystem::Npm => nodejs_semver::Range::parse(text).ok().map(Self::Npm),
+            Ecosystem::Pypi if text == "*" => Some(Self::Python(VersionSpecifiers::empty())),
+            // `name==3.*` arrives without its operator.
+            Ecosystem::Pypi if text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['*', ',']) => {
+                format!("=={text}").parse().ok().map(Self::Python)
+            }
+            Ecosystem::Pypi => text.parse().ok().map(Self::Python),
+        }
+    }
+}
+
+fn is_exact_npm_version(text: &str) -> bool {
+    !text.contains([' ', '|']) && nodejs_semver::Version::parse(text).is_ok()
+}
+
+impl PackageId {
+    /// Whether `version` is a range, such as `^18` or `>=3,<4`, and so may mean another release tomorrow.
+    pub fn is_range(&self, version: &str) -> bool {
+        Range::parse(self.ecosystem, self.split_pick(version).0).is_some()
+    }
+}
+
+impl Package {
+    /// The release that the installer would take for a range, whatever the version of Node or Python.
+    pub(crate) fn best_in_range(&self, text: &str) -> Option<&Release> {
+        match Range::parse(self.id.ecosystem, text)? {
+            Range::Npm(range) => self.as_npm_picks(&range, text.trim() == "*"),
+            Range::Python(specifiers) => self.as_pip_picks(&specifiers),
+        }
+    }
+
+    fn highest_first(&self) -> impl Iterator<Item = &Release> {
+        self.releases.iter().rev().filter(|release| !release.artifacts.is_empty())
+    }
+
+    /// npm prefers `latest` to a higher version, and any version to a deprecated one.
+    fn as_npm_picks(&self, range: &nodejs_semver::Range, is_star: bool) -> Option<&Release> {
+        let satisfies = |release: &&Release| {
+            nodejs_semver::Version::parse(&release.version).is_ok_and(|version| range.satisfies(&version))
+        };
+        let is_current = |release: &&Release| release.deprecated.is_none();
+        let latest = self.tags.get("latest").and_then(|version| self.release(version));
+        latest
+            .filter(|latest| (is_star || satisfies(latest)) && is_current(latest))
+            .or_else(|| self.highest_first().filter(satisfies).find(is_current))
+            .or_else(|| self.highest_first().find(satisfies))
+    }
+
+    /// pip takes a prerelease only if the range names one or nothing else fits, and a yanked release only for a pin.
+    fn as_pip_picks(&self, specifiers: &VersionSpecifiers) -> Option<&Release> {
+        let is_pin =
+            |specifier: &VersionSpecifier| matches!(specifier.operator(), Operator::Equal | Operator::ExactEqual);
+        let asks_for_prerelease = |specifier: &VersionSpecifier| {
+            specifier.any_prerelease() && !matches!(specifier.operator(), Operator::NotEqual | Operator::NotEqualStar)
+        };
+        let mut matching: Vec<_> = self.highest_first().collect();
+        matching.retain(|release| release.version.parse().is_ok_and(|version| specifiers.contains(&version)));
+        if !specifiers.iter().any(asks_for_prerelease) && matching.iter().any(|release| !release.prerelease) {
+            matching.retain(|release| !release.prerelease);
+        }
+        let available = matching.iter().find(|release| release.yanked().is_none());
+        available.or(matching.first().filter(|_| specifiers.iter().any(is_pin))).copied()
+    }
+}
