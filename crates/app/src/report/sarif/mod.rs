@@ -123,7 +123,7 @@ fn message(text: &str) -> Value {
 
 /// The package's line in each lockfile that pins it. One that cannot be placed is put at the top of its lockfile.
 fn locations(package: &LockedPackage, lockfiles: &[Lockfile]) -> Vec<Value> {
-    let own = lockfiles.iter();
+    let own = lockfiles.iter().filter(|file| package.lockfiles.iter().any(|path| path == file.path));
     let pinned = own.clone().filter_map(|file| Some(location(file.path, file.lines.of_release(package)?)));
     let mut locations: Vec<_> = pinned.collect();
     if locations.is_empty() {
