@@ -89,6 +89,7 @@ test("a failure is a tool error", async () => {
   for (const args of [{}, { package: "absent" }, { package: "./" }, { package: "demo", depth: "deep" }, { package: "demo", dept: "full" }, { package: "demo", cursor: "1-0" }]) {
     assert.ok((await call("review_pair", args)).isError, JSON.stringify(args));
   }
+  assert.ok((await call("review_update", { old: "package-lock.json", new: "package-lock.json" })).isError);
 });
 
 test("a path gives back nothing but the project's lockfiles", async () => {

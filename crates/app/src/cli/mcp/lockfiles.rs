@@ -30,6 +30,10 @@ const NAMES: [&str; 11] = [
 ];
 
 pub fn from_text(side: &str, text: &str) -> Result<Side> {
+    // A path would pass for a requirements file of one line, and the same path twice for an update that changes nothing.
+    if !text.trim().is_empty() && !text.trim().contains(['\n', '=', '{', '#', ' ']) {
+        return Err(Error::bad_request(format!("`{side}` is a lockfile's text; give a path as `{side}_path`")));
+    }
     let lockfile = Lockfile::parse_alone(text.as_bytes())
         .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))?;
     let mut conditions = Conditions::default();

@@ -34,7 +34,7 @@ use crate::{
     settings::Settings,
 };
 
-/// About ten thousand tokens, which common clients take without cutting it.
+/// Roughly ten thousand tokens, which leaves an agent room for several answers.
 const DEFAULT_ANSWER_BYTES: usize = 30_000;
 const MAX_ANSWER_BYTES: usize = 1_000_000;
 const MIN_ANSWER_BYTES: usize = 1000;
