@@ -28,7 +28,7 @@ fn results_point_at_the_line_of_their_release() {
         "lockfileVersion: 5.4\npackages:\n  /@s/n/1.0.0:\n    dev: false\n^  /@s/n/2.0.0_peer@2.0.0:\n    dev: false\n",
         "lockfileVersion: '6.0'\npackages:\n  /n@1.0.0:\n    dev: false\n^  /n@2.0.0(peer@2.0.0):\n    dev: false\n",
         "lockfileVersion: '9.0'\npackages:\n  '@s/n@1.0.0':\n    resolution: {}\n^  '@s/n@2.0.0':\n    resolution: {}\n",
-        "version = 1\n[[package]]\nname = 'a-b'\nversion = '1.0.0'\n[[package]]\n^name = 'A.B'\nversion = '2.0.0'\n",
+        "[[package]]\nname = 'a-b'\nversion = '1.0.0'\nfiles = []\n[[package]]\n^name = 'A.B'\nversion = '2.0.0'\nfiles = []\n[metadata]\n",
         "# a-b\r\na-b-c==1.0.0\r\n^A_B[x] == 2.0.0 ; python_version > '3'\r\n",
     ] {
         let line = template.lines().position(|line| line.starts_with('^')).unwrap() + 1;

@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use serde_json::{Value, json};
 use shipdiff_registry::Digest;
-use shipdiff_review::findings::{Finding, Rule, Severity};
+use shipdiff_review::findings::{Finding, Severity};
 use url::Url;
 
 use self::lines::Lines;
@@ -85,14 +85,12 @@ fn of_finding(package: &LockedPackage, finding: &Finding) -> Value {
     let place = finding.place().map(|place| format!(", in {place}")).unwrap_or_default();
     let code = finding.code.as_ref().map(|code| format!(" Code: {code}")).unwrap_or_default();
     let text = format!("{}{place}: {}.{code}", package.title(), finding.message.trim_end_matches('.'));
-    // That rule's sentence holds the release's age, which differs from day to day.
-    let evidence = (finding.rule != Rule::TooNew).then_some(&finding.message);
     let suppression = |reason| json!({"kind": "external", "status": "accepted", "justification": reason});
     json!({
         "ruleId": finding.rule,
         "level": level,
         "message": message(&text),
-        "partialFingerprints": fingerprint(package, json!([finding.rule, finding.path, evidence])),
+        "partialFingerprints": fingerprint(package, json!([finding.rule, finding.path, finding.message])),
         "suppressions": finding.accepted.iter().map(suppression).collect::<Vec<_>>(),
         "properties": {
             "ecosystem": package.ecosystem, "package": package.name, "from": package.from, "to": package.to,
