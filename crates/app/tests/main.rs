@@ -40,4 +40,5 @@ mod settings;
 mod store;
 mod support;
 mod texts;
+mod update_store;
 mod watches;

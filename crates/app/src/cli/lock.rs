@@ -48,6 +48,10 @@ pub struct Args {
     #[arg(long, requires = "max_bytes", overrides_with = "cursor")]
     cursor: Option<Cursor>,
 
+    /// Open the update's page in a browser: on the service at --public-url if it answers, or else served by this command
+    #[arg(long)]
+    open: bool,
+
     #[command(flatten)]
     gate: GateArgs,
 
@@ -71,6 +75,12 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     }
     if args.cursor.is_some() && args.depth == Depth::Brief {
         return Err(Error::bad_request("--cursor is a place in the changes, so it needs --depth code or full"));
+    }
+    if args.open {
+        if args.gate.is_set() {
+            super::warn("--fail-on has no effect with --open");
+        }
+        return super::open::run(&args.update, args.gate.policy_text()?, settings).map(|()| ExitCode::SUCCESS);
     }
     let policy = args.gate.policy()?;
     let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());

@@ -7,6 +7,7 @@ mod merge;
 mod relevance;
 mod scope;
 mod several;
+mod upload;
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
@@ -15,7 +16,7 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{
     Checksum, Digest, PackageId, Registries, Wanted,
     advisories::{Advisories, Query},
-    lockfile::{Concern, Difference, LockChange, Locked, Lockfile, Source},
+    lockfile::{Concern, Difference, LockChange, Locked, Source},
     platform::Machines,
 };
 use shipdiff_review::{
@@ -41,33 +42,6 @@ use crate::{
 
 /// How many packages are in hand at once. Only a few of those are being compared; the others are downloading.
 const CONCURRENT_PACKAGES: usize = 6;
-/// The most changed packages in one request to the API.
-const MAX_CHANGES: usize = 5000;
-
-/// Two uploaded lockfiles, parsed.
-struct Upload {
-    /// The same for the same two texts.
-    id: Digest,
-    changes: Vec<Difference>,
-    scope: Scope,
-}
-
-impl Upload {
-    fn parse(old: &str, new: &str) -> Result<Self> {
-        let parse = |side: &str, text: &str| {
-            Lockfile::parse_alone(text.as_bytes())
-                .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))
-        };
-        let before = parse("old", old)?;
-        let mut scope = Scope { known: Scope::known_in(&before), ..Scope::default() };
-        scope.new.read(new.as_bytes());
-        Ok(Self {
-            id: Digest::of(format!("{} {old}{new}", old.len()).as_bytes()),
-            changes: before.compare(&parse("new", new)?).map_err(Error::bad_request)?,
-            scope,
-        })
-    }
-}
 
 /// What differs in one of an update's lockfiles.
 pub struct LockfileChanges {
@@ -137,22 +111,6 @@ impl LockReviews {
             advisories: given(&settings.advisories).map(|source| Advisories::new(source, registries)).transpose()?,
             flights: Flights::default(),
         })
-    }
-
-    /// For the API, where the work must go on after the client has been told to come back.
-    pub async fn review_texts(self: &Arc<Self>, old: String, new: String) -> Result<LockReport> {
-        let size = old.len() + new.len();
-        let Upload { id, changes, scope } = self.budget.parse_upload(size, move || Upload::parse(&old, &new)).await??;
-        if changes.len() > MAX_CHANGES {
-            let message = format!("{} packages differ, which is over the limit of {MAX_CHANGES}", changes.len());
-            return Err(Error::bad_request(message).with_hint("use `shipdiff lock`"));
-        }
-        let this = self.clone();
-        let review = async move {
-            let _place = this.budget.enqueue()?;
-            Ok(this.review(changes, &scope, &|| {}).await.report)
-        };
-        self.flights.join(id, review).await
     }
 
     /// `on_done` is called as each package is finished. One that fails is reported, and the rest go on.
