@@ -30,6 +30,7 @@ pub mod manifest;
 pub mod members;
 mod native;
 mod parallel;
+mod patterns;
 mod pretty;
 mod program;
 mod python;

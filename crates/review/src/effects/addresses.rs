@@ -2,6 +2,7 @@
 
 use std::{net::Ipv4Addr, sync::LazyLock};
 
+use crate::patterns::compile;
 use regex::bytes::Regex;
 
 /// A longer string is data or a template, in which only a URL is told from noise.
@@ -33,10 +34,6 @@ pub(super) struct Address<'a> {
     pub whole: &'a str,
     /// What tells it from others: a URL's host, or else all of it.
     pub name: &'a str,
-}
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
 }
 
 static URL: LazyLock<Regex> = LazyLock::new(|| {

@@ -14,6 +14,7 @@ use super::{
     value::{Api, Hole, Marks, Shape, Value},
 };
 use crate::flow::IMPORT;
+use crate::patterns::is_among;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
@@ -151,10 +152,6 @@ fn root(path: &str) -> &str {
 
 fn last_name(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or_default()
-}
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|known| known == name)
 }
 
 /// The one name of something that has several.

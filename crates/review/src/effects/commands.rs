@@ -12,7 +12,7 @@ const INTERPRETERS: &str =
     r"(sudo\s+)?(/[\w/]*/)?((ba|z|da)?sh|node|python[\d.]*|perl|iex|Invoke-Expression|powershell)\b";
 
 fn compile(pattern: &str) -> Regex {
-    Regex::new(&format!("(?is-u){pattern}")).expect("the pattern is valid")
+    crate::patterns::compile(&format!("(?is){pattern}"))
 }
 
 static FETCHES: LazyLock<Regex> =

@@ -11,6 +11,7 @@ use super::{
     value::{Shape, Value},
 };
 use crate::flow::{Flow, FunctionId, Role, TOP};
+use crate::patterns::is_among;
 
 /// How many files are scanned for one question.
 const MAX_MODULES: usize = 5_000;
@@ -77,7 +78,7 @@ pub(super) fn add_edges(evaluator: &mut Evaluator, call: &Invocation, from: Func
         if is_python { api.path == "atexit.register" } else { api.is_imported && apis::may_lead_to_effect(api) }
     });
     let is_defined = known.as_ref().is_some_and(|known| known.action == apis::Action::Define);
-    if (known.is_some() && !is_defined) || is_runtime || CALLERS.split_ascii_whitespace().any(|caller| caller == name) {
+    if (known.is_some() && !is_defined) || is_runtime || is_among(CALLERS, name) {
         edges.extend(call.values().filter_map(target).map(|to| Edge { from, to }));
     }
     if known.is_some_and(|known| known.action == apis::Action::Load)

@@ -14,6 +14,7 @@ use super::{
     graph::{entry_points, is_shell_name},
     targets::file_name,
 };
+use crate::patterns::compile;
 use crate::{
     manifest::parse_json,
     program::{
@@ -86,10 +87,6 @@ const IDLE_FIELDS: [&str; 19] = [
 const PYTHON_MANIFESTS: [&str; 3] = ["entry_points.txt", "pyproject.toml", "setup.cfg"];
 /// We have no parser for these, so any path in one counts.
 const UNPARSED_LOADERS: [&str; 11] = ["vue", "svelte", "astro", "mdx", "c", "cc", "cpp", "h", "hpp", "rs", "json"];
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
-}
 
 pub(crate) fn is_laid_out_as_a_test(path: &str) -> bool {
     LAYOUT.is_match(path.as_bytes())

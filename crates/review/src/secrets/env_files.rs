@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{Secret, SecretKind, looks_random};
+use crate::patterns::compile;
 use crate::syntax::Language;
 
 const TEMPLATES: [&str; 8] = ["example", "sample", "template", "tpl", "dist", "defaults", "schema", "vault"];
@@ -32,10 +33,6 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^(\$.*|\{.*|\[.*|%.*%|\.{0,2}/[a-z./_-]*|true|false|null|none|todo|test|secret|password|[x*.]+|\d{1,4}|.{0,3}|encrypted:.*)$|your|change.?(me|this)|replace|example|placeholder|dummy|.here$",
     )
 });
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
-}
 
 /// `.env`, `.env.production` or `prod.env`, but no template of one.
 pub(super) fn is_env_file(path: &str) -> bool {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{Secret, SecretKind, looks_random};
+use crate::patterns::compile;
 
 /// The shortest keys have 32 bytes.
 const MIN_KEY_CHARS: usize = 43;
@@ -20,10 +21,6 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| compile(&format!("^{GAP}([A-Za-z
 static ENDING: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(r"^=*{GAP}(=[\w+/]{{4}}{GAP}b?{GAP})?(b?{GAP}-----END |-{{0,5}}E?N?D?(?u:…)?$)"))
 });
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
-}
 
 pub(super) fn find(text: &[u8]) -> Vec<Secret> {
     let mut keys = Vec::new();

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{BYTES_PER_STEP, Evaluator, Invocation, decoders::Encoding, sequences::MAX_ELEMENTS, with_secret_path};
+use crate::patterns::is_among;
 use crate::{
     effects::{
         apis::{self, Action},
@@ -22,21 +23,21 @@ fn only_measures(name: &str) -> bool {
     const NAMES: &str = "includes startsWith endsWith indexOf lastIndexOf has hasOwnProperty hasOwn test isArray digest \
         byteLength existsSync statSync startswith endswith count find_spec isinstance issubclass hasattr callable len bool \
         find findIndex next exists isfile isdir is_file is_dir hexdigest type id";
-    NAMES.split_ascii_whitespace().any(|known| known == name)
+    is_among(NAMES, name)
 }
 
 /// Whether a function of this name only changes how a text or a stream is held.
 fn converts(name: &str) -> bool {
     const NAMES: &str = "toString text json read arrayBuffer decode trim strip join update final b64encode hexlify hex btoa \
         encodeURIComponent quote quote_plus compress gzipSync deflateSync on once replace slice Uint8Array bytes";
-    NAMES.split_ascii_whitespace().any(|known| known == name)
+    is_among(NAMES, name)
 }
 
 /// Whether a function of this name gives back all that it is given, in another form.
 fn serializes(name: &str) -> bool {
     const NAMES: &str = "stringify dumps dump entries keys values getOwnPropertyNames repr ascii pformat inspect format \
         urlencode URLSearchParams serialize encode pack list tuple sorted dict Map Blob from of concat iter";
-    NAMES.split_ascii_whitespace().any(|known| known == name)
+    is_among(NAMES, name)
 }
 
 impl Evaluator<'_> {
@@ -97,7 +98,7 @@ impl Evaluator<'_> {
     }
 
     /// The taint of all that a call is given.
-    fn operands(&mut self, call: &Invocation) -> Taint {
+    pub(super) fn operands(&mut self, call: &Invocation) -> Taint {
         let mut taint = self.mix(call.values(), call.hole).taint;
         taint.add(&call.callee.taint.only(Marks::all()));
         if let Some(receiver) = &call.receiver {
@@ -120,7 +121,7 @@ impl Evaluator<'_> {
         Value::unknown(call.hole, Taint { secret, ..Taint::of(marks) })
     }
 
-    fn decode(&mut self, encoding: Encoding, encoded: Option<&Value>, call: &Invocation) -> Value {
+    pub(super) fn decode(&mut self, encoding: Encoding, encoded: Option<&Value>, call: &Invocation) -> Value {
         let mut taint = self.operands(call);
         taint.add(&Taint::of(Marks::DECODED));
         let bytes = encoded.and_then(|value| match &value.shape {
@@ -281,7 +282,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn map(&mut self, sequence: &Value, function: &Value, call: &Invocation) -> Option<Value> {
+    pub(super) fn map(&mut self, sequence: &Value, function: &Value, call: &Invocation) -> Option<Value> {
         let Some(elements) = self.elements(sequence).filter(|elements| !elements.is_empty()) else {
             let any = self.any_element(sequence, call.hole);
             let result = self.bounded(|this| this.result(&call.of_callback(function, [any])));
@@ -296,112 +297,5 @@ impl Evaluator<'_> {
             );
         }
         Some(Value::list(results).tainted(&sequence.taint.only(Marks::STORED)))
-    }
-
-    /// `None` unless it is a method that is imitated.
-    fn method(&mut self, call: &Invocation) -> Option<Value> {
-        let (receiver, first) = (call.receiver.as_ref()?, call.argument(0));
-        let number = |index: usize, default: i64| call.argument(index).map_or(Some(default), Value::as_number);
-        let encoding = || first.and_then(Value::constant_str).and_then(Encoding::named);
-        let value = match (call.method(), &receiver.shape) {
-            ("bind", Shape::Api(_) | Shape::Function(_))
-                if !self.package.is_python(call.module)
-                    && receiver.as_api().is_none_or(|api| !api.path.ends_with("()")) =>
-            {
-                receiver.clone()
-            }
-            ("copy", _) if receiver.is_environment() => receiver.clone(),
-            ("get" | "pop" | "setdefault", _) if receiver.is_environment() => self.index(receiver, first?),
-            ("get", Shape::Object(_) | Shape::Unknown(_)) if apis::classify(call).is_none() => {
-                self.index(receiver, first?)
-            }
-            ("then", _) => {
-                self.bounded(|this| this.result(&call.of_callback(first.unwrap_or(receiver), [receiver.clone()])))
-            }
-            ("map" | "flatMap", _) => self.map(receiver, first?, call)?,
-            ("decode", Shape::Text(_)) if encoding().is_some() => self.decode(encoding()?, Some(receiver), call),
-            ("decode", _) if first.and_then(Value::constant).is_some_and(|text| text.is_buffer) => {
-                Value::from(Text { is_buffer: false, ..first?.to_text() }).tainted(&first?.taint)
-            }
-            ("reverse", _) => self.reversed(receiver)?,
-            ("join", Shape::Text(_)) if !self.package.is_python(call.module) => receiver.clone(),
-            ("join", Shape::Text(separator)) if first?.constant().is_some() && separator.bytes.is_empty() => {
-                first?.clone()
-            }
-            ("join", Shape::Text(separator)) => {
-                let parts = self.elements(first?).filter(|parts| !parts.is_empty())?;
-                self.join(&parts, &separator.bytes, call.hole).tainted(&self.taint_of(first?))
-            }
-            ("join", Shape::List(parts)) if !parts.is_empty() => {
-                let separator = first.map_or_else(|| Text::new(","), Value::to_text);
-                self.join(parts, &separator.bytes, call.hole).tainted(&self.taint_of(receiver))
-            }
-            ("concat" | "joinpath", Shape::Text(_)) => {
-                let parts: Vec<_> = [receiver].into_iter().chain(call.values()).cloned().collect();
-                self.join(&parts, if call.method() == "concat" { b"" } else { b"/" }, call.hole)
-            }
-            ("format", Shape::Text(_)) => {
-                let values: Vec<_> = call.values().cloned().collect();
-                self.fill(receiver, "{}", &values, call.hole).tainted(&self.operands(call))
-            }
-            ("slice" | "substring" | "subarray", _) => {
-                self.slice(receiver, [number(0, 0), number(1, i64::MAX), Some(1)], call.hole)
-            }
-            ("substr", _) => {
-                let end = number(0, 0)
-                    .zip(number(1, i64::from(i32::MAX)))
-                    .map(|(start, length)| start.saturating_add(length));
-                self.slice(receiver, [number(0, 0), end, Some(1)], call.hole)
-            }
-            (_, Shape::Text(text)) => {
-                self.text_method(text, call)?.tainted(&Taint { hidden: None, ..receiver.taint.clone() })
-            }
-            _ => return None,
-        };
-        Some(value)
-    }
-
-    fn text_method(&mut self, text: &Text, call: &Invocation) -> Option<Value> {
-        let argument = |index: usize| call.argument(index).and_then(Value::constant_str);
-        let readable = || text.readable().filter(|_| !text.has_holes);
-        if !self.spend(text.bytes.len() / BYTES_PER_STEP) {
-            return None;
-        }
-        Some(match call.method() {
-            "toString" if argument(0).and_then(Encoding::named).is_some() => return None,
-            "toString" | "decode" | "resolve" | "absolute" | "expanduser" | "as_posix" => {
-                Text { is_buffer: false, ..text.clone() }.into()
-            }
-            "encode" => Text { is_buffer: true, ..text.clone() }.into(),
-            "trim" | "strip" => text.changed_to(text.bytes.slice_ref(text.bytes.trim_ascii())).into(),
-            "toLowerCase" | "lower" => text.changed_to(text.bytes.to_ascii_lowercase()).into(),
-            "charAt" => self.index(&text.clone().into(), call.argument(0)?),
-            "charCodeAt" | "codePointAt" if !text.has_holes => {
-                let index = call.argument(0).map_or(Some(0), Value::as_number)?;
-                Shape::Number((*text.bytes.get(usize::try_from(index).ok()?)?).into()).into()
-            }
-            "replace" | "replaceAll" => {
-                let (old, new) =
-                    (argument(0).filter(|old| !old.is_empty())?, argument(1).filter(|new| new.len() <= 8)?);
-                let is_all = call.method() == "replaceAll" || self.package.is_python(call.module);
-                text.changed_to(readable()?.replacen(old, new, if is_all { usize::MAX } else { 1 })).into()
-            }
-            "split" => match if call.arguments.is_empty() { " " } else { argument(0)? } {
-                // The letters of a long text are only ever reversed and joined again, which the text itself can be.
-                "" if text.bytes.len() > MAX_ELEMENTS => Value::from(text.clone()),
-                "" => Value::list(self.elements(&Text { is_buffer: false, ..text.clone() }.into())?),
-                separator => {
-                    let parts: Vec<_> = readable()?.split(separator).take(MAX_ELEMENTS + 1).collect();
-                    (parts.len() <= MAX_ELEMENTS && self.spend(parts.len() / 4)).then_some(())?;
-                    Value::list(
-                        parts
-                            .iter()
-                            .map(|part| text.changed_to(text.bytes.slice_ref(part.as_bytes())).into())
-                            .collect(),
-                    )
-                }
-            },
-            _ => return None,
-        })
     }
 }

@@ -8,6 +8,7 @@ mod contents;
 mod decoders;
 mod library;
 mod members;
+mod methods;
 mod operators;
 mod sequences;
 

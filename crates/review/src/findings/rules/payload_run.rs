@@ -4,6 +4,7 @@
 
 use std::hash::Hash;
 
+use crate::patterns::is_among;
 use crate::{
     effects::{EffectKind, Hole, Marks, NewSite, SiteRole, When},
     findings::{
@@ -131,7 +132,7 @@ fn starts(command: &str, path: &str) -> bool {
                 let program = word.rsplit('/').next().unwrap_or(word);
                 let program = if program.starts_with("python") { "python" } else { program };
                 // An interpreter is often named by a variable, such as `process.execPath`.
-                STARTERS.split_ascii_whitespace().any(|starter| starter == program) || word.chars().all(Hole::is)
+                is_among(STARTERS, program) || word.chars().all(Hole::is)
             };
             let is_run = |earlier: &str| {
                 earlier
