@@ -78,7 +78,10 @@ fn a_standing_decision_holds_for_the_same_evidence_only() {
     publish_hooked(&app, "2.0.1", "node a.js", "console.log(process.env.HOME)");
     app.registry.publish("@tool/a", "2.0.0", &[("a.wasm", &binary("socket"))]);
     app.registry.publish("@tool/a", "2.0.1", &[("a.wasm", &binary("third_")), ("other.wasm", &binary("fourth"))]);
-    for (name, version) in [("hooked", "2.0.0"), ("hooked", "2.0.1"), ("@tool/a", "2.0.0"), ("@tool/a", "2.0.1")] {
+    app.registry.publish("@tool/a", "2.0.2", &[("a.wasm", &binary("third_")[..14])]);
+    for (name, version) in
+        [("@tool/a", "2.0.2"), ("hooked", "2.0.0"), ("hooked", "2.0.1"), ("@tool/a", "2.0.0"), ("@tool/a", "2.0.1")]
+    {
         app.write("project/old", npm_lock(&[(name, "1.0.2")]));
         app.write("project/new", npm_lock(&[(name, version)]));
         assert!(!passes(&app, "old new"), "{name} {version}");

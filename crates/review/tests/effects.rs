@@ -150,6 +150,14 @@ fn old_code_that_newly_runs_on_import_is_new() {
 }
 
 #[test]
+fn a_shell_script_that_the_code_of_a_hook_starts_is_examined() {
+    let manifest = ("package.json", r#"{"scripts": {"install": "node a.js"}}"#);
+    let hook = ("a.js", "require('child_process').execSync('sh ./b.sh')");
+    let found = effects(&[manifest, hook, ("b.sh", "echo 1")], &[manifest, hook, ("b.sh", "curl example.com")]);
+    assert_eq!(found, ["process install sh [] b.sh:1"]);
+}
+
+#[test]
 fn hostile_values_end_at_a_limit_that_is_stated() {
     let doubling = format!("let s = 'aaaaaaaa';\n{}eval(s);", "s = s + s;\n".repeat(200));
     let chain: String = (1..3000).map(|n| format!("var a{n} = a{};\n", n - 1)).collect();

@@ -35,6 +35,8 @@ pub(super) struct Dated<'a> {
 
 pub(super) struct Comparison<'a> {
     pub sites: Vec<Dated<'a>>,
+    /// The files that the code of an install hook names in its commands.
+    pub started_on_install: Vec<ModuleId>,
     /// Whether a limit kept it from being known of some functions that they run early.
     pub is_reach_cut: bool,
 }
@@ -56,7 +58,7 @@ impl Side<'_> {
         scans.into_iter().flatten().collect()
     }
 
-    fn unchanged_sites(&self, module: ModuleId) -> impl Iterator<Item = Located<'_>> {
+    fn sites_in(&self, module: ModuleId) -> impl Iterator<Item = Located<'_>> {
         let path = &self.package.file(module).path;
         self.package.scan(module).sites.iter().map(move |site| Located { module, path, site })
     }
@@ -134,16 +136,23 @@ pub(super) fn compare<'a>(old: &'a Side<'a>, new: &'a Side<'a>, is_test: &dyn Fn
         woken.functions.iter().chain(&new_install.functions).map(|target| target.module).collect();
     unchanged.sort_unstable();
     unchanged.dedup();
-    for located in unchanged
-        .into_iter()
-        .filter(|module| !new_changed.contains(module))
-        .flat_map(|module| new.unchanged_sites(module))
+    for located in
+        unchanged.into_iter().filter(|module| !new_changed.contains(module)).flat_map(|module| new.sites_in(module))
     {
         sites.extend(runs_sooner(located, new.counterpart(target(located), old)).map(|when| Dated { located, when }));
     }
     let is_reach_cut =
         woken.is_cut || new_install.is_cut || LazyCell::get(&new_import).is_some_and(|reached| reached.is_cut);
-    Comparison { sites, is_reach_cut }
+    let hooked: HashSet<_> = new_install.functions.iter().map(|target| target.module).collect();
+    let commands = hooked
+        .into_iter()
+        .flat_map(|module| new.sites_in(module))
+        .filter(|located| has(&new_install, target(*located)));
+    let mut started_on_install: Vec<_> =
+        commands.flat_map(|located| reach::named_files(&new.package, located.module, located.site)).collect();
+    started_on_install.sort_unstable();
+    started_on_install.dedup();
+    Comparison { sites, started_on_install, is_reach_cut }
 }
 
 /// A file that is added may be a further build of code that the old release has, in a file that has not changed.
@@ -169,7 +178,7 @@ fn add_originals<'a>(
     old_sites
         .iter()
         .copied()
-        .chain(witnesses.into_iter().flat_map(|module| old.unchanged_sites(module)))
+        .chain(witnesses.into_iter().flat_map(|module| old.sites_in(module)))
         .for_each(|site| originals.add(site));
     for index in open {
         partners[index] = originals.of(new_sites[index].site);

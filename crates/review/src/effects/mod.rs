@@ -30,6 +30,7 @@ pub(crate) use self::{
     addresses::AddressKind,
     listing::NewSite,
     roots::Launch,
+    shell::is_shell_script,
     site::SiteRole,
     value::{Hole, Marks},
 };
@@ -100,9 +101,15 @@ impl<'a> NewEffects<'a> {
                 also_in: Vec::new(),
             });
         }
-        for script in new_launch.installers.iter().filter(|file| Dialect::of(file).is_none()) {
+        for script in new_launch.installers.iter().filter(|file| is_shell_script(file)) {
             let was_run = old_launch.installers.iter().copied().find(|file| file.path == script.path);
             sites.extend(shell::new_sites(script, was_run));
+        }
+        for path in comparison.started_on_install.iter().map(|module| &new.package.file(*module).path) {
+            let is_hook = new_launch.installers.iter().any(|file| file.path == *path);
+            if let Some(script) = subject.new.file(path).filter(|file| !is_hook && is_shell_script(file)) {
+                sites.extend(shell::new_sites(script, subject.old.file(path)));
+            }
         }
         found.sites = listing::merge(sites);
         for (module, change) in &new.changed {

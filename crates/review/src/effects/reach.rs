@@ -12,6 +12,7 @@ use super::{
 };
 use crate::flow::{Flow, FunctionId, Role, TOP};
 use crate::patterns::is_among;
+use crate::source_map::resolve;
 
 /// How many files are scanned for one question.
 const MAX_MODULES: usize = 5_000;
@@ -106,13 +107,16 @@ pub(super) fn bundled_modules(module: ModuleId, flow: &Flow) -> impl Iterator<It
     modules.map(move |(bundled, function)| Edge { from: bundled.parent, to: Target { module, function } })
 }
 
-/// The package's own scripts that a command names.
-pub(super) fn started_files(package: &Package, module: ModuleId, from: FunctionId, site: &Site) -> Vec<Edge> {
+/// The package's own files that a site's command names.
+pub(super) fn named_files(package: &Package, module: ModuleId, site: &Site) -> Vec<ModuleId> {
     let SiteRole::Starts(command) = &site.role else { return Vec::new() };
     let names = command.split(' ').take(8).filter(|word| word.contains('.')).map(apis::beside_own_file);
-    let paths = names.flat_map(|name| [crate::source_map::resolve(&package.file(module).path, &name), Some(name)]);
-    let started =
-        paths.flatten().filter_map(|path| package.id_of(&path)).flat_map(|module| as_program(package, module));
+    let paths = names.flat_map(|name| [resolve(&package.file(module).path, &name), resolve("", &name)]);
+    paths.flatten().filter_map(|path| package.id_of(&path)).collect()
+}
+
+pub(super) fn started_files(package: &Package, module: ModuleId, from: FunctionId, site: &Site) -> Vec<Edge> {
+    let started = named_files(package, module, site).into_iter().flat_map(|module| as_program(package, module));
     started.map(|to| Edge { from, to }).collect()
 }
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use shipdiff_archive::File;
+use shipdiff_diff::{extension, is_binary};
 
 use super::{
     EffectKind, When, commands,
@@ -9,9 +10,17 @@ use super::{
     site::{Site, SiteRole, head},
     value::{Marks, Text},
 };
-use crate::flow::Span;
+use crate::{flow::Span, program::Dialect};
 
 const MAX_LINES: usize = 200;
+
+/// Whether a file that a command names could be run by a shell.
+pub(crate) fn is_shell_script(file: &File) -> bool {
+    let is_named = matches!(extension(&file.path), "" | "sh" | "bash" | "zsh" | "bat" | "cmd" | "ps1");
+    (is_named || file.contents.starts_with(b"#!"))
+        && Dialect::of(file).is_none()
+        && !is_binary(&file.path, &file.contents)
+}
 
 pub(super) fn new_sites<'a>(script: &'a File, old: Option<&File>) -> Vec<NewSite<'a>> {
     let lines = |file: &'_ File| {

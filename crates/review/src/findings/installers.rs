@@ -5,6 +5,7 @@ use shipdiff_archive::{Ecosystem, File};
 
 use super::context::Release;
 use crate::{
+    effects::is_shell_script,
     manifest::{Field, install_hooks, parse_json},
     program::Dialect,
     source_map::resolve,
@@ -51,7 +52,7 @@ pub(super) fn all_files<'a>(ecosystem: Ecosystem, release: &Release<'a>) -> Vec<
     for folder in folders(release) {
         files.extend(hooks(release, folder).iter().flat_map(|hook| files_named(&hook.command, folder, release)));
     }
-    files.retain(|file| is_script(file));
+    files.retain(|file| Dialect::of(file).is_some() || is_shell_script(file));
     files.sort_by_key(|file| &file.path);
     files.dedup_by_key(|file| &file.path);
     files
@@ -64,14 +65,6 @@ pub(super) fn is_build_script(file: &File, release: &Release) -> bool {
     let backend = setting("backend-path").and(setting("build-backend"));
     let backend = backend.and_then(|entry| entry.value.trim_matches(['"', '\'']).split([':', '.']).next());
     matches!(stem, "setup" | "hatch_build" | "pdm_build") || stem.split('/').any(|module| Some(module) == backend)
-}
-
-/// Whether a file that a command names could be run by it.
-pub(super) fn is_script(file: &File) -> bool {
-    let extension = shipdiff_diff::extension(&file.path);
-    let is_shell =
-        matches!(extension, "" | "sh" | "bash" | "zsh" | "bat" | "cmd" | "ps1") || file.contents.starts_with(b"#!");
-    Dialect::of(file).is_some() || (is_shell && !shipdiff_diff::is_binary(&file.path, &file.contents))
 }
 
 /// The files that `command` names, and those that the shell scripts among them name in turn.
@@ -95,7 +88,7 @@ pub(super) fn files_named<'a>(command: &str, folder: &str, release: &Release<'a>
                 file.filter(|file| files.len() < MAX_FILES && files.iter().all(|known| known.path != file.path)),
             );
         }
-        let Some(found) = files[next..].iter().position(|file| is_script(file) && Dialect::of(file).is_none()) else {
+        let Some(found) = files[next..].iter().position(|file| is_shell_script(file)) else {
             return files;
         };
         next += found + 1;

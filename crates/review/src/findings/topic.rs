@@ -15,7 +15,7 @@ pub enum Topic {
     ExtendedBinaries { count: usize, gains: Vec<String> },
     /// Binaries that replace others, and whose imports do not tell what they do.
     OpaqueBinaries { count: usize },
-    /// An install hook with the same command runs the same files, which change and gain no effect and no line of shell.
+    /// An install hook with the same command runs the same files. Only JavaScript or Python changes, and gains no effect.
     SameHook,
     /// A dependency that installs the package of its own name.
     Dependency { name: String },

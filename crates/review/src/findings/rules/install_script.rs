@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use shipdiff_archive::File;
 
 use crate::{
-    effects::When,
+    effects::{When, is_shell_script},
     findings::{
         Context, Rule, Severity, Topic,
         evidence::{Evidence, Place},
@@ -91,11 +91,10 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<InstallScript<'a>> {
             };
             let shell_lines = new_shell_lines(&files, matches!(change, HookChange::FileThatItRuns { .. }), context);
             let before = installers::files_named(&hook.command, folder, &context.old);
-            // What a file such as `binding.gyp` makes a hook do is not examined.
+            // What a shell script or a file such as `binding.gyp` does is not known, even if it only loses lines.
             let is_routine = matches!(change, HookChange::FileThatItRuns { .. })
                 && files.iter().map(|file| &file.path).eq(before.iter().map(|file| &file.path))
-                && files.iter().all(|file| installers::is_script(file) || !context.is_changed(&file.path))
-                && shell_lines.is_empty()
+                && files.iter().all(|file| Dialect::of(file).is_some() || !context.is_changed(&file.path))
                 && context.effects.sites.iter().all(|new| new.when != When::Install);
             found.push(InstallScript { folder, hook, change, shell_lines, is_routine });
         }
@@ -106,7 +105,7 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<InstallScript<'a>> {
 /// The lines of the shell scripts among `files` that the hook did not run before.
 fn new_shell_lines(files: &[&File], was_run: bool, context: &Context) -> String {
     let mut quoted = String::new();
-    for file in files.iter().filter(|file| installers::is_script(file) && Dialect::of(file).is_none()) {
+    for file in files.iter().filter(|file| is_shell_script(file)) {
         let old = context.old.files.file(&file.path).filter(|_| was_run).map(|old| &old.contents[..]);
         let known: HashSet<_> = old.into_iter().flat_map(|old| old.split(|byte| *byte == b'\n')).collect();
         let lines = file.contents.split(|byte| *byte == b'\n').zip(1..);

@@ -39,7 +39,9 @@ enum News {
         gains: Vec<Site>,
         opacity: Option<Opacity>,
     },
-    /// It replaces one, and what it gained cannot be told.
+    /// It replaces one of which more could be told, or cannot be parsed at all.
+    Obscured(Opacity),
+    /// It replaces one of its kind, and what it gained cannot be told.
     Opaque(Opacity),
     Rebuilt,
 }
@@ -62,6 +64,7 @@ impl Evidence for NewBinary<'_> {
             News::Extended { gains, .. } => {
                 Topic::ExtendedBinaries { count, gains: gains.iter().map(|site| site.name.clone()).collect() }
             }
+            News::Obscured(_) => return None,
             News::Opaque(_) => Topic::OpaqueBinaries { count },
             News::Rebuilt => Topic::RebuiltBinaries { count },
         })
@@ -81,7 +84,7 @@ impl Evidence for NewBinary<'_> {
                 format!("{} is added{alike}{}{uses}", format.describe(), caveat(opacity))
             }
             News::Extended { gains, opacity } => format!("{rebuilt}{}, and gained {}", caveat(opacity), list(gains)),
-            News::Opaque(why) => format!("{rebuilt}, and what was gained is not known ({why})"),
+            News::Opaque(why) | News::Obscured(why) => format!("{rebuilt}, and what was gained is not known ({why})"),
             News::Rebuilt => {
                 format!("{rebuilt}, and gained nothing that starts processes, connects, writes files or loads code")
             }
@@ -139,6 +142,7 @@ fn news(old: Option<Arc<Binary>>, new: &Binary) -> News {
     let gains: Vec<_> = sites.filter(|site| !old.sites.contains(site)).cloned().collect();
     match opacity {
         _ if !gains.is_empty() => News::Extended { gains, opacity },
+        Some(why) if matches!(why, Opacity::Unparsed(_)) || old.opacity.as_ref() != Some(&why) => News::Obscured(why),
         Some(why) => News::Opaque(why),
         None => News::Rebuilt,
     }
