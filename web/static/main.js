@@ -1,15 +1,19 @@
+import { startActions } from "./actions.js";
 import { startAnchors } from "./anchors.js";
 import { startKeys } from "./keys.js";
 import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
+import { startTimes } from "./times.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
 import { startWatches } from "./watches.js";
 
 startTheme();
+startActions();
+startTimes();
 if (document.getElementById("diff")) {
   startViewed();
   startParts();

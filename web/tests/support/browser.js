@@ -14,6 +14,9 @@ export function launch() {
   return chromium.launch({ executablePath: process.env.CHROMIUM ?? candidates.find(existsSync) });
 }
 
+/** Answers from web/static, so that a script or a style can be tried without building the binary again. */
+const liveAsset = (route) => route.fulfill({ path: join(import.meta.dirname, "../../static", route.request().url().split("/").at(-1)) });
+
 /** Gives a `test` whose body gets a fresh page, and which fails on a console error or a request to another host. */
 export function site(publish) {
   let [source, service, browser] = [];
@@ -30,6 +33,7 @@ export function site(publish) {
   return (name, body, options = {}) =>
     test(name, async () => {
       const context = await browser.newContext({ baseURL: service.url, ...options });
+      if (process.env.SHIPDIFF_TEST_LIVE_ASSETS) await context.route("**/static/*/*", liveAsset);
       const [page, problems] = [await context.newPage(), []];
       page.setDefaultTimeout(20_000);
       // A page that answers 404 is logged as an error too.

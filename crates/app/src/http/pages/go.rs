@@ -1,9 +1,6 @@
 //! Turns what was typed, pasted or picked into a page's address.
 
-use axum::{
-    http::{HeaderMap, Uri},
-    response::{IntoResponse, Redirect, Response},
-};
+use axum::response::{IntoResponse, Redirect, Response};
 use percent_encoding::percent_decode_str;
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{PackageId, Spec, Wanted};
@@ -16,8 +13,7 @@ use crate::{
     http::query::Query,
 };
 
-pub(in crate::http) async fn go(uri: Uri, headers: HeaderMap) -> Response {
-    let visit = Visit::new(uri, &headers);
+pub(in crate::http) async fn go(visit: Visit) -> Response {
     destination(&visit.query)
         .map_or_else(|error| visit.error(&error, None), |it| Redirect::to(&it.to_string()).into_response())
 }

@@ -1,8 +1,11 @@
 //! What every page shares: the frame, the reader's settings, and the pages for errors and for waiting.
 
+use std::convert::Infallible;
+
 use askama::Template;
 use axum::{
-    http::{HeaderMap, StatusCode, Uri, header},
+    extract::FromRequestParts,
+    http::{HeaderMap, StatusCode, Uri, header, request::Parts},
     response::{Html, IntoResponse, Response},
 };
 use shipdiff_archive::Ecosystem;
@@ -17,7 +20,7 @@ use crate::{
 
 /// One request for a page.
 #[derive(Clone)]
-pub(super) struct Visit {
+pub(in crate::http) struct Visit {
     pub uri: Uri,
     pub query: Query,
     /// Whether a person is looking at an empty tab, rather than a program waiting.
@@ -51,8 +54,16 @@ struct Waiting<'a> {
     stage: &'a str,
 }
 
+impl<S: Sync> FromRequestParts<S> for Visit {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self::new(parts.uri.clone(), &parts.headers))
+    }
+}
+
 impl Visit {
-    pub fn new(uri: Uri, headers: &HeaderMap) -> Self {
+    fn new(uri: Uri, headers: &HeaderMap) -> Self {
         let query = Query::of(&uri);
         let cookies =
             headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(';'));

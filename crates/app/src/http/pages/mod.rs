@@ -3,6 +3,7 @@
 mod card;
 mod code;
 mod diff;
+mod filters;
 mod go;
 mod header;
 mod layout;
@@ -17,11 +18,7 @@ pub(super) mod update;
 use std::sync::Arc;
 
 use askama::Template;
-use axum::{
-    extract::State,
-    http::{HeaderMap, Uri},
-    response::Response,
-};
+use axum::{extract::State, response::Response};
 pub(super) use card::image_type;
 pub(super) use go::go;
 pub(super) use timeline::{feed, timeline};
@@ -38,12 +35,11 @@ use crate::service::Service;
 #[template(path = "start.html")]
 struct Start;
 
-pub(super) async fn start(uri: Uri, headers: HeaderMap) -> Response {
-    Visit::new(uri, &headers).page("shipdiff", &Start)
+pub(super) async fn start(visit: Visit) -> Response {
+    visit.page("shipdiff", &Start)
 }
 
-pub(super) async fn read(State(service): State<Arc<Service>>, uri: Uri, headers: HeaderMap) -> Response {
-    let visit = Visit::new(uri, &headers);
+pub(super) async fn read(State(service): State<Arc<Service>>, visit: Visit) -> Response {
     let resource = match Resource::parse(visit.uri.path(), &visit.query) {
         Ok(resource) => resource,
         Err(error) => return visit.error(&error, None),
@@ -77,12 +73,4 @@ impl Link {
 /// Writing to a string fails only if one of our own `Display` implementations does.
 fn render(template: &impl Template) -> String {
     template.render().unwrap_or_else(|error| format!("This part of the page failed: {error}"))
-}
-
-mod filters {
-    /// Package text, with its invisible characters drawn. The template still escapes it.
-    #[askama::filter_fn]
-    pub fn drawn(text: impl std::fmt::Display, _: &dyn askama::Values) -> askama::Result<String> {
-        Ok(crate::report::printable(&text.to_string()).into_owned())
-    }
 }

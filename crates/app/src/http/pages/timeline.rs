@@ -5,7 +5,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::{
     extract::State,
-    http::{HeaderMap, Uri, header},
+    http::header,
     response::{IntoResponse, Response},
 };
 
@@ -32,8 +32,7 @@ struct Timeline<'a> {
     older_events: Option<i64>,
 }
 
-pub(in crate::http) async fn timeline(State(watcher): State<Arc<Watcher>>, uri: Uri, headers: HeaderMap) -> Response {
-    let visit = Visit::new(uri, &headers);
+pub(in crate::http) async fn timeline(State(watcher): State<Arc<Watcher>>, visit: Visit) -> Response {
     page(&watcher, &visit).await.unwrap_or_else(|error| visit.error(&error, None))
 }
 

@@ -12,7 +12,7 @@ use askama::Template;
 use axum::{
     body::Bytes,
     extract::{Path, State},
-    http::{HeaderMap, Uri, header},
+    http::header,
     response::{IntoResponse, Redirect, Response},
 };
 
@@ -37,10 +37,8 @@ struct Unfinished<'a> {
 pub(in crate::http) async fn page(
     State(updates): State<Arc<Updates>>,
     Path(id): Path<String>,
-    uri: Uri,
-    headers: HeaderMap,
+    visit: Visit,
 ) -> Response {
-    let visit = Visit::new(uri, &headers);
     let same_visit = visit.clone();
     let page = within(PATIENCE, updates.read(&id, move |update| draw(&update, &same_visit))).await;
     page.unwrap_or_else(|error| visit.error(&error, None))
@@ -59,11 +57,10 @@ fn draw(update: &StoredUpdate, visit: &Visit) -> Result<Response> {
 pub(in crate::http) async fn tick(
     State(updates): State<Arc<Updates>>,
     Path(id): Path<String>,
-    uri: Uri,
-    headers: HeaderMap,
+    visit: Visit,
     form: Bytes,
 ) -> Response {
-    let (visit, form) = (Visit::new(uri, &headers), Query::from_text(&String::from_utf8_lossy(&form)));
+    let form = Query::from_text(&String::from_utf8_lossy(&form));
     let tick = async {
         let packages = form.required("packages")?.split(',').map(str::parse).collect::<Result<_, _>>();
         let packages = packages.map_err(|_| Error::bad_request("`packages` is not a list of numbers"))?;
@@ -78,10 +75,8 @@ pub(in crate::http) async fn tick(
 pub(in crate::http) async fn policy(
     State(updates): State<Arc<Updates>>,
     Path(id): Path<String>,
-    uri: Uri,
-    headers: HeaderMap,
+    visit: Visit,
 ) -> Response {
-    let visit = Visit::new(uri, &headers);
     let query = visit.query.clone();
     let download = [
         (header::CONTENT_TYPE, "application/toml; charset=utf-8"),

@@ -1,0 +1,71 @@
+//! What templates use to put text and times into words for people.
+
+use std::fmt::Display;
+
+use askama::{
+    Values,
+    filters::{Html, Safe, escape},
+};
+use chrono::DateTime;
+
+use crate::report::printable;
+
+/// Package text, with its invisible characters drawn. The template still escapes it.
+#[askama::filter_fn]
+pub fn drawn(text: impl Display, _: &dyn Values) -> askama::Result<String> {
+    Ok(printable(&text.to_string()).into_owned())
+}
+
+/// One of our messages, with what it puts between backticks set as code.
+#[askama::filter_fn]
+pub fn prose(text: impl Display, _: &dyn Values) -> askama::Result<Safe<String>> {
+    Ok(Safe(with_code(&text.to_string())))
+}
+
+/// A message that stands alone: like `prose`, with a capital and a full stop.
+#[askama::filter_fn]
+pub fn sentence(text: impl Display, _: &dyn Values) -> askama::Result<Safe<String>> {
+    let text = capitalised(&text.to_string());
+    let stop = if text.ends_with(['.', '?', '!']) { "" } else { "." };
+    Ok(Safe(with_code(&text) + stop))
+}
+
+/// A name from the JSON, such as `no-findings`, as words.
+#[askama::filter_fn]
+pub fn words(name: impl Display, _: &dyn Values) -> askama::Result<String> {
+    Ok(capitalised(&name.to_string().replace(['-', '_', '.'], " ")))
+}
+
+/// An RFC 3339 time. A script turns it into "5 minutes ago", or the reader's own date.
+#[askama::filter_fn]
+pub fn when(time: impl Display, _: &dyn Values) -> askama::Result<Safe<String>> {
+    let time = time.to_string();
+    Ok(Safe(match DateTime::parse_from_rfc3339(&time) {
+        Ok(time) => {
+            format!("<time datetime=\"{}\">{}</time>", time.to_rfc3339(), time.to_utc().format("%-d %b %Y, %H:%M UTC"))
+        }
+        Err(_) => escaped(&time),
+    }))
+}
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+/// A backtick without a partner is package text, and stays.
+fn with_code(text: &str) -> String {
+    let (mut html, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('`')
+        && let Some((code, after)) = after.split_once('`')
+    {
+        html += &format!("{}<code>{}</code>", escaped(before), escaped(code));
+        rest = after;
+    }
+    html + &escaped(rest)
+}
+
+fn escaped(text: &str) -> String {
+    let Ok(html) = escape(printable(text), Html);
+    html.to_string()
+}
