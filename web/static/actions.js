@@ -20,8 +20,11 @@ export class Refusal extends Error {
  * @returns {Promise<Response>}
  */
 export async function ask(url, options) {
+  // The service takes a session's cookie for a change only with this header, which another site cannot send.
+  const headers = new Headers(options?.headers);
+  headers.set("x-shipdiff-page", "true");
   for (;;) {
-    const response = await fetch(url, options).catch((error) => {
+    const response = await fetch(url, { ...options, headers }).catch((error) => {
       throw options?.signal?.aborted ? error : new Refusal("The service cannot be reached. Check the connection and try again.");
     });
     if (response.ok) return response;
@@ -50,7 +53,7 @@ async function refusal(response) {
  * @returns {Promise<any>} The answer's JSON, if it has any.
  */
 export async function api(method, path, body) {
-  const headers = { "content-type": "application/json", "x-shipdiff-page": "true" };
+  const headers = { "content-type": "application/json" };
   const response = await ask(`/api/v1/${path}`, { method, headers, body: JSON.stringify(body) });
   return response.status === 204 ? undefined : response.json();
 }

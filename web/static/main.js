@@ -5,6 +5,7 @@ import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
+import { startSignIn } from "./sign-in.js";
 import { startTimes } from "./times.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
 import { startViewed } from "./viewed.js";
@@ -21,6 +22,8 @@ if (document.getElementById("diff")) {
   startSearch();
   startSettings();
   startKeys();
+} else if (document.querySelector(".sign-in")) {
+  startSignIn();
 } else if (document.getElementById("waiting")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {

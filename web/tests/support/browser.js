@@ -18,12 +18,12 @@ export function launch() {
 const liveAsset = (route) => route.fulfill({ path: join(import.meta.dirname, "../../static", route.request().url().split("/").at(-1)) });
 
 /** Gives a `test` whose body gets a fresh page, and which fails on a console error or a request to another host. */
-export function site(publish) {
+export function site(publish, environment = {}) {
   let [source, service, browser] = [];
   before(async () => {
     source = await registry();
     publish(source);
-    [service, browser] = await Promise.all([serve(source.environment), launch()]);
+    [service, browser] = await Promise.all([serve({ ...source.environment, ...environment }), launch()]);
   });
   after(async () => {
     await browser.close();
@@ -45,6 +45,13 @@ export function site(publish) {
       assert.deepEqual(problems, []);
       await context.close();
     });
+}
+
+export async function signIn(page, token = "admin") {
+  await page.goto("/sign-in");
+  await page.getByLabel("Token").fill(token);
+  await page.getByRole("button", { name: "Sign in" }).click();
+  await page.getByRole("button", { name: "Sign out" }).waitFor();
 }
 
 export async function assertAccessible(page) {

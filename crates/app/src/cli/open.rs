@@ -155,7 +155,8 @@ async fn serve_here(requests: Vec<UpdateRequest>, settings: &Settings) -> Result
         show(&base, &update.id, &update.warnings)?;
     }
     terminal::note("This command serves the page. Press Ctrl-C when you are done.");
-    let access = Access { is_public: false, read_token: None, admin_token: hex::encode(random::<24>()?), host: None };
+    let access =
+        Access { is_public: false, read_token: None, admin_token: hex::encode(random::<24>()?), public_url: None };
     let (watcher, clients) = (Watcher::new(service.clone(), watching, base)?, Clients::new(&clients, false));
     http::serve(listener, http::router(watcher, updates, access, &clients), clients, stop).await;
     storage::tidy(&service.store, &settings).await;

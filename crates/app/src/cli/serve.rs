@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, env = "SHIPDIFF_LISTEN", default_value = DEFAULT_LISTEN, value_name = "ADDRESS")]
     listen: String,
 
-    /// Readers must give this, as a bearer token or as a browser's password
+    /// Readers must give this, as a bearer token or on the sign-in page
     #[arg(long, env = "SHIPDIFF_READ_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     read_token: Option<String>,
 
@@ -73,8 +73,8 @@ pub fn run(args: Args, settings: &Settings) -> Result<()> {
         let address = listener.local_addr().map_err(unusable)?;
         let admin_token =
             given(&args.admin_token).map_or_else(|| kept_admin_token(&settings.data_dir()?), |it| Ok(it.into()))?;
-        let host = settings.public_url.as_ref().and_then(|it| it.host_str()).map(str::to_owned);
-        let access = Access { is_public: args.public, read_token, admin_token, host };
+        let access =
+            Access { is_public: args.public, read_token, admin_token, public_url: settings.public_url.clone() };
         let updates = Updates::new(service.clone(), args.updates.clone());
         let watcher = Watcher::new(service, args.watching.clone(), settings.link_base(Some(address))?)?;
         let (_tasks, stop) = ([watcher.start(), updates.start()], stop_requested());

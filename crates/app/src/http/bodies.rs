@@ -12,6 +12,8 @@ use futures_util::StreamExt;
 use shipdiff_archive::ByteSize;
 use tokio::time::{Instant, timeout};
 
+use tokio::time::error::Elapsed;
+
 use super::{Clients, PATIENCE, pace::Credit, within};
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -37,7 +39,6 @@ pub(super) async fn read(
     if stated > Some(MAX_SIZE.0) {
         return Err(refuse_as_too_large(chunks));
     }
-    let too_slow = |_| Error::new(ErrorKind::TooSlow, "the request's body arrives too slowly");
     let (mut bytes, mut reservation, mut credit) = (Vec::new(), None, Credit::new(clients.timeout));
     loop {
         let asked_at = Instant::now();
@@ -55,6 +56,15 @@ pub(super) async fn read(
         }
     }
     Ok(next.run(Request::from_parts(parts, bytes.into())).await)
+}
+
+/// For a small form that any stranger may send: it takes nothing from the budget, and cannot be dragged out.
+pub(super) async fn in_time(request: Request, next: Next) -> Result<Response> {
+    timeout(PATIENCE, next.run(request)).await.map_err(too_slow)
+}
+
+fn too_slow(_: Elapsed) -> Error {
+    Error::new(ErrorKind::TooSlow, "the request's body arrives too slowly")
 }
 
 fn refuse_as_too_large(rest: BodyDataStream) -> Error {

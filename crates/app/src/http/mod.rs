@@ -13,6 +13,7 @@ mod pages;
 mod problem;
 mod query;
 mod resource;
+mod session;
 
 use std::{sync::Arc, time::Duration};
 
@@ -43,6 +44,8 @@ use crate::{
 /// How long a request waits for its work. Proxies and bots often give up at 30 s.
 const PATIENCE: Duration = Duration::from_secs(25);
 
+const MAX_SIGN_IN_BYTES: usize = 64 << 10;
+
 /// Deny first. A package's bytes get a stricter one of their own.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -63,7 +66,16 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         .route("/updates/{id}/policy.toml", get(pages::update::policy))
         .route("/updates/{id}/ticks", post(pages::update::tick))
         .layer(bodies.clone())
+        .layer(access.own_forms_only())
         .with_state(updates);
+    let sessions = Arc::new(session::Sessions { access: access.clone(), service: service.clone() });
+    let sign_in = Router::new()
+        .route("/sign-in", get(pages::sign_in::page).post(pages::sign_in::sign_in))
+        .route("/sign-out", post(pages::sign_in::sign_out))
+        .layer(DefaultBodyLimit::max(MAX_SIGN_IN_BYTES))
+        .layer(middleware::from_fn(bodies::in_time))
+        .layer(access.own_forms_only())
+        .with_state(sessions.clone());
     let private = api::watch_routes()
         .layer(bodies)
         .route("/watches", get(pages::timeline))
@@ -77,9 +89,12 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         .route("/{*resource}", get(pages::read))
         .merge(api)
         .merge(update_pages)
-        .layer(middleware::from_fn_with_state(access, access::packages))
+        .layer(middleware::from_fn_with_state(access.clone(), access::packages))
         .merge(private)
+        .merge(sign_in)
+        .layer(middleware::from_fn_with_state(sessions, access::identify))
         .layer(middleware::from_fn_with_state(clients.clone(), clients::limit_rate))
+        .layer(middleware::from_fn_with_state(access, pages::sign_in::explain_refusals))
         .route("/static/{*name}", get(assets::serve))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(operations::ready))
@@ -97,7 +112,8 @@ async fn harden(mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(POLICY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
+    // With `no-referrer`, browsers would withhold the `Origin` that tells our forms from forged ones.
+    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     response
 }
 

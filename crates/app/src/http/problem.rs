@@ -76,6 +76,9 @@ impl IntoResponse for Error {
             detail: self.to_string(),
             suggestions: self.suggestions.clone(),
         };
-        respond(&self, ([(header::CONTENT_TYPE, "application/problem+json")], axum::Json(problem)))
+        let mut response = respond(&self, ([(header::CONTENT_TYPE, "application/problem+json")], axum::Json(problem)));
+        // For a person it is drawn again, as a page.
+        response.extensions_mut().insert(self);
+        response
     }
 }

@@ -19,7 +19,7 @@ use crate::{
     error::{Error, Result},
 };
 
-/// Every table, each after those that it refers to, but for `installation` and `blob_uses`.
+/// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
 const TABLES: [&str; 8] =
     ["archives", "evidence", "watched_packages", "watches", "events", "deliveries", "updates", "update_ticks"];
 /// Those whose ids are counted up.

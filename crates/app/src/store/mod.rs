@@ -14,6 +14,7 @@ mod location;
 mod pack;
 mod query;
 mod retention;
+mod sessions;
 mod updates;
 mod watches;
 

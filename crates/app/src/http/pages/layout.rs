@@ -15,7 +15,7 @@ use super::{Link, filters, render};
 use crate::{
     address::Address,
     error::{Error, ErrorKind},
-    http::{assets, problem, query::Query, resource::Resource},
+    http::{access::Caller, assets, problem, query::Query, resource::Resource, session::cookie},
 };
 
 /// One request for a page.
@@ -27,6 +27,7 @@ pub(in crate::http) struct Visit {
     pub is_navigation: bool,
     pub is_split: bool,
     pub whitespace: Whitespace,
+    pub caller: Caller,
     theme: &'static str,
 }
 
@@ -38,6 +39,7 @@ struct Layout<'a> {
     assets: &'a str,
     body: &'a str,
     is_start: bool,
+    is_signed_in: bool,
 }
 
 #[derive(Template)]
@@ -58,20 +60,15 @@ impl<S: Sync> FromRequestParts<S> for Visit {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        Ok(Self::new(parts.uri.clone(), &parts.headers))
+        Ok(Self::new(parts.uri.clone(), &parts.headers, parts.extensions.get().copied().unwrap_or_default()))
     }
 }
 
 impl Visit {
-    fn new(uri: Uri, headers: &HeaderMap) -> Self {
+    fn new(uri: Uri, headers: &HeaderMap, caller: Caller) -> Self {
         let query = Query::of(&uri);
-        let cookies =
-            headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(';'));
-        let cookies: Vec<_> = cookies.filter_map(|it| it.trim().strip_prefix("shipdiff-")?.split_once('=')).collect();
         // An address overrides what the browser remembers.
-        let setting = |key: &str| {
-            query.get(key).or_else(|| cookies.iter().find(|(name, _)| *name == key).map(|(_, value)| *value))
-        };
+        let setting = |key: &str| query.get(key).or_else(|| cookie(headers, key));
         Self {
             is_navigation: headers.get("sec-fetch-mode").is_some_and(|it| it == "navigate"),
             is_split: setting("layout") == Some("split"),
@@ -79,7 +76,12 @@ impl Visit {
             theme: ["light", "dark"].into_iter().find(|it| setting("theme") == Some(it)).unwrap_or("auto"),
             uri,
             query,
+            caller,
         }
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.caller.may_write
     }
 
     pub fn page(&self, title: &str, body: &impl Template) -> Response {
@@ -97,6 +99,7 @@ impl Visit {
             assets: &assets::FOLDER,
             body: &body,
             is_start: self.uri.path() == "/",
+            is_signed_in: self.caller.session.is_some(),
         }))
         .into_response()
     }

@@ -12,6 +12,7 @@ mod package;
 mod release;
 mod rows;
 mod search;
+pub(super) mod sign_in;
 mod timeline;
 pub(super) mod update;
 

@@ -1,0 +1,118 @@
+//! Signing in and out, and the pages that a person gets where a program gets a problem document.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    body::Bytes,
+    extract::{Request, State},
+    http::{HeaderMap, HeaderValue, StatusCode, Uri, header},
+    middleware::Next,
+    response::{IntoResponse, Redirect, Response},
+};
+
+use super::Visit;
+use crate::{
+    error::{Error, ErrorKind},
+    http::{
+        Access,
+        access::{FROM_PAGE, Role},
+        query::Query,
+        session::Sessions,
+    },
+};
+
+/// Unlike `Basic`, this makes no browser open its own password dialog.
+const CHALLENGE: HeaderValue = HeaderValue::from_static("Bearer");
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct Form<'a> {
+    next: &'a str,
+    has_read_token: bool,
+    is_reader: bool,
+    is_refused: bool,
+}
+
+fn form(access: &Access, visit: &Visit, next: &str, is_refused: bool) -> Response {
+    let is_reader = visit.caller.session == Some(Role::Reader);
+    visit.page("Sign in", &Form { next, has_read_token: access.read_token.is_some(), is_reader, is_refused })
+}
+
+fn unauthorized(page: Response) -> Response {
+    let headers =
+        [(header::WWW_AUTHENTICATE, CHALLENGE), (header::CACHE_CONTROL, HeaderValue::from_static("no-store"))];
+    (StatusCode::UNAUTHORIZED, headers, page).into_response()
+}
+
+/// Where to go afterwards, which is never another site. Browsers read a backslash as a slash, and drop tabs.
+fn next_page(query: &Query) -> &str {
+    let is_own = |next: &&str| {
+        next.starts_with('/')
+            && !next[1..].starts_with(['/', '\\'])
+            && !next.starts_with("/sign-")
+            && next.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    query.get("next").filter(is_own).unwrap_or("/")
+}
+
+pub(in crate::http) async fn page(State(sessions): State<Arc<Sessions>>, visit: Visit) -> Response {
+    form(&sessions.access, &visit, next_page(&visit.query), false)
+}
+
+pub(in crate::http) async fn sign_in(
+    State(sessions): State<Arc<Sessions>>,
+    visit: Visit,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<Response, Error> {
+    let fields = Query::from_text(&String::from_utf8_lossy(&body));
+    let (token, next) = (fields.get("token").unwrap_or_default().trim(), next_page(&fields));
+    if sessions.access.role_of(token.as_bytes()).is_none() {
+        return Ok(unauthorized(form(&sessions.access, &visit, next, true)));
+    }
+    let cookie = sessions.start(token, &headers).await?;
+    Ok(([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response())
+}
+
+pub(in crate::http) async fn sign_out(
+    State(sessions): State<Arc<Sessions>>,
+    headers: HeaderMap,
+) -> Result<Response, Error> {
+    let cookie = sessions.end(&headers).await?;
+    // The browser may keep files of private packages for a year.
+    Ok(([("set-cookie", cookie.as_str()), ("clear-site-data", "\"cache\"")], Redirect::to("/")).into_response())
+}
+
+/// Draws as a page any refusal that a person would otherwise see as JSON.
+pub(in crate::http) async fn explain_refusals(
+    State(access): State<Arc<Access>>,
+    visit: Visit,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (wants_page, is_read) = (wants_page(request.uri(), request.headers()), request.method().is_safe());
+    let is_from_page = request.headers().contains_key(FROM_PAGE) || request.headers().contains_key("sec-fetch-dest");
+    let mut response = next.run(request).await;
+    match response.extensions_mut().remove::<Error>() {
+        Some(error) if wants_page && error.kind == ErrorKind::Unauthorized => {
+            let here = visit.uri.path_and_query().filter(|_| is_read).map_or("/", |here| here.as_str());
+            unauthorized(form(&access, &visit, here, false))
+        }
+        Some(error) if wants_page => visit.error(&error, None),
+        Some(error) if is_from_page && error.kind == ErrorKind::Unauthorized => {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, CHALLENGE);
+            response
+        }
+        _ => response,
+    }
+}
+
+/// Some HTTP libraries accept HTML by default, so what is made for programs is a page only in a browser's tab.
+fn wants_page(uri: &Uri, headers: &HeaderMap) -> bool {
+    let has =
+        |name, word| headers.get(name).and_then(|value| value.to_str().ok()).is_some_and(|value| value.contains(word));
+    let is_for_programs =
+        uri.path().starts_with("/api/") || matches!(uri.path(), "/feed.atom" | "/metrics" | "/readyz");
+    has("accept", "text/html") && (!is_for_programs || has("upgrade-insecure-requests", "1"))
+}
