@@ -10,7 +10,7 @@ test("the header says what deserves attention", async (page) => {
   await page.locator("#diff").waitFor();
   assert.equal(await page.title(), "demo 1.0.1 → 1.0.2");
   for (const text of ["Needs review", "6 files to read, 2 folded, 1 set aside", "Files changed (9)", "{old → new}/same.js"]) await page.getByText(text).waitFor();
-  assert.match(await page.locator("pre").innerText(), /^# Second\n- A new entry\s*$/);
+  await page.getByText("Second · A new entry").waitFor();
   assert.equal(await page.locator(".facts a").getAttribute("href"), "/npm/other/1.0.0/2.0.0");
   await page.locator(".findings a").click();
   assert.match(await page.locator("tr.target").innerText(), /postinstall/);

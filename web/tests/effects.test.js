@@ -13,6 +13,7 @@ const test = site((source) => {
 
 test("an effect shows its code and what was decoded, and jumps to its line", async (page) => {
   await page.goto("/npm/demo/1.0.0/2.0.0");
+  await page.getByRole("heading", { name: "New effects" }).click();
   const effect = page.locator("#effects li", { hasText: "network" });
   assert.deepEqual(await effect.locator(".quoted").allInnerTexts(), ['g = () => fetch(atob("aHR0cHM6Ly9leGFtcGxlLmNvbS88Yj4="));', "https://example.com/<b>"]);
   await assertAccessible(page);

@@ -29,7 +29,8 @@ test("a Python release shows yanks and lets another file be picked", async (page
   await page.goto("/pypi/snake");
   await page.locator("tr", { hasText: "1.0 yanked broken" }).waitFor();
   await page.getByRole("button", { name: "Compare" }).click();
-  await page.getByText("not examined: snake-2.0.tgz").waitFor();
+  await page.getByText("Not examined").click();
+  await page.getByText("snake-2.0.tgz").waitFor();
   await page.getByLabel("File to compare to").selectOption("sdist.tgz");
   await page.locator("td.add", { hasText: "other" }).waitFor();
 });

@@ -121,22 +121,27 @@ impl Side {
 
     /// What a reader should know about this side before the diff.
     pub fn remarks(&self) -> Vec<String> {
-        let version = &self.version;
-        let because = |reason: &Option<String>| {
-            reason.iter().filter(|it| !it.is_empty()).map(|it| format!(": {it}")).collect::<String>()
-        };
         let others = &self.unexamined_artifacts;
         let listed = if others.len() > 3 {
             format!("{} and {} more", others[..2].join(", "), others.len() - 2)
         } else {
             others.join(", ")
         };
+        let unexamined = format!("{} has other files, which were not examined: {listed}", self.version);
+        self.warnings().into_iter().chain((!others.is_empty()).then_some(unexamined)).collect()
+    }
+
+    /// The remarks that are unusual for a release.
+    pub fn warnings(&self) -> Vec<String> {
+        let version = &self.version;
+        let because = |reason: &Option<String>| {
+            reason.iter().filter(|text| !text.is_empty()).map(|text| format!(": {text}")).collect::<String>()
+        };
         let remarks = [
             self.yanked.then(|| format!("{version} is yanked{}", because(&self.yanked_reason))),
             self.deprecated.is_some().then(|| format!("{version} is deprecated{}", because(&self.deprecated))),
             (self.artifact.is_some() && !self.verified && self.published.is_some())
                 .then(|| format!("{version} has no checksum at its registry")),
-            (!others.is_empty()).then(|| format!("{version} has other files, which were not examined: {listed}")),
         ];
         remarks.into_iter().flatten().collect()
     }

@@ -28,6 +28,8 @@ const BASE_STEPS: usize = 2_000_000;
 const STEPS_PER_NODE: usize = 100;
 /// Further addresses of a file are only counted, unless they are hidden.
 const MAX_ADDRESSES: usize = 5_000;
+/// How far into a literal an address is looked for, to give its own line.
+const MAX_SEARCH_BYTES: usize = 1 << 20;
 /// How many of the package's own functions may stand between a call and its effect.
 const MAX_WRAPPERS: usize = 4;
 /// How many effects one such call can stand for.
@@ -293,6 +295,8 @@ impl<'p> Scanner<'p> {
 
     fn literals(&mut self) {
         let (flow, mut seen) = (self.scope.flow, foldhash::HashSet::default());
+        let source = self.evaluator.package.code(self.scope.module).map(|code| code.text.clone()).unwrap_or_default();
+        let mut last = None;
         for (node, at, spelling, address) in addresses_in(flow) {
             if seen.len() == MAX_ADDRESSES {
                 self.scan.has_more_addresses = true;
@@ -300,11 +304,22 @@ impl<'p> Scanner<'p> {
             }
             if seen.insert(address.name) {
                 let hidden = (spelling == Spelling::Escaped).then(|| address.whole.to_owned());
-                let span = Span { start: at, end: at + address.whole.len() as u32 };
+                // A literal's addresses come in order, so the search goes on from the one before.
+                let from = last.filter(|(literal, _)| *literal == node).map_or(at, |(_, start)| start);
+                let start = if hidden.is_some() { at } else { offset_of(address.whole, &source, from) };
+                last = Some((node, start));
+                let span = Span { start, end: start + address.whole.len() as u32 };
                 self.add(Site { hidden, ..address_site(&address) }, Spot { node, span });
             }
         }
     }
+}
+
+/// Where a text is written, at or after `from`. If escapes keep it from being found, that is `from`.
+fn offset_of(text: &str, source: &[u8], from: u32) -> u32 {
+    let rest = source.get(from as usize..).unwrap_or_default();
+    let found = memchr::memmem::find(&rest[..rest.len().min(MAX_SEARCH_BYTES)], text.as_bytes());
+    from + found.unwrap_or(0) as u32
 }
 
 /// Each address in a literal, with its node, the literal's offset and its spelling.

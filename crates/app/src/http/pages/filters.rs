@@ -65,7 +65,7 @@ fn with_code(text: &str) -> String {
     html + &escaped(rest)
 }
 
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let Ok(html) = escape(printable(text), Html);
     html.to_string()
 }

@@ -1,7 +1,8 @@
 //! The top of the diff page: which releases, where to go from here, and what deserves attention.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
-use shipdiff_diff::Whitespace;
 use shipdiff_registry::Package;
 use shipdiff_review::{
     View,
@@ -12,11 +13,13 @@ use shipdiff_review::{
 use super::{
     Link,
     card::{PageContext, Place},
+    changelog::Changelog,
     filters, render,
 };
 use crate::{
     address::Address,
     comparison::{Side, Summary},
+    plural::count,
     report::{
         effects::{Selection, also_in},
         findings::meaning,
@@ -25,7 +28,8 @@ use crate::{
 
 /// How many versions on each side of the chosen one a picker offers. The package's page has them all.
 const PICKER_REACH: usize = 100;
-const MAX_CHANGELOG_LINES: usize = 60;
+/// How many findings are shown before the reader asks for the rest.
+const FIRST_FINDINGS: usize = 3;
 const MAX_EFFECTS: usize = 100;
 const MAX_MANIFEST_ROWS: usize = 100;
 
@@ -33,18 +37,27 @@ const MAX_MANIFEST_ROWS: usize = 100;
 #[template(path = "header.html")]
 struct Header<'a> {
     summary: &'a Summary,
+    heading: String,
     package: Address,
     pickers: [Picker; 2],
     moves: Vec<Link>,
     formats: Vec<Link>,
     meaning: &'static str,
-    findings: Vec<(&'a Finding, Option<(String, Place)>)>,
+    findings: Vec<PlacedFinding<'a>>,
+    more_findings: Vec<PlacedFinding<'a>>,
+    more_by_severity: Vec<(Severity, usize)>,
+    effects_gist: String,
+    manifest_gist: String,
+    published_gist: String,
+    unexamined: Vec<&'a String>,
     effects: Vec<(&'a Effect, Place)>,
     unlisted_effects: Option<String>,
     remarks: Vec<String>,
     origins: Vec<String>,
-    changelog: Option<Changelog>,
+    changelog: Option<(Changelog, Place)>,
 }
+
+type PlacedFinding<'a> = (&'a Finding, Option<(String, Place)>);
 
 struct Picker {
     side: &'static str,
@@ -52,23 +65,7 @@ struct Picker {
     files: Vec<Link>,
 }
 
-struct Changelog {
-    lines: Vec<String>,
-    is_cut: bool,
-    place: Place,
-}
-
-/// The index of the changelog among the changed files.
-pub(super) fn changelog_of(summary: &Summary) -> Option<usize> {
-    let is_changelog = |path: &str| {
-        let name = path.split('.').next().unwrap_or_default().to_ascii_lowercase();
-        matches!(name.as_str(), "changelog" | "changes" | "history" | "news" | "releases" | "release_notes")
-    };
-    summary
-        .files
-        .iter()
-        .position(|it| is_changelog(&it.path) && it.kind == shipdiff_review::Kind::Docs && it.additions > 0)
-}
+pub(super) use super::changelog::find as changelog_of;
 
 /// `package` is missing if the registry was slow to list it, and the page does not wait for that.
 pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Option<(usize, &View)>) -> String {
@@ -76,8 +73,17 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
     let api = Address::pinned(from, to).in_api();
     let place = |finding: &Finding| Some((finding.place()?, ctx.link(finding.path.as_ref()?, finding.line)));
     let Selection { listed, rest } = Selection::new(&ctx.summary.effects, MAX_EFFECTS);
+    let (findings, more) = ctx.summary.findings.split_at(ctx.summary.findings.len().min(FIRST_FINDINGS));
+    let mut more_by_severity = BTreeMap::new();
+    for finding in more {
+        *more_by_severity.entry(finding.severity).or_default() += 1;
+    }
+    let mut unexamined: Vec<_> = from.unexamined_artifacts.iter().chain(&to.unexamined_artifacts).collect();
+    unexamined.sort();
+    unexamined.dedup();
     render(&Header {
         summary: ctx.summary,
+        heading: heading(from, to),
         package: Address::package(to.ecosystem, &to.name),
         pickers: [picker("from", from, package.filter(|_| from.name == to.name)), picker("to", to, package)],
         moves: moves(from, to, package),
@@ -87,13 +93,58 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
             Link::new("JSON", api),
         ],
         meaning: meaning(ctx.summary.outcome),
-        findings: ctx.summary.findings.iter().map(|it| (it, place(it))).collect(),
+        findings: findings.iter().map(|finding| (finding, place(finding))).collect(),
+        more_findings: more.iter().map(|finding| (finding, place(finding))).collect(),
+        more_by_severity: more_by_severity.into_iter().rev().collect(),
+        effects_gist: effects_gist(ctx.summary),
+        manifest_gist: manifest_gist(ctx.summary),
+        published_gist: published_gist(to),
+        unexamined,
         effects: listed.into_iter().map(|effect| (effect, ctx.link(&effect.path, effect.line))).collect(),
         unlisted_effects: rest,
-        remarks: [from, to].into_iter().flat_map(Side::remarks).collect(),
+        remarks: [from, to].into_iter().flat_map(Side::warnings).collect(),
         origins: [from, to].into_iter().filter_map(Side::origin).collect(),
-        changelog: changelog.map(|(file, raw)| new_entries(ctx.link(&ctx.summary.files[file].path, None), raw)),
+        changelog: changelog.map(|(file, raw)| {
+            let path = &ctx.summary.files[file].path;
+            (Changelog::new(path, raw), ctx.link(path, None))
+        }),
     })
+}
+
+/// Without the files' tags, which the pickers show.
+fn heading(from: &Side, to: &Side) -> String {
+    let bare = |side: &Side| Side::new(side.ecosystem, &side.name, &side.version);
+    Side::title(&bare(from), &bare(to))
+}
+
+/// `3 process, 1 network`, the riskiest first.
+fn effects_gist(summary: &Summary) -> String {
+    let mut counts: Vec<(_, usize)> = Vec::new();
+    for effect in &summary.effects {
+        match counts.iter_mut().find(|(kind, _)| *kind == effect.effect) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((effect.effect, 1)),
+        }
+    }
+    let counts = counts.iter().map(|(kind, count)| format!("{count} {}", kind.to_string().replace('-', " ")));
+    let limit = (!summary.effect_limits.is_empty()).then(|| "search cut short".to_owned());
+    limit.into_iter().chain(counts).collect::<Vec<_>>().join(", ")
+}
+
+fn manifest_gist(summary: &Summary) -> String {
+    let changes = summary.manifest.iter().take(MAX_MANIFEST_ROWS);
+    let changes: Vec<_> =
+        changes.map(|change| format!("{} {} {}", change.field.label(), change.name, change.describe())).collect();
+    match changes.is_empty() {
+        true => format!("no change to dependencies, scripts or entry points · {}", summary.sizes()),
+        false => format!("{}: {}", count(summary.manifest.len(), "change"), changes.join(" · ")),
+    }
+}
+
+fn published_gist(side: &Side) -> String {
+    let date = side.published.as_deref().and_then(|time| time.split('T').next()).map(str::to_owned);
+    let publisher = side.publisher.as_ref().map(|name| format!("by {name}"));
+    [date, publisher].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 fn picker(name: &'static str, side: &Side, package: Option<&Package>) -> Picker {
@@ -105,40 +156,42 @@ fn picker(name: &'static str, side: &Side, package: Option<&Package>) -> Picker 
     if !versions.contains(&side.version.as_str()) {
         versions.insert(0, &side.version);
     }
-    let picks = chosen.iter().flat_map(|index| &releases[*index].artifacts).filter_map(|it| it.pick.as_ref());
+    let artifacts = chosen.iter().flat_map(|index| &releases[*index].artifacts);
+    let mut picks: Vec<_> = artifacts.filter_map(|artifact| artifact.pick.as_ref()).collect();
+    picks.extend(side.pick.as_ref().filter(|pick| !picks.contains(pick)));
     Picker {
         side: name,
         versions: versions.into_iter().map(|it| Link::new(it, it).current(it == side.version)).collect(),
         files: picks
+            .into_iter()
             .map(|pick| Link::new(pick, format!("{}__{pick}", side.version)).current(Some(pick) == side.pick.as_ref()))
             .collect(),
     }
 }
 
+/// "Previous" ends where this comparison starts, and "next" starts where it ends. The side that they share keeps its
+/// file, so that the other side gets the same kind.
 fn moves(from: &Side, to: &Side, package: Option<&Package>) -> Vec<Link> {
-    let step = |text: &str, from: &str, version: &str| {
+    let mut links = Vec::new();
+    links.extend(from.digest.as_ref().map(|_| Link::new("Swap", Address::comparison(to, from))));
+    let Some(package) = package else { return links };
+    let index = |side: &Side| {
+        package.releases.iter().position(|release| side.name == to.name && release.version == side.version)
+    };
+    let Some(to_index) = index(to) else { return links };
+    let (earlier, later, last_index) = match index(from) {
+        Some(from_index) if from_index > to_index => (to, from, from_index),
+        _ => (from, to, to_index),
+    };
+    let step = |text, from: &str, version: &str| {
         Link::new(text, Address::package(to.ecosystem, &to.name).below(from).below(version))
     };
-    let current = package.and_then(|package| Some((package, package.release(&to.version)?)));
-    let previous = current.and_then(|(package, release)| package.previous(release));
-    let next = current.and_then(|(package, release)| {
-        let mut later = package.releases.iter().skip_while(|it| it.version != release.version).skip(1);
-        later.find(|it| (release.prerelease || !it.prerelease) && !it.artifacts.is_empty())
-    });
-    let links = [
-        from.digest.as_ref().map(|_| Link::new("Swap", Address::comparison(to, from))),
-        previous.map(|it| step("Previous release", "prev", &it.version)),
-        next.map(|it| step("Next release", &to.version, &it.version)),
-    ];
-    links.into_iter().flatten().collect()
-}
-
-fn new_entries(place: Place, raw: &View) -> Changelog {
-    let masked = raw.sections[0].masked("");
-    let diff = masked.as_ref().unwrap_or(&raw.sections[0]).diff(Whitespace::Compare);
-    let added = diff.edits.iter().flat_map(|it| it.new.clone()).take(MAX_CHANGELOG_LINES);
-    let lines = added
-        .map(|index| String::from_utf8_lossy(diff.new.get(index).trim_ascii_end()).chars().take(400).collect())
-        .collect();
-    Changelog { lines, is_cut: diff.additions() > MAX_CHANGELOG_LINES, place }
+    if index(earlier).is_some() {
+        links.push(step("Previous release", "prev", &earlier.label()));
+    }
+    let is_prerelease = package.releases[last_index].prerelease;
+    let mut newer = package.releases[last_index + 1..].iter();
+    let next = newer.find(|release| (is_prerelease || !release.prerelease) && !release.artifacts.is_empty());
+    links.extend(next.map(|release| step("Next release", &later.label(), &release.version)));
+    links
 }

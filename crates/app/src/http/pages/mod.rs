@@ -1,6 +1,7 @@
 //! The pages. All HTML is made here; scripts only ask for more of it, so every page also works without them.
 
 mod card;
+mod changelog;
 mod code;
 mod diff;
 mod filters;
