@@ -41,6 +41,7 @@ mod relocation;
 pub mod script;
 pub mod secrets;
 mod set_aside;
+pub mod source;
 pub mod source_map;
 pub mod syntax;
 mod view;

@@ -118,6 +118,7 @@ pub enum Rule {
     Withdrawn,
     Advisory,
     TooNew,
+    NotInSource,
 }
 
 impl Rule {
@@ -128,9 +129,8 @@ impl Rule {
             InstallScript | StartupHook | UrlDependency | HiddenCode | ManifestMismatch | ArchiveAmbiguity
             | TrustChange | LockMismatch | HiddenTarget | PayloadRun | SecretSent => Severity::High,
             NotAnalysed | ObfuscatedCode | NewCapability | UnmappedCode | NewBinary | BuildScript | NewDependency
-            | SourceMismatch | RecordMismatch | SecretShipped | NewEffect | Withdrawn | Advisory | TooNew => {
-                Severity::Medium
-            }
+            | SourceMismatch | RecordMismatch | SecretShipped | NewEffect | Withdrawn | Advisory | TooNew
+            | NotInSource => Severity::Medium,
             EntryPoint | NewHost => Severity::Info,
         }
     }

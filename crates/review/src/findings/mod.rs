@@ -6,6 +6,7 @@ mod finding;
 mod installers;
 mod rules;
 mod shrinkwrap;
+pub(crate) mod source;
 mod topic;
 
 use rayon::prelude::*;

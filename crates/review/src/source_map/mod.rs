@@ -45,6 +45,13 @@ impl Source<'_> {
         self.content.and_then(json::string_bytes)
     }
 
+    /// Where its text lies, as a JSON string, in the bytes that the map was read from.
+    pub(crate) fn content_range(&self, map: &[u8]) -> Option<Range<usize>> {
+        let json = self.content?.get();
+        let start = json.as_ptr().addr().checked_sub(map.as_ptr().addr())?;
+        Some(start..start + json.len()).filter(|range| range.end <= map.len())
+    }
+
     pub(crate) fn has_content(&self) -> bool {
         self.content.is_some_and(|json| json.get().starts_with('"'))
     }

@@ -16,7 +16,7 @@ use crate::{
     script::Failure,
 };
 
-pub(super) struct NotAnalysed<'a> {
+pub(in crate::findings) struct NotAnalysed<'a> {
     path: &'a str,
     cause: Cause<'a>,
 }
@@ -70,7 +70,7 @@ fn is_an_old_requirement(reason: &str, context: &Context) -> bool {
     context.subject.ecosystem == Ecosystem::Pypi && was_there
 }
 
-pub(super) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
+pub(in crate::findings) fn check<'a>(context: &'a Context) -> Vec<NotAnalysed<'a>> {
     let mut found = Vec::new();
     let idle = idle_among(&context.unparsed, context.subject, context.changes, context.facts);
     for (path, failure) in &context.unparsed {
