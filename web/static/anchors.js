@@ -1,118 +1,159 @@
-// Permalinks: `#f:PATH` for a file, `#f:PATH:R12-R20` for lines of its raw view, `#f:PATH:VIEW:SECTION:R12` for any view.
-import { all, around, onClick, one } from "./dom.js";
-import { failure, fetchPart, grew, load } from "./parts.js";
+// Links to places, and the browser's history of them.
+//
+// `#f:PATH` is a file, `#f:PATH:R12-R20` lines of its raw view, and `#f:PATH:VIEW:SECTION:R12` a line of any view. `:~TEXT`
+// after a line is the code meant within it.
+import { all, make, onClick, one } from "./dom.js";
+import { failure, notify } from "./parts.js";
+import { beginJump, keepPlace, moveTo, moveToHeight, spot } from "./position.js";
+import { reachCard, reachRows } from "./reach.js";
 
-/** @typedef {{ id: string, path: string, view: string, section: string, lines: string[] }} Place */
+/** @typedef {{ id: string, lines: import("./rows.js").Line[], text: string }} Place */
+/** @typedef {import("./position.js").Spot} Spot */
+
+/** Sent on the document when the address has changed. */
+export const WENT = "shipdiff:went";
+
+/** Names this entry of the history. Its spot is in the session's storage, which can still be written as the page closes. */
+let entry = "";
+/** @type {AbortSignal | undefined} Of a jump that has not arrived. Until it has, what is on screen is not this entry's. */
+let underWay;
 
 /**
  * @param {string} hash
  * @returns {Place | undefined}
  */
-function parse(hash) {
-  const found = /^#(f:([^:]+))(?::([a-z]+):(\d+))?(?::([LR]\d+(?:-[LR]\d+)?))?$/.exec(hash);
+export function parse(hash) {
+  const found = /^#(f:[^:]+)(?::([a-z]+):(\d+))?(?::([LR]\d+(?:-[LR]\d+)?)(?::~(.+))?)?$/.exec(hash);
   if (!found) return undefined;
-  const [, id = "", path = "", view = "raw", section = "0", lines] = found;
-  return { id, path: new URLSearchParams(`p=${path}`).get("p") ?? "", view, section, lines: lines?.split("-") ?? [] };
+  const [, id = "", view = "raw", section = "0", numbers, text = ""] = found;
+  const lines = numbers?.split("-").map((number) => ({ view, section, number })) ?? [];
+  return { id, lines, text: new URLSearchParams(`text=${text}`).get("text") ?? "" };
 }
 
-/**
- * @param {HTMLElement} card
- * @param {Place} place
- * @param {string} line
- * @returns {HTMLElement | undefined}
- */
-function rowOf(card, place, line) {
-  const numbers = all(`[data-view="${place.view}"] [data-section="${place.section}"] td.${line[0]}`, card);
-  return around(numbers.find((it) => it.textContent === line.slice(1)) ?? null, "tr");
+function enter() {
+  entry = history.state?.entry ?? Math.random().toString(36).slice(2);
+  history.replaceState({ entry }, "");
 }
 
-/**
- * The card of a place, loaded if it is missing or lacks the place's first line.
- * @param {Place} place
- * @returns {Promise<HTMLElement>}
- */
-async function cardOf(place) {
-  const [first] = place.lines;
-  const present = document.getElementById(place.id);
-  if (present && (!first || rowOf(present, place, first))) return present;
-  const { path, view, section } = place;
-  const card = one(".file", HTMLElement, await fetchPart({ part: "card", path, ...(first && { view, section, line: first }) }));
-  const current = document.getElementById(card.id);
-  if (current) current.replaceWith(card);
-  else one("#visitors", HTMLElement).append(card);
-  grew();
-  return card;
-}
-
-/** @param {HTMLElement} card */
-export function markCurrent(card) {
-  for (const it of all(".current")) it.classList.remove("current");
-  for (const it of [card, ...entriesOf(card.id)]) it.classList.add("current");
-}
-
-/**
- * The file tree's links to a card.
- * @param {string} id
- */
-function entriesOf(id) {
-  return all(`.entries a:is([href="#${CSS.escape(id)}"], [data-anchor="${CSS.escape(id)}"])`);
-}
-
-/** @param {boolean} scrolls */
-async function reveal(scrolls) {
-  const { hash } = location;
-  const place = parse(hash);
-  if (!place) return;
+function saveSpot() {
+  if (underWay && !underWay.aborted) return;
   try {
-    const card = await cardOf(place);
-    one("details", HTMLDetailsElement, card).open = true;
-    await Promise.all(all(".pending", card).map(load));
-    if (location.hash !== hash) return;
-    markCurrent(card);
-    for (const row of all("tr.target")) row.classList.remove("target");
-    const rows = all("tr", card);
-    const ends = place.lines.flatMap((line) => rowOf(card, place, line) ?? []).map((row) => rows.indexOf(row));
-    const chosen = ends.length ? rows.slice(Math.min(...ends), Math.max(...ends) + 1) : [];
-    for (const row of chosen) {
-      row.classList.add("target");
-      around(row, "details")?.setAttribute("open", "");
-    }
-    if (scrolls) (chosen[0] ?? card).scrollIntoView();
-  } catch (error) {
-    one("#results", HTMLElement).replaceChildren(failure(error));
+    sessionStorage.setItem(`spot ${entry}`, JSON.stringify(spot()));
+  } catch {
+    // Without storage, Back leads to what the address names.
   }
+}
+
+/** @returns {Spot | undefined} */
+function savedSpot() {
+  try {
+    return JSON.parse(sessionStorage.getItem(`spot ${entry}`) ?? "null") ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {HTMLElement[]} rows */
+export function highlight(rows) {
+  for (const row of all("tr.target")) row.classList.remove("target");
+  for (const row of rows) row.classList.add("target");
+}
+
+/**
+ * @param {Place} place
+ * @param {AbortSignal} signal
+ * @param {boolean} scrolls
+ */
+async function show(place, signal, scrolls) {
+  const card = await reachCard(place.id);
+  signal.throwIfAborted();
+  const rows = await reachRows(card, place.lines, place.text, signal);
+  signal.throwIfAborted();
+  highlight(rows);
+  if (!scrolls) return;
+  keepPlace(() => (one("details", HTMLDetailsElement, card).open = true));
+  moveTo(all(".target #found", card)[0] ?? rows[0] ?? card);
+  if (place.lines.length && !rows.length) notify(make("span", { class: "remark", role: "alert" }, "This file has no such line."));
+}
+
+/**
+ * @param {Spot} spot
+ * @param {AbortSignal} signal
+ */
+async function returnTo({ y, id, line, top }, signal) {
+  if (!id) return moveToHeight(y);
+  const card = await reachCard(id);
+  const [row] = await reachRows(card, line ? [line] : [], "", signal);
+  signal.throwIfAborted();
+  // A card may be shorter than it was, so it is never put above the window.
+  moveTo(row ?? card, row || (!line && Number(top) > 0) ? top : undefined);
+}
+
+/**
+ * Shows what the address names, and then the spot if there is one.
+ * @param {Spot} [spot]
+ */
+async function arrive(spot) {
+  const signal = (underWay = beginJump());
+  const place = parse(location.hash);
+  notify();
+  one(".tools", HTMLElement).setAttribute("aria-busy", "true");
+  document.dispatchEvent(new Event(WENT));
+  try {
+    if (place && (!spot || place.lines.length)) await show(place, signal, !spot);
+    else if (!["#line", "#found"].includes(location.hash)) highlight([]);
+    if (spot) await returnTo(spot, signal);
+    else if (!place) showDrawnTarget();
+  } catch (error) {
+    if (!signal.aborted) notify(failure("That place could not be opened.", error, () => arrive(spot)));
+  }
+  if (underWay !== signal) return;
+  underWay = undefined;
+  one(".tools", HTMLElement).removeAttribute("aria-busy");
+}
+
+/** A link that was opened in a new tab leads to the page of one file, in which the server has marked the line. */
+function showDrawnTarget() {
+  const [target] = [...all("#found"), ...all("#line")];
+  if (target && ["#line", "#found"].includes(location.hash)) moveTo(target);
+}
+
+/**
+ * Makes the address name a place.
+ * @param {string} anchor
+ * @param {boolean} [replaces] Whether it is one of a series of steps, which Back undoes together.
+ */
+export function setAddress(anchor, replaces = false) {
+  keepPlace(saveSpot);
+  if (replaces || location.hash === `#${anchor}`) history.replaceState(null, "", `#${anchor}`);
+  else history.pushState(null, "", `#${anchor}`);
+  enter();
 }
 
 /**
  * @param {string} anchor
- * @param {boolean} scrolls
+ * @param {boolean} [replaces]
  */
-function go(anchor, scrolls) {
-  if (location.hash !== `#${anchor}`) history.pushState(null, "", `#${anchor}`);
-  return reveal(scrolls);
+export function go(anchor, replaces) {
+  setAddress(anchor, replaces);
+  return arrive();
 }
 
-/**
- * @param {HTMLElement} cell
- * @param {MouseEvent} event
- */
-function chooseLine(cell, event) {
-  const id = around(cell, ".file")?.id;
-  const view = around(cell, "[data-view]")?.dataset.view;
-  const section = around(cell, "[data-section]")?.dataset.section;
-  const line = (cell.classList.contains("L") ? "L" : "R") + cell.textContent;
-  const before = parse(location.hash);
-  const isRange = event.shiftKey && before && before.id === id && before.view === view && before.section === section;
-  const lines = [...(isRange ? before.lines.slice(0, 1) : []), line];
-  const top = (/** @type {string} */ it) => (before && rowOf(one(`[id="${id}"]`, HTMLElement), before, it)?.getBoundingClientRect().top) ?? 0;
-  lines.sort((a, b) => top(a) - top(b));
-  return go([id, ...(view === "raw" ? [] : [view, section]), lines.join("-")].join(":"), false);
+/** @param {HTMLElement} link */
+export function anchorOf(link) {
+  return link.dataset.anchor ?? link.getAttribute("href")?.slice(1) ?? "";
 }
 
 export function startAnchors() {
-  onClick("[data-anchor]", (link) => go(link.dataset.anchor ?? "", true));
-  onClick('.entries a[href^="#"]', (link) => go(link.getAttribute("href")?.slice(1) ?? "", true));
-  onClick(".file td.n:not(:empty)", chooseLine);
-  addEventListener("hashchange", () => reveal(true));
-  void reveal(true);
+  onClick('[data-anchor], .entries a[href^="#"]', (link) => go(anchorOf(link)));
+  addEventListener("popstate", () => {
+    saveSpot();
+    enter();
+    void arrive(savedSpot());
+  });
+  addEventListener("pagehide", saveSpot);
+  // A tab in the background may be discarded without another word.
+  document.addEventListener("visibilitychange", () => document.hidden && saveSpot());
+  enter();
+  void arrive(savedSpot());
 }

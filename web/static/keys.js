@@ -1,44 +1,75 @@
-import { markCurrent } from "./anchors.js";
 import { all, around, onClick, one } from "./dom.js";
+import { chooseVisibleLine } from "./lines.js";
+import { load } from "./parts.js";
+import { beginJump, covered, currentCard, keepPlace, moveTo } from "./position.js";
+import { isShown } from "./rows.js";
+import { focusSearch, stepHit } from "./search.js";
+import { focusFilter } from "./tree.js";
 
-/** Anything whose top is further down than this lies below the sticky bars. */
-const READING_LINE = 100;
+const top = (/** @type {HTMLElement} */ element) => element.getBoundingClientRect().top;
 
-/** @returns {HTMLElement | undefined} The marked file while it is in sight, or else the one at the top. */
-function currentCard() {
-  const isVisible = (/** @type {HTMLElement} */ card) => {
-    const { top, bottom } = card.getBoundingClientRect();
-    return bottom > READING_LINE / 2 && top < innerHeight;
-  };
-  return all(".file.current").find(isVisible) ?? all(".file").find(isVisible);
+/** @param {HTMLElement | undefined} target A card or a hunk. */
+function visit(target) {
+  if (!target) return;
+  moveTo(target);
+  target.querySelector("summary")?.focus({ preventScroll: true });
 }
 
 /**
- * @param {HTMLElement | undefined} target
+ * Goes to the nearest of some elements in one direction, and loads what lies on the way.
+ * @param {() => HTMLElement | undefined} next Gives it, or a slot that comes before it.
  */
-function moveTo(target) {
-  const card = around(target ?? null, ".file");
-  if (!target || !card) return;
-  markCurrent(card);
-  target.scrollIntoView();
-  target.querySelector("summary")?.focus({ preventScroll: true });
+async function travel(next) {
+  const signal = beginJump();
+  let target = next();
+  while (target?.matches("[data-slot]")) {
+    const slot = target;
+    await load(slot);
+    if (signal.aborted) return;
+    // It is still there if it failed, after the message that says so.
+    if (slot.isConnected) return moveTo(around(slot.previousElementSibling, ".unloaded") ?? slot);
+    target = next();
+  }
+  visit(target);
+}
+
+/**
+ * @param {HTMLElement} from
+ * @param {HTMLElement[]} elements
+ * @param {1 | -1} step
+ */
+function neighbour(from, elements, step) {
+  return elements[elements.indexOf(from) + step];
 }
 
 /** @param {1 | -1} step */
 function stepFile(step) {
-  const cards = all(".file");
   const current = currentCard();
-  const isStarted = current?.classList.contains("current") || (current?.getBoundingClientRect().top ?? Infinity) < READING_LINE;
-  moveTo(current && isStarted ? cards[cards.indexOf(current) + step] : (current ?? cards[0]));
+  const stops = () => all(".file, #cards > [data-slot]");
+  // While the page's header shows, the first step is to the first file.
+  const isStarted = current && (top(one(".tools", HTMLElement)) < 1 || current.contains(document.activeElement));
+  return travel(() => (isStarted ? neighbour(current, stops(), step) : (current ?? all(".file").find((card) => top(card) > 0))));
 }
 
 /** @param {1 | -1} step */
 function stepHunk(step) {
-  const hunks = all(".file > details[open] .hunk");
+  const card = currentCard() ?? all(".file")[0];
+  if (!card) return;
+  const stops = () => all(".hunk, .pending, .body > .more[data-slot], #cards > [data-slot]").filter(isShown);
   const focused = around(document.activeElement, ".hunk");
-  const top = (/** @type {HTMLElement} */ hunk) => hunk.getBoundingClientRect().top;
-  if (focused && top(focused) > 0 && top(focused) < innerHeight) return moveTo(hunks[hunks.indexOf(focused) + step]);
-  moveTo(step > 0 ? hunks.find((it) => top(it) > READING_LINE) : hunks.findLast((it) => top(it) < READING_LINE / 2));
+  // Near the end of the page a hunk cannot come to the top, so the focus tells which one was last gone to.
+  const from = focused && isShown(focused) && top(focused) > 0 && top(focused) < innerHeight ? focused : undefined;
+  return travel(() => {
+    if (from) return neighbour(from, stops(), step);
+    const line = covered(card);
+    return step > 0 ? stops().find((stop) => top(stop) > line + 1) : stops().findLast((stop) => top(stop) < line - 1);
+  });
+}
+
+/** @param {string} selector */
+function pressInCard(selector) {
+  const card = currentCard();
+  if (card) keepPlace(() => all(selector, card)[0]?.click());
 }
 
 /** @type {Record<string, () => unknown>} */
@@ -47,13 +78,14 @@ const ACTIONS = {
   k: () => stepFile(-1),
   n: () => stepHunk(1),
   p: () => stepHunk(-1),
-  o: () => currentCard()?.querySelector("details")?.toggleAttribute("open"),
-  v: () => currentCard()?.querySelector("input")?.click(),
-  "/": () => one("#search [type=search]", HTMLElement).focus(),
-  t: () => {
-    one("#file-list", HTMLDetailsElement).open = true;
-    one("#filter", HTMLElement).focus();
-  },
+  o: () => pressInCard("summary"),
+  v: () => pressInCard(".viewed input"),
+  e: () => pressInCard("[open] .expand"),
+  l: chooseVisibleLine,
+  "/": focusSearch,
+  "]": () => stepHit(1),
+  "[": () => stepHit(-1),
+  t: focusFilter,
   s: () => one("[data-setting=layout]:not([aria-current])", HTMLElement).click(),
   w: () => one("[data-setting=whitespace]", HTMLElement).click(),
   "?": showHelp,
@@ -63,11 +95,20 @@ function showHelp() {
   one("#help", HTMLDialogElement).showModal();
 }
 
+/** @param {EventTarget | null} spared */
+function closeMenus(spared) {
+  for (const menu of all(".menu[open]")) if (menu !== around(spared, ".menu > summary")?.parentElement) menu.removeAttribute("open");
+}
+
 export function startKeys() {
   onClick("#show-help", showHelp);
+  document.addEventListener("click", ({ target }) => closeMenus(target));
   document.addEventListener("keydown", (event) => {
-    const field = around(event.target, "input:not([type=checkbox]), select, dialog[open]");
-    if (event.key === "Escape") field?.blur();
+    const field = around(event.target, "input:not([type=checkbox]), textarea, select, dialog[open]");
+    if (event.key === "Escape") {
+      field?.blur();
+      closeMenus(null);
+    }
     if (field || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(ACTIONS, event.key)) return;
     event.preventDefault();
     ACTIONS[event.key]?.();

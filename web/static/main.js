@@ -1,11 +1,15 @@
 import { startActions } from "./actions.js";
 import { startAnchors } from "./anchors.js";
+import { startCounts } from "./counts.js";
 import { startKeys } from "./keys.js";
+import { startLines } from "./lines.js";
 import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
+import { startPosition } from "./position.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
 import { startTimes } from "./times.js";
+import { startTree } from "./tree.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
@@ -15,10 +19,14 @@ startTheme();
 startActions();
 startTimes();
 if (document.getElementById("diff")) {
+  startPosition();
   startViewed();
+  startCounts();
+  startTree();
   startParts();
-  startAnchors();
   startSearch();
+  startAnchors();
+  startLines();
   startSettings();
   startKeys();
 } else if (document.getElementById("waiting")) {

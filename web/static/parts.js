@@ -1,5 +1,8 @@
 // Loads parts of the diff page from the server, on a click or as they near the viewport.
-import { all, around, make, onClick, one, patiently } from "./dom.js";
+import { ask, prose, Refusal } from "./actions.js";
+import { all, around, make, onClick, one } from "./dom.js";
+import { changeAt, keepPlace } from "./position.js";
+import { isShown } from "./rows.js";
 
 /** Sent on the document after a part has been put into the page. */
 export const GREW = "shipdiff:grew";
@@ -7,8 +10,7 @@ export const GREW = "shipdiff:grew";
 const nearby = new IntersectionObserver(
   (entries) => {
     for (const { isIntersecting, target } of entries) {
-      // What lies in a closed card may still have a position.
-      if (isIntersecting && target instanceof HTMLElement && !around(target, "details:not([open])")) void load(target);
+      if (isIntersecting && target instanceof HTMLElement && isShown(target)) void load(target);
     }
   },
   { rootMargin: "1200px 0px" },
@@ -16,6 +18,18 @@ const nearby = new IntersectionObserver(
 
 /** @type {WeakMap<HTMLElement, Promise<void>>} */
 const loading = new WeakMap();
+/** @type {WeakMap<HTMLElement, object>} The latest request for each slot, whose answer alone may fill it. */
+const latest = new WeakMap();
+
+/**
+ * @param {Record<string, string>} parameters
+ * @returns {Promise<Response>}
+ */
+export function askPart(parameters) {
+  const url = new URL(one("#diff", HTMLElement).dataset.source ?? "", location.href);
+  for (const [key, value] of Object.entries({ ...parameters, fragment: "1" })) url.searchParams.set(key, value);
+  return ask(url);
+}
 
 /**
  * A part of this comparison, as HTML that the server has escaped.
@@ -23,31 +37,94 @@ const loading = new WeakMap();
  * @returns {Promise<DocumentFragment>}
  */
 export async function fetchPart(parameters) {
-  const url = new URL(one("#diff", HTMLElement).dataset.source ?? "", location.href);
-  for (const [key, value] of Object.entries({ ...parameters, fragment: "1" })) url.searchParams.set(key, value);
-  const response = await patiently(url);
   const template = document.createElement("template");
-  template.innerHTML = await response.text();
-  if (!response.ok) throw new Error(template.content.querySelector(".lead")?.textContent ?? response.statusText);
+  template.innerHTML = await (await askPart(parameters)).text();
   return template.content;
 }
 
 /**
+ * @param {string} what Such as "The search failed."
  * @param {unknown} error
+ * @param {() => unknown} retry
  * @returns {HTMLElement}
  */
-export function failure(error) {
-  const cause = error instanceof Error ? error.message : String(error);
-  return make("p", { class: "note remark", role: "alert" }, `This could not be loaded: ${cause}`);
-}
-
-export function grew() {
-  for (const element of all("[data-auto]")) nearby.observe(element);
-  document.dispatchEvent(new Event(GREW));
+export function failure(what, error, retry) {
+  const button = make("button", { type: "button" }, "Try again");
+  button.addEventListener("click", retry);
+  const cause = error instanceof Refusal ? error.message : "The answer broke off or could not be read.";
+  return make("span", { class: "problem unloaded", role: "alert" }, `${what} `, ...prose(cause), " ", button);
 }
 
 /**
- * Replaces the slot around a control with the part that the control names.
+ * Shows a failure that has no place of its own under the tools, where it is always on screen. Without one it clears that place.
+ * @param {HTMLElement} [problem]
+ */
+export function notify(problem) {
+  const close = make("button", { type: "button" }, "Dismiss");
+  close.addEventListener("click", () => notify());
+  problem?.append(" ", close);
+  one("#notice", HTMLElement).replaceChildren(problem ?? "");
+}
+
+/**
+ * Puts a part into the page.
+ * @param {() => unknown} change
+ */
+export function grow(change) {
+  keepPlace(() => {
+    change();
+    document.dispatchEvent(new Event(GREW));
+  });
+  for (const element of all("[data-auto]")) nearby.observe(element);
+}
+
+/** @param {HTMLElement} slot */
+function clearFailure(slot) {
+  if (slot.previousElementSibling?.matches(".unloaded")) slot.previousElementSibling.remove();
+}
+
+/** @param {HTMLElement} slot */
+function retire(slot) {
+  clearFailure(slot);
+  for (const control of [slot, ...all("[data-auto]", slot)]) nearby.unobserve(control);
+}
+
+/**
+ * @param {HTMLElement} slot
+ * @param {Node} part
+ */
+export function fill(slot, part) {
+  grow(() => {
+    retire(slot);
+    slot.replaceWith(part);
+  });
+}
+
+/**
+ * Puts a batch of cards or of the tree in its order among those that are there. It comes with slots for its neighbours.
+ * @param {HTMLElement} list
+ * @param {DocumentFragment} part
+ */
+export function addBatch(list, part) {
+  const start = (/** @type {HTMLElement} */ element) => Number(element.dataset.start);
+  grow(() => {
+    for (const piece of /** @type {HTMLElement[]} */ ([...part.children])) {
+      const present = all(":scope > [data-start]", list);
+      const twin = present.find((other) => start(other) === start(piece));
+      if (twin && !(twin.matches("[data-slot]") && piece.matches(".batch"))) continue;
+      // The page of a single file has its card already.
+      for (const card of all(".file", piece)) card.replaceWith(document.getElementById(card.id) ?? card);
+      const previous = present.findLast((other) => start(other) < start(piece));
+      if (twin) retire(twin);
+      if (twin) twin.replaceWith(piece);
+      else if (previous) previous.after(piece);
+      else list.prepend(piece);
+    }
+  });
+}
+
+/**
+ * Replaces the slot around a control with the part that the control names. A failure is shown there.
  * @param {HTMLElement} control
  * @returns {Promise<void>}
  */
@@ -60,35 +137,66 @@ export function load(control) {
 /** @param {HTMLElement} control */
 async function replace(control) {
   const slot = around(control, "[data-slot]");
+  if (!slot) return;
   const { view = "", context = "" } = around(control, ".body")?.dataset ?? {};
   const path = around(control, ".file")?.dataset.path ?? "";
+  latest.set(slot, control);
   nearby.unobserve(control);
-  control.removeAttribute("data-auto");
+  control.setAttribute("aria-busy", "true");
+  const isWanted = () => slot.isConnected && latest.get(slot) === control;
   try {
     const part = await fetchPart({ path, view, context, ...Object.fromEntries(new URLSearchParams(control.dataset.load)) });
-    // A card that a link brought in early takes its proper place.
-    for (const card of all(".file", part)) {
-      const early = document.getElementById(card.id);
-      if (early) card.replaceWith(early);
-    }
-    const successor = slot?.contains(document.activeElement) ? all("[aria-current], [data-load], summary", part)[0] : undefined;
-    slot?.replaceWith(part);
-    successor?.focus({ preventScroll: true });
-    grew();
+    if (isWanted()) put(part, slot, control);
   } catch (error) {
-    slot?.before(failure(error));
+    if (isWanted()) showFailure(failure("This could not be loaded.", error, () => load(control)), slot, control);
+  } finally {
+    control.removeAttribute("aria-busy");
   }
+}
+
+/**
+ * @param {DocumentFragment} part
+ * @param {HTMLElement} slot
+ * @param {HTMLElement} control
+ */
+function put(part, slot, control) {
+  const hasFocus = slot.contains(document.activeElement) || around(document.activeElement, ".unloaded")?.nextElementSibling === slot;
+  const heirs = control.matches(".expand") ? [".expand"] : ["[aria-current]", ".batch :is(a, summary)", "[data-load], summary", "td.n:not(:empty)"];
+  const heir = hasFocus ? heirs.flatMap((selector) => all(selector, part))[0] : undefined;
+  if (slot.dataset.start && slot.parentElement) addBatch(slot.parentElement, part);
+  else if (slot.matches(".gap")) changeAt(slot, part.firstElementChild, () => fill(slot, part));
+  else fill(slot, part);
+  if (heir?.matches("td")) heir.tabIndex = -1;
+  heir?.focus({ preventScroll: true });
+}
+
+/**
+ * What loads by itself is tried again when any other part has come, since `grow` observes it anew.
+ * @param {HTMLElement} problem
+ * @param {HTMLElement} slot
+ * @param {HTMLElement} control
+ */
+function showFailure(problem, slot, control) {
+  // A key can load a card's body anew while its top, where the failure would stand, is far above the window.
+  if (slot !== control && slot.matches(".body") && slot.getBoundingClientRect().top < 0) {
+    problem.addEventListener("click", () => notify());
+    return notify(problem);
+  }
+  changeAt(slot, problem, () => {
+    clearFailure(slot);
+    slot.before(problem);
+  });
 }
 
 export function startParts() {
   onClick("[data-load]", load);
   const loadOpened = (/** @type {Event} */ { target }) => {
-    const pending = target instanceof HTMLDetailsElement && target.open ? all(":scope > [data-auto]", target) : [];
+    const pending = target instanceof HTMLDetailsElement && target.open ? all("[data-auto]", target) : [];
     for (const control of pending) {
       nearby.unobserve(control);
       nearby.observe(control);
     }
   };
   document.addEventListener("toggle", loadOpened, true);
-  grew();
+  grow(() => {});
 }

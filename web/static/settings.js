@@ -27,7 +27,7 @@ export function startSettings() {
     remember(name, new URL(link.getAttribute("href") ?? "", location.href).searchParams.get(name) ?? "");
     const here = new URL(location.href);
     here.searchParams.delete(name);
-    history.replaceState(null, "", here);
+    history.replaceState(history.state, "", here);
     location.reload();
   });
 

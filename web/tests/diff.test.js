@@ -111,7 +111,7 @@ test("the keyboard moves, marks, searches and explains itself", async (page) => 
   for (const key of "nnn") await page.keyboard.press(key);
   assert.notEqual(await current(), "lib/a.js");
   await page.keyboard.press("v");
-  await page.getByText("1 viewed").waitFor();
+  await page.getByText("1 of 9 viewed").waitFor();
   await page.keyboard.press("?");
   await page.getByRole("dialog").getByText("Next and previous hunk").waitFor();
   await page.keyboard.press("Escape");

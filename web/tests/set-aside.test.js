@@ -30,4 +30,8 @@ test("search opens a file or a hunk that is set aside", async (page) => {
     await page.locator(".results a").click();
     await page.locator("tr.target", { hasText: word }).waitFor();
   }
+  await assertAccessible(page);
+  await page.setViewportSize({ width: 390, height: 760 });
+  await page.getByRole("button", { name: "Files", exact: true }).click();
+  await assertAccessible(page);
 });

@@ -12,13 +12,13 @@ const test = site((source) => {
 });
 const DIFF = "/npm/many/1.0.0/2.0.0";
 
-test("files load as they near the viewport, and the tree on request", async (page) => {
+test("files load as they near the viewport, and so does the tree", async (page) => {
   await page.goto(DIFF);
   assert.equal(await card(page, "f1120.js").count(), 0);
   await page.getByText("More files").scrollIntoViewIfNeeded();
   await card(page, "f1120.js").scrollIntoViewIfNeeded();
   await card(page, "f1120.js").getByText("file120(2);").waitFor();
-  await page.getByText("250 more").click();
+  await page.getByText("250 more").evaluate((more) => more.scrollIntoView({ block: "nearest" }));
   await page.locator(".entries").getByText("f1399.js").click();
   await card(page, "f1399.js").getByText("file399(2);").waitFor();
 });

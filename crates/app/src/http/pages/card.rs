@@ -6,11 +6,14 @@ use shipdiff_diff::{Options, Status, Whitespace, extension};
 use shipdiff_review::{View, findings::Severity};
 
 use super::{
-    Link, Visit, filters, render,
+    Link, Visit,
+    counts::Counts,
+    filters, render,
     rows::{Gap, Table},
+    target::Target,
 };
 use crate::{
-    address::{Address, file_anchor},
+    address::{Address, encode, file_anchor},
     comparison::{FileHunks, FileSummary, Group, Paging, ShownHunk, ShownSection, Summary, row_of},
     error::{Error, Result},
     http::query::{parsed, whitespace},
@@ -21,6 +24,8 @@ const PAGE_ROWS: usize = 400;
 const PAGE_BYTES: usize = 40 << 10;
 /// How many rows are shown above a line that a link leads to.
 const LEAD_ROWS: usize = 30;
+/// The context that leaves no line out.
+const ALL_LINES: usize = u32::MAX as usize;
 
 pub(in crate::http) fn image_type(path: &str) -> Option<&'static str> {
     Some(match extension(path).to_ascii_lowercase().as_str() {
@@ -64,6 +69,12 @@ impl PageContext<'_> {
         );
         Place { href, anchor: Some(crate::address::line_anchor(path, line)) }
     }
+
+    /// As [`Self::link`], down to the quoted `code` if that was cut from a long line.
+    pub fn link_to_code(self, path: &str, line: Option<usize>, code: &str) -> Place {
+        let (place, text) = (self.link(path, line), code.trim_matches('…'));
+        if line.is_some() && text.len() < code.len() { place.at_text(text) } else { place }
+    }
 }
 
 #[derive(Template)]
@@ -76,6 +87,21 @@ pub(super) struct Place {
     pub anchor: Option<String>,
 }
 
+impl Place {
+    /// Narrows a link to a line of this page down to some text in that line.
+    pub fn at_text(self, text: &str) -> Self {
+        let (Some(anchor), Some(page)) = (&self.anchor, self.href.strip_suffix("#line")) else { return self };
+        let text = encode(text);
+        Self { href: format!("{page}&text={text}#found"), anchor: Some(format!("{anchor}:~{text}")) }
+    }
+}
+
+pub(super) struct DrawnBody {
+    pub html: String,
+    /// Of the view that it shows.
+    counts: Counts,
+}
+
 #[derive(Template)]
 #[template(path = "card.html")]
 pub(super) struct Card<'a> {
@@ -85,11 +111,12 @@ pub(super) struct Card<'a> {
     page: Address,
     pub is_open: bool,
     /// `None` until the reader comes near it.
-    pub body: Option<String>,
+    body: Option<String>,
+    counts: Counts,
 }
 
 impl<'a> Card<'a> {
-    pub fn new(ctx: PageContext<'a>, index: usize) -> Self {
+    pub fn new(ctx: PageContext<'a>, index: usize, body: Option<DrawnBody>) -> Self {
         let file = &ctx.summary.files[index];
         let (severity, page) = (ctx.summary.severity_at(&file.path), ctx.here().with("path", &file.path));
         Self {
@@ -98,7 +125,8 @@ impl<'a> Card<'a> {
             severity,
             page,
             is_open: Group::of(file) == Group::Code && file.status != Status::Removed,
-            body: None,
+            counts: body.as_ref().map_or(Counts { added: file.additions, removed: file.deletions }, |body| body.counts),
+            body: body.map(|body| body.html),
         }
     }
 }
@@ -109,6 +137,9 @@ struct Body<'a> {
     file: &'a FileSummary,
     view: &'static str,
     context: usize,
+    counts: Counts,
+    /// The same view with all its lines, or without them again. `None` if it never leaves any out.
+    other_context: Option<Address>,
     tabs: Vec<Link>,
     downloads: Vec<Link>,
     images: Vec<Link>,
@@ -122,6 +153,7 @@ struct Body<'a> {
 struct Sections<'a> {
     sections: Vec<RenderedSection<'a>>,
     more: Option<(usize, Address)>,
+    has_all_lines: bool,
 }
 
 struct RenderedSection<'a> {
@@ -174,15 +206,15 @@ impl<'a> Reader<'a> {
     }
 
     /// The tabs, the remarks and the first page of hunks, or the page with the line that the address names.
-    pub fn body(mut self) -> Result<String> {
+    pub fn body(mut self) -> Result<DrawnBody> {
         let (PageContext { summary, visit }, file) = (self.ctx, self.file);
-        let target = self.target()?;
+        let target = Target::of(&visit.query)?;
         let mut start = visit.query.cursor()?;
-        if let Some((section, is_new, line)) = target {
+        if let Some(Target { section, is_new, line, .. }) = target {
             let mut row = row_of(self.view, self.options, section, is_new, line);
             if row.is_none() {
                 // It lies between hunks, so all lines are shown.
-                self.options.context = u32::MAX as usize;
+                self.options.context = ALL_LINES;
                 self.page = self.page.with("context", self.options.context);
                 row = row_of(self.view, self.options, section, is_new, line);
             }
@@ -200,7 +232,13 @@ impl<'a> Reader<'a> {
             Link::new(kind.as_str(), self.ctx.here().with("path", &file.path).with("view", kind.as_str()))
                 .current(*kind == self.view.kind)
         };
-        Ok(render(&Body {
+        let counts = Counts::of(self.view, self.options.whitespace);
+        let has_context = self.view.sections.iter().any(|section| !section.old.is_empty() && !section.new.is_empty());
+        let other_context = if self.options.context == ALL_LINES { Options::default().context } else { ALL_LINES };
+        let html = render(&Body {
+            counts,
+            other_context: (has_context && counts != Counts::default())
+                .then(|| self.page.clone().with("context", other_context)),
             file,
             view: self.view.kind.as_str(),
             context: self.options.context,
@@ -213,19 +251,8 @@ impl<'a> Reader<'a> {
             shown_in: file.fold.as_ref().and_then(|it| it.of.as_deref()).map(|path| (path, self.ctx.link(path, None))),
             earlier: (start > 0).then(|| self.page.clone()),
             sections: self.sections(start, target),
-        }))
-    }
-
-    /// The section, whether it is the new side, and the line's index, from `section=1&line=R12`.
-    fn target(&self) -> Result<Option<(usize, bool, usize)>> {
-        let query = &self.ctx.visit.query;
-        let Some(text) = query.get("line") else { return Ok(None) };
-        let index = text.trim_start_matches(['L', 'R']).parse::<usize>().ok().and_then(|it| it.checked_sub(1));
-        Ok(Some((
-            query.parsed("section")?.unwrap_or(0),
-            !text.starts_with('L'),
-            index.ok_or_else(|| Error::bad_request("`line` is written L12 or R12"))?,
-        )))
+        });
+        Ok(DrawnBody { html, counts })
     }
 
     fn hunks(&self, start: usize, rows: usize) -> FileHunks {
@@ -239,16 +266,20 @@ impl<'a> Reader<'a> {
         Table::new(if is_source { &section.title } else { &self.file.path }, section, ends, is_split, &self.page)
     }
 
-    pub fn sections(&self, start: usize, target: Option<(usize, bool, usize)>) -> String {
+    pub fn sections(&self, start: usize, target: Option<Target>) -> String {
         let page = self.hunks(start, PAGE_ROWS);
         let sections = page.sections.iter().map(|it| self.section(it, target)).collect();
-        render(&Sections { sections, more: page.next_row.map(|row| (row, self.page.clone().with("cursor", row))) })
+        render(&Sections {
+            sections,
+            has_all_lines: self.options.context == ALL_LINES,
+            more: page.next_row.map(|row| (row, self.page.clone().with("cursor", row))),
+        })
     }
 
-    fn section<'s>(&'s self, shown: &'s ShownSection, target: Option<(usize, bool, usize)>) -> RenderedSection<'s> {
+    fn section<'s>(&'s self, shown: &'s ShownSection, target: Option<Target<'s>>) -> RenderedSection<'s> {
         let ends = shown.hunks.last().map(|it| it.hunk.ranges()).map_or((0, 0), |(old, new)| (old.end, new.end));
         let mut table = self.table(shown.index, ends);
-        table.target = target.filter(|it| it.0 == shown.index).map(|(_, is_new, line)| (is_new, line));
+        table.target = target.filter(|target| target.section == shown.index);
         let hunk = |hunk: &'s ShownHunk| {
             let ((old, new), place) = (hunk.hunk.ranges(), hunk.place);
             let gap = |old, new, lines, has_hunk_below| Gap {
@@ -265,7 +296,9 @@ impl<'a> Reader<'a> {
             RenderedHunk {
                 shown: hunk,
                 is_open: !(is_folded || is_set_aside)
-                    || table.target.is_some_and(|(is_new, line)| if is_new { &new } else { &old }.contains(&line)),
+                    || table
+                        .target
+                        .is_some_and(|target| if target.is_new { &new } else { &old }.contains(&target.line)),
                 above: gap(
                     old.start.saturating_sub(place.gap_above),
                     new.start - place.gap_above,

@@ -8,8 +8,9 @@ use shipdiff_diff::Whitespace;
 
 use super::{
     Link, Visit,
-    card::{Card, PageContext, Reader},
-    header, lists, render, search,
+    card::{Card, DrawnBody, PageContext, Reader},
+    counts, header, lists, render, search,
+    tree::Tree,
 };
 use crate::{
     address::Address,
@@ -39,7 +40,7 @@ struct Page<'a> {
     header: String,
     tree: String,
     cards: String,
-    is_partial: bool,
+    is_single: bool,
     layouts: [Link; 2],
     whitespace: Link,
     results: Option<String>,
@@ -63,12 +64,17 @@ pub(super) async fn page(service: &Service, request: &Request, visit: &Visit) ->
     let html = match part {
         None => diff.whole(request, start).await?,
         Some("ready") => String::new(),
+        Some("counts") => return counts::without_whitespace(service, &stored).await,
         Some("cards") => diff.draw(move |ctx| Ok(lists::cards(ctx, start, Vec::new()))).await?,
-        Some("tree") => diff.draw(|ctx| Ok(lists::tree(ctx, &[]))).await?,
-        Some("entries") => diff.draw(move |ctx| Ok(lists::more_entries(ctx, group, start))).await?,
+        Some("batch") => {
+            let position = stored.summary.files[diff.named_view()?.file].reading_order;
+            diff.draw(move |ctx| Ok(lists::cards(ctx, position, Vec::new()))).await?
+        }
+        Some("tree") => diff.draw(|ctx| Ok(Tree::new(ctx, &[])?.html())).await?,
+        Some("entries") => diff.draw(move |ctx| Ok(Tree::new(ctx, &[])?.entries(group, start))).await?,
         Some("search") => search::results(service, &stored, visit).await?,
         Some("card") => diff.named_card().await?,
-        Some("body") => diff.read_named(|reader, _| reader.body()).await?,
+        Some("body") => diff.read_named(|reader, _| reader.body()).await?.html,
         Some("sections") => diff.read_named(|reader, ctx| Ok(reader.sections(ctx.visit.query.cursor()?, None))).await?,
         Some("gap") => diff.read_named(|reader, _| reader.gap()).await?,
         Some("line") => diff.read_named(|reader, _| reader.part_of_line()).await?,
@@ -84,12 +90,12 @@ struct Diff<'a> {
 }
 
 impl Diff<'_> {
-    async fn draw(&self, draw: impl FnOnce(PageContext) -> Result<String> + Send + 'static) -> Result<String> {
+    async fn draw<T: Send + 'static>(&self, draw: impl FnOnce(PageContext) -> Result<T> + Send + 'static) -> Result<T> {
         let (stored, visit) = (self.stored.clone(), self.visit.clone());
         off_thread(move || draw(PageContext { summary: &stored.summary, visit: &visit })).await?
     }
 
-    async fn read(&self, index: ViewIndex, read: fn(Reader, PageContext) -> Result<String>) -> Result<String> {
+    async fn read<T: Send + 'static>(&self, index: ViewIndex, read: fn(Reader, PageContext) -> Result<T>) -> Result<T> {
         let view = self.service.views.get(self.stored, index).await?;
         self.draw(move |ctx| read(Reader::new(ctx, index.file, &view)?, ctx)).await
     }
@@ -100,18 +106,19 @@ impl Diff<'_> {
         find_view(&self.stored.summary, query.required("path")?, query.get("view").unwrap_or("best"))
     }
 
-    async fn read_named(&self, read: fn(Reader, PageContext) -> Result<String>) -> Result<String> {
+    async fn read_named<T: Send + 'static>(&self, read: fn(Reader, PageContext) -> Result<T>) -> Result<T> {
         self.read(self.named_view()?, read).await
     }
 
     async fn named_card(&self) -> Result<String> {
         let file = self.named_view()?.file;
-        let mut card = Card::new(PageContext { summary: &self.stored.summary, visit: self.visit }, file);
-        (card.is_open, card.body) = (true, Some(self.read_named(|reader, _| reader.body()).await?));
+        let body = self.read_named(|reader, _| reader.body()).await?;
+        let mut card = Card::new(PageContext { summary: &self.stored.summary, visit: self.visit }, file, Some(body));
+        card.is_open = true;
         Ok(render(&card))
     }
 
-    async fn first_bodies(&self, files: &[usize]) -> Result<Vec<String>> {
+    async fn first_bodies(&self, files: &[usize]) -> Result<Vec<DrawnBody>> {
         let (mut bodies, mut html_bytes, mut view_bytes) = (Vec::new(), 0, 0);
         for index in files {
             view_bytes += self.stored.summary.files[*index].new.as_ref().map_or(0, |it| it.size);
@@ -119,7 +126,7 @@ impl Diff<'_> {
                 break;
             }
             let body = self.read(ViewIndex::best(*index), |reader, _| reader.body()).await?;
-            html_bytes += body.len();
+            html_bytes += body.html.len();
             bodies.push(body);
         }
         Ok(bodies)
@@ -129,7 +136,7 @@ impl Diff<'_> {
         let (summary, query) = (&self.stored.summary, &self.visit.query);
         let (single, on_page) = match query.get("path") {
             Some(_) => (Some(self.named_card().await?), Vec::new()),
-            None => (None, lists::batch(summary, start).0),
+            None => (None, lists::batch(summary, start)),
         };
         let listing = within(LISTING_PATIENCE, self.service.listings.get(&request.to.package, Freshness::Any));
         let (package, bodies) = tokio::join!(listing, self.first_bodies(&on_page));
@@ -159,8 +166,8 @@ impl Diff<'_> {
                     .with("layout", if visit.is_split { "split" } else { "unified" })
                     .with("whitespace", now),
                 header: header::html(ctx, package.as_deref(), changelog.as_ref().map(|(file, view)| (*file, &**view))),
-                tree: lists::tree(ctx, &on_page),
-                is_partial: single.is_some() || start > 0,
+                tree: Tree::new(ctx, &on_page)?.html(),
+                is_single: single.is_some(),
                 cards: single.unwrap_or_else(|| lists::cards(ctx, start, bodies)),
                 layouts: [layout("Unified", "unified"), layout("Split", "split")],
                 whitespace: Link::new("Ignore whitespace", here.clone().with("whitespace", other))

@@ -74,7 +74,12 @@ pub(super) fn changelog_of(summary: &Summary) -> Option<usize> {
 pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Option<(usize, &View)>) -> String {
     let Summary { from, to, .. } = ctx.summary;
     let api = Address::pinned(from, to).in_api();
-    let place = |finding: &Finding| Some((finding.place()?, ctx.link(finding.path.as_ref()?, finding.line)));
+    let place = |finding: &Finding| {
+        Some((
+            finding.place()?,
+            ctx.link_to_code(finding.path.as_ref()?, finding.line, finding.code.as_deref().unwrap_or_default()),
+        ))
+    };
     let Selection { listed, rest } = Selection::new(&ctx.summary.effects, MAX_EFFECTS);
     render(&Header {
         summary: ctx.summary,
@@ -88,7 +93,10 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
         ],
         meaning: meaning(ctx.summary.outcome),
         findings: ctx.summary.findings.iter().map(|it| (it, place(it))).collect(),
-        effects: listed.into_iter().map(|effect| (effect, ctx.link(&effect.path, effect.line))).collect(),
+        effects: listed
+            .into_iter()
+            .map(|effect| (effect, ctx.link_to_code(&effect.path, effect.line, &effect.code)))
+            .collect(),
         unlisted_effects: rest,
         remarks: [from, to].into_iter().flat_map(Side::remarks).collect(),
         origins: [from, to].into_iter().filter_map(Side::origin).collect(),

@@ -2,6 +2,7 @@
 
 mod card;
 mod code;
+mod counts;
 mod diff;
 mod filters;
 mod go;
@@ -12,7 +13,9 @@ mod package;
 mod release;
 mod rows;
 mod search;
+mod target;
 mod timeline;
+mod tree;
 pub(super) mod update;
 
 use std::sync::Arc;

@@ -4,17 +4,20 @@ use std::{fmt::Write as _, ops::Range};
 
 use askama::Template;
 use shipdiff_archive::ByteSize;
-use shipdiff_diff::{Line, Lines, Op};
+use shipdiff_diff::{Line, Lines, Op, SpanKind};
 use shipdiff_review::Section;
 
 use super::{
     code::{self, Colours},
     render,
+    target::Target,
 };
 use crate::{address::Address, comparison::ShownHunk};
 
 /// How many lines one click on a gap shows.
 const STEP: usize = 40;
+/// How much of a long line is shown on each side of the code that a link leads to.
+const FOUND_MARGIN: usize = 1000;
 const LISTING_LINES: usize = 2000;
 const LISTING_BYTES: usize = 200 << 10;
 
@@ -45,8 +48,8 @@ pub(super) struct Table<'a> {
     sides: [(Lines<'a>, Colours); 2],
     is_split: bool,
     page: &'a Address,
-    /// A line to highlight: whether it is on the new side, and its index.
-    pub target: Option<(bool, usize)>,
+    /// A line to highlight.
+    pub target: Option<Target<'a>>,
 }
 
 impl<'a> Table<'a> {
@@ -128,8 +131,7 @@ impl<'a> Table<'a> {
                 [Op::Add, Op::Remove].map(|other| group.iter().filter(|it| it.line.op != other).collect::<Vec<_>>());
             for index in 0..old.len().max(new.len()) {
                 let (old, new) = (old.get(index).copied(), new.get(index).copied());
-                let is_target = old.is_some_and(|it| self.target == Some((false, it.old)))
-                    || new.is_some_and(|it| self.target == Some((true, it.new)));
+                let is_target = old.into_iter().chain(new).any(|row| self.target_in(row).is_some());
                 html += if is_target { "<tr class=\"target\" id=\"line\">" } else { "<tr>" };
                 let style = new.or(old).filter(|_| !self.is_split);
                 number_cell("L", old.map(|it| it.old), style.or(old), &mut html);
@@ -142,6 +144,13 @@ impl<'a> Table<'a> {
             }
         }
         html + "</table>"
+    }
+
+    fn target_in(&self, row: &Numbered) -> Option<Target<'a>> {
+        self.target.filter(|target| match target.is_new {
+            true => row.line.op != Op::Remove && row.new == target.line,
+            false => row.line.op != Op::Add && row.old == target.line,
+        })
     }
 
     fn text_cells(&self, row: Option<&Numbered>, html: &mut String) {
@@ -169,8 +178,32 @@ impl<'a> Table<'a> {
                 (self.page.to_string().replace('&', "&amp;"), if has_changes { "cut changed" } else { "cut" });
             format!("<a class=\"{class}\" href=\"{page}&amp;{load}\" data-load=\"{load}\" data-slot>{words}</a>")
         };
-        code::write(row.line, part, colours, lines.bytes(index..index).start, &gap, html);
+        let offset = lines.bytes(index..index).start;
+        let write = |part: Range<usize>, html: &mut String| code::write(row.line, part, colours, offset, &gap, html);
+        let text = &row.line.text;
+        let Some(found) = self.target_in(row).and_then(|target| target.find_in(text)) else { return write(part, html) };
+
+        let start = text.floor_char_boundary(found.start.saturating_sub(FOUND_MARGIN));
+        let end = text.floor_char_boundary(found.end + FOUND_MARGIN);
+        let leave_out = |part: Range<usize>| match part.is_empty() {
+            true => String::new(),
+            false => gap(part.clone(), has_changes(row.line, &part)),
+        };
+        *html += &leave_out(0..start);
+        write(start..found.start, html);
+        *html += "<span class=\"found\" id=\"found\">";
+        write(found.clone(), html);
+        *html += "</span>";
+        write(found.end..end, html);
+        *html += &leave_out(end..text.len());
     }
+}
+
+/// A removed or added line in which no words are marked is changed throughout.
+fn has_changes(line: &Line, part: &Range<usize>) -> bool {
+    let mut changed = line.spans.iter().filter(|span| span.kind == SpanKind::Changed).peekable();
+    line.op != Op::Keep
+        && (changed.peek().is_none() || changed.any(|span| span.start < part.end && part.start < span.end))
 }
 
 fn class_of(row: Option<&Numbered>) -> &'static str {

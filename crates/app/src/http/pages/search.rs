@@ -10,6 +10,7 @@ use super::{
     Visit,
     card::{PageContext, Place},
     filters, render,
+    target::MAX_TEXT_BYTES,
 };
 use crate::{
     address::file_anchor,
@@ -19,8 +20,10 @@ use crate::{
 
 const MAX_IN_A_FILE: usize = 20;
 const MAX_SHOWN: usize = 200;
-const MAX_QUERY_BYTES: usize = 500;
-const MARGIN: usize = 60;
+const MARGIN_BEFORE: usize = 16;
+const MARGIN_AFTER: usize = 60;
+/// A longer line may fill the screen, so a link names the text in it too.
+const MAX_SHORT_LINE: usize = 240;
 
 struct Hit {
     file: usize,
@@ -30,6 +33,7 @@ struct Hit {
     line: String,
     /// Before, in and after the match.
     text: [String; 3],
+    is_in_long_line: bool,
 }
 
 #[derive(Template)]
@@ -43,12 +47,16 @@ struct Results<'a> {
 
 pub(super) async fn results(service: &Service, stored: &Arc<StoredComparison>, visit: &Visit) -> Result<String> {
     let wanted = visit.query.required("search")?;
-    let pattern = (wanted.len() <= MAX_QUERY_BYTES)
+    let pattern = (wanted.len() <= MAX_TEXT_BYTES)
         .then(|| regex::bytes::RegexBuilder::new(&regex::escape(wanted)).case_insensitive(true).build().ok());
     let pattern = pattern
         .flatten()
-        .ok_or_else(|| Error::bad_request(format!("a search is at most {MAX_QUERY_BYTES} bytes long")))?;
-    let found = service.views.scan(stored, move |file, view| hits(file, view, &pattern)).await?;
+        .ok_or_else(|| Error::bad_request(format!("a search is at most {MAX_TEXT_BYTES} bytes long")))?;
+    let mut found = service.views.scan(stored, move |file, view| hits(file, view, &pattern)).await?;
+    found.sort_by_key(|hit| {
+        let file = &stored.summary.files[hit.file];
+        (matches!(hit.view, ViewKind::Sources | ViewKind::Mappings) || file.path.ends_with(".map"), file.reading_order)
+    });
 
     let ctx = PageContext { summary: &stored.summary, visit };
     let by_file = found.chunk_by(|a, b| a.file == b.file);
@@ -59,7 +67,8 @@ pub(super) async fn results(service: &Service, stored: &Arc<StoredComparison>, v
         let page =
             ctx.here().with("path", path).with("view", view).with("section", hit.section).with("line", &hit.line);
         let anchor = format!("{}:{view}:{}:{}", file_anchor(path), hit.section, hit.line);
-        (path, Place { href: format!("{page}#line"), anchor: Some(anchor) }, hit)
+        let place = Place { href: format!("{page}#line"), anchor: Some(anchor) };
+        (path, if hit.is_in_long_line { place.at_text(wanted) } else { place }, hit)
     };
     Ok(render(&Results { wanted, hits: found.into_iter().take(MAX_SHOWN).map(placed).collect(), files, is_cut }))
 }
@@ -77,12 +86,19 @@ fn hits(file: usize, view: &View, pattern: &regex::bytes::Regex) -> Vec<Hit> {
         let hit = |(side, index, line): (char, usize, &[u8])| {
             let found = pattern.find(line)?;
             let (before, after) = (
-                &line[found.start().saturating_sub(MARGIN)..found.start()],
-                &line[found.end()..line.len().min(found.end() + MARGIN)],
+                &line[found.start().saturating_sub(MARGIN_BEFORE)..found.start()],
+                &line[found.end()..line.len().min(found.end() + MARGIN_AFTER)],
             );
             let text = [before.trim_ascii_start(), found.as_bytes(), after.trim_ascii_end()]
                 .map(|it| String::from_utf8_lossy(it).into_owned());
-            Some(Hit { file, view: view.kind, section, line: format!("{side}{}", index + 1), text })
+            Some(Hit {
+                file,
+                view: view.kind,
+                section,
+                line: format!("{side}{}", index + 1),
+                text,
+                is_in_long_line: line.len() > MAX_SHORT_LINE,
+            })
         };
         hits.extend(lines.filter_map(hit).take(MAX_IN_A_FILE - hits.len()));
     }

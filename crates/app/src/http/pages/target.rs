@@ -1,0 +1,53 @@
+//! The line that a link leads to, and the code that is meant within it.
+
+use std::ops::Range;
+
+use regex::RegexBuilder;
+
+use crate::{
+    error::{Error, Result},
+    http::query::Query,
+};
+
+pub(super) const MAX_TEXT_BYTES: usize = 500;
+/// A shorter start of a quotation could be found anywhere.
+const MIN_TEXT_BYTES: usize = 12;
+
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub section: usize,
+    pub is_new: bool,
+    /// From zero.
+    pub line: usize,
+    /// What was searched for, or the code that a finding quotes.
+    pub text: Option<&'a str>,
+}
+
+impl<'a> Target<'a> {
+    /// From `section=1&line=R12&text=eval`.
+    pub fn of(query: &'a Query) -> Result<Option<Self>> {
+        let Some(name) = query.get("line") else { return Ok(None) };
+        let number = name.trim_start_matches(['L', 'R']).parse::<usize>().ok();
+        let line = number.and_then(|number| number.checked_sub(1));
+        Ok(Some(Self {
+            section: query.parsed("section")?.unwrap_or(0),
+            is_new: !name.starts_with('L'),
+            line: line.ok_or_else(|| Error::bad_request("`line` is written L12 or R12"))?,
+            text: query.get("text").map(|text| &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]),
+        }))
+    }
+
+    /// Where its text is in `line`. A quotation has single blanks, and may run on into the next line or a masked
+    /// secret, so ever shorter starts of it are tried too.
+    pub fn find_in(&self, line: &str) -> Option<Range<usize>> {
+        let find =
+            |pattern: &str| Some(RegexBuilder::new(pattern).case_insensitive(true).build().ok()?.find(line)?.range());
+        let mut text = self.text?;
+        let mut found = find(&regex::escape(text));
+        while found.is_none() && text.len() >= MIN_TEXT_BYTES {
+            found = find(&text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+"));
+            text = &text[..text.floor_char_boundary(text.len() * 2 / 3)];
+        }
+        found
+    }
+}

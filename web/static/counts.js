@@ -1,0 +1,53 @@
+// Keeps the counts of added and removed lines true to what is shown.
+import { anchorOf } from "./anchors.js";
+import { all, around, one } from "./dom.js";
+import { askPart, failure, GREW, grow, notify } from "./parts.js";
+
+/** @typedef {{ added: number | string, removed: number | string }} Counts */
+
+/** @type {Map<string, Counts>} Of the files in which ignoring whitespace makes a difference. */
+let recounted = new Map();
+
+/**
+ * @param {HTMLElement | undefined} place
+ * @param {Counts | undefined} counts
+ */
+function write(place, counts) {
+  if (!place || !counts) return;
+  for (const [selector, text] of Object.entries({ ".plus": `+${counts.added}`, ".minus": `−${counts.removed}` })) {
+    const count = one(selector, HTMLElement, place);
+    if (count.textContent !== text) count.textContent = text;
+  }
+}
+
+function show() {
+  if (recounted.size) {
+    for (const entry of all(".entries li > a")) write(entry, recounted.get(anchorOf(entry)));
+    for (const card of all(".file:has(.pending)")) write(card, recounted.get(card.id));
+  }
+  // A card counts the view that it shows.
+  for (const body of all(".body:not([data-counted])")) {
+    const { added = "", removed = "" } = body.dataset;
+    body.dataset.counted = "";
+    write(around(body, ".file"), { added, removed });
+  }
+}
+
+async function recount() {
+  try {
+    const { total, files } = await (await askPart({ part: "counts" })).json();
+    recounted = new Map(files);
+    grow(() => write(one("#totals", HTMLElement), total));
+  } catch (error) {
+    const retry = () => {
+      notify();
+      return recount();
+    };
+    notify(failure("The totals still count changes of whitespace.", error, retry));
+  }
+}
+
+export function startCounts() {
+  document.addEventListener(GREW, show);
+  if (document.querySelector("[data-setting=whitespace][aria-current]")) void recount();
+}
