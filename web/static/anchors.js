@@ -22,12 +22,22 @@ let underWay;
  * @param {string} hash
  * @returns {Place | undefined}
  */
-export function parse(hash) {
+function parse(hash) {
   const found = /^#(f:[^:]+)(?::([a-z]+):(\d+))?(?::([LR]\d+(?:-[LR]\d+)?)(?::~(.+))?)?$/.exec(hash);
   if (!found) return undefined;
   const [, id = "", view = "raw", section = "0", numbers, text = ""] = found;
   const lines = numbers?.split("-").map((number) => ({ view, section, number })) ?? [];
   return { id, lines, text: new URLSearchParams(`text=${text}`).get("text") ?? "" };
+}
+
+/**
+ * Reports link to a finding by its line alone. If this page links to just one piece of code in that line, that is meant.
+ * @param {string} hash
+ */
+function narrowed(hash) {
+  const links = all(`[data-anchor^="${CSS.escape(hash.slice(1))}:~"]:not(.results a)`);
+  const [anchor, other] = new Set(links.map(anchorOf));
+  return anchor && !other ? `#${anchor}` : hash;
 }
 
 function enter() {
@@ -95,7 +105,7 @@ async function returnTo({ y, id, line, top }, signal) {
  */
 async function arrive(spot) {
   const signal = (underWay = beginJump());
-  const place = parse(location.hash);
+  const place = parse(narrowed(location.hash));
   notify();
   one(".tools", HTMLElement).setAttribute("aria-busy", "true");
   document.dispatchEvent(new Event(WENT));

@@ -7,6 +7,8 @@ import { askPart, failure, GREW, grow, notify } from "./parts.js";
 
 /** @type {Map<string, Counts>} Of the files in which ignoring whitespace makes a difference. */
 let recounted = new Map();
+/** @type {Map<string, Counts>} Of the view that each loaded card shows. */
+const shown = new Map();
 
 /**
  * @param {HTMLElement | undefined} place
@@ -21,16 +23,14 @@ function write(place, counts) {
 }
 
 function show() {
-  if (recounted.size) {
-    for (const entry of all(".entries li > a")) write(entry, recounted.get(anchorOf(entry)));
-    for (const card of all(".file:has(.pending)")) write(card, recounted.get(card.id));
-  }
-  // A card counts the view that it shows.
   for (const body of all(".body:not([data-counted])")) {
-    const { added = "", removed = "" } = body.dataset;
+    const [card, { added = "", removed = "" }] = [around(body, ".file"), body.dataset];
     body.dataset.counted = "";
-    write(around(body, ".file"), { added, removed });
+    write(card, { added, removed });
+    if (card) shown.set(card.id, { added, removed });
   }
+  for (const entry of all(".entries li > a")) write(entry, shown.get(anchorOf(entry)) ?? recounted.get(anchorOf(entry)));
+  if (recounted.size) for (const card of all(".file:has(.pending)")) write(card, recounted.get(card.id));
 }
 
 async function recount() {

@@ -2,7 +2,7 @@
 import { anchorOf, go } from "./anchors.js";
 import { all, around, onClick, one } from "./dom.js";
 import { addBatch, failure, fetchPart, GREW, grow } from "./parts.js";
-import { keepPlace, MOVED } from "./position.js";
+import { keepPlace, MOVED, moveToHeight } from "./position.js";
 
 const TYPING_PAUSE_MS = 120;
 const EDGE = 40;
@@ -20,7 +20,7 @@ const filterBox = () => one("#filter", HTMLInputElement);
  * The tree's links to a card.
  * @param {string} id
  */
-export function entriesOf(id) {
+function entriesOf(id) {
   return all(`.entries a:is([href="#${CSS.escape(id)}"], [data-anchor="${CSS.escape(id)}"])`);
 }
 
@@ -28,12 +28,14 @@ export function entriesOf(id) {
  * On a narrow screen the tree and the search results are a sheet under the tools.
  * @param {boolean} isOpen
  */
-export function showSheet(isOpen) {
+function showSheet(isOpen) {
   one("#side", HTMLElement).classList.toggle("open", isOpen);
   one("#show-files", HTMLElement).setAttribute("aria-expanded", String(isOpen));
   if (!isOpen) return;
-  // The sheet hangs from the tools, which are not at the top while the header shows.
-  one("#side", HTMLElement).style.setProperty("--from", `${one(".tools", HTMLElement).getBoundingClientRect().bottom}px`);
+  // The sheet hangs from the tools, so the header is scrolled away as far as the page's length allows.
+  const tools = () => one(".tools", HTMLElement).getBoundingClientRect();
+  if (tools().top > 0 && one("#show-files", HTMLElement).offsetWidth) moveToHeight(scrollY + tools().top);
+  one("#side", HTMLElement).style.setProperty("--from", `${tools().bottom}px`);
   follow();
 }
 

@@ -33,7 +33,7 @@ test("pickers, swap and neighbouring releases lead on, and back leads back", asy
 
 test("the tree hides, filters, marks findings and opens folds", async (page) => {
   await page.goto(DIFF);
-  assert.match(await page.locator(".entries a:has(.high)").innerText(), /2\.\s+package\.json\s+!\s+\+5\s+−2/);
+  assert.match(await page.locator(".entries a:has(.high)").innerText(), /1\.\s+package\.json\s+!\s+\+5\s+−2/);
   await page.locator(".fold", { hasText: "only the version changes" }).getByText("version.js").click();
   await card(page, "lib/version.js").locator("td.add mark").waitFor();
   await page.fill("#filter", "MIN");

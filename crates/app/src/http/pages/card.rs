@@ -3,7 +3,7 @@
 use askama::Template;
 use serde::Deserialize;
 use shipdiff_diff::{Options, Status, Whitespace, extension};
-use shipdiff_review::{View, findings::Severity};
+use shipdiff_review::{View, ViewKind, findings::Severity};
 
 use super::{
     Link, Visit,
@@ -138,6 +138,8 @@ struct Body<'a> {
     view: &'static str,
     context: usize,
     counts: Counts,
+    /// Whether it shows a name that renaming has numbered.
+    has_numbered_name: bool,
     /// The same view with all its lines, or without them again. `None` if it never leaves any out.
     other_context: Option<Address>,
     tabs: Vec<Link>,
@@ -228,14 +230,17 @@ impl<'a> Reader<'a> {
             .into_iter()
             .filter(|it| it.2.is_some())
             .map(|(name, side, _, path)| (name, Address::raw(side, path.unwrap_or(&file.path))));
-        let tab = |kind: &shipdiff_review::ViewKind| {
+        let tab = |kind: &ViewKind| {
             Link::new(kind.as_str(), self.ctx.here().with("path", &file.path).with("view", kind.as_str()))
                 .current(*kind == self.view.kind)
         };
         let counts = Counts::of(self.view, self.options.whitespace);
         let has_context = self.view.sections.iter().any(|section| !section.old.is_empty() && !section.new.is_empty());
         let other_context = if self.options.context == ALL_LINES { Options::default().context } else { ALL_LINES };
+        let sections = self.sections(start, target);
+        let is_renamed = matches!(self.view.kind, ViewKind::Pretty | ViewKind::Aligned);
         let html = render(&Body {
+            has_numbered_name: is_renamed && sections.contains('′'),
             counts,
             other_context: (has_context && counts != Counts::default())
                 .then(|| self.page.clone().with("context", other_context)),
@@ -250,7 +255,7 @@ impl<'a> Reader<'a> {
                 .collect(),
             shown_in: file.fold.as_ref().and_then(|it| it.of.as_deref()).map(|path| (path, self.ctx.link(path, None))),
             earlier: (start > 0).then(|| self.page.clone()),
-            sections: self.sections(start, target),
+            sections,
         });
         Ok(DrawnBody { html, counts })
     }

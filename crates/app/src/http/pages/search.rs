@@ -20,7 +20,7 @@ use crate::{
 
 const MAX_IN_A_FILE: usize = 20;
 const MAX_SHOWN: usize = 200;
-const MARGIN_BEFORE: usize = 16;
+const MARGIN_BEFORE: usize = 14;
 const MARGIN_AFTER: usize = 60;
 /// A longer line may fill the screen, so a link names the text in it too.
 const MAX_SHORT_LINE: usize = 240;
@@ -89,8 +89,12 @@ fn hits(file: usize, view: &View, pattern: &regex::bytes::Regex) -> Vec<Hit> {
                 &line[found.start().saturating_sub(MARGIN_BEFORE)..found.start()],
                 &line[found.end()..line.len().min(found.end() + MARGIN_AFTER)],
             );
-            let text = [before.trim_ascii_start(), found.as_bytes(), after.trim_ascii_end()]
+            let mut text = [before.trim_ascii_start(), found.as_bytes(), after.trim_ascii_end()]
                 .map(|it| String::from_utf8_lossy(it).into_owned());
+            if found.start() > MARGIN_BEFORE && !line[..found.start() - MARGIN_BEFORE].trim_ascii().is_empty() {
+                // The cut may have gone through a character.
+                text[0] = format!("…{}", text[0].trim_start_matches(char::REPLACEMENT_CHARACTER));
+            }
             Some(Hit {
                 file,
                 view: view.kind,
