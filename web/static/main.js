@@ -8,6 +8,7 @@ import { startParts } from "./parts.js";
 import { startPosition } from "./position.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
+import { startSignIn } from "./sign-in.js";
 import { startTimes } from "./times.js";
 import { startTree } from "./tree.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
@@ -29,6 +30,8 @@ if (document.getElementById("diff")) {
   startLines();
   startSettings();
   startKeys();
+} else if (document.querySelector(".sign-in")) {
+  startSignIn();
 } else if (document.getElementById("waiting")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {

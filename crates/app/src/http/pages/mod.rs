@@ -13,6 +13,7 @@ mod package;
 mod release;
 mod rows;
 mod search;
+pub(super) mod sign_in;
 mod target;
 mod timeline;
 mod tree;
