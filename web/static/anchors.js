@@ -2,6 +2,7 @@
 //
 // `#f:PATH` is a file, `#f:PATH:R12-R20` lines of its raw view, and `#f:PATH:VIEW:SECTION:R12` a line of any view. `:~TEXT`
 // after a line is the code meant within it.
+import { Refusal } from "./actions.js";
 import { all, make, onClick, one } from "./dom.js";
 import { failure, notify } from "./parts.js";
 import { beginJump, keepPlace, moveTo, moveToHeight, spot } from "./position.js";
@@ -83,7 +84,7 @@ async function show(place, signal, scrolls) {
   if (!scrolls) return;
   keepPlace(() => (one("details", HTMLDetailsElement, card).open = true));
   moveTo(all(".target #found", card)[0] ?? rows[0] ?? card);
-  if (place.lines.length && !rows.length) notify(make("span", { class: "remark", role: "alert" }, "This file has no such line."));
+  if (place.lines.length && !rows.length) sayMissing("This file has no such line.");
 }
 
 /**
@@ -115,11 +116,25 @@ async function arrive(spot) {
     if (spot) await returnTo(spot, signal);
     else if (!place) showDrawnTarget();
   } catch (error) {
-    if (!signal.aborted) notify(failure("That place could not be opened.", error, () => arrive(spot)));
+    if (!signal.aborted) sayFailed(error, () => arrive(spot));
   }
   if (underWay !== signal) return;
   underWay = undefined;
   one(".tools", HTMLElement).removeAttribute("aria-busy");
+}
+
+/** @param {string} words */
+function sayMissing(words) {
+  notify(make("span", { class: "remark", role: "alert" }, words));
+}
+
+/**
+ * @param {unknown} error
+ * @param {() => unknown} retry
+ */
+function sayFailed(error, retry) {
+  if (error instanceof Refusal && error.status === 404) sayMissing("The link names a file or a view that this diff does not have.");
+  else notify(failure("That place could not be opened.", error, retry));
 }
 
 /** A link that was opened in a new tab leads to the page of one file, in which the server has marked the line. */

@@ -260,6 +260,7 @@ function letGo({ target }) {
 
 export function startPosition() {
   history.scrollRestoration = "manual";
+  for (const element of [document.documentElement, document.body]) element.style.overflowAnchor = "none";
   known = { y: scrollY, width: innerWidth };
   // An observer runs between layout and paint, so no shift is ever seen. Two changes can cancel out in the page's height,
   // which is why scripts use `keepPlace` too.

@@ -37,10 +37,10 @@ async function launchChromium() {
 
 async function clickInTree(page, path) {
   const entry = `.entries a[title="${path}"]`;
-  // The rest of the tree comes as it is scrolled to.
   await eventually(() => page.evaluate((entry) => {
     const found = document.querySelector(entry);
-    (found ?? document.querySelector(".entries .more"))?.scrollIntoView({ block: "nearest" });
+    if (found) found.scrollIntoView({ block: "nearest" });
+    else [...document.querySelectorAll(".entries .more")].at(-1)?.click();
     return !!found;
   }, entry));
   await settled(page);

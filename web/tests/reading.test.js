@@ -43,15 +43,16 @@ test("two tabs keep each other's viewed marks", async (page) => {
   for (const tab of [page, other]) await open(tab, DIFF);
   await card(page, "lib/a.js").getByLabel("Viewed").check();
   await card(other, "lib/deep/b.js").getByLabel("Viewed").check();
-  await page.getByText("2 of 10 viewed").waitFor();
+  await page.waitForFunction(() => document.querySelectorAll(".file :checked").length === 2);
   await page.reload();
+  await page.getByText("2 of 10 viewed").waitFor();
   await settled(page);
   assert.deepEqual(await page.locator(".file:has(:checked) h3").allInnerTexts(), ["lib/a.js", "lib/deep/b.js"]);
 });
 
 test("v passes over a file of which only a few pixels show", async (page) => {
-  await open(page, `${DIFF}#f:lib/deep/c.js`);
-  await wheel(page, -30);
+  await open(page, `${DIFF}#f:lib/deep/b.js`);
+  await wheel(page, await card(page, "lib/deep/b.js").evaluate((card) => card.getBoundingClientRect().bottom - 70));
   await page.keyboard.press("v");
   assert.deepEqual(await page.locator(".file:has(:checked) h3").allInnerTexts(), ["lib/deep/c.js"]);
 });
