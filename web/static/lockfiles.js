@@ -1,12 +1,16 @@
 // Makes an update of two lockfiles that are dropped on the start page, and goes to its page.
-import { make, onClick, one, patiently } from "./dom.js";
+import { Refusal, api, prose } from "./actions.js";
+import { make, onClick, one } from "./dom.js";
 
 /**
  * @param {File} file
  * @returns {Promise<string>}
  */
 async function textOf(file) {
-  const bytes = new Uint8Array(await file.arrayBuffer());
+  const buffer = await file.arrayBuffer().catch(() => {
+    throw new Refusal(`${file.name} cannot be opened. It may be a folder, or have changed since it was chosen.`);
+  });
+  const bytes = new Uint8Array(buffer);
   const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0] ?? 0] ?? "utf-8";
   return new TextDecoder(encoding).decode(bytes);
 }
@@ -19,7 +23,7 @@ const chosen = () => ["old", "new"].map((name) => input(name).files?.[0]);
 /** @param {...HTMLElement} parts */
 const say = (...parts) => one("#lock-report", HTMLElement).replaceChildren(...parts);
 /** @param {string} text */
-const warning = (text) => make("p", { class: "remark", role: "alert" }, text);
+const warning = (text) => make("p", { class: "remark", role: "alert" }, ...prose(text));
 
 /** @param {(File | undefined)[]} files */
 function choose(files) {
@@ -54,11 +58,7 @@ function reviewButton(text, before, after) {
 async function create(before, after) {
   const policy = input("policy").files?.[0];
   const texts = { old: await textOf(before), new: await textOf(after), policy: policy && (await textOf(policy)) };
-  const body = JSON.stringify({ ...texts, platforms: words("platforms"), pythons: words("pythons") });
-  const response = await patiently("/api/v1/updates", { method: "POST", headers: { "content-type": "application/json" }, body });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
+  return api("POST", "updates", { ...texts, platforms: words("platforms"), pythons: words("pythons") });
 }
 
 async function review() {
@@ -75,7 +75,9 @@ async function review() {
     const ways = [reviewButton("Swap them and review", after, before), make("a", { href }, "Review it as it is")];
     say(...warnings.map(warning), make("p", { class: "bar" }, ...ways));
   } catch (error) {
-    say(warning(`These cannot be reviewed: ${error instanceof Error ? error.message : error}.`));
+    if (!(error instanceof Refusal)) reportError(error);
+    const reason = error instanceof Refusal ? error.message : "This page failed. Reload it and try again.";
+    say(make("p", { class: "problem", role: "alert" }, ...prose(`These cannot be reviewed. ${reason}`)));
   }
 }
 

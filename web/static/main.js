@@ -1,12 +1,14 @@
 import { startActions } from "./actions.js";
 import { startAnchors } from "./anchors.js";
 import { startKeys } from "./keys.js";
+import { startListing } from "./listing.js";
 import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
 import { startTimes } from "./times.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
+import { startVersions } from "./versions.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
 import { startWatches } from "./watches.js";
@@ -25,6 +27,10 @@ if (document.getElementById("diff")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {
   startLockfiles();
+} else if (document.getElementById("versions")) {
+  startVersions();
+} else if (document.getElementById("listing")) {
+  startListing();
 } else if (document.getElementById("update")) {
   startUpdateKeys();
 } else if (document.getElementById("update-progress")) {

@@ -14,6 +14,17 @@ pub struct Error {
     pub wanted: Option<String>,
     /// Versions or files that the user may have meant.
     pub suggestions: Vec<String>,
+    pub fault: Option<RegistryFault>,
+}
+
+/// What went wrong at a registry, for a page to say without addresses and statuses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegistryFault {
+    UnknownPackage,
+    Unreachable,
+    Failed,
+    BadReply,
+    WrongChecksum,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +74,7 @@ impl ErrorKind {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, wanted: None, suggestions: Vec::new() }
+        Self { kind, message: message.into(), hint: None, wanted: None, suggestions: Vec::new(), fault: None }
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {
@@ -107,7 +118,15 @@ impl fmt::Display for Error {
 impl From<shipdiff_registry::Error> for Error {
     fn from(error: shipdiff_registry::Error) -> Self {
         use shipdiff_registry::Error::*;
-        let as_kind = |kind| Self::new(kind, error.to_string());
+        let fault = match &error {
+            UnknownPackage { .. } => Some(RegistryFault::UnknownPackage),
+            Network { .. } | Stalled { .. } => Some(RegistryFault::Unreachable),
+            Status { .. } => Some(RegistryFault::Failed),
+            BadReply { .. } => Some(RegistryFault::BadReply),
+            ChecksumMismatch { .. } => Some(RegistryFault::WrongChecksum),
+            _ => None,
+        };
+        let as_kind = |kind| Self { fault, ..Self::new(kind, error.to_string()) };
         match &error {
             BadSpec(_) => as_kind(ErrorKind::BadRequest),
             Settings(_) => as_kind(ErrorKind::Registry),

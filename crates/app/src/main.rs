@@ -19,6 +19,7 @@ mod secret;
 mod service;
 mod settings;
 mod store;
+mod typed;
 mod watch;
 
 #[global_allocator]

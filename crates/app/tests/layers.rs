@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["settings"],
     &["store", "report"],
     &["domain"],
-    &["address"],
+    &["address", "typed"],
     &["comparison"],
     &["blocking", "isolation", "policy", "secret"],
     &["clock", "error", "metrics", "plural"],

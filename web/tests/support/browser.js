@@ -8,10 +8,10 @@ import { chromium } from "playwright-core";
 
 import { registry, serve } from "./service.js";
 
-export function launch() {
+export function launch(args = []) {
   const names = ["chromium", "chromium-browser", "google-chrome"];
   const candidates = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-  return chromium.launch({ executablePath: process.env.CHROMIUM ?? candidates.find(existsSync) });
+  return chromium.launch({ executablePath: process.env.CHROMIUM ?? candidates.find(existsSync), args });
 }
 
 /** Answers from web/static, so that a script or a style can be tried without building the binary again. */

@@ -30,14 +30,15 @@ use crate::{
   shipdiff diff express@latest                  against the release before it
   shipdiff diff express@latest --depth code     only what can run
   shipdiff diff pypi:dstack@0.19.10 0.19.11
+  shipdiff diff 'Bump express from 4.18.2 to 4.19.2'
   shipdiff diff pypi:six@1.16.0__sdist 1.16.0   the sdist against the wheel
   shipdiff diff lodash@4.17.21 ./node_modules/lodash -- fp")]
 pub struct Args {
-    /// name@version, name@tag, name@range, pypi:name@version, a purl, or a local archive or folder
+    /// name@version, name@tag, name@range, pypi:name@version, a purl, a local archive or folder, or a pasted title, command or line
     from: String,
 
     /// Another side, or a version, tag or range of the same package. Without it, FROM is compared with the release before it
-    to: Option<String>,
+    to: Vec<String>,
 
     /// Only these files, folders or patterns
     #[arg(last = true, value_name = "PATH")]
@@ -121,7 +122,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         with_digest: matches!(format, Format::Json | Format::Markdown),
         is_packed: args.packed,
     };
-    let pair = sides::read(&args.from, args.to.as_deref(), reading, settings)?;
+    let pair = sides::read(&args.from, &args.to, reading, settings)?;
     let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
     let options =
         Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };

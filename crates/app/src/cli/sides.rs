@@ -1,9 +1,9 @@
-//! Works out what the two arguments of `diff` mean, and reads them.
+//! Works out what the arguments of `diff` mean, and reads them.
 
 use std::path::{Path, PathBuf};
 
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Ambient, Artifact, PackageId, Spec, Wanted, choose_artifacts};
+use shipdiff_registry::{Ambient, Artifact, PackageId, Wanted, choose_artifacts};
 
 use super::{
     block_on,
@@ -14,10 +14,11 @@ use super::{
 };
 use crate::{
     comparison::{Package, Pair, Side},
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     report::printable,
     service::{Choice, Freshness, Request, Service, Sides, Target},
     settings::Settings,
+    typed::{self, Clue, Meaning, Typed},
 };
 
 enum Argument {
@@ -26,9 +27,27 @@ enum Argument {
     Nothing,
 }
 
-pub fn read(from: &str, to: Option<&str>, reading: Reading, settings: &Settings) -> Result<Pair> {
+pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
+    let error = match read_sides(first, rest, reading, settings) {
+        Err(error) if error.kind == ErrorKind::NotFound && reading.ecosystem.is_none() => error,
+        outcome => return outcome,
+    };
+    // `name==1.0.0` is Python's syntax, but it also names an npm release, npm being the default.
+    let is_bare_pin = |text: &str| {
+        text.contains("==") && Typed::parse(text).is_ok_and(|typed| typed.clue == Clue::Likely(Ecosystem::Pypi))
+    };
+    if !is_bare_pin(first) && !rest.iter().any(|text| is_bare_pin(text)) {
+        return Err(error);
+    }
+    let on_npm = Reading { ecosystem: Some(Ecosystem::Npm), ..reading };
+    let pair = read_sides(first, rest, on_npm, settings).map_err(|_| error)?;
+    note(&format!("note: PyPI has no such release, so this is npm's {}", pair.to.side.name));
+    Ok(pair)
+}
+
+fn read_sides(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
     let ecosystem = reading.ecosystem;
-    let (from, to) = match parse(from, to, ecosystem)? {
+    let (from, to) = match parse(first, rest, ecosystem)? {
         (Argument::Published(from), Argument::Published(to)) => return fetch(Request { from, to }, settings),
         (Argument::Local(from), Argument::Local(to)) => {
             let (from, to) = rayon::join(|| local::read(&from, reading), || local::read(&to, reading));
@@ -106,49 +125,67 @@ fn pick_of(file_name: &str) -> Option<String> {
     if file_name.ends_with(".whl") { file_name.splitn(3, '-').nth(2).map(str::to_owned) } else { Some("sdist".into()) }
 }
 
-fn parse(from: &str, to: Option<&str>, ecosystem: Option<Ecosystem>) -> Result<(Argument, Argument)> {
+fn parse(first: &str, rest: &[String], ecosystem: Option<Ecosystem>) -> Result<(Argument, Argument)> {
+    let text = match rest {
+        [] if is_local(first) => return Ok((Argument::Nothing, Argument::Local(first.into()))),
+        [] => first.to_owned(),
+        [to] if is_local(first) || is_local(to) || !to.contains("..") => return parse_two(first, to, ecosystem),
+        _ if is_local(first) || rest.iter().any(|word| is_local(word) && word != "..") => {
+            return Err(
+                Error::bad_request("there are more than two sides").with_hint("put the paths to show after `--`")
+            );
+        }
+        _ => format!("{first} {}", rest.join(" ")),
+    };
+    let Meaning { package, from, to } = meaning(&text, ecosystem)?;
+    let from =
+        from.map_or(Target::new(package.clone(), Wanted::Previous), |from| Target::new(from.package, from.version));
+    Ok((Argument::Published(from), Argument::Published(Target::new(package, to.unwrap_or_else(Wanted::latest)))))
+}
+
+fn meaning(text: &str, ecosystem: Option<Ecosystem>) -> Result<Meaning> {
+    let typed = Typed::parse(text)?;
+    typed.on(typed.ecosystem_or_npm(ecosystem))
+}
+
+/// Each argument is one side.
+fn parse_two(from: &str, to: &str, ecosystem: Option<Ecosystem>) -> Result<(Argument, Argument)> {
+    let published = |text: &str| match meaning(text, ecosystem)? {
+        Meaning { from: None, package, to } => Ok((package, to)),
+        _ => Err(Error::bad_request(format!("`{text}` names both sides, so it must stand alone"))),
+    };
     let side = |text: &str| -> Result<Argument> {
         if is_local(text) {
             return Ok(Argument::Local(text.into()));
         }
-        let Spec { package, version } = Spec::parse_in(ecosystem.unwrap_or(Ecosystem::Npm), text)?;
-        Ok(if version == Wanted::Nothing && to.is_some_and(is_local) {
-            Argument::Nothing
-        } else {
-            Argument::Published(Target::new(package, version))
+        Ok(match published(text)? {
+            (_, Some(Wanted::Nothing)) if is_local(to) => Argument::Nothing,
+            (package, version) => Argument::Published(Target::new(package, version.unwrap_or_else(Wanted::latest))),
         })
     };
-    let is_bare = |text: &str| !is_local(text) && !names_package(text);
-    Ok(match (to, side(from)?) {
-        (None, Argument::Published(to)) => {
-            (Argument::Published(Target::new(to.package.clone(), Wanted::Previous)), Argument::Published(to))
-        }
-        (None, local) => (Argument::Nothing, local),
-        (Some(to), _) if from == "none" && is_local(to) => (Argument::Nothing, side(to)?),
-        (Some(to), first) if !is_bare(to) => (first, side(to)?),
-        (Some(to), Argument::Published(first))
-            if from.rfind(['@', '=', '<', '>']).is_some_and(|at| at > 0 && !from[at..].contains('/')) =>
-        {
-            let second = Target::new(first.package.clone(), to.into());
-            (Argument::Published(first), Argument::Published(second))
-        }
-        (Some(to), Argument::Published(_)) => {
-            return Err(Error::bad_request(format!("`{from}` names no version to compare with {to}"))
-                .with_hint(format!("write {from}@VERSION {to}, or {from}@{to} alone")));
-        }
-        (Some(to), _) => {
-            return Err(Error::bad_request(format!("`{to}` names no package"))
-                .with_hint(format!("write NAME@{to}, or ./{to} for a folder")));
-        }
-    })
-}
-
-fn names_package(text: &str) -> bool {
-    text.contains('@')
-        || text.split_once(':').is_some_and(|(prefix, _)| prefix == "pkg" || prefix.parse::<Ecosystem>().is_ok())
+    if from == "none" && is_local(to) {
+        return Ok((Argument::Nothing, side(to)?));
+    }
+    if is_local(to) || typed::names_package(to) {
+        return Ok((side(from)?, side(to)?));
+    }
+    if is_local(from) {
+        return Err(Error::bad_request(format!("`{to}` names no package"))
+            .with_hint(format!("write NAME@{to}, or ./{to} for a folder")));
+    }
+    let (package, Some(version)) = published(from)? else {
+        return Err(Error::bad_request(format!("`{from}` names no version to compare with {to}"))
+            .with_hint(format!("write {from}@VERSION {to}, or {from}@{to} alone")));
+    };
+    let second = Target::new(package.clone(), typed::wanted(package.ecosystem, to));
+    Ok((Argument::Published(Target::new(package, version)), Argument::Published(second)))
 }
 
 fn is_local(text: &str) -> bool {
+    // An address may end as an archive's name does, and a pinned requirement may go on after a backslash.
+    if (text.contains("://") || text.contains("==") && text.contains(" \\")) && !Path::new(text).exists() {
+        return false;
+    }
     // `1.0__py3-none-any.whl` picks a file of a release, unless there is such a file here.
     let is_archive = Ecosystem::of_archive_name(text).is_some() && (!text.contains("__") || Path::new(text).exists());
     text.starts_with(['.', '/']) || is_archive || is_windows_path(text)

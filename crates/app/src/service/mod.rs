@@ -13,6 +13,7 @@
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
 //! | [`Texts`] | | comparisons, packs |
 //! | [`Releases`] | the lists of releases' files | resolver, archives, packs |
+//! | [`Reprints`] | | packs |
 //! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, unpacker, comparisons |
 
 mod archives;
@@ -24,6 +25,7 @@ mod listings;
 mod lockfiles;
 mod packs;
 mod releases;
+mod reprints;
 mod request;
 mod resolve;
 mod texts;
@@ -46,6 +48,7 @@ pub use self::{
     listings::Freshness,
     lockfiles::{LockfileChanges, Scope, Update},
     releases::Browsable,
+    reprints::Reprints,
     request::{Choice, Request, Sides, Target},
     texts::Rendering,
     updates::{Created, UpdateSettings, Updates},
@@ -66,6 +69,7 @@ pub struct Service {
     pub views: Views,
     pub texts: Texts,
     pub releases: Releases,
+    pub reprints: Reprints,
     pub lock_reviews: Arc<LockReviews>,
     checks: Flights<(), ()>,
 }
@@ -85,6 +89,7 @@ impl Service {
         Ok(Arc::new(Self {
             views: Views::new(&comparisons, &budget),
             texts: Texts::new(&comparisons, &packs, &budget, settings.public_url.clone()),
+            reprints: Reprints::new(&packs, &budget),
             releases: Releases::new(&resolver, &archives, &packs, &budget),
             lock_reviews: Arc::new(LockReviews::new(
                 &registries,

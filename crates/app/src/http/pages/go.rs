@@ -1,79 +1,173 @@
-//! Turns what was typed, pasted or picked into a page's address.
+//! Turns what was typed, pasted or picked into a page's address, or asks which registry is meant.
 
-use axum::response::{IntoResponse, Redirect, Response};
-use percent_encoding::percent_decode_str;
+use std::{sync::Arc, time::Duration};
+
+use askama::Template;
+use axum::{
+    extract::State,
+    http::header,
+    response::{IntoResponse, Redirect, Response},
+};
+use chrono::DateTime;
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{PackageId, Spec, Wanted};
-use url::Url;
+use shipdiff_registry::{Package, PackageId, Spec, Wanted};
 
-use super::Visit;
+use super::{Visit, filters, query_box::QueryBox};
 use crate::{
     address::Address,
-    error::{Error, Result},
-    http::query::Query,
+    error::{Error, ErrorKind, Result},
+    http::{query::Query, within},
+    plural::count,
+    service::{Freshness, Service},
+    typed::{Clue, Meaning, Typed},
 };
 
-pub(in crate::http) async fn go(visit: Visit) -> Response {
-    destination(&visit.query)
-        .map_or_else(|error| visit.error(&error, None), |it| Redirect::to(&it.to_string()).into_response())
+/// How long a registry is given to say whether it has a name.
+const LOOKUP_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Template)]
+#[template(path = "which.html")]
+struct Question<'a> {
+    name: &'a str,
+    offers: &'a [Offer],
+    query_box: QueryBox,
 }
 
-fn destination(query: &Query) -> Result<Address> {
-    let ecosystem = query.parsed("ecosystem")?.unwrap_or(Ecosystem::Npm);
-    let text = query.required("q").map_err(|_| Error::bad_request("no package was named"))?.trim();
-    let text = of_package_page(text).unwrap_or_else(|| join_words(text));
-    let mut words = text.split("..").map(|it| it.trim_start_matches('.'));
-    let Spec { package, version } = Spec::parse_in(ecosystem, words.next().unwrap_or_default())?;
+/// What one registry has under the name.
+struct Offer {
+    package: PackageId,
+    address: Address,
+    /// `None` if the registry did not answer.
+    listing: Option<Arc<Package>>,
+    /// The typed versions that it lacks.
+    missing: Vec<String>,
+}
 
-    let picked = |side: &str| {
-        query
-            .get(&format!("{side}_file"))
-            .filter(|it| Some(package.split_pick(it).0) == query.get(side))
-            .or(query.get(side))
+pub(in crate::http) async fn go(State(service): State<Arc<Service>>, visit: Visit) -> Response {
+    answer(&service, &visit).await.unwrap_or_else(|error| visit.error(&error, None))
+}
+
+async fn answer(service: &Service, visit: &Visit) -> Result<Response> {
+    let query = &visit.query;
+    let typed = Typed::parse(query.get("q").unwrap_or_default())?;
+    // `ecosystem` is the reader's choice, and `on` the registry of the page that the box is on.
+    let chosen: Option<Ecosystem> = query.parsed("ecosystem")?;
+    let context = chosen.or(query.parsed("on")?);
+    let ecosystem = match (typed.clue, context) {
+        (Clue::Certain(ecosystem), _) | (Clue::Likely(ecosystem), None) | (Clue::None, Some(ecosystem)) => ecosystem,
+        (Clue::Likely(likely), Some(context)) if likely == context => context,
+        (Clue::Likely(Ecosystem::Pypi), Some(_)) if chosen.is_none() => Ecosystem::Pypi,
+        (Clue::Likely(likely), Some(context)) => settle(service, &typed, query, likely, context).await,
+        (Clue::None, None) => return look_on_both(service, &typed, visit).await,
     };
-    let mut versions: Vec<String> = (version != Wanted::latest()).then(|| version.to_string()).into_iter().collect();
-    versions.extend(words.chain(picked("from")).chain(picked("to")).map(str::to_owned));
+    Ok(redirect(&destination(typed.on(ecosystem)?, query)?, query))
+}
+
+/// The syntax is one registry's, and the choice or the page the other's. The versions decide.
+async fn settle(service: &Service, typed: &Typed, query: &Query, likely: Ecosystem, context: Ecosystem) -> Ecosystem {
+    let offer = Offer::find(service, typed, query, context).await;
+    if offer.is_some_and(|offer| offer.missing.is_empty()) {
+        return context;
+    }
+    let offer = Offer::find(service, typed, query, likely).await;
+    // Nobody writes `==` for npm, but `@` is written for both.
+    if offer.is_some_and(|offer| offer.is_match()) { likely } else { Ecosystem::Pypi }
+}
+
+async fn look_on_both(service: &Service, typed: &Typed, visit: &Visit) -> Result<Response> {
+    let query = &visit.query;
+    if let (Err(error), Err(_)) = (typed.on(Ecosystem::Npm), typed.on(Ecosystem::Pypi)) {
+        return Err(error);
+    }
+    let (npm, pypi) = tokio::join!(
+        Offer::find(service, typed, query, Ecosystem::Npm),
+        Offer::find(service, typed, query, Ecosystem::Pypi)
+    );
+    let offers: Vec<_> = [npm, pypi].into_iter().flatten().collect();
+    match &offers[..] {
+        [] => Err(Error::not_found(format!("neither npm nor PyPI has a package named `{}`", typed.name))
+            .with_hint("check the spelling")),
+        [only] => Ok(redirect(&only.address, query)),
+        [one, other] | [other, one] if one.is_match() && !other.missing.is_empty() => Ok(redirect(&one.address, query)),
+        _ => {
+            let question = Question { name: &typed.name, offers: &offers, query_box: QueryBox::of(visit, None) };
+            Ok(visit.with_own_box().page(&format!("Which {}?", typed.name), &question))
+        }
+    }
+}
+
+fn redirect(address: &Address, query: &Query) -> Response {
+    let mut response = Redirect::to(&address.to_string()).into_response();
+    response.headers_mut().extend(QueryBox::remember(address, query).map(|cookie| (header::SET_COOKIE, cookie)));
+    response
+}
+
+/// The address of what was typed, with the versions that a form has picked.
+pub(super) fn destination(Meaning { package, from, to }: Meaning, query: &Query) -> Result<Address> {
+    let picked = |side: &str| {
+        let version = query.get(side);
+        query.get(&format!("{side}_file")).filter(|file| Some(package.split_pick(file).0) == version).or(version)
+    };
+    let (old_package, from) = from.map(|Spec { package, version }| (package, version)).unzip();
+    let old_package = match query.get("from_name") {
+        Some(name) => Some(PackageId::new(package.ecosystem, name)?),
+        None => old_package.filter(|old| *old != package),
+    };
+    let mut versions: Vec<_> = from.iter().chain(&to).map(Wanted::to_string).collect();
+    versions.extend(picked("from").into_iter().chain(picked("to")).map(str::to_owned));
     let address = Address::package(package.ecosystem, &package.name);
-    let other = query.get("from_name").map(|it| PackageId::new(package.ecosystem, it)).transpose()?;
     match &versions[..] {
         [] => Ok(address),
         [to] => Ok(address.below("prev").below(to)),
-        [from, to] => Ok(address.below(from).below(to).with_some("from_name", other.map(|it| it.name))),
-        _ => Err(Error::bad_request(format!("`{text}` names more than two versions"))),
+        [from, to] => Ok(address.below(from).below(to).with_some("from_name", old_package.map(|old| old.name))),
+        _ => Err(Error::bad_request("that names more than two versions")),
     }
 }
 
-/// Puts `..` between the words that are two versions, and keeps a range such as `>=1 <2` or `^1 || ^2` together.
-fn join_words(text: &str) -> String {
-    let (mut joined, mut previous) = (String::new(), "");
-    for word in text.split_whitespace() {
-        let is_open = previous == "-" || previous.ends_with([',', '|', '<', '>', '=']);
-        let goes_on = word == "-" || word.starts_with([',', '|']) || (word.starts_with('<') && joined.contains('>'));
-        if !previous.is_empty() {
-            joined += if is_open || goes_on { " " } else { ".." };
+impl Offer {
+    /// `None` if the registry has no such package.
+    async fn find(service: &Service, typed: &Typed, query: &Query, ecosystem: Ecosystem) -> Option<Self> {
+        let list = async |id: &PackageId| within(LOOKUP_PATIENCE, service.listings.get(id, Freshness::Recent)).await;
+        let is_unknown = |listing: &Result<_>| listing.as_ref().is_err_and(|error| error.kind == ErrorKind::NotFound);
+        let mut meaning = typed.on(ecosystem).ok()?;
+        let mut listing = list(&meaning.package).await;
+        // PyPI ignores case and npm does not, so a capital alone would otherwise decide for PyPI.
+        if is_unknown(&listing) && meaning.package.name.contains(char::is_uppercase) {
+            meaning = typed.in_lowercase().on(ecosystem).ok()?;
+            listing = list(&meaning.package).await;
         }
-        joined += word;
-        previous = word;
+        if is_unknown(&listing) {
+            return None;
+        }
+        let (package, listing) = (meaning.package.clone(), listing.ok());
+        let mut missing = Vec::new();
+        let from = meaning.from.iter().filter(|from| from.package == package).map(|from| &from.version);
+        for wanted in from.chain(&meaning.to).filter(|wanted| !matches!(wanted, Wanted::Previous | Wanted::Nothing)) {
+            if listing.as_ref().is_some_and(|listing| listing.find(wanted).is_err()) {
+                missing.push(wanted.to_string());
+            }
+        }
+        Some(Self { package, address: destination(meaning, query).ok()?, listing, missing })
     }
-    joined
-}
 
-/// The spec of a package's page on a registry's site or a mirror of it, known by the shape of its path.
-fn of_package_page(text: &str) -> Option<String> {
-    let url = Url::parse(text).ok().filter(Url::has_host).or_else(|| {
-        let (host, _) = text.split_once('/').filter(|(host, _)| host.contains('.') && !host.contains(['@', ':']))?;
-        Url::parse(&format!("https://{host}{}", &text[host.len()..])).ok()
-    })?;
-    let path = percent_decode_str(url.path()).decode_utf8_lossy();
-    let segments: Vec<_> = path.split('/').filter(|it| !it.is_empty()).collect();
-    let (ecosystem, rest) = match &segments[..] {
-        ["package" | "npm", rest @ ..] => (Ecosystem::Npm, rest),
-        ["project" | "p" | "simple" | "pypi", rest @ ..] => (Ecosystem::Pypi, rest),
-        _ => return None,
-    };
-    let (name, rest) = rest.split_at_checked(1 + usize::from(rest.first()?.starts_with('@')))?;
-    let versions: Vec<_> = rest.iter().copied().filter(|it| !matches!(*it, "v" | "-")).take(2).collect();
-    Some(
-        [format!("{ecosystem}:{}", name.join("/")).as_str()].into_iter().chain(versions).collect::<Vec<_>>().join(".."),
-    )
+    fn is_match(&self) -> bool {
+        self.listing.is_some() && self.missing.is_empty()
+    }
+
+    /// Enough to tell a living package from a namesake.
+    fn summary(&self) -> String {
+        let Some(listing) = &self.listing else {
+            return "This registry did not answer, so it may have one too.".into();
+        };
+        let latest = listing.find(&Wanted::latest()).ok().map(|(release, _)| release).or(listing.releases.last());
+        let Some(latest) = latest else { return "It has no versions.".into() };
+        let mut text = format!("{}. The latest is {}", count(listing.releases.len(), "version"), latest.version);
+        if let Some(time) = latest.published.as_deref().and_then(|time| DateTime::parse_from_rfc3339(time).ok()) {
+            text += &format!(", from {}", time.format("%-d %B %Y"));
+        }
+        if let Some(publisher) = &latest.publisher {
+            text += &format!(", by {publisher}");
+        }
+        text + if latest.deprecated.is_some() { ", and it is deprecated." } else { "." }
+    }
 }

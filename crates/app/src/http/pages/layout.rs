@@ -1,22 +1,18 @@
-//! What every page shares: the frame, the reader's settings, and the pages for errors and for waiting.
+//! What every page shares: the frame, and the reader's settings.
 
 use std::convert::Infallible;
 
 use askama::Template;
 use axum::{
     extract::FromRequestParts,
-    http::{HeaderMap, StatusCode, Uri, header, request::Parts},
+    http::{HeaderMap, Uri, header, request::Parts},
     response::{Html, IntoResponse, Response},
 };
 use shipdiff_archive::Ecosystem;
 use shipdiff_diff::Whitespace;
 
-use super::{Link, filters, render};
-use crate::{
-    address::Address,
-    error::{Error, ErrorKind},
-    http::{assets, problem, query::Query, resource::Resource},
-};
+use super::{filters, render};
+use crate::http::{assets, query::Query};
 
 /// One request for a page.
 #[derive(Clone)]
@@ -25,6 +21,11 @@ pub(in crate::http) struct Visit {
     pub query: Query,
     /// Whether a person is looking at an empty tab, rather than a program waiting.
     pub is_navigation: bool,
+    /// Whether the waiting page has just been told that this page is ready.
+    pub has_waited: bool,
+    /// The cookie that holds what was last typed into a box.
+    pub typed: Option<String>,
+    has_own_box: bool,
     pub is_split: bool,
     pub whitespace: Whitespace,
     theme: &'static str,
@@ -37,21 +38,8 @@ struct Layout<'a> {
     theme: &'a str,
     assets: &'a str,
     body: &'a str,
-    is_start: bool,
-}
-
-#[derive(Template)]
-#[template(path = "error.html")]
-struct Failure<'a> {
-    heading: &'a str,
-    error: &'a Error,
-    steps: Vec<Link>,
-}
-
-#[derive(Template)]
-#[template(path = "waiting.html")]
-struct Waiting<'a> {
-    stage: &'a str,
+    has_own_box: bool,
+    ecosystem: Option<Ecosystem>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Visit {
@@ -73,7 +61,10 @@ impl Visit {
             query.get(key).or_else(|| cookies.iter().find(|(name, _)| *name == key).map(|(_, value)| *value))
         };
         Self {
-            is_navigation: headers.get("sec-fetch-mode").is_some_and(|it| it == "navigate"),
+            is_navigation: is_navigation(headers) && query.get("fragment").is_none(),
+            has_waited: setting("ready") == Some(uri.path()),
+            typed: setting("typed").map(str::to_owned),
+            has_own_box: uri.path() == "/",
             is_split: setting("layout") == Some("split"),
             whitespace: if setting("whitespace") == Some("ignore") { Whitespace::Ignore } else { Whitespace::Compare },
             theme: ["light", "dark"].into_iter().find(|it| setting("theme") == Some(it)).unwrap_or("auto"),
@@ -96,62 +87,27 @@ impl Visit {
             theme: self.theme,
             assets: &assets::FOLDER,
             body: &body,
-            is_start: self.uri.path() == "/",
+            has_own_box: self.has_own_box,
+            ecosystem: self.ecosystem(),
         }))
         .into_response()
     }
 
-    pub fn waiting(&self, stage: &str) -> Response {
-        (StatusCode::ACCEPTED, [(header::CACHE_CONTROL, "no-store")], self.page("Comparing…", &Waiting { stage }))
-            .into_response()
+    /// For a page that has a box for a package, so that the header needs none.
+    pub fn with_own_box(&self) -> Self {
+        Self { has_own_box: true, ..self.clone() }
     }
 
-    pub fn error(&self, error: &Error, resource: Option<&Resource>) -> Response {
-        let heading = match error.kind {
-            ErrorKind::NotFound => "Not found",
-            ErrorKind::BadRequest => "That is not something to compare",
-            ErrorKind::Unreadable => "An archive cannot be read",
-            ErrorKind::Registry | ErrorKind::RegistryDenied => "The registry failed",
-            _ => "Not available just now",
-        };
-        let mut steps = resource.map(|it| next_steps(error, it)).unwrap_or_default();
-        if problem::status(error).is_server_error() {
-            steps.insert(0, Link::new("Try again", ""));
-        }
-        steps.push(Link::new("Start again", "/"));
-        problem::respond(error, self.page(heading, &Failure { heading, error, steps }))
+    /// The registry that the page is about.
+    pub fn ecosystem(&self) -> Option<Ecosystem> {
+        self.uri.path().split('/').nth(1)?.parse().ok()
     }
 }
 
-fn next_steps(error: &Error, resource: &Resource) -> Vec<Link> {
-    let id = match resource {
-        Resource::Package(id) => id,
-        Resource::Release(target, _) => &target.package,
-        Resource::Comparison(request, _) => &request.to.package,
-    };
-    let package = Address::package(id.ecosystem, &id.name);
-    let instead = |version: &String| match resource {
-        Resource::Comparison(request, _) => {
-            let (from, to) = (request.from.version.to_string(), request.to.version.to_string());
-            let (from, to) = if error.wanted.as_ref().is_some_and(|it| from.ends_with(it)) {
-                (version, &to)
-            } else {
-                (&from, version)
-            };
-            Link::new(&format!("Compare {from} with {to}"), package.clone().below(from).below(to))
-        }
-        _ => Link::new(&format!("Browse {version}"), package.clone().below("-").below(version)),
-    };
-    let mut steps: Vec<_> = error.suggestions.iter().map(instead).collect();
-    if error.kind == ErrorKind::NotFound && error.wanted.as_ref() == Some(&id.name) {
-        let others = Ecosystem::ALL.into_iter().filter(|it| *it != id.ecosystem);
-        steps.extend(
-            others.map(|it| {
-                Link::new(&format!("Look for {} on {}", id.name, it.title()), Address::package(it, &id.name))
-            }),
-        );
-    } else {
-        steps.push(Link::new(&format!("All versions of {}", id.name), package));
+/// Browsers send `Sec-Fetch-Mode` only over HTTPS and to loopback. Elsewhere, a navigation is what asks for HTML.
+fn is_navigation(headers: &HeaderMap) -> bool {
+    match headers.get("sec-fetch-mode") {
+        Some(mode) => mode == "navigate",
+        None => headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html")),
     }
-    steps
 }

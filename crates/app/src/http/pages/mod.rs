@@ -3,54 +3,101 @@
 mod card;
 mod code;
 mod diff;
+mod failure;
 mod filters;
 mod go;
 mod header;
 mod layout;
+mod listing;
 mod lists;
 mod package;
+mod query_box;
 mod release;
 mod rows;
 mod search;
 mod timeline;
 pub(super) mod update;
+mod waiting;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use askama::Template;
-use axum::{extract::State, response::Response};
+use axum::{
+    extract::State,
+    response::{IntoResponse, Redirect, Response},
+};
 pub(super) use card::image_type;
 pub(super) use go::go;
 pub(super) use timeline::{feed, timeline};
 
-use self::layout::Visit;
+use self::{layout::Visit, query_box::QueryBox};
 use super::{
     PATIENCE,
+    query::Query,
     resource::{Resource, unknown},
     within,
 };
-use crate::service::Service;
+use crate::{
+    address::Address,
+    error::{ErrorKind, Result},
+    service::Service,
+    typed,
+};
+
+/// How long a person looks at an empty tab while a listing or a release is fetched.
+const BLANK_TAB: Duration = Duration::from_secs(3);
 
 #[derive(Template)]
 #[template(path = "start.html")]
-struct Start;
+struct Start {
+    query_box: QueryBox,
+}
 
 pub(super) async fn start(visit: Visit) -> Response {
-    visit.page("shipdiff", &Start)
+    visit.page("shipdiff", &Start { query_box: QueryBox::default() })
 }
 
 pub(super) async fn read(State(service): State<Arc<Service>>, visit: Visit) -> Response {
     let resource = match Resource::parse(visit.uri.path(), &visit.query) {
         Ok(resource) => resource,
-        Err(error) => return visit.error(&error, None),
+        Err(error) => match meant_by(visit.uri.path()) {
+            Some(address) => return Redirect::to(&address.to_string()).into_response(),
+            None => return visit.error(&error, None),
+        },
     };
-    let page = match &resource {
-        Resource::Package(id) => within(PATIENCE, package::page(&service, id, &visit)).await,
-        Resource::Release(target, None) => within(PATIENCE, release::page(&service, target, &visit)).await,
-        Resource::Comparison(request, None) => diff::page(&service, request, &visit).await,
+    let stage = || match &resource {
+        Resource::Comparison(request, _) => service.comparisons.stage(request),
+        Resource::Release(..) => "Downloading and reading the release".to_owned(),
+        Resource::Package(_) => "Asking the registry".to_owned(),
+    };
+    if visit.query.get("part") == Some("stage") {
+        return stage().into_response();
+    }
+    // A slow registry is slow again on the reload, which would otherwise wait anew for ever.
+    let mut patient = visit.clone();
+    patient.is_navigation &= !visit.has_waited;
+    match page_of(&service, &resource, &patient).await {
+        Ok(page) => page,
+        Err(error) if error.kind == ErrorKind::NotReady && visit.is_navigation => visit.waiting(&stage()),
+        Err(error) => visit.error(&error, Some(&resource)),
+    }
+}
+
+async fn page_of(service: &Service, resource: &Resource, visit: &Visit) -> Result<Response> {
+    let patience = if visit.is_navigation { BLANK_TAB } else { PATIENCE };
+    match resource {
+        Resource::Package(id) => within(patience, package::page(service, id, visit)).await,
+        Resource::Release(target, None) => within(patience, release::page(service, target, visit)).await,
+        Resource::Comparison(request, None) => diff::page(service, request, visit).await,
         _ => Err(unknown()),
-    };
-    page.unwrap_or_else(|error| visit.error(&error, Some(&resource)))
+    }
+}
+
+/// The page for a path that was guessed, such as `/npm/name/1.0.0`. A path that is valid itself gets none.
+fn meant_by(path: &str) -> Option<Address> {
+    let query = Query::from_text("");
+    let typed = typed::of_short_path(path).filter(|_| Resource::parse(path, &query).is_err())?;
+    go::destination(typed.on(typed.ecosystem_or_npm(None)).ok()?, &query).ok()
 }
 
 /// A link, or an option to choose.

@@ -8,14 +8,15 @@ use bytes::Bytes;
 use shipdiff_archive::{ByteSize, Mode};
 use shipdiff_diff::{Lines, Text, is_binary};
 
-use super::{Link, Visit, card::image_type, filters, rows};
+use super::{Link, Visit, card::image_type, filters, listing::Listing};
 use crate::{
     address::Address,
     blocking::off_thread,
     comparison::Side,
     error::{Error, Result},
+    http::query::Query,
     plural::count,
-    service::{Browsable, Service, Target},
+    service::{Archive, Browsable, Reprints, Service, Target},
 };
 
 const PAGE_ENTRIES: usize = 1000;
@@ -25,13 +26,37 @@ const PAGE_ENTRIES: usize = 1000;
 struct Page<'a> {
     side: &'a Side,
     package: Address,
+    remarks: Vec<String>,
+    /// The release's archives, if it has several.
+    archives: Vec<Link>,
     trail: Vec<Link>,
     /// Each with its size, or what else there is to say.
     entries: Vec<(Link, String)>,
-    download: Option<Address>,
-    image: Option<Address>,
-    code: String,
+    file: Option<FilePage>,
     more: Option<Address>,
+}
+
+/// A file as it was read.
+struct Contents {
+    raw: Bytes,
+    /// Set if the readable form is the one to show.
+    reprint: Option<Bytes>,
+    may_be_minified: bool,
+}
+
+struct FilePage {
+    path: String,
+    digest: Option<String>,
+    size: ByteSize,
+    download: Address,
+    image: Option<Address>,
+    views: Vec<Link>,
+    view: &'static str,
+    /// Whether the readable form was asked for, and there is none.
+    lacks_reprint: bool,
+    raw_lines: usize,
+    /// `None` for a binary file.
+    listing: Option<Listing>,
 }
 
 pub(super) async fn page(service: &Service, target: &Target, visit: &Visit) -> Result<Response> {
@@ -39,7 +64,7 @@ pub(super) async fn page(service: &Service, target: &Target, visit: &Visit) -> R
     let (browsable, start) = (service.releases.browse(&archive).await?, visit.query.cursor()?);
     let path = visit.query.get("path").unwrap_or_default().trim_end_matches('/').to_owned();
     let is_file = browsable.position(&path).is_some();
-    let contents = if is_file { Some(service.releases.file(&archive, &path).await?) } else { None };
+    let contents = if is_file { Some(read(service, &archive, &path, &visit.query).await?) } else { None };
     let visit = visit.clone();
     off_thread(move || {
         let side = archive.side();
@@ -50,47 +75,86 @@ pub(super) async fn page(service: &Service, target: &Target, visit: &Visit) -> R
         };
         let ends = path.match_indices('/').map(|(end, _)| end).chain((!path.is_empty()).then_some(path.len()));
         let folders = ends.map(|end| Link::new(path[..end].rsplit('/').next().unwrap_or_default(), at(&path[..end])));
-        let trail = [Link::new(&side.name, at(""))].into_iter().chain(folders).collect();
-        let package = Address::package(side.ecosystem, &side.name);
         let mut page = Page {
             side: &side,
-            package,
-            trail,
+            package: Address::package(side.ecosystem, &side.name),
+            // The other archives are links here, not a remark.
+            remarks: Side { unexamined_artifacts: Vec::new(), ..side.clone() }.remarks(),
+            archives: archive_links(&archive, &side),
+            trail: [Link::new(&side.name, at(""))].into_iter().chain(folders).collect(),
             entries: Vec::new(),
-            download: None,
-            image: None,
-            code: String::new(),
+            file: None,
             more: None,
         };
-        let next = match contents {
-            Some(contents) => page.show_file(&path, contents, start, visit.query.parsed("line")?),
-            None => page.list_folder(&browsable, &path, start, &at)?,
-        };
-        page.more = next.map(|next| at(&path).with("cursor", next));
-        Ok(visit.page(&format!("{} {}", side.name, side.label()), &page))
+        match contents {
+            Some(contents) => page.file = Some(FilePage::new(&side, &path, contents, &at(&path), &visit.query)?),
+            None => {
+                page.more = page.list_folder(&browsable, &path, start, &at)?.map(|next| at(&path).with("cursor", next))
+            }
+        }
+        Ok(visit.page(&format!("{} {}", side.name, side.version), &page))
     })
     .await?
 }
 
-impl Page<'_> {
-    /// Starts at `line` if it would not be shown otherwise. Gives where the next page starts.
-    fn show_file(&mut self, path: &str, contents: Bytes, start: usize, line: Option<usize>) -> Option<usize> {
-        self.download = Some(Address::raw(self.side, path));
-        self.image = image_type(path).map(|_| Address::raw(self.side, path).with("as", "image"));
-        if is_binary(path, &contents) {
-            self.code = format!("<p class=\"note\">A binary file of {}.</p>", ByteSize(contents.len() as u64));
-            return None;
-        }
-        let (_, text) = Text::decode_pair(path, Bytes::new(), contents);
-        let length = Lines::new(&text.bytes).len();
-        let mut end;
-        (self.code, end) = rows::listing(path, &text.bytes, start);
-        if let Some(line) = line.filter(|line| *line > end && *line <= length) {
-            (self.code, end) = rows::listing(path, &text.bytes, line - 1);
-        }
-        (end < length).then_some(end)
+async fn read(service: &Service, archive: &Archive, path: &str, query: &Query) -> Result<Contents> {
+    let raw = service.releases.file(archive, path).await?;
+    let (name, bytes) = (path.to_owned(), raw.clone());
+    let may_be_minified = off_thread(move || Reprints::may_be_minified(&name, &bytes)).await?;
+    // Without a view, a place in the file is a place in its own lines, which is what findings link to.
+    let names_place = query.get("line").or(query.get("cursor")).is_some();
+    let is_wanted = may_be_minified && query.get("view").map_or(!names_place, |view| view == "pretty");
+    if !is_wanted {
+        return Ok(Contents { raw, reprint: None, may_be_minified });
     }
+    let reprint = match service.reprints.get(archive, path, &raw).await {
+        // The file's own text is still worth showing, with a tab that tries again and says why not.
+        Err(_) if query.get("view").is_none() => return Ok(Contents { raw, reprint: None, may_be_minified }),
+        reprint => reprint?,
+    };
+    Ok(Contents { raw, may_be_minified: reprint.is_some(), reprint })
+}
 
+fn archive_links(archive: &Archive, side: &Side) -> Vec<Link> {
+    let artifacts = &archive.choice.release.artifacts;
+    let mut links = Vec::new();
+    for artifact in artifacts.iter().filter(|_| artifacts.len() > 1) {
+        let label = format!("{}__{}", side.version, artifact.pick.as_ref().unwrap_or(&artifact.file_name));
+        let address = Address::package(side.ecosystem, &side.name).below("-").below(&label);
+        links.push(Link::new(&artifact.file_name, address).current(artifact.file_name == archive.file_name()));
+    }
+    links
+}
+
+impl FilePage {
+    fn new(side: &Side, path: &str, contents: Contents, here: &Address, query: &Query) -> Result<Self> {
+        let Contents { raw, reprint, may_be_minified } = contents;
+        let view = if reprint.is_some() { "pretty" } else { "raw" };
+        let tab = |text, name| Link::new(text, here.clone().with("view", name)).current(name == view);
+        let mut page = Self {
+            path: path.to_owned(),
+            digest: query.get("digest").map(str::to_owned),
+            size: ByteSize(raw.len() as u64),
+            download: Address::raw(side, path),
+            image: image_type(path).map(|_| Address::raw(side, path).with("as", "image")),
+            views: if may_be_minified { vec![tab("Readable", "pretty"), tab("Raw", "raw")] } else { Vec::new() },
+            view,
+            lacks_reprint: reprint.is_none() && query.get("view") == Some("pretty"),
+            raw_lines: 0,
+            listing: None,
+        };
+        if !is_binary(path, &raw) {
+            let (_, text) = Text::decode_pair(path, Bytes::new(), raw);
+            page.raw_lines = Lines::new(&text.bytes).len();
+            let here = here.clone().with_some("view", may_be_minified.then_some(view));
+            page.listing = Some(Listing::new(path, reprint.as_deref().unwrap_or(&text.bytes), &here, query)?);
+        }
+        Ok(page)
+    }
+}
+
+impl Page<'_> {
+    /// Gives where the next page starts.
     fn list_folder(
         &mut self,
         browsable: &Browsable,

@@ -15,8 +15,6 @@ use crate::{address::Address, comparison::ShownHunk};
 
 /// How many lines one click on a gap shows.
 const STEP: usize = 40;
-const LISTING_LINES: usize = 2000;
-const LISTING_BYTES: usize = 200 << 10;
 
 /// Unchanged lines that are not shown, by the index of the first on each side.
 #[derive(Clone, Copy, Template)]
@@ -191,23 +189,4 @@ fn number_cell(side: &str, index: Option<usize>, style: Option<&Numbered>, html:
         class_of(style),
         index.map(|it| (it + 1).to_string()).unwrap_or_default()
     );
-}
-
-/// A page of a file that is not compared with anything, and the index of the line after it.
-pub(super) fn listing(path: &str, text: &[u8], start: usize) -> (String, usize) {
-    let lines = Lines::new(text);
-    let (mut html, mut end) = (String::from("<table class=\"code listing\">"), start);
-    let colours = Colours::new(path, lines.slice(0..lines.len().min(start.saturating_add(LISTING_LINES))));
-    while end < lines.len() && end - start < LISTING_LINES && html.len() < LISTING_BYTES {
-        // As an added line, so that as much as possible of a long one is shown.
-        let line = Line::new(Op::Add, lines.get(end), &[]);
-        let gap = |range: Range<usize>, _| {
-            format!("<span class=\"cut\">{} more in the download</span>", ByteSize(range.len() as u64))
-        };
-        let _ = write!(html, "<tr id=\"L{0}\"><td class=\"n\">{0}</td><td class=\"c\">", end + 1);
-        code::write(&line, 0..line.text.len(), &colours, lines.bytes(end..end).start, &gap, &mut html);
-        html += "</td></tr>\n";
-        end += 1;
-    }
-    (html + "</table>", end)
 }
