@@ -12,8 +12,7 @@ use super::{
 };
 
 const COMMAND_VERBS: &str = "install i add update up upgrade view info show download dlx exec run inject pack diff";
-const TITLE_VERBS: &str =
-    "bump bumps bumped update updates updated updating upgrade upgrades upgraded upgrading downgrade downgrading pin";
+const TITLE_VERBS: &str = "bump bumps bumped update updates updated updating upgrade upgrades upgraded upgrading downgrade downgrading pin compare";
 /// The options whose value is the next word.
 const VALUE_OPTIONS: &str = "-r -c -e -i -f -t -p -C -F -G --requirement --constraint --editable --index --index-url \
     --default-index --extra-index-url --find-links --trusted-host --target --prefix --python --python-version --platform \
@@ -117,7 +116,10 @@ fn of_title(words: &[&str]) -> Option<Line> {
     // The verb may be a package's name, as in `bump 1.0 to 2.0`.
     let name = *rest.first()?;
     let is_number = is_version(name) && !name.contains(|c: char| c.is_ascii_alphabetic() && c != 'v');
-    if is_number || matches!(name, "from" | "to" | ARROW) || (rest.len() == 1 && !name.contains(['@', '='])) {
+    if is_number
+        || matches!(name, "from" | "to" | "latest" | "prev" | "none" | ARROW)
+        || (rest.len() == 1 && !name.contains(['@', '=']))
+    {
         return None;
     }
     // Dependabot names a group of security updates for its installer.
@@ -147,9 +149,11 @@ fn without_python_syntax(line: Line) -> Line {
             r#"([A-Za-z0-9]) ?\[[A-Za-z0-9_., -]*\]|; ?\(?(?:python|sys|os|platform|implementation|extra).*| --hash[= ][^ ]*"#,
         )
     });
-    // A title's `[SECURITY]` is no extra.
-    let end = line.text.find(" #").into_iter().chain(line.text.find(" [").filter(|_| line.form == Form::Title)).min();
-    let text = line.text[..end.unwrap_or(line.text.len())].trim_end_matches(';');
+    let mut text = line.text.split(" #").next().unwrap_or_default().trim_end_matches(';');
+    // In a title only the name has extras. A later bracket is a remark, such as `[SECURITY]` or `dependabot[bot]`.
+    if let (Form::Title, Some(space)) = (line.form, text.find(' ')) {
+        text = &text[..text[space..].find('[').map_or(text.len(), |bracket| space + bracket)];
+    }
     if !SYNTAX.is_match(text) {
         return Line { text: text.to_owned(), ..line };
     }

@@ -18,8 +18,15 @@ const MAX_SUGGESTIONS: usize = 12;
 struct Mention {
     name: String,
     versions: Vec<String>,
+    has_at_sign: bool,
+    has_from: bool,
+}
+
+impl Mention {
     /// Whether its `@` still waits for a version.
-    is_unfinished: bool,
+    fn is_unfinished(&self) -> bool {
+        self.has_at_sign && self.versions.is_empty()
+    }
 }
 
 struct Reader {
@@ -72,15 +79,23 @@ impl Reader {
     fn take(&mut self, word: &str) -> Result<()> {
         let Some(mention) = self.mentions.last_mut() else { return self.take_name(word) };
         let lowercase = word.to_ascii_lowercase();
-        if !mention.is_unfinished || word == ARROW {
-            match lowercase.as_str() {
-                "from" | "version" | "versions" | "@" => return Ok(()),
-                ARROW | "to" | "vs" | "vs." | "versus" => {
-                    self.is_after_arrow = true;
-                    return Ok(());
-                }
-                _ => {}
+        let is_arrow = match lowercase.as_str() {
+            ARROW => true,
+            _ if mention.is_unfinished() => false,
+            "version" | "versions" | "@" => return Ok(()),
+            "from" => {
+                mention.has_from = true;
+                return Ok(());
             }
+            "to" | "vs" | "vs." | "versus" => true,
+            "and" => !mention.versions.is_empty(),
+            // Only in a spec is this npm's range.
+            "-" => !mention.has_at_sign,
+            _ => false,
+        };
+        if is_arrow {
+            self.is_after_arrow = true;
+            return Ok(());
         }
         if let Some(range) = mention.versions.last_mut().filter(|range| !self.is_after_arrow && continues(range, word))
         {
@@ -96,7 +111,7 @@ impl Reader {
         let is_tag = (self.form == Form::Plain || self.is_after_arrow) && !word.eq_ignore_ascii_case(&mention.name);
         // In a command, `7zip-bin` is a package.
         let is_number = is_version(version) && !(self.form == Form::Command && is_name_with_digit(version));
-        if !is_spec(version) && (is_number || is_tag || mention.is_unfinished) {
+        if !is_spec(version) && (is_number || is_tag || mention.is_unfinished()) {
             return self.take_version(version);
         }
         self.take_name(word)
@@ -124,7 +139,7 @@ impl Reader {
         let (name, version) = npm::split_name(spec).unzip();
         if let Some(alias) = version.and_then(npm::Alias::parse) {
             self.lean(Ecosystem::Npm);
-            self.push_name(alias.name, false);
+            self.push_name(alias.name, !alias.spec.is_empty());
             return if alias.spec.is_empty() { Ok(()) } else { self.take_version(alias.spec) };
         }
         let name = name.unwrap_or(spec).trim_end_matches([':', ',']);
@@ -137,8 +152,8 @@ impl Reader {
         if version.is_empty() { Ok(()) } else { self.take_version(version) }
     }
 
-    fn push_name(&mut self, name: &str, is_unfinished: bool) {
-        self.mentions.push(Mention { name: name.to_owned(), versions: Vec::new(), is_unfinished });
+    fn push_name(&mut self, name: &str, has_at_sign: bool) {
+        self.mentions.push(Mention { name: name.to_owned(), versions: Vec::new(), has_at_sign, has_from: false });
         self.is_after_arrow = false;
     }
 
@@ -158,7 +173,7 @@ impl Reader {
             version += ".x";
         }
         mention.versions.push(version);
-        (mention.is_unfinished, self.is_after_arrow) = (false, false);
+        self.is_after_arrow = false;
         if is_first && word.starts_with(['=', '<', '>', '!']) || word.starts_with("~=") {
             self.lean(Ecosystem::Pypi);
         } else if word.starts_with(['^', '~']) && self.form != Form::Title {
@@ -183,7 +198,7 @@ impl Reader {
 
     fn finish(mut self) -> Result<Typed> {
         for mention in &mut self.mentions {
-            if mention.is_unfinished {
+            if mention.is_unfinished() {
                 return Err(Error::bad_request(format!("`{}@` lacks its version", mention.name)));
             }
             for version in &mut mention.versions {
@@ -193,10 +208,10 @@ impl Reader {
         let (clue, latest) = (self.clue, || "latest".to_owned());
         match &self.mentions[..] {
             [] => Err(Error::bad_request("no package was named")),
-            [Mention { name, versions, .. }] => {
+            [Mention { name, versions, has_from, .. }] => {
                 let (from, to) = match &versions[..] {
                     [] => (None, None),
-                    [from] if self.is_after_arrow => (Some(from.clone()), Some(latest())),
+                    [from] if self.is_after_arrow || *has_from => (Some(from.clone()), Some(latest())),
                     [to] => (None, Some(to.clone())),
                     [from, to] => (Some(from.clone()), Some(to.clone())),
                     _ => {

@@ -20,7 +20,7 @@ pub(super) fn normalize(text: &str) -> String {
     let mut plain = String::new();
     for character in text.chars() {
         match character {
-            '→' | '⇒' | '⇨' | '⇢' | '↦' | '⟶' | '⟹' | '⭢' | '⮕' | '➔' | '➙'..='➾' | '–' | '—' => {
+            '→' | '↔' | '⇒' | '⇨' | '⇢' | '↦' | '⟶' | '⟹' | '⭢' | '⮕' | '➔' | '➙'..='➾' | '–' | '—' => {
                 plain += " -> "
             }
             '…' => plain += "..",
