@@ -6,6 +6,7 @@ import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
+import { startSignIn } from "./sign-in.js";
 import { startTimes } from "./times.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
 import { startVersions } from "./versions.js";
@@ -23,6 +24,8 @@ if (document.getElementById("diff")) {
   startSearch();
   startSettings();
   startKeys();
+} else if (document.querySelector(".sign-in")) {
+  startSignIn();
 } else if (document.getElementById("waiting")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {

@@ -12,7 +12,7 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_diff::Whitespace;
 
 use super::{filters, render};
-use crate::http::{assets, query::Query};
+use crate::http::{access::Caller, assets, query::Query, session::cookie};
 
 /// One request for a page.
 #[derive(Clone)]
@@ -28,6 +28,7 @@ pub(in crate::http) struct Visit {
     has_own_box: bool,
     pub is_split: bool,
     pub whitespace: Whitespace,
+    pub caller: Caller,
     theme: &'static str,
 }
 
@@ -40,37 +41,38 @@ struct Layout<'a> {
     body: &'a str,
     has_own_box: bool,
     ecosystem: Option<Ecosystem>,
+    is_signed_in: bool,
 }
 
 impl<S: Sync> FromRequestParts<S> for Visit {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        Ok(Self::new(parts.uri.clone(), &parts.headers))
+        Ok(Self::new(parts.uri.clone(), &parts.headers, parts.extensions.get().copied().unwrap_or_default()))
     }
 }
 
 impl Visit {
-    fn new(uri: Uri, headers: &HeaderMap) -> Self {
+    fn new(uri: Uri, headers: &HeaderMap, caller: Caller) -> Self {
         let query = Query::of(&uri);
-        let cookies =
-            headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(';'));
-        let cookies: Vec<_> = cookies.filter_map(|it| it.trim().strip_prefix("shipdiff-")?.split_once('=')).collect();
         // An address overrides what the browser remembers.
-        let setting = |key: &str| {
-            query.get(key).or_else(|| cookies.iter().find(|(name, _)| *name == key).map(|(_, value)| *value))
-        };
+        let setting = |key: &str| query.get(key).or_else(|| cookie(headers, key));
         Self {
             is_navigation: is_navigation(headers) && query.get("fragment").is_none(),
-            has_waited: setting("ready") == Some(uri.path()),
-            typed: setting("typed").map(str::to_owned),
+            has_waited: cookie(headers, "ready") == Some(uri.path()),
+            typed: cookie(headers, "typed").map(str::to_owned),
             has_own_box: uri.path() == "/",
             is_split: setting("layout") == Some("split"),
             whitespace: if setting("whitespace") == Some("ignore") { Whitespace::Ignore } else { Whitespace::Compare },
             theme: ["light", "dark"].into_iter().find(|it| setting("theme") == Some(it)).unwrap_or("auto"),
             uri,
             query,
+            caller,
         }
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.caller.may_write
     }
 
     pub fn page(&self, title: &str, body: &impl Template) -> Response {
@@ -89,6 +91,7 @@ impl Visit {
             body: &body,
             has_own_box: self.has_own_box,
             ecosystem: self.ecosystem(),
+            is_signed_in: self.caller.session.is_some(),
         }))
         .into_response()
     }

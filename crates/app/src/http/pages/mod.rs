@@ -15,6 +15,7 @@ mod query_box;
 mod release;
 mod rows;
 mod search;
+pub(super) mod sign_in;
 mod timeline;
 pub(super) mod update;
 mod waiting;
