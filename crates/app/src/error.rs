@@ -11,7 +11,7 @@ pub struct Error {
     pub message: String,
     pub hint: Option<String>,
     /// The name, version or file that was not found.
-    pub wanted: Option<String>,
+    pub wanted: Option<Box<str>>,
     /// Versions or files that the user may have meant.
     pub suggestions: Vec<String>,
     pub fault: Option<RegistryFault>,
@@ -131,14 +131,14 @@ impl From<shipdiff_registry::Error> for Error {
             BadSpec(_) => as_kind(ErrorKind::BadRequest),
             Settings(_) => as_kind(ErrorKind::Registry),
             UnknownPackage { package, .. } => {
-                Self { wanted: Some(package.name.clone()), ..as_kind(ErrorKind::NotFound) }
+                Self { wanted: Some(package.name.as_str().into()), ..as_kind(ErrorKind::NotFound) }
             }
             NoFiles { .. } => as_kind(ErrorKind::NotFound),
             UnknownVersion { near, wanted, .. } => {
-                Self { wanted: Some(wanted.clone()), suggestions: near.clone(), ..as_kind(ErrorKind::NotFound) }
+                Self { wanted: Some(wanted.as_str().into()), suggestions: near.clone(), ..as_kind(ErrorKind::NotFound) }
             }
             UnknownFile { version, files, wanted, .. } => Self {
-                wanted: Some(wanted.clone()),
+                wanted: Some(wanted.as_str().into()),
                 suggestions: files.iter().map(|it| format!("{version}__{it}")).collect(),
                 ..as_kind(ErrorKind::NotFound)
             },
