@@ -3,6 +3,7 @@ import { startAnchors } from "./anchors.js";
 import { startCounts } from "./counts.js";
 import { startKeys } from "./keys.js";
 import { startLines } from "./lines.js";
+import { startListing } from "./listing.js";
 import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
 import { startPosition } from "./position.js";
@@ -12,6 +13,7 @@ import { startSignIn } from "./sign-in.js";
 import { startTimes } from "./times.js";
 import { startTree } from "./tree.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
+import { startVersions } from "./versions.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
 import { startWatches } from "./watches.js";
@@ -36,6 +38,10 @@ if (document.getElementById("diff")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {
   startLockfiles();
+} else if (document.getElementById("versions")) {
+  startVersions();
+} else if (document.getElementById("listing")) {
+  startListing();
 } else if (document.getElementById("update")) {
   startUpdateKeys();
 } else if (document.getElementById("update-progress")) {
