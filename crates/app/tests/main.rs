@@ -32,6 +32,7 @@ mod publishers;
 mod pypi;
 mod queries;
 mod ranges;
+mod receivers;
 mod reference_pages;
 mod registry;
 mod sarif;

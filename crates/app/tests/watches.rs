@@ -12,7 +12,7 @@ fn app() -> App {
     app
 }
 
-fn write(server: &Server, method: &str, path: &str, body: Value) -> (u16, Value) {
+pub fn write(server: &Server, method: &str, path: &str, body: Value) -> (u16, Value) {
     let request = server.client.request(method.parse().unwrap(), format!("{}/api/v1/{path}", server.url));
     let response =
         request.bearer_auth("admin").header("content-type", "application/json").body(body.to_string()).send().unwrap();

@@ -65,6 +65,7 @@ export async function registry() {
       packument.time[version] = "2024-05-06T00:00:00Z";
       packument["dist-tags"] = { latest: version };
     },
+    unpublish: (name, version) => delete bodies.get(`/${name}`).versions[version],
     upload(name, filename, files, yanked = false) {
       bodies.set(`/${filename}`, filename.endsWith(".whl") ? zip(files) : tarball(files));
       document(`/simple/${name}/`, { files: [] }).files.push({ filename, url: `/${filename}`, hashes: {}, yanked });

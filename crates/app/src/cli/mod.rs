@@ -13,12 +13,14 @@ mod open;
 mod packed;
 mod progress;
 mod ready;
+mod receiver;
 mod serve;
 mod sides;
 mod storage;
 mod terminal;
 mod update;
 mod watch;
+mod watch_selection;
 
 use std::{ffi::OsStr, path::PathBuf, process::ExitCode};
 
@@ -56,6 +58,9 @@ enum Command {
     /// Manage watches, which review each new release of a package
     #[command(subcommand)]
     Watch(watch::Command),
+    /// Manage receivers, to which watches send their alerts
+    #[command(subcommand)]
+    Receiver(receiver::Command),
     /// Manage downloaded archives and stored results
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -93,6 +98,7 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args, &settings).map(done),
         Command::Mcp(args) => mcp::run(args, &settings).map(done),
         Command::Watch(command) => watch::run(command, &settings).map(done),
+        Command::Receiver(command) => receiver::run(command, &settings).map(done),
         Command::Cache(CacheCommand::Clean) => storage::clean(&settings).map(done),
         Command::Backup { folder } => storage::backup(&folder, &settings).map(done),
         Command::Restore { folder } => storage::restore(&folder, &settings).map(done),

@@ -7,9 +7,16 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Ambient, Spec, Wanted, lockfile};
 use shipdiff_review::findings::Severity;
 
-use super::{block_on, local, logging::LogArgs, serve, storage, terminal::print_line, warn};
+use super::{
+    block_on, local,
+    logging::LogArgs,
+    serve, storage,
+    terminal::{note, print_line},
+    warn,
+    watch_selection::{Selection, find},
+};
 use crate::{
-    domain::{NewReceiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
+    domain::{BulkAction, NewReceiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
     isolation,
     plural::count,
@@ -42,6 +49,9 @@ pub enum Command {
     List {
         #[arg(long, value_enum, default_value_t = Format::Text)]
         format: Format,
+        /// List the removed ones that can still be restored
+        #[arg(long)]
+        removed: bool,
     },
     /// Change a watch. Naming any receiver replaces them all
     Edit {
@@ -50,12 +60,32 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
-    /// Stop polling for a watch
-    Pause { watch: String },
-    /// Poll again, and catch up
-    Resume { watch: String },
-    /// Remove a watch. Its events stay
-    Remove { watch: String },
+    /// Stop polling for watches
+    Pause(Selection),
+    /// Poll again, catch up, and send the alerts that were held
+    Resume(Selection),
+    /// Remove watches. Their events stay
+    Remove(Selection),
+    /// Bring back watches that were removed in the last seven days
+    Restore(Selection),
+    /// List the alerts that have failed or are held
+    Deliveries {
+        #[arg(long, value_enum, default_value_t = Format::Text)]
+        format: Format,
+    },
+    /// Send failed or held alerts again
+    #[command(group = clap::ArgGroup::new("which").required(true))]
+    Redeliver {
+        /// A delivery's id, from `shipdiff watch deliveries`
+        #[arg(group = "which")]
+        id: Option<i64>,
+        /// All that are listed
+        #[arg(long, group = "which")]
+        all: bool,
+        /// All those of one receiver
+        #[arg(long, group = "which", value_name = "NAME")]
+        receiver: Option<String>,
+    },
     /// Poll, review and deliver, without serving pages
     Run {
         /// Poll every watch once, finish what is due and exit
@@ -86,10 +116,13 @@ pub struct Options {
     /// A duration, or a cron line in UTC [default: 5m]
     #[arg(long)]
     schedule: Option<String>,
+    /// Send to this receiver, from `shipdiff receiver list`
+    #[arg(long, value_name = "NAME")]
+    receiver: Vec<String>,
     /// Send signed Standard Webhooks here
     #[arg(long, value_name = "URL")]
     webhook: Vec<String>,
-    /// The webhooks' whsec_ secret [default: a new one, shown once]
+    /// The webhooks' whsec_ secret [default: their receiver's, or a new one, shown once]
     #[arg(long, env = "SHIPDIFF_WEBHOOK_SECRET", hide_env_values = true)]
     secret: Option<String>,
     #[arg(long, value_name = "URL")]
@@ -109,6 +142,7 @@ impl From<Options> for WatchChanges {
             (ReceiverKind::Discord, options.discord),
         ];
         let receiver = |kind, url| NewReceiver {
+            name: None,
             kind,
             url,
             secret: options.secret.clone().filter(|_| kind == ReceiverKind::Webhook),
@@ -124,7 +158,8 @@ impl From<Options> for WatchChanges {
             schedule: options.schedule,
             notify: Some(notify).filter(|it| !it.is_empty()),
             min_severity: options.min_severity.map(severity),
-            paused: None,
+            receivers: Some(options.receiver).filter(|names| !names.is_empty()),
+            ..Self::default()
         }
     }
 }
@@ -133,15 +168,20 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
         let store = &service.store;
-        let pause = |paused| WatchChanges { paused: Some(paused), ..WatchChanges::default() };
         match command {
             Command::Add { package, options } => add(store, &package, options).await,
             Command::Import { file, ecosystem, options } => import(store, file, ecosystem, options).await,
-            Command::List { format } => list(store, format).await,
-            Command::Edit { watch, options } => change(store, &watch, options.into()).await,
-            Command::Pause { watch } => change(store, &watch, pause(true)).await,
-            Command::Resume { watch } => change(store, &watch, pause(false)).await,
-            Command::Remove { watch } => store.remove_watch(find(store, &watch).await?).await,
+            Command::List { format, removed } => list(store, format, removed).await,
+            Command::Edit { watch, options } => {
+                let id = find(&store.watches("").await?, &watch)?;
+                print(&store.change_watch(id, &options.into()).await?)
+            }
+            Command::Pause(selection) => change_all(store, &selection, BulkAction::Pause).await,
+            Command::Resume(selection) => change_all(store, &selection, BulkAction::Resume).await,
+            Command::Remove(selection) => change_all(store, &selection, BulkAction::Remove).await,
+            Command::Restore(selection) => change_all(store, &selection, BulkAction::Restore).await,
+            Command::Deliveries { format } => deliveries(store, format).await,
+            Command::Redeliver { id, receiver, .. } => redeliver(store, id, receiver.as_deref()).await,
             Command::Run { once, watching, logging } => {
                 let watcher = Watcher::new(service.clone(), watching, settings.link_base(None)?)?;
                 if once {
@@ -168,10 +208,8 @@ async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
     if spec.version != Wanted::latest() {
         return Err(Error::bad_request(format!("a watch covers every version, so name {} alone", spec.package.name)));
     }
-    let mut watch = Watch::new(spec.package);
-    let secrets = watch.change(options.into())?;
-    let (watch, is_new) = store.add_watch(watch).await?;
-    print(&ShownWatch { generated_secrets: if is_new { secrets } else { Vec::new() }, ..watch.shown() })
+    let (watch, _) = store.add_watch(spec.package, &options.into()).await?;
+    print(&watch)
 }
 
 async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
@@ -182,36 +220,89 @@ async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, opti
     );
     let packages =
         packages.map_err(|cause| Error::bad_request(format!("{} cannot be imported: {cause}", file.display())))?;
-    let imported = store.import_watches(packages, options.into()).await?;
+    let imported = store.import_watches(packages, &options.into()).await?;
     let packages = count(imported.packages, "package");
     print_line(&format!("Added {} of {packages}; the rest were watched already.", imported.added))?;
+    if imported.attached > 0 {
+        print_line(&format!("{} of those now also send to {}.", imported.attached, imported.receivers.join(", ")))?;
+    }
     print_secrets(&imported.generated_secrets)
 }
 
-async fn list(store: &Store, format: Format) -> Result<()> {
-    let watches: Vec<_> = store.watches().await?.iter().map(Watch::shown).collect();
+async fn list(store: &Store, format: Format, removed: bool) -> Result<()> {
+    let watches = if removed { store.removed_watches("").await? } else { store.watches("").await? };
+    let watches: Vec<_> = watches.iter().map(Watch::shown).collect();
     super::terminal::plain(|out| match format {
         Format::Text => watches.iter().try_for_each(|it| writeln!(out, "{}", line(it))),
         Format::Json => report::json::write(&serde_json::json!({ "watches": watches }), out),
     })
 }
 
-async fn change(store: &Store, watch: &str, changes: WatchChanges) -> Result<()> {
-    print(&store.change_watch(find(store, watch).await?, |it| it.change(changes)).await?)
+async fn change_all(store: &Store, selection: &Selection, action: BulkAction) -> Result<()> {
+    let ids = selection.ids(store, action).await?;
+    let outcome = store.change_watches(&ids, action, None).await?;
+    if action == BulkAction::Remove && !outcome.changed.is_empty() {
+        let ids: Vec<_> = outcome.changed.iter().map(i64::to_string).collect();
+        note(&format!("Removed {}. To undo it: shipdiff watch restore {}", ids.len(), ids.join(" ")));
+    }
+    for id in ids {
+        if let Some(watch) = store.watch(id).await? {
+            print(&watch.shown())?;
+        }
+    }
+    if outcome.resent > 0 {
+        note(&format!("Queued {}.", count(outcome.resent, "held alert")));
+    }
+    Ok(())
 }
 
-async fn find(store: &Store, text: &str) -> Result<i64> {
-    if let Ok(id) = text.parse() {
-        return Ok(id);
+async fn deliveries(store: &Store, format: Format) -> Result<()> {
+    let deliveries = store.undelivered(0, i64::MAX).await?;
+    if matches!(format, Format::Json) {
+        return super::terminal::plain(|out| {
+            report::json::write(&serde_json::json!({ "deliveries": deliveries }), out)
+        });
     }
-    let package = text.parse::<Spec>()?.package;
-    let watches = store.find_watches(&package.name, 0, i64::MAX).await?;
-    match watches.iter().filter(|it| it.package == package).collect::<Vec<_>>()[..] {
-        [watch] => Ok(watch.id),
-        [] => Err(Error::not_found(format!("{text} is not watched"))),
-        _ => Err(Error::bad_request(format!("{text} has several watches"))
-            .with_hint("name one by its id, from `shipdiff watch list`")),
+    let receivers = store.receivers().await?;
+    for delivery in deliveries {
+        let what = store.event(delivery.event_id).await?.map(|event| event.headline()).unwrap_or_default();
+        let receiver = receivers.iter().find(|receiver| receiver.id == delivery.receiver);
+        let name = receiver.map_or("a removed receiver", |receiver| &receiver.name);
+        let cause = delivery.last_error.unwrap_or_default();
+        let (what, name, cause) = (printable(&what), printable(name), printable(&cause));
+        print_line(&format!("{}\t{what}\t{name}\t{}: {cause}", delivery.id, delivery.status))?;
     }
+    Ok(())
+}
+
+async fn redeliver(store: &Store, id: Option<i64>, receiver: Option<&str>) -> Result<()> {
+    let queued = match id {
+        Some(id) => match store.redeliver(id).await?.last_error {
+            Some(reason) => return Err(Error::bad_request(format!("delivery {id} cannot be sent: {reason}"))),
+            None => 1,
+        },
+        None => {
+            let outcome = store.redeliver_all(receiver).await?;
+            if outcome.blocked > 0 {
+                warn(&format!(
+                    "{} cannot be sent; `shipdiff watch deliveries` says why",
+                    count(outcome.blocked, "alert")
+                ));
+            }
+            outcome.queued
+        }
+    };
+    print_line(&format!("Queued {} for `serve` or `watch run` to send.", count(queued, "alert")))
+}
+
+/// `webhook "CI", slack "Team" (disabled)`.
+fn receivers(watch: &ShownWatch) -> String {
+    let mut names = Vec::new();
+    for receiver in &watch.notify {
+        let state = if receiver.disabled { " (disabled)" } else { "" };
+        names.push(format!("{} \"{}\"{state}", receiver.kind, printable(&receiver.name)));
+    }
+    names.join(", ")
 }
 
 fn line(watch: &ShownWatch) -> String {
@@ -228,7 +319,7 @@ fn line(watch: &ShownWatch) -> String {
         watch.ecosystem,
         watch.name,
         watch.schedule,
-        watch.receivers()
+        receivers(watch)
     )
 }
 
@@ -237,6 +328,6 @@ fn print(watch: &ShownWatch) -> Result<()> {
     print_secrets(&watch.generated_secrets)
 }
 
-fn print_secrets(secrets: &[String]) -> Result<()> {
+pub(super) fn print_secrets(secrets: &[String]) -> Result<()> {
     secrets.iter().try_for_each(|secret| print_line(&format!("Webhook secret, shown only now: {secret}")))
 }

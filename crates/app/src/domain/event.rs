@@ -21,6 +21,9 @@ pub enum EventType {
     Published,
     #[serde(rename = "release.removed")]
     Removed,
+    /// A removed version is listed again.
+    #[serde(rename = "release.restored")]
+    Restored,
     #[serde(rename = "release.yanked")]
     Yanked,
     #[serde(rename = "release.deprecated")]
@@ -99,9 +102,9 @@ impl Event {
         Self { url: absolute(Some(base), &self.url), ..self }
     }
 
-    /// A threshold never holds back what could not be reviewed, a removal or a changed archive.
+    /// A threshold never holds back what could not be reviewed, a removal, a return or a changed archive.
     pub fn passes(&self, threshold: Option<Severity>) -> bool {
-        if matches!(self.r#type, EventType::Removed | EventType::ArtifactChanged)
+        if matches!(self.r#type, EventType::Removed | EventType::Restored | EventType::ArtifactChanged)
             || self.outcome == Some(Outcome::Incomplete)
         {
             return true;
@@ -112,12 +115,19 @@ impl Event {
         }
     }
 
-    /// What happened, in one line of package text.
+    /// What happened and what the review made of it, in one line of package text.
     pub fn title(&self) -> String {
+        let outcome = self.outcome.map(|outcome| format!(": {}", outcome.to_string().replace('-', " ")));
+        self.headline() + &outcome.unwrap_or_default()
+    }
+
+    /// What happened.
+    pub fn headline(&self) -> String {
         let (artifact, tag) = (self.artifact.as_deref().unwrap_or_default(), self.tag.as_deref().unwrap_or_default());
         let what = match self.r#type {
             EventType::Published => "was published".to_owned(),
             EventType::Removed => "was removed".into(),
+            EventType::Restored => "is back after its removal".into(),
             EventType::Yanked => "was yanked".into(),
             EventType::Deprecated => "was deprecated".into(),
             EventType::ArtifactAdded => format!("gained {artifact}"),
@@ -125,8 +135,12 @@ impl Event {
             EventType::TagMoved => format!("is now tagged {tag}"),
             EventType::Test => "is watched, and this is a test".into(),
         };
-        let outcome = self.outcome.map(|outcome| format!(": {outcome}")).unwrap_or_default();
-        format!("{} {} {what}{outcome}", self.name, self.version)
+        format!("{} {} {what}", self.name, self.version)
+    }
+
+    /// The event's own page. A removed release has no other that says what became of it.
+    pub fn page(&self) -> String {
+        format!("/events/{}", self.uid)
     }
 
     /// The message, the findings and the effects, a line each. What is only `info` comes last.

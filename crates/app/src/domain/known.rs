@@ -32,7 +32,7 @@ struct KnownRelease {
     yanked: BTreeSet<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     deprecated: bool,
-    /// A removed release stays too, so that a cache that flips back does not announce it again.
+    /// A removed release stays too, so that its return is not taken for a new release.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     removed: bool,
     /// Since when a listing has lacked it, while that is too short to count as a removal.
@@ -154,6 +154,8 @@ impl Known {
         let is_new = known.files.is_empty();
         if is_new {
             changes.push(reviewed(event(EventType::Published, None)));
+        } else if known.removed {
+            changes.push(bare(event(EventType::Restored, None)));
         }
         for artifact in &release.artifacts {
             let r#type = match known.files.insert(file_key(artifact), Fingerprint::of(artifact)) {

@@ -7,19 +7,21 @@ mod groups;
 mod known;
 mod lock_report;
 mod package_facts;
+mod receiver;
 mod schedule;
 mod update;
 mod watch;
 
 pub use self::{
     decisions::Decisions,
-    delivery::{Delivery, DeliveryStatus},
+    delivery::{Delivery, DeliveryStatus, Obstacle, Redelivered},
     event::{Event, EventType},
     groups::{Group, Member, Totals},
     known::{Known, Observation},
     lock_report::{AdvisoryCheck, LockReport, LockedPackage, Skipped},
     package_facts::{LicenseChange, PackageFacts},
+    receiver::{NewReceiver, Receiver, ReceiverChanges, ReceiverKind, ReceiverStatus, SavedReceiver, ShownReceiver},
     schedule::Schedule,
     update::{StoredUpdate, UpdateProgress, UpdateRequest, UpdateStatus},
-    watch::{NewReceiver, Receiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
+    watch::{BulkAction, BulkOutcome, ShownWatch, Watch, WatchChanges},
 };

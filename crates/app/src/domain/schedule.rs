@@ -20,16 +20,19 @@ impl FromStr for Schedule {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = |cause: &dyn std::fmt::Display| {
-            format!("the schedule `{text}` is neither a duration such as 5m nor a cron line: {cause}")
+        let invalid = || {
+            format!(
+                "the schedule `{text}` is neither a duration such as `5m` or `2h` nor a cron line such as `0 6 * * *`"
+            )
         };
         match humantime::parse_duration(text) {
             Ok(period) if (SHORTEST..=LONGEST).contains(&period) => Ok(Self::Every(period)),
             Ok(_) => Err(format!("the schedule `{text}` must be at least 1s and at most a year")),
-            Err(error) if !text.contains([' ', '@']) || text.len() > 200 => Err(invalid(&error)),
+            Err(_) if !text.contains([' ', '@']) || text.len() > 200 => Err(invalid()),
             Err(_) => {
-                let cron = Cron::from_str(text).map_err(|error| invalid(&error))?;
-                cron.find_next_occurrence(&Utc::now(), false).map_err(|_| invalid(&"it never comes round"))?;
+                let cron = Cron::from_str(text).map_err(|_| invalid())?;
+                cron.find_next_occurrence(&Utc::now(), false)
+                    .map_err(|_| format!("the cron line `{text}` never comes round"))?;
                 Ok(Self::Cron(cron.into()))
             }
         }
@@ -37,6 +40,29 @@ impl FromStr for Schedule {
 }
 
 impl Schedule {
+    /// As `parse`, but a capital `M`, which means months and is mostly meant as minutes, is refused. A stored schedule
+    /// keeps its meaning.
+    pub fn from_input(text: &str) -> Result<Self, String> {
+        let schedule = text.parse()?;
+        if matches!(schedule, Self::Every(_)) && text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+            let (minutes, months) = (text.replace('M', "m"), text.replace('M', "months"));
+            return Err(format!("the schedule `{text}` could mean minutes or months: write `{minutes}` or `{months}`"));
+        }
+        Ok(schedule)
+    }
+
+    /// `every 5 minutes`, in the largest unit that fits exactly. `None` for a cron line.
+    pub fn in_words(&self) -> Option<String> {
+        const UNITS: [(u64, &str); 6] =
+            [(2_630_016, "month"), (604_800, "week"), (86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")];
+        let Self::Every(period) = self else { return None };
+        let (length, unit) = UNITS.into_iter().find(|(length, _)| period.as_secs().is_multiple_of(*length))?;
+        Some(match period.as_secs() / length {
+            1 => format!("every {unit}"),
+            number => format!("every {number} {unit}s"),
+        })
+    }
+
     /// The wait until the next poll. Jitter keeps watches that were added together from staying together.
     pub fn wait(&self, failures: u32) -> Duration {
         let usual = match self {

@@ -1,21 +1,16 @@
 //! What a watch is, and what makes one valid.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Deserializer, Serialize};
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Digest, PackageId};
+use shipdiff_registry::PackageId;
 use shipdiff_review::findings::Severity;
-use url::Url;
 use utoipa::ToSchema;
 
-use super::Schedule;
+use super::{NewReceiver, Receiver, Schedule, ShownReceiver};
 use crate::{
     clock,
     error::{Error, Result},
-    secret::random,
 };
-
-const MAX_RECEIVERS: usize = 20;
 
 /// It has no `Debug` and no `Serialize`, because it holds secrets.
 #[derive(Clone)]
@@ -33,53 +28,21 @@ pub struct Watch {
     pub failures: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ReceiverKind {
-    Webhook,
-    Slack,
-    Discord,
-}
-
-impl std::fmt::Display for ReceiverKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Receiver {
-    pub kind: ReceiverKind,
-    pub url: Url,
-    pub secret: Option<String>,
-    /// Set once it has answered that it is gone.
-    #[serde(default)]
-    pub disabled: bool,
-}
-
-impl Receiver {
-    /// Tells receivers apart without showing an address.
-    pub fn id(&self) -> String {
-        Digest::of(self.url.as_str().as_bytes()).hex()[..12].to_owned()
-    }
-}
-
-#[derive(Clone, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewReceiver {
-    pub kind: ReceiverKind,
-    pub url: String,
-    /// For a webhook: `whsec_` and the base64 of 24 to 64 bytes. Without it one is made, and shown once.
-    pub secret: Option<String>,
-}
-
 /// The settings of a watch. One that is left out keeps its value, or its default.
 #[derive(Clone, Default, Deserialize, ToSchema)]
 pub struct WatchChanges {
     /// A duration of at least `1s`, or a cron line in UTC. The default is `5m`.
     pub schedule: Option<String>,
-    /// Replaces all receivers.
+    /// Replaces all receivers, by address. Watches with one kind and address share a receiver.
     pub notify: Option<Vec<NewReceiver>>,
+    /// Replaces all receivers, by id or name. It may be given together with `notify`.
+    pub receivers: Option<Vec<String>>,
+    /// Receivers to add, by id or name.
+    #[serde(default)]
+    pub attach: Vec<String>,
+    /// Receivers to take off, by id or name.
+    #[serde(default)]
+    pub detach: Vec<String>,
     /// Deliver only events with a finding this severe. Null delivers all.
     #[serde(default, deserialize_with = "even_null")]
     #[schema(value_type = Option<Severity>)]
@@ -111,23 +74,28 @@ pub struct ShownWatch {
     pub generated_secrets: Vec<String>,
 }
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = Receiver)]
-pub struct ShownReceiver {
-    pub id: String,
-    pub kind: ReceiverKind,
-    pub disabled: bool,
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum BulkAction {
+    Pause,
+    Resume,
+    Remove,
+    /// Undoes a removal of the last seven days.
+    Restore,
+    Attach,
+    Detach,
 }
 
-impl ShownWatch {
-    /// `webhook, slack (disabled)`.
-    pub fn receivers(&self) -> String {
-        let mut names = Vec::new();
-        for ShownReceiver { kind, disabled, .. } in &self.notify {
-            names.push(if *disabled { format!("{kind} (disabled)") } else { kind.to_string() });
-        }
-        names.join(", ")
-    }
+#[derive(Default, Serialize, ToSchema)]
+pub struct BulkOutcome {
+    /// The ids of the watches that it changed. The opposite action on these undoes it.
+    pub changed: Vec<i64>,
+    /// Those that were like that already.
+    pub unchanged: Vec<i64>,
+    /// Those that do not exist, or were removed.
+    pub missing: Vec<i64>,
+    /// How many held alerts are now on their way.
+    pub resent: usize,
 }
 
 impl Watch {
@@ -146,53 +114,21 @@ impl Watch {
         }
     }
 
-    /// Checks and makes the changes. Gives the secrets that it had to make up.
-    pub fn change(&mut self, changes: WatchChanges) -> Result<Vec<String>> {
-        let mut generated = Vec::new();
-        if let Some(text) = changes.schedule {
-            let schedule: Schedule = text.trim().parse().map_err(Error::bad_request)?;
+    /// Checks and makes the changes, but for those to its receivers, which are the store's to make.
+    pub fn change(&mut self, changes: &WatchChanges) -> Result<()> {
+        if let Some(text) = changes.schedule.as_deref().map(str::trim) {
+            let schedule = Schedule::from_input(text).map_err(Error::bad_request)?;
             self.next_poll_at = self.next_poll_at.min(clock::after(schedule.wait(0)));
-            self.schedule = text.trim().to_owned();
-        }
-        if let Some(notify) = changes.notify {
-            if notify.len() > MAX_RECEIVERS {
-                return Err(Error::bad_request(format!("a watch has at most {MAX_RECEIVERS} receivers")));
-            }
-            let mut receivers = Vec::new();
-            for (index, receiver) in notify.into_iter().enumerate() {
-                receivers.push(self.checked(receiver, index + 1, &mut generated)?);
-            }
-            self.notify = receivers;
+            self.schedule = text.to_owned();
         }
         self.min_severity = changes.min_severity.unwrap_or(self.min_severity);
         self.paused = changes.paused.unwrap_or(self.paused);
-        Ok(generated)
-    }
-
-    fn checked(
-        &self,
-        NewReceiver { kind, url, secret }: NewReceiver,
-        number: usize,
-        generated: &mut Vec<String>,
-    ) -> Result<Receiver> {
-        let refuse = |cause: &str| Error::bad_request(format!("receiver {number}: {cause}"));
-        let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| refuse("its `url` is not an http or https address"))?;
-        let mut secret = secret.or_else(|| self.notify.iter().find(|known| known.url == url)?.secret.clone());
-        if kind == ReceiverKind::Webhook && secret.is_none() {
-            secret = Some(format!("whsec_{}", BASE64_STANDARD.encode(random::<32>()?)));
-            generated.extend(secret.clone());
-        }
-        let key = |secret: &String| BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok();
-        if secret.as_ref().is_some_and(|secret| key(secret).is_none_or(|key| !(24..=64).contains(&key.len()))) {
-            return Err(refuse("its `secret` must be `whsec_` and the base64 of 24 to 64 bytes"));
-        }
-        Ok(Receiver { kind, url, secret, disabled: false })
+        Ok(())
     }
 
     /// Whether adding `other` would only repeat this one.
     pub fn is_like(&self, other: &Self) -> bool {
-        let addresses = |watch: &Self| watch.notify.iter().map(Receiver::id).collect::<Vec<_>>();
+        let addresses = |watch: &Self| watch.notify.iter().map(Receiver::address_id).collect::<Vec<_>>();
         (&self.package, &self.schedule, self.min_severity, addresses(self))
             == (&other.package, &other.schedule, other.min_severity, addresses(other))
     }
@@ -203,11 +139,7 @@ impl Watch {
             ecosystem: self.package.ecosystem,
             name: self.package.name.clone(),
             schedule: self.schedule.clone(),
-            notify: self
-                .notify
-                .iter()
-                .map(|receiver| ShownReceiver { id: receiver.id(), kind: receiver.kind, disabled: receiver.disabled })
-                .collect(),
+            notify: self.notify.iter().map(Receiver::shown).collect(),
             min_severity: self.min_severity,
             paused: self.paused,
             next_poll_at: (!self.paused).then(|| clock::rfc3339(self.next_poll_at)),

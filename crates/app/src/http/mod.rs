@@ -78,7 +78,8 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         .with_state(sessions.clone());
     let private = api::watch_routes()
         .layer(bodies)
-        .route("/watches", get(pages::timeline))
+        .route("/watches", get(pages::watches))
+        .route("/events/{uid}", get(pages::event))
         .route("/feed.atom", get(pages::feed))
         .with_state(watcher)
         .route("/metrics", get(operations::metrics))

@@ -9,9 +9,11 @@ use sqlx::AssertSqlSafe;
 use super::{
     BlobKey, Store,
     blobs::Kind,
+    bulk::forget_unwatched_packages,
     database::{Dialect, Transaction},
     jobs::StoredJob,
     sql,
+    watches::LIVE,
 };
 use crate::{
     blocking::off_thread,
@@ -20,8 +22,19 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
-const TABLES: [&str; 8] =
-    ["archives", "evidence", "watched_packages", "watches", "events", "deliveries", "updates", "update_ticks"];
+const TABLES: [&str; 11] = [
+    "archives",
+    "evidence",
+    "watched_packages",
+    "watches",
+    "removed_watches",
+    "receivers",
+    "watch_receivers",
+    "events",
+    "deliveries",
+    "updates",
+    "update_ticks",
+];
 /// Those whose ids are counted up.
 const NUMBERED: [&str; 3] = ["watches", "events", "deliveries"];
 const CONCURRENT_BLOBS: usize = 4;
@@ -53,10 +66,15 @@ impl Store {
         from.allow_pauses().await?;
         to.allow_pauses().await?;
         refuse_if_used(&mut to).await?;
+        // Any that it has were removed, and their ids would clash.
+        sql("DELETE FROM watches").run(&mut to).await?;
+        sql("DELETE FROM receivers").run(&mut to).await?;
+        forget_unwatched_packages(&mut to).await?;
         for table in TABLES {
             let rows = copy_rows(table, &mut from, &mut to).await?;
             match table {
                 "watches" => copied.watches = rows,
+                "removed_watches" => copied.watches -= rows,
                 "events" => copied.events = rows,
                 "updates" => copied.updates = rows,
                 _ => {}
@@ -118,8 +136,12 @@ async fn refuse_if_used(target: &mut Transaction) -> Result<()> {
         Err(Error::bad_request(format!("the destination has {what} already"))
             .with_hint("copy into a new database or folder"))
     };
-    if sql("SELECT 1 FROM watches UNION ALL SELECT 1 FROM events LIMIT 1").exists(&mut *target).await? {
+    let in_use = format!("SELECT 1 FROM watches WHERE {LIVE} UNION ALL SELECT 1 FROM events LIMIT 1");
+    if sql(AssertSqlSafe(in_use)).exists(&mut *target).await? {
         return refusal("watches or events");
+    }
+    if sql("SELECT 1 FROM receivers WHERE NOT implicit LIMIT 1").exists(&mut *target).await? {
+        return refusal("receivers");
     }
     if sql("SELECT 1 FROM updates WHERE expires_at > $1 LIMIT 1").bind(clock::now()).exists(target).await? {
         return refusal("updates");

@@ -2,10 +2,14 @@
 //!
 //! Archives are stored by their hash. Everything derived from them is a cache that may be thrown away at any time.
 
+mod adoption;
 mod archives;
+mod attachments;
 mod blobs;
+mod bulk;
 mod copy;
 mod database;
+mod deliveries;
 mod events;
 mod eviction;
 mod installation;
@@ -13,6 +17,7 @@ mod jobs;
 mod location;
 mod pack;
 mod query;
+mod receivers;
 mod retention;
 mod sessions;
 mod updates;
@@ -30,6 +35,7 @@ pub use archives::StoredArchive;
 pub use blobs::{BlobKey, Blobs};
 pub use copy::Copied;
 pub use database::copy_sqlite_file;
+pub use deliveries::Deliver;
 pub use jobs::{Job, Queue};
 pub use location::{BlobsAt, DatabaseAt, Location};
 pub use pack::{Loaded, Pack, Records};
@@ -50,7 +56,9 @@ pub struct Store {
 impl Store {
     /// Makes and migrates the database as needed.
     pub async fn open(location: &Location) -> Result<Self> {
-        Ok(Self { database: Database::open(&location.database).await?, blobs: Blobs::open(&location.blobs)? })
+        let store = Self { database: Database::open(&location.database).await?, blobs: Blobs::open(&location.blobs)? };
+        store.adopt_older_watches().await?;
+        Ok(store)
     }
 
     /// Whether both the database and the blob store answer.

@@ -3,19 +3,26 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use shipdiff_registry::PackageId;
+use sqlx::AssertSqlSafe;
 
 use super::{
-    Job, Store,
+    Job, Store, attachments,
     database::{Dialect, Transaction},
-    from_json, from_word, jobs,
+    deliveries, from_json, from_word, jobs,
     query::{Query, Row},
     sql, to_json,
 };
 use crate::{
     clock,
-    domain::{Known, ShownWatch, Watch, WatchChanges},
+    domain::{BulkAction, Known, Receiver, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
 };
+
+/// A condition on `watches`, which leaves out the removed ones.
+pub(super) const LIVE: &str = "NOT EXISTS (SELECT 1 FROM removed_watches WHERE removed_watches.watch_id = watches.id)";
+/// A condition on `watches`, whose `$1` is a `search_text`.
+const MATCHES: &str =
+    "($1 = '' OR length(replace(replace(replace(lower(name), '_', '-'), '.', '-'), $1, '')) < length(name))";
 
 /// How a package's listing was last seen.
 pub struct Seen {
@@ -24,22 +31,36 @@ pub struct Seen {
     pub revision: i64,
 }
 
-#[derive(serde::Serialize, utoipa::ToSchema)]
+#[derive(Default, serde::Serialize, utoipa::ToSchema)]
 pub struct Imported {
     /// How many the file names.
     pub packages: usize,
     /// How many of those were not watched yet.
     pub added: usize,
+    /// How many were watched already, and gained a receiver.
+    pub attached: usize,
+    /// The names of the receivers that they were given.
+    pub receivers: Vec<String>,
+    /// With `check`: those that their registry does not have, and that were left out, each as `ecosystem:name`.
+    pub unknown: Vec<String>,
+    /// With `check`: how many were added without an answer from their registry.
+    pub unchecked: usize,
     /// Shown only here.
     pub generated_secrets: Vec<String>,
 }
 
-fn watch_of(row: &Row) -> Result<Watch> {
+pub(super) fn watch_of(row: &Row) -> Result<Watch> {
+    let mut notify: Vec<Receiver> = from_json(&row.text("notify")?)?;
+    // A node of an older release has just written these.
+    for receiver in notify.iter_mut().filter(|receiver| receiver.id.is_empty()) {
+        receiver.id = receiver.address_id();
+        receiver.name = receiver.kind.title().to_owned();
+    }
     Ok(Watch {
         id: row.get("id")?,
         package: PackageId::new(from_word(&row.text("ecosystem")?)?, &row.text("name")?)?,
         schedule: row.get("schedule")?,
-        notify: from_json(&row.text("notify")?)?,
+        notify,
         min_severity: row.get::<Option<String>>("min_severity")?.as_deref().map(from_word).transpose()?,
         paused: row.get("paused")?,
         next_poll_at: row.get("next_poll_at")?,
@@ -49,23 +70,41 @@ fn watch_of(row: &Row) -> Result<Watch> {
     })
 }
 
-/// Binds `schedule`, `notify`, `min_severity`, `paused` and `next_poll_at`.
-fn with_settings(query: Query, watch: &Watch) -> Result<Query> {
-    let query = query.bind(&watch.schedule).bind(to_json(&watch.notify)?);
-    Ok(query.bind(watch.min_severity.map(|it| it.to_string())).bind(watch.paused).bind(watch.next_poll_at))
+/// Binds `schedule`, `min_severity`, `paused` and `next_poll_at`.
+fn with_settings(query: Query, watch: &Watch) -> Query {
+    let query = query.bind(&watch.schedule).bind(watch.min_severity.map(|severity| severity.to_string()));
+    query.bind(watch.paused).bind(watch.next_poll_at)
 }
 
-pub(super) async fn watches_of(transaction: &mut Transaction, package: &PackageId) -> Result<Vec<Watch>> {
-    let query = sql("SELECT * FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id");
-    query.package(package).all(transaction, watch_of).await
+/// Letter case does not count, and nor does which of `-`, `_` and `.` parts a name.
+fn search_text(text: &str) -> String {
+    text.trim().to_lowercase().replace(['_', '.'], "-")
 }
 
+fn live_watches(rest: &str) -> Query {
+    sql(AssertSqlSafe(format!("SELECT * FROM watches WHERE {LIVE} {rest}")))
+}
+
+pub(super) async fn find_live(transaction: &mut Transaction, id: i64) -> Result<Option<Watch>> {
+    live_watches("AND id = $1").bind(id).optional(transaction, watch_of).await
+}
+
+async fn watches_of(transaction: &mut Transaction, package: &PackageId) -> Result<Vec<Watch>> {
+    live_watches("AND ecosystem = $1 AND name = $2 ORDER BY id").package(package).all(transaction, watch_of).await
+}
+
+/// A package's first watch sets a new baseline, whatever a removed one had seen.
+async fn start_afresh(transaction: &mut Transaction, package: &PackageId) -> Result<()> {
+    let query = sql("INSERT INTO watched_packages (ecosystem, name) VALUES ($1, $2) ON CONFLICT (ecosystem, name)
+        DO UPDATE SET known = NULL, registry = NULL, etag = NULL, revision = watched_packages.revision + 1");
+    query.package(package).run(transaction).await.map(drop)
+}
+
+/// Adds it without receivers.
 async fn insert(transaction: &mut Transaction, watch: &Watch) -> Result<i64> {
-    let package = sql("INSERT INTO watched_packages (ecosystem, name) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-    package.package(&watch.package).run(&mut *transaction).await?;
-    let query = sql("INSERT INTO watches (ecosystem, name, schedule, notify, min_severity, paused, next_poll_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id");
-    with_settings(query.package(&watch.package), watch)?.one(transaction, |row| row.get("id")).await
+    let query = sql("INSERT INTO watches (ecosystem, name, schedule, min_severity, paused, next_poll_at, notify)
+         VALUES ($1, $2, $3, $4, $5, $6, '[]') RETURNING id");
+    with_settings(query.package(&watch.package), watch).one(transaction, |row| row.get("id")).await
 }
 
 fn unknown(id: i64) -> Error {
@@ -74,78 +113,122 @@ fn unknown(id: i64) -> Error {
 
 impl Store {
     /// Gives the watch and whether it is new. One just like it is not added again.
-    pub async fn add_watch(&self, watch: Watch) -> Result<(Watch, bool)> {
-        let mut transaction = self.database.begin().await?;
-        if let Some(twin) =
-            watches_of(&mut transaction, &watch.package).await?.into_iter().find(|it| it.is_like(&watch))
-        {
-            return Ok((twin, false));
+    pub async fn add_watch(&self, package: PackageId, settings: &WatchChanges) -> Result<(ShownWatch, bool)> {
+        let mut watch = Watch::new(package);
+        watch.change(settings)?;
+        let mut transaction = self.begin_on_watches().await?;
+        let others = watches_of(&mut transaction, &watch.package).await?;
+        let resolved = attachments::resolve(&mut transaction, settings, &[]).await?;
+        watch.notify = resolved.attachments.iter().map(|attachment| attachment.receiver.clone()).collect();
+        if let Some(twin) = others.iter().find(|other| other.is_like(&watch)) {
+            return Ok((twin.shown(), false));
         }
-        let id = insert(&mut transaction, &watch).await?;
+        if others.is_empty() {
+            start_afresh(&mut transaction, &watch.package).await?;
+        }
+        watch.id = insert(&mut transaction, &watch).await?;
+        for attachment in &resolved.attachments {
+            attachments::attach(&mut transaction, watch.id, attachment).await?;
+        }
+        watch.notify = attachments::copy_to_watch(&mut transaction, watch.id).await?;
         transaction.commit().await?;
-        Ok((Watch { id, ..watch }, true))
+        Ok((ShownWatch { generated_secrets: resolved.generated_secrets, ..watch.shown() }, true))
     }
 
-    /// Adds a watch with these settings for each package that has none.
-    pub async fn import_watches(&self, packages: BTreeSet<PackageId>, settings: WatchChanges) -> Result<Imported> {
-        let mut imported = Imported { packages: packages.len(), added: 0, generated_secrets: Vec::new() };
+    /// Adds a watch with these settings for each package that has none. The others only gain the receivers.
+    pub async fn import_watches(&self, packages: BTreeSet<PackageId>, settings: &WatchChanges) -> Result<Imported> {
+        let mut imported = Imported { packages: packages.len(), ..Imported::default() };
         let Some(mut model) = packages.first().cloned().map(Watch::new) else { return Ok(imported) };
-        let (secrets, mut transaction) = (model.change(settings)?, self.database.begin().await?);
+        model.change(settings)?;
+        let mut transaction = self.begin_on_watches().await?;
+        let resolved = attachments::resolve(&mut transaction, settings, &[]).await?;
         for package in packages {
-            if watches_of(&mut transaction, &package).await?.is_empty() {
-                insert(&mut transaction, &Watch { package, ..model.clone() }).await?;
-                imported.added += 1;
+            let watches = watches_of(&mut transaction, &package).await?;
+            let mut lacking: Vec<_> = resolved.attachments.iter().collect();
+            for receiver in watches.iter().flat_map(|watch| &watch.notify) {
+                lacking.retain(|attachment| attachment.receiver.id != receiver.id);
+            }
+            let id = match watches.iter().min_by_key(|watch| watch.paused) {
+                Some(_) if lacking.is_empty() => continue,
+                Some(watch) => {
+                    imported.attached += 1;
+                    watch.id
+                }
+                None => {
+                    imported.added += 1;
+                    start_afresh(&mut transaction, &package).await?;
+                    insert(&mut transaction, &Watch { package, ..model.clone() }).await?
+                }
+            };
+            for attachment in &lacking {
+                attachments::attach(&mut transaction, id, attachment).await?;
+            }
+            if !lacking.is_empty() {
+                attachments::copy_to_watch(&mut transaction, id).await?;
             }
         }
-        transaction.commit().await?;
-        imported.generated_secrets.extend(secrets.into_iter().filter(|_| imported.added > 0));
+        if imported.added + imported.attached > 0 {
+            transaction.commit().await?;
+            imported.receivers = resolved.attachments.into_iter().map(|attachment| attachment.receiver.name).collect();
+            imported.generated_secrets = resolved.generated_secrets;
+        }
         Ok(imported)
     }
 
-    /// `change` gives the secrets that it made up.
-    pub async fn change_watch(
-        &self,
-        id: i64,
-        change: impl FnOnce(&mut Watch) -> Result<Vec<String>>,
-    ) -> Result<ShownWatch> {
-        let mut transaction = self.database.begin().await?;
-        let watch = sql("SELECT * FROM watches WHERE id = $1").bind(id).optional(&mut transaction, watch_of).await?;
-        let mut watch = watch.ok_or_else(|| unknown(id))?;
-        let generated_secrets = change(&mut watch)?;
-        let query = sql(
-            "UPDATE watches SET schedule = $2, notify = $3, min_severity = $4, paused = $5, next_poll_at = $6 WHERE id = $1",
-        );
-        with_settings(query.bind(id), &watch)?.run(&mut transaction).await?;
+    pub async fn change_watch(&self, id: i64, changes: &WatchChanges) -> Result<ShownWatch> {
+        let mut transaction = self.begin_on_watches().await?;
+        let mut watch = find_live(&mut transaction, id).await?.ok_or_else(|| unknown(id))?;
+        let was_paused = watch.paused;
+        watch.change(changes)?;
+        let query =
+            sql("UPDATE watches SET schedule = $2, min_severity = $3, paused = $4, next_poll_at = $5 WHERE id = $1");
+        with_settings(query.bind(id), &watch).run(&mut transaction).await?;
+        let generated_secrets = attachments::change(&mut transaction, &mut watch, changes).await?;
+        if was_paused && !watch.paused {
+            deliveries::restart_held(&mut transaction, id).await?;
+        }
         transaction.commit().await?;
         Ok(ShownWatch { generated_secrets, ..watch.shown() })
     }
 
     /// Its events stay.
     pub async fn remove_watch(&self, id: i64) -> Result<()> {
-        let mut transaction = self.database.begin().await?;
-        let removed =
-            sql("DELETE FROM watches WHERE id = $1 RETURNING *").bind(id).optional(&mut transaction, watch_of);
-        let package = removed.await?.ok_or_else(|| unknown(id))?.package;
-        if watches_of(&mut transaction, &package).await?.is_empty() {
-            let query = sql("DELETE FROM watched_packages WHERE ecosystem = $1 AND name = $2");
-            query.package(&package).run(&mut transaction).await?;
-        }
-        transaction.commit().await
+        let outcome = self.change_watches(&[id], BulkAction::Remove, None).await?;
+        if outcome.missing.is_empty() { Ok(()) } else { Err(unknown(id)) }
     }
 
     pub async fn watch(&self, id: i64) -> Result<Option<Watch>> {
-        sql("SELECT * FROM watches WHERE id = $1").bind(id).optional(&self.database, watch_of).await
+        live_watches("AND id = $1").bind(id).optional(&self.database, watch_of).await
     }
 
-    pub async fn watches(&self) -> Result<Vec<Watch>> {
-        sql("SELECT * FROM watches ORDER BY id").all(&self.database, watch_of).await
+    /// The watches whose names hold `text`, the oldest first.
+    pub async fn watches(&self, text: &str) -> Result<Vec<Watch>> {
+        live_watches(&format!("AND {MATCHES} ORDER BY id")).bind(search_text(text)).all(&self.database, watch_of).await
     }
 
-    /// The watches whose names hold `text`, those whose last poll failed first.
+    /// The same of the removed ones that can still be brought back.
+    pub async fn removed_watches(&self, text: &str) -> Result<Vec<Watch>> {
+        let query = sql(AssertSqlSafe(format!("SELECT * FROM watches WHERE NOT ({LIVE}) AND {MATCHES} ORDER BY id")));
+        query.bind(search_text(text)).all(&self.database, watch_of).await
+    }
+
+    /// A page of the watches whose names hold `text`, those whose last poll failed first.
     pub async fn find_watches(&self, text: &str, offset: i64, limit: i64) -> Result<Vec<Watch>> {
-        let query = sql("SELECT * FROM watches WHERE $1 = '' OR replace(name, $1, '') <> name
-             ORDER BY last_error IS NULL, name, id LIMIT $2 OFFSET $3");
-        query.bind(text).bind(limit).bind(offset.max(0)).all(&self.database, watch_of).await
+        let query =
+            live_watches(&format!("AND {MATCHES} ORDER BY last_error IS NULL, lower(name), id LIMIT $2 OFFSET $3"));
+        query.bind(search_text(text)).bind(limit).bind(offset.max(0)).all(&self.database, watch_of).await
+    }
+
+    pub async fn count_watches(&self, text: &str) -> Result<i64> {
+        let query = sql(AssertSqlSafe(format!("SELECT count(*) AS found FROM watches WHERE {LIVE} AND {MATCHES}")));
+        query.bind(search_text(text)).one(&self.database, |row| row.get("found")).await
+    }
+
+    /// The oldest watch that sends to a receiver.
+    pub async fn first_watch_with(&self, receiver_id: &str) -> Result<Option<Watch>> {
+        let query =
+            live_watches("AND id IN (SELECT watch_id FROM watch_receivers WHERE receiver_id = $1) ORDER BY id LIMIT 1");
+        query.bind(receiver_id).optional(&self.database, watch_of).await
     }
 
     /// Takes the watches that are due, and makes them due again at `until` in case nobody reports back.
@@ -154,7 +237,7 @@ impl Store {
             Dialect::Sqlite => "",
             Dialect::Postgres => "FOR UPDATE SKIP LOCKED",
         };
-        let query = sql(sqlx::AssertSqlSafe(format!(
+        let query = sql(AssertSqlSafe(format!(
             "WITH due AS MATERIALIZED (
                  SELECT id FROM watches WHERE paused = FALSE AND next_poll_at <= $2
                  ORDER BY next_poll_at LIMIT $3 {leaving_other_nodes_theirs}

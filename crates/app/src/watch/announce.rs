@@ -72,7 +72,7 @@ impl Watcher {
                 continue;
             }
             match self.event_of(&job.package, observation, is_last_try).await {
-                Ok(event) => store.add_event(&job.package, event, super::deliver::Deliver::first).await?,
+                Ok(event) => store.add_event(event).await?,
                 // It goes on by itself, so that it holds up none of the others.
                 Err(error) => {
                     tracing::info!(
@@ -218,14 +218,14 @@ impl Watcher {
             let page = page.below(event.previous.as_deref().unwrap_or("prev")).below(&event.version);
             return Ok(Event { url: page.to_string(), ..event });
         }
+        let event = Event { url: event.page(), ..event };
         // What is held of a removed release can never be fetched again.
         let stored = self.service.archives.stored_choices(package, &event.version).await?;
         for digest in stored.iter().filter_map(|choice| choice.pin.as_ref()) {
             self.service.store.keep_as_evidence(digest, clock::after(self.settings.keep_evidence_for)).await?;
         }
         let Some(Choice { artifact, pin, .. }) = stored.into_iter().next() else { return Ok(event) };
-        let url = page.below("none").below(&event.version).with_some("to_digest", pin.as_ref()).to_string();
-        Ok(Event { url, artifact: Some(artifact.file_name), digest: pin, ..event })
+        Ok(Event { artifact: Some(artifact.file_name), digest: pin, ..event })
     }
 }
 

@@ -6,16 +6,19 @@ use std::{
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use shipdiff_archive::Ecosystem;
+use shipdiff_registry::{PackageId, Poster};
 use tokio::sync::Semaphore;
+use url::Url;
 use utoipa::ToSchema;
 
 use super::{Watcher, messages::message, workers::AFTER_FAULT};
 use crate::{
     domain::{Delivery, DeliveryStatus, Event, EventType, Receiver, ReceiverKind, Watch},
-    error::{Error, ErrorKind, Result},
+    error::{ErrorKind, Result},
     metrics::{METRICS, count_result},
-    store::Job,
+    store::{Deliver, Store},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -28,32 +31,17 @@ const LANE_PATIENCE: Duration = Duration::from_millis(250);
 #[derive(Serialize, ToSchema)]
 pub struct TestResult {
     pub receiver: String,
+    pub name: String,
     pub kind: ReceiverKind,
+    /// If so, its alerts are held even though the test may have arrived.
+    pub disabled: bool,
     pub error: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Deliver {
-    delivery: i64,
-    turn: i64,
-}
-
-impl Job for Deliver {
-    const QUEUE: &str = "deliver";
-
-    fn key(&self) -> String {
-        format!("{} {}", self.delivery, self.turn)
-    }
-}
-
-impl Deliver {
-    pub fn first(delivery: i64) -> Self {
-        Self { delivery, turn: 0 }
-    }
-
-    fn after(delivery: &Delivery) -> Self {
-        Self { delivery: delivery.id, turn: delivery.turn + 1 }
-    }
+/// Posts an event to a receiver, once.
+pub struct Sender {
+    poster: Poster,
+    base_url: Url,
 }
 
 #[derive(Default)]
@@ -71,29 +59,28 @@ impl Watcher {
         let Some(mut delivery) = store.delivery(job.delivery).await?.filter(|it| it.turn == job.turn) else {
             return Ok(());
         };
-        let Some((watch, event)) = store.watch(delivery.watch_id).await?.zip(store.event(delivery.event_id).await?)
-        else {
-            return Ok(());
-        };
-        let next = Deliver::after(&delivery);
-        let Some(receiver) = watch.notify.iter().find(|it| it.id() == delivery.receiver && !it.disabled) else {
-            (delivery.status, delivery.last_error) =
-                (DeliveryStatus::Failed, Some("its receiver was removed or disabled".into()));
-            return store.advance_delivery(&delivery, None::<(&Deliver, _)>).await;
+        let Some(event) = store.event(delivery.event_id).await? else { return Ok(()) };
+        let watch = store.watch(delivery.watch_id).await?;
+        let receiver = match delivery.receiver_in(watch.as_ref()) {
+            Ok(receiver) => receiver,
+            Err(obstacle) => {
+                delivery.stop(obstacle);
+                return store.advance_delivery(&delivery, None).await;
+            }
         };
         let lane = self
             .lanes
             .0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .entry(receiver.id())
+            .entry(receiver.id.clone())
             .or_insert_with(|| Semaphore::new(LANE_WIDTH).into())
             .clone();
         let Ok(_place) = tokio::time::timeout(LANE_PATIENCE, lane.acquire()).await else {
-            return store.advance_delivery(&delivery, Some((&next, Duration::from_secs(fastrand::u64(1..8))))).await;
+            return store.advance_delivery(&delivery, Some(Duration::from_secs(fastrand::u64(1..8)))).await;
         };
 
-        let failure = self.send(event, receiver).await.err();
+        let failure = self.sender.send(event, receiver).await.err();
         count_result(&METRICS.deliveries, failure.is_none());
         let usual = RETRY_SECONDS
             .get(delivery.attempts as usize)
@@ -111,7 +98,7 @@ impl Watcher {
         (delivery.attempts, delivery.last_error) = (delivery.attempts + 1, failure.map(|it| it.cause));
         // Only the recording is repeated while the database takes no writes. Failing the job would repeat the post.
         loop {
-            match self.record(&delivery, is_gone, wait.map(|wait| (&next, wait))).await {
+            match self.record(&delivery, is_gone.then_some(receiver), wait).await {
                 Err(error) if error.kind == ErrorKind::StoreUnavailable => {
                     tracing::warn!(%error, "a delivery cannot be recorded");
                     tokio::time::sleep(AFTER_FAULT).await;
@@ -121,15 +108,18 @@ impl Watcher {
         }
     }
 
-    async fn record(&self, delivery: &Delivery, is_gone: bool, next: Option<(&Deliver, Duration)>) -> Result<()> {
-        if is_gone {
-            let disable = |watch: &mut Watch| {
-                watch.notify.iter_mut().filter(|it| it.id() == delivery.receiver).for_each(|it| it.disabled = true);
-                Ok(Vec::new())
-            };
-            self.service.store.change_watch(delivery.watch_id, disable).await?;
+    async fn record(&self, delivery: &Delivery, gone: Option<&Receiver>, wait: Option<Duration>) -> Result<()> {
+        if let Some(receiver) = gone {
+            self.service.store.disable_receiver(receiver).await?;
         }
-        self.service.store.advance_delivery(delivery, next).await
+        self.service.store.advance_delivery(delivery, wait).await
+    }
+}
+
+impl Sender {
+    /// Links in events lead to `base_url`.
+    pub fn new(base_url: Url) -> Self {
+        Self { poster: Poster::default(), base_url }
     }
 
     async fn send(&self, event: Event, receiver: &Receiver) -> Result<(), Failure> {
@@ -148,23 +138,29 @@ impl Watcher {
         }
     }
 
-    /// Sends a made-up event to each of a watch's receivers, once.
-    pub async fn test(&self, watch: &Watch) -> Vec<TestResult> {
-        let test = async |receiver: &Receiver| {
-            let error =
-                self.send(Event::new(EventType::Test, &watch.package, "*"), receiver).await.err().map(|it| it.cause);
-            TestResult { receiver: receiver.id(), kind: receiver.kind, error }
-        };
-        futures_util::future::join_all(watch.notify.iter().map(test)).await
+    async fn test(&self, package: &PackageId, receiver: &Receiver) -> TestResult {
+        let failure = self.send(Event::new(EventType::Test, package, "*"), receiver).await.err();
+        TestResult {
+            receiver: receiver.id.clone(),
+            name: receiver.name.clone(),
+            kind: receiver.kind,
+            disabled: receiver.disabled,
+            error: failure.map(|failure| failure.cause),
+        }
     }
 
-    /// Starts a delivery over, under the same `webhook-id`.
-    pub async fn redeliver(&self, id: i64) -> Result<Delivery> {
-        let store = &self.service.store;
-        let delivery =
-            store.delivery(id).await?.ok_or_else(|| Error::not_found(format!("there is no delivery {id}")))?;
-        let delivery = Delivery { status: DeliveryStatus::Pending, attempts: 0, last_error: None, ..delivery };
-        store.advance_delivery(&delivery, Some((&Deliver::after(&delivery), Duration::ZERO))).await?;
-        Ok(delivery)
+    /// Sends a made-up event to each of a watch's receivers.
+    pub async fn test_watch(&self, watch: &Watch) -> Vec<TestResult> {
+        futures_util::future::join_all(watch.notify.iter().map(|receiver| self.test(&watch.package, receiver))).await
+    }
+
+    /// Sends a made-up event to one receiver, as its oldest watch would.
+    pub async fn test_receiver(&self, store: &Store, id_or_name: &str) -> Result<TestResult> {
+        let receiver = store.receiver(id_or_name).await?;
+        let Some(watch) = store.first_watch_with(&receiver.id).await? else {
+            return Ok(self.test(&PackageId::new(Ecosystem::Npm, env!("CARGO_PKG_NAME"))?, &receiver).await);
+        };
+        let as_attached = watch.notify.iter().find(|attached| attached.id == receiver.id);
+        Ok(self.test(&watch.package, as_attached.unwrap_or(&receiver)).await)
     }
 }

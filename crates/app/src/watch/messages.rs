@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::{
     clock,
-    domain::{Event, Receiver, ReceiverKind},
+    domain::{Event, EventType, Receiver, ReceiverKind},
     report::printable,
 };
 
@@ -39,8 +39,8 @@ pub(super) fn message(event: &Event, receiver: &Receiver) -> Result<Message, Str
         ReceiverKind::Slack => {
             let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             let text: String = escape(&summary(event)).chars().take(2900).collect();
-            let link =
-                json!({"type": "mrkdwn", "verbatim": true, "text": format!("<{}|Read the diff>", escape(&event.url))});
+            let label = if event.r#type == EventType::Removed { "See what was kept" } else { "Read the diff" };
+            let link = json!({"type": "mrkdwn", "verbatim": true, "text": format!("<{}|{label}>", escape(&event.url))});
             let blocks = json!([{"type": "section", "text": {"type": "plain_text", "emoji": false, "text": text}}, {"type": "section", "text": link}]);
             message.body = json!({"text": format!("{text}\n{}", escape(&event.url)), "mrkdwn": false, "unfurl_links": false, "blocks": blocks}).to_string();
         }

@@ -7,6 +7,7 @@
 mod announce;
 mod deliver;
 mod import;
+mod lookup;
 mod messages;
 mod poll;
 mod retention;
@@ -14,10 +15,14 @@ mod workers;
 
 use std::{sync::Arc, time::Duration};
 
-use shipdiff_registry::{Poster, Registries};
+use shipdiff_registry::Registries;
 use url::Url;
 
-pub use self::{deliver::TestResult, import::packages_in};
+pub use self::{
+    deliver::{Sender, TestResult},
+    import::packages_in,
+    lookup::import_checked,
+};
 use crate::{error::Result, service::Service};
 
 #[derive(clap::Args, Clone)]
@@ -50,7 +55,7 @@ pub struct Watcher {
     settings: WatchSettings,
     /// These try once: the scheduler does the backing off, within its rate.
     registries: Registries,
-    poster: Poster,
+    pub sender: Sender,
     pace: poll::Pace,
     lanes: deliver::Lanes,
 }
@@ -59,7 +64,7 @@ impl Watcher {
     pub fn new(service: Arc<Service>, settings: WatchSettings, base_url: Url) -> Result<Arc<Self>> {
         let usual = service.budget.bound(service.settings.registries(service.ambient)?);
         let registries = Registries::new(shipdiff_registry::Settings { attempts: 1, ..usual });
-        let (poster, pace, lanes) = Default::default();
-        Ok(Arc::new(Self { service, base_url, settings, registries, poster, pace, lanes }))
+        let (sender, pace, lanes) = (Sender::new(base_url.clone()), Default::default(), Default::default());
+        Ok(Arc::new(Self { service, base_url, settings, registries, sender, pace, lanes }))
     }
 }

@@ -82,7 +82,7 @@ impl Watcher {
 
     /// Polls every watch that is not paused, whatever its schedule, and gives the failures.
     pub(super) async fn poll_all(&self) -> Result<Vec<(PackageId, Error)>> {
-        let (mut watches, mut seen) = (self.service.store.watches().await?, HashSet::new());
+        let (mut watches, mut seen) = (self.service.store.watches("").await?, HashSet::new());
         watches.retain(|it| !it.paused && seen.insert(it.package.clone()));
         let poll = |watch: Watch| async { Some((watch.package.clone(), self.poll(watch).await.err()?)) };
         let concurrent = CONCURRENT_POLLS.min(self.settings.poll_rate as usize);

@@ -23,6 +23,7 @@ fn duration_or_forever(text: &str) -> Result<Duration, humantime::DurationError>
 
 impl Retention {
     pub async fn enforce(&self, store: &Store) -> Result<()> {
+        store.forget_removed_watches().await?;
         store.forget_deliveries(self.keep_deliveries_for).await?;
         // What was stored under the promise of "for ever" goes only when someone asks for that.
         store.forget_events(self.keep_events_for.unwrap_or(USUAL_FOR_EVENTS), self.keep_events_for.is_some()).await

@@ -7,10 +7,10 @@ use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use shipdiff_registry::PackageId;
 use tokio::task::JoinSet;
 
-use super::{Watcher, announce::Announce, deliver::Deliver};
+use super::{Watcher, announce::Announce};
 use crate::{
     error::{Error, Result},
-    store::{Job, Queue},
+    store::{Deliver, Job, Queue},
 };
 
 const CONCURRENT_ANNOUNCEMENTS: usize = 16;
@@ -34,6 +34,9 @@ impl Watcher {
         tasks.spawn(async move {
             loop {
                 this.forget_old_events().await;
+                if let Err(error) = this.service.store.adopt_older_watches().await {
+                    tracing::warn!(%error, "the watches of an older release cannot be taken in");
+                }
                 tokio::time::sleep(TIDY_EVERY).await;
             }
         });

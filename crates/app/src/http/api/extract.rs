@@ -23,9 +23,9 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
     }
 }
 
-pub(super) struct Id(pub i64);
+pub(super) struct Id<T = i64>(pub T);
 
-impl<S: Sync + Send> FromRequestParts<S> for Id {
+impl<T: DeserializeOwned + Send, S: Sync + Send> FromRequestParts<S> for Id<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {

@@ -1,9 +1,11 @@
 //! `/api/v1`. Its OpenAPI document is generated from the handlers and the types that they return.
 
 mod comparisons;
+mod deliveries;
 mod extract;
 mod lockfiles;
 mod packages;
+mod receivers;
 mod updates;
 mod watches;
 
@@ -55,11 +57,20 @@ pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
     Router::new()
         .route("/api/v1/watches", get(watches::list).post(watches::add))
         .route("/api/v1/watches/import", post(watches::import))
+        .route("/api/v1/watches/bulk", post(watches::bulk))
         .route("/api/v1/watches/{id}", get(watches::show).patch(watches::change).delete(watches::remove))
         .route("/api/v1/watches/{id}/test", post(watches::test))
         .route("/api/v1/events", get(watches::events))
-        .route("/api/v1/deliveries", get(watches::deliveries))
-        .route("/api/v1/deliveries/{id}/redeliver", post(watches::redeliver))
+        .route("/api/v1/receivers", get(receivers::list_receivers).post(receivers::add_receiver))
+        .route(
+            "/api/v1/receivers/{id}",
+            get(receivers::show_receiver).patch(receivers::change_receiver).delete(receivers::remove_receiver),
+        )
+        .route("/api/v1/receivers/{id}/test", post(receivers::test_receiver))
+        .route("/api/v1/deliveries", get(deliveries::deliveries))
+        .route("/api/v1/deliveries/redeliver", post(deliveries::redeliver_all))
+        .route("/api/v1/deliveries/{id}", get(deliveries::show_delivery))
+        .route("/api/v1/deliveries/{id}/redeliver", post(deliveries::redeliver))
 }
 
 async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response> {
@@ -122,8 +133,17 @@ struct PackagePath {
         watches::remove,
         watches::test,
         watches::events,
-        watches::deliveries,
-        watches::redeliver,
+        watches::bulk,
+        receivers::list_receivers,
+        receivers::add_receiver,
+        receivers::show_receiver,
+        receivers::change_receiver,
+        receivers::remove_receiver,
+        receivers::test_receiver,
+        deliveries::deliveries,
+        deliveries::show_delivery,
+        deliveries::redeliver,
+        deliveries::redeliver_all,
     ),
     components(schemas(Problem))
 )]
@@ -133,7 +153,7 @@ const PROBLEMS: [(&str, &str); 10] = [
     ("400", "The request is malformed."),
     ("401", "The token is missing or wrong."),
     ("403", "The service does not answer to this `Host`."),
-    ("404", "There is no such package, version, file, update or watch."),
+    ("404", "There is no such package, version, file, update, watch, receiver or delivery."),
     ("408", "The request's body arrives too slowly."),
     ("413", "The request's body is over its limit."),
     ("422", "An archive is broken or past a limit."),

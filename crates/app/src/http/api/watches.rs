@@ -12,18 +12,17 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Body, Id, Query};
 use crate::{
-    domain::{Delivery, Event, ShownWatch, Watch, WatchChanges},
+    domain::{BulkAction, BulkOutcome, Event, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
     http::query::parsed,
     store::Imported,
-    watch::{TestResult, Watcher, packages_in},
+    watch::{TestResult, Watcher, import_checked, packages_in},
 };
 
 const USUAL_EVENTS: u16 = 100;
 const MAX_EVENTS: u16 = 1000;
-const MAX_FAILED_DELIVERIES: i64 = 1000;
 
-type Shared = State<Arc<Watcher>>;
+pub(super) type Shared = State<Arc<Watcher>>;
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct NewWatch {
@@ -39,6 +38,9 @@ pub(super) struct Import {
     text: String,
     /// Whose packages a list's bare names are.
     ecosystem: Option<Ecosystem>,
+    /// Asks the registries first, and leaves out the packages that they do not have.
+    #[serde(default)]
+    check: bool,
     #[serde(flatten)]
     settings: WatchChanges,
 }
@@ -56,9 +58,23 @@ pub(super) struct Events {
     next: i64,
 }
 
-#[derive(Serialize, ToSchema)]
-pub(super) struct Deliveries {
-    deliveries: Vec<Delivery>,
+/// Name the watches by either `ids` or `filter`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Bulk {
+    action: BulkAction,
+    ids: Option<Vec<i64>>,
+    /// Every watch whose name holds this text. An empty one means all.
+    filter: Option<String>,
+    /// The id or name of the receiver to attach or detach.
+    receiver: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WatchesQuery {
+    /// Only those whose names hold this text, in any letter case.
+    filter: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -67,9 +83,11 @@ pub(super) struct TestResults {
 }
 
 /// Every watch, without its secrets and addresses
-#[utoipa::path(get, path = "/api/v1/watches", responses((status = 200, description = "The watches.", body = Watches)))]
-pub(super) async fn list(State(watcher): Shared) -> Result<Json<Watches>> {
-    Ok(Json(Watches { watches: watcher.service.store.watches().await?.iter().map(Watch::shown).collect() }))
+#[utoipa::path(get, path = "/api/v1/watches", params(WatchesQuery), responses((status = 200, description = "The watches.", body = Watches)))]
+pub(super) async fn list(State(watcher): Shared, uri: Uri) -> Result<Json<Watches>> {
+    let query: WatchesQuery = Query::of(&uri).parse()?;
+    let watches = watcher.service.store.watches(&query.filter.unwrap_or_default()).await?;
+    Ok(Json(Watches { watches: watches.iter().map(Watch::shown).collect() }))
 }
 
 /// Watch a package
@@ -81,24 +99,39 @@ pub(super) async fn list(State(watcher): Shared) -> Result<Json<Watches>> {
     responses((status = 201, description = "The new watch.", body = ShownWatch), (status = 200, description = "One just like it.", body = ShownWatch))
 )]
 pub(super) async fn add(State(watcher): Shared, Body(body): Body<NewWatch>) -> Result<(StatusCode, Json<ShownWatch>)> {
-    let mut watch = Watch::new(PackageId::new(body.ecosystem, &body.name)?);
-    let generated_secrets = watch.change(body.settings)?;
-    Ok(match watcher.service.store.add_watch(watch).await? {
-        (watch, true) => (StatusCode::CREATED, Json(ShownWatch { generated_secrets, ..watch.shown() })),
-        (twin, false) => (StatusCode::OK, Json(twin.shown())),
-    })
+    let package = PackageId::new(body.ecosystem, &body.name)?;
+    let (watch, is_new) = watcher.service.store.add_watch(package, &body.settings).await?;
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(watch)))
 }
 
-/// Watch each package of a file that is not watched yet
+/// Watch each package of a file. One that is watched already only gains the receivers
 #[utoipa::path(post, path = "/api/v1/watches/import", request_body = Import, security(("admin" = [])), responses((status = 200, description = "How many were added.", body = Imported)))]
 pub(super) async fn import(
     State(watcher): Shared,
-    Body(Import { text, ecosystem, settings }): Body<Import>,
+    Body(Import { text, ecosystem, check, settings }): Body<Import>,
 ) -> Result<Json<Imported>> {
     let packages =
         watcher.service.budget.parse_upload(text.len(), move || packages_in(text.as_bytes(), ecosystem)).await?;
     let packages = packages.map_err(|cause| Error::bad_request(format!("the text cannot be imported: {cause}")))?;
-    watcher.service.store.import_watches(packages, settings).await.map(Json)
+    if check {
+        return import_checked(&watcher.service, packages, &settings).await.map(Json);
+    }
+    watcher.service.store.import_watches(packages, &settings).await.map(Json)
+}
+
+/// Pause, resume, remove or restore many watches, or attach or detach a receiver
+#[utoipa::path(post, path = "/api/v1/watches/bulk", request_body = Bulk, security(("admin" = [])), responses((status = 200, description = "Which were changed.", body = BulkOutcome)))]
+pub(super) async fn bulk(State(watcher): Shared, Body(body): Body<Bulk>) -> Result<Json<BulkOutcome>> {
+    let store = &watcher.service.store;
+    let ids = match (body.ids, body.filter) {
+        (Some(ids), None) => ids,
+        (None, Some(_)) if body.action == BulkAction::Restore => {
+            return Err(Error::bad_request("name the watches to restore by `ids`"));
+        }
+        (None, Some(filter)) => store.watches(&filter).await?.iter().map(|watch| watch.id).collect(),
+        _ => return Err(Error::bad_request("name the watches by either `ids` or `filter`")),
+    };
+    store.change_watches(&ids, body.action, body.receiver.as_deref()).await.map(Json)
 }
 
 async fn find(watcher: &Watcher, id: i64) -> Result<Watch> {
@@ -125,11 +158,11 @@ pub(super) async fn change(
     Id(id): Id,
     Body(changes): Body<WatchChanges>,
 ) -> Result<Json<ShownWatch>> {
-    watcher.service.store.change_watch(id, |it| it.change(changes)).await.map(Json)
+    watcher.service.store.change_watch(id, &changes).await.map(Json)
 }
 
 /// Remove a watch
-#[utoipa::path(delete, path = "/api/v1/watches/{id}", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 204, description = "Its events stay.")))]
+#[utoipa::path(delete, path = "/api/v1/watches/{id}", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 204, description = "Its events stay, and it can be restored for seven days.")))]
 pub(super) async fn remove(State(watcher): Shared, Id(id): Id) -> Result<StatusCode> {
     watcher.service.store.remove_watch(id).await.map(|()| StatusCode::NO_CONTENT)
 }
@@ -137,7 +170,7 @@ pub(super) async fn remove(State(watcher): Shared, Id(id): Id) -> Result<StatusC
 /// Send a test event to a watch's receivers
 #[utoipa::path(post, path = "/api/v1/watches/{id}/test", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 200, description = "How each answered.", body = TestResults)))]
 pub(super) async fn test(State(watcher): Shared, Id(id): Id) -> Result<Json<TestResults>> {
-    Ok(Json(TestResults { results: watcher.test(&find(&watcher, id).await?).await }))
+    Ok(Json(TestResults { results: watcher.sender.test_watch(&find(&watcher, id).await?).await }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -165,16 +198,4 @@ pub(super) async fn events(State(watcher): Shared, uri: Uri) -> Result<Json<Even
     let events = watcher.service.store.events_after(after, limit.into()).await?;
     let next = events.last().map_or(after, |it| it.id);
     Ok(Json(Events { events: events.into_iter().map(|it| it.with_base(&watcher.base_url)).collect(), next }))
-}
-
-/// The latest deliveries whose last attempt failed
-#[utoipa::path(get, path = "/api/v1/deliveries", responses((status = 200, description = "At most 1000, the newest first.", body = Deliveries)))]
-pub(super) async fn deliveries(State(watcher): Shared) -> Result<Json<Deliveries>> {
-    Ok(Json(Deliveries { deliveries: watcher.service.store.failed_deliveries(MAX_FAILED_DELIVERIES).await? }))
-}
-
-/// Deliver an event again
-#[utoipa::path(post, path = "/api/v1/deliveries/{id}/redeliver", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 200, description = "It is pending.", body = Delivery)))]
-pub(super) async fn redeliver(State(watcher): Shared, Id(id): Id) -> Result<Json<Delivery>> {
-    watcher.redeliver(id).await.map(Json)
 }

@@ -15,6 +15,7 @@ mod search;
 pub(super) mod sign_in;
 mod timeline;
 pub(super) mod update;
+mod watches;
 
 use std::sync::Arc;
 
@@ -22,7 +23,8 @@ use askama::Template;
 use axum::{extract::State, response::Response};
 pub(super) use card::image_type;
 pub(super) use go::go;
-pub(super) use timeline::{feed, timeline};
+pub(super) use timeline::{event, feed};
+pub(super) use watches::watches;
 
 use self::layout::Visit;
 use super::{

@@ -1,54 +1,113 @@
-//! The watches and their events, as a page and as a feed.
+//! Events: as entries of the timeline, on a page of their own, and as a feed.
 
 use std::sync::Arc;
 
 use askama::Template;
 use axum::{
-    extract::State,
+    extract::{Path, State},
     http::header,
     response::{IntoResponse, Response},
+};
+use shipdiff_review::{
+    effects::When,
+    findings::{Finding, Outcome, Severity},
 };
 
 use super::{Visit, filters, render};
 use crate::{
-    address::absolute,
+    address::{Address, absolute},
     clock,
-    domain::{Delivery, DeliveryStatus, Event, ShownWatch, Watch},
-    error::Result,
+    domain::{Event, EventType},
+    error::{Error, Result},
     watch::Watcher,
 };
 
-const PAGE_ROWS: i64 = 50;
 const FEED_ENTRIES: i64 = 200;
+/// The rest of an event's lines are one click away.
+const OPEN_LINES: usize = 5;
+
+/// An event as the timeline shows it.
+pub(super) struct Entry {
+    pub event: Event,
+    pub link: String,
+    /// The severity whose colour it has, or nothing.
+    pub tone: &'static str,
+    pub lines: Vec<Line>,
+    pub more_lines: Vec<Line>,
+}
+
+/// A finding or a new effect.
+pub(super) struct Line {
+    /// A severity, or `effect`.
+    pub label: String,
+    pub text: String,
+    pub code: String,
+    pub place: Option<String>,
+}
+
+impl Line {
+    fn of(finding: &Finding) -> Self {
+        Self {
+            label: finding.severity.to_string(),
+            text: finding.message.clone(),
+            code: String::new(),
+            place: finding.place(),
+        }
+    }
+}
+
+impl Entry {
+    pub fn new(event: Event) -> Self {
+        let (raised, notes): (Vec<_>, Vec<_>) =
+            event.findings.iter().partition(|finding| finding.severity > Severity::Info);
+        let mut lines: Vec<_> = raised.iter().copied().map(Line::of).collect();
+        for effect in event.effects.iter().filter(|effect| effect.when != When::Test) {
+            let text = format!("new {} on {}:", effect.effect.to_string().replace('-', " "), effect.when);
+            let code = if effect.code.is_empty() { &effect.api } else { &effect.code }.clone();
+            let decoded: String = effect.unseen_detail().map(|detail| format!(" = {detail}")).collect();
+            lines.push(Line { label: "effect".into(), text, code: code + &decoded, place: Some(effect.place()) });
+        }
+        lines.extend(notes.into_iter().map(Line::of));
+        let more_lines = lines.split_off(lines.len().min(OPEN_LINES));
+
+        let is_high = raised.iter().any(|finding| finding.severity == Severity::High);
+        let tone = match event.r#type {
+            _ if is_high || event.outcome == Some(Outcome::Incomplete) => "high",
+            _ if !raised.is_empty() => "medium",
+            EventType::Removed | EventType::Restored | EventType::Yanked | EventType::ArtifactChanged => "medium",
+            _ => "",
+        };
+        // Removals that an older release stored have another link.
+        let link = if event.r#type == EventType::Removed { event.page() } else { event.url.clone() };
+        Self { event, link, tone, lines, more_lines }
+    }
+}
 
 #[derive(Template)]
-#[template(path = "timeline.html")]
-struct Timeline<'a> {
-    filter: &'a str,
-    watches: Vec<ShownWatch>,
-    more_watches: Option<i64>,
-    failed: Vec<(Delivery, Event)>,
-    events: Vec<Event>,
-    older_events: Option<i64>,
+#[template(path = "watches/event.html")]
+struct EventPage {
+    entry: Entry,
+    package: Address,
+    /// The files of a removed release, if a copy was kept.
+    kept: Option<Address>,
 }
 
-pub(in crate::http) async fn timeline(State(watcher): State<Arc<Watcher>>, visit: Visit) -> Response {
-    page(&watcher, &visit).await.unwrap_or_else(|error| visit.error(&error, None))
-}
-
-async fn page(watcher: &Watcher, visit: &Visit) -> Result<Response> {
-    let (store, query) = (&watcher.service.store, &visit.query);
-    let (filter, start) =
-        (query.get("filter").unwrap_or_default(), i64::from(query.parsed::<u32>("start")?.unwrap_or(0)));
-    let watches: Vec<_> = store.find_watches(filter, start, PAGE_ROWS).await?.iter().map(Watch::shown).collect();
-    let events = store.events_before(query.parsed("before")?.unwrap_or(i64::MAX), PAGE_ROWS).await?;
-    let mut failed = Vec::new();
-    for delivery in store.failed_deliveries(PAGE_ROWS).await? {
-        failed.extend(store.event(delivery.event_id).await?.map(|event| (delivery, event)));
-    }
-    let more_watches = (watches.len() as i64 == PAGE_ROWS).then_some(start + PAGE_ROWS);
-    let older_events = events.last().filter(|_| events.len() as i64 == PAGE_ROWS).map(|it| it.id);
-    Ok(visit.page("Watches", &Timeline { filter, watches, more_watches, failed, events, older_events }))
+pub(in crate::http) async fn event(
+    State(watcher): State<Arc<Watcher>>,
+    Path(uid): Path<String>,
+    visit: Visit,
+) -> Response {
+    let found = watcher.service.store.event_with_uid(&uid).await;
+    let event = match found
+        .and_then(|event| event.ok_or_else(|| Error::not_found("there is no such event, or it is no longer kept")))
+    {
+        Ok(event) => event,
+        Err(error) => return visit.error(&error, None),
+    };
+    let package = Address::package(event.ecosystem, &event.name);
+    let files = package.clone().below("none").below(&event.version);
+    let kept = event.digest.as_ref().map(|digest| files.with("to_digest", digest));
+    visit.page(&event.headline(), &EventPage { entry: Entry::new(event), package, kept })
 }
 
 #[derive(Template)]
@@ -69,8 +128,4 @@ pub(in crate::http) async fn feed(State(watcher): State<Arc<Watcher>>) -> Result
     // XML forbids these two even when escaped. Control characters have been drawn already.
     let xml = render(&feed).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     Ok(([(header::CONTENT_TYPE, "application/atom+xml; charset=utf-8")], xml).into_response())
-}
-
-fn severity_name(watch: &ShownWatch) -> String {
-    watch.min_severity.map(|it| it.to_string()).unwrap_or_default()
 }

@@ -1,0 +1,54 @@
+use axum::{Json, extract::State};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Body, Id, watches::Shared};
+use crate::{
+    domain::{Delivery, Redelivered},
+    error::{Error, Result},
+};
+
+const MAX_DELIVERIES: i64 = 1000;
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Deliveries {
+    deliveries: Vec<Delivery>,
+    /// How many there are in all.
+    total: i64,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Redeliver {
+    /// Only those of the receiver with this id or name.
+    receiver: Option<String>,
+}
+
+/// The latest deliveries that are held, or whose last attempt failed
+#[utoipa::path(get, path = "/api/v1/deliveries", responses((status = 200, description = "At most 1000, the newest first.", body = Deliveries)))]
+pub(super) async fn deliveries(State(watcher): Shared) -> Result<Json<Deliveries>> {
+    let store = &watcher.service.store;
+    Ok(Json(Deliveries {
+        deliveries: store.undelivered(0, MAX_DELIVERIES).await?,
+        total: store.count_undelivered().await?,
+    }))
+}
+
+/// One delivery, whatever has become of it
+#[utoipa::path(get, path = "/api/v1/deliveries/{id}", params(("id" = i64, Path)), responses((status = 200, description = "The delivery.", body = Delivery)))]
+pub(super) async fn show_delivery(State(watcher): Shared, Id(id): Id) -> Result<Json<Delivery>> {
+    let delivery = watcher.service.store.delivery(id).await?;
+    delivery.map(Json).ok_or_else(|| Error::not_found(format!("there is no delivery {id}")))
+}
+
+/// Deliver an event again
+#[utoipa::path(post, path = "/api/v1/deliveries/{id}/redeliver", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 200, description = "It is pending, or `last_error` says why not.", body = Delivery)))]
+pub(super) async fn redeliver(State(watcher): Shared, Id(id): Id) -> Result<Json<Delivery>> {
+    watcher.service.store.redeliver(id).await.map(Json)
+}
+
+/// Deliver all the failed and held ones again
+#[utoipa::path(post, path = "/api/v1/deliveries/redeliver", request_body = Redeliver, security(("admin" = [])), responses((status = 200, description = "How many are pending.", body = Redelivered)))]
+pub(super) async fn redeliver_all(State(watcher): Shared, Body(body): Body<Redeliver>) -> Result<Json<Redelivered>> {
+    watcher.service.store.redeliver_all(body.receiver.as_deref()).await.map(Json)
+}

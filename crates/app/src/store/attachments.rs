@@ -1,0 +1,196 @@
+//! Which receivers a watch sends to.
+//!
+//! `watch_receivers` is the record. Each watch also holds a copy of its receivers in `notify`, so that one row says all
+//! that a delivery needs, to nodes of the release before as well. Whoever changes the record renews the copy.
+
+use sqlx::AssertSqlSafe;
+
+use super::{
+    database::Transaction,
+    deliveries,
+    receivers::{self, receiver_of},
+    sql, to_json,
+    watches::LIVE,
+};
+use crate::{
+    domain::{Receiver, Watch, WatchChanges},
+    error::{Error, Result},
+};
+
+const MAX_RECEIVERS: usize = 20;
+
+/// A receiver that a request names.
+pub(super) struct Attachment {
+    pub receiver: Receiver,
+    /// The secret that the request gave with it.
+    pub secret: Option<String>,
+}
+
+/// All the receivers that a request sets or adds.
+#[derive(Default)]
+pub(super) struct Resolved {
+    pub attachments: Vec<Attachment>,
+    pub generated_secrets: Vec<String>,
+}
+
+fn too_many() -> Error {
+    Error::bad_request(format!("a watch has at most {MAX_RECEIVERS} receivers"))
+}
+
+/// Finds the receivers by name or by address, and makes one for each address that is new.
+pub(super) async fn resolve(
+    transaction: &mut Transaction,
+    changes: &WatchChanges,
+    own: &[Receiver],
+) -> Result<Resolved> {
+    let by_address = changes.notify.as_deref().unwrap_or_default();
+    let by_name = changes.receivers.as_deref().unwrap_or_default();
+    if by_address.len() + by_name.len() + changes.attach.len() > MAX_RECEIVERS {
+        return Err(too_many());
+    }
+    let mut resolved = Resolved::default();
+    for (index, new) in by_address.iter().enumerate() {
+        let mut given = new.checked().map_err(|error| match by_address.len() {
+            1 => error,
+            _ => Error::bad_request(format!("receiver {}: {error}", index + 1)),
+        })?;
+        let secret = given.secret.clone();
+        let twin = match own.iter().find(|receiver| receiver.has_destination_of(&given)) {
+            Some(receiver) => Some(receivers::find(transaction, &receiver.id).await?),
+            None => receivers::twin_of(transaction, &given).await?,
+        };
+        let receiver = match twin {
+            Some(twin) => reuse(transaction, twin, given, &mut resolved.generated_secrets).await?,
+            None => {
+                resolved.generated_secrets.extend(given.ensure_secret()?);
+                receivers::insert(transaction, &mut given, new.name.is_none()).await?;
+                given
+            }
+        };
+        resolved.attachments.push(Attachment { receiver, secret });
+    }
+    for name in by_name.iter().chain(&changes.attach) {
+        resolved.attachments.push(Attachment { receiver: receivers::find(transaction, name).await?, secret: None });
+    }
+    Ok(resolved)
+}
+
+/// Giving an address again enables its receiver. One that is only left over from removed watches starts afresh, with a
+/// secret that the caller knows.
+async fn reuse(
+    transaction: &mut Transaction,
+    mut twin: Receiver,
+    mut given: Receiver,
+    generated_secrets: &mut Vec<String>,
+) -> Result<Receiver> {
+    let left_over = sql(AssertSqlSafe(format!(
+        "SELECT 1 FROM receivers WHERE id = $1 AND implicit AND NOT EXISTS (
+             SELECT 1 FROM watch_receivers JOIN watches ON watches.id = watch_id WHERE receiver_id = $1 AND {LIVE})"
+    )));
+    let is_made_now = twin.secret.as_ref().is_some_and(|secret| generated_secrets.contains(secret));
+    if !is_made_now && left_over.bind(&twin.id).exists(&mut *transaction).await? {
+        generated_secrets.extend(given.ensure_secret()?);
+        let keep = sql("UPDATE watch_receivers SET secret = $2 WHERE receiver_id = $1 AND secret IS NULL");
+        keep.bind(&twin.id).bind(twin.secret).run(&mut *transaction).await?;
+        twin.secret = given.secret;
+        let renew = sql("UPDATE receivers SET secret = $2 WHERE id = $1");
+        renew.bind(&twin.id).bind(twin.secret.clone()).run(&mut *transaction).await?;
+    }
+    if receivers::enable(transaction, &twin.id).await? {
+        copy_to_watches_of(transaction, &twin.id).await?;
+        deliveries::restart_for_receiver(transaction, &twin.id).await?;
+    }
+    Ok(Receiver { disabled: false, ..twin })
+}
+
+/// Gives whether the watch lacked it.
+pub(super) async fn attach(transaction: &mut Transaction, watch_id: i64, attachment: &Attachment) -> Result<bool> {
+    let Attachment { receiver, secret } = attachment;
+    let query = sql("INSERT INTO watch_receivers (watch_id, receiver_id, place, disabled)
+        VALUES ($1, $2, (SELECT coalesce(max(place), 0) + 1 FROM watch_receivers WHERE watch_id = $1), FALSE)
+        ON CONFLICT DO NOTHING");
+    let is_new = query.bind(watch_id).bind(&receiver.id).run(&mut *transaction).await? == 1;
+    if secret.is_some() {
+        let own_secret = secret.clone().filter(|_| *secret != receiver.secret);
+        let query = sql("UPDATE watch_receivers SET secret = $3 WHERE watch_id = $1 AND receiver_id = $2");
+        query.bind(watch_id).bind(&receiver.id).bind(own_secret).run(transaction).await?;
+    }
+    Ok(is_new)
+}
+
+/// Gives whether the watch had it.
+pub(super) async fn detach(transaction: &mut Transaction, watch_id: i64, receiver_id: &str) -> Result<bool> {
+    let query = sql("DELETE FROM watch_receivers WHERE watch_id = $1 AND receiver_id = $2");
+    Ok(query.bind(watch_id).bind(receiver_id).run(transaction).await? == 1)
+}
+
+/// Makes the changes to a watch's receivers, and gives the secrets that it made up. Where one receiver takes the place
+/// of another, as when an address is corrected, it takes over the undelivered alerts.
+pub(super) async fn change(
+    transaction: &mut Transaction,
+    watch: &mut Watch,
+    changes: &WatchChanges,
+) -> Result<Vec<String>> {
+    let Resolved { attachments, generated_secrets } = resolve(transaction, changes, &watch.notify).await?;
+    if changes.notify.is_some() || changes.receivers.is_some() {
+        for old in &watch.notify {
+            if attachments.iter().all(|kept| kept.receiver.id != old.id) {
+                detach(transaction, watch.id, &old.id).await?;
+            }
+        }
+    }
+    for name in &changes.detach {
+        let receiver = receivers::find(transaction, name).await?;
+        detach(transaction, watch.id, &receiver.id).await?;
+    }
+    for attachment in &attachments {
+        attach(transaction, watch.id, attachment).await?;
+    }
+    let before = std::mem::replace(&mut watch.notify, copy_to_watch(transaction, watch.id).await?);
+
+    let mut added = missing_from(&watch.notify, &before);
+    for dropped in missing_from(&before, &watch.notify) {
+        if !added.is_empty() {
+            let heir = added.remove(added.iter().position(|new| new.kind == dropped.kind).unwrap_or(0));
+            deliveries::hand_over(transaction, watch.id, &dropped.id, &heir.id).await?;
+        }
+        if changes.notify.is_some() {
+            let query = sql("DELETE FROM receivers
+                WHERE id = $1 AND implicit AND NOT EXISTS (SELECT 1 FROM watch_receivers WHERE receiver_id = $1)");
+            query.bind(&dropped.id).run(&mut *transaction).await?;
+        }
+    }
+    Ok(generated_secrets)
+}
+
+fn missing_from<'a>(receivers: &'a [Receiver], others: &[Receiver]) -> Vec<&'a Receiver> {
+    receivers.iter().filter(|receiver| others.iter().all(|other| other.id != receiver.id)).collect()
+}
+
+pub(super) async fn watch_ids(transaction: &mut Transaction, receiver_id: &str) -> Result<Vec<i64>> {
+    let query = sql("SELECT watch_id FROM watch_receivers WHERE receiver_id = $1");
+    query.bind(receiver_id).all(transaction, |row| row.get("watch_id")).await
+}
+
+/// Renews a watch's copy of its receivers, and gives them.
+pub(super) async fn copy_to_watch(transaction: &mut Transaction, watch_id: i64) -> Result<Vec<Receiver>> {
+    let query = sql(
+        "SELECT id, name, kind, url, coalesce(link.secret, receivers.secret) AS secret,
+        (link.disabled OR receivers.disabled) AS disabled
+        FROM watch_receivers link JOIN receivers ON receivers.id = link.receiver_id WHERE watch_id = $1 ORDER BY place",
+    );
+    let receivers = query.bind(watch_id).all(&mut *transaction, receiver_of).await?;
+    if receivers.len() > MAX_RECEIVERS {
+        return Err(too_many());
+    }
+    let query = sql("UPDATE watches SET notify = $2 WHERE id = $1");
+    query.bind(watch_id).bind(to_json(&receivers)?).run(transaction).await?;
+    Ok(receivers)
+}
+
+pub(super) async fn copy_to_watches_of(transaction: &mut Transaction, receiver_id: &str) -> Result<()> {
+    for watch_id in watch_ids(transaction, receiver_id).await? {
+        copy_to_watch(transaction, watch_id).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,251 @@
+//! Deliveries: each is one event on its way to one receiver.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sqlx::AssertSqlSafe;
+
+use super::{
+    Job, Store,
+    database::Transaction,
+    from_word, jobs,
+    query::Row,
+    receivers, sql,
+    watches::{LIVE, find_live, watch_of},
+};
+use crate::{
+    clock,
+    domain::{Delivery, DeliveryStatus, Event, Obstacle, Receiver, Redelivered},
+    error::{Error, Result},
+};
+
+/// The deliveries that people are shown: the last attempt failed, or they are held.
+pub(super) const LISTED: &str = "status IN ('pending', 'failed', 'held') AND deliveries.last_error IS NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM removed_watches WHERE removed_watches.watch_id = deliveries.watch_id)";
+
+/// The job for one attempt.
+#[derive(Serialize, Deserialize)]
+pub struct Deliver {
+    pub delivery: i64,
+    pub turn: i64,
+}
+
+impl Job for Deliver {
+    const QUEUE: &str = "deliver";
+
+    fn key(&self) -> String {
+        format!("{} {}", self.delivery, self.turn)
+    }
+}
+
+fn delivery_of(row: &Row) -> Result<Delivery> {
+    Ok(Delivery {
+        id: row.get("id")?,
+        event_id: row.get("event_id")?,
+        watch_id: row.get("watch_id")?,
+        receiver: row.get("receiver")?,
+        status: from_word(&row.text("status")?)?,
+        attempts: row.get("attempts")?,
+        last_error: row.get("last_error")?,
+        turn: row.get("turn")?,
+    })
+}
+
+/// A watch's receiver that wants an event.
+struct Recipient {
+    watch_id: i64,
+    receiver: Receiver,
+    obstacle: Option<Obstacle>,
+}
+
+/// Adds one delivery of a new event for each address that wants it. One that cannot be sent now is held.
+pub(super) async fn add_all(transaction: &mut Transaction, event_id: i64, event: &Event) -> Result<()> {
+    let query = sql(AssertSqlSafe(format!(
+        "SELECT *, ({LIVE}) AS is_live FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id"
+    )));
+    let query = query.bind(event.ecosystem.as_str()).bind(&event.name);
+    let watches = query.all(&mut *transaction, |row| Ok((watch_of(row)?, row.get::<bool>("is_live")?))).await?;
+    let mut recipients = Vec::new();
+    for (watch, is_live) in watches.into_iter().filter(|(watch, _)| event.passes(watch.min_severity)) {
+        for receiver in watch.notify {
+            let obstacle = match (is_live, watch.paused, receiver.disabled) {
+                (false, ..) => Some(Obstacle::WatchRemoved),
+                (_, true, _) => Some(Obstacle::WatchPaused),
+                (.., true) => Some(Obstacle::ReceiverDisabled),
+                _ => None,
+            };
+            recipients.push(Recipient { watch_id: watch.id, receiver, obstacle });
+        }
+    }
+    // Of several watches with one address, the one that can send soonest does.
+    recipients.sort_by_key(|recipient| recipient.obstacle);
+    for (index, Recipient { watch_id, receiver, obstacle }) in recipients.iter().enumerate() {
+        if recipients[..index].iter().any(|earlier| earlier.receiver.has_destination_of(receiver)) {
+            continue;
+        }
+        let query = sql("INSERT INTO deliveries (event_id, watch_id, receiver, status, last_error, changed_at)
+            VALUES ($1, $2, $3, $4, $5, $6) RETURNING id");
+        let query = query.bind(event_id).bind(*watch_id).bind(&receiver.id);
+        let query = query.bind(obstacle.map_or(DeliveryStatus::Pending, Obstacle::status).to_string());
+        let query = query.bind(obstacle.map(|obstacle| obstacle.reason().to_owned())).bind(clock::now());
+        let delivery = query.one(&mut *transaction, |row| row.get("id")).await?;
+        if obstacle.is_none() {
+            jobs::push(transaction, &Deliver { delivery, turn: 0 }, Duration::ZERO).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Ends a delivery's turn, and queues its next one after `wait`. If that turn is over already, it does nothing.
+async fn advance(transaction: &mut Transaction, delivery: &Delivery, wait: Option<Duration>) -> Result<()> {
+    let query =
+        sql("UPDATE deliveries SET status = $1, attempts = $2, last_error = $3, changed_at = $4, receiver = $5,
+        turn = turn + 1 WHERE id = $6 AND turn = $7");
+    let query = query.bind(delivery.status.to_string()).bind(delivery.attempts).bind(delivery.last_error.clone());
+    let query = query.bind(clock::now()).bind(&delivery.receiver).bind(delivery.id).bind(delivery.turn);
+    let is_its_turn = query.run(&mut *transaction).await? == 1;
+    if let Some(wait) = wait.filter(|_| is_its_turn) {
+        jobs::push(transaction, &Deliver { delivery: delivery.id, turn: delivery.turn + 1 }, wait).await?;
+    }
+    Ok(())
+}
+
+/// Starts a delivery over, under the same `webhook-id`, unless something stands in its way. Gives whether it did.
+async fn restart(transaction: &mut Transaction, delivery: &mut Delivery) -> Result<bool> {
+    let watch = find_live(transaction, delivery.watch_id).await?;
+    let obstacle = delivery.receiver_in(watch.as_ref()).err();
+    match obstacle {
+        Some(obstacle) => delivery.stop(obstacle),
+        None => (delivery.status, delivery.attempts, delivery.last_error) = (DeliveryStatus::Pending, 0, None),
+    }
+    advance(transaction, delivery, obstacle.is_none().then_some(Duration::ZERO)).await?;
+    Ok(obstacle.is_none())
+}
+
+/// Gives how many are on their way.
+async fn restart_all(transaction: &mut Transaction, deliveries: Vec<Delivery>) -> Result<usize> {
+    let mut restarted = 0;
+    for mut delivery in deliveries {
+        restarted += usize::from(restart(transaction, &mut delivery).await?);
+    }
+    Ok(restarted)
+}
+
+/// What is held for a paused watch waits until that is resumed.
+pub(super) async fn restart_for_receiver(transaction: &mut Transaction, receiver_id: &str) -> Result<usize> {
+    let query = sql(AssertSqlSafe(format!(
+        "SELECT deliveries.* FROM deliveries JOIN watches ON watches.id = deliveries.watch_id
+         WHERE receiver = $1 AND status IN ('pending', 'failed', 'held') AND {LIVE} AND NOT (status = 'held' AND paused)
+         ORDER BY deliveries.id"
+    )));
+    let deliveries = query.bind(receiver_id).all(&mut *transaction, delivery_of).await?;
+    restart_all(transaction, deliveries).await
+}
+
+pub(super) async fn restart_held(transaction: &mut Transaction, watch_id: i64) -> Result<usize> {
+    let query = sql("SELECT * FROM deliveries WHERE watch_id = $1 AND status = 'held' ORDER BY id");
+    let deliveries = query.bind(watch_id).all(&mut *transaction, delivery_of).await?;
+    restart_all(transaction, deliveries).await
+}
+
+/// Sends a watch's undelivered alerts to another of its receivers.
+pub(super) async fn hand_over(transaction: &mut Transaction, watch_id: i64, from: &str, to: &str) -> Result<()> {
+    let query = sql("UPDATE deliveries SET receiver = $3
+        WHERE watch_id = $1 AND receiver = $2 AND status <> 'delivered' RETURNING *");
+    let mut deliveries = query.bind(watch_id).bind(from).bind(to).all(&mut *transaction, delivery_of).await?;
+    if find_live(transaction, watch_id).await?.is_some_and(|watch| watch.paused) {
+        deliveries.retain(|delivery| delivery.status != DeliveryStatus::Held);
+    }
+    restart_all(transaction, deliveries).await.map(drop)
+}
+
+/// For a watch that has just been removed. A delivery also serves the package's other watches with that receiver, so
+/// one of them takes it over. The rest wait in case the removal is undone.
+pub(super) async fn hold_for_removed(transaction: &mut Transaction, watch_id: i64) -> Result<()> {
+    let query = sql("SELECT * FROM deliveries WHERE watch_id = $1 AND status <> 'delivered'");
+    for mut delivery in query.bind(watch_id).all(&mut *transaction, delivery_of).await? {
+        let heir = sql(AssertSqlSafe(format!(
+            "SELECT watches.id FROM watches JOIN watch_receivers link ON link.watch_id = watches.id
+             JOIN watches removed ON removed.ecosystem = watches.ecosystem AND removed.name = watches.name
+             WHERE removed.id = $1 AND link.receiver_id = $2 AND {LIVE} ORDER BY watches.id LIMIT 1"
+        )));
+        let heir = heir.bind(watch_id).bind(&delivery.receiver);
+        if let Some::<i64>(heir) = heir.optional(&mut *transaction, |row| row.get("id")).await? {
+            let query = sql("UPDATE deliveries SET watch_id = $2 WHERE id = $1");
+            query.bind(delivery.id).bind(heir).run(&mut *transaction).await?;
+        } else if delivery.status == DeliveryStatus::Pending {
+            delivery.stop(Obstacle::WatchRemoved);
+            advance(transaction, &delivery, None).await?;
+        }
+    }
+    Ok(())
+}
+
+/// On request, an alert whose receiver has left its watch goes to one that the watch has now and that lacks it.
+async fn redeliver(transaction: &mut Transaction, delivery: &mut Delivery) -> Result<bool> {
+    let watch = find_live(transaction, delivery.watch_id).await?;
+    if matches!(delivery.receiver_in(watch.as_ref()), Err(Obstacle::ReceiverRemoved)) {
+        let query = sql("SELECT receiver FROM deliveries WHERE event_id = $1").bind(delivery.event_id);
+        let served = query.all(&mut *transaction, |row| row.text("receiver")).await?;
+        let receivers = watch.map(|watch| watch.notify).unwrap_or_default();
+        if let Some(heir) = receivers.iter().min_by_key(|receiver| (served.contains(&receiver.id), receiver.disabled)) {
+            delivery.receiver = heir.id.clone();
+        }
+    }
+    restart(transaction, delivery).await
+}
+
+impl Store {
+    pub async fn delivery(&self, id: i64) -> Result<Option<Delivery>> {
+        sql("SELECT * FROM deliveries WHERE id = $1").bind(id).optional(&self.database, delivery_of).await
+    }
+
+    /// Those that are held or whose last attempt failed, the newest first.
+    pub async fn undelivered(&self, offset: i64, limit: i64) -> Result<Vec<Delivery>> {
+        let query = format!("SELECT * FROM deliveries WHERE {LISTED} ORDER BY id DESC LIMIT $1 OFFSET $2");
+        sql(AssertSqlSafe(query)).bind(limit).bind(offset).all(&self.database, delivery_of).await
+    }
+
+    pub async fn count_undelivered(&self) -> Result<i64> {
+        let query = format!("SELECT count(*) AS listed FROM deliveries WHERE {LISTED}");
+        sql(AssertSqlSafe(query)).one(&self.database, |row| row.get("listed")).await
+    }
+
+    /// Records an attempt, together with the job for the next one after `wait`.
+    pub async fn advance_delivery(&self, delivery: &Delivery, wait: Option<Duration>) -> Result<()> {
+        let mut transaction = self.database.begin().await?;
+        advance(&mut transaction, delivery, wait).await?;
+        transaction.commit().await
+    }
+
+    /// Gives it as pending, or with the reason why it cannot be sent.
+    pub async fn redeliver(&self, id: i64) -> Result<Delivery> {
+        let mut transaction = self.begin_on_watches().await?;
+        let query = sql("SELECT * FROM deliveries WHERE id = $1").bind(id);
+        let delivery = query.optional(&mut transaction, delivery_of).await?;
+        let mut delivery = delivery.ok_or_else(|| Error::not_found(format!("there is no delivery {id}")))?;
+        // Asking twice in a row sends it once.
+        if delivery.status != DeliveryStatus::Pending || delivery.last_error.is_some() {
+            redeliver(&mut transaction, &mut delivery).await?;
+        }
+        transaction.commit().await.map(|()| delivery)
+    }
+
+    /// Sends all the listed ones again, or those of one receiver.
+    pub async fn redeliver_all(&self, receiver: Option<&str>) -> Result<Redelivered> {
+        let mut transaction = self.begin_on_watches().await?;
+        let receiver_id = match receiver {
+            Some(id_or_name) => receivers::find(&mut transaction, id_or_name).await?.id,
+            None => String::new(),
+        };
+        let query = format!("SELECT * FROM deliveries WHERE ($1 = '' OR receiver = $1) AND {LISTED} ORDER BY id");
+        let mut outcome = Redelivered::default();
+        for mut delivery in sql(AssertSqlSafe(query)).bind(receiver_id).all(&mut transaction, delivery_of).await? {
+            match redeliver(&mut transaction, &mut delivery).await? {
+                true => outcome.queued += 1,
+                false => outcome.blocked += 1,
+            }
+        }
+        transaction.commit().await.map(|()| outcome)
+    }
+}

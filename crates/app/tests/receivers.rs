@@ -1,0 +1,187 @@
+//! Shared receivers, alerts that wait, changes to many watches, and the watches of older releases.
+
+use std::path::PathBuf;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use crate::{
+    support::{App, Registry, bodies, receiver, status},
+    watches::write,
+};
+
+fn app(packages: &[&str]) -> App {
+    let mut app = App::new();
+    app.set("SHIPDIFF_ADMIN_TOKEN", "admin");
+    for name in packages {
+        app.registry.publish(name, "1.0.0", &[]);
+    }
+    app
+}
+
+fn secret(byte: u8) -> String {
+    format!("whsec_{}", BASE64_STANDARD.encode([byte; 24]))
+}
+
+/// Whether the last alert about a package is signed with this secret.
+fn is_signed(hook: &Registry, package: &str, secret: &str) -> bool {
+    let requests = hook.requests("POST");
+    let request = requests.iter().rfind(|request| request.contains(&format!(r#""name":"{package}""#))).unwrap();
+    let (head, body) = request.split_once("\n\n").unwrap();
+    let header = |name: &str| head.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim();
+    let signer = standardwebhooks::Webhook::new(secret).unwrap();
+    let signature = signer.sign(header("webhook-id:"), header("webhook-timestamp:").parse().unwrap(), body.as_bytes());
+    signature.unwrap() == header("webhook-signature:")
+}
+
+fn release(app: &App, packages: &[&str], version: &str) {
+    for name in packages {
+        app.registry.publish(name, version, &[]);
+    }
+    app.run("watch run --once").ok();
+}
+
+fn undelivered(app: &App) -> Vec<Value> {
+    let list = app.run("watch deliveries --format json").json();
+    list["deliveries"].as_array().unwrap().iter().map(|delivery| delivery["status"].clone()).collect()
+}
+
+#[test]
+fn failed_and_held_alerts_follow_a_corrected_address() {
+    let (app, (_gone, gone_url), (hook, url)) = (app(&["a", "b"]), receiver([status(410)]), receiver([status(200)]));
+    app.run(&format!("receiver add team --url {gone_url} --secret {}", secret(1))).ok();
+    app.run("watch add a --receiver team").ok();
+    app.run(&format!("watch add b --webhook {gone_url}")).ok();
+    app.run("watch run --once").ok();
+    release(&app, &["a"], "1.0.1");
+    release(&app, &["b"], "1.0.1");
+    assert_eq!(undelivered(&app), ["held", "failed"]);
+    app.run("watch redeliver 2").fails_with("its receiver is disabled");
+    app.run("receiver remove team").fails_with("used by 2 watches");
+
+    assert!(app.run(&format!("receiver edit team --url {url}")).ok().contains("Queued 2"));
+    app.run("watch run --once").ok();
+    assert!(undelivered(&app).is_empty() && is_signed(&hook, "a", &secret(1)) && is_signed(&hook, "b", &secret(1)));
+}
+
+#[test]
+fn alerts_follow_an_address_that_is_replaced_on_the_watch() {
+    let (app, (_gone, gone_url), (hook, url)) = (app(&["a"]), receiver([status(410)]), receiver([status(200)]));
+    app.run(&format!("watch add a --webhook {gone_url}")).ok();
+    app.run("watch run --once").ok();
+    release(&app, &["a"], "1.0.1");
+    assert!(app.run(&format!("watch edit a --webhook {url}")).ok().contains("whsec_"));
+    app.run("watch run --once").ok();
+    assert_eq!((bodies(&hook).len(), app.run("receiver list").ok().lines().count()), (1, 1));
+}
+
+#[test]
+fn a_pause_holds_alerts_and_a_removal_can_be_undone() {
+    let (app, (hook, url)) = (app(&["a"]), receiver([status(200)]));
+    app.run(&format!("watch add a --webhook {url} --secret {}", secret(1))).ok();
+    app.run("watch add a --schedule 1h").ok();
+    app.run("watch run --once").ok();
+    app.run("watch pause 1").ok();
+    release(&app, &["a"], "1.0.1");
+    assert_eq!(undelivered(&app), ["held"]);
+
+    let before = app.run("watch list --format json").json();
+    app.run("watch remove 1 7").fails_with("there is no watch 7");
+    app.run("watch remove --all").ok();
+    assert!(app.run("watch list").ok().is_empty() && undelivered(&app).is_empty());
+    app.run("watch restore 1 2").ok();
+    assert_eq!(app.run("watch list --format json").json(), before);
+    app.run("watch resume --filter A").ok();
+    release(&app, &["a"], "1.0.2");
+    assert!(bodies(&hook).len() == 2 && is_signed(&hook, "a", &secret(1)));
+
+    // A package that is watched anew starts from what is there then, with a secret that is shown.
+    app.run("watch remove --all").ok();
+    assert!(app.run(&format!("watch add a --webhook {url}")).ok().contains("whsec_"));
+    release(&app, &["a"], "1.0.3");
+    assert_eq!(bodies(&hook).len(), 2);
+}
+
+#[test]
+fn the_api_changes_each_part_of_a_receiver_alone() {
+    let (app, (hook, url)) = (app(&["a", "b"]), receiver([status(200)]));
+    let server = app.serve(&[]);
+    let new = json!({"name": "Team chat", "kind": "slack", "url": url});
+    assert_eq!([(); 2].map(|()| write(&server, "POST", "receivers", new.clone()).0), [201, 200]);
+    let imported = write(&server, "POST", "watches/import", json!({"text": "a\nb\ntypo", "check": true})).1;
+    assert_eq!((&imported["added"], &imported["unknown"]), (&json!(2), &json!(["npm:typo"])));
+    let attach = json!({"action": "attach", "filter": "", "receiver": "team chat"});
+    assert_eq!(write(&server, "POST", "watches/bulk", attach).1["changed"], json!([1, 2]));
+
+    let change = |body| write(&server, "PATCH", "receivers/Team%20chat", body);
+    assert_eq!(change(json!({"url": format!("{url}?2")})).1["kind"], "slack");
+    assert_eq!(change(json!({"secret": secret(1)})).0, 400);
+    assert!(change(json!({"kind": "webhook", "url": url})).1["generated_secret"].is_string());
+    assert_eq!([(); 2].map(|()| change(json!({"secret": secret(2)})).1["changed"].clone()), [true, false]);
+    assert!(write(&server, "POST", "receivers/Team%20chat/test", json!({})).1["error"].is_null());
+    assert!(is_signed(&hook, "a", &secret(2)));
+    let shown = server.text("/api/v1/receivers", 200) + &server.text("/api/v1/watches", 200);
+    assert!(!shown.contains("whsec_") && !shown.contains("127.0.0.1"));
+    assert_eq!(write(&server, "DELETE", "receivers/Team%20chat", json!({})).0, 204);
+    assert_eq!(server.json("/api/v1/watches/2")["notify"], json!([]));
+}
+
+/// A node of the release before writes such rows, also after another node has migrated the database.
+#[test]
+fn watches_with_one_address_share_a_receiver_and_keep_their_secrets() {
+    let names = ["p0", "p1", "p2"];
+    let (app, (hook, url), (moved, moved_url)) = (app(&names), receiver([status(200)]), receiver([status(200)]));
+    app.write("project/list", names.join("\n"));
+    app.run("watch import list").ok();
+    for (index, name) in names.iter().enumerate() {
+        let notify = json!([{"kind": "webhook", "url": url, "secret": secret(index as u8), "disabled": index == 0}]);
+        let statement = format!("UPDATE watches SET notify = '{notify}' WHERE name = '{name}'");
+        let script = "import sqlite3, sys; sqlite3.connect('../data/shipdiff.db').executescript(sys.argv[1])";
+        match &app.shared {
+            Some(shared) => shared.execute(&statement),
+            None => assert!(app.program("python3").args(["-c", script, &statement]).status().unwrap().success()),
+        }
+    }
+    app.run("watch run --once").ok();
+    release(&app, &names, "1.0.1");
+    assert_eq!(undelivered(&app), ["held"]);
+    assert!(is_signed(&hook, "p1", &secret(1)) && is_signed(&hook, "p2", &secret(2)));
+
+    let list = app.run("receiver list").ok();
+    let id = list.split('\t').next().unwrap();
+    assert_eq!(list.lines().count(), 1);
+    app.run(&format!("receiver edit {id} --url {moved_url}")).ok();
+    release(&app, &["p2"], "1.0.2");
+    assert!(is_signed(&moved, "p0", &secret(0)) && is_signed(&moved, "p2", &secret(2)));
+    app.run(&format!("receiver edit {id} --secret {}", secret(9))).ok();
+    release(&app, &["p2"], "1.0.3");
+    assert!(is_signed(&moved, "p2", &secret(9)));
+}
+
+/// `data-folders/README.md` says what it holds.
+#[test]
+fn a_data_folder_from_before_shared_receivers_keeps_secrets_and_deliveries() {
+    let archive = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("crates/app/tests/data-folders/ff60b54.tar.gz");
+    let mut app = app(&[]);
+    app.set("http_proxy", &app.registry.url.clone());
+    app.set("no_proxy", "127.0.0.1");
+    for path in ["shared", "gone"] {
+        app.registry.reply(&format!("http://hooks.example.com/{path}"), [status(200)]);
+    }
+    assert!(app.program("tar").arg("-xzf").arg(archive).arg("-C..").status().unwrap().success());
+    if app.shared.is_some() {
+        app.run("restore ../data").ok();
+    }
+    let list = app.run("receiver list").ok();
+    let states: Vec<_> = list.lines().map(|line| line.split_once('\t').unwrap().1).collect();
+    let expected = [
+        "Slack 1\tslack\t1 watch\tdisabled, 1 undelivered",
+        "Webhook 1\twebhook\t2 watches\tenabled, 2 undelivered, a separate secret for 1 watch",
+    ];
+    assert_eq!(states, expected);
+    app.run("watch pause --all").ok();
+    app.run(&format!("receiver enable {}", list.split('\t').next().unwrap())).ok();
+    app.run("watch run --once").ok();
+    assert!(undelivered(&app).is_empty() && app.registry.requests("example.com/gone").len() == 1);
+    assert!(is_signed(&app.registry, "a", &secret(1)) && is_signed(&app.registry, "b", &secret(2)));
+}
