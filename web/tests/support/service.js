@@ -66,6 +66,7 @@ export async function registry() {
       packument["dist-tags"] = { latest: version };
     },
     list: (name, packument) => bodies.set(`/${name}`, packument),
+    unpublish: (name, version) => delete bodies.get(`/${name}`).versions[version],
     upload(name, filename, files, yanked = false) {
       bodies.set(`/${filename}`, filename.endsWith(".whl") ? zip(files) : tarball(files));
       document(`/simple/${name}/`, { files: [] }).files.push({ filename, url: `/${filename}`, hashes: {}, yanked });

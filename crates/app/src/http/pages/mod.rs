@@ -23,6 +23,7 @@ mod timeline;
 mod tree;
 pub(super) mod update;
 mod waiting;
+mod watches;
 
 use std::{sync::Arc, time::Duration};
 
@@ -33,7 +34,8 @@ use axum::{
 };
 pub(super) use card::image_type;
 pub(super) use go::go;
-pub(super) use timeline::{feed, timeline};
+pub(super) use timeline::{event, feed};
+pub(super) use watches::watches;
 
 use self::{layout::Visit, query_box::QueryBox};
 use super::{
