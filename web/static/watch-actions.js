@@ -86,7 +86,7 @@ export async function addWatches(control) {
   const check = control.dataset.action !== "watch-anyway";
   const answer = await api("POST", "watches/import", { text, schedule, min_severity: sent.min_severity || null, check, ...to });
   const { packages, added, attached, unknown, unchecked, receivers } = answer;
-  for (const secret of answer.generated_secrets) showSecret(form, receivers[0], secret);
+  for (const secret of answer.generated_secrets) showSecret(form, `these alerts to ${receivers[0]}`, secret);
 
   const untouched = packages - added - attached - unknown.length;
   const words = [

@@ -54,19 +54,26 @@ pub(super) async fn resolve(
             1 => error,
             _ => Error::bad_request(format!("receiver {}: {error}", index + 1)),
         })?;
-        let secret = given.secret.clone();
-        let twin = match own.iter().find(|receiver| receiver.has_destination_of(&given)) {
+        let (mut secret, secrets_before) = (given.secret.clone(), resolved.generated_secrets.len());
+        let kept = own.iter().find(|receiver| receiver.has_destination_of(&given));
+        let twin = match kept {
             Some(receiver) => Some(receivers::find(transaction, &receiver.id).await?),
             None => receivers::twin_of(transaction, &given).await?,
         };
         let receiver = match twin {
-            Some(twin) => reuse(transaction, twin, given, &mut resolved.generated_secrets).await?,
+            Some(twin) => reuse(transaction, twin, given.clone(), &mut resolved.generated_secrets).await?,
             None => {
                 resolved.generated_secrets.extend(given.ensure_secret()?);
                 receivers::insert(transaction, &mut given, new.name.is_none()).await?;
-                given
+                given.clone()
             }
         };
+        // Programs that give a bare address expect a secret back, and that of a receiver in use is never shown again.
+        let is_repeated = resolved.attachments.iter().any(|earlier| earlier.receiver.id == receiver.id);
+        if new.name.is_none() && kept.is_none() && !is_repeated && resolved.generated_secrets.len() == secrets_before {
+            resolved.generated_secrets.extend(given.ensure_secret()?);
+            secret = given.secret;
+        }
         resolved.attachments.push(Attachment { receiver, secret });
     }
     for name in by_name.iter().chain(&changes.attach) {

@@ -25,7 +25,8 @@ pub fn prose(text: impl Display, _: &dyn Values) -> askama::Result<Safe<String>>
 /// A message that stands alone: like `prose`, with a capital and a full stop.
 #[askama::filter_fn]
 pub fn sentence(text: impl Display, _: &dyn Values) -> askama::Result<Safe<String>> {
-    let text = capitalised(&text.to_string());
+    let text = text.to_string();
+    let text = if starts_with_a_name(&text) { text } else { capitalised(&text) };
     let stop = if text.ends_with(['.', '?', '!']) { "" } else { "." };
     Ok(Safe(with_code(&text) + stop))
 }
@@ -46,6 +47,15 @@ pub fn when(time: impl Display, _: &dyn Values) -> askama::Result<Safe<String>> 
         }
         Err(_) => escaped(&time),
     }))
+}
+
+/// Whether a message starts with a package, a file or an address, whose case matters: "left-pad has no version 9".
+fn starts_with_a_name(message: &str) -> bool {
+    let mut words = message.split(' ');
+    let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    let is_subject = matches!(second, "has" | "is") || second.starts_with(|c: char| c.is_ascii_digit());
+    !first.chars().all(char::is_alphabetic)
+        || (is_subject && !matches!(first, "it" | "that" | "there" | "this" | "nothing"))
 }
 
 fn capitalised(text: &str) -> String {
