@@ -58,16 +58,3 @@ export function make(tag, attributes, ...children) {
   element.append(...children);
   return element;
 }
-
-/**
- * Fetches, and asks again for as long as the service says that it is still working.
- * @param {URL | string} url
- * @param {RequestInit} [options]
- * @returns {Promise<Response>}
- */
-export async function patiently(url, options) {
-  for (;;) {
-    const response = await fetch(url, options);
-    if (response.status !== 503 || !response.headers.has("x-shipdiff-working")) return response;
-  }
-}
