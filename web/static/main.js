@@ -1,13 +1,19 @@
 import { startActions } from "./actions.js";
 import { startAnchors } from "./anchors.js";
+import { startCounts } from "./counts.js";
 import { startKeys } from "./keys.js";
+import { startLines } from "./lines.js";
+import { startListing } from "./listing.js";
 import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
+import { startPosition } from "./position.js";
 import { startSearch } from "./search.js";
 import { startSettings, startTheme } from "./settings.js";
 import { startSignIn } from "./sign-in.js";
 import { startTimes } from "./times.js";
+import { startTree } from "./tree.js";
 import { startUpdateKeys, startUpdateProgress } from "./update.js";
+import { startVersions } from "./versions.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
 import { startWatches } from "./watches.js";
@@ -16,10 +22,14 @@ startTheme();
 startActions();
 startTimes();
 if (document.getElementById("diff")) {
+  startPosition();
   startViewed();
+  startCounts();
+  startTree();
   startParts();
-  startAnchors();
   startSearch();
+  startAnchors();
+  startLines();
   startSettings();
   startKeys();
 } else if (document.querySelector(".sign-in")) {
@@ -28,6 +38,10 @@ if (document.getElementById("diff")) {
   void startWaiting();
 } else if (document.getElementById("lockfiles")) {
   startLockfiles();
+} else if (document.getElementById("versions")) {
+  startVersions();
+} else if (document.getElementById("listing")) {
+  startListing();
 } else if (document.getElementById("update")) {
   startUpdateKeys();
 } else if (document.getElementById("update-progress")) {

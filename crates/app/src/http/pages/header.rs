@@ -71,7 +71,12 @@ pub(super) use super::changelog::find as changelog_of;
 pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Option<(usize, &View)>) -> String {
     let Summary { from, to, .. } = ctx.summary;
     let api = Address::pinned(from, to).in_api();
-    let place = |finding: &Finding| Some((finding.place()?, ctx.link(finding.path.as_ref()?, finding.line)));
+    let place = |finding: &Finding| {
+        Some((
+            finding.place()?,
+            ctx.link_to_code(finding.path.as_ref()?, finding.line, finding.code.as_deref().unwrap_or_default()),
+        ))
+    };
     let Selection { listed, rest } = Selection::new(&ctx.summary.effects, MAX_EFFECTS);
     let (findings, more) = ctx.summary.findings.split_at(ctx.summary.findings.len().min(FIRST_FINDINGS));
     let mut more_by_severity = BTreeMap::new();
@@ -100,7 +105,10 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
         manifest_gist: manifest_gist(ctx.summary),
         published_gist: published_gist(to),
         unexamined,
-        effects: listed.into_iter().map(|effect| (effect, ctx.link(&effect.path, effect.line))).collect(),
+        effects: listed
+            .into_iter()
+            .map(|effect| (effect, ctx.link_to_code(&effect.path, effect.line, &effect.code)))
+            .collect(),
         unlisted_effects: rest,
         remarks: [from, to].into_iter().flat_map(Side::warnings).collect(),
         origins: [from, to].into_iter().filter_map(Side::origin).collect(),
