@@ -10,7 +10,7 @@ use shipdiff_review::{
 use shipdiff_diff::Change;
 use utoipa::ToSchema;
 
-use super::{Summary, order::Size};
+use super::{SourceReport, Summary, order::Size};
 
 /// What the rules make of a pair, without its files.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub struct Assessed {
     pub few_lines: Option<String>,
     /// The files that findings point to, and that are not part of the diff.
     pub unchanged_paths: Vec<String>,
+    #[serde(default)]
+    pub source: Option<SourceReport>,
 }
 
 /// How much a review has to read at each depth.
@@ -60,6 +62,7 @@ impl From<&Summary> for Assessed {
             effects: summary.effects.clone(),
             effect_limits: summary.effect_limits.clone(),
             manifest: summary.manifest.clone(),
+            source: summary.source.as_ref().map(SourceReport::without_files),
             sizes: Sizes {
                 code: Some(summary.size_of_code()),
                 full: Some(Size::of(summary.files.iter())),

@@ -31,7 +31,10 @@ impl Pair {
     /// For a review, with its script workers. A renamed file counts as a changed one.
     pub fn review_footprint(&self) -> u64 {
         let (old, new) = (&self.from.snapshot, &self.to.snapshot);
-        let texts: Vec<_> = differing_texts(old, new).chain(differing_texts(new, old)).collect();
+        // A check against the repository parses whatever is built.
+        let nothing = Snapshot::default();
+        let known = if self.to.source_tree().is_some() { &nothing } else { old };
+        let texts: Vec<_> = differing_texts(old, new).chain(differing_texts(new, known)).collect();
         let diffing = |file: &&File| {
             let lines = memchr::memchr_iter(b'\n', &file.contents).count() as u64;
             PER_CHANGED_FILE + PER_CHANGED_BYTE * file.contents.len() as u64 + PER_CHANGED_LINE * lines
@@ -46,7 +49,8 @@ impl Pair {
 
     fn held_bytes(&self) -> u64 {
         // The packed archive is a quarter as large again, and the allocator may not have let go of it yet.
-        [&self.from.side, &self.to.side].iter().map(|it| it.size + it.size / 4 + PER_FILE * it.files as u64).sum()
+        let held = |files: &Snapshot| files.size() + files.size() / 4 + PER_FILE * files.files().len() as u64;
+        [&self.from.snapshot, &self.to.snapshot].into_iter().chain(self.to.source_tree()).map(held).sum()
     }
 }
 

@@ -6,6 +6,7 @@ mod filter;
 mod footprint;
 mod hunks;
 mod order;
+mod source;
 mod summary;
 
 use std::sync::LazyLock;
@@ -24,6 +25,7 @@ pub use self::{
     filter::PathFilter,
     hunks::{FileHunks, Paging, ShownHunk, ShownSection, row_of, shown_hunk},
     order::Group,
+    source::{Basis, Checkout, SOURCE_SUFFIX, SourceOrigin, SourceReport},
     summary::{FileSummary, Side, Summary},
 };
 
@@ -47,6 +49,8 @@ pub struct Package {
     pub snapshot: Snapshot,
     /// `None` unless it comes from a registry.
     pub listing: Option<Listing>,
+    /// Set by [`Self::check_against`].
+    source: Option<source::Source>,
 }
 
 impl Package {
@@ -57,7 +61,11 @@ impl Package {
             size: snapshot.size(),
             ..side
         };
-        Self { side, snapshot, listing: None }
+        Self { side, snapshot, listing: None, source: None }
+    }
+
+    pub fn listed(self, listing: Listing) -> Self {
+        Self { listing: Some(listing), ..self }
     }
 
     fn published(&self) -> Published<'_> {
@@ -96,18 +104,29 @@ impl Pair {
     pub fn review(&self, filter: &PathFilter, whitespace: Whitespace, scripts: &dyn Runner) -> Comparison {
         let changes = self.changes(&PathFilter::default());
         let (listed, published) = (filter.apply(&changes), (self.from.published(), self.to.published()));
-        let (files, assessment) =
-            shipdiff_review::review_and_assess(&self.subject(), &listed, &changes, published, scripts);
+        let (files, assessment) = match self.assess_as_source(scripts) {
+            Some(assessment) => (self.review_as_source(&listed, scripts), assessment),
+            None => {
+                let (files, mut assessment) =
+                    shipdiff_review::review_and_assess(&self.subject(), &listed, &changes, published, scripts);
+                self.add_source_findings(&mut assessment, scripts);
+                (files, assessment)
+            }
+        };
         Comparison { summary: Summary::new(self, &files, assessment, whitespace), files }
     }
 
     /// The findings alone, which cost far less than the views.
     pub fn assess(&self, scripts: &dyn Runner) -> Assessed {
         let changes = &self.changes(&PathFilter::default());
-        Assessed::new(
-            findings::assess(&self.subject(), changes, (self.from.published(), self.to.published()), scripts),
-            changes,
-        )
+        let assessment = self.assess_as_source(scripts).unwrap_or_else(|| {
+            let published = (self.from.published(), self.to.published());
+            let mut assessment = findings::assess(&self.subject(), changes, published, scripts);
+            self.add_source_findings(&mut assessment, scripts);
+            assessment
+        });
+        let source = self.source_report().map(|source| source.without_files());
+        Assessed { source, ..Assessed::new(assessment, changes) }
     }
 
     /// Whether so little differs that the views cost next to nothing.
@@ -125,7 +144,7 @@ impl Pair {
             name: &to.side.name,
             old: &from.snapshot,
             new: &to.snapshot,
-            versions: (&from.side.version, &to.side.version),
+            versions: (from.side.version.trim_end_matches(SOURCE_SUFFIX), &to.side.version),
             default_hosts: &DEFAULT_HOSTS,
         }
     }

@@ -13,7 +13,7 @@ use shipdiff_review::{
 };
 use utoipa::ToSchema;
 
-use super::{Pair, Readable};
+use super::{Pair, Readable, SourceReport};
 use crate::plural::count;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -33,6 +33,9 @@ pub struct Summary {
     pub effect_limits: Vec<String>,
     /// What changed in the manifest, by meaning.
     pub manifest: Vec<ManifestChange>,
+    /// Present only if the new release was checked against its repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceReport>,
     /// The pinned address of the next page of files, when `limit` was given and there are more.
     #[serde(default)]
     pub next: Option<String>,
@@ -271,6 +274,7 @@ impl Summary {
             effects,
             effect_limits,
             manifest,
+            source: pair.source_report(),
             next: None,
         };
         summary.number_files();

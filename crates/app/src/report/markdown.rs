@@ -163,7 +163,11 @@ fn start(summary: &Summary, base: Option<&Url>) -> Comment {
         ));
     }
     comment.line(format!("- size: {}", summary.sizes()));
-    for remark in [&summary.from, &summary.to].into_iter().flat_map(|it| it.origin().into_iter().chain(it.remarks())) {
+    let of_sides =
+        [&summary.from, &summary.to].into_iter().flat_map(|side| side.origin().into_iter().chain(side.remarks()));
+    let of_source =
+        summary.source.iter().flat_map(|source| [source.headline()].into_iter().chain(source.not_shown.clone()));
+    for remark in of_sides.chain(of_source) {
         comment.line(format!("- {}", code(&remark)));
     }
     comment

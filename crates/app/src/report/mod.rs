@@ -15,6 +15,7 @@ pub mod review_part;
 pub mod sarif;
 mod set_aside;
 mod shared;
+mod source;
 pub mod stat;
 mod style;
 pub mod update;

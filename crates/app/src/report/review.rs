@@ -39,6 +39,7 @@ pub(super) fn head(summary: &Summary, style: Style) -> String {
     for origin in summary.from.origin().iter().chain(&summary.to.origin()) {
         page.line(Colour::Dim, origin);
     }
+    super::source::write(summary, &mut page);
     page.line(Colour::None, "");
     page.text += &findings::text(summary.outcome, &summary.findings, style);
     effects::write(&summary.effects, &summary.effect_limits, MAX_EFFECTS, &mut page);

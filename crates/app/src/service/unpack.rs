@@ -133,7 +133,7 @@ impl Unpacker {
         let (side, listing, file_name) = (archive.side(), archive.listing(), archive.file_name().to_owned());
         off_thread(move || {
             let snapshot = shipdiff_archive::read(side.ecosystem, &file_name, &bytes, limits)?;
-            Ok(Package { listing: Some(listing), ..Package::new(side, snapshot) })
+            Ok(Package::new(side, snapshot).listed(listing))
         })
         .await
     }

@@ -64,7 +64,7 @@ struct Pool {
 pub fn install_tls_provider() {
     // This fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but spares every install a long C build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 }
 
 pub(super) struct Transport {

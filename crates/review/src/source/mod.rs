@@ -138,6 +138,10 @@ impl Alignment {
         Self { folder: search.layout.folder.to_owned(), files, counterpart, excuses }
     }
 
+    pub fn file(&self, path: &str) -> Option<&SourceFile> {
+        self.index_of(path).map(|index| &self.files[index])
+    }
+
     pub(crate) fn index_of(&self, path: &str) -> Option<usize> {
         self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
     }

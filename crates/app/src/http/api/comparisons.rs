@@ -83,6 +83,7 @@ fn page_of_files(summary: &Summary, start: usize, limit: Option<NonZeroUsize>) -
     let end = limit.map_or(files.len(), |limit| start.saturating_add(limit.get()).min(files.len()));
     let next = Address::pinned(from, to).in_api().with_some("limit", limit).with("cursor", end);
     Summary {
+        source: summary.source.clone(),
         from: from.clone(),
         to: to.clone(),
         outcome: summary.outcome,
