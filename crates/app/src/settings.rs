@@ -2,7 +2,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, builder::FalseyValueParser};
 use shipdiff_archive::{ByteSize, Limits};
-use shipdiff_registry::Ambient;
+use shipdiff_registry::{Ambient, forge::ForgeSetting};
 use url::Url;
 
 use crate::{
@@ -47,6 +47,17 @@ pub struct Settings {
     /// Origins, other than the registries and public HTTPS hosts, that archives may come from
     #[arg(long, global = true, env = "SHIPDIFF_ALLOW_ORIGINS", value_delimiter = ',', value_name = "URL,...")]
     allow_origins: Vec<String>,
+
+    /// A self-hosted forge that repositories may be on: github=URL or gitlab=URL, then maybe ;token=VARIABLE and ;via=URL
+    #[arg(
+        long,
+        global = true,
+        env = "SHIPDIFF_FORGE",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "KIND=URL,..."
+    )]
+    forge: Vec<String>,
 
     /// Look up an update's advisories: at OSV, which is sent public packages' names, at a server with its API, or in a downloaded folder or zip
     #[arg(long, global = true, env = "SHIPDIFF_ADVISORIES", hide_env_values = true, value_name = "osv|URL|PATH")]
@@ -125,6 +136,11 @@ impl Settings {
             .clone()
             .map_or_else(local, Ok)
             .map_err(|error| Error::internal("there is no address for links", error))
+    }
+
+    pub fn forges(&self) -> Result<Vec<ForgeSetting>> {
+        let named = self.forge.iter().filter(|text| !text.trim().is_empty());
+        named.map(|text| ForgeSetting::parse(text).map_err(|error| Error::bad_request(error.to_string()))).collect()
     }
 
     pub fn registries(&self, ambient: Ambient) -> Result<shipdiff_registry::Settings> {

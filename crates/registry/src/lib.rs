@@ -20,6 +20,7 @@ mod allowance;
 mod checksum;
 mod environment;
 mod error;
+pub mod forge;
 mod http;
 mod locations;
 pub mod lockfile;

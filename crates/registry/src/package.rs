@@ -27,7 +27,7 @@ pub struct Release {
     /// The publisher's message.
     pub deprecated: Option<String>,
     pub artifacts: Vec<Artifact>,
-    /// The parts of the registry's copy of the manifest that an install acts on, as JSON.
+    /// The parts of the registry's copy of the manifest that an install acts on, and `gitHead`, as JSON.
     pub manifest: Option<String>,
     /// The hashes of files that no installer takes any more, such as eggs. Lockfiles still list them.
     pub other_checksums: Vec<Checksum>,

@@ -7,8 +7,8 @@ use clap::{ValueEnum, builder::RangedU64ValueParser};
 use tokio::runtime::Handle;
 
 use super::{
-    diff::how_to_go_on,
     gate::{self, GateArgs},
+    output::how_to_go_on,
     terminal::{Terminal, TerminalArgs},
     update::UpdateArgs,
 };

@@ -2,6 +2,7 @@
 
 mod accept;
 mod checkout;
+mod clone;
 mod diff;
 mod gate;
 mod local;
@@ -10,12 +11,14 @@ mod lock_source;
 mod logging;
 mod mcp;
 mod open;
+mod output;
 mod packed;
 mod progress;
 mod ready;
 mod receiver;
 mod serve;
 mod sides;
+mod source;
 mod storage;
 mod terminal;
 mod update;
@@ -47,6 +50,8 @@ struct Cli {
 enum Command {
     /// Compare two releases, archives or folders
     Diff(diff::Args),
+    /// Compare a release with its repository
+    Source(source::Args),
     /// Review every package that differs between two lockfiles, or in all those of this git repository
     Lock(lock::Args),
     /// Accept the findings of an update, by writing them into a policy
@@ -89,6 +94,7 @@ pub fn main() -> ExitCode {
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Diff(args) => diff::run(&args, &settings),
+        Command::Source(args) => source::run(&args, &settings),
         Command::Lock(args) => {
             lock::run(&args, &settings).and_then(|status| isolation::check_uninterrupted().map(|()| status))
         }

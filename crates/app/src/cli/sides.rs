@@ -45,6 +45,20 @@ pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings)
     Ok(pair)
 }
 
+/// Reads the one release, archive or folder that `text` names.
+pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<Package> {
+    if is_local(text) {
+        return local::read(Path::new(text), reading);
+    }
+    let Meaning { from: None, package, to } = meaning(text, reading.ecosystem)? else {
+        return Err(
+            Error::bad_request(format!("`{text}` names two releases")).with_hint("name one, or use diff --source")
+        );
+    };
+    let to = Target::new(package.clone(), to.unwrap_or_else(Wanted::latest));
+    Ok(fetch(Request { from: Target::new(package, Wanted::Nothing), to }, settings)?.to)
+}
+
 fn read_sides(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
     let ecosystem = reading.ecosystem;
     let (from, to) = match parse(first, rest, ecosystem)? {

@@ -172,7 +172,7 @@ impl Pair {
         assessment.findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.rule));
     }
 
-    pub(super) fn source_report(&self) -> Option<SourceReport> {
+    pub fn source_report(&self) -> Option<SourceReport> {
         let Aligned { checkout: Checkout { origin, .. }, alignment } = match self.to.source.as_ref()? {
             Source::Found(aligned) => &**aligned,
             Source::Gap(gap) => return Some(SourceReport { gap: Some(gap.clone()), ..SourceReport::default() }),

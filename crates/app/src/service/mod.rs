@@ -8,6 +8,7 @@
 //! | [`Archives`] | downloads | |
 //! | [`Resolver`] | | listings, archives |
 //! | [`Unpacker`] | | archives |
+//! | [`Sources`] | forges' answers and archives | unpacker |
 //! | [`Packs`] | the making of stored results | unpacker |
 //! | [`Comparisons`] | summaries, and how far each has come | resolver, archives, packs |
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
@@ -28,6 +29,7 @@ mod releases;
 mod reprints;
 mod request;
 mod resolve;
+mod sources;
 mod texts;
 mod unpack;
 mod updates;
@@ -35,7 +37,7 @@ mod views;
 
 use std::sync::Arc;
 
-use shipdiff_registry::{Ambient, Registries};
+use shipdiff_registry::{Ambient, Registries, forge::Forges};
 
 use self::{
     archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights, listings::Listings,
@@ -50,6 +52,7 @@ pub use self::{
     releases::Browsable,
     reprints::Reprints,
     request::{Choice, Request, Sides, Target},
+    sources::{Candidate, Clues, Sources, StoredCheckout},
     texts::Rendering,
     updates::{Created, UpdateSettings, Updates},
     views::ViewIndex,
@@ -65,6 +68,7 @@ pub struct Service {
     pub resolver: Arc<Resolver>,
     pub archives: Arc<Archives>,
     pub unpacker: Arc<Unpacker>,
+    pub sources: Arc<Sources>,
     pub comparisons: Arc<Comparisons>,
     pub views: Views,
     pub texts: Texts,
@@ -84,6 +88,8 @@ impl Service {
         let archives = Arc::new(Archives::new(&registries, &store, &budget, ambient));
         let resolver = Arc::new(Resolver::new(&listings, &archives));
         let unpacker = Arc::new(Unpacker::new(&archives, &budget, settings.limits()));
+        let forges = Forges::new(&registries, &settings.forges()?)?;
+        let sources = Arc::new(Sources::new(forges, &store, &unpacker, &budget, settings));
         let packs = Arc::new(Packs::new(&store, &unpacker, &budget));
         let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &budget));
         Ok(Arc::new(Self {
@@ -109,6 +115,7 @@ impl Service {
             resolver,
             archives,
             unpacker,
+            sources,
             comparisons,
         }))
     }

@@ -17,10 +17,10 @@ use crate::{
 };
 
 /// Few archives unpack to more than this many times their size, and [`MIN_ROOM`] on top.
-const USUAL_RATIO: u64 = 8;
-const MIN_ROOM: u64 = 8 << 20;
+pub(super) const USUAL_RATIO: u64 = 8;
+pub(super) const MIN_ROOM: u64 = 8 << 20;
 /// An archive that does is read again with this many times the room.
-const ROOM_GROWTH: u64 = 4;
+pub(super) const ROOM_GROWTH: u64 = 4;
 
 /// A pair in memory, with what is reserved for the work on it.
 pub(super) struct Unpacked {

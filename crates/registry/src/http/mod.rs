@@ -28,6 +28,8 @@ use crate::{Allowance, Error, Settings};
 const FIRST_BACK_OFF: Duration = Duration::from_millis(300);
 /// A registry that asks for a longer pause gets no retry: the caller is told how long to wait.
 const MAX_WAIT: Duration = Duration::from_secs(8);
+/// For a forge that is rate-limited and does not say for how long.
+const UNSTATED_PAUSE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 10;
 /// A reply that trickles in more slowly counts as stalled.
 const MIN_BYTES_PER_SECOND: u64 = 8 << 10;
@@ -44,6 +46,7 @@ pub(crate) struct Client {
     trusted: Arc<[Origin]>,
     credentials: Arc<Credentials>,
     is_anonymous: bool,
+    is_for_forge: bool,
     timeout: Duration,
     attempts: u32,
     max_metadata: ByteSize,
@@ -102,6 +105,7 @@ impl Client {
             trusted: registries.chain(&settings.allow_origins).map(Url::origin).collect(),
             credentials: Arc::default(),
             is_anonymous: settings.ambient == crate::Ambient::Ignore,
+            is_for_forge: false,
             timeout: settings.timeout,
             attempts: settings.attempts,
             max_metadata: settings.max_metadata,
@@ -114,6 +118,11 @@ impl Client {
     pub fn with_credentials(&self, credentials: Credentials) -> Self {
         let credentials = if self.is_anonymous { Credentials::default() } else { credentials };
         Self { credentials: Arc::new(credentials), ..self.clone() }
+    }
+
+    /// A client that knows how forges say that a rate limit is reached.
+    pub fn for_forge(self) -> Self {
+        Self { is_for_forge: true, ..self }
     }
 
     pub fn has_credentials(&self, registry: &Url) -> bool {
@@ -172,6 +181,12 @@ impl Client {
             match (status, text(&response, header::LOCATION).map(|it| url.join(it))) {
                 (200 | 203 | 304, _) => return self.read(response, url, request).await,
                 (301..=303 | 307 | 308, Some(Ok(next))) if request.body.is_none() => url = next,
+                (403 | 429, _)
+                    if self.is_for_forge
+                        && let Some(wait) = forge_pause(&response, retry_after) =>
+                {
+                    return Err(Error::RateLimited { url: at, retry_after: Some(wait) });
+                }
                 (401 | 403, _) => {
                     return Err(Error::Denied { url: at, status, sent_credentials: authorization.is_some() });
                 }
@@ -277,6 +292,18 @@ fn root_cause(error: &reqwest::Error) -> &(dyn std::error::Error + 'static) {
 
 fn text(response: &Response, name: header::HeaderName) -> Option<&str> {
     response.headers().get(name)?.to_str().ok()
+}
+
+/// How long to wait, if the reply says that a rate limit is reached. GitHub says so with a 403 too.
+fn forge_pause(response: &Response, retry_after: Option<Duration>) -> Option<Duration> {
+    let number = |name| text(response, header::HeaderName::from_static(name))?.trim().parse::<u32>().ok();
+    let is_used_up = number("x-ratelimit-remaining").or_else(|| number("ratelimit-remaining")) == Some(0);
+    let until_reset = || {
+        let reset = number("x-ratelimit-reset").or_else(|| number("ratelimit-reset"))?;
+        (SystemTime::UNIX_EPOCH + Duration::from_secs(reset.into())).duration_since(SystemTime::now()).ok()
+    };
+    let is_limited = is_used_up || response.status() == 429;
+    retry_after.or_else(|| is_limited.then(|| until_reset().unwrap_or(UNSTATED_PAUSE)))
 }
 
 fn parse_retry_after(value: &str) -> Option<Duration> {

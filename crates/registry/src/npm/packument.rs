@@ -15,8 +15,8 @@ use crate::{
 
 const OPTIONAL: &str = "optionalDependencies";
 
-/// The fields of a version that decide what an install does.
-const MANIFEST_FIELDS: [&str; 8] = [
+/// The fields of a version that decide what an install does, and the commit that it claims.
+const MANIFEST_FIELDS: [&str; 9] = [
     "name",
     "version",
     "scripts",
@@ -25,6 +25,7 @@ const MANIFEST_FIELDS: [&str; 8] = [
     "peerDependencies",
     "peerDependenciesMeta",
     "hasInstallScript",
+    "gitHead",
 ];
 
 /// An object whose values are parsed only when they are asked for. Most of a packument never is.

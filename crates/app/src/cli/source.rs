@@ -1,0 +1,83 @@
+//! `shipdiff source`, and the options that say where a release's repository is.
+
+use std::{path::Path, process::ExitCode};
+
+use shipdiff_registry::Ambient;
+
+use super::{block_on, clone, output::OutputArgs, sides, storage};
+use crate::{
+    comparison::{Checkout, Package, Pair},
+    error::{Error, Result},
+    service::{Clues, Service},
+    settings::Settings,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shipdiff source express@4.19.2                    asks the forge that the release names
+  shipdiff source pypi:six@1.16.0 --repo ../six     reads a local clone
+  shipdiff source ./demo-1.0.0.tgz --repo . --rev HEAD")]
+pub struct Args {
+    /// name@version, name@tag, name@range, pypi:name@version, a purl, or a local archive or folder
+    release: String,
+
+    #[command(flatten)]
+    repository: RepositoryArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(clap::Args)]
+pub struct RepositoryArgs {
+    /// The repository: its address on a forge, or a local clone [default: the one that the release names]
+    #[arg(long, env = "SHIPDIFF_REPO", hide_env_values = true, value_name = "URL|PATH")]
+    repo: Option<String>,
+
+    /// The commit, tag or branch [default: the attested commit, else gitHead, else the version's tag]
+    #[arg(long, env = "SHIPDIFF_REV")]
+    rev: Option<String>,
+}
+
+impl RepositoryArgs {
+    pub fn is_set(&self) -> bool {
+        self.repo.is_some() || self.rev.is_some()
+    }
+
+    /// The inner error is a gap.
+    pub fn checkout(&self, release: &Package, settings: &Settings) -> Result<Result<Checkout, String>> {
+        let mut clues = Clues::of(release);
+        if let Some(revision) = &self.rev {
+            clues.set_revision(revision);
+        }
+        match &self.repo {
+            Some(address) if is_address(address) => clues.set_address(address),
+            Some(folder) => return clone::read(Path::new(folder), &clues, settings.limits()),
+            None => {}
+        }
+        block_on(async {
+            let service = Service::open(settings, Ambient::All).await?;
+            let checkout = match service.sources.follow(&clues).await? {
+                Ok(stored) => Ok(service.sources.read(&stored).await?),
+                Err(gap) => Err(gap),
+            };
+            storage::tidy(&service.store, settings).await;
+            Ok(checkout)
+        })
+    }
+}
+
+/// `owner/name` is a path here, so that a mistyped folder is not sent to a forge.
+fn is_address(text: &str) -> bool {
+    text.contains("://") || ["git@", "github:", "gitlab:"].iter().any(|start| text.starts_with(start))
+}
+
+pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
+    let output = args.output.prepare()?;
+    let release = sides::read_one(&args.release, output.reading(settings), settings)?;
+    let checkout = args.repository.checkout(&release, settings)?.map_err(|gap| {
+        Error::not_found(format!("{} cannot be compared with its source: {gap}", release.side.name))
+            .with_hint("--repo names a local clone or another address, and --rev a revision")
+    })?;
+    output.show(Pair::with_source(release, checkout), settings)
+}

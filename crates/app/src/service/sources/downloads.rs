@@ -1,0 +1,194 @@
+//! Asks a forge for each thing once, and leaves alone one that is rate-limited or down.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use moka::sync::Cache;
+use shipdiff_archive::{ByteSize, Ecosystem, Limit, Limits, Snapshot};
+use shipdiff_registry::{
+    Digest,
+    forge::{ForgeError, Forges, Refs, Repository, is_commit_id},
+};
+use tokio::sync::Semaphore;
+
+use super::{ANSWER_LIFETIME, Failure, MAX_ANSWERS};
+use crate::{
+    blocking::off_thread,
+    error::{Error, Result},
+    metrics::METRICS,
+    service::{
+        budget::{Budget, release_memory},
+        cache::sized_cache,
+        flights::Flights,
+        unpack::{MIN_ROOM, ROOM_GROWTH, USUAL_RATIO},
+    },
+    store::{BlobKey, Store},
+};
+
+const CONCURRENT_REQUESTS: usize = 4;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Commit {
+    repository: Repository,
+    hash: String,
+}
+
+type Listed = Result<Arc<Refs>, ForgeError>;
+/// `None` if the forge has no such commit. The error is a gap.
+type Fetched = Result<Option<Digest>, String>;
+
+pub(super) struct Downloads {
+    forges: Arc<Forges>,
+    store: Arc<Store>,
+    budget: Arc<Budget>,
+    limits: Limits,
+    turns: Semaphore,
+    /// Why a forge is not asked for now, by its address.
+    pauses: Cache<String, ForgeError>,
+    refs: Cache<Repository, Listed>,
+    ref_flights: Flights<Repository, Listed>,
+    recent: Cache<Commit, Fetched>,
+    /// What a whole hash names never changes, so these do not expire.
+    stored: Cache<Commit, Digest>,
+    archive_flights: Flights<Commit, Fetched>,
+}
+
+impl Downloads {
+    pub fn new(forges: &Arc<Forges>, store: &Arc<Store>, budget: &Arc<Budget>, limits: Limits) -> Self {
+        let size_of = |listed: &Listed| listed.as_ref().map_or(0, |refs| refs.size());
+        Self {
+            forges: forges.clone(),
+            store: store.clone(),
+            budget: budget.clone(),
+            limits,
+            turns: Semaphore::new(CONCURRENT_REQUESTS),
+            pauses: Cache::builder().time_to_live(ANSWER_LIFETIME).build(),
+            refs: sized_cache(budget.cache_bytes / 2, size_of).time_to_live(ANSWER_LIFETIME).build(),
+            ref_flights: Flights::default(),
+            recent: Cache::builder().max_capacity(MAX_ANSWERS).time_to_live(ANSWER_LIFETIME).build(),
+            stored: Cache::new(MAX_ANSWERS),
+            archive_flights: Flights::default(),
+        }
+    }
+
+    pub async fn refs(self: &Arc<Self>, repository: &Repository) -> Result<Arc<Refs>, Failure> {
+        let (this, wanted) = (self.clone(), repository.clone());
+        let work = async move {
+            if let Some(listed) = this.refs.get(&wanted) {
+                return Ok(listed);
+            }
+            let listed = this.ask(&wanted, this.forges.refs(&wanted)).await.map(Arc::new);
+            this.refs.insert(wanted, listed.clone());
+            Ok(listed)
+        };
+        Ok(self.ref_flights.join(repository.clone(), work).await??)
+    }
+
+    /// The digest of a stored archive that is known to be readable. `None` if the forge has no such commit.
+    pub async fn archive(self: &Arc<Self>, repository: &Repository, hash: &str) -> Result<Option<Digest>, Failure> {
+        let commit = Commit { repository: repository.clone(), hash: hash.to_owned() };
+        let (this, key) = (self.clone(), commit.clone());
+        let work = async move {
+            if let Some(digest) = this.stored.get(&commit) {
+                this.store.blobs.touch(&BlobKey::archive(&digest));
+                return Ok(Ok(Some(digest)));
+            }
+            if let Some(fetched) = this.recent.get(&commit) {
+                return Ok(fetched);
+            }
+            let fetched = this.download(&commit).await?;
+            match &fetched {
+                Ok(Some(digest)) if is_commit_id(&commit.hash) => this.stored.insert(commit, digest.clone()),
+                _ => this.recent.insert(commit, fetched.clone()),
+            }
+            Ok(fetched)
+        };
+        self.archive_flights.join(key, work).await?.map_err(Failure::Gap)
+    }
+
+    /// `None` if these bytes are gone from the store and from the forge. They are then forgotten.
+    pub async fn read(&self, repository: &Repository, hash: &str, digest: &Digest) -> Result<Option<Snapshot>> {
+        let key = BlobKey::archive(digest);
+        let mut bytes = if_intact(self.store.blobs.get(&key).await?, digest).await?;
+        if bytes.is_none() {
+            bytes = if_intact(self.ask(repository, self.forges.archive(repository, hash)).await.ok(), digest).await?;
+            if let Some(bytes) = &bytes {
+                self.store.blobs.put(&key, bytes.clone()).await?;
+            }
+        }
+        let Some(bytes) = bytes else {
+            let commit = Commit { repository: repository.clone(), hash: hash.to_owned() };
+            self.stored.invalidate(&commit);
+            self.recent.invalidate(&commit);
+            return Ok(None);
+        };
+        let limits = self.limits;
+        let tree = off_thread(move || unpack(&bytes, limits)).await?;
+        tree.map(Some).map_err(|cause| unreadable(repository, &cause))
+    }
+
+    async fn download(&self, Commit { repository, hash }: &Commit) -> Result<Fetched> {
+        let bytes = match self.ask(repository, self.forges.archive(repository, hash)).await {
+            Ok(bytes) => bytes,
+            Err(ForgeError::NotFound(_)) => return Ok(Ok(None)),
+            Err(gap) => return Ok(Err(gap.to_string())),
+        };
+        METRICS.downloads.inc();
+        METRICS.downloaded_bytes.inc_by(bytes.len() as u64);
+        // The copy gives the downloads' memory back. Work that holds the comparisons' may be waiting for that.
+        let (digest, bytes) = off_thread(move || (Digest::of(&bytes), Bytes::copy_from_slice(&bytes))).await?;
+        if let Err(cause) = self.check(&bytes).await? {
+            return Ok(Err(unreadable(repository, &cause).to_string()));
+        }
+        self.store.blobs.put(&BlobKey::archive(&digest), bytes).await?;
+        Ok(Ok(Some(digest)))
+    }
+
+    /// Unpacks an archive within the budget, only to learn whether it can be.
+    async fn check(&self, bytes: &Bytes) -> Result<Result<(), shipdiff_archive::Error>> {
+        let (packed_size, max_room) = (bytes.len() as u64, self.limits.unpacked.0);
+        let mut room = max_room.min(MIN_ROOM + USUAL_RATIO * packed_size);
+        loop {
+            let _reservation = self.budget.comparisons.reserve(packed_size + room).await;
+            let (bytes, limits) = (bytes.clone(), Limits { unpacked: ByteSize(room), ..self.limits });
+            let outcome = off_thread(move || unpack(&bytes, limits).map(drop)).await?;
+            release_memory(room).await?;
+            match outcome {
+                Err(shipdiff_archive::Error::OverLimit(Limit::Unpacked(_))) if room < max_room => {
+                    room = max_room.min(room.saturating_mul(ROOM_GROWTH));
+                }
+                outcome => return Ok(outcome),
+            }
+        }
+    }
+
+    async fn ask<T>(
+        &self,
+        repository: &Repository,
+        request: impl Future<Output = Result<T, ForgeError>>,
+    ) -> Result<T, ForgeError> {
+        let _turn = self.turns.acquire().await;
+        if let Some(reason) = self.pauses.get(repository.forge()) {
+            return Err(reason);
+        }
+        let outcome = request.await;
+        if let Err(reason @ (ForgeError::RateLimited { .. } | ForgeError::Unreachable { .. })) = &outcome {
+            self.pauses.insert(repository.forge().to_owned(), reason.clone());
+        }
+        outcome
+    }
+}
+
+async fn if_intact(bytes: Option<Bytes>, digest: &Digest) -> Result<Option<Bytes>> {
+    let digest = digest.clone();
+    off_thread(move || bytes.filter(|bytes| Digest::of(bytes) == digest)).await
+}
+
+/// A forge's archive has the shape of an sdist: one top folder, with links and modes kept.
+fn unpack(bytes: &[u8], limits: Limits) -> Result<Snapshot, shipdiff_archive::Error> {
+    shipdiff_archive::read(Ecosystem::Pypi, "source.tar.gz", bytes, limits)
+}
+
+fn unreadable(repository: &Repository, cause: &shipdiff_archive::Error) -> Error {
+    Error::archive(&format!("the archive of {repository}"), cause)
+}

@@ -1,0 +1,168 @@
+//! Gets a repository's refs and archives from GitHub and GitLab.
+//!
+//! A publisher's address only picks a configured forge and a path of plain names. Every request is built here.
+
+mod address;
+mod refs;
+mod setting;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use shipdiff_archive::{ByteSize, Limit};
+use url::Url;
+
+use self::{address::Address, setting::Kind};
+pub use self::{
+    address::Repository,
+    refs::{Refs, is_commit_id, release_tag},
+    setting::ForgeSetting,
+};
+use crate::{
+    Ambient, Error, Registries,
+    http::{Client, Credentials, Network, Prefix, Request, basic, off_thread},
+    settings::variable,
+};
+
+const MAX_REFS_SIZE: ByteSize = ByteSize(64 << 20);
+
+/// Why a forge gives nothing. No variant holds a token.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ForgeError {
+    #[error("the address of its repository is not one of a repository on a forge")]
+    BadAddress,
+    #[error("its repository is on {0}, which is not a known forge (--forge names one)")]
+    UnknownForge(String),
+    #[error("{0} is missing or private")]
+    NotFound(String),
+    #[error("{repository} is missing or private: the forge answered {status}{}", if *sent_token { ", and does not accept the token for it" } else { ", and was sent no token" })]
+    Denied { repository: String, status: u16, sent_token: bool },
+    #[error("the rate limit of {forge} is reached, and it asks to wait {} s", wait.as_secs().max(1))]
+    RateLimited { forge: String, wait: Duration },
+    #[error("the archive of {repository} is over the limit of {limit} (--max-packed raises it)")]
+    TooLarge { repository: String, limit: Limit },
+    #[error("{forge} cannot be reached: {cause}")]
+    Unreachable { forge: String, cause: Box<Error> },
+    #[error("{repository} cannot be downloaded: {cause}")]
+    Failed { repository: String, cause: Box<Error> },
+}
+
+/// The forges that may be contacted. Making this contacts none.
+pub struct Forges {
+    forges: Vec<Forge>,
+    max_packed: ByteSize,
+}
+
+struct Forge {
+    setting: ForgeSetting,
+    /// git's own protocol takes a token as a password, and an API takes it as it is.
+    git_client: Client,
+    api_client: Client,
+    has_token: bool,
+}
+
+impl Forges {
+    /// `named` come before the default forges, and so replace one of the same address.
+    pub fn new(registries: &Registries, named: &[ForgeSetting]) -> Result<Self, Error> {
+        let settings = registries.settings();
+        let mut forges = Vec::new();
+        for (index, setting) in named.iter().cloned().chain(ForgeSetting::defaults()).enumerate() {
+            // Only the user can vouch for a private address.
+            let trusted = (index < named.len()).then_some(&setting.server);
+            let client = Client::new(settings, trusted.into_iter(), Network::default()).for_forge();
+            let token_variable = setting.token_variable.as_deref().filter(|_| settings.ambient != Ambient::Ignore);
+            let token = token_variable.and_then(variable);
+            let (mut git, mut api) = (Credentials::default(), Credentials::default());
+            if let Some(token) = token.as_deref().map(str::trim) {
+                let user = if setting.kind == Kind::GitHub { "x-access-token" } else { "oauth2" };
+                git.add(Prefix::origin_of(&setting.server), &basic(user.as_bytes(), token.as_bytes()))?;
+                api.add(Prefix::origin_of(&setting.api), &format!("Bearer {token}"))?;
+            }
+            forges.push(Forge {
+                git_client: client.with_credentials(git),
+                api_client: client.with_credentials(api),
+                has_token: token.is_some(),
+                setting,
+            });
+        }
+        Ok(Self { forges, max_packed: settings.limits.packed })
+    }
+
+    /// Reads an address in any of the forms that manifests use.
+    pub fn locate(&self, address: &str) -> Result<Repository, ForgeError> {
+        let address = Address::parse(address).ok_or(ForgeError::BadAddress)?;
+        let mut error = ForgeError::UnknownForge(address.host.clone());
+        for (index, forge) in self.forges.iter().enumerate() {
+            if address.is_on(&forge.setting) {
+                match address.repository(index, &forge.setting) {
+                    Some(repository) => return Ok(repository),
+                    None => error = ForgeError::BadAddress,
+                }
+            }
+        }
+        Err(error)
+    }
+
+    /// One request gives every tag with its commit, and counts against no API's quota.
+    pub async fn refs(&self, repository: &Repository) -> Result<Refs, ForgeError> {
+        let forge = &self.forges[repository.forge_index];
+        let mut url = below(&forge.setting.server, &format!("{}.git/info/refs", repository.path));
+        url.set_query(Some("service=git-upload-pack"));
+        let reply = forge.git_client.get(&request(url, Some("*/*"), MAX_REFS_SIZE)).await;
+        let reply = reply.map_err(|error| explain(error, repository))?;
+        let parse = move || Refs::parse(&reply.decoded()?).ok_or_else(|| reply.unreadable("it is no list of git refs"));
+        off_thread(parse).await.map_err(|error| explain(error, repository))
+    }
+
+    /// The tree at `commit`, which is a whole or shortened hash, as a gzipped tar with one top folder.
+    pub async fn archive(&self, repository: &Repository, commit: &str) -> Result<Bytes, ForgeError> {
+        if !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(ForgeError::BadAddress);
+        }
+        let (forge, path) = (&self.forges[repository.forge_index], &repository.path);
+        let ForgeSetting { kind, server, api, .. } = &forge.setting;
+        let url = match kind {
+            // Without a token, GitHub's API allows only 60 requests an hour.
+            Kind::GitHub if !forge.has_token => below(server, &format!("{path}/archive/{commit}.tar.gz")),
+            Kind::GitHub => below(api, &format!("repos/{path}/tarball/{commit}")),
+            Kind::GitLab => {
+                let mut url = below(api, &format!("projects/{}/repository/archive.tar.gz", path.replace('/', "%2F")));
+                url.set_query(Some(&format!("sha={commit}")));
+                url
+            }
+        };
+        match forge.api_client.get(&request(url, None, self.max_packed)).await {
+            Ok(reply) => Ok(reply.body),
+            Err(Error::TooLarge { limit, .. }) => {
+                Err(ForgeError::TooLarge { repository: repository.to_string(), limit: Limit::Packed(limit) })
+            }
+            Err(error) => Err(explain(error, repository)),
+        }
+    }
+}
+
+fn below(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}{path}", base.path()));
+    url
+}
+
+fn request(url: Url, accept: Option<&'static str>, limit: ByteSize) -> Request<'static> {
+    Request { url, home: "", accept, etag: None, body: None, limit, progress: &|_, _| {} }
+}
+
+fn explain(error: Error, repository: &Repository) -> ForgeError {
+    let (forge, repository) = (repository.forge().to_owned(), repository.to_string());
+    match error {
+        _ if error.is_not_found() => ForgeError::NotFound(repository),
+        Error::Denied { status, sent_credentials, .. } => {
+            ForgeError::Denied { repository, status, sent_token: sent_credentials }
+        }
+        Error::RateLimited { retry_after, .. } => {
+            ForgeError::RateLimited { forge, wait: retry_after.unwrap_or_default() }
+        }
+        Error::Network { .. } | Error::Stalled { .. } => ForgeError::Unreachable { forge, cause: error.into() },
+        _ => ForgeError::Failed { repository, cause: error.into() },
+    }
+}
