@@ -14,6 +14,7 @@ mod isolation;
 mod metrics;
 mod plural;
 mod policy;
+mod provenance;
 mod report;
 mod secret;
 mod service;

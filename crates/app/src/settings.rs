@@ -1,12 +1,16 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use clap::{Args, builder::FalseyValueParser};
+use clap::{
+    Args,
+    builder::{FalseyValueParser, PathBufValueParser, TypedValueParser},
+};
 use shipdiff_archive::{ByteSize, Limits};
 use shipdiff_registry::Ambient;
 use url::Url;
 
 use crate::{
     error::{Error, Result},
+    provenance::TrustRoot,
     store::{BlobsAt, DatabaseAt, Location},
 };
 
@@ -52,6 +56,10 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_ADVISORIES", hide_env_values = true, value_name = "osv|URL|PATH")]
     pub advisories: Option<String>,
 
+    /// A Sigstore trusted_root.json to verify provenance against [default: the one built in]
+    #[arg(long, global = true, env = "SHIPDIFF_TRUST_ROOT", value_name = "FILE", value_parser = PathBufValueParser::new().try_map(TrustRoot::read))]
+    trust_root: Option<TrustRoot>,
+
     /// The address at which people reach the service, for links
     #[arg(long, global = true, env = "SHIPDIFF_PUBLIC_URL", value_name = "URL")]
     pub public_url: Option<Url>,
@@ -96,6 +104,11 @@ pub struct Settings {
 impl Settings {
     pub fn limits(&self) -> Limits {
         Limits { packed: self.max_packed, unpacked: self.max_unpacked, files: self.max_files }
+    }
+
+    pub fn trust_root(&self) -> Result<TrustRoot> {
+        let root = self.trust_root.clone().map_or_else(TrustRoot::built_in, Ok);
+        root.map_err(|cause| Error::internal("the built-in trust root cannot be used", cause))
     }
 
     pub fn data_dir(&self) -> Result<PathBuf> {

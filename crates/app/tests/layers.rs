@@ -17,7 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["domain"],
     &["address", "typed"],
     &["comparison"],
-    &["blocking", "isolation", "policy", "secret"],
+    &["blocking", "isolation", "policy", "provenance", "secret"],
     &["clock", "error", "metrics", "plural"],
 ];
 

@@ -28,6 +28,7 @@ mod operations;
 mod packer_quirks;
 mod parts;
 mod platforms;
+mod provenance;
 mod publishers;
 mod pypi;
 mod queries;

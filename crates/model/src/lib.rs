@@ -10,10 +10,12 @@
 //! # Ok::<(), shipdiff_model::python::RequirementError>(())
 //! ```
 
+mod checked_provenance;
 mod name;
 pub mod npm;
 mod provenance;
 pub mod python;
 
+pub use checked_provenance::{CheckedProvenance, ProvenanceCause, ProvenanceStatus};
 pub use name::NameError;
 pub use provenance::{Provenance, ProvenanceError};

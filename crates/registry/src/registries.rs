@@ -79,7 +79,17 @@ impl Registries {
 
     /// What the attestation at `url` claims. It is empty if the registry does not serve one there.
     pub async fn attestation(&self, package: &PackageId, url: &str) -> Result<Attestation, Error> {
-        let (Ok(url), home) = (Url::parse(url), self.source(package)?) else { return Ok(Attestation::default()) };
+        let Some(body) = self.raw_attestations(package, url).await? else { return Ok(Attestation::default()) };
+        let provenance = match package.ecosystem {
+            Ecosystem::Npm => Attestation::from_npm_attestations(&body),
+            Ecosystem::Pypi => Attestation::from_pep740(&body),
+        };
+        Ok(provenance.unwrap_or_default())
+    }
+
+    /// The reply at an archive's `provenance_url`, unread. `None` if the registry does not serve one there.
+    pub async fn raw_attestations(&self, package: &PackageId, url: &str) -> Result<Option<Bytes>, Error> {
+        let (Ok(url), home) = (Url::parse(url), self.source(package)?) else { return Ok(None) };
         let accept = "application/vnd.pypi.integrity.v1+json, application/json";
         let request = Request {
             url,
@@ -91,16 +101,9 @@ impl Registries {
             progress: &|_, _| {},
         };
         match self.client(package)?.get(&request).await {
-            Ok(reply) => {
-                let Ok(body) = reply.decoded() else { return Ok(Attestation::default()) };
-                let provenance = match package.ecosystem {
-                    Ecosystem::Npm => Attestation::from_npm_attestations(&body),
-                    Ecosystem::Pypi => Attestation::from_pep740(&body),
-                };
-                Ok(provenance.unwrap_or_default())
-            }
+            Ok(reply) => Ok(reply.decoded().ok()),
             Err(error) if error.is_transient() || matches!(error, Error::Stalled { .. }) => Err(error),
-            Err(_) => Ok(Attestation::default()),
+            Err(_) => Ok(None),
         }
     }
 

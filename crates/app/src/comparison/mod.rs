@@ -30,7 +30,7 @@ pub use self::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 6;
+pub const ANALYSER_VERSION: u32 = 7;
 
 const MAX_SMALL_FILES: usize = 50;
 const MAX_SMALL_BYTES: usize = 512 << 10;
@@ -72,7 +72,8 @@ impl Package {
         self.listing.as_ref().map_or_else(Published::default, |listing| Published {
             manifest: listing.manifest.as_deref(),
             publisher: self.side.publisher.as_deref(),
-            provenance: self.side.provenance.as_ref(),
+            // `add_provenance_findings` judges it, with its status.
+            provenance: None,
             registry_hosts: &listing.registry_hosts,
         })
     }
@@ -104,7 +105,7 @@ impl Pair {
     pub fn review(&self, filter: &PathFilter, whitespace: Whitespace, scripts: &dyn Runner) -> Comparison {
         let changes = self.changes(&PathFilter::default());
         let (listed, published) = (filter.apply(&changes), (self.from.published(), self.to.published()));
-        let (files, assessment) = match self.assess_as_source(scripts) {
+        let (files, mut assessment) = match self.assess_as_source(scripts) {
             Some(assessment) => (self.review_as_source(&listed, scripts), assessment),
             None => {
                 let (files, mut assessment) =
@@ -113,20 +114,29 @@ impl Pair {
                 (files, assessment)
             }
         };
+        self.add_provenance_findings(&mut assessment);
         Comparison { summary: Summary::new(self, &files, assessment, whitespace), files }
     }
 
     /// The findings alone, which cost far less than the views.
     pub fn assess(&self, scripts: &dyn Runner) -> Assessed {
         let changes = &self.changes(&PathFilter::default());
-        let assessment = self.assess_as_source(scripts).unwrap_or_else(|| {
+        let mut assessment = self.assess_as_source(scripts).unwrap_or_else(|| {
             let published = (self.from.published(), self.to.published());
             let mut assessment = findings::assess(&self.subject(), changes, published, scripts);
             self.add_source_findings(&mut assessment, scripts);
             assessment
         });
+        self.add_provenance_findings(&mut assessment);
         let source = self.source_report().map(|source| source.without_files());
         Assessed { source, ..Assessed::new(assessment, changes) }
+    }
+
+    fn add_provenance_findings(&self, assessment: &mut findings::Assessment) {
+        let provenance = (self.from.side.provenance.as_ref(), self.to.side.provenance.as_ref());
+        let found = findings::assess_provenance(provenance, (self.from.published(), self.to.published()));
+        assessment.findings.extend(found);
+        assessment.findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.rule));
     }
 
     /// Whether so little differs that the views cost next to nothing.

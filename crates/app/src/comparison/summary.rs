@@ -4,11 +4,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::{ByteSize, Ecosystem, Oddity};
 use shipdiff_diff::{Edit, Status, Whitespace, display_path};
+use shipdiff_model::CheckedProvenance;
 use shipdiff_registry::Digest;
 use shipdiff_review::{
     FileReview, Fold, Kind, SetAside, Version, ViewError, ViewKind,
     effects::Effect,
-    findings::{Assessment, Finding, Outcome, Provenance, Severity},
+    findings::{Assessment, Finding, Outcome, Severity},
     manifest::ManifestChange,
 };
 use utoipa::ToSchema;
@@ -58,8 +59,8 @@ pub struct Side {
     pub verified: bool,
     pub published: Option<String>,
     pub publisher: Option<String>,
-    /// Decoded, not verified. Null where the registry gives none, which on a mirror means unknown.
-    pub provenance: Option<Provenance>,
+    /// Null where the registry lists none, which on a mirror means unknown.
+    pub provenance: Option<CheckedProvenance>,
     /// The publisher's message, if the release is deprecated.
     pub deprecated: Option<String>,
     pub yanked: bool,
@@ -108,14 +109,7 @@ impl Side {
 
     /// When, by whom and from where it was published, as far as the registry says.
     pub fn origin(&self) -> Option<String> {
-        let provenance = self.provenance.as_ref().map(|it| {
-            let parts: Vec<_> =
-                [&it.repository, &it.commit, &it.workflow].into_iter().flatten().map(String::as_str).collect();
-            match parts.is_empty() {
-                true => "with provenance that could not be read".to_owned(),
-                false => format!("from {} (provenance decoded, not verified)", parts.join(" ")),
-            }
-        });
+        let provenance = self.provenance.as_ref().map(CheckedProvenance::describe);
         let date = self.published.as_ref().map(|it| format!("on {}", it.split('T').next().unwrap_or(it)));
         let parts: Vec<_> =
             [date, self.publisher.as_ref().map(|it| format!("by {it}")), provenance].into_iter().flatten().collect();

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
+use shipdiff_model::CheckedProvenance;
 use shipdiff_registry::{Digest, PackageId};
 use shipdiff_review::{
     effects::{Effect, When},
@@ -70,6 +71,9 @@ pub struct Event {
     /// The riskiest of the release's new effects.
     #[serde(default)]
     pub effects: Vec<Effect>,
+    /// That of `artifact`, when the event was made. Null if the registry listed none.
+    #[serde(default)]
+    pub provenance: Option<CheckedProvenance>,
     /// The publisher's reason for a yank or a deprecation.
     pub message: Option<String>,
     pub url: String,
@@ -92,6 +96,7 @@ impl Event {
             outcome: None,
             findings: Vec::new(),
             effects: Vec::new(),
+            provenance: None,
             message: None,
             url: Address::package(package.ecosystem, &package.name).to_string(),
         }
@@ -143,7 +148,7 @@ impl Event {
         format!("/events/{}", self.uid)
     }
 
-    /// The message, the findings and the effects, a line each. What is only `info` comes last.
+    /// The message, the findings, the effects and the provenance, a line each. What is only `info` comes last.
     pub fn details(&self) -> impl Iterator<Item = String> {
         let (raised, notes) =
             self.findings.split_at(self.findings.partition_point(|finding| finding.severity > Severity::Info));
@@ -153,6 +158,7 @@ impl Event {
             .into_iter()
             .chain(raised.iter().map(finding_line))
             .chain(effects)
+            .chain(self.provenance.iter().map(CheckedProvenance::describe))
             .chain(notes.iter().map(finding_line))
     }
 }

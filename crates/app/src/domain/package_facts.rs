@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, NaiveDateTime};
 use serde::{Deserialize, Serialize};
+use shipdiff_model::CheckedProvenance;
 use shipdiff_registry::{advisories::Advisory, lockfile::Role};
 use shipdiff_review::findings::{Finding, Rule};
 use utoipa::ToSchema;
@@ -38,6 +39,8 @@ pub struct PackageFacts {
     pub advisories: Option<Vec<Advisory>>,
     /// Null unless it changes.
     pub license: Option<LicenseChange>,
+    /// That of the reviewed file with the worst status. Null if the registry lists none.
+    pub provenance: Option<CheckedProvenance>,
 }
 
 /// As the manifests state it. A side that states none is null.
@@ -104,6 +107,7 @@ impl PackageFacts {
             few if few.len() <= MAX_LABELLED_PARENTS => labels.push(format!("via {}", few.join(" and "))),
             [first, ..] => labels.push(format!("via {first} and others")),
         }
+        labels.extend(self.provenance.as_ref().map(|provenance| provenance.label().to_owned()));
         labels.extend(self.license.as_ref().map(LicenseChange::describe));
         labels
     }

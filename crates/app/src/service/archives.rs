@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use shipdiff_model::Provenance;
+use shipdiff_model::{CheckedProvenance, ProvenanceStatus};
 use shipdiff_registry::{Ambient, Checksum, Digest, PackageId, Registries};
 use tokio::sync::Semaphore;
 use url::Url;
 
 use super::{
     Choice, Sides,
+    attestations::Attestations,
     budget::{Budget, QueuePlace},
     flights::Flights,
 };
@@ -18,7 +19,8 @@ use crate::{
     comparison::{Listing, Side},
     error::{Error, ErrorKind, Result},
     metrics::METRICS,
-    store::{BlobKey, Pack, Records, Store, StoredArchive},
+    provenance::TrustRoot,
+    store::{BlobKey, Store, StoredArchive},
 };
 
 /// What a public service's namespaces start with. The registry's address follows. It is stored, so it must not change.
@@ -35,7 +37,7 @@ pub type Progress = Option<Arc<dyn Fn(&str, u64, Option<u64>) + Send + Sync>>;
 pub struct Archive {
     pub choice: Choice,
     pub digest: Digest,
-    provenance: Option<Provenance>,
+    provenance: Option<CheckedProvenance>,
 }
 
 impl Archive {
@@ -43,9 +45,14 @@ impl Archive {
         &self.choice.artifact.file_name
     }
 
+    /// `None` if the registry lists no attestation. Its repository and commit are proven only if it is verified.
+    pub fn provenance(&self) -> Option<&CheckedProvenance> {
+        self.provenance.as_ref()
+    }
+
     /// Whether the registry lists an attestation for it, and has not served that.
     pub fn awaits_attestation(&self) -> bool {
-        self.provenance == Some(Provenance::default())
+        self.provenance().is_some_and(|provenance| provenance.status == ProvenanceStatus::Unknown)
     }
 
     pub fn has_attestation(&self) -> bool {
@@ -107,6 +114,7 @@ pub struct Archives {
     store: Arc<Store>,
     budget: Arc<Budget>,
     ambient: Ambient,
+    attestations: Arc<Attestations>,
     downloads: Semaphore,
     flights: Flights<DownloadKey, Download>,
 }
@@ -117,12 +125,14 @@ impl Archives {
         store: &Arc<Store>,
         budget: &Arc<Budget>,
         ambient: Ambient,
+        trust_root: TrustRoot,
     ) -> Self {
         Self {
             registries: registries.clone(),
             store: store.clone(),
             budget: budget.clone(),
             ambient,
+            attestations: Attestations::new(registries, store, budget, trust_root),
             downloads: Semaphore::new(CONCURRENT_DOWNLOADS),
             flights: Flights::default(),
         }
@@ -145,7 +155,8 @@ impl Archives {
         {
             return Err(Error::not_found(format!("{} has the digest {digest}, not {pin}", choice.artifact.file_name)));
         }
-        Ok(Archive { provenance: self.provenance(&choice, &digest).await?, choice, digest })
+        let archive = Archive { choice, digest, provenance: None };
+        Ok(Archive { provenance: self.attestations.provenance(self, &archive).await?, ..archive })
     }
 
     pub async fn fetch_both(self: &Arc<Self>, choices: Sides<Choice>, progress: &Progress) -> Result<Sides<Archive>> {
@@ -278,25 +289,5 @@ impl Archives {
         let stored = StoredArchive::new(release, &artifact, digest);
         self.store.remember_archive(&self.namespace(&package)?, &package, &stored).await?;
         Ok(Download { digest: stored.digest, bytes: Some(bytes) })
-    }
-
-    async fn provenance(&self, choice: &Choice, digest: &Digest) -> Result<Option<Provenance>> {
-        let Some(url) = &choice.artifact.provenance_url else { return Ok(None) };
-        let key = BlobKey::attestation(digest);
-        if let Some(pack) = Pack::open(&self.store.blobs, key.clone()).await? {
-            match pack.read(0, |json| serde_json::from_slice(&json).ok()).await {
-                Err(error) if error.kind == ErrorKind::Damaged => {}
-                // Earlier releases stored an attestation that was not served as an empty one.
-                Ok(stored) if stored == Provenance::default() => {}
-                stored => return stored.map(Some),
-            }
-        }
-        // An outage, or a registry that lists it before it serves it, leaves it unknown for now. It is part of a
-        // result's key, so that result is not used once it is known.
-        let provenance = self.registries.attestation(&choice.package, url).await.unwrap_or_default();
-        if provenance != Provenance::default() {
-            self.store.blobs.put(&key, Records::json(&provenance)?.encode(&key)).await?;
-        }
-        Ok(Some(provenance))
     }
 }

@@ -5,7 +5,7 @@
 //! | Part | Holds | Uses |
 //! |---|---|---|
 //! | [`Listings`] | packages' releases | |
-//! | [`Archives`] | downloads | |
+//! | [`Archives`] | downloads, and their attestations | |
 //! | [`Resolver`] | | listings, archives |
 //! | [`Unpacker`] | | archives |
 //! | [`Packs`] | the making of stored results | unpacker |
@@ -17,6 +17,7 @@
 //! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, unpacker, comparisons |
 
 mod archives;
+mod attestations;
 mod budget;
 mod cache;
 mod comparisons;
@@ -81,7 +82,7 @@ impl Service {
         let store = Arc::new(Store::open(&settings.location()?).await?);
 
         let listings = Arc::new(Listings::new(&registries, &budget));
-        let archives = Arc::new(Archives::new(&registries, &store, &budget, ambient));
+        let archives = Arc::new(Archives::new(&registries, &store, &budget, ambient, settings.trust_root()?));
         let resolver = Arc::new(Resolver::new(&listings, &archives));
         let unpacker = Arc::new(Unpacker::new(&archives, &budget, settings.limits()));
         let packs = Arc::new(Packs::new(&store, &unpacker, &budget));

@@ -91,14 +91,25 @@ impl Store {
         let evidence = sql("SELECT digest FROM evidence WHERE keep_until > $1").bind(clock::now());
         let evidence = evidence.all(&mut from, |row| row.text("digest")).await?;
         let present: HashSet<_> = target.blobs.list(&[Kind::Archive]).await?.into_iter().map(|it| it.key).collect();
-        let digests = evidence.iter().filter_map(|it| it.parse().ok());
-        for digest in digests.filter(|it| !present.contains(&BlobKey::archive(it))) {
-            match self.copy_blobs(target, [BlobKey::archive(&digest), BlobKey::attestation(&digest)]).await? {
+        let digests: Vec<Digest> = evidence.iter().filter_map(|it| it.parse().ok()).collect();
+        self.copy_late_attestations(target, &digests).await?;
+        for digest in digests.into_iter().filter(|it| !present.contains(&BlobKey::archive(it))) {
+            match self.copy_blobs(target, [BlobKey::archive(&digest)]).await? {
                 0 => copied.lost.push(digest),
                 _ => copied.archives += 1,
             }
         }
         to.commit().await.map(|()| copied)
+    }
+
+    /// An attestation may arrive, or replace a decoded one, long after its archive.
+    async fn copy_late_attestations(&self, target: &Self, evidence: &[Digest]) -> Result<()> {
+        let evidence: HashSet<_> = evidence.iter().collect();
+        let copied = target.blobs.list(&[Kind::Attestation]).await?;
+        let copied: HashSet<_> = copied.into_iter().map(|blob| (blob.key, blob.size)).collect();
+        let mut late = self.blobs.list(&[Kind::Attestation]).await?;
+        late.retain(|blob| evidence.contains(&blob.key.digest) && !copied.contains(&(blob.key.clone(), blob.size)));
+        self.copy_blobs(target, late.into_iter().map(|blob| blob.key)).await.map(drop)
     }
 
     /// Makes `target` this installation, and tells it what is evidence before a node of its could evict any.

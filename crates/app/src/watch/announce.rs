@@ -139,6 +139,7 @@ impl Watcher {
         Ok(Event {
             artifact: Some(main.map_or(usual, |file| &file.archive.choice.artifact).file_name.clone()),
             digest: main.map(|file| file.archive.digest.clone()),
+            provenance: main.and_then(|file| file.archive.provenance().cloned()),
             url: main.map_or(&unpinned, |file| &file.page).to_string(),
             outcome: Some(Outcome::of(&findings)),
             findings,

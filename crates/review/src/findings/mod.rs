@@ -16,6 +16,7 @@ pub use shipdiff_model::Provenance;
 use self::context::Context;
 pub(crate) use self::finding::display_as_serialized;
 pub use self::finding::{Finding, Outcome, Rule, Severity, WhichSide};
+pub use self::rules::assess_provenance;
 pub use self::topic::Topic;
 use crate::{
     Subject,

@@ -152,7 +152,8 @@ fn manifest_gist(summary: &Summary) -> String {
 fn published_gist(side: &Side) -> String {
     let date = side.published.as_deref().and_then(|time| time.split('T').next()).map(str::to_owned);
     let publisher = side.publisher.as_ref().map(|name| format!("by {name}"));
-    [date, publisher].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    let status = side.provenance.as_ref().map(|provenance| format!("({})", provenance.label()));
+    [date, publisher, status].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 fn picker(name: &'static str, side: &Side, package: Option<&Package>) -> Picker {

@@ -1,5 +1,8 @@
 //! What the registry and the advisories say of an update's packages, and what they leave unsaid.
 
+use std::collections::BTreeMap;
+
+use shipdiff_model::ProvenanceStatus;
 use shipdiff_registry::{
     Release,
     advisories::{Advisories, Advisory, Answer, Rating},
@@ -14,6 +17,7 @@ use crate::{
     comparison::Assessed,
     domain::{AdvisoryCheck, LicenseChange, LockedPackage},
     plural::count,
+    service::{Archive, Sides},
 };
 
 const MAX_NAMES: usize = 3;
@@ -24,6 +28,7 @@ pub(super) struct Gaps {
     date: bool,
     publisher: bool,
     provenance: bool,
+    provenance_of_some_files: bool,
 }
 
 impl Gaps {
@@ -32,6 +37,7 @@ impl Gaps {
             date: report.facts.age().is_none(),
             publisher: old.is_some_and(|old| old.publisher.is_none() || new.publisher.is_none()),
             provenance: new.artifacts.iter().all(|file| file.provenance_url.is_none()),
+            provenance_of_some_files: false,
         }
     }
 }
@@ -47,8 +53,29 @@ pub(super) fn describe_gaps(reviews: &[Review]) -> Vec<String> {
         sentence(|gaps| gaps.date, "The age", "the registry gives no date, so no min_age applies"),
         sentence(|gaps| gaps.publisher, "The publisher", "the registry names none"),
         sentence(|gaps| gaps.provenance, "The provenance", "the registry has none"),
+        sentence(|gaps| gaps.provenance_of_some_files, "The provenance of some files", "the registry has none"),
     ];
-    sentences.into_iter().flatten().collect()
+    sentences.into_iter().flatten().chain(describe_unverified(reviews)).collect()
+}
+
+/// A sentence for each reason that provenance could not be checked. One that failed was checked, and is a finding.
+fn describe_unverified(reviews: &[Review]) -> Vec<String> {
+    let mut by_reason: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for Review { report, .. } in reviews {
+        if let Some(provenance) = &report.facts.provenance
+            && let Some(reason) = &provenance.reason
+            && provenance.status != ProvenanceStatus::Failed
+        {
+            by_reason.entry(reason).or_default().push(report.name.clone());
+        }
+    }
+    by_reason.into_iter().map(|(reason, names)| format!("The provenance of {}: {reason}.", listed(names))).collect()
+}
+
+pub(super) fn note_provenance(compared: &[Sides<Archive>], report: &mut LockedPackage, gaps: &mut Gaps) {
+    let attested = compared.iter().filter_map(|sides| sides.to.provenance());
+    report.facts.provenance = attested.min_by_key(|provenance| provenance.status).cloned();
+    gaps.provenance_of_some_files = !gaps.provenance && compared.iter().any(|sides| sides.to.provenance().is_none());
 }
 
 /// `a and b`, or a count if there are more than a few.

@@ -78,6 +78,7 @@ impl LockReviews {
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
+        facts::note_provenance(compared, report, gaps);
         self.lead_to_worst(compared, &assessed, report);
         report.effects = merged_effects(assessed.iter().map(|found| &found.effects[..]));
         report.effect_limits = assessed

@@ -25,6 +25,8 @@ mod trust_change;
 mod unmapped_code;
 mod url_dependency;
 
+pub use self::trust_change::assess_provenance;
+
 use shipdiff_archive::Ecosystem;
 
 use super::{Context, Finding, evidence::findings};

@@ -4,15 +4,20 @@
 
 use std::hash::Hash;
 
+use shipdiff_model::{CheckedProvenance, ProvenanceCause as Cause, ProvenanceStatus};
+
 use crate::findings::{
-    Context, Provenance, Rule, Severity,
+    Context, Finding, Published, Rule, Severity,
     evidence::{Evidence, Place},
 };
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum TrustChange<'a> {
     ProvenanceLost,
+    Failed(Cause),
+    NoLongerVerified(Cause),
     Repository { old: &'a str, new: &'a str },
+    Workflow { old: &'a str, new: &'a str },
     Publisher { old: &'a str, new: &'a str },
 }
 
@@ -24,7 +29,19 @@ impl Evidence for TrustChange<'_> {
     }
 
     fn severity(&self) -> Severity {
-        if matches!(self, Self::Publisher { .. }) { Severity::Medium } else { Severity::High }
+        match self {
+            Self::Publisher { .. } | Self::Workflow { .. } => Severity::Medium,
+            // An honest release meets these too, when our root is old or the registry is late.
+            Self::NoLongerVerified(
+                Cause::UnknownLog
+                | Cause::UnknownAuthority
+                | Cause::UnknownFormat
+                | Cause::SignedInFuture
+                | Cause::OnlyDecoded
+                | Cause::NotServed,
+            ) => Severity::Medium,
+            _ => Severity::High,
+        }
     }
 
     fn place(&self, _: &Context) -> Place {
@@ -34,9 +51,14 @@ impl Evidence for TrustChange<'_> {
     fn message(&self) -> String {
         match self {
             Self::ProvenanceLost => "the old release has provenance, and this one has none".to_owned(),
+            Self::Failed(cause) => format!("its provenance failed verification: {}", cause.reason()),
+            Self::NoLongerVerified(cause) => {
+                format!("the old release has verified provenance, and this one's is not verified: {}", cause.reason())
+            }
             Self::Repository { old, new } => {
                 format!("its provenance names the repository {new}, where the old one named {old}")
             }
+            Self::Workflow { old, new } => format!("it was built by the workflow {new}, and the old release by {old}"),
             Self::Publisher { old, new } => format!("it was published by {new}, and the old release by {old}"),
         }
     }
@@ -45,19 +67,67 @@ impl Evidence for TrustChange<'_> {
 pub(super) fn check<'a>(context: &'a Context) -> Vec<TrustChange<'a>> {
     let (old, new) = (context.old.published, context.new.published);
     let mut found = Vec::new();
-    // A mirror that strips the publisher strips attestations too, so their absence then says nothing.
-    let is_known = !new.registry_hosts.is_empty() && (new.publisher.is_some() || old.publisher.is_none());
     match (old.provenance, new.provenance) {
-        (Some(_), None) if is_known => found.push(TrustChange::ProvenanceLost),
-        (Some(Provenance { repository: Some(old), .. }), Some(Provenance { repository: Some(new), .. }))
-            if !old.eq_ignore_ascii_case(new) =>
-        {
-            found.push(TrustChange::Repository { old, new });
-        }
+        (Some(_), None) if shows_absence(old, new) => found.push(TrustChange::ProvenanceLost),
+        (Some(old), Some(new)) => found.extend(moved(old.repository.as_deref(), new.repository.as_deref())),
         _ => {}
     }
     if let Some((old, new)) = old.publisher.zip(new.publisher).filter(|(old, new)| old != new) {
         found.push(TrustChange::Publisher { old, new });
     }
     found
+}
+
+/// The `trust-change` findings of provenance that went through verification. They include those that
+/// [`Published::provenance`] would give, so a caller of this leaves that field empty.
+pub fn assess_provenance(
+    provenance: (Option<&CheckedProvenance>, Option<&CheckedProvenance>),
+    published: (Published, Published),
+) -> Vec<Finding> {
+    let found = match provenance {
+        (_, Some(CheckedProvenance { status: ProvenanceStatus::Failed, cause: Some(cause), .. })) => {
+            vec![TrustChange::Failed(*cause)]
+        }
+        (Some(_), None) if shows_absence(published.0, published.1) => vec![TrustChange::ProvenanceLost],
+        (Some(old), Some(new)) => compare(old, new),
+        _ => Vec::new(),
+    };
+    let finding = |change: &TrustChange| Finding {
+        severity: change.severity(),
+        ..Finding::new(Rule::TrustChange, change.message())
+    };
+    found.iter().map(finding).collect()
+}
+
+fn compare<'a>(old: &'a CheckedProvenance, new: &'a CheckedProvenance) -> Vec<TrustChange<'a>> {
+    let mut found = Vec::from_iter(moved(old.builder(), new.builder()));
+    if !old.is_verified() {
+        return found;
+    }
+    if let Some(cause) = new.cause {
+        found.push(TrustChange::NoLongerVerified(cause));
+    } else if old.builder().is_some() && new.builder().is_none() {
+        found.push(TrustChange::NoLongerVerified(Cause::NoBuildStatement));
+    } else if found.is_empty() && old.workflow != new.workflow {
+        let [old, new] = [old, new].map(|side| side.workflow.as_deref().unwrap_or("(not named)"));
+        found.push(TrustChange::Workflow { old, new });
+    }
+    found
+}
+
+/// A mirror that strips the publisher strips attestations too, so their absence then says nothing.
+fn shows_absence(old: Published, new: Published) -> bool {
+    !new.registry_hosts.is_empty() && (new.publisher.is_some() || old.publisher.is_none())
+}
+
+fn moved<'a>(old: Option<&'a str>, new: Option<&'a str>) -> Option<TrustChange<'a>> {
+    let (old, new) = old.zip(new)?;
+    // A certificate gives an address, where PyPI's own claim is only `owner/name`.
+    let path = |address: &'a str| Some(address.split_once("://")?.1.split_once('/')?.1);
+    let is_same = match (path(old), path(new)) {
+        (Some(path), None) => path.eq_ignore_ascii_case(new),
+        (None, Some(path)) => path.eq_ignore_ascii_case(old),
+        _ => old.eq_ignore_ascii_case(new),
+    };
+    (!is_same).then_some(TrustChange::Repository { old, new })
 }
