@@ -149,7 +149,8 @@ fn trust_change() {
     };
     let lost = listed(|old, _, app| attest(old, "one", app));
     assert_eq!(findings(&lost), ["high trust-change"]);
-    assert_eq!(lost["from"]["provenance"], json!({"repository": "one", "commit": "abc", "workflow": "ci.yml"}));
+    let fields = ["status", "repository", "commit", "workflow"].map(|field| &lost["from"]["provenance"][field]);
+    assert_eq!(fields, ["unverifiable", "one", "abc", "ci.yml"]);
     for (repository, expected) in [("two", "high trust-change"), ("one", "")] {
         let json = listed(|old, new, app| {
             [(old, "one"), (new, repository)].into_iter().for_each(|(it, name)| attest(it, name, app))

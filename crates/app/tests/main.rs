@@ -29,6 +29,7 @@ mod packer_quirks;
 mod parts;
 mod platforms;
 mod provenance;
+mod provenance_real;
 mod publishers;
 mod pypi;
 mod queries;

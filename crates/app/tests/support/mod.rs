@@ -1,9 +1,11 @@
 mod app;
 mod registry;
+mod sigstore;
 mod stores;
 
 pub use app::{App, Run, Server};
 pub use registry::{Registry, Reply};
+pub use sigstore::{Build, Sigstore};
 pub use stores::SharedStores;
 
 pub type Files<'a> = &'a [(&'a str, &'a str)];

@@ -36,7 +36,7 @@ pub(super) struct Entry {
     pub more_lines: Vec<Line>,
 }
 
-/// A finding or a new effect.
+/// A finding, a new effect or the provenance.
 pub(super) struct Line {
     /// A severity, or `effect`.
     pub label: String,
@@ -66,6 +66,9 @@ impl Entry {
             let code = if effect.code.is_empty() { &effect.api } else { &effect.code }.clone();
             let decoded: String = effect.unseen_detail().map(|detail| format!(" = {detail}")).collect();
             lines.push(Line { label: "effect".into(), text, code: code + &decoded, place: Some(effect.place()) });
+        }
+        if let Some(provenance) = &event.provenance {
+            lines.push(Line { label: "info".into(), text: provenance.describe(), code: String::new(), place: None });
         }
         lines.extend(notes.into_iter().map(Line::of));
         let more_lines = lines.split_off(lines.len().min(OPEN_LINES));
