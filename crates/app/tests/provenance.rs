@@ -101,14 +101,15 @@ fn the_reply_is_kept_and_a_result_is_for_one_trust_root() {
     let sigstore = Sigstore::new();
     let mut app = trusting(&sigstore);
     publish(&app, "demo", "1.0.0", &[sigstore.attest(&archive("1.0.0"), USUAL)]);
-    assert_eq!(provenance(&app, "demo@1.0.0")["status"], "verified");
+    let served = |app: &App| app.serve(&[]).json("/api/v1/npm/demo/none/1.0.0")["to"]["provenance"]["status"].take();
+    assert_eq!(served(&app), "verified");
     // A second verification would have to download the archive again.
     fs::remove_file(&app.blobs("archives")[0]).unwrap();
-    assert_eq!(provenance(&app, "demo@1.0.0")["status"], "verified");
+    assert_eq!(served(&app), "verified");
     assert_eq!(app.registry.requests(".tgz").len(), 1);
 
     app.set("SHIPDIFF_TRUST_ROOT", "");
-    assert_eq!(provenance(&app, "demo@1.0.0")["status"], "unverifiable");
+    assert_eq!(served(&app), "unverifiable");
     assert_eq!(app.registry.requests("/attestations/").len(), 1);
 
     app.write("project/empty.json", "{}");
@@ -180,7 +181,7 @@ fn the_status_is_shown_wherever_provenance_is() {
             "{text}"
         );
     }
-    assert!(server.text("/npm/demo/1.0.0", 200).contains("(provenance verified)"));
+    assert!(server.text("/npm/demo/-/1.0.0", 200).contains("(provenance verified)"));
 
     let brief = app.run("lock 1.0.0.json 1.1.0.json").stdout;
     assert!(
