@@ -28,6 +28,8 @@ mod operations;
 mod packer_quirks;
 mod parts;
 mod platforms;
+mod provenance;
+mod provenance_real;
 mod publishers;
 mod pypi;
 mod queries;
