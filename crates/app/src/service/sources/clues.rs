@@ -50,7 +50,7 @@ impl Clues {
             Ecosystem::Pypi => addresses = python_addresses(files),
         }
         let provenance = side.provenance.clone().unwrap_or_default();
-        let is_verified = false;
+        let is_verified = provenance.is_verified();
         if is_verified && let Some(repository) = provenance.repository {
             addresses = vec![repository];
         }
