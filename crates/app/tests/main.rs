@@ -40,6 +40,8 @@ mod registry;
 mod sarif;
 mod server;
 mod settings;
+mod source_clone;
+mod source_forge;
 mod store;
 mod support;
 mod texts;
