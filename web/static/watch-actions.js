@@ -84,7 +84,7 @@ export async function addWatches(control) {
   const { text, schedule, receiver } = sent;
   const to = receiver === "new" ? { notify: [newReceiver(sent)] } : { receivers: receiver ? [receiver] : [] };
   const check = control.dataset.action !== "watch-anyway";
-  const answer = await api("POST", "watches/import", { text, schedule, min_severity: sent.min_severity || null, check, ...to });
+  const answer = await api("POST", "watches/import", { text, schedule, min_severity: sent.min_severity || null, source: Boolean(sent.source), check, ...to });
   const { packages, added, attached, unknown, unchecked, receivers } = answer;
   for (const secret of answer.generated_secrets) showSecret(form, `these alerts to ${receivers[0]}`, secret);
 
@@ -146,7 +146,8 @@ export async function saveWatch(control, refresh) {
   if (!Object.keys(edits).length) throw new Refusal("Nothing was changed.");
   const detach = Object.keys(edits).filter((name) => name.startsWith("keep-")).map((name) => name.slice("keep-".length));
   const changes = { schedule: edits.schedule, min_severity: edits.min_severity === "" ? null : edits.min_severity };
-  await api("PATCH", `watches/${idOf(control)}`, { ...changes, attach: edits.attach ? [edits.attach] : [], detach });
+  const source = "source" in edits ? Boolean(edits.source) : undefined;
+  await api("PATCH", `watches/${idOf(control)}`, { ...changes, source, attach: edits.attach ? [edits.attach] : [], detach });
   await refresh();
   clear(form, edits);
   return "Saved.";

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use shipdiff_archive::Ecosystem;
 use url::Url;
 
-use crate::comparison::Side;
+use crate::comparison::{SOURCE_SUFFIX, Side};
 
 /// All but what is harmless in a path, a query, a fragment, an attribute and a Markdown link alike.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'@').remove(b'/');
@@ -37,6 +37,13 @@ impl Address {
         Self::comparison(from, to)
             .with_some("from_digest", from.digest.as_ref())
             .with_some("to_digest", to.digest.as_ref())
+    }
+
+    /// A release against its repository.
+    pub fn source(side: &Side) -> Self {
+        Self::package(side.ecosystem, &side.name)
+            .below(&format!("{}{SOURCE_SUFFIX}", side.version))
+            .below(&side.label())
     }
 
     pub fn release(side: &Side) -> Self {

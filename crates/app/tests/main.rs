@@ -38,6 +38,7 @@ mod registry;
 mod sarif;
 mod server;
 mod settings;
+mod source_files;
 mod store;
 mod support;
 mod texts;

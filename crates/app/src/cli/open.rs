@@ -69,6 +69,7 @@ pub fn run(args: &UpdateArgs, policy: Option<String>, settings: &Settings) -> Re
         old,
         new,
         policy: policy.clone(),
+        source: args.source,
         platforms: Some(machines.platforms.iter().map(ToString::to_string).collect()),
         pythons: Some(machines.pythons.iter().map(ToString::to_string).collect()),
     };

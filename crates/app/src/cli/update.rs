@@ -41,6 +41,10 @@ pub struct UpdateArgs {
     #[arg(long, env = "SHIPDIFF_PYTHON", value_delimiter = ',', value_name = "X.Y")]
     python: Vec<Python>,
 
+    /// Also check what each release adds against its repository. This contacts the forges that they name
+    #[arg(long, env = "SHIPDIFF_SOURCE", value_parser = clap::builder::BoolishValueParser::new())]
+    pub source: bool,
+
     #[arg(skip)]
     pairs: OnceLock<Result<Vec<Pair>>>,
 }
@@ -89,7 +93,8 @@ impl UpdateArgs {
             warn(&format!("{} is empty or pins nothing{effect}; did the step that writes it fail?", source.name));
         }
         let known = Scope::known_in(&old.lockfile);
-        let scope = Scope { machines, old: old.conditions, new: new.conditions, known, with_changes };
+        let scope =
+            Scope { machines, old: old.conditions, new: new.conditions, known, with_changes, with_source: self.source };
         let changes = scope.differences(old.lockfile, &new.lockfile).map_err(|error| match self.old {
             Some(_) => error,
             None => Error::bad_request(format!("{}: {}", pair.path(), error.message)),

@@ -132,6 +132,12 @@ pub struct Options {
     /// Deliver only events with a finding this severe [default: any]
     #[arg(long, value_name = "SEVERITY")]
     min_severity: Option<Least>,
+    /// Compare each new release with its repository too. This contacts the forge that it names
+    #[arg(long, overrides_with = "no_source")]
+    source: bool,
+    /// Stop doing that
+    #[arg(long)]
+    no_source: bool,
 }
 
 impl From<Options> for WatchChanges {
@@ -158,6 +164,7 @@ impl From<Options> for WatchChanges {
             schedule: options.schedule,
             notify: Some(notify).filter(|it| !it.is_empty()),
             min_severity: options.min_severity.map(severity),
+            source: (options.source || options.no_source).then_some(options.source),
             receivers: Some(options.receiver).filter(|names| !names.is_empty()),
             ..Self::default()
         }
@@ -313,8 +320,9 @@ fn line(watch: &ShownWatch) -> String {
         (Some(at), Some(error)) => format!("failed {at}: {}", printable(error)),
     };
     let least = watch.min_severity.map(|it| format!(" ({it} and above)")).unwrap_or_default();
+    let source = if watch.source { " (with source)" } else { "" };
     format!(
-        "{}\t{}:{}\t{}\t{}{least}\t{state}",
+        "{}\t{}:{}\t{}{source}\t{}{least}\t{state}",
         watch.id,
         watch.ecosystem,
         watch.name,

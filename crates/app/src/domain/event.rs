@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 use crate::{
     address::{Address, absolute},
     clock,
+    comparison::SourceReport,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -70,6 +71,9 @@ pub struct Event {
     /// The riskiest of the release's new effects.
     #[serde(default)]
     pub effects: Vec<Effect>,
+    /// Present only if a watch of the package asks for the check against its repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceReport>,
     /// The publisher's reason for a yank or a deprecation.
     pub message: Option<String>,
     pub url: String,
@@ -92,6 +96,7 @@ impl Event {
             outcome: None,
             findings: Vec::new(),
             effects: Vec::new(),
+            source: None,
             message: None,
             url: Address::package(package.ecosystem, &package.name).to_string(),
         }
@@ -152,6 +157,7 @@ impl Event {
             .clone()
             .into_iter()
             .chain(raised.iter().map(finding_line))
+            .chain(self.source.iter().map(SourceReport::headline))
             .chain(effects)
             .chain(notes.iter().map(finding_line))
     }

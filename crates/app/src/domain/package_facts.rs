@@ -38,6 +38,9 @@ pub struct PackageFacts {
     pub advisories: Option<Vec<Advisory>>,
     /// Null unless it changes.
     pub license: Option<LicenseChange>,
+    /// Present only if it was checked against its repository. The counts are those of the archive that `url` leads to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<crate::comparison::SourceReport>,
 }
 
 /// As the manifests state it. A side that states none is null.

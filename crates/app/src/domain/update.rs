@@ -20,6 +20,9 @@ pub struct UpdateRequest {
     pub platforms: Option<Vec<String>>,
     /// Review only the files that these versions of CPython install, such as `3.11`.
     pub pythons: Option<Vec<String>>,
+    /// Check each release against its repository too, which contacts the forges that they name.
+    #[serde(default)]
+    pub source: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]

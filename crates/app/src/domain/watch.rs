@@ -21,6 +21,7 @@ pub struct Watch {
     pub notify: Vec<Receiver>,
     pub min_severity: Option<Severity>,
     pub paused: bool,
+    pub source: bool,
     pub next_poll_at: i64,
     pub last_poll_at: Option<i64>,
     pub last_error: Option<String>,
@@ -48,6 +49,8 @@ pub struct WatchChanges {
     #[schema(value_type = Option<Severity>)]
     pub min_severity: Option<Option<Severity>>,
     pub paused: Option<bool>,
+    /// Compare each new release with its repository too, which contacts the forge that it names.
+    pub source: Option<bool>,
 }
 
 fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Severity>>, D::Error> {
@@ -65,6 +68,7 @@ pub struct ShownWatch {
     pub notify: Vec<ShownReceiver>,
     pub min_severity: Option<Severity>,
     pub paused: bool,
+    pub source: bool,
     pub next_poll_at: Option<String>,
     pub last_poll_at: Option<String>,
     pub last_error: Option<String>,
@@ -107,6 +111,7 @@ impl Watch {
             notify: Vec::new(),
             min_severity: None,
             paused: false,
+            source: false,
             next_poll_at: clock::now(),
             last_poll_at: None,
             last_error: None,
@@ -123,14 +128,15 @@ impl Watch {
         }
         self.min_severity = changes.min_severity.unwrap_or(self.min_severity);
         self.paused = changes.paused.unwrap_or(self.paused);
+        self.source = changes.source.unwrap_or(self.source);
         Ok(())
     }
 
     /// Whether adding `other` would only repeat this one.
     pub fn is_like(&self, other: &Self) -> bool {
         let addresses = |watch: &Self| watch.notify.iter().map(Receiver::address_id).collect::<Vec<_>>();
-        (&self.package, &self.schedule, self.min_severity, addresses(self))
-            == (&other.package, &other.schedule, other.min_severity, addresses(other))
+        (&self.package, &self.schedule, self.min_severity, self.source, addresses(self))
+            == (&other.package, &other.schedule, other.min_severity, other.source, addresses(other))
     }
 
     pub fn shown(&self) -> ShownWatch {
@@ -142,6 +148,7 @@ impl Watch {
             notify: self.notify.iter().map(Receiver::shown).collect(),
             min_severity: self.min_severity,
             paused: self.paused,
+            source: self.source,
             next_poll_at: (!self.paused).then(|| clock::rfc3339(self.next_poll_at)),
             last_poll_at: self.last_poll_at.map(clock::rfc3339),
             last_error: self.last_error.clone(),

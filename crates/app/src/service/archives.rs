@@ -230,7 +230,7 @@ impl Archives {
         Ok(None)
     }
 
-    async fn look_up(&self, Choice { package, release, artifact, pin }: &Choice) -> Result<Option<Digest>> {
+    async fn look_up(&self, Choice { package, release, artifact, pin, .. }: &Choice) -> Result<Option<Digest>> {
         let namespace = self.namespace(package)?;
         for mut stored in self.store.archives(&namespace, package, &release.version).await? {
             if !stored.is(artifact) || pin.as_ref().is_some_and(|pin| *pin != stored.digest) {

@@ -12,7 +12,7 @@ use shipdiff_diff::Whitespace;
 use shipdiff_review::View;
 
 use super::{
-    Archive, Progress, Request, Sides, ViewIndex,
+    Archive, Progress, Request, Sides, SourceUse, ViewIndex,
     archives::Archives,
     budget::Budget,
     cache::sized_cache,
@@ -20,6 +20,7 @@ use super::{
     listings::FRESH_FOR,
     packs::{Admission, Packs, Recipe, retry_if_damaged},
     resolve::Resolver,
+    sources::Sources,
 };
 use crate::{
     comparison::{ANALYSER_VERSION, Assessed, Comparison, Depth, Pair, PathFilter, Summary},
@@ -79,6 +80,7 @@ pub struct Comparisons {
     resolver: Arc<Resolver>,
     archives: Arc<Archives>,
     packs: Arc<Packs>,
+    sources: Arc<Sources>,
     /// Spares a request for exact versions the database and the registry, for as long as a listing counts as recent.
     by_request: Cache<Request, Arc<StoredComparison>>,
     by_key: Cache<BlobKey, Arc<StoredComparison>>,
@@ -87,11 +89,18 @@ pub struct Comparisons {
 }
 
 impl Comparisons {
-    pub(super) fn new(resolver: &Arc<Resolver>, archives: &Arc<Archives>, packs: &Arc<Packs>, budget: &Budget) -> Self {
+    pub(super) fn new(
+        resolver: &Arc<Resolver>,
+        archives: &Arc<Archives>,
+        packs: &Arc<Packs>,
+        sources: &Arc<Sources>,
+        budget: &Budget,
+    ) -> Self {
         Self {
             resolver: resolver.clone(),
             archives: archives.clone(),
             packs: packs.clone(),
+            sources: sources.clone(),
             by_request: sized_cache(budget.cache_bytes, StoredComparison::size).time_to_live(FRESH_FOR).build(),
             by_key: sized_cache(budget.cache_bytes, StoredComparison::size).build(),
             stages: Cache::builder().max_capacity(MAX_STAGES).time_to_live(KEEP_STAGE_FOR).build(),
@@ -109,6 +118,12 @@ impl Comparisons {
     /// How far the work on a request has come, in words.
     pub fn stage(&self, request: &Request) -> String {
         self.stages.get(request).unwrap_or_else(|| "Asking the registry".into())
+    }
+
+    /// Makes a comparison that leads to this release check it against its repository too.
+    pub async fn add_source_check(&self, release: &mut Archive) -> Result<()> {
+        release.choice.source = Some(SourceUse::Check(self.sources.find(release).await?));
+        Ok(())
     }
 
     /// The findings and effects alone, which cost far less than a comparison.
@@ -144,7 +159,12 @@ impl Comparisons {
 
     async fn answer(self: Arc<Self>, request: Request) -> Result<Arc<StoredComparison>> {
         let choices = self.resolver.resolve(&request).await?;
-        let sides = self.archives.fetch_queued(choices, &self.download_progress(&request)).await?;
+        let mut sides = self.archives.fetch_queued(choices, &self.download_progress(&request)).await?;
+        if request.from.is_source() {
+            self.stages.insert(request.clone(), "Downloading the repository".into());
+            let gap = |gap| Error::not_found(format!("it cannot be compared with its source: {gap}"));
+            sides.to.choice.source = Some(SourceUse::Compare(self.sources.find(&sides.to).await?.map_err(gap)?));
+        }
         self.stages.insert(request.clone(), "Comparing and reviewing the files".into());
         let stored = self.compare(&sides).await?;
         let Summary { from, to, .. } = &stored.summary;
@@ -184,7 +204,7 @@ impl Comparisons {
 }
 
 fn key_of(what: &str, sides: &Sides<Archive>) -> BlobKey {
-    let inputs = |archive: &Archive| (archive.side(), archive.listing());
+    let inputs = |archive: &Archive| (archive.side(), archive.listing(), archive.choice.source.clone());
     let (from, to) = (sides.from.as_ref().map(inputs), inputs(&sides.to));
     BlobKey::derived(&(what, ANALYSER_VERSION, env!("CARGO_PKG_VERSION"), from, to))
 }

@@ -49,7 +49,7 @@ pub use self::{
     lockfiles::{LockfileChanges, Scope, Update},
     releases::Browsable,
     reprints::Reprints,
-    request::{Choice, Request, Sides, Target},
+    request::{Choice, Request, Sides, SourceUse, Target},
     texts::Rendering,
     updates::{Created, UpdateSettings, Updates},
     views::ViewIndex,

@@ -1,6 +1,10 @@
 //! What a caller asks for, and the archives that turn out to be meant.
 
+use serde::Serialize;
 use shipdiff_registry::{Artifact, Digest, PackageId, Release, Wanted, choose_artifacts};
+
+use super::sources::StoredCheckout;
+use crate::comparison::SOURCE_SUFFIX;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -16,7 +20,12 @@ impl Target {
     }
 
     pub fn is_range(&self) -> bool {
-        matches!(&self.version, Wanted::Version(text) if self.package.is_range(text))
+        !self.is_source() && matches!(&self.version, Wanted::Version(text) if self.package.is_range(text))
+    }
+
+    /// Whether it means the other side's repository.
+    pub fn is_source(&self) -> bool {
+        matches!(&self.version, Wanted::Version(text) if text.ends_with(SOURCE_SUFFIX))
     }
 
     /// Whether it means `version` by naming it, rather than through a tag or `prev`, which can move.
@@ -55,11 +64,22 @@ pub struct Choice {
     pub release: Release,
     pub artifact: Artifact,
     pub pin: Option<Digest>,
+    /// Set only on a comparison's new side.
+    pub source: Option<SourceUse>,
+}
+
+/// What is done with a release's repository.
+#[derive(Clone, Serialize)]
+pub enum SourceUse {
+    /// It takes the place of the old side.
+    Compare(StoredCheckout),
+    /// What the release adds to the old side is checked against it. The error is why there is none.
+    Check(Result<StoredCheckout, String>),
 }
 
 impl Choice {
     pub fn new(package: &PackageId, release: &Release, artifact: &Artifact) -> Self {
-        Self { package: package.clone(), release: release.clone(), artifact: artifact.clone(), pin: None }
+        Self { package: package.clone(), release: release.clone(), artifact: artifact.clone(), pin: None, source: None }
     }
 
     /// The file of an older release that is most like this one.

@@ -77,7 +77,9 @@ impl Resolver {
 
     async fn find_both(&self, Request { from, to }: &Request) -> Result<Sides<Found>> {
         match from.version {
-            Wanted::Nothing => Ok(Sides { from: None, to: self.find(to).await? }),
+            _ if from.version == Wanted::Nothing || from.is_source() => {
+                Ok(Sides { from: None, to: self.find(to).await? })
+            }
             Wanted::Previous if from.package != to.package => {
                 Err(Error::bad_request("`prev` needs both sides to be one package"))
             }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// An older release writes no ids.
-const WRITTEN_BY_OLDER_RELEASES: &str = r#"SELECT * FROM watches WHERE notify LIKE '[{"kind"%'
+const WRITTEN_BY_OLDER_RELEASES: &str = r#"SELECT *, FALSE AS source FROM watches WHERE notify LIKE '[{"kind"%'
     OR (notify = '[]' AND EXISTS (SELECT 1 FROM watch_receivers WHERE watch_id = watches.id)) ORDER BY id"#;
 
 impl Store {

@@ -22,12 +22,13 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
-const TABLES: [&str; 11] = [
+const TABLES: [&str; 12] = [
     "archives",
     "evidence",
     "watched_packages",
     "watches",
     "removed_watches",
+    "source_watches",
     "receivers",
     "watch_receivers",
     "events",

@@ -11,7 +11,7 @@ use super::{
     from_word, jobs,
     query::Row,
     receivers, sql,
-    watches::{LIVE, find_live, watch_of},
+    watches::{COLUMNS, LIVE, find_live, watch_of},
 };
 use crate::{
     clock,
@@ -61,7 +61,7 @@ struct Recipient {
 /// Adds one delivery of a new event for each address that wants it. One that cannot be sent now is held.
 pub(super) async fn add_all(transaction: &mut Transaction, event_id: i64, event: &Event) -> Result<()> {
     let query = sql(AssertSqlSafe(format!(
-        "SELECT *, ({LIVE}) AS is_live FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id"
+        "SELECT {COLUMNS}, ({LIVE}) AS is_live FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id"
     )));
     let query = query.bind(event.ecosystem.as_str()).bind(&event.name);
     let watches = query.all(&mut *transaction, |row| Ok((watch_of(row)?, row.get::<bool>("is_live")?))).await?;

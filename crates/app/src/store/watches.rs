@@ -20,6 +20,8 @@ use crate::{
 
 /// A condition on `watches`, which leaves out the removed ones.
 pub(super) const LIVE: &str = "NOT EXISTS (SELECT 1 FROM removed_watches WHERE removed_watches.watch_id = watches.id)";
+/// What [`watch_of`] reads.
+pub(super) const COLUMNS: &str = "*, EXISTS (SELECT 1 FROM source_watches WHERE watch_id = watches.id) AS source";
 /// A condition on `watches`, whose `$1` is a `search_text`.
 const MATCHES: &str =
     "($1 = '' OR length(replace(replace(replace(lower(name), '_', '-'), '.', '-'), $1, '')) < length(name))";
@@ -63,6 +65,7 @@ pub(super) fn watch_of(row: &Row) -> Result<Watch> {
         notify,
         min_severity: row.get::<Option<String>>("min_severity")?.as_deref().map(from_word).transpose()?,
         paused: row.get("paused")?,
+        source: row.get("source")?,
         next_poll_at: row.get("next_poll_at")?,
         last_poll_at: row.get("last_poll_at")?,
         last_error: row.get("last_error")?,
@@ -82,7 +85,7 @@ fn search_text(text: &str) -> String {
 }
 
 fn live_watches(rest: &str) -> Query {
-    sql(AssertSqlSafe(format!("SELECT * FROM watches WHERE {LIVE} {rest}")))
+    sql(AssertSqlSafe(format!("SELECT {COLUMNS} FROM watches WHERE {LIVE} {rest}")))
 }
 
 pub(super) async fn find_live(transaction: &mut Transaction, id: i64) -> Result<Option<Watch>> {
@@ -104,7 +107,19 @@ async fn start_afresh(transaction: &mut Transaction, package: &PackageId) -> Res
 async fn insert(transaction: &mut Transaction, watch: &Watch) -> Result<i64> {
     let query = sql("INSERT INTO watches (ecosystem, name, schedule, min_severity, paused, next_poll_at, notify)
          VALUES ($1, $2, $3, $4, $5, $6, '[]') RETURNING id");
-    with_settings(query.package(&watch.package), watch).one(transaction, |row| row.get("id")).await
+    let id = with_settings(query.package(&watch.package), watch).one(&mut *transaction, |row| row.get("id")).await?;
+    if watch.source {
+        set_source(transaction, id, true).await?;
+    }
+    Ok(id)
+}
+
+async fn set_source(transaction: &mut Transaction, id: i64, is_compared: bool) -> Result<()> {
+    let statement = match is_compared {
+        true => "INSERT INTO source_watches (watch_id) VALUES ($1) ON CONFLICT DO NOTHING",
+        false => "DELETE FROM source_watches WHERE watch_id = $1",
+    };
+    sql(statement).bind(id).run(transaction).await.map(drop)
 }
 
 fn unknown(id: i64) -> Error {
@@ -183,6 +198,7 @@ impl Store {
         let query =
             sql("UPDATE watches SET schedule = $2, min_severity = $3, paused = $4, next_poll_at = $5 WHERE id = $1");
         with_settings(query.bind(id), &watch).run(&mut transaction).await?;
+        set_source(&mut transaction, id, watch.source).await?;
         let generated_secrets = attachments::change(&mut transaction, &mut watch, changes).await?;
         if was_paused && !watch.paused {
             deliveries::restart_held(&mut transaction, id).await?;
@@ -201,6 +217,12 @@ impl Store {
         live_watches("AND id = $1").bind(id).optional(&self.database, watch_of).await
     }
 
+    /// Whether any watch of the package asks for that. All its watches share its events.
+    pub async fn is_compared_with_source(&self, package: &PackageId) -> Result<bool> {
+        let query = live_watches("AND ecosystem = $1 AND name = $2 AND id IN (SELECT watch_id FROM source_watches)");
+        query.package(package).exists(&self.database).await
+    }
+
     /// The watches whose names hold `text`, the oldest first.
     pub async fn watches(&self, text: &str) -> Result<Vec<Watch>> {
         live_watches(&format!("AND {MATCHES} ORDER BY id")).bind(search_text(text)).all(&self.database, watch_of).await
@@ -208,7 +230,8 @@ impl Store {
 
     /// The same of the removed ones that can still be brought back.
     pub async fn removed_watches(&self, text: &str) -> Result<Vec<Watch>> {
-        let query = sql(AssertSqlSafe(format!("SELECT * FROM watches WHERE NOT ({LIVE}) AND {MATCHES} ORDER BY id")));
+        let query =
+            sql(AssertSqlSafe(format!("SELECT {COLUMNS} FROM watches WHERE NOT ({LIVE}) AND {MATCHES} ORDER BY id")));
         query.bind(search_text(text)).all(&self.database, watch_of).await
     }
 
@@ -241,7 +264,7 @@ impl Store {
             "WITH due AS MATERIALIZED (
                  SELECT id FROM watches WHERE paused = FALSE AND next_poll_at <= $2
                  ORDER BY next_poll_at LIMIT $3 {leaving_other_nodes_theirs}
-             ) UPDATE watches SET next_poll_at = $1 WHERE id IN (SELECT id FROM due) RETURNING *"
+             ) UPDATE watches SET next_poll_at = $1 WHERE id IN (SELECT id FROM due) RETURNING {COLUMNS}"
         )));
         query.bind(until).bind(clock::now()).bind(most as i64).all(&self.database, watch_of).await
     }

@@ -13,7 +13,7 @@ use super::Watcher;
 use crate::{
     address::Address,
     clock,
-    comparison::{Side, merged_effects},
+    comparison::{Side, SourceReport, merged_effects},
     domain::{Event, EventType, Observation},
     error::{Error, ErrorKind, Result},
     service::{Archive, Choice, Sides},
@@ -54,6 +54,7 @@ struct Reviewed {
     archive: Archive,
     findings: Vec<Finding>,
     effects: Vec<Effect>,
+    source: Option<SourceReport>,
 }
 
 impl Reviewed {
@@ -143,6 +144,7 @@ impl Watcher {
             outcome: Some(Outcome::of(&findings)),
             findings,
             effects,
+            source: main.and_then(|file| file.source.clone()),
             previous,
             ..event.clone()
         })
@@ -155,8 +157,11 @@ impl Watcher {
         previous: Option<&Release>,
         is_last_try: bool,
     ) -> Result<Reviewed> {
-        let new = self.keep(choice).await?;
-        let (mut findings, mut effects) = (Vec::new(), Vec::new());
+        let mut new = self.keep(choice).await?;
+        if self.service.store.is_compared_with_source(&new.choice.package).await? {
+            self.service.comparisons.add_source_check(&mut new).await?;
+        }
+        let (mut findings, mut effects, mut source) = (Vec::new(), Vec::new(), None);
         let mut old = None;
         if let Some(choice) = self.baseline(r#type, &new, previous).await? {
             let file_name = choice.artifact.file_name.clone();
@@ -170,7 +175,7 @@ impl Watcher {
         match self.service.comparisons.assess(&sides).await {
             Ok(assessed) => {
                 findings.extend(assessed.findings);
-                effects = assessed.effects;
+                (effects, source) = (assessed.effects, assessed.source);
             }
             Err(error) if may_pass(&error) && !is_last_try => return Err(error),
             Err(error) => findings.push(not_reviewed(sides.to.file_name(), &error)),
@@ -186,7 +191,7 @@ impl Watcher {
         }
         let to = sides.to.side();
         let from = sides.from.map_or_else(|| Side::new(to.ecosystem, &to.name, "none"), |old| old.side());
-        Ok(Reviewed { page: Address::pinned(&from, &to), archive: sides.to, findings, effects })
+        Ok(Reviewed { page: Address::pinned(&from, &to), archive: sides.to, findings, effects, source })
     }
 
     /// What a new archive is compared with.

@@ -228,7 +228,7 @@ impl<'a> Reader<'a> {
             [("Before", &summary.from, &file.old, file.old_path.as_ref()), ("After", &summary.to, &file.new, None)];
         let sides = sides
             .into_iter()
-            .filter(|it| it.2.is_some())
+            .filter(|(_, side, version, _)| version.is_some() && !side.is_source())
             .map(|(name, side, _, path)| (name, Address::raw(side, path.unwrap_or(&file.path))));
         let tab = |kind: &ViewKind| {
             Link::new(kind.as_str(), self.ctx.here().with("path", &file.path).with("view", kind.as_str()))

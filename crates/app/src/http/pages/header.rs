@@ -8,6 +8,7 @@ use shipdiff_review::{
     View,
     effects::{Effect, When},
     findings::{Finding, Severity},
+    source::{SourceFile, SourceStatus},
 };
 
 use super::{
@@ -30,6 +31,7 @@ use crate::{
 const PICKER_REACH: usize = 100;
 /// How many findings are shown before the reader asks for the rest.
 const FIRST_FINDINGS: usize = 3;
+const MAX_BUILT_ROWS: usize = 200;
 const MAX_EFFECTS: usize = 100;
 const MAX_MANIFEST_ROWS: usize = 100;
 
@@ -50,6 +52,7 @@ struct Header<'a> {
     manifest_gist: String,
     published_gist: String,
     unexamined: Vec<&'a String>,
+    built: Vec<(&'a SourceFile, Address)>,
     effects: Vec<(&'a Effect, Place)>,
     unlisted_effects: Option<String>,
     remarks: Vec<String>,
@@ -105,6 +108,7 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
         manifest_gist: manifest_gist(ctx.summary),
         published_gist: published_gist(to),
         unexamined,
+        built: built_files(ctx.summary),
         effects: listed
             .into_iter()
             .map(|effect| (effect, ctx.link_to_code(&effect.path, effect.line, &effect.code)))
@@ -121,8 +125,17 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
 
 /// Without the files' tags, which the pickers show.
 fn heading(from: &Side, to: &Side) -> String {
+    if from.is_source() {
+        return format!("{} {} against its source", to.name, to.version);
+    }
     let bare = |side: &Side| Side::new(side.ecosystem, &side.name, &side.version);
     Side::title(&bare(from), &bare(to))
+}
+
+fn built_files(summary: &Summary) -> Vec<(&SourceFile, Address)> {
+    let files = summary.source.iter().flat_map(|source| &source.files);
+    let built = files.filter(|file| file.status == SourceStatus::Built && summary.position(&file.path).is_none());
+    built.take(MAX_BUILT_ROWS).map(|file| (file, Address::release_line(&summary.to, &file.path, None))).collect()
 }
 
 /// `3 process, 1 network`, the riskiest first.
@@ -180,6 +193,12 @@ fn picker(name: &'static str, side: &Side, package: Option<&Package>) -> Picker 
 /// "Previous" ends where this comparison starts, and "next" starts where it ends. The side that they share keeps its
 /// file, so that the other side gets the same kind.
 fn moves(from: &Side, to: &Side, package: Option<&Package>) -> Vec<Link> {
+    if from.is_source() {
+        return vec![Link::new(
+            "What changed in it",
+            Address::package(to.ecosystem, &to.name).below("prev").below(&to.label()),
+        )];
+    }
     let mut links = Vec::new();
     links.extend(from.digest.as_ref().map(|_| Link::new("Swap", Address::comparison(to, from))));
     let Some(package) = package else { return links };

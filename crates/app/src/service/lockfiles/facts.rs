@@ -9,9 +9,12 @@ use shipdiff_review::{
     manifest::Field,
 };
 
+use std::collections::BTreeMap;
+
 use super::Review;
 use crate::{
     comparison::Assessed,
+    comparison::{Basis, SourceReport},
     domain::{AdvisoryCheck, LicenseChange, LockedPackage},
     plural::count,
 };
@@ -48,7 +51,30 @@ pub(super) fn describe_gaps(reviews: &[Review]) -> Vec<String> {
         sentence(|gaps| gaps.publisher, "The publisher", "the registry names none"),
         sentence(|gaps| gaps.provenance, "The provenance", "the registry has none"),
     ];
-    sentences.into_iter().flatten().collect()
+    sentences.into_iter().flatten().chain(describe_source_gaps(reviews)).collect()
+}
+
+/// What the checks against repositories left open.
+fn describe_source_gaps(reviews: &[Review]) -> Vec<String> {
+    let sources =
+        || reviews.iter().filter_map(|review| Some((&review.report.name, review.report.facts.source.as_ref()?)));
+    let mut by_gap: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (name, gap) in sources().filter_map(|(name, source)| Some((name, source.gap.as_ref()?))) {
+        by_gap.entry(gap).or_default().push(name.clone());
+    }
+    let mut sentences: Vec<_> =
+        by_gap.into_iter().map(|(gap, names)| format!("The source of {}: {gap}.", listed(names))).collect();
+    let with = |is_meant: fn(&SourceReport) -> bool| {
+        let names: Vec<_> = sources().filter(|(_, source)| is_meant(source)).map(|(name, _)| name.clone()).collect();
+        (!names.is_empty()).then(|| listed(names))
+    };
+    let built = with(|source| source.counts.built > 0);
+    sentences.extend(built.map(|names| format!("That the built files of {names} follow from their sources.")));
+    let claimed = with(|source| source.origin.as_ref().is_some_and(|origin| origin.basis != Basis::Attested));
+    sentences.extend(
+        claimed.map(|names| format!("The commit of {names}: no verified provenance names it, so it is only a claim.")),
+    );
+    sentences
 }
 
 /// `a and b`, or a count if there are more than a few.

@@ -124,6 +124,7 @@ impl LockReviews {
             return;
         };
         (report.command, report.sizes) = (links::command(sides), Some(found.sizes));
+        report.facts.source.clone_from(&found.source);
         // One archive's few lines are not the whole change if another has more.
         report.code = found.few_lines.clone().filter(|_| assessed.iter().all(|other| other.few_lines.is_some()));
         if sides.to.choice.release.artifacts.len() > 1 {
@@ -138,7 +139,10 @@ impl LockReviews {
         scope: &Scope,
         unseen_hashes: &mut BTreeSet<Checksum>,
     ) -> Result<(Sides<Archive>, Assessed)> {
-        let sides = self.archives.fetch_both(pair, &None).await?;
+        let mut sides = self.archives.fetch_both(pair, &None).await?;
+        if scope.with_source && !is_unchanged(&sides) {
+            self.comparisons.add_source_check(&mut sides.to).await?;
+        }
         if !unseen_hashes.is_empty() {
             let _reservation = self.budget.comparisons.reserve(self.archives.packed_size(&sides.to).await?).await;
             let bytes = self.archives.bytes(&sides.to).await?;

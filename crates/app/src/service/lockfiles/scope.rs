@@ -26,6 +26,8 @@ pub struct Scope {
     pub known: BTreeSet<PackageId>,
     /// Whether the changes will be printed too. Whole comparisons then give the findings, and spare a second analysis.
     pub with_changes: bool,
+    /// Whether each release is checked against its repository.
+    pub with_source: bool,
 }
 
 impl Scope {

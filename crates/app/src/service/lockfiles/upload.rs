@@ -35,13 +35,14 @@ pub struct Upload {
 
 impl Upload {
     fn parse(request: UpdateRequest) -> Result<Self> {
-        let UpdateRequest { old, new, policy, platforms, pythons } = &request;
+        let UpdateRequest { old, new, policy, platforms, pythons, source } = &request;
         let machines = Machines { platforms: each("platforms", platforms)?, pythons: each("pythons", pythons)? };
         let policy_text = policy.as_deref().unwrap_or_default();
         let policy = parse_policy(policy_text)?;
         let (before, after) = (parse_lockfile("old", old)?, parse_lockfile("new", new)?);
-        let id = Digest::of(format!("{machines:?} {} {} {old}{new}{policy_text}", old.len(), new.len()).as_bytes());
-        let mut scope = Scope { machines, known: Scope::known_in(&before), ..Scope::default() };
+        let id =
+            Digest::of(format!("{machines:?} {source} {} {} {old}{new}{policy_text}", old.len(), new.len()).as_bytes());
+        let mut scope = Scope { machines, known: Scope::known_in(&before), with_source: *source, ..Scope::default() };
         scope.new.read(new.as_bytes());
         if !scope.machines.is_any() {
             scope.old.read(old.as_bytes());
