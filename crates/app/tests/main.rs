@@ -41,6 +41,7 @@ mod sarif;
 mod server;
 mod settings;
 mod source_clone;
+mod source_files;
 mod source_forge;
 mod store;
 mod support;

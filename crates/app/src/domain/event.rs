@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use crate::{
     address::{Address, absolute},
     clock,
+    comparison::SourceReport,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -74,6 +75,9 @@ pub struct Event {
     /// That of `artifact`, when the event was made. Null if the registry listed none.
     #[serde(default)]
     pub provenance: Option<CheckedProvenance>,
+    /// Present only if a watch of the package asks for the check against its repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceReport>,
     /// The publisher's reason for a yank or a deprecation.
     pub message: Option<String>,
     pub url: String,
@@ -97,6 +101,7 @@ impl Event {
             findings: Vec::new(),
             effects: Vec::new(),
             provenance: None,
+            source: None,
             message: None,
             url: Address::package(package.ecosystem, &package.name).to_string(),
         }
@@ -157,6 +162,7 @@ impl Event {
             .clone()
             .into_iter()
             .chain(raised.iter().map(finding_line))
+            .chain(self.source.iter().map(SourceReport::headline))
             .chain(effects)
             .chain(self.provenance.iter().map(CheckedProvenance::describe))
             .chain(notes.iter().map(finding_line))

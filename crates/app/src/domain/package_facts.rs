@@ -41,6 +41,9 @@ pub struct PackageFacts {
     pub license: Option<LicenseChange>,
     /// That of the reviewed file with the worst status. Null if the registry lists none.
     pub provenance: Option<CheckedProvenance>,
+    /// Present only if it was checked against its repository. The counts are those of the archive that `url` leads to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<crate::comparison::SourceReport>,
 }
 
 /// As the manifests state it. A side that states none is null.

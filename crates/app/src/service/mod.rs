@@ -52,7 +52,7 @@ pub use self::{
     lockfiles::{LockfileChanges, Scope, Update},
     releases::Browsable,
     reprints::Reprints,
-    request::{Choice, Request, Sides, Target},
+    request::{Choice, Request, Sides, SourceUse, Target},
     sources::{Candidate, Clues, Sources, StoredCheckout},
     texts::Rendering,
     updates::{Created, UpdateSettings, Updates},
@@ -92,7 +92,7 @@ impl Service {
         let forges = Forges::new(&registries, &settings.forges()?)?;
         let sources = Arc::new(Sources::new(forges, &store, &unpacker, &budget, settings));
         let packs = Arc::new(Packs::new(&store, &unpacker, &budget));
-        let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &budget));
+        let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &sources, &budget));
         Ok(Arc::new(Self {
             views: Views::new(&comparisons, &budget),
             texts: Texts::new(&comparisons, &packs, &budget, settings.public_url.clone()),
