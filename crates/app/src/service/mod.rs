@@ -9,7 +9,7 @@
 //! | [`Resolver`] | | listings, archives |
 //! | [`Unpacker`] | | archives |
 //! | [`Sources`] | forges' answers and archives | unpacker |
-//! | [`Packs`] | the making of stored results | unpacker |
+//! | [`Packs`] | the making of stored results | unpacker, sources |
 //! | [`Comparisons`] | summaries, and how far each has come | resolver, archives, packs |
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
 //! | [`Texts`] | | comparisons, packs |
@@ -91,7 +91,7 @@ impl Service {
         let unpacker = Arc::new(Unpacker::new(&archives, &budget, settings.limits()));
         let forges = Forges::new(&registries, &settings.forges()?)?;
         let sources = Arc::new(Sources::new(forges, &store, &unpacker, &budget, settings));
-        let packs = Arc::new(Packs::new(&store, &unpacker, &budget));
+        let packs = Arc::new(Packs::new(&store, &unpacker, &sources, &budget));
         let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &sources, &budget));
         Ok(Arc::new(Self {
             views: Views::new(&comparisons, &budget),

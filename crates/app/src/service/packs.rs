@@ -6,9 +6,10 @@ use bytes::Bytes;
 use tokio::sync::Semaphore;
 
 use super::{
-    Archive, Sides,
+    Archive, Sides, SourceUse,
     budget::{Budget, release_memory},
     flights::Flights,
+    sources::Sources,
     unpack::{Unpacked, Unpacker},
 };
 use crate::{
@@ -43,6 +44,7 @@ pub(super) struct Recipe {
 pub(super) struct Packs {
     store: Arc<Store>,
     unpacker: Arc<Unpacker>,
+    sources: Arc<Sources>,
     budget: Arc<Budget>,
     /// One comparison uses every core, so only a few run at once however small they are.
     turns: Semaphore,
@@ -50,11 +52,12 @@ pub(super) struct Packs {
 }
 
 impl Packs {
-    pub fn new(store: &Arc<Store>, unpacker: &Arc<Unpacker>, budget: &Arc<Budget>) -> Self {
+    pub fn new(store: &Arc<Store>, unpacker: &Arc<Unpacker>, sources: &Arc<Sources>, budget: &Arc<Budget>) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             store: store.clone(),
             unpacker: unpacker.clone(),
+            sources: sources.clone(),
             budget: budget.clone(),
             turns: Semaphore::new(cores.clamp(2, 4)),
             flights: Flights::default(),
@@ -113,9 +116,36 @@ impl Packs {
         Ok(Pack::open(&self.store.blobs, key.clone()).await?.map(Arc::new))
     }
 
+    /// Reads the two archives, and the repository if the new side has a use for it.
+    async fn read(&self, sides: &Sides<Archive>, recipe: Recipe) -> Result<Unpacked> {
+        let (stored, is_old_side) = match &sides.to.choice.source {
+            None => return self.unpacker.read_within_budget(sides, recipe.footprint).await,
+            Some(SourceUse::Compare(stored)) => (Ok(stored), true),
+            Some(SourceUse::Check(stored)) => (stored.as_ref(), false),
+        };
+        let packed_size = match stored {
+            Ok(stored) => self.store.blobs.size(&BlobKey::archive(&stored.digest)).await?.unwrap_or(0),
+            Err(_) => 0,
+        };
+        let add_source = |mut pair: Pair| async move {
+            let checkout = match stored {
+                Ok(stored) => Ok(self.sources.read(stored).await?),
+                Err(gap) => Err(gap.clone()),
+            };
+            off_thread(move || match checkout {
+                Ok(checkout) if is_old_side => Pair::with_source(pair.to, checkout),
+                checkout => {
+                    pair.to.check_against(checkout);
+                    pair
+                }
+            })
+            .await
+        };
+        self.unpacker.read_and_complete(sides, recipe.footprint, packed_size, add_source).await
+    }
+
     async fn compute(self: Arc<Self>, key: BlobKey, sides: Sides<Archive>, recipe: Recipe) -> Result<()> {
-        let Unpacked { pair, footprint, reservation: _reservation } =
-            self.unpacker.read_within_budget(&sides, recipe.footprint).await?;
+        let Unpacked { pair, footprint, reservation: _reservation } = self.read(&sides, recipe).await?;
         tracing::info!(
             package = sides.to.choice.package.name,
             version = sides.to.choice.release.version,

@@ -69,15 +69,28 @@ impl Unpacker {
         sides: &Sides<Archive>,
         footprint_of: fn(&Pair) -> u64,
     ) -> Result<Unpacked> {
+        self.read_and_complete(sides, footprint_of, 0, |pair| async { Ok(pair) }).await
+    }
+
+    /// As [`Self::read_within_budget`], where `complete` adds an archive of `packed_size` bytes to the pair.
+    pub(super) async fn read_and_complete<F: Future<Output = Result<Pair>>>(
+        &self,
+        sides: &Sides<Archive>,
+        footprint_of: fn(&Pair) -> u64,
+        packed_size: u64,
+        complete: impl Fn(Pair) -> F,
+    ) -> Result<Unpacked> {
         let mut old = self.plan(sides.from.as_ref()).await?;
         let mut new = self.plan(Some(&sides.to)).await?;
         let share = &self.budget.comparisons;
         let mut known_footprint = None;
         loop {
-            let reading_bytes = old.packed_size + old.room + new.packed_size + new.room;
+            let reading_bytes =
+                old.packed_size + old.room + new.packed_size + new.room + (1 + USUAL_RATIO) * packed_size;
             let mut reservation = share.reserve(known_footprint.unwrap_or(reading_bytes)).await;
             let attempt = async {
                 let Some(pair) = self.read_as_planned(&mut old, &mut new, &sides.to).await? else { return Ok(None) };
+                let pair = complete(pair).await?;
                 let (footprint, pair) = off_thread(move || (footprint_of(&pair), pair)).await?;
                 known_footprint = Some(footprint);
                 self.budget.check_fits(footprint)?;
