@@ -53,7 +53,7 @@ pub use self::{
     releases::Browsable,
     reprints::Reprints,
     request::{Choice, Request, Sides, SourceUse, Target},
-    sources::{Candidate, Clues, Sources, StoredCheckout},
+    sources::{Candidate, Clues, Sources},
     texts::Rendering,
     updates::{Created, UpdateSettings, Updates},
     views::ViewIndex,

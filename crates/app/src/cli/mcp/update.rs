@@ -76,7 +76,8 @@ fn plan(server: &Server, arguments: &Arguments) -> Result<Plan> {
     let old = side(&server.root, "old", &arguments.old, &arguments.old_path)?;
     let new = side(&server.root, "new", &arguments.new, &arguments.new_path)?;
     let known = Scope::known_in(&old.lockfile);
-    let scope = Scope { machines, old: old.conditions, new: new.conditions, known, with_changes: false };
+    let scope =
+        Scope { machines, old: old.conditions, new: new.conditions, known, with_changes: false, with_source: false };
     Ok(Plan { changes: scope.differences(old.lockfile, &new.lockfile)?, scope, policy })
 }
 

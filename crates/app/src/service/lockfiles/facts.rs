@@ -12,8 +12,6 @@ use shipdiff_review::{
     manifest::Field,
 };
 
-use std::collections::BTreeMap;
-
 use super::Review;
 use crate::{
     comparison::Assessed,

@@ -26,6 +26,7 @@ use crate::{
 };
 
 const CONCURRENT_REQUESTS: usize = 4;
+const MAX_UNCHECKED: usize = 2;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Commit {
@@ -43,6 +44,8 @@ pub(super) struct Downloads {
     budget: Arc<Budget>,
     limits: Limits,
     turns: Semaphore,
+    /// Bounds the archives that wait in memory to be checked, which the budget does not count.
+    unchecked: Semaphore,
     /// Why a forge is not asked for now, by its address.
     pauses: Cache<String, ForgeError>,
     refs: Cache<Repository, Listed>,
@@ -62,6 +65,7 @@ impl Downloads {
             budget: budget.clone(),
             limits,
             turns: Semaphore::new(CONCURRENT_REQUESTS),
+            unchecked: Semaphore::new(MAX_UNCHECKED),
             pauses: Cache::builder().time_to_live(ANSWER_LIFETIME).build(),
             refs: sized_cache(budget.cache_bytes / 2, size_of).time_to_live(ANSWER_LIFETIME).build(),
             ref_flights: Flights::default(),
@@ -128,6 +132,7 @@ impl Downloads {
     }
 
     async fn download(&self, Commit { repository, hash }: &Commit) -> Result<Fetched> {
+        let _place = self.unchecked.acquire().await;
         let bytes = match self.ask(repository, self.forges.archive(repository, hash)).await {
             Ok(bytes) => bytes,
             Err(ForgeError::NotFound(_)) => return Ok(Ok(None)),
