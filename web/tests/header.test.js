@@ -13,6 +13,7 @@ const test = site((source) => {
   }
   source.publish("told", "1.0.0", { "index.js": "run();\n" });
   source.publish("told", "2.0.0", { "index.js": `run(\`\\t\\t\n${lines(12, (n) => `line ${n}`)}see https://help.example.com/faq\n\`);\n` });
+  source.publish("ticked", "1.0.0", {}, { scripts: { postinstall: "echo `id` done" }, deprecated: "use `other`" });
   source.publish("busy", "1.0.0", { "index.js": "run();\n" });
   const calls = lines(12, (n) => `require("child_process").exec("tool${n}"); fetch("https://host${n}.example.com/");`);
   const dependencies = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`dependency-${n}`, "^1.0.0"]));
@@ -24,6 +25,12 @@ test("a finding in a string of many lines names its own line", async (page) => {
   await page.goto("/npm/told/1.0.0/2.0.0");
   await page.getByRole("region", { name: "Findings" }).getByRole("link", { name: "index.js:14", exact: true }).click();
   await page.locator("tr.target", { hasText: "see https://help.example.com/faq" }).waitFor();
+});
+
+test("a package's own backticks are shown", async (page) => {
+  await page.goto("/npm/ticked/none/1.0.0");
+  await page.getByRole("region", { name: "Findings" }).getByText("is added: echo `id` done").waitFor();
+  await page.getByText("is deprecated: use `other`").first().waitFor();
 });
 
 test("the neighbouring releases join on to this comparison, with the same kind of file", async (page) => {

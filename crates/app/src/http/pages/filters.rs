@@ -7,7 +7,9 @@ use askama::{
     filters::{Html, Safe, escape},
 };
 use chrono::DateTime;
+use shipdiff_review::findings::Rule;
 
+use super::spans::code_spans;
 use crate::report::printable;
 
 /// Package text, with its invisible characters drawn. The template still escapes it.
@@ -16,7 +18,19 @@ pub fn drawn(text: impl Display, _: &dyn Values) -> askama::Result<String> {
     Ok(printable(&text.to_string()).into_owned())
 }
 
-/// One of our messages, with what it puts between backticks set as code.
+/// A finding's message, with what its rule quotes set as code. The package's own backticks stay.
+#[askama::filter_fn]
+pub fn stated_by(message: impl Display, _: &dyn Values, rule: &Rule) -> askama::Result<Safe<String>> {
+    let (message, mut html, mut done) = (message.to_string(), String::new(), 0);
+    for span in code_spans(*rule, &message) {
+        html += &escaped(&message[done..span.start - 1]);
+        done = span.end + 1;
+        html += &format!("<code>{}</code>", escaped(&message[span]));
+    }
+    Ok(Safe(html + &escaped(&message[done..])))
+}
+
+/// One of our messages, with what it puts between backticks set as code. It is not for free text from a package.
 #[askama::filter_fn]
 pub fn prose(text: impl Display, _: &dyn Values) -> askama::Result<Safe<String>> {
     Ok(Safe(with_code(&text.to_string())))

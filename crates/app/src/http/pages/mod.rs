@@ -18,6 +18,7 @@ mod release;
 mod rows;
 mod search;
 pub(super) mod sign_in;
+mod spans;
 mod target;
 mod timeline;
 mod tree;

@@ -10,7 +10,7 @@ use axum::{
 };
 use shipdiff_review::{
     effects::When,
-    findings::{Finding, Outcome, Severity},
+    findings::{Finding, Outcome, Rule, Severity},
 };
 
 use super::{Visit, filters, render};
@@ -40,6 +40,7 @@ pub(super) struct Entry {
 pub(super) struct Line {
     /// A severity, or `effect`.
     pub label: String,
+    pub rule: Option<Rule>,
     pub text: String,
     pub code: String,
     pub place: Option<String>,
@@ -49,6 +50,7 @@ impl Line {
     fn of(finding: &Finding) -> Self {
         Self {
             label: finding.severity.to_string(),
+            rule: Some(finding.rule),
             text: finding.message.clone(),
             code: String::new(),
             place: finding.place(),
@@ -65,7 +67,13 @@ impl Entry {
             let text = format!("new {} on {}:", effect.effect.to_string().replace('-', " "), effect.when);
             let code = if effect.code.is_empty() { &effect.api } else { &effect.code }.clone();
             let decoded: String = effect.unseen_detail().map(|detail| format!(" = {detail}")).collect();
-            lines.push(Line { label: "effect".into(), text, code: code + &decoded, place: Some(effect.place()) });
+            lines.push(Line {
+                label: "effect".into(),
+                rule: None,
+                text,
+                code: code + &decoded,
+                place: Some(effect.place()),
+            });
         }
         lines.extend(notes.into_iter().map(Line::of));
         let more_lines = lines.split_off(lines.len().min(OPEN_LINES));
