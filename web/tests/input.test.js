@@ -42,12 +42,14 @@ test("two dropped lockfiles are not ordered by their dates", async (page) => {
   await page.getByText("postinstall").first().waitFor();
 });
 
-test("the header's box stays on the page's registry, unless the syntax names the other", async (page) => {
+test("the header's box stays on the page's registry, unless the syntax or the versions name the other", async (page) => {
   for (const [start, text, end] of [
     ["/pypi/snake", "both", "/pypi/both"],
     ["/pypi/snake", "both@2.30..2.31", "/pypi/both/2.30/2.31"],
     ["/pypi/snake", "demo@2.0.0", "/npm/demo/prev/2.0.0"],
     ["/npm/demo", "both", "/npm/both"],
+    ["/npm/demo", "Bump both from 2.30 to 2.31", "/pypi/both/2.30/2.31"],
+    ["/npm/demo", "snake", "/pypi/snake"],
     ["/npm/demo", "both==2.31", "/pypi/both/prev/2.31"],
   ]) {
     await page.goto(start);

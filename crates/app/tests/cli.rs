@@ -45,6 +45,7 @@ fn reads_every_way_to_name_the_sides() {
     for (sides, expected) in [
         ("demo@1.1.0", "demo 1.0.0 → 1.1.0"),
         ("demo", "demo 1.0.0 → 1.1.0"),
+        ("demo 1.1.0", "demo 1.0.0 → 1.1.0"),
         ("demo@1.0.0", "demo none → 1.0.0"),
         ("demo@prev 1.1.0-rc.1", "demo 1.0.0 → 1.1.0-rc.1"),
         ("demo@latest 1.0.0", "demo 1.1.0 → 1.0.0"),
@@ -54,7 +55,6 @@ fn reads_every_way_to_name_the_sides() {
     ] {
         assert_eq!(app.run(&format!("diff {sides} --format review")).ok().lines().next(), Some(expected));
     }
-    app.run("diff demo 1.0.0").fails_with("names no version");
     app.run("diff ./missing.tgz demo@1.0.0").fails_with("missing.tgz cannot be read");
 }
 

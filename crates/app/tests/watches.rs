@@ -270,7 +270,11 @@ fn a_generated_admin_token_is_shown_once_and_kept() {
 fn importing_twice_adds_nothing() {
     let app = app();
     for (name, text, added) in [
-        ("list", "\u{feff}# ours\r\na\r\n@s/n@1.0.0\r\npypi:A_b\r\n", "3 of 3"),
+        (
+            "list",
+            "\u{feff}# ours\r\na\r\n@s/n@1.0.0\r\nPyPI:A_b\r\nhttps://example.com/package/a?tab=code\r\n",
+            "3 of 3",
+        ),
         (
             "package.json",
             r#"{"dependencies": {"a": "1", "x": "npm:b@1", "w": "workspace:*"}, "devDependencies": {"c": "1"}}"#,

@@ -18,7 +18,7 @@ use crate::{
     report::printable,
     service::{Choice, Freshness, Request, Service, Sides, Target},
     settings::Settings,
-    typed::{self, Clue, Meaning, Typed},
+    typed::{self, Clue, Meaning, Typed, meaning},
 };
 
 enum Argument {
@@ -143,11 +143,6 @@ fn parse(first: &str, rest: &[String], ecosystem: Option<Ecosystem>) -> Result<(
     Ok((Argument::Published(from), Argument::Published(Target::new(package, to.unwrap_or_else(Wanted::latest)))))
 }
 
-fn meaning(text: &str, ecosystem: Option<Ecosystem>) -> Result<Meaning> {
-    let typed = Typed::parse(text)?;
-    typed.on(typed.ecosystem_or_npm(ecosystem))
-}
-
 /// Each argument is one side.
 fn parse_two(from: &str, to: &str, ecosystem: Option<Ecosystem>) -> Result<(Argument, Argument)> {
     let published = |text: &str| match meaning(text, ecosystem)? {
@@ -173,10 +168,9 @@ fn parse_two(from: &str, to: &str, ecosystem: Option<Ecosystem>) -> Result<(Argu
         return Err(Error::bad_request(format!("`{to}` names no package"))
             .with_hint(format!("write NAME@{to}, or ./{to} for a folder")));
     }
-    let (package, Some(version)) = published(from)? else {
-        return Err(Error::bad_request(format!("`{from}` names no version to compare with {to}"))
-            .with_hint(format!("write {from}@VERSION {to}, or {from}@{to} alone")));
-    };
+    // After a name alone, the version is compared with the release before it.
+    let (package, version) = published(from)?;
+    let version = version.unwrap_or(Wanted::Previous);
     let second = Target::new(package.clone(), typed::wanted(package.ecosystem, to));
     Ok((Argument::Published(Target::new(package, version)), Argument::Published(second)))
 }

@@ -1,11 +1,10 @@
 //! The watches that a command is about.
 
-use shipdiff_registry::Spec;
-
 use crate::{
     domain::{BulkAction, Watch},
     error::{Error, Result},
     store::Store,
+    typed,
 };
 
 #[derive(clap::Args)]
@@ -50,7 +49,7 @@ pub fn find(watches: &[Watch], text: &str) -> Result<i64> {
         let is_known = watches.iter().any(|watch| watch.id == id);
         return if is_known { Ok(id) } else { Err(Error::not_found(format!("there is no watch {id}"))) };
     }
-    let package = text.parse::<Spec>()?.package;
+    let package = typed::package(text, None)?;
     match watches.iter().filter(|watch| watch.package == package).collect::<Vec<_>>()[..] {
         [watch] => Ok(watch.id),
         [] => Err(Error::not_found(format!("{text} is not watched"))),

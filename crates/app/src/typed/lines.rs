@@ -132,12 +132,12 @@ fn of_title(words: &[&str]) -> Option<Line> {
     Some(Line { text: rest.join(" "), form: Form::Title, clue })
 }
 
-/// Without a commit's `type(scope):`, a list's bullet or the signs of a diff.
+/// Without a commit's `type(scope):`, a list's bullet, a dependency tree's marks or the signs of a diff.
 fn of_plain(text: &str) -> Line {
     static PREFIX: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^(?:(?:chore|build|fix|deps)(?:\([^)]*\))?!?: |[-+*•] ?)"));
+        LazyLock::new(|| pattern(r"^(?:(?:chore|build|fix|deps)(?:\([^)]*\))?!?: |[| +]*-- |[-+*•] ?)"));
     static ADDED: LazyLock<Regex> = LazyLock::new(|| pattern(r" \+ ?"));
-    let rest = PREFIX.replace(text, "");
+    let rest = PREFIX.replace(text.strip_suffix(" deduped").unwrap_or(text), "");
     let text = if text.starts_with("**") { text.into() } else { ADDED.replace_all(&rest, " ") };
     Line { text: text.into_owned(), form: Form::Plain, clue: Clue::None }
 }

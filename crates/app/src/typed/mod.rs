@@ -80,6 +80,28 @@ impl Typed {
     }
 }
 
+/// The text's meaning, where nobody can be asked which registry is meant.
+pub fn meaning(text: &str, chosen: Option<Ecosystem>) -> Result<Meaning> {
+    let typed = Typed::parse(text)?;
+    typed.on(typed.ecosystem_or_npm(chosen))
+}
+
+/// The one package that the text names, whatever its versions.
+pub fn package(text: &str, chosen: Option<Ecosystem>) -> Result<PackageId> {
+    let typed = Typed::parse(text)?;
+    // A second name reads as a tag, and would be dropped without a word.
+    let is_word = |version: &String| !versions::is_version(version) && !text.contains(&format!("@{version}"));
+    let has_words = !is_page_address(text) && typed.from.iter().chain(&typed.to).any(is_word);
+    if has_words || typed.old_name.as_ref().is_some_and(|old| *old != typed.name) {
+        return Err(Error::bad_request(format!("`{text}` is not the name of one package")));
+    }
+    Ok(typed.on(typed.ecosystem_or_npm(chosen))?.package)
+}
+
+pub fn is_page_address(text: &str) -> bool {
+    !text.contains(char::is_whitespace) && page_address::of_url(text).is_some()
+}
+
 /// Whether the text has a name in it, and is not just a version, a tag or a range.
 pub fn names_package(text: &str) -> bool {
     reader::is_spec(text)

@@ -19,10 +19,16 @@ struct Mention {
     name: String,
     versions: Vec<String>,
     has_at_sign: bool,
-    has_from: bool,
+    /// The place among the versions of the one that follows the word `from`.
+    from_place: Option<usize>,
 }
 
 impl Mention {
+    /// Whether the last word was `from`.
+    fn awaits_old_version(&self) -> bool {
+        self.from_place == Some(self.versions.len())
+    }
+
     /// Whether its `@` still waits for a version.
     fn is_unfinished(&self) -> bool {
         self.has_at_sign && self.versions.is_empty()
@@ -67,11 +73,16 @@ fn split_prefix(word: &str) -> Option<(Ecosystem, &str)> {
 
 impl Reader {
     fn is_title_suffix(&self, word: &str) -> bool {
-        let Some(Mention { versions, .. }) = self.mentions.last() else { return false };
+        let Some(Mention { versions, from_place, .. }) = self.mentions.last() else { return false };
         let Some(last) = versions.last().filter(|_| self.form == Form::Title && !self.is_after_arrow) else {
             return false;
         };
-        let is_second = versions.len() == 1 && (matches!(word, "to" | ARROW) || is_version(word));
+        let is_keyword = match from_place {
+            Some(1) => false,
+            None if word.eq_ignore_ascii_case("from") => true,
+            _ => word == ARROW || word.eq_ignore_ascii_case("to"),
+        };
+        let is_second = versions.len() == 1 && (is_keyword || is_version(word));
         // A dash starts a remark, as in `- autoclosed`.
         word == "-" || !(is_second || continues(last, word))
     }
@@ -84,7 +95,7 @@ impl Reader {
             _ if mention.is_unfinished() => false,
             "version" | "versions" | "@" => return Ok(()),
             "from" => {
-                mention.has_from = true;
+                mention.from_place.get_or_insert(mention.versions.len());
                 return Ok(());
             }
             "to" | "vs" | "vs." | "versus" => true,
@@ -97,8 +108,8 @@ impl Reader {
             self.is_after_arrow = true;
             return Ok(());
         }
-        if let Some(range) = mention.versions.last_mut().filter(|range| !self.is_after_arrow && continues(range, word))
-        {
+        let starts_version = self.is_after_arrow || mention.awaits_old_version();
+        if let Some(range) = mention.versions.last_mut().filter(|range| !starts_version && continues(range, word)) {
             *range += if word.starts_with(',') || range.ends_with(',') { "" } else { " " };
             *range += word;
             // Python puts commas between the parts of a range, and npm blanks.
@@ -153,7 +164,7 @@ impl Reader {
     }
 
     fn push_name(&mut self, name: &str, has_at_sign: bool) {
-        self.mentions.push(Mention { name: name.to_owned(), versions: Vec::new(), has_at_sign, has_from: false });
+        self.mentions.push(Mention { name: name.to_owned(), versions: Vec::new(), has_at_sign, from_place: None });
         self.is_after_arrow = false;
     }
 
@@ -165,7 +176,8 @@ impl Reader {
         let Some(mention) = self.mentions.last_mut() else { return Ok(()) };
         let is_first = mention.versions.is_empty();
         // In `1.0 > 2.0` the sign is an arrow.
-        let follows_pin = mention.versions.last().is_some_and(|last| last.starts_with(char::is_numeric));
+        let follows_pin = !mention.awaits_old_version()
+            && mention.versions.last().is_some_and(|last| last.starts_with(char::is_numeric));
         let arrow = word.strip_prefix('>').filter(|rest| follows_pin && !self.is_after_arrow && !rest.starts_with('='));
         let mut version = arrow.unwrap_or(word).trim_end_matches('.').to_owned();
         // Renovate's `to v3` means the newest 3.
@@ -205,14 +217,19 @@ impl Reader {
                 version.truncate(version.trim_end_matches(',').len());
             }
         }
+        // In `new@2 from old@1` the old side comes second.
+        if self.mentions.len() == 2 && self.mentions[0].from_place == Some(1) {
+            self.mentions.swap(0, 1);
+        }
         let (clue, latest) = (self.clue, || "latest".to_owned());
         match &self.mentions[..] {
             [] => Err(Error::bad_request("no package was named")),
-            [Mention { name, versions, has_from, .. }] => {
+            [Mention { name, versions, from_place, .. }] => {
                 let (from, to) = match &versions[..] {
                     [] => (None, None),
-                    [from] if self.is_after_arrow || *has_from => (Some(from.clone()), Some(latest())),
+                    [from] if self.is_after_arrow || *from_place == Some(0) => (Some(from.clone()), Some(latest())),
                     [to] => (None, Some(to.clone())),
+                    [to, from] if *from_place == Some(1) => (Some(from.clone()), Some(to.clone())),
                     [from, to] => (Some(from.clone()), Some(to.clone())),
                     _ => {
                         return Err(Error::bad_request("that is more than a package and two versions")

@@ -30,6 +30,8 @@ pub(super) fn normalize(text: &str) -> String {
             '‘' | '’' => plain.push('\''),
             '‐' | '‑' | '−' => plain.push('-'),
             '`' | '\u{fe0f}' => {}
+            // The lines of a dependency tree.
+            '─'..='╿' => plain.push(' '),
             _ if character.is_whitespace() => plain.push(' '),
             _ if is_invisible(character) => {}
             _ => plain.push(character),

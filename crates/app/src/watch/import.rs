@@ -6,9 +6,11 @@ use serde_json::Value;
 use shipdiff_archive::Ecosystem;
 use shipdiff_model::npm;
 use shipdiff_registry::{
-    PackageId, Spec,
+    PackageId,
     lockfile::{self, Locked, Source},
 };
+
+use crate::typed;
 
 /// `ecosystem` is that of a plain list's bare names. Without it they are npm's, unless the list pins versions as pip does.
 pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSet<PackageId>, String> {
@@ -18,15 +20,14 @@ pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSe
         .map(|it| it.split('#').next().unwrap_or_default().trim())
         .zip(1..)
         .filter(|(line, _)| !line.is_empty());
-    let is_list = !text.contains(['{', '=', '<', '>', '[', '"'])
-        && lines.clone().all(|(line, _)| !line.ends_with(':') && !line.starts_with('-'));
+    let has_syntax = |line: &str| line.contains(['{', '=', '<', '>', '[', '"']) && !typed::is_page_address(line.trim());
+    let is_list =
+        !text.lines().any(has_syntax) && lines.clone().all(|(line, _)| !line.ends_with(':') && !line.starts_with('-'));
     let packages: BTreeSet<_> = match serde_json::from_str::<Value>(&text) {
         Ok(json) if is_manifest(&json, bytes) => dependencies(&json)?,
         _ if is_list => {
             let package = |(line, number): (&str, usize)| {
-                Spec::parse_in(ecosystem.unwrap_or(Ecosystem::Npm), line)
-                    .map(|it| it.package)
-                    .map_err(|error| format!("line {number}: {error}"))
+                typed::package(line, ecosystem).map_err(|error| format!("line {number}: {}", error.message))
             };
             lines.map(package).collect::<Result<_, _>>()?
         }

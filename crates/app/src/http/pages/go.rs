@@ -54,6 +54,10 @@ async fn answer(service: &Service, visit: &Visit) -> Result<Response> {
     let chosen: Option<Ecosystem> = query.parsed("ecosystem")?;
     let context = chosen.or(query.parsed("on")?);
     let ecosystem = match (typed.clue, context) {
+        (Clue::None, Some(page)) if chosen.is_none() => match only_elsewhere(service, &typed, query, page).await {
+            Some(offer) => return Ok(redirect(&offer.address, query)),
+            None => page,
+        },
         (Clue::Certain(ecosystem), _) | (Clue::Likely(ecosystem), None) | (Clue::None, Some(ecosystem)) => ecosystem,
         (Clue::Likely(likely), Some(context)) if likely == context => context,
         (Clue::Likely(Ecosystem::Pypi), Some(_)) if chosen.is_none() => Ecosystem::Pypi,
@@ -61,6 +65,15 @@ async fn answer(service: &Service, visit: &Visit) -> Result<Response> {
         (Clue::None, None) => return look_on_both(service, &typed, visit).await,
     };
     Ok(redirect(&destination(typed.on(ecosystem)?, query)?, query))
+}
+
+/// What the other registry has, if it has the name and the versions and the page's own does not.
+async fn only_elsewhere(service: &Service, typed: &Typed, query: &Query, page: Ecosystem) -> Option<Offer> {
+    if Offer::find(service, typed, query, page).await.is_some_and(|offer| offer.missing.is_empty()) {
+        return None;
+    }
+    let other = if page == Ecosystem::Npm { Ecosystem::Pypi } else { Ecosystem::Npm };
+    Offer::find(service, typed, query, other).await.filter(Offer::is_match)
 }
 
 /// The syntax is one registry's, and the choice or the page the other's. The versions decide.
