@@ -157,8 +157,19 @@ fn json(text: &str) -> Result<Value, String> {
     serde_json::from_str(text).or_else(|strict| {
         let is_shallow = !strict.to_string().contains("recursion") && text.contains("\"workspaces\"");
         let lenient = is_shallow.then(|| jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()).flatten();
-        lenient.ok_or_else(|| format!("it is not valid JSON: {strict}"))
+        lenient.ok_or_else(|| json_fault(&strict))
     })
+}
+
+fn json_fault(error: &serde_json::Error) -> String {
+    let (line, column) = (error.line(), error.column());
+    if error.is_eof() {
+        format!("it is not valid JSON: it stops short at line {line}, so it may have been cut off")
+    } else if error.to_string().contains("recursion") {
+        format!("it is not valid JSON: it is nested too deeply at line {line}")
+    } else {
+        format!("it is not valid JSON: there is a mistake at line {line}, column {column}")
+    }
 }
 
 /// npm's entries are objects, and Bun's are lists.
