@@ -78,7 +78,8 @@ export function highlight(rows) {
 async function show(place, signal, scrolls) {
   const card = await reachCard(place.id);
   signal.throwIfAborted();
-  const rows = await reachRows(card, place.lines, place.text, signal);
+  const hasLineZero = place.lines.some(({ number }) => Number(number.slice(1)) === 0);
+  const rows = hasLineZero ? [] : await reachRows(card, place.lines, place.text, signal);
   signal.throwIfAborted();
   highlight(rows);
   if (!scrolls) return;
@@ -134,6 +135,7 @@ function sayMissing(words) {
  */
 function sayFailed(error, retry) {
   if (error instanceof Refusal && error.status === 404) sayMissing("The link names a file or a view that this diff does not have.");
+  else if (error instanceof Refusal && error.status === 400) sayMissing("The link names no place in this diff.");
   else notify(failure("That place could not be opened.", error, retry));
 }
 

@@ -74,6 +74,10 @@ export function startSearch() {
     else void search();
   });
   input.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") {
+      input.value = "";
+      void search();
+    }
     if (event.key !== "Enter" || !event.shiftKey || input.value !== searched) return;
     event.preventDefault();
     stepHit(-1);

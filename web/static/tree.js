@@ -161,7 +161,24 @@ function walk(event) {
   moves[event.key]?.();
 }
 
+/** A change of layout reloads the page, and must not lose the filter. */
+function keepFilterOverReloads() {
+  const key = `filter ${location.pathname}`;
+  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  try {
+    const kept = sessionStorage.getItem(key);
+    sessionStorage.removeItem(key);
+    addEventListener("pagehide", () => filterBox().value && sessionStorage.setItem(key, filterBox().value));
+    if (!kept || navigation?.type !== "reload") return;
+    filterBox().value = kept;
+    void applyFilter();
+  } catch {
+    // Storage is off.
+  }
+}
+
 export function startTree() {
+  keepFilterOverReloads();
   let timer = 0;
   filterBox().addEventListener("input", () => {
     clearTimeout(timer);

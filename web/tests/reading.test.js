@@ -90,6 +90,9 @@ test("search steps through source before maps, stays in reach, and survives Back
   await page.goBack();
   await page.getByText("3 of 8").waitFor();
   await assertOnScreen(page, "tr.target");
+  for (const key of ["/", "Escape"]) await page.keyboard.press(key);
+  await page.locator("#hits").waitFor({ state: "hidden" });
+  assert.equal(await page.locator(".results a").count(), 0);
 });
 
 test(
@@ -137,6 +140,8 @@ test("the filter takes patterns and stray blanks, says when nothing matches, and
   await open(page, DIFF);
   await page.fill("#filter", "nothing");
   await page.getByText("No changed file matches “nothing”.").waitFor();
+  await Promise.all([page.waitForEvent("load"), page.locator("[data-setting=layout]:not([aria-current])").evaluate((link) => link.click())]);
+  await page.getByText("No changed file matches “nothing”.").waitFor();
   await page.fill("#filter", "*.d.ts");
   await page.keyboard.press("Enter");
   await assertOnScreen(page, `${file("types/index.d.ts")} tr`);
@@ -152,6 +157,8 @@ test("lines are linked by keyboard", async (page) => {
   for (const key of ["l", "ArrowDown", "Shift+ArrowDown", "Shift+ArrowDown"]) await page.keyboard.press(key);
   assert.equal(new URL(page.url()).hash, "#f:lib/a.js:R50-R52");
   assert.equal(await page.locator("tr.target").count(), 3);
+  await page.goto(`${DIFF}#f:lib/a.js:R0`);
+  await page.getByText("This file has no such line.").waitFor();
 });
 
 test("the tree has the cards' order and folders that close, and cards expand and count what they show", async (page) => {
