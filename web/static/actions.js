@@ -129,4 +129,11 @@ export function startActions() {
     event.stopPropagation();
   };
   document.addEventListener("click", dropRepeat, { capture: true });
+
+  // If the button has gone by then, the second press would take the focus from what has come in its place.
+  let isOnButton = false;
+  document.addEventListener("mousedown", (event) => {
+    if (event.detail < 2) isOnButton = Boolean(around(event.target, "[data-once] button, button[data-once]"));
+    else if (isOnButton) event.preventDefault();
+  });
 }
