@@ -7,6 +7,7 @@ CREATE TABLE receivers (
     url TEXT NOT NULL,
     secret TEXT,
     disabled BOOLEAN NOT NULL,
+    disabled_on_purpose BOOLEAN NOT NULL DEFAULT FALSE,
     implicit BOOLEAN NOT NULL
 );
 CREATE UNIQUE INDEX receivers_by_name ON receivers (lower(name));
@@ -21,6 +22,13 @@ CREATE TABLE watch_receivers (
     PRIMARY KEY (watch_id, receiver_id)
 );
 CREATE INDEX watch_receivers_by_receiver ON watch_receivers (receiver_id);
+
+CREATE TABLE detached_secrets (
+    watch_id BIGINT NOT NULL REFERENCES watches (id) ON DELETE CASCADE,
+    receiver_id TEXT NOT NULL REFERENCES receivers (id) ON DELETE CASCADE,
+    secret TEXT NOT NULL,
+    PRIMARY KEY (watch_id, receiver_id)
+);
 
 CREATE TABLE removed_watches (
     watch_id BIGINT PRIMARY KEY REFERENCES watches (id) ON DELETE CASCADE,

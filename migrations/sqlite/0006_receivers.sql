@@ -10,6 +10,8 @@ CREATE TABLE receivers (
     url TEXT NOT NULL,
     secret TEXT,
     disabled BOOLEAN NOT NULL,
+    -- Somebody disabled it, and not an answer that it is gone.
+    disabled_on_purpose BOOLEAN NOT NULL DEFAULT FALSE,
     -- It was made for a watch that gave an address, and nobody has named or changed it.
     implicit BOOLEAN NOT NULL
 );
@@ -27,6 +29,14 @@ CREATE TABLE watch_receivers (
     PRIMARY KEY (watch_id, receiver_id)
 );
 CREATE INDEX watch_receivers_by_receiver ON watch_receivers (receiver_id);
+
+-- A watch's own secret for a receiver that was taken off it, which it gets back with that receiver.
+CREATE TABLE detached_secrets (
+    watch_id BIGINT NOT NULL REFERENCES watches (id) ON DELETE CASCADE,
+    receiver_id TEXT NOT NULL REFERENCES receivers (id) ON DELETE CASCADE,
+    secret TEXT NOT NULL,
+    PRIMARY KEY (watch_id, receiver_id)
+);
 
 -- A removed watch stays for a while, paused and hidden, so that it can be brought back.
 CREATE TABLE removed_watches (

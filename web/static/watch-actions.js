@@ -75,6 +75,18 @@ function showSecret(control, name, secret) {
 const newReceiver = ({ name, kind, url, secret }) => ({ name: name.trim() || null, kind, url, secret: secret || null });
 
 /**
+ * Finds or makes the receiver with the typed address. A watch that was given the bare address would get a second secret.
+ * @param {HTMLFormElement} form
+ * @param {Record<string, any>} fields
+ * @returns {Promise<string>} Its id.
+ */
+async function receiverAt(form, fields) {
+  const { id, name, generated_secret } = await api("POST", "receivers", newReceiver(fields));
+  if (generated_secret) showSecret(form, name, generated_secret);
+  return id;
+}
+
+/**
  * @param {HTMLElement} control
  * @returns {Promise<Words>}
  */
@@ -82,16 +94,19 @@ export async function addWatches(control) {
   const form = formOf(control);
   const sent = read(form);
   const { text, schedule, receiver } = sent;
-  const to = receiver === "new" ? { notify: [newReceiver(sent)] } : { receivers: receiver ? [receiver] : [] };
+  const chosen = receiver === "new" ? await receiverAt(form, sent) : receiver;
   const check = control.dataset.action !== "watch-anyway";
-  const answer = await api("POST", "watches/import", { text, schedule, min_severity: sent.min_severity || null, check, ...to });
+  const answer = await api("POST", "watches/import", { text, schedule, min_severity: sent.min_severity || null, check, receivers: chosen ? [chosen] : [] });
   const { packages, added, attached, unknown, unchecked, receivers } = answer;
-  for (const secret of answer.generated_secrets) showSecret(form, `these alerts to ${receivers[0]}`, secret);
 
   const untouched = packages - added - attached - unknown.length;
   const words = [
     added && `Now watching ${count(added, "package")}${receivers.length ? `, with alerts to ${receivers[0]}` : ""}.`,
     attached && `Added ${receivers[0]} to ${count(attached, "watch")} that you had already.`,
+    answer.still_paused && `Still paused, and sending nothing: ${count(answer.still_paused, "watch")}.`,
+    answer.other_threshold && `“Alert on” was not applied to ${count(answer.other_threshold, "watch")} with another setting.`,
+    answer.other_schedule && `The schedule was not applied to ${count(answer.other_schedule, "watch")} with another one.`,
+    answer.disabled_receivers.length && `${receivers[0]} is disabled, so its alerts are held until you enable it.`,
     untouched && `${were(untouched)} watched already, and left unchanged.`,
     unchecked && `${were(unchecked)} not looked up yet; the list will show any that does not exist.`,
   ].filter(Boolean).join(" ");
@@ -225,9 +240,15 @@ export async function redeliver(control) {
   throw new Refusal(`Not delivered: ${delivery.last_error}.${delivery.status === "pending" ? " It will be tried again." : ""}`);
 }
 
+/** @param {HTMLElement} control */
+export async function dismissAlert(control) {
+  await api("DELETE", `deliveries/${idOf(control)}`);
+  return "Dismissed.";
+}
+
 export async function redeliverAll() {
   const { queued, blocked } = await api("POST", "deliveries/redeliver", {});
   const words = queued ? `Queued ${count(queued, "alert")}. Any that fails will be listed here again.` : "Nothing was sent.";
-  if (blocked) throw new Refusal(`${words} ${count(blocked, "alert")} cannot be sent: enable the receiver, or give the watch one.`);
+  if (blocked) throw new Refusal(`${words} ${count(blocked, "alert")} cannot be sent, for the reason that is listed with each.`);
   return words;
 }

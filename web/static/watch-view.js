@@ -74,7 +74,8 @@ export function showSelection() {
   if (!count || !(everything instanceof HTMLInputElement)) return;
   const picks = /** @type {HTMLInputElement[]} */ (all(".row:not(.gone) > .pick"));
   for (const pick of picks) pick.checked = selection.has(Number(pick.value));
-  count.textContent = selection.size ? `· ${selection.size} selected` : "";
+  const unseen = selection.size - picks.filter((pick) => pick.checked).length;
+  count.textContent = selection.size ? `· ${selection.size} selected${unseen ? `, ${unseen} not shown here` : ""}` : "";
   everything.checked = picks.length > 0 && selection.size >= Number(everything.dataset.total) && picks.every((pick) => pick.checked);
   everything.indeterminate = selection.size > 0 && !everything.checked;
   remember();

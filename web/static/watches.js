@@ -22,6 +22,7 @@ const ACTIONS = {
   "disable-receiver": ["Disabling…", actions.switchReceiver],
   "remove-receiver": ["Removing…", actions.removeReceiver],
   redeliver: ["Sending…", actions.redeliver],
+  "dismiss-alert": ["Dismissing…", actions.dismissAlert],
   "redeliver-all": ["Sending…", actions.redeliverAll],
 };
 

@@ -122,9 +122,16 @@ test("each action says what really happened", async (page, source) => {
   await form.getByLabel("Packages to watch").fill("honest");
   await form.getByLabel("Send to").selectOption("new");
   await form.getByLabel("Address").fill(down.url);
+  await form.getByLabel("Alert on").selectOption("high");
   await button(form, "Watch").click();
-  await form.getByText("to 1 watch that you had already.").waitFor();
+  await form.getByText("to 1 watch that you had already. “Alert on” was not applied to 1 watch").waitFor();
   assert.equal((await watched(page))[0].notify.length, 2);
+
+  down.status = 410;
+  source.publish("honest", "1.0.2", {});
+  await button(page.locator(".row", { hasText: "honest 1.0.2" }), "Dismiss").click();
+  await page.getByText("Dismissed.").waitFor();
+  assert.deepEqual((await api(page, "GET", "deliveries")).deliveries, []);
 });
 
 test("300 watches and their receiver are changed together", async (page) => {
@@ -158,7 +165,9 @@ test("a misspelled name and an ambiguous schedule are refused, and stay in the f
   source.publish("spelled", "1.0.0", {});
   await open(page);
   await page.getByLabel("Packages to watch").fill("spelled\nspeled");
-  await page.getByLabel("Schedule").fill("5M");
+  await page.getByLabel("Send to").selectOption("new");
+  await page.locator("#add-watches").getByLabel("Address").fill((await receiver()).url);
+  await page.locator("#add-watches").getByLabel("Schedule").fill("5M");
   await button(page, "Watch").click();
   await page.getByText("could mean minutes or months").waitFor();
   await page.getByLabel("Schedule").fill("5m");
@@ -168,6 +177,7 @@ test("a misspelled name and an ambiguous schedule are refused, and stay in the f
   assert.match(await watchRow(page, "spelled").innerText(), /every 5 minutes[^]*next due (in|just now)/);
   await button(page, "Watch anyway").click();
   await watchRow(page, "speled").waitFor();
+  assert.equal(await page.locator(".secrets code").count(), 1);
 });
 
 test("drafts, the selection and the session survive filtering, paging and reloading", async (page) => {
@@ -189,6 +199,10 @@ test("drafts, the selection and the session survive filtering, paging and reload
   assert.equal(await page.getByLabel("Packages to watch").inputValue(), "half-typed");
   await button(row, "Save").click();
   await row.getByText("every 2 hours").waitFor();
+  await page.getByLabel("Filter watches").fill("page5");
+  await page.getByText("1 selected, 1 not shown here").waitFor();
+  await page.getByLabel("Select all 11").click();
+  await page.getByText(/· 11 selected$/).waitFor();
 });
 
 test("the timeline comes first, refreshes itself, and tells of every finding, a removal and a return", async (page, source) => {

@@ -51,7 +51,8 @@ fn failed_and_held_alerts_follow_a_corrected_address() {
     let (app, (_gone, gone_url), (hook, url)) = (app(&["a", "b"]), receiver([status(410)]), receiver([status(200)]));
     app.run(&format!("receiver add team --url {gone_url} --secret {}", secret(1))).ok();
     app.run("watch add a --receiver team").ok();
-    app.run(&format!("watch add b --webhook {gone_url}")).ok();
+    let added = app.run(&format!("watch add b --webhook {gone_url}")).ok();
+    let own_secret = added.split_whitespace().last().unwrap();
     app.run("watch run --once").ok();
     release(&app, &["a"], "1.0.1");
     release(&app, &["b"], "1.0.1");
@@ -61,7 +62,7 @@ fn failed_and_held_alerts_follow_a_corrected_address() {
 
     assert!(app.run(&format!("receiver edit team --url {url}")).ok().contains("Queued 2"));
     app.run("watch run --once").ok();
-    assert!(undelivered(&app).is_empty() && is_signed(&hook, "a", &secret(1)) && is_signed(&hook, "b", &secret(1)));
+    assert!(undelivered(&app).is_empty() && is_signed(&hook, "a", &secret(1)) && is_signed(&hook, "b", own_secret));
 }
 
 #[test]
@@ -73,6 +74,41 @@ fn alerts_follow_an_address_that_is_replaced_on_the_watch() {
     assert!(app.run(&format!("watch edit a --webhook {url}")).ok().contains("whsec_"));
     app.run("watch run --once").ok();
     assert_eq!((bodies(&hook).len(), app.run("receiver list").ok().lines().count()), (1, 1));
+}
+
+#[test]
+fn alerts_follow_attaching_and_detaching_and_reach_no_receiver_twice() {
+    let (app, (down, down_url), (hook, url)) = (app(&["a"]), receiver([status(500)]), receiver([status(200)]));
+    app.run(&format!("receiver add down --url {down_url}")).ok();
+    app.run(&format!("receiver add up --url {url}")).ok();
+    app.run(&format!("watch add a --webhook {down_url} --secret {}", secret(1))).ok();
+    app.run("watch run --once").ok();
+    release(&app, &["a"], "1.0.1");
+    app.run("receiver detach down --all").ok();
+    assert_eq!(undelivered(&app), ["failed"]);
+    assert!(app.run("receiver attach down --all").ok().contains("Queued 1"));
+    app.run("watch run --once").ok();
+    assert!(undelivered(&app) == ["pending"] && is_signed(&down, "a", &secret(1)));
+
+    app.run("receiver attach up --all").ok();
+    release(&app, &["a"], "1.0.2");
+    assert!(app.run("receiver detach down --all").ok().contains("Queued 1"));
+    app.run("watch redeliver 2").fails_with("no longer has that receiver");
+    app.run("watch dismiss 2").ok();
+    app.run("watch run --once").ok();
+    assert_eq!((bodies(&hook).len(), undelivered(&app).len()), (2, 0));
+}
+
+#[test]
+fn an_address_enables_a_receiver_that_was_gone_but_not_one_that_somebody_disabled() {
+    let (app, (_gone, url)) = (app(&["a", "b", "c"]), receiver([status(410)]));
+    app.run(&format!("receiver add team --url {url}")).ok();
+    app.run("watch add a --receiver team").ok();
+    app.run("watch run --once").ok();
+    release(&app, &["a"], "1.0.1");
+    assert!(!app.run(&format!("watch add b --webhook {url}")).ok().contains("(disabled)"));
+    app.run("receiver disable team").ok();
+    assert!(app.run(&format!("watch add c --webhook {url}")).ok().contains("(disabled)"));
 }
 
 #[test]
@@ -110,6 +146,7 @@ fn the_api_changes_each_part_of_a_receiver_alone() {
     assert_eq!([(); 2].map(|()| write(&server, "POST", "receivers", new.clone()).0), [201, 200]);
     let imported = write(&server, "POST", "watches/import", json!({"text": "a\nb\ntypo", "check": true})).1;
     assert_eq!((&imported["added"], &imported["unknown"]), (&json!(2), &json!(["npm:typo"])));
+    assert_eq!(server.json("/api/v1/watches?filter=B")["watches"][0]["name"], "b");
     let attach = json!({"action": "attach", "filter": "", "receiver": "team chat"});
     assert_eq!(write(&server, "POST", "watches/bulk", attach).1["changed"], json!([1, 2]));
 

@@ -159,9 +159,17 @@ async fn test(store: &Store, receiver: &str, settings: &Settings) -> Result<()> 
 
 async fn change_watches(store: &Store, receiver: &str, watches: &Selection, action: BulkAction) -> Result<()> {
     let ids = watches.ids(store, action).await?;
-    let changed = store.change_watches(&ids, action, Some(receiver)).await?.changed.len();
+    let outcome = store.change_watches(&ids, action, Some(receiver)).await?;
     let verb = if action == BulkAction::Attach { "Attached it to" } else { "Took it off" };
-    print_line(&format!("{verb} {changed} of {}.", watch_count(ids.len() as i64)))
+    print_line(&format!("{verb} {} of {}.", outcome.changed.len(), watch_count(ids.len() as i64)))?;
+    print_resent(outcome.resent)
+}
+
+fn print_resent(resent: usize) -> Result<()> {
+    if resent == 0 {
+        return Ok(());
+    }
+    print_line(&format!("Queued {} for `serve` or `watch run` to send.", count(resent, "undelivered alert")))
 }
 
 async fn remove(store: &Store, receiver: &str, force: bool) -> Result<()> {
@@ -198,11 +206,6 @@ fn print(saved: SavedReceiver) -> Result<()> {
     if !saved.changed {
         print_line("Nothing changed: it was like this already.")?;
     }
-    if saved.resent > 0 {
-        print_line(&format!(
-            "Queued {} for `serve` or `watch run` to send.",
-            count(saved.resent, "undelivered alert")
-        ))?;
-    }
+    print_resent(saved.resent)?;
     print_secrets(saved.generated_secret.as_slice())
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Ambient, Spec, Wanted, lockfile};
+use shipdiff_registry::{Ambient, Wanted, lockfile};
 use shipdiff_review::findings::Severity;
 
 use super::{
@@ -24,6 +24,7 @@ use crate::{
     service::Service,
     settings::Settings,
     store::Store,
+    typed::{self, Meaning},
     watch::{WatchSettings, Watcher, packages_in},
 };
 
@@ -31,7 +32,7 @@ use crate::{
 pub enum Command {
     /// Watch a package
     Add {
-        /// name, pypi:name or a purl
+        /// name, pypi:name, a purl or the address of its page
         package: String,
         #[command(flatten)]
         options: Options,
@@ -85,6 +86,11 @@ pub enum Command {
         /// All those of one receiver
         #[arg(long, group = "which", value_name = "NAME")]
         receiver: Option<String>,
+    },
+    /// Give up an alert that has failed or is held
+    Dismiss {
+        /// A delivery's id, from `shipdiff watch deliveries`
+        id: i64,
     },
     /// Poll, review and deliver, without serving pages
     Run {
@@ -182,6 +188,7 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
             Command::Restore(selection) => change_all(store, &selection, BulkAction::Restore).await,
             Command::Deliveries { format } => deliveries(store, format).await,
             Command::Redeliver { id, receiver, .. } => redeliver(store, id, receiver.as_deref()).await,
+            Command::Dismiss { id } => store.dismiss_delivery(id).await,
             Command::Run { once, watching, logging } => {
                 let watcher = Watcher::new(service.clone(), watching, settings.link_base(None)?)?;
                 if once {
@@ -204,11 +211,11 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
 }
 
 async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
-    let spec: Spec = package.parse()?;
-    if spec.version != Wanted::latest() {
-        return Err(Error::bad_request(format!("a watch covers every version, so name {} alone", spec.package.name)));
+    let Meaning { package, from, to } = typed::meaning(package, None)?;
+    if from.is_some() || to.is_some_and(|version| version != Wanted::latest()) {
+        return Err(Error::bad_request(format!("a watch covers every version, so name {} alone", package.name)));
     }
-    let (watch, _) = store.add_watch(spec.package, &options.into()).await?;
+    let (watch, _) = store.add_watch(package, &options.into()).await?;
     print(&watch)
 }
 
@@ -225,6 +232,18 @@ async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, opti
     print_line(&format!("Added {} of {packages}; the rest were watched already.", imported.added))?;
     if imported.attached > 0 {
         print_line(&format!("{} of those now also send to {}.", imported.attached, imported.receivers.join(", ")))?;
+    }
+    for (number, what) in [
+        (imported.still_paused, "still paused"),
+        (imported.other_threshold, "with another --min-severity"),
+        (imported.other_schedule, "with another --schedule"),
+    ] {
+        if number > 0 {
+            warn(&format!("a watch that was there keeps its settings, which leaves {number} {what}"));
+        }
+    }
+    for name in &imported.disabled_receivers {
+        warn(&format!("{name} is disabled, so its alerts are held until `shipdiff receiver enable`"));
     }
     print_secrets(&imported.generated_secrets)
 }

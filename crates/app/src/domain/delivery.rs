@@ -64,7 +64,7 @@ impl Obstacle {
 pub struct Redelivered {
     /// How many are on their way.
     pub queued: usize,
-    /// How many stay listed, because their receiver is disabled or their watch has none.
+    /// How many stay listed, because their receiver is disabled or has left their watch and no other there lacks them.
     pub blocked: usize,
 }
 

@@ -94,7 +94,7 @@ pub struct BulkOutcome {
     pub unchanged: Vec<i64>,
     /// Those that do not exist, or were removed.
     pub missing: Vec<i64>,
-    /// How many held alerts are now on their way.
+    /// How many undelivered alerts are now on their way.
     pub resent: usize,
 }
 

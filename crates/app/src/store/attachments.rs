@@ -82,8 +82,8 @@ pub(super) async fn resolve(
     Ok(resolved)
 }
 
-/// Giving an address again enables its receiver. One that is only left over from removed watches starts afresh, with a
-/// secret that the caller knows.
+/// Giving an address again enables its receiver, unless somebody disabled it. One that is only left over from removed
+/// watches starts afresh, with a secret that the caller knows.
 async fn reuse(
     transaction: &mut Transaction,
     mut twin: Receiver,
@@ -103,6 +103,10 @@ async fn reuse(
         let renew = sql("UPDATE receivers SET secret = $2 WHERE id = $1");
         renew.bind(&twin.id).bind(twin.secret.clone()).run(&mut *transaction).await?;
     }
+    let on_purpose = sql("SELECT 1 FROM receivers WHERE id = $1 AND disabled AND disabled_on_purpose");
+    if on_purpose.bind(&twin.id).exists(&mut *transaction).await? {
+        return Ok(twin);
+    }
     if receivers::enable(transaction, &twin.id).await? {
         copy_to_watches_of(transaction, &twin.id).await?;
         deliveries::restart_for_receiver(transaction, &twin.id).await?;
@@ -113,10 +117,12 @@ async fn reuse(
 /// Gives whether the watch lacked it.
 pub(super) async fn attach(transaction: &mut Transaction, watch_id: i64, attachment: &Attachment) -> Result<bool> {
     let Attachment { receiver, secret } = attachment;
-    let query = sql("INSERT INTO watch_receivers (watch_id, receiver_id, place, disabled)
-        VALUES ($1, $2, (SELECT coalesce(max(place), 0) + 1 FROM watch_receivers WHERE watch_id = $1), FALSE)
+    let query = sql("DELETE FROM detached_secrets WHERE watch_id = $1 AND receiver_id = $2 RETURNING secret");
+    let earlier = query.bind(watch_id).bind(&receiver.id).optional(&mut *transaction, |row| row.text("secret")).await?;
+    let query = sql("INSERT INTO watch_receivers (watch_id, receiver_id, place, secret, disabled)
+        VALUES ($1, $2, (SELECT coalesce(max(place), 0) + 1 FROM watch_receivers WHERE watch_id = $1), $3, FALSE)
         ON CONFLICT DO NOTHING");
-    let is_new = query.bind(watch_id).bind(&receiver.id).run(&mut *transaction).await? == 1;
+    let is_new = query.bind(watch_id).bind(&receiver.id).bind(earlier).run(&mut *transaction).await? == 1;
     if secret.is_some() {
         let own_secret = secret.clone().filter(|_| *secret != receiver.secret);
         let query = sql("UPDATE watch_receivers SET secret = $3 WHERE watch_id = $1 AND receiver_id = $2");
@@ -125,8 +131,12 @@ pub(super) async fn attach(transaction: &mut Transaction, watch_id: i64, attachm
     Ok(is_new)
 }
 
-/// Gives whether the watch had it.
+/// Gives whether the watch had it. Its own secret is kept, since that is never shown again.
 pub(super) async fn detach(transaction: &mut Transaction, watch_id: i64, receiver_id: &str) -> Result<bool> {
+    let keep = sql("INSERT INTO detached_secrets (watch_id, receiver_id, secret)
+        SELECT watch_id, receiver_id, secret FROM watch_receivers
+        WHERE watch_id = $1 AND receiver_id = $2 AND secret IS NOT NULL ON CONFLICT DO NOTHING");
+    keep.bind(watch_id).bind(receiver_id).run(&mut *transaction).await?;
     let query = sql("DELETE FROM watch_receivers WHERE watch_id = $1 AND receiver_id = $2");
     Ok(query.bind(watch_id).bind(receiver_id).run(transaction).await? == 1)
 }
@@ -156,11 +166,13 @@ pub(super) async fn change(
     let before = std::mem::replace(&mut watch.notify, copy_to_watch(transaction, watch.id).await?);
 
     let mut added = missing_from(&watch.notify, &before);
+    for receiver in &added {
+        deliveries::restart_attached(transaction, watch.id, &receiver.id).await?;
+    }
     for dropped in missing_from(&before, &watch.notify) {
-        if !added.is_empty() {
-            let heir = added.remove(added.iter().position(|new| new.kind == dropped.kind).unwrap_or(0));
-            deliveries::hand_over(transaction, watch.id, &dropped.id, &heir.id).await?;
-        }
+        let place = added.iter().position(|new| new.kind == dropped.kind).unwrap_or(0);
+        let successor = (!added.is_empty()).then(|| added.remove(place).id.as_str());
+        deliveries::hand_over(transaction, watch.id, &dropped.id, successor).await?;
         if changes.notify.is_some() {
             let query = sql("DELETE FROM receivers
                 WHERE id = $1 AND implicit AND NOT EXISTS (SELECT 1 FROM watch_receivers WHERE receiver_id = $1)");

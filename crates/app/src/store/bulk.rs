@@ -38,7 +38,9 @@ impl Store {
                 continue;
             };
             let is_changed = match (action, &attachment) {
-                (_, Some(attachment)) => change_receivers(&mut transaction, id, action, attachment).await?,
+                (_, Some(attachment)) => {
+                    change_receivers(&mut transaction, id, action, attachment, &mut outcome.resent).await?
+                }
                 (BulkAction::Pause, _) => set_paused(&mut transaction, id, true).await?,
                 (BulkAction::Resume, _) => set_paused(&mut transaction, id, false).await?,
                 (BulkAction::Remove, _) => remove(&mut transaction, &watch).await?,
@@ -74,12 +76,19 @@ async fn change_receivers(
     id: i64,
     action: BulkAction,
     attachment: &Attachment,
+    resent: &mut usize,
 ) -> Result<bool> {
     let is_changed = match action {
         BulkAction::Attach => attachments::attach(transaction, id, attachment).await?,
         _ => attachments::detach(transaction, id, &attachment.receiver.id).await?,
     };
     attachments::copy_to_watch(transaction, id).await?;
+    if is_changed {
+        *resent += match action {
+            BulkAction::Attach => deliveries::restart_attached(transaction, id, &attachment.receiver.id).await?,
+            _ => deliveries::hand_over(transaction, id, &attachment.receiver.id, None).await?,
+        };
+    }
     Ok(is_changed)
 }
 

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
-const TABLES: [&str; 11] = [
+const TABLES: [&str; 12] = [
     "archives",
     "evidence",
     "watched_packages",
@@ -30,6 +30,7 @@ const TABLES: [&str; 11] = [
     "removed_watches",
     "receivers",
     "watch_receivers",
+    "detached_secrets",
     "events",
     "deliveries",
     "updates",

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     clock,
-    domain::{Delivery, DeliveryStatus, Event, Obstacle, Receiver, Redelivered},
+    domain::{Delivery, DeliveryStatus, Event, Obstacle, Receiver, Redelivered, Watch},
     error::{Error, Result},
 };
 
@@ -148,32 +148,84 @@ pub(super) async fn restart_held(transaction: &mut Transaction, watch_id: i64) -
     restart_all(transaction, deliveries).await
 }
 
-/// Sends a watch's undelivered alerts to another of its receivers.
-pub(super) async fn hand_over(transaction: &mut Transaction, watch_id: i64, from: &str, to: &str) -> Result<()> {
-    let query = sql("UPDATE deliveries SET receiver = $3
-        WHERE watch_id = $1 AND receiver = $2 AND status <> 'delivered' RETURNING *");
-    let mut deliveries = query.bind(watch_id).bind(from).bind(to).all(&mut *transaction, delivery_of).await?;
-    if find_live(transaction, watch_id).await?.is_some_and(|watch| watch.paused) {
-        deliveries.retain(|delivery| delivery.status != DeliveryStatus::Held);
-    }
-    restart_all(transaction, deliveries).await.map(drop)
+async fn undelivered_to(transaction: &mut Transaction, watch_id: i64, receiver_id: &str) -> Result<Vec<Delivery>> {
+    let query =
+        sql("SELECT * FROM deliveries WHERE watch_id = $1 AND receiver = $2 AND status <> 'delivered' ORDER BY id");
+    query.bind(watch_id).bind(receiver_id).all(transaction, delivery_of).await
 }
 
-/// For a watch that has just been removed. A delivery also serves the package's other watches with that receiver, so
-/// one of them takes it over. The rest wait in case the removal is undone.
+/// For a receiver that has just joined a watch, which it may have left with alerts undelivered.
+pub(super) async fn restart_attached(transaction: &mut Transaction, watch_id: i64, receiver_id: &str) -> Result<usize> {
+    let mut deliveries = undelivered_to(transaction, watch_id, receiver_id).await?;
+    if !deliveries.is_empty() && find_live(transaction, watch_id).await?.is_some_and(|watch| watch.paused) {
+        deliveries.retain(|delivery| delivery.status != DeliveryStatus::Held);
+    }
+    restart_all(transaction, deliveries).await
+}
+
+/// A receiver of the watch that has no delivery of the event: `preferred` if possible, or else one that is enabled.
+async fn heir_in(
+    transaction: &mut Transaction,
+    watch: &Watch,
+    event_id: i64,
+    preferred: Option<&str>,
+) -> Result<Option<String>> {
+    let query = sql("SELECT receiver FROM deliveries WHERE event_id = $1").bind(event_id);
+    let served = query.all(transaction, |row| row.text("receiver")).await?;
+    let lacking = watch.notify.iter().filter(|receiver| !served.contains(&receiver.id));
+    let heir = lacking.min_by_key(|receiver| (Some(receiver.id.as_str()) != preferred, receiver.disabled));
+    Ok(heir.map(|receiver| receiver.id.clone()))
+}
+
+/// For a receiver that has just left a watch. Each of its undelivered alerts goes to a receiver there that has not had
+/// it. Gives how many are on their way.
+pub(super) async fn hand_over(
+    transaction: &mut Transaction,
+    watch_id: i64,
+    from: &str,
+    preferred: Option<&str>,
+) -> Result<usize> {
+    let Some(watch) = find_live(transaction, watch_id).await? else { return Ok(0) };
+    let mut restarted = 0;
+    for mut delivery in undelivered_to(transaction, watch_id, from).await? {
+        let waits_for_resume = watch.paused && delivery.status == DeliveryStatus::Held;
+        if let Some(heir) = heir_in(transaction, &watch, delivery.event_id, preferred).await? {
+            delivery.receiver = heir;
+            if waits_for_resume {
+                delivery.stop(Obstacle::WatchPaused);
+                advance(transaction, &delivery, None).await?;
+            } else {
+                restarted += usize::from(restart(transaction, &mut delivery).await?);
+            }
+        } else if !move_to_other_watch(transaction, &delivery).await? && !waits_for_resume {
+            // A first attempt may be under way, and records its own outcome.
+            if delivery.last_error.is_some() {
+                delivery.stop(Obstacle::ReceiverRemoved);
+                advance(transaction, &delivery, None).await?;
+            }
+        }
+    }
+    Ok(restarted)
+}
+
+/// A delivery also serves the package's other watches with its receiver. Gives whether one of them took it over.
+async fn move_to_other_watch(transaction: &mut Transaction, delivery: &Delivery) -> Result<bool> {
+    let heir = sql(AssertSqlSafe(format!(
+        "SELECT watches.id FROM watches JOIN watch_receivers link ON link.watch_id = watches.id
+         JOIN watches former ON former.ecosystem = watches.ecosystem AND former.name = watches.name
+         WHERE former.id = $1 AND link.receiver_id = $2 AND {LIVE} ORDER BY watches.id LIMIT 1"
+    )));
+    let heir = heir.bind(delivery.watch_id).bind(&delivery.receiver);
+    let Some::<i64>(heir) = heir.optional(&mut *transaction, |row| row.get("id")).await? else { return Ok(false) };
+    sql("UPDATE deliveries SET watch_id = $2 WHERE id = $1").bind(delivery.id).bind(heir).run(transaction).await?;
+    Ok(true)
+}
+
+/// For a watch that has just been removed. What no other watch takes over waits in case the removal is undone.
 pub(super) async fn hold_for_removed(transaction: &mut Transaction, watch_id: i64) -> Result<()> {
     let query = sql("SELECT * FROM deliveries WHERE watch_id = $1 AND status <> 'delivered'");
     for mut delivery in query.bind(watch_id).all(&mut *transaction, delivery_of).await? {
-        let heir = sql(AssertSqlSafe(format!(
-            "SELECT watches.id FROM watches JOIN watch_receivers link ON link.watch_id = watches.id
-             JOIN watches removed ON removed.ecosystem = watches.ecosystem AND removed.name = watches.name
-             WHERE removed.id = $1 AND link.receiver_id = $2 AND {LIVE} ORDER BY watches.id LIMIT 1"
-        )));
-        let heir = heir.bind(watch_id).bind(&delivery.receiver);
-        if let Some::<i64>(heir) = heir.optional(&mut *transaction, |row| row.get("id")).await? {
-            let query = sql("UPDATE deliveries SET watch_id = $2 WHERE id = $1");
-            query.bind(delivery.id).bind(heir).run(&mut *transaction).await?;
-        } else if delivery.status == DeliveryStatus::Pending {
+        if !move_to_other_watch(transaction, &delivery).await? && delivery.status == DeliveryStatus::Pending {
             delivery.stop(Obstacle::WatchRemoved);
             advance(transaction, &delivery, None).await?;
         }
@@ -184,13 +236,11 @@ pub(super) async fn hold_for_removed(transaction: &mut Transaction, watch_id: i6
 /// On request, an alert whose receiver has left its watch goes to one that the watch has now and that lacks it.
 async fn redeliver(transaction: &mut Transaction, delivery: &mut Delivery) -> Result<bool> {
     let watch = find_live(transaction, delivery.watch_id).await?;
-    if matches!(delivery.receiver_in(watch.as_ref()), Err(Obstacle::ReceiverRemoved)) {
-        let query = sql("SELECT receiver FROM deliveries WHERE event_id = $1").bind(delivery.event_id);
-        let served = query.all(&mut *transaction, |row| row.text("receiver")).await?;
-        let receivers = watch.map(|watch| watch.notify).unwrap_or_default();
-        if let Some(heir) = receivers.iter().min_by_key(|receiver| (served.contains(&receiver.id), receiver.disabled)) {
-            delivery.receiver = heir.id.clone();
-        }
+    if matches!(delivery.receiver_in(watch.as_ref()), Err(Obstacle::ReceiverRemoved))
+        && let Some(watch) = &watch
+        && let Some(heir) = heir_in(transaction, watch, delivery.event_id, None).await?
+    {
+        delivery.receiver = heir;
     }
     restart(transaction, delivery).await
 }
@@ -229,6 +279,15 @@ impl Store {
             redeliver(&mut transaction, &mut delivery).await?;
         }
         transaction.commit().await.map(|()| delivery)
+    }
+
+    /// Gives up an undelivered alert for good. Its event stays.
+    pub async fn dismiss_delivery(&self, id: i64) -> Result<()> {
+        let query = sql("DELETE FROM deliveries WHERE id = $1 AND status <> 'delivered'");
+        match query.bind(id).run(&self.database).await? {
+            0 => Err(Error::not_found(format!("there is no undelivered alert {id}"))),
+            _ => Ok(()),
+        }
     }
 
     /// Sends all the listed ones again, or those of one receiver.

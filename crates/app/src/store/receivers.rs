@@ -126,7 +126,7 @@ pub(super) async fn insert(transaction: &mut Transaction, receiver: &mut Receive
 
 /// Enables it for all its watches. Gives whether it was disabled for any.
 pub(super) async fn enable(transaction: &mut Transaction, id: &str) -> Result<bool> {
-    let whole = sql("UPDATE receivers SET disabled = FALSE WHERE id = $1 AND disabled");
+    let whole = sql("UPDATE receivers SET disabled = FALSE, disabled_on_purpose = FALSE WHERE id = $1 AND disabled");
     let singly = sql("UPDATE watch_receivers SET disabled = FALSE WHERE receiver_id = $1 AND disabled");
     Ok(whole.bind(id).run(&mut *transaction).await? + singly.bind(id).run(transaction).await? > 0)
 }
@@ -180,7 +180,12 @@ impl Store {
         if changes.enables() {
             may_be_mended |= enable(&mut transaction, &after.id).await?;
         }
+        if changes.disabled == Some(true) {
+            let query = sql("UPDATE receivers SET disabled_on_purpose = TRUE WHERE id = $1");
+            query.bind(&after.id).run(&mut transaction).await?;
+        }
         if changes.sets_secret() {
+            sql("DELETE FROM detached_secrets WHERE receiver_id = $1").bind(&after.id).run(&mut transaction).await?;
             let query = sql("UPDATE watch_receivers SET secret = NULL WHERE receiver_id = $1 AND secret IS NOT NULL");
             may_be_mended |= query.bind(&after.id).run(&mut transaction).await? > 0;
         }

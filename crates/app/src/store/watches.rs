@@ -39,8 +39,16 @@ pub struct Imported {
     pub added: usize,
     /// How many were watched already, and gained a receiver.
     pub attached: usize,
+    /// How many of the `attached` stay paused.
+    pub still_paused: usize,
+    /// How many of the `attached` keep a `min_severity` other than the request's.
+    pub other_threshold: usize,
+    /// How many of the `attached` keep a `schedule` other than the request's.
+    pub other_schedule: usize,
     /// The names of the receivers that they were given.
     pub receivers: Vec<String>,
+    /// Those of them that are disabled, so that their alerts are held.
+    pub disabled_receivers: Vec<String>,
     /// With `check`: those that their registry does not have, and that were left out, each as `ecosystem:name`.
     pub unknown: Vec<String>,
     /// With `check`: how many were added without an answer from their registry.
@@ -148,10 +156,14 @@ impl Store {
             for receiver in watches.iter().flat_map(|watch| &watch.notify) {
                 lacking.retain(|attachment| attachment.receiver.id != receiver.id);
             }
-            let id = match watches.iter().min_by_key(|watch| watch.paused) {
+            let id = match watches.iter().min_by_key(|watch| (watch.paused, watch.min_severity != model.min_severity)) {
                 Some(_) if lacking.is_empty() => continue,
                 Some(watch) => {
                     imported.attached += 1;
+                    imported.still_paused += usize::from(watch.paused && !model.paused);
+                    imported.other_threshold += usize::from(watch.min_severity != model.min_severity);
+                    imported.other_schedule +=
+                        usize::from(settings.schedule.is_some() && watch.schedule != model.schedule);
                     watch.id
                 }
                 None => {
@@ -166,10 +178,16 @@ impl Store {
             if !lacking.is_empty() {
                 attachments::copy_to_watch(&mut transaction, id).await?;
             }
+            for attachment in &lacking {
+                deliveries::restart_attached(&mut transaction, id, &attachment.receiver.id).await?;
+            }
         }
         if imported.added + imported.attached > 0 {
             transaction.commit().await?;
-            imported.receivers = resolved.attachments.into_iter().map(|attachment| attachment.receiver.name).collect();
+            for attachments::Attachment { receiver, .. } in resolved.attachments {
+                imported.disabled_receivers.extend(receiver.disabled.then(|| receiver.name.clone()));
+                imported.receivers.push(receiver.name);
+            }
             imported.generated_secrets = resolved.generated_secrets;
         }
         Ok(imported)

@@ -1,4 +1,4 @@
-use axum::{Json, extract::State};
+use axum::{Json, extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -39,6 +39,12 @@ pub(super) async fn deliveries(State(watcher): Shared) -> Result<Json<Deliveries
 pub(super) async fn show_delivery(State(watcher): Shared, Id(id): Id) -> Result<Json<Delivery>> {
     let delivery = watcher.service.store.delivery(id).await?;
     delivery.map(Json).ok_or_else(|| Error::not_found(format!("there is no delivery {id}")))
+}
+
+/// Give up an undelivered alert
+#[utoipa::path(delete, path = "/api/v1/deliveries/{id}", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 204, description = "Its event stays.")))]
+pub(super) async fn dismiss_delivery(State(watcher): Shared, Id(id): Id) -> Result<StatusCode> {
+    watcher.service.store.dismiss_delivery(id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Deliver an event again

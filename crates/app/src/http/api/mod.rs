@@ -69,7 +69,7 @@ pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
         .route("/api/v1/receivers/{id}/test", post(receivers::test_receiver))
         .route("/api/v1/deliveries", get(deliveries::deliveries))
         .route("/api/v1/deliveries/redeliver", post(deliveries::redeliver_all))
-        .route("/api/v1/deliveries/{id}", get(deliveries::show_delivery))
+        .route("/api/v1/deliveries/{id}", get(deliveries::show_delivery).delete(deliveries::dismiss_delivery))
         .route("/api/v1/deliveries/{id}/redeliver", post(deliveries::redeliver))
 }
 
@@ -142,6 +142,7 @@ struct PackagePath {
         receivers::test_receiver,
         deliveries::deliveries,
         deliveries::show_delivery,
+        deliveries::dismiss_delivery,
         deliveries::redeliver,
         deliveries::redeliver_all,
     ),

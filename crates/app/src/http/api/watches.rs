@@ -74,6 +74,7 @@ pub(super) struct Bulk {
 #[into_params(parameter_in = Query)]
 struct WatchesQuery {
     /// Only those whose names hold this text, in any letter case.
+    #[serde(default, deserialize_with = "parsed")]
     filter: Option<String>,
 }
 
