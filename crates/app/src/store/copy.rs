@@ -31,6 +31,7 @@ const TABLES: [&str; 12] = [
     "source_watches",
     "receivers",
     "watch_receivers",
+    "detached_secrets",
     "events",
     "deliveries",
     "updates",

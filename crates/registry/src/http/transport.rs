@@ -63,7 +63,6 @@ struct Pool {
 /// Gives rustls its cryptography. Whoever builds an HTTP client of their own must call this first.
 pub fn install_tls_provider() {
     // This fails only if a provider is installed already.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but spares every install a long C build")]
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 }
 
