@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
-const TABLES: [&str; 12] = [
+const TABLES: [&str; 13] = [
     "archives",
     "evidence",
     "watched_packages",

@@ -9,7 +9,7 @@ use regex::Regex;
 use shipdiff_review::findings::Rule;
 
 /// Each group is a span, and has a backtick on either side.
-const WORDINGS: [(Rule, &str); 14] = [
+const WORDINGS: [(Rule, &str); 15] = [
     (Rule::BuildScript, r"^this build script \w+ `(.*)` \(\+|^`([^`]*)` changes \("),
     (Rule::EntryPoint, r"^`(.*?)` names "),
     (Rule::HiddenTarget, r"^(?:`(.*)` is stored encoded, and|something [a-z ,]+) reaches `([^`]*)` \("),
@@ -19,6 +19,7 @@ const WORDINGS: [(Rule, &str); 14] = [
     (Rule::NewEffect, r"^on [^`]* \(`([^`]*)`"),
     (Rule::NewHost, r"^`(.*?)` contacts "),
     (Rule::NotAnalysed, r"`(.*)` is not a requirement|(?:Expected|found|encoding| or) `([^`]+|`)`"),
+    (Rule::NotInSource, r"an effect that the repository lacks: [a-z-]+, `([^`]*)`"),
     (Rule::ObfuscatedCode, r"^(?:it has \d+ names of the form|the name) `([^`]*)`"),
     (
         Rule::PayloadRun,

@@ -76,7 +76,22 @@ impl Entry {
             });
         }
         if let Some(provenance) = &event.provenance {
-            lines.push(Line { label: "info".into(), text: provenance.describe(), code: String::new(), place: None });
+            lines.push(Line {
+                rule: None,
+                label: "info".into(),
+                text: provenance.describe(),
+                code: String::new(),
+                place: None,
+            });
+        }
+        if let Some(source) = &event.source {
+            lines.push(Line {
+                rule: None,
+                label: "info".into(),
+                text: source.headline(),
+                code: String::new(),
+                place: None,
+            });
         }
         lines.extend(notes.into_iter().map(Line::of));
         let more_lines = lines.split_off(lines.len().min(OPEN_LINES));
