@@ -179,3 +179,32 @@ fn a_public_service_sends_no_token_and_fetches_again_what_it_loses() {
     assert_eq!(forge.requests("/archive/").len(), 2);
     assert!(forge.requests("").iter().all(|sent| !sent.contains("authorization")) && !server.log().contains(TOKEN));
 }
+
+#[test]
+fn the_api_and_a_watch_compare_with_the_source() {
+    let (app, forge) = with_forge("github");
+    let lists = |json: &serde_json::Value| findings(json).contains(&"high not-in-source index.js:2".to_owned());
+    app.registry.publish("late", "0.9.0", &[("index.js", CODE)]);
+    app.registry.publish("quiet", "0.9.0", &[("index.js", CODE)]);
+    for arguments in ["add late --source", "add quiet", "run --once"] {
+        app.run(&format!("watch {arguments}")).ok();
+    }
+    publish(&app, "late", "o/r");
+    publish(&app, "quiet", "o/other");
+    app.run("watch run --once").ok();
+    assert!(forge.requests("other").is_empty());
+
+    let server = app.serve(&[]);
+    let events = server.events();
+    let of =
+        |name: &str| events.iter().find(|event| event["name"] == name && event["type"] == "release.published").unwrap();
+    assert!(lists(of("late")) && of("late")["source"]["counts"]["differs"] == 2, "{}", of("late"));
+    assert!(!lists(of("quiet")) && of("quiet").get("source").is_none());
+
+    let pair = "/api/v1/npm/demo/1.0.0@source/1.0.0";
+    assert!(lists(&server.json(pair)));
+    for below in ["patch", "review", "review?format=markdown"] {
+        assert!(server.text(&format!("{pair}/{below}"), 200).contains(PLANTED.lines().nth(1).unwrap()), "{below}");
+    }
+    assert!(server.text("/api/v1/npm/quiet/1.0.0@source/1.0.0", 404).contains("cannot be compared with its source"));
+}

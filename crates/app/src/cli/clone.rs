@@ -18,6 +18,7 @@ use crate::{
 };
 
 const MAX_ENTRY_BYTES: u64 = 8192;
+const MAX_MISSING_PERCENT: usize = 2;
 /// A hook that runs us sets these for its own repository.
 const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_DIR",
@@ -93,9 +94,20 @@ fn read_blobs(folder: &Path, blobs: BTreeMap<Vec<u8>, Blob>, limits: Limits) -> 
     // git answers while it is asked. If it ends early, the reader says why.
     std::thread::spawn(move || input.map(|mut input| input.write_all(ids.as_bytes())));
     let (mut files, mut total) = (Vec::new(), 0_u64);
+    // Some clones leave out large files. Without one, a shipped file can only count as absent.
+    let mut may_lack = blobs.len() * MAX_MISSING_PERCENT / 100;
     for (path, blob) in blobs {
         let missing = || incomplete(folder, &format!("the contents of {}", escape_invalid(&path)));
         let header = git.read_until(b'\n').ok_or_else(missing)?;
+        if header.ends_with(b" missing") && may_lack > 0 {
+            may_lack -= 1;
+            super::warn(&format!(
+                "{} lacks the contents of {}, which is left out",
+                folder.display(),
+                escape_invalid(&path)
+            ));
+            continue;
+        }
         let size = String::from_utf8_lossy(&header).split_once(" blob ").and_then(|(_, size)| size.parse::<u64>().ok());
         let size = size.ok_or_else(missing)?;
         total = total.saturating_add(size);

@@ -64,7 +64,11 @@ fn foreign_origin(file: &File, search: &Search) -> Option<&'static str> {
     if search.tree.is_in_submodule(&search.layout.source_path(&file.path)) {
         return Some("in a submodule, which was not fetched");
     }
-    file.path.starts_with("node_modules/").then_some("a bundled dependency")
+    let mut folders = file.path.match_indices('/').skip(1).map(|(at, _)| &file.path[..=at]);
+    let is_crate = search.release.ecosystem == Ecosystem::Pypi
+        && file.installed_path.is_none()
+        && folders.any(|folder| search.release.files.file(&format!("{folder}.cargo-checksum.json")).is_some());
+    (is_crate || file.path.starts_with("node_modules/")).then_some("a bundled dependency")
 }
 
 /// The file of the same name that this one could be compiled from.

@@ -165,7 +165,9 @@ fn common_entries(shipped: &Value, source: &Value, is_allowed: impl Fn(&str, &st
 
 /// Whether packing turns the repository's spec into the shipped one, as it does for another package of a monorepo.
 fn is_resolved(shipped: &str, source: &str, version: &str) -> bool {
-    let is_local = ["workspace:", "catalog:", "file:", "link:"].iter().any(|scheme| source.starts_with(scheme));
+    let is_local = ["workspace:", "catalog:", "file:", "link:", "portal:", "patch:", "condition:"]
+        .iter()
+        .any(|scheme| source.starts_with(scheme));
     let is_placeholder = matches!(source, "*" | "0.0.0") || source.starts_with("0.0.0-");
     let is_released_along = shipped.trim_start_matches(['^', '~']) == version && RANGE.is_match(source.as_bytes());
     RANGE.is_match(shipped.as_bytes()) && (is_local || is_placeholder || is_released_along)

@@ -32,6 +32,10 @@ impl<'a> Tree<'a> {
             for key in stem_keys(&file.path) {
                 by_stem.entry(key).or_default().push(file);
             }
+            // Some builds turn `a/index.ts` into `a.js`.
+            if let Some(folder) = folder_of(&file.path).strip_suffix('/').filter(|_| stem(&file.path) == "index") {
+                by_stem.entry(stem(folder)).or_default().push(file);
+            }
         }
         let modules =
             snapshot.file(".gitmodules").map(|file| String::from_utf8_lossy(&file.contents)).unwrap_or_default();

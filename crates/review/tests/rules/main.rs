@@ -2,7 +2,8 @@
 //!
 //! A sample is a few files, each after a heading such as `-- old/a.js --`, `-- new/a.js --` or `-- both/a.js --`.
 //! `-- new registry --` and `-- new oddities --` hold JSON. In a file, `⟨hex 00ff⟩` stands for bytes and `⟨300 blanks⟩`
-//! for blanks. A sample whose name starts with `quiet` must not raise its rule, and every other must.
+//! for blanks. A sample whose name starts with `quiet` must not raise its rule, and every other must. For
+//! `not-in-source`, the old side is the repository.
 
 use std::{fs, path::Path};
 
@@ -12,6 +13,7 @@ use shipdiff_review::{
     Subject,
     findings::{Finding, Provenance, Published, assess},
     script::InProcess,
+    source,
 };
 
 #[derive(Default)]
@@ -75,7 +77,7 @@ fn expand(body: &str) -> Vec<u8> {
     bytes
 }
 
-fn findings(sample: &str) -> Vec<Finding> {
+fn findings(rule: &str, sample: &str) -> Vec<Finding> {
     let (mut old, mut new) = (Side::default(), Side::default());
     for entry in format!("\n{sample}").split("\n-- ").skip(1) {
         let (heading, body) = entry.split_once(" --").unwrap();
@@ -89,6 +91,10 @@ fn findings(sample: &str) -> Vec<Finding> {
     let (before, after) = (old.snapshot(), new.snapshot());
     let is_python = after.files().iter().any(|file| file.path == "PKG-INFO" || file.path.contains(".dist-info/"));
     let ecosystem = if is_python { Ecosystem::Pypi } else { Ecosystem::Npm };
+    if rule == "not-in-source" {
+        let release = source::Shipped { ecosystem, name: "demo", version: "1.0.1", files: &after };
+        return source::assess(release, &source::Alignment::new(release, &before), &before, None, &InProcess).findings;
+    }
     let subject = Subject {
         ecosystem,
         name: "demo",
@@ -114,7 +120,7 @@ fn every_rule_has_samples_that_give_their_snapshots() {
         let samples: Vec<_> = names.iter().filter_map(|name| name.strip_suffix(".txt")).collect();
         assert!(samples.iter().any(|name| name.starts_with("quiet")) && samples.len() > 1, "{rule}");
         for name in samples {
-            let found = findings(&fs::read_to_string(folder.join(format!("{name}.txt"))).unwrap());
+            let found = findings(&rule, &fs::read_to_string(folder.join(format!("{name}.txt"))).unwrap());
             let is_raised = found.iter().any(|finding| finding.rule.to_string() == rule);
             assert_eq!(is_raised, !name.starts_with("quiet"), "{rule}/{name}: {found:?}");
             if found.is_empty() {

@@ -20,6 +20,7 @@ use crate::{
     manifest::Field,
     native::format_of,
     source::{Alignment, Excuse, SourceFile, SourceStatus},
+    syntax::{Language, is_declarations},
 };
 
 /// What can run or be compiled, beside the scripts that we parse.
@@ -240,7 +241,10 @@ fn is_map(file: &SourceFile) -> bool {
 
 fn is_other_code(shipped: &File, file: &SourceFile) -> bool {
     let is_build_setting = matches!(file.path.as_str(), "pyproject.toml" | "setup.cfg" | "npm-shrinkwrap.json");
-    (is_map(file) && file.status == SourceStatus::Differs)
+    // Code may read any other file, and a manifest says what is loaded.
+    let is_inert =
+        Language::of(&file.path) == Language::Prose || is_declarations(&file.path) || file.path.ends_with(".pyi");
+    (file.status == SourceStatus::Differs && !is_inert)
         || is_build_setting
         || is_shell_script(shipped)
         || format_of(&shipped.contents).is_some()
