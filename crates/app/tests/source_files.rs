@@ -21,7 +21,7 @@ fn with(mut files: Files, changes: &[(&str, &str)]) -> Files {
 
 fn commit(app: &App, files: &Files) {
     for (path, text) in files {
-        app.write(&format!("repo/{path}"), text);
+        app.write(&format!("project/repo/{path}"), text);
     }
     for arguments in ["init", "add -A", "commit -m a"] {
         let mut git = app.program("git");
@@ -31,7 +31,10 @@ fn commit(app: &App, files: &Files) {
 }
 
 fn pack(app: &App, name: &str, root: &str, files: &Files) {
-    app.write(name, files.iter().fold(Tar::new(), |tar, (path, text)| tar.file(format!("{root}/{path}"), text)).gzip());
+    app.write(
+        &format!("project/{name}"),
+        files.iter().fold(Tar::new(), |tar, (path, text)| tar.file(format!("{root}/{path}"), text)).gzip(),
+    );
 }
 
 fn source(app: &App, archive: &str, format: &str) -> String {
@@ -203,7 +206,10 @@ fn wheels_and_sdists_are_found_below_src() {
     );
 
     let name = "demo-1.0-py3-none-any.whl";
-    app.write(name, wheel("demo", "1.0", &[("demo/__init__.py", "x = 1\n"), ("demo.pth", "import demo\n")]));
+    app.write(
+        &format!("project/{name}"),
+        wheel("demo", "1.0", &[("demo/__init__.py", "x = 1\n"), ("demo.pth", "import demo\n")]),
+    );
     let json = json_of(&app, name);
     assert!(statuses(&json).contains(&"demo/__init__.py same".to_owned()));
     assert_eq!((&json["source"]["folder"], raised(&json)), (&json!("src/"), vec!["medium demo.pth:1".to_owned()]));

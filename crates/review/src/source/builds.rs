@@ -23,10 +23,27 @@ const MIN_ONE_FOR_ONE: usize = 3;
 static NAMED_PATH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u)["'`]([\w./@$~+-]{1,200})["'`]"#).expect("the pattern is valid"));
 
+/// What a module needs to touch any other.
+static REACHES_OUT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\b(import|exec|eval|getattr|setattr|globals|vars|open)\b|\.\s*_|__b|__i|[^\x00-\x7f]")
+        .expect("the pattern is valid")
+});
+static USUAL_IN_A_VERSION_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)^\s*(#.*|import json|from (typing|__future__) import [\w, ]+)\s*$").expect("the pattern is valid")
+});
+
 /// Whether the repository keeps a copy to publish in the place of its own file, as `npm/index.js` for `index.js`.
-pub(super) fn is_staged_copy(shipped: &str, copy: &str, folder: &str) -> bool {
-    let stage = copy.strip_prefix(folder).and_then(|rest| rest.strip_suffix(shipped));
-    stage.is_some_and(|stage| stage.ends_with('/') && stage.matches('/').count() == 1) && !is_among_tests(copy)
+pub(super) fn is_staged_copy(shipped: &str, copy: &str, search: &Search) -> bool {
+    let stage = copy.strip_prefix(search.layout.folder).and_then(|rest| rest.strip_suffix(shipped));
+    let is_shipped = |stage: &str| {
+        let files = search.release.files.files();
+        files
+            .get(files.partition_point(|file| file.path.as_str() < stage))
+            .is_some_and(|file| file.path.starts_with(stage))
+    };
+    search.release.ecosystem == Ecosystem::Npm
+        && stage.is_some_and(|stage| stage.ends_with('/') && stage.matches('/').count() == 1 && !is_shipped(stage))
+        && !is_among_tests(copy)
 }
 
 pub(super) fn explain(search: &Search, verdicts: &mut [Verdict]) {
@@ -53,11 +70,16 @@ pub(super) fn explain(search: &Search, verdicts: &mut [Verdict]) {
     }
 }
 
+/// Only versioneer keeps a file of this name in the repository and ships another.
 fn is_version_file(file: &File, search: &Search) -> bool {
+    let has = |file: &File, word: &str| memchr::memmem::find(&file.contents, word.as_bytes()).is_some();
+    let reaches_out = |line: &[u8]| REACHES_OUT.is_match(line) && !USUAL_IN_A_VERSION_FILE.is_match(line);
     VERSION_FILES.contains(&stem(&file.path))
         && Dialect::of(file) == Some(Dialect::Python)
         && file.contents.len() <= MAX_VERSION_FILE_BYTES
-        && memchr::memmem::find(&file.contents, search.release.version.as_bytes()).is_some()
+        && has(file, search.release.version)
+        && !file.contents.split(|byte| b"\r\n".contains(byte)).any(reaches_out)
+        && search.tree.file(&search.layout.source_path(&file.path)).is_none_or(|own| has(own, "versioneer"))
 }
 
 fn foreign_origin(file: &File, search: &Search) -> Option<&'static str> {
@@ -78,7 +100,7 @@ fn namesake<'a>(file: &File, search: &Search<'a>) -> Option<&'a File> {
         "js" | "mjs" | "cjs" => &SCRIPT_SOURCES,
         _ if is_declarations(path) => &SCRIPT_SOURCES,
         "css" => &["css", "scss", "sass", "less", "styl"],
-        "c" | "cpp" | "h" | "so" | "pyd" => &["pyx", "py", "c", "cpp"],
+        "c" | "cpp" | "h" | "so" | "pyd" if search.manifests().compile_python() => &["pyx", "py", "c", "cpp"],
         "mo" => &["po"],
         "py" | "pyi" => &["in", "tpl", "proto"],
         _ => return None,
@@ -132,6 +154,14 @@ fn explain_bundles(search: &Search, verdicts: &mut [Verdict]) {
         }
     }
     let manifest = search.tree.file(&search.layout.source_path("package.json"));
+    // The project builds a script that its own manifest names, wherever that goes.
+    let manifest_text = manifest.map(|manifest| String::from_utf8_lossy(&manifest.contents)).unwrap_or_default();
+    let named: HashSet<_> = manifest_text.split(['"', ' ']).map(|word| word.trim_start_matches("./")).collect();
+    for (file, verdict) in files.iter().zip(verdicts.iter_mut()) {
+        if verdict.status == SourceStatus::Absent && named.contains(file.path.as_str()) {
+            verdict.excuse.get_or_insert(Excuse::AmongBuilds);
+        }
+    }
     let mut namers: Vec<_> = manifest.map(|manifest| ("package.json", &manifest.contents)).into_iter().collect();
     for (file, verdict) in files.iter().zip(&*verdicts) {
         if matches!(verdict.status, SourceStatus::Same | SourceStatus::Built) && Dialect::of(file).is_some() {

@@ -5,10 +5,14 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use shipdiff_archive::Ecosystem;
 
-use super::{Shipped, file_name, folder_of, tree::Tree};
+use super::{
+    Shipped, file_name, folder_of,
+    manifests::{is_manifest, normalised},
+    tree::Tree,
+};
 use crate::{facts::is_among_tests, manifest::parse_json};
 
 /// How much more a file counts if its contents match too.
@@ -39,6 +43,16 @@ impl<'a> Layout<'a> {
             let folder = winner(&named.collect()).or_else(|| winner(&votes)).unwrap_or_default();
             return Self { folder, homes: HashMap::default() };
         }
+        // The publisher chooses which files vote, so an old copy in the repository must not outvote the project's own.
+        let projects: HashSet<_> = project_folders(release.name, tree).collect();
+        let is_usual = |folder: &&str| {
+            let parent = ["src/", "lib/", "python/", ""].into_iter().filter_map(|ending| folder.strip_suffix(ending));
+            parent.into_iter().any(|parent| projects.contains(parent))
+        };
+        let winner = |votes: &Votes<'a>| {
+            let usual = votes.iter().filter(|(folder, _)| is_usual(folder)).map(|(folder, count)| (*folder, *count));
+            winner(&usual.collect()).or_else(|| winner(votes))
+        };
         let folder = winner(&votes).unwrap_or_default();
         let mut homes = HashMap::default();
         for (top, votes) in votes_by_top {
@@ -66,6 +80,15 @@ fn folders_named<'a>(name: &str, tree: &Tree<'a>) -> impl Iterator<Item = &'a st
     let named = manifests.filter(move |file| {
         !file.path.contains("node_modules/") && parse_json(&file.contents).is_ok_and(|json| json["name"] == name)
     });
+    named.map(|file| folder_of(&file.path))
+}
+
+/// Those with a Python manifest that sets this name.
+fn project_folders<'a>(name: &str, tree: &Tree<'a>) -> impl Iterator<Item = &'a str> {
+    let setting = format!("name={}", normalised(name));
+    let sets_name = move |line: &str| normalised(line).replace([' ', '"', '\'', ','], "") == setting;
+    let manifests = tree.snapshot.files().iter().filter(|file| is_manifest(&file.path));
+    let named = manifests.filter(move |file| String::from_utf8_lossy(&file.contents).lines().any(&sets_name));
     named.map(|file| folder_of(&file.path))
 }
 

@@ -7,11 +7,17 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use shipdiff_archive::File;
 
-use super::{Search, SourceStatus, Verdict, packing};
+use super::{Search, SourceStatus, Verdict, manifests::is_manifest, packing};
 use crate::{
     facts::is_among_tests,
     source_map::{Link, Source, SourceMap, resolve},
+    syntax::Language,
 };
+
+/// How many times its own size a map may grow by the repository's texts, with [`MIN_ROOM`] on top.
+const MAX_GROWTH: usize = 4;
+const MIN_ROOM: usize = 8 << 10;
+const MAX_TRAILING_BYTES: usize = 256;
 
 /// What the repository has of one map's sources.
 #[derive(Default)]
@@ -34,7 +40,7 @@ pub(super) fn explain(search: &Search, verdicts: &mut [Verdict]) {
         }
     });
     for (index, file) in files.iter().enumerate() {
-        if verdicts[index].status != SourceStatus::Absent {
+        if verdicts[index].status != SourceStatus::Absent || !may_have_a_map(&file.path) {
             continue;
         }
         let map = match Link::find(&file.path, &file.contents) {
@@ -50,10 +56,15 @@ pub(super) fn explain(search: &Search, verdicts: &mut [Verdict]) {
     }
 }
 
+/// A map describes a script or a style sheet, and one of the package's own.
+fn may_have_a_map(path: &str) -> bool {
+    matches!(Language::of(path), Language::Script | Language::Css) && !path.starts_with("node_modules/")
+}
+
 /// For a map, or a file that holds its map in a comment.
 fn of_own_map(search: &Search, file: &File) -> Option<Verdict> {
     let inline = match Link::find(&file.path, &file.contents) {
-        Some(Link::Inline(inline)) => Some(inline),
+        Some(Link::Inline(inline)) if may_have_a_map(&file.path) => Some(inline),
         _ if file.path.ends_with(".map") => None,
         _ => return None,
     };
@@ -90,7 +101,11 @@ fn check<'a>(search: &Search<'a>, map_path: &str, json: &[u8], map: &SourceMap) 
             sources.missing.extend(is_file.then(|| name.to_owned()));
             continue;
         };
-        sources.first.get_or_insert(file);
+        if !matches!(Language::of(&file.path), Language::Prose | Language::Json | Language::Python)
+            && !is_manifest(&file.path)
+        {
+            sources.first.get_or_insert(file);
+        }
         if let Some(range) = source.content_range(json)
             && source.content().is_some_and(|claimed| !is_same(&claimed, file, search))
         {
@@ -127,6 +142,10 @@ fn find<'a>(search: &Search<'a>, map_path: &str, name: &str, source: &Source) ->
 }
 
 fn is_same(claimed: &Bytes, file: &File, search: &Search) -> bool {
+    // A map can name a large file any number of times, so the work must not grow with that file.
+    if file.contents.len() > MAX_GROWTH * claimed.len() + MAX_TRAILING_BYTES {
+        return false;
+    }
     let (claimed, text) = (packing::with_plain_endings(claimed), packing::with_plain_endings(&file.contents));
     packing::is_stamped(claimed.trim_ascii_end(), text.trim_ascii_end(), search.release.version)
 }
@@ -146,7 +165,3 @@ fn with_sources(json: &[u8], differing: &[(Range<usize>, &File)]) -> Vec<u8> {
     map.extend_from_slice(&json[start..]);
     map
 }
-
-/// How many times its own size a map may grow by the repository's texts, with [`MIN_ROOM`] on top.
-const MAX_GROWTH: usize = 4;
-const MIN_ROOM: usize = 64 << 10;

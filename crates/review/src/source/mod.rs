@@ -10,12 +10,18 @@
 //!                                               lib/z.js      absent: shown as added
 //! ```
 
+pub(crate) mod addition;
 mod builds;
 mod layout;
+mod manifests;
 mod maps;
 mod packing;
 mod python;
+pub(crate) mod shadows;
+pub(crate) mod spelling;
 mod tree;
+
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -23,8 +29,9 @@ use serde::{Deserialize, Serialize};
 use shipdiff_archive::{Ecosystem, File, Snapshot};
 use utoipa::ToSchema;
 
-use self::{layout::Layout, tree::Tree};
+use self::{layout::Layout, manifests::Manifests, tree::Tree};
 pub use crate::findings::source::assess;
+use crate::{facts::is_among_tests, syntax::Language};
 
 /// The release whose files are looked for.
 #[derive(Clone, Copy)]
@@ -114,16 +121,18 @@ struct Search<'a> {
     release: Shipped<'a>,
     tree: Tree<'a>,
     layout: Layout<'a>,
+    manifests: OnceLock<Manifests>,
 }
 
 impl Alignment {
     pub fn new(release: Shipped, repository: &Snapshot) -> Self {
         let tree = Tree::new(repository);
-        let search = Search { release, layout: Layout::new(release, &tree), tree };
+        let search = Search { release, layout: Layout::new(release, &tree), tree, manifests: OnceLock::new() };
         let shipped = release.files.files();
         let mut verdicts: Vec<_> = shipped.par_iter().map(|file| search.find_itself(file)).collect();
         maps::explain(&search, &mut verdicts);
         builds::explain(&search, &mut verdicts);
+        shadows::expose(&search, &mut verdicts);
 
         let (mut files, mut originals, mut excuses) = (Vec::new(), Vec::new(), Vec::new());
         for (file, Verdict { status, source_path, note, original, excuse }) in shipped.iter().zip(verdicts) {
@@ -148,6 +157,10 @@ impl Alignment {
 }
 
 impl Search<'_> {
+    fn manifests(&self) -> &Manifests {
+        self.manifests.get_or_init(|| Manifests::new(self.tree.snapshot))
+    }
+
     /// Looks for the file itself, and not yet for what it could be built from.
     fn find_itself(&self, file: &File) -> Verdict {
         let own = self.tree.file(&self.layout.source_path(&file.path));
@@ -163,8 +176,12 @@ impl Search<'_> {
         // Packing copies a licence from the root, or publishes from a folder of its own. But a file that has its own
         // place in the repository must not pass as some other file's copy.
         let is_allowed = |copy: &&File| match own {
-            Some(_) => builds::is_staged_copy(&file.path, &copy.path, self.layout.folder),
-            None => true,
+            Some(_) => builds::is_staged_copy(&file.path, &copy.path, self),
+            None if file.contents.is_empty() || Language::of(&file.path) == Language::Prose => true,
+            None => {
+                file_name(&copy.path) == file_name(&file.path)
+                    && (is_among_tests(&file.path) || !is_among_tests(&copy.path))
+            }
         };
         match self.tree.copies_of(file).find(is_allowed) {
             Some(copy) => Verdict::new(SourceStatus::Same, Some(copy)),

@@ -46,6 +46,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)^(\d+\.\d+[\w.+-]*|[\w$%@{}<>:. -]*(version|placeholder|development)[\w$%@{}<>:. -]*)$")
         .expect("the pattern is valid")
 });
+static SAYS_VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i-u)version").expect("the pattern is valid"));
 /// A range in the registry, as opposed to an alias, a path or an address.
 static RANGE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)^[\^~<>=*\d][\w\^~<>=*.+| -]*$").expect("the pattern is valid"));
@@ -93,7 +94,17 @@ pub(super) fn is_stamped(shipped: &[u8], source: &[u8], version: &str) -> bool {
         // A version that is compared, or is part of a path, decides what runs.
         let is_operand =
             [&b"=="[..], b"!=", b"require", b"import"].iter().any(|word| memchr::memmem::find(before, word).is_some());
-        !is_operand && !before.ends_with(b"/") && replaced.is_some_and(|replaced| PLACEHOLDER.is_match(replaced))
+        let is_in_string = b"\"'`".iter().any(|quote| before.iter().filter(|byte| *byte == quote).count() % 2 == 1);
+        let is_in_comment =
+            [&b"//"[..], b"/*", b"* ", b"#"].iter().any(|start| before.trim_ascii_start().starts_with(start));
+        let is_placeholder = |replaced: &[u8]| {
+            PLACEHOLDER.is_match(replaced)
+                && (is_in_comment || replaced.starts_with(b"0.0.0-") || SAYS_VERSION.is_match(theirs))
+        };
+        !is_operand
+            && !before.ends_with(b"/")
+            && (is_in_string || is_in_comment)
+            && replaced.is_some_and(is_placeholder)
     };
     let (mut ours, mut theirs) = (shipped.split(|byte| *byte == b'\n'), source.split(|byte| *byte == b'\n'));
     loop {
@@ -170,7 +181,8 @@ fn is_resolved(shipped: &str, source: &str, version: &str) -> bool {
         .any(|scheme| source.starts_with(scheme));
     let is_placeholder = matches!(source, "*" | "0.0.0") || source.starts_with("0.0.0-");
     let is_released_along = shipped.trim_start_matches(['^', '~']) == version && RANGE.is_match(source.as_bytes());
-    RANGE.is_match(shipped.as_bytes()) && (is_local || is_placeholder || is_released_along)
+    let is_archive = [".tgz", ".tar"].iter().any(|ending| shipped.to_ascii_lowercase().contains(ending));
+    RANGE.is_match(shipped.as_bytes()) && !is_archive && (is_local || is_placeholder || is_released_along)
 }
 
 fn indented_like(json: &Map<String, Value>, shipped: &[u8]) -> Bytes {

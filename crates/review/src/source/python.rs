@@ -1,10 +1,6 @@
 //! The files that Python's build tools write or rewrite.
 
-use std::sync::LazyLock;
-
 use bytes::Bytes;
-use foldhash::HashSet;
-use regex::bytes::Regex;
 use shipdiff_archive::File;
 
 use super::{Search, SourceStatus, Verdict, file_name, folder_of, packing};
@@ -29,8 +25,6 @@ const METADATA_FILES: [&str; 16] = [
     "zip-safe",
 ];
 
-static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[A-Za-z0-9][\w.-]*").expect("the pattern is valid"));
-
 /// `None` for any other file. `own` is what the repository has in its place.
 pub(super) fn packaging_file(search: &Search, file: &File, own: Option<&File>) -> Option<Verdict> {
     let (folder, name) = (folder_of(&file.path), file_name(&file.path));
@@ -39,40 +33,44 @@ pub(super) fn packaging_file(search: &Search, file: &File, own: Option<&File>) -
         "setup.cfg" => setup_cfg(file, own),
         "pyproject.toml" => pyproject(file, own?),
         _ if file.path == "PKG-INFO" || (is_in_metadata && name == "METADATA") => Some(metadata(search, file)),
+        _ if is_in_metadata && name == "entry_points.txt" => Some(entry_points(search, file)),
         _ if is_in_metadata && METADATA_FILES.contains(&name) => Some(Verdict::built(None, "written by the build")),
         _ => None,
     }
 }
 
-/// Requirements may be computed, so it is checked only that each is named by some file that could declare it.
 fn metadata(search: &Search, file: &File) -> Verdict {
-    let declares = |file: &&File| {
-        let name = file_name(&file.path);
-        let is_list = file.path.contains("require") && (name.ends_with(".txt") || name.ends_with(".in"));
-        is_list || matches!(name, "pyproject.toml" | "setup.py" | "setup.cfg")
+    let mut is_in_headers = true;
+    let is_undeclared = |line: &str| {
+        is_in_headers &= !line.is_empty();
+        line.split_once(':').is_some_and(|(key, value)| {
+            is_in_headers && key.trim().eq_ignore_ascii_case("requires-dist") && !search.manifests().declare(value)
+        })
     };
-    let manifests: Vec<_> = search.tree.snapshot.files().iter().filter(declares).collect();
-    let words = manifests.iter().flat_map(|file| NAME.find_iter(&file.contents));
-    let named: HashSet<_> = words.map(|word| normalised(word.as_bytes())).collect();
-    let (mut kept, mut unnamed, mut is_in_headers) = (Vec::new(), Vec::new(), true);
-    for line in file.contents.split_inclusive(|byte| *byte == b'\n') {
-        is_in_headers &= !matches!(line, b"\n" | b"\r\n");
-        let requirement = line.split_at_checked("Requires-Dist:".len());
-        let requirement = requirement.filter(|(key, _)| is_in_headers && key.eq_ignore_ascii_case(b"Requires-Dist:"));
-        match requirement.and_then(|(_, value)| NAME.find(value)).map(|name| normalised(name.as_bytes())) {
-            Some(name) if !named.contains(&name) => unnamed.push(name),
-            _ => kept.extend_from_slice(line),
-        }
-    }
-    match unnamed.first() {
-        None => Verdict::built(None, "written by the build"),
-        Some(name) => Verdict { original: Some(kept.into()), ..Verdict::new(SourceStatus::Differs, None) }
-            .noting(format!("it requires {name}, which no manifest of the repository names")),
-    }
+    without_undeclared(file, is_undeclared)
 }
 
-fn normalised(name: &[u8]) -> String {
-    String::from_utf8_lossy(name).to_ascii_lowercase().replace(['_', '.'], "-")
+fn entry_points(search: &Search, file: &File) -> Verdict {
+    without_undeclared(file, |line| line.contains('=') && !search.manifests().declare_entry_point(line))
+}
+
+/// The file is built if it has no such line. Otherwise its counterpart lacks them.
+fn without_undeclared(file: &File, mut is_undeclared: impl FnMut(&str) -> bool) -> Verdict {
+    let (mut kept, mut first) = (String::new(), None);
+    let text = String::from_utf8_lossy(&packing::with_plain_endings(&file.contents)).into_owned();
+    for line in text.split_inclusive(['\r', '\n']) {
+        let words = line.trim_end_matches(['\r', '\n']);
+        if is_undeclared(words) {
+            first.get_or_insert(words);
+        } else {
+            kept += line;
+        }
+    }
+    match first {
+        None => Verdict::built(None, "written by the build"),
+        Some(line) => Verdict { original: Some(kept.into()), ..Verdict::new(SourceStatus::Differs, None) }
+            .noting(format!("no manifest of the repository declares \"{line:.100}\"")),
+    }
 }
 
 /// setuptools reprints this file without its comments, and adds `[egg_info]`.
@@ -90,7 +88,7 @@ fn setup_cfg(file: &File, own: Option<&File>) -> Option<Verdict> {
 /// The lines that say something, each with whether it continues the one before.
 fn settings(text: &Bytes) -> Vec<(bool, String)> {
     let (mut lines, mut is_in_egg_info) = (Vec::new(), false);
-    for line in String::from_utf8_lossy(&packing::with_plain_endings(text)).lines() {
+    for line in String::from_utf8_lossy(text).split(['\r', '\n']) {
         let continues = line.starts_with([' ', '\t']);
         let words = line.trim();
         if words.starts_with('[') {

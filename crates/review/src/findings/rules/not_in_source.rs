@@ -4,14 +4,12 @@
 
 use std::{cmp::Reverse, hash::Hash};
 
-use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
-use rayon::prelude::*;
 use shipdiff_archive::{File, Snapshot};
-use shipdiff_diff::{Change, extension};
+use shipdiff_diff::extension;
 
 use crate::{
-    effects::{EffectKind, NewSite, SiteRole, When, is_shell_script},
+    effects::{NewSite, SiteRole, When, is_shell_script},
     findings::{
         Context, Rule, Severity,
         evidence::{Evidence, Place},
@@ -19,7 +17,12 @@ use crate::{
     },
     manifest::Field,
     native::format_of,
-    source::{Alignment, Excuse, SourceFile, SourceStatus},
+    source::{
+        Alignment, Excuse, SourceFile, SourceStatus,
+        addition::Addition,
+        shadows::was_displaced,
+        spelling::{words_in, words_of},
+    },
     syntax::{Language, is_declarations},
 };
 
@@ -110,9 +113,9 @@ pub(in crate::findings) fn check<'a>(comparisons: &Comparisons<'a>) -> Vec<NotIn
     let [unlike_sites, built_sites] =
         [unlike, built].map(|context| context.effects.sites.iter().filter(is_telling).collect::<Vec<_>>());
     let spelled =
-        words_in(comparisons.repository, unlike_sites.iter().chain(&built_sites).filter_map(|new| word_of(new)));
+        words_in(comparisons.repository, unlike_sites.iter().chain(&built_sites).flat_map(|new| words_of(new)));
     let is_unheard_of =
-        |new: &NewSite| new.site.hidden.is_some() || word_of(new).is_some_and(|word| !spelled.contains(word));
+        |new: &NewSite| new.site.hidden.is_some() || words_of(new).iter().any(|word| !spelled.contains(word));
     let code: HashSet<_> = code_paths(unlike).collect();
     let mut sites_by_path = foldhash::HashMap::<_, Vec<_>>::default();
     for new in unlike_sites {
@@ -124,7 +127,8 @@ pub(in crate::findings) fn check<'a>(comparisons: &Comparisons<'a>) -> Vec<NotIn
     let mut found = Vec::new();
     for &change in unlike.changes {
         let (Some(index), Some(shipped)) = (alignment.index_of(change.path()), change.new()) else { continue };
-        let earlier = comparisons.earlier.and_then(|earlier| earlier.file(change.path()));
+        let earlier = comparisons.earlier.filter(|earlier| !was_displaced(change.path(), earlier, unlike.new.files));
+        let earlier = earlier.and_then(|earlier| earlier.file(change.path()));
         let Some(addition) = Addition::find(change, earlier) else { continue };
         let (file, excuse) = (&alignment.files[index], alignment.excuses[index]);
         let mut sites = sites_by_path.get(change.path()).into_iter().flatten().copied();
@@ -180,56 +184,6 @@ fn join_mediums(found: &mut [NotInSource]) {
     }
 }
 
-/// What a file has that neither the repository nor the earlier release has.
-struct Addition<'a> {
-    /// `None` if lines are only missing, or in another order.
-    offset: Option<usize>,
-    earlier_lines: HashSet<&'a [u8]>,
-}
-
-impl<'a> Addition<'a> {
-    /// `None` if the earlier release differed from this repository in the same ways.
-    fn find(change: Change<'a>, earlier: Option<&'a File>) -> Option<Self> {
-        let (original, shipped) = change.contents();
-        let lines = |text: &'a [u8]| text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end);
-        let earlier_lines: HashSet<_> = earlier.iter().flat_map(|file| lines(&file.contents)).collect();
-        let diff = shipdiff_diff::LineDiff::new(original, shipped, shipdiff_diff::Whitespace::Compare);
-        let mut added = diff.edits.iter().flat_map(|edit| edit.new.clone());
-        let first = added.find(|index| !earlier_lines.contains(diff.new.get(*index).trim_ascii_end()));
-        let offset = first.map(|index| (0..index).map(|before| diff.new.get(before).len()).sum());
-        let Some(earlier) = earlier else { return Some(Self { offset, earlier_lines }) };
-        if earlier.contents == shipped {
-            return None;
-        }
-        let mut removed =
-            diff.edits.iter().flat_map(|edit| edit.old.clone()).map(|index| diff.old.get(index).trim_ascii_end());
-        let is_new = change.old().is_none()
-            || change.is_binary()
-            || offset.is_some()
-            || removed.any(|line| earlier_lines.contains(line))
-            || !has_added_lines_in_place(&diff, &earlier.contents);
-        is_new.then_some(Self { offset, earlier_lines })
-    }
-
-    fn holds(&self, new: &NewSite) -> bool {
-        let (start, text) = ((new.site.span.start as usize).min(new.text.len()), &new.text);
-        let end = (new.site.span.end as usize).clamp(start, text.len());
-        let from = memchr::memrchr(b'\n', &text[..start]).map_or(0, |at| at + 1);
-        let to = memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |at| end + at);
-        text[from..to].split(|byte| *byte == b'\n').any(|line| !self.earlier_lines.contains(line.trim_ascii_end()))
-    }
-}
-
-/// Whether the earlier release has each added line after the same line, and so not merely somewhere else.
-fn has_added_lines_in_place(diff: &shipdiff_diff::LineDiff, earlier: &[u8]) -> bool {
-    let lines: Vec<_> =
-        [&b""[..]].into_iter().chain(earlier.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end)).collect();
-    let pairs: HashSet<_> = lines.windows(2).map(|pair| (pair[0], pair[1])).collect();
-    let line = |index: Option<usize>| index.map_or(&b""[..], |index| diff.new.get(index).trim_ascii_end());
-    let mut added = diff.edits.iter().flat_map(|edit| edit.new.clone());
-    added.all(|index| pairs.contains(&(line(index.checked_sub(1)), line(Some(index)))))
-}
-
 fn code_paths<'a>(context: &'a Context) -> impl Iterator<Item = &'a str> {
     let parsed = context.code.iter().filter(|file| !file.new.program.flow.nodes.is_empty());
     parsed.map(|file| file.change.path()).chain(context.unparsed.iter().map(|(path, _)| *path))
@@ -273,28 +227,4 @@ fn manifest_sign<'a>(path: &str, comparisons: &Comparisons<'a>) -> Option<Sign<'
             _ => None,
         }
     })
-}
-
-/// A word that any source of this site would have to spell: its host, or else its module or function.
-fn word_of<'a>(new: &'a NewSite) -> Option<&'a str> {
-    match &new.site.role {
-        SiteRole::Contacts(host) => Some(host),
-        // Bundlers add these themselves, to find the global object and to fill in built-ins.
-        _ if matches!(new.site.kind, EffectKind::GlobalPatch | EffectKind::EndlessLoop)
-            || new.site.api == "Function" =>
-        {
-            None
-        }
-        _ => new.site.api.rsplit('.').next(),
-    }
-}
-
-fn words_in<'a>(repository: &Snapshot, words: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
-    let words = Vec::from_iter(words.filter(|word| !word.is_empty()).collect::<HashSet<_>>());
-    let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(&words);
-    let Some(finder) = finder.ok().filter(|_| !words.is_empty()) else { return HashSet::default() };
-    let in_file = |file: &File| {
-        finder.find_overlapping_iter(&file.contents).map(|found| words[found.pattern()]).collect::<HashSet<_>>()
-    };
-    repository.files().par_iter().flat_map_iter(in_file).collect()
 }
