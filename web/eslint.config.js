@@ -5,5 +5,5 @@ export default [
   js.configs.recommended,
   { files: ["static/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**", "bench/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
-  { files: ["oracle/**"], languageOptions: { globals: globals.node } },
+  { files: ["launcher/**", "oracle/**"], languageOptions: { globals: globals.node } },
 ];

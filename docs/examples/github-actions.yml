@@ -16,16 +16,14 @@ jobs:
       BASE_SHA: ${{ github.event.pull_request.base.sha }}
     steps:
       # The policy and the registry settings come from the base, never from the pull request.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           fetch-depth: 0
-      - name: Install shipdiff
-        env:
-          # Write shipdiff's repository and a commit that you trust here. A fork's pull request may get no variables.
-          REPOSITORY: https://example.com/shipdiff.git
-          REVISION: PUT-A-COMMIT-HERE
-        run: cargo install --locked --git "$REPOSITORY" --rev "$REVISION" shipdiff
+      # Write shipdiff's repository, a commit of it that you trust, and one of its releases here.
+      - uses: OWNER/shipdiff@PUT-A-COMMIT-HERE
+        with:
+          version: 0.1.0
       - name: Review the lockfile
         run: |
           git fetch origin "$HEAD_SHA"

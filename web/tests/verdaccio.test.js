@@ -1,35 +1,18 @@
 // A real private registry, published to by the real npm.
 import assert from "node:assert/strict";
-import { fork, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 
 import { Webhook } from "standardwebhooks";
 
 import { BINARY, eventually, receiver, registry, scratch, serve } from "./support/service.js";
-
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
+import { verdaccio } from "./support/verdaccio.js";
 
 async function startVerdaccio(t) {
-  const [folder, home, project, host] = [scratch(), scratch(), scratch(), `127.0.0.1:${await freePort()}`];
-  const access = { access: "$authenticated", publish: "$authenticated" };
-  const config = { storage: "storage", auth: { htpasswd: { file: "htpasswd" } }, packages: { "**": access }, log: { level: "fatal" } };
-  writeFileSync(join(folder, "config.yaml"), JSON.stringify(config));
-  const verdaccio = fork(join(import.meta.dirname, "../node_modules/verdaccio/bin/verdaccio"), ["-c", join(folder, "config.yaml"), "-l", host], { execArgv: [], stdio: "ignore" });
-  t.after(() => verdaccio.kill());
-  await once(verdaccio, "message");
-
-  const user = { method: "PUT", headers: { "content-type": "application/json" }, body: JSON.stringify({ name: "tester", password: "sesame" }) };
-  const { token } = await (await fetch(`http://${host}/-/user/org.couchdb.user:tester`, user)).json();
+  const [home, project, { host, token, stop }] = [scratch(), scratch(), await verdaccio()];
+  t.after(stop);
   const run = (auth, program, ...args) => {
     writeFileSync(join(home, ".npmrc"), `@team:registry=http://${host}/\n//${host}/:${auth}\nupdate-notifier=false\n`);
     return spawnSync(program, args, { cwd: project, encoding: "utf8", env: { PATH: process.env.PATH, HOME: home } });
