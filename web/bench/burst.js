@@ -1,29 +1,12 @@
 // Fifty different large cold comparisons at once: the memory of the service and its workers, and a cached page meanwhile.
-import { readFileSync, readdirSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { registry, serve } from "../tests/support/service.js";
-import { pairs, table } from "./measure.js";
+import { pairs, resident, table } from "./measure.js";
 
 const COMPARISONS = 50;
 const LARGE = ["next", "typescript", "@mui/icons-material", "three"];
-
-/**
- * @param {number | string} pid
- * @returns {number} The resident megabytes of a process and its children, pages that they share counted each time.
- */
-function resident(pid) {
-  const read = (path) => {
-    try {
-      return readFileSync(`/proc/${pid}/${path}`, "utf8");
-    } catch {
-      return "";
-    }
-  };
-  const own = (Number(/VmRSS:\s+(\d+)/.exec(read("status"))?.[1] ?? 0) * 1024) / 1e6;
-  const threads = pid === service.pid ? readdirSync(`/proc/${pid}/task`) : [];
-  return threads.flatMap((it) => read(`task/${it}/children`).split(" ").filter(Boolean)).reduce((sum, child) => sum + resident(child), own);
-}
 
 const [source, corpus] = [await registry(), pairs()];
 /** Publishes a pair of the corpus under a name of its own, with a time in each gzip header that makes it another archive. */

@@ -1,11 +1,13 @@
 // What the benchmarks share: the packages, timing a process, and printing a table.
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync, openSync, closeSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 import { scratch } from "../tests/support/service.js";
 
 export const CACHE = join(import.meta.dirname, "../../target/bench");
+export const BASELINE = process.env.SHIPDIFF_BASELINE_BINARY;
 const OUTPUT = scratch();
 
 /**
@@ -54,6 +56,42 @@ export function measure(command, mostSeconds = 120) {
   const ms = performance.now() - start;
   closeSync(output);
   return { ms, mb: Number(readFileSync(report, "utf8").trim().split("\n").at(-1)) / 1024, kb: statSync(path).size / 1000, status };
+}
+
+/**
+ * @param {number | string} pid
+ * @returns {number} The resident megabytes of a process and its descendants, pages that they share counted each time.
+ */
+export function resident(pid) {
+  try {
+    const own = (Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) * 1024) / 1e6;
+    const children = readdirSync(`/proc/${pid}/task`).flatMap((thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").split(" "));
+    return children.filter(Boolean).reduce((sum, child) => sum + resident(child), own);
+  } catch {
+    // It has just ended, or one of its threads has.
+    return 0;
+  }
+}
+
+/**
+ * As {@link measure}, for a command that needs a server in this process.
+ * @param {string[]} command
+ * @param {Record<string, string>} env
+ * @param {boolean} [withMemory] Whether to sample the sum over all its processes, which takes processor time itself.
+ * @returns {Promise<{ ms: number, mb: number, output: string }>}
+ */
+export async function measureServed([program, ...args], env, withMemory = false) {
+  const path = join(OUTPUT, "output");
+  const [output, start] = [openSync(path, "w"), performance.now()];
+  const child = spawn(program, args, { env, stdio: ["ignore", output, "inherit"] });
+  let mb = 0;
+  const sampler = withMemory && setInterval(() => (mb = Math.max(mb, resident(child.pid))), 10);
+  const [status] = await once(child, "exit");
+  const ms = performance.now() - start;
+  clearInterval(sampler);
+  closeSync(output);
+  if (status !== 0) throw new Error(`${[program, ...args].join(" ")} ended with ${status}`);
+  return { ms, mb, output: readFileSync(path, "utf8") };
 }
 
 /**

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 
 import { BINARY } from "../tests/support/service.js";
-import { bun, measure, pairs, table } from "./measure.js";
+import { BASELINE, bun, measure, pairs, table } from "./measure.js";
 
 const ROUNDS = 5;
 /** npm takes minutes on some pairs. */
@@ -19,6 +19,8 @@ const results = pairs().map(({ ecosystem, name, files }) => {
     const commands = {
       patch: [BINARY, "diff", ...files, "--format", "patch"],
       review: [BINARY, "diff", ...files, "--format", "review"],
+      oldPatch: [BASELINE, "diff", ...files, "--format", "patch"],
+      oldReview: [BASELINE, "diff", ...files, "--format", "review"],
       git: ["sh", "-c", `cd ${ram}; mkdir a b; ${UNPACK[ecosystem]}; wait; git diff --no-index -M a b; [ $? -le 1 ]`, "-", ...files],
       floor: isNpm && ["sh", "-c", 'libdeflate-gunzip -c <"$1" >/dev/null & libdeflate-gunzip -c <"$2" >/dev/null; wait', "-", ...files],
       bun: isNpm && [bun(), "pm", "diff", ...files],
@@ -41,5 +43,5 @@ table(
   ]),
 );
 const mean = (values) => Math.exp(values.reduce((sum, it) => sum + Math.log(it), 0) / values.length).toFixed(2);
-console.log(`patch is ${mean(results.map((it) => it.lead))} times as fast as the faster of Bun and git (geometric mean).`);
-console.log(`review takes ${mean(results.filter((it) => it.bun).map((it) => it.review.ms / it.bun.ms))} times as long as Bun (geometric mean).\n`);
+const means = (patch, review) => [mean(results.map((it) => (it.lead * it.patch.ms) / it[patch].ms)), mean(results.filter((it) => it.bun).map((it) => it[review].ms / it.bun.ms))];
+table(["Geometric mean", "patch: lead", "review: times Bun's time"], [["now", ...means("patch", "review")], ["baseline", ...means("oldPatch", "oldReview")]]);
