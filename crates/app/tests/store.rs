@@ -183,6 +183,31 @@ fn a_backup_and_a_move_to_other_back_ends_lose_nothing() {
     }
 }
 
+/// `data-folders/README.md` says what it holds.
+#[test]
+fn a_data_folder_with_shared_receivers_and_an_update_opens_whole() {
+    let archive = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("crates/app/tests/data-folders/schema-7.tar.gz");
+    let mut app = App::new();
+    app.set("SHIPDIFF_NPM_REGISTRY", "http://registry.example.com");
+    app.set("http_proxy", &app.registry.url.clone());
+    app.set("no_proxy", "127.0.0.1");
+    app.registry.reply("http://hooks.example.com/team", [status(200)]);
+    assert!(app.program("tar").arg("-xzf").arg(archive).arg("-C..").status().unwrap().success());
+    if app.shared.is_some() {
+        app.run("restore ../data").ok();
+    }
+    assert!(app.run("receiver list").ok().ends_with("\tteam\twebhook\t2 watches\tdisabled, 1 undelivered\n"));
+    assert!(app.run("watch list").ok().contains("npm:other\t5m (with source)"));
+
+    let server = app.serve(&[]);
+    let update = server.json("/api/v1/updates/e487bcf7476f54b371bed2ee171c410a");
+    assert_eq!(update["ticked"], serde_json::json!([0]));
+    assert_eq!(crate::support::findings(&update["report"]["packages"][0]), ["high install-script package.json:1"]);
+    assert!(server.text("/api/v1/npm/demo/1.0.0/1.1.0/patch", 200).contains("-before\n+after\n"));
+    app.run("receiver enable team").ok();
+    eventually(|| bodies(&app.registry).iter().any(|body| body["data"]["uid"] == server.events()[0]["uid"]));
+}
+
 /// `data-folders/README.md` says what they hold.
 #[test]
 fn a_data_folder_of_each_release_opens_whole() {
