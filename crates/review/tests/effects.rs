@@ -171,3 +171,10 @@ fn hostile_values_end_at_a_limit_that_is_stated() {
     let flood = assessed(Ecosystem::Npm, &files(&[]), &files(&[("a.js", &"eval(a);".repeat(20_100))]));
     assert!(flood.findings.iter().any(|finding| finding.rule.to_string() == "not-analysed"));
 }
+
+#[test]
+fn a_version_within_a_file_name_makes_no_new_site_but_one_within_a_host_does() {
+    let changed = |code: &str| effects(&[("index.js", code)], &[("index.js", &code.replace("1.2.3", "1.2.4"))]).len();
+    assert_eq!(changed("require('fs').chmodSync(`${cache}/tool-1.2.3-${arch}`, 493);"), 0);
+    assert_ne!(changed("fetch('https://tool-1.2.3-x.example.com');"), 0);
+}

@@ -26,6 +26,11 @@ static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?<before>^|[ /@v])[0-9]+\.[0-9]+\.[0-9]+(?<after>$|[ /)])").expect("the pattern is valid")
 });
 
+/// In the name of a file, and never in that of a host, a version may also be joined by hyphens: `tool-1.2.3-x64`.
+static VERSION_IN_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?<before>^|[ /@v-])[0-9]+\.[0-9]+\.[0-9]+(?<after>$|[ /)-])").expect("the pattern is valid")
+});
+
 #[derive(Clone)]
 pub(crate) struct Site {
     pub kind: EffectKind,
@@ -81,7 +86,9 @@ impl Site {
         }
         // Neither the order of options nor a version number makes it another site.
         all.sort_unstable();
-        for shown in all.iter().map(|shown| VERSION.replace_all(shown, "$before$after")) {
+        let is_path = kind == EffectKind::FileWrite && !all.iter().any(|shown| shown.contains("://"));
+        let version = if is_path { &VERSION_IN_PATH } else { &VERSION };
+        for shown in all.iter().map(|shown| version.replace_all(shown, "$before$after")) {
             hasher.update(shown.len().to_le_bytes());
             hasher.update(&*shown);
         }
