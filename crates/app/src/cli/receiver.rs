@@ -94,6 +94,7 @@ impl From<Kind> for ReceiverKind {
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 pub struct Changes {
+    /// Its new name
     #[arg(long)]
     name: Option<String>,
     /// A new address, which also enables it

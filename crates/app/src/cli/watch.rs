@@ -131,8 +131,10 @@ pub struct Options {
     /// The webhooks' whsec_ secret [default: their receiver's, or a new one, shown once]
     #[arg(long, env = "SHIPDIFF_WEBHOOK_SECRET", hide_env_values = true)]
     secret: Option<String>,
+    /// Post to this incoming webhook of Slack
     #[arg(long, value_name = "URL")]
     slack: Vec<String>,
+    /// Post to this webhook of Discord
     #[arg(long, value_name = "URL")]
     discord: Vec<String>,
     /// Deliver only events with a finding this severe [default: any]
@@ -236,7 +238,8 @@ async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, opti
         packages.map_err(|cause| Error::bad_request(format!("{} cannot be imported: {cause}", file.display())))?;
     let imported = store.import_watches(packages, &options.into()).await?;
     let packages = count(imported.packages, "package");
-    print_line(&format!("Added {} of {packages}; the rest were watched already.", imported.added))?;
+    let rest = if imported.added < imported.packages { "; the rest were watched already" } else { "" };
+    print_line(&format!("Added {} of {packages}{rest}.", imported.added))?;
     if imported.attached > 0 {
         print_line(&format!("{} of those now also send to {}.", imported.attached, imported.receivers.join(", ")))?;
     }

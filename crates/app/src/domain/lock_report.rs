@@ -69,6 +69,9 @@ impl Skipped {
     }
 
     pub fn describe(&self) -> String {
+        if self.packages + self.artifacts == 0 {
+            return format!("Nothing was skipped: all of it may be installed on {}", self.machines);
+        }
         let (packages, files) = (count(self.packages, "package"), count(self.artifacts, "file"));
         format!("Skipped, as not installed on {}: {packages}, and {files} of the others", self.machines)
     }
