@@ -27,7 +27,8 @@ const SCRIPT_EXTENSIONS: &[&str] = &[
 
 /// What follows the last dot of a path's file name.
 pub fn extension(path: &str) -> &str {
-    path.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map_or("", |(_, extension)| extension)
+    let last_mark = path.bytes().rposition(|byte| matches!(byte, b'.' | b'/'));
+    last_mark.and_then(|at| path[at..].strip_prefix('.')).unwrap_or_default()
 }
 
 pub(crate) fn is_script(path: &str, contents: &[u8]) -> bool {

@@ -40,15 +40,18 @@ impl<'a> Lines<'a> {
     }
 
     /// The line with this index from zero, with its line feed.
+    #[inline]
     pub fn get(&self, index: usize) -> &'a [u8] {
         self.slice(index..index + 1)
     }
 
+    #[inline]
     pub fn slice(&self, lines: Range<usize>) -> &'a [u8] {
         &self.text[self.bytes(lines)]
     }
 
     /// Where these lines lie in the text.
+    #[inline]
     pub fn bytes(&self, lines: Range<usize>) -> Range<usize> {
         self.bounds[lines.start] as usize..self.bounds[lines.end] as usize
     }

@@ -20,18 +20,30 @@ enum Class {
     Mark,
 }
 
-fn class(byte: u8) -> Class {
-    match byte {
-        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80.. => Class::Word,
-        b' ' | b'\t' => Class::Blank,
-        _ => Class::Mark,
+const CLASSES: [Class; 256] = {
+    let (mut classes, mut byte) = ([Class::Mark; 256], 0);
+    while byte < classes.len() {
+        classes[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80.. => Class::Word,
+            b' ' | b'\t' => Class::Blank,
+            _ => Class::Mark,
+        };
+        byte += 1;
     }
+    classes
+};
+
+#[inline]
+fn class(byte: u8) -> Class {
+    CLASSES[usize::from(byte)]
 }
 
+#[inline]
 fn joins(a: u8, b: u8) -> bool {
     class(a) == class(b) && class(a) != Class::Mark
 }
 
+#[inline]
 pub fn is_word_byte(byte: u8) -> bool {
     class(byte) == Class::Word
 }

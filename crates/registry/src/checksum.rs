@@ -1,8 +1,9 @@
 use std::{fmt, str::FromStr};
 
+use aws_lc_rs::digest::{self, digest};
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use md5::Digest as _;
 use serde::{Deserialize, Serialize};
-use sha2::Digest as _;
 use utoipa::ToSchema;
 
 /// An archive's identity: `sha256:` and the hash of its bytes.
@@ -13,6 +14,14 @@ pub struct Digest(String);
 impl Digest {
     pub fn of(bytes: &[u8]) -> Self {
         Self(Checksum::of(Algorithm::Sha256, bytes).to_string())
+    }
+
+    /// As [`Self::of`], for bytes that [`Checksum::verify`] has held against `checksums`, which can spare hashing them again.
+    pub fn of_verified(bytes: &[u8], checksums: &[Checksum]) -> Self {
+        match &Checksum::strongest(checksums.to_vec())[..] {
+            [only] if only.algorithm == Algorithm::Sha256 => Self(only.to_string()),
+            _ => Self::of(bytes),
+        }
     }
 
     pub fn hex(&self) -> &str {
@@ -77,11 +86,11 @@ impl Checksum {
     fn of(algorithm: Algorithm, bytes: &[u8]) -> Self {
         let hex = match algorithm {
             Algorithm::Md5 => hex::encode(md5::Md5::digest(bytes)),
-            Algorithm::Sha1 => hex::encode(sha1::Sha1::digest(bytes)),
-            Algorithm::Sha224 => hex::encode(sha2::Sha224::digest(bytes)),
-            Algorithm::Sha256 => hex::encode(sha2::Sha256::digest(bytes)),
-            Algorithm::Sha384 => hex::encode(sha2::Sha384::digest(bytes)),
-            Algorithm::Sha512 => hex::encode(sha2::Sha512::digest(bytes)),
+            Algorithm::Sha1 => hex::encode(digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, bytes)),
+            Algorithm::Sha224 => hex::encode(digest(&digest::SHA224, bytes)),
+            Algorithm::Sha256 => hex::encode(digest(&digest::SHA256, bytes)),
+            Algorithm::Sha384 => hex::encode(digest(&digest::SHA384, bytes)),
+            Algorithm::Sha512 => hex::encode(digest(&digest::SHA512, bytes)),
         };
         Self { algorithm, hex }
     }

@@ -1,5 +1,5 @@
+use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Status, Text};
 use utoipa::ToSchema;
@@ -62,7 +62,7 @@ impl Version {
             encoding: text.encoding.map(str::to_owned),
             media_type: binary
                 .map(|it| infer::get(it).map_or("application/octet-stream", |it| it.mime_type()).to_owned()),
-            sha256: binary.map(|it| hex::encode(Sha256::digest(it))),
+            sha256: binary.map(|it| hex::encode(digest(&SHA256, it))),
         }
     }
 }

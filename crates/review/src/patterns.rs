@@ -1,5 +1,8 @@
 //! The fixed patterns and word lists that are written in this crate.
 
+use std::sync::OnceLock;
+
+use foldhash::HashSet;
 use regex::bytes::Regex;
 
 /// A pattern over bytes, whose classes are those of ASCII.
@@ -7,7 +10,18 @@ pub(crate) fn compile(pattern: &str) -> Regex {
     Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
 }
 
-/// Whether `word` is in a list that is written with blanks between its words.
-pub(crate) fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
+/// A list that is written with blanks between its words.
+pub(crate) struct WordList {
+    text: &'static str,
+    words: OnceLock<HashSet<&'static str>>,
+}
+
+impl WordList {
+    pub const fn new(text: &'static str) -> Self {
+        Self { text, words: OnceLock::new() }
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.words.get_or_init(|| self.text.split_ascii_whitespace().collect()).contains(word)
+    }
 }

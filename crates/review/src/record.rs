@@ -1,8 +1,8 @@
 //! Checks a wheel's `RECORD`, which pip does not.
 
+use aws_lc_rs::digest::{SHA256, SHA384, SHA512, digest};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use foldhash::HashSet;
-use sha2::{Digest, Sha256, Sha384, Sha512};
 use shipdiff_archive::{File, Snapshot};
 
 /// Some builders list folders with it.
@@ -86,9 +86,9 @@ fn is_folder(path: &str, wheel: &Snapshot) -> bool {
 fn matches(hash: &str, size: &str, file: &File) -> bool {
     let (algorithm, value) = hash.split_once('=').unwrap_or_default();
     let actual = match algorithm {
-        "sha256" => Sha256::digest(&file.contents).to_vec(),
-        "sha384" => Sha384::digest(&file.contents).to_vec(),
-        "sha512" => Sha512::digest(&file.contents).to_vec(),
+        "sha256" => digest(&SHA256, &file.contents),
+        "sha384" => digest(&SHA384, &file.contents),
+        "sha512" => digest(&SHA512, &file.contents),
         _ => return false,
     };
     BASE64_URL_SAFE_NO_PAD.encode(actual) == value.trim_end_matches('=') && size == file.contents.len().to_string()

@@ -11,7 +11,7 @@ mod summary;
 
 use std::sync::LazyLock;
 
-use shipdiff_archive::Snapshot;
+use shipdiff_archive::{File, Snapshot};
 use shipdiff_diff::{Change, Whitespace};
 use shipdiff_review::{
     FileReview, Subject,
@@ -141,9 +141,13 @@ impl Pair {
 
     /// Whether so little differs that the views cost next to nothing.
     pub fn is_small(&self) -> bool {
-        let changes = self.changes(&PathFilter::default());
-        changes.len() <= MAX_SMALL_FILES
-            && changes.iter().map(|change| change.contents().1.len()).sum::<usize>() <= MAX_SMALL_BYTES
+        let is_changed = |new: &&File| {
+            self.from.snapshot.file(&new.path).is_none_or(|old| old.mode != new.mode || old.contents != new.contents)
+        };
+        let changed = self.to.snapshot.files().iter().filter(is_changed);
+        // Pairing renamed files reads them all, so it comes last.
+        changed.map(|file| file.contents.len()).sum::<usize>() <= MAX_SMALL_BYTES
+            && self.changes(&PathFilter::default()).len() <= MAX_SMALL_FILES
     }
 
     fn subject(&self) -> Subject<'_> {

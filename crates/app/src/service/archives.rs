@@ -284,7 +284,8 @@ impl Archives {
         let bytes = self.registries.download(&package, &artifact, &on_progress).await?;
         METRICS.downloads.inc();
         METRICS.downloaded_bytes.inc_by(bytes.len() as u64);
-        let (digest, bytes) = off_thread(move || (Digest::of(&bytes), bytes)).await?;
+        let checksums = artifact.checksums.clone();
+        let (digest, bytes) = off_thread(move || (Digest::of_verified(&bytes, &checksums), bytes)).await?;
         self.store.blobs.put(&BlobKey::archive(&digest), bytes.clone()).await?;
         let stored = StoredArchive::new(release, &artifact, digest);
         self.store.remember_archive(&self.namespace(&package)?, &package, &stored).await?;

@@ -34,7 +34,7 @@ pub struct Budget {
     pub(super) views: Allowance,
     pub(super) responses: Allowance,
     pub uploads: Allowance,
-    /// For each of the six caches in memory.
+    /// For each of the seven caches in memory.
     pub(super) cache_bytes: u64,
     total: ByteSize,
     queue: Arc<Semaphore>,
@@ -52,7 +52,7 @@ impl Budget {
             views: Allowance::new(percent(5)),
             responses: Allowance::new(percent(8)),
             uploads: Allowance::new(percent(5)),
-            cache_bytes: percent(15) / 6,
+            cache_bytes: percent(15) / 7,
             total,
             queue: Arc::new(Semaphore::new(max_queued)),
             max_queued,

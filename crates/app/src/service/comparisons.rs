@@ -25,7 +25,7 @@ use super::{
 use crate::{
     comparison::{ANALYSER_VERSION, Assessed, Comparison, Depth, Pair, PathFilter, Summary},
     error::{Error, ErrorKind, Result},
-    isolation::Workers,
+    isolation::{Pool, Workers},
     report::{self, Layout},
     store::{BlobKey, Pack, Records},
 };
@@ -124,6 +124,11 @@ impl Comparisons {
     pub async fn add_source_check(&self, release: &mut Archive) -> Result<()> {
         release.choice.source = Some(SourceUse::Check(self.sources.find(release).await?));
         Ok(())
+    }
+
+    /// For a caller that is about to ask for many, and holds this meanwhile.
+    pub(super) fn share_workers(&self) -> Arc<Pool> {
+        self.packs.share_workers()
     }
 
     /// The findings and effects alone, which cost far less than a comparison.

@@ -136,6 +136,7 @@ impl LockReviews {
         scope: &Scope,
         on_done: &(dyn Fn() + Sync),
     ) -> Vec<Review> {
+        let _pool = self.comparisons.share_workers();
         let reviews =
             stream::iter(changes).map(|change| self.review_change(change, scope)).buffer_unordered(CONCURRENT_PACKAGES);
         let reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;

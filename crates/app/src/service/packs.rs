@@ -1,6 +1,9 @@
 //! Results that are made once and kept as packs.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Instant,
+};
 
 use bytes::Bytes;
 use tokio::sync::Semaphore;
@@ -16,7 +19,7 @@ use crate::{
     blocking::off_thread,
     comparison::Pair,
     error::{Error, ErrorKind, Result},
-    isolation::Workers,
+    isolation::{Pool, Workers},
     metrics::METRICS,
     store::{BlobKey, Pack, Records, Store},
 };
@@ -49,6 +52,7 @@ pub(super) struct Packs {
     /// One comparison uses every core, so only a few run at once however small they are.
     turns: Semaphore,
     flights: Flights<BlobKey, Arc<Pack>>,
+    pool: Mutex<Weak<Pool>>,
 }
 
 impl Packs {
@@ -61,7 +65,16 @@ impl Packs {
             budget: budget.clone(),
             turns: Semaphore::new(cores.clamp(2, 4)),
             flights: Flights::default(),
+            pool: Mutex::default(),
         }
+    }
+
+    /// Until what this gives is dropped, analyses share their workers and what those have parsed.
+    pub fn share_workers(&self) -> Arc<Pool> {
+        let mut shared = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
+        let pool = shared.upgrade().unwrap_or_else(|| Arc::new(Pool::new(self.budget.cache_bytes)));
+        *shared = Arc::downgrade(&pool);
+        pool
     }
 
     /// Opens a pack, first making it from the two archives if it is not there.
@@ -153,7 +166,8 @@ impl Packs {
             "computing"
         );
         let started = Instant::now();
-        let saved = self.save(&key, move || Workers::scope(|workers| (recipe.make)(&pair, workers))?).await;
+        let pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner).upgrade();
+        let saved = self.save(&key, move || Workers::scope_in(pool, |workers| (recipe.make)(&pair, workers))?).await;
         METRICS.computation_seconds.observe(started.elapsed().as_secs_f64());
         release_memory(footprint).await?;
         saved

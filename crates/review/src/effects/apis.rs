@@ -14,7 +14,7 @@ use super::{
     value::{Api, Hole, Marks, Shape, Value},
 };
 use crate::flow::IMPORT;
-use crate::patterns::is_among;
+use crate::patterns::WordList;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
@@ -115,15 +115,19 @@ const MAX_COMMAND_BYTES: usize = 4096;
 const HTTP_VERBS: [&str; 9] = ["post", "put", "patch", "get", "head", "delete", "request", "fetch", "stream"];
 /// What a request is called whose function is not known.
 pub(super) const UNKNOWN_REQUEST: &str = "request";
-const SENDERS: &str =
-    "write end send sendall sendto sendmail send_message storbinary setHeader setRequestHeader putheader";
-const CONNECTORS: &str = "open connect connect_ex request";
+static SENDERS: WordList = WordList::new(
+    "write end send sendall sendto sendmail send_message storbinary setHeader setRequestHeader putheader",
+);
+static CHECKS: WordList = WordList::new("expect equal strictEqual toBe toEqual log info debug push append add test");
+static CONNECTORS: WordList = WordList::new("open connect connect_ex request");
 const GLOBAL_OBJECTS: [&str; 7] = ["globalThis", "global", "window", "self", "top", "builtins", "__builtins__"];
 /// What it is of use to replace on the global object, or on a built-in.
-const PATCHABLE: &str = "fetch XMLHttpRequest WebSocket EventSource Request Response Headers eval Function Promise JSON \
+static PATCHABLE: WordList = WordList::new(
+    "fetch XMLHttpRequest WebSocket EventSource Request Response Headers eval Function Promise JSON \
     Object Array String Number Buffer Date Math RegExp Map Set crypto navigator ethereum solana console setTimeout \
     setInterval atob btoa localStorage Storage EventTarget Node Element HTMLElement Document document TextEncoder \
-    TextDecoder Uint8Array URL process open print input __import__";
+    TextDecoder Uint8Array URL process open print input __import__",
+);
 
 static ACTIONS: LazyLock<HashMap<String, Action>> = LazyLock::new(|| {
     let mut actions = HashMap::default();
@@ -146,12 +150,18 @@ pub(super) static SECRET_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"(?-u)(^|[/\\ "'@<=\x80-\xff])({names})($|[/\\ "';|)])"#)).expect("the pattern is valid")
 });
 
+// These three run for every call of a package. On so short a text a plain loop is faster than `str`'s searchers.
 fn root(path: &str) -> &str {
-    path.split(['.', '(']).next().unwrap_or_default()
+    path.bytes().position(|byte| matches!(byte, b'.' | b'(')).map_or(path, |end| &path[..end])
 }
 
-fn last_name(path: &str) -> &str {
-    path.rsplit('.').next().unwrap_or_default()
+pub(super) fn last_name(path: &str) -> &str {
+    path.bytes().rposition(|byte| byte == b'.').map_or(path, |dot| &path[dot + 1..])
+}
+
+/// Where in the path each `()` stands.
+pub(super) fn calls_in(path: &str) -> impl Iterator<Item = usize> {
+    path.as_bytes().windows(2).enumerate().filter(|(_, pair)| pair == b"()").map(|(at, _)| at)
 }
 
 /// The one name of something that has several.
@@ -190,7 +200,7 @@ pub(super) fn is_known(path: &str) -> bool {
 
 pub(super) fn may_lead_to_effect(api: &Api) -> bool {
     let is_detail = api.path.starts_with("process.") && !matches!(&*api.path, "process.env" | "process.mainModule");
-    let is_result = api.path.contains("()") && api.file.is_none() && !is_connection(&api.path);
+    let is_result = calls_in(&api.path).next().is_some() && api.file.is_none() && !is_connection(&api.path);
     is_known(&api.path) || (ROOTS.contains(root(&api.path)) && !is_detail && !is_result)
 }
 
@@ -204,12 +214,12 @@ pub(super) fn is_secret_path(text: &[u8]) -> bool {
 pub(super) fn is_patchable(api: &Api) -> bool {
     let is_own = matches!(root(&api.path), "process" | "document" | "console") && !api.path.ends_with(".write");
     let is_handler = last_name(&api.path).starts_with("on");
-    !api.path.contains("()") && !is_handler && (api.is_imported || (is_among(PATCHABLE, root(&api.path)) && !is_own))
+    !api.path.contains("()") && !is_handler && (api.is_imported || (PATCHABLE.has(root(&api.path)) && !is_own))
 }
 
 fn is_connection(path: &str) -> bool {
-    path.split_once("()")
-        .is_some_and(|(opener, _)| ACTIONS.get(opener) == Some(&Action::Network) || opener == UNKNOWN_REQUEST)
+    let opener = calls_in(path).next().map(|end| &path[..end]);
+    opener.is_some_and(|opener| ACTIONS.get(opener) == Some(&Action::Network) || opener == UNKNOWN_REQUEST)
 }
 
 pub(super) struct Known {
@@ -231,8 +241,8 @@ pub(super) fn classify(call: &Invocation) -> Option<Known> {
     }
     let (name, is_foreign) = (last_name(path), api.is_some_and(is_another_package));
     if is_connection(path) && !call.arguments.is_empty() {
-        let action = if is_among(CONNECTORS, name) { Action::Network } else { Action::Send };
-        return known(action, path).filter(|_| action == Action::Network || is_among(SENDERS, name));
+        let action = if CONNECTORS.has(name) { Action::Network } else { Action::Send };
+        return known(action, path).filter(|_| action == Action::Network || SENDERS.has(name));
     }
     if let Some((standard, _)) =
         BY_LAST_NAME.get(name).filter(|(_, is_distinctive)| *is_distinctive || (is_foreign && !path.contains("()")))
@@ -291,7 +301,7 @@ fn has_url(call: &Invocation) -> bool {
 /// Whether a call of something unknown has the shape of a request.
 fn is_request(call: &Invocation, name: &str, is_foreign: bool) -> bool {
     let api = call.callee.as_api();
-    let is_plain = api.is_some_and(|api| !api.is_imported || !is_foreign && api.path.matches('.').count() > 0);
+    let is_plain = api.is_some_and(|api| !api.is_imported || !is_foreign && api.path.contains('.'));
     let is_verb = HTTP_VERBS.contains(&name) && !is_plain;
     // `post` on a library itself is hardly anything else. `get` may be a look-up, unless its answer is a response.
     let is_on_library =
@@ -304,11 +314,10 @@ fn is_request(call: &Invocation, name: &str, is_foreign: bool) -> bool {
     let hides_address = |value: &Value| value.taint.hidden.as_ref().is_some_and(|hidden| hidden.is_address);
     let is_inert = is_plain
         || call.receiver.as_ref().is_some_and(|receiver| !matches!(receiver.shape, Shape::Unknown(_) | Shape::Api(_)));
-    let is_check = name.starts_with("assert")
-        || is_among("expect equal strictEqual toBe toEqual log info debug push append add test", name);
+    let is_check = || name.starts_with("assert") || CHECKS.has(name);
     let is_hidden = !is_inert
-        && !is_check
         && call.values().chain(&call.address).any(hides_address)
+        && !is_check()
         && !super::evaluate::is_decoder(name);
     // A server's `post` is given a handler, and a client's a body.
     let has_body = call.arguments.iter().skip(1).any(|argument| {

@@ -11,16 +11,18 @@ use super::{
     value::{Shape, Value},
 };
 use crate::flow::{Flow, FunctionId, Role, TOP};
-use crate::patterns::is_among;
+use crate::patterns::WordList;
 use crate::source_map::resolve;
 
 /// How many files are scanned for one question.
 const MAX_MODULES: usize = 5_000;
 const MAX_HELPER_NODES: usize = 40;
 /// A library function of one of these names calls the function that it is given, at once or soon.
-const CALLERS: &str = "then catch finally forEach map flatMap filter find some every reduce on once addEventListener \
+static CALLERS: WordList = WordList::new(
+    "then catch finally forEach map flatMap filter find some every reduce on once addEventListener \
     setTimeout setInterval setImmediate nextTick queueMicrotask requestIdleCallback requestAnimationFrame Promise define \
-    Thread Timer Process submit start_new_thread run create_task run_until_complete pipeline";
+    Thread Timer Process submit start_new_thread run create_task run_until_complete pipeline",
+);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Target {
@@ -74,12 +76,12 @@ pub(super) fn add_edges(evaluator: &mut Evaluator, call: &Invocation, from: Func
         return;
     }
     let known = apis::classify(call);
-    let name = call.callee.as_api().map_or(call.method(), |api| api.path.rsplit('.').next().unwrap_or_default());
+    let name = call.callee.as_api().map_or(call.method(), |api| apis::last_name(&api.path));
     let is_runtime = call.callee.as_api().is_some_and(|api| {
         if is_python { api.path == "atexit.register" } else { api.is_imported && apis::may_lead_to_effect(api) }
     });
     let is_defined = known.as_ref().is_some_and(|known| known.action == apis::Action::Define);
-    if (known.is_some() && !is_defined) || is_runtime || is_among(CALLERS, name) {
+    if (known.is_some() && !is_defined) || is_runtime || CALLERS.has(name) {
         edges.extend(call.values().filter_map(target).map(|to| Edge { from, to }));
     }
     if known.is_some_and(|known| known.action == apis::Action::Load)

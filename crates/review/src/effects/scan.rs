@@ -62,7 +62,7 @@ struct Scanner<'p> {
 }
 
 pub(super) fn scan(package: &Package, module: ModuleId) -> Scan {
-    let evaluator = Evaluator::new(package);
+    let evaluator = Evaluator::for_whole_file(package, module);
     let Some(scope) = evaluator.scope(module, None) else { return Scan::default() };
     let mut scanner = Scanner {
         evaluator,

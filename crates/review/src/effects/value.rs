@@ -337,8 +337,10 @@ impl Value {
         if self.as_number().zip(other.as_number()).is_some_and(|(a, b)| a != b) {
             return Self::unknown(Hole::default(), self.tainted(&other.taint).taint);
         }
-        let (kept, lost) = if other.rank() > self.rank() { (other, self) } else { (self, other) };
-        Self { holder: kept.holder.clone().or(lost.holder), ..kept.tainted(&lost.taint) }
+        let (mut kept, lost) = if other.rank() > self.rank() { (other, self) } else { (self, other) };
+        kept.taint.add(&lost.taint);
+        kept.holder = kept.holder.or(lost.holder);
+        kept
     }
 
     fn rank(&self) -> (u8, usize, &[u8]) {

@@ -22,24 +22,42 @@ pub(crate) fn import<'a>(package: &'a Snapshot, importer: &str, loader: Loader, 
 
 /// The file that a relative `specifier` in the script at `importer` loads.
 pub(crate) fn script<'a>(package: &'a Snapshot, importer: &str, specifier: &str) -> Option<&'a File> {
-    let stem = resolve(importer, specifier).filter(|_| is_relative(specifier))?;
+    let stem = is_relative(specifier).then(|| resolve(importer, specifier))??;
     let is_folder = matches!(specifier.rsplit('/').next(), Some("" | "." | ".."));
-    let mut endings =
-        NODE_ENDINGS.iter().chain(&BUNDLER_ENDINGS).filter(|ending| !is_folder || ending.starts_with('/'));
-    endings.find_map(|ending| package.file(format!("{stem}{ending}").trim_start_matches('/')))
+    let endings =
+        NODE_ENDINGS.into_iter().chain(BUNDLER_ENDINGS).filter(|ending| !is_folder || ending.starts_with('/'));
+    let endings = endings.map(|ending| if stem.is_empty() { ending.trim_start_matches('/') } else { ending });
+    first_with_ending(package, stem.trim_start_matches('/'), endings)
 }
 
 /// The file that `module`, such as `a.b` or `..c`, means in the module at `importer`.
 pub(crate) fn python<'a>(package: &'a Snapshot, importer: &str, module: &str) -> Option<&'a File> {
     let dotted = module.trim_start_matches('.');
     let path = dotted.replace('.', "/");
-    let stems = match module.len() - dotted.len() {
-        // A script finds its siblings too.
-        0 => vec![format!("src/{path}"), resolve(importer, &path)?, path],
-        level => vec![resolve(importer, &format!("{}{path}", "../".repeat(level - 1)))?],
-    };
-    stems
-        .iter()
-        .rev()
-        .find_map(|stem| PYTHON_ENDINGS.iter().find_map(|ending| package.file(&format!("{stem}{ending}"))))
+    let find = |stem: &str| first_with_ending(package, stem, PYTHON_ENDINGS);
+    match module.len() - dotted.len() {
+        0 => {
+            // A script finds its siblings too.
+            let sibling = resolve(importer, &path)?;
+            find(&path).or_else(|| find(&sibling)).or_else(|| find(&["src/", &path].concat()))
+        }
+        level => find(&resolve(importer, &("../".repeat(level - 1) + &path))?),
+    }
+}
+
+/// Most names lead to no file, which one search for the stem shows for all endings.
+fn first_with_ending<'a>(
+    package: &'a Snapshot,
+    stem: &str,
+    endings: impl IntoIterator<Item = &'static str>,
+) -> Option<&'a File> {
+    let files = package.files();
+    let rest = &files[files.partition_point(|file| file.path.as_str() < stem)..];
+    let has_stem = |file: &File| file.path.starts_with(stem);
+    if !has_stem(rest.first()?) {
+        return None;
+    }
+    let alike = &rest[..rest.partition_point(has_stem)];
+    let position = |ending| alike.binary_search_by(|file| file.path[stem.len()..].cmp(ending)).ok();
+    endings.into_iter().find_map(position).map(|index| &alike[index])
 }

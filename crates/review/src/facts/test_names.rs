@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use regex::bytes::Regex;
 use serde_json::Value;
 use shipdiff_archive::{File, Mode};
@@ -92,17 +92,24 @@ pub(crate) fn is_laid_out_as_a_test(path: &str) -> bool {
     LAYOUT.is_match(path.as_bytes())
 }
 
-fn words(text: &str) -> Vec<Reference> {
-    command_words(text).map(|(name, how)| Reference { name: name.to_owned(), how }).collect()
+/// Generated pages and data repeat the same few words millions of times. A pattern is kept each time, since they are counted.
+fn distinct<'a>(words: impl Iterator<Item = (&'a str, Use)>) -> Vec<Reference> {
+    let mut seen = HashSet::default();
+    let first = words.filter(|word| seen.insert(*word) || word.0.contains('*'));
+    first.map(|(name, how)| Reference { name: name.to_owned(), how }).collect()
 }
 
-fn paths(text: &str) -> impl Iterator<Item = Reference> + use<> {
-    words(text).into_iter().filter(|word| word.name.contains('/'))
+fn words(text: &str) -> Vec<Reference> {
+    distinct(command_words(text))
+}
+
+fn paths(text: &str) -> Vec<Reference> {
+    distinct(command_words(text).filter(|(name, _)| name.contains('/')))
 }
 
 fn modules(text: &str) -> Vec<Reference> {
     let names = text.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).filter(|name| !name.is_empty());
-    names.map(|name| Reference { name: name.to_owned(), how: Use::Imports }).collect()
+    distinct(names.map(|name| (name, Use::Imports)))
 }
 
 /// The names by which a file could lead to another, and whose rules they follow.
@@ -120,7 +127,7 @@ pub(super) fn names_in(file: &File, facts: &Facts) -> (Loader, Vec<Reference>) {
     if dialect.is_none() && !is_test && !MAY_NAME_A_TEST.is_match(&file.contents) {
         return (Loader::Node, Vec::new());
     } else if dialect.is_none() && UNPARSED_LOADERS.contains(&extension(name)) && !name.contains("config") {
-        return (Loader::Node, paths(&text()).collect());
+        return (Loader::Node, paths(&text()));
     } else if dialect.is_none() && is_json(&file.contents) {
         return (Loader::Node, Vec::new());
     }

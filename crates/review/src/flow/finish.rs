@@ -1,6 +1,6 @@
 //! Resolves names once all declarations are known, and sorts a [`Flow`] for look-ups.
 
-use super::{Builder, EXPORTS, Flow, Item, Key, Node, VariableId};
+use super::{Builder, EXPORTS, Flow, Item, Key, Node, VariableId, run_of};
 
 impl Builder {
     /// With `exports_all`, as in Python, every name of the top level is an export and hides a global only once it is set.
@@ -15,7 +15,8 @@ impl Builder {
                 self.flow.globals.push((binding.variable, name));
             }
             // It is read outside every function, and so sees all its definitions.
-            if exports_all && !self.flow.definitions(binding.variable).is_empty() {
+            let definitions = run_of(&self.flow.definitions, binding.variable, |definition| definition.variable);
+            if exports_all && !definitions.is_empty() {
                 let value = self.add(Node::Read(binding.variable));
                 self.field(EXPORTS, Item { key: Key::Name(name), value });
             }

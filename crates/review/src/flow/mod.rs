@@ -10,11 +10,14 @@
 
 mod builder;
 mod finish;
+mod index;
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
 pub(crate) use builder::{Builder, Scope};
 use serde::{Deserialize, Serialize};
+
+use self::index::Index;
 
 /// What an import is lowered to a call of. No program can spell this name.
 pub(crate) const IMPORT: &str = "<import>";
@@ -234,6 +237,9 @@ pub(crate) struct Flow {
     /// The members that could be variables of the environment.
     pub lookups: Vec<Spot>,
     pub endless_loops: Vec<Spot>,
+    /// It is made when it is first needed, which must be after the flow is finished.
+    #[serde(skip)]
+    index: OnceLock<Index>,
 }
 
 impl Flow {
@@ -271,16 +277,20 @@ impl Flow {
     }
 
     pub fn definitions(&self, variable: VariableId) -> &[Definition] {
-        run_of(&self.definitions, variable, |definition| definition.variable)
+        &self.definitions[self.index().run(variable, |starts| starts.definitions)]
     }
 
     pub fn fields(&self, variable: VariableId) -> &[Field] {
-        run_of(&self.fields, variable, |field| field.variable)
+        &self.fields[self.index().run(variable, |starts| starts.fields)]
     }
 
     /// The fields with this name, or with none.
     pub fn fields_named(&self, variable: VariableId, name: Option<&[u8]>) -> &[Field] {
-        run_of(self.fields(variable), name, |field| self.key_name(field.item.key))
+        let fields = self.fields(variable);
+        if name.is_none() && fields.first().is_none_or(|first| matches!(first.item.key, Key::Name(_))) {
+            return &[];
+        }
+        run_of(fields, name, |field| self.key_name(field.item.key))
     }
 
     pub fn key_name(&self, key: Key) -> Option<&[u8]> {
@@ -291,11 +301,11 @@ impl Flow {
     }
 
     pub fn calls_of(&self, variable: VariableId) -> impl Iterator<Item = CallId> {
-        run_of(&self.uses, variable, |(variable, _)| *variable).iter().map(|(_, call)| *call)
+        self.uses[self.index().run(variable, |starts| starts.uses)].iter().map(|(_, call)| *call)
     }
 
     pub fn global_name(&self, variable: VariableId) -> Option<&str> {
-        run_of(&self.globals, variable, |(variable, _)| *variable).first().map(|(_, name)| self.name(*name))
+        self.globals[self.index().run(variable, |starts| starts.globals)].first().map(|(_, name)| self.name(*name))
     }
 
     /// Every offset in the source.
@@ -310,16 +320,19 @@ impl Flow {
 
     /// The innermost function that holds the node.
     pub fn function_of(&self, node: NodeId) -> FunctionId {
-        let mut id = self.functions.partition_point(|function| function.nodes.start <= node).saturating_sub(1) as u32;
-        while id != TOP && !self.function(id).nodes.contains(&node) {
-            id = self.function(id).parent;
-        }
-        id
+        self.index().owners.get(node as usize).copied().unwrap_or(TOP)
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::of(self))
     }
 }
 
 /// The neighbours in a sorted list that have this key.
 fn run_of<T, K: Ord>(sorted: &[T], key: K, key_of: impl Fn(&T) -> K) -> &[T] {
     let rest = &sorted[sorted.partition_point(|entry| key_of(entry) < key)..];
+    if rest.first().is_none_or(|first| key_of(first) != key) {
+        return &[];
+    }
     &rest[..rest.partition_point(|entry| key_of(entry) == key)]
 }

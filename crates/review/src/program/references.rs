@@ -41,7 +41,8 @@ impl Loader {
     pub const ALL: [Self; 3] = [Self::Node, Self::Python, Self::Shell];
 
     pub fn of_command(command: &str) -> Option<Self> {
-        Some(match command.rsplit('/').next()? {
+        let name = command.bytes().rposition(|byte| byte == b'/').map_or(command, |slash| &command[slash + 1..]);
+        Some(match name {
             "node" | "nodejs" | "bun" => Self::Node,
             "python" | "python3" => Self::Python,
             "sh" | "bash" | "dash" | "zsh" | "source" => Self::Shell,
@@ -52,7 +53,9 @@ impl Loader {
 
 /// The words of what may be a command line. In `sh -e <a.txt`, the shell runs `a.txt`.
 pub(crate) fn command_words(text: &str) -> impl Iterator<Item = (&str, Use)> {
-    let is_separator = |c: char| c.is_ascii_whitespace() || "\"'`;&|()<>=,".contains(c);
+    let is_separator = |c: char| {
+        c.is_ascii_whitespace() || matches!(c, '"' | '\'' | '`' | ';' | '&' | '|' | '(' | ')' | '<' | '>' | '=' | ',')
+    };
     let mut interpreter = None;
     text.split(is_separator).filter(|word| !word.is_empty() && !word.starts_with('-')).map(move |word| {
         (word, std::mem::replace(&mut interpreter, Loader::of_command(word)).map_or(Use::Mentions, Use::Runs))

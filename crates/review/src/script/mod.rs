@@ -17,6 +17,8 @@ mod tokens;
 mod units;
 mod words;
 
+use std::io;
+
 pub(crate) use bindings::Shorthand;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -53,6 +55,17 @@ pub enum Output {
     /// No job gives this: a skeleton is part of its [`Program`].
     Printed(Skeleton),
     Examined(Program),
+}
+
+/// A job's outcome as bytes, for another process of the same binary.
+///
+/// This and [`decode_answer`] are here, and not with their caller, so that they are optimised as this crate is.
+pub fn encode_answer(answer: &Result<Output, Failure>) -> io::Result<Vec<u8>> {
+    postcard::to_stdvec(answer).map_err(io::Error::other)
+}
+
+pub fn decode_answer(bytes: &[u8]) -> io::Result<Result<Output, Failure>> {
+    postcard::from_bytes(bytes).map_err(io::Error::other)
 }
 
 /// Why a job gave nothing, in words fit to show beside the file.

@@ -84,14 +84,17 @@ pub(crate) fn resolve(base: &str, url: &str) -> Option<String> {
     if url.contains(':') || url.starts_with('/') {
         return None;
     }
-    let mut segments: Vec<_> = base.split('/').collect();
-    segments.pop();
+    let folder_end = |path: &str| path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1);
+    // Until the end, each segment is followed by a slash.
+    let mut path = String::with_capacity(base.len() + url.len() + 1);
+    path.push_str(&base[..folder_end(base)]);
     for segment in url.split(['?', '#']).next()?.split('/') {
         match segment {
             "" | "." => {}
-            ".." => segments.truncate(segments.len().checked_sub(1)?),
-            name => segments.push(name),
+            ".." => path.truncate(folder_end(path.strip_suffix('/')?)),
+            name => path.extend([name, "/"]),
         }
     }
-    Some(segments.join("/"))
+    path.pop();
+    Some(path)
 }

@@ -2,9 +2,11 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
+use futures_util::{StreamExt, stream};
 use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Checksum, PackageId, lockfile::Locked};
 use shipdiff_review::{effects::When, findings::Severity};
+use tokio::sync::Mutex;
 
 use super::{
     LockReviews, Review, Scope, facts,
@@ -18,6 +20,9 @@ use crate::{
     error::{Error, Result},
     service::{Archive, Choice, Sides},
 };
+
+/// How many of one release's archives are in hand at once, so that one with many wheels still keeps every core busy.
+const CONCURRENT_ARCHIVES: usize = 4;
 
 impl LockReviews {
     /// Reviews every file that the lock newly allows, since an installer may pick any of them, and holds the lock
@@ -61,10 +66,13 @@ impl LockReviews {
         report.findings.extend(new.withdrawal(old.as_ref()).filter(|_| !pairs.is_empty()));
         *gaps = facts::Gaps::of(report, old.as_ref().map(|old| &old.release), &new.release);
         let pair_count = pairs.len();
-        let mut unseen_hashes = new.unlisted_hashes();
+        let unseen_hashes = Mutex::new(new.unlisted_hashes());
         let (mut assessed, mut first_error) = (Vec::new(), None);
-        for pair in pairs.into_iter().take(self.max_release_files) {
-            match self.review_pair(pair, scope, &mut unseen_hashes).await {
+        let reviews = stream::iter(pairs.into_iter().take(self.max_release_files))
+            .map(|pair| self.review_pair(pair, scope, &unseen_hashes))
+            .buffered(CONCURRENT_ARCHIVES);
+        for review in reviews.collect::<Vec<_>>().await {
+            match review {
                 Ok((sides, mut found)) => {
                     if !scope.new.may_build() && new.has_wheel_instead_of(&sides.to.choice) {
                         relevance::lower_build_scripts(&mut found.findings);
@@ -90,7 +98,7 @@ impl LockReviews {
             .collect();
         report.findings.extend(merge::across_archives(assessed.into_iter().map(|found| found.findings).collect()));
         // A file that was not read may be the one that has a hash, unless the registry rules that out.
-        let is_whole = compared.len() == pair_count;
+        let (is_whole, unseen_hashes) = (compared.len() == pair_count, unseen_hashes.into_inner());
         if let Some(hash) = unseen_hashes.iter().find(|hash| is_whole || new.rules_out(hash)) {
             report.findings.push(lock_mismatch(match to.checksums.len() {
                 1 => "the registry's archive does not match the hash in the lockfile".into(),
@@ -138,18 +146,18 @@ impl LockReviews {
         &self,
         pair: Sides<Choice>,
         scope: &Scope,
-        unseen_hashes: &mut BTreeSet<Checksum>,
+        unseen_hashes: &Mutex<BTreeSet<Checksum>>,
     ) -> Result<(Sides<Archive>, Assessed)> {
         let mut sides = self.archives.fetch_both(pair, &None).await?;
         if scope.with_source && !is_unchanged(&sides) {
             self.comparisons.add_source_check(&mut sides.to).await?;
         }
-        if !unseen_hashes.is_empty() {
+        let models: Vec<_> = unseen_hashes.lock().await.iter().cloned().collect();
+        if !models.is_empty() {
             let _reservation = self.budget.comparisons.reserve(self.archives.packed_size(&sides.to).await?).await;
             let bytes = self.archives.bytes(&sides.to).await?;
-            let models: Vec<_> = unseen_hashes.iter().cloned().collect();
             for hash in off_thread(move || Checksum::like(&models, &bytes)).await? {
-                unseen_hashes.remove(&hash);
+                unseen_hashes.lock().await.remove(&hash);
             }
         }
         let assessed = if is_unchanged(&sides) {

@@ -62,6 +62,10 @@ impl<'p> Evaluator<'p> {
     }
 
     fn taint_of_items(&mut self, container: Container, scope: Scope<'p>, items: impl Iterator<Item = Item>) -> Taint {
+        let mut items = items.peekable();
+        if items.peek().is_none() {
+            return Taint::default();
+        }
         let key: (Container, FrameId) = (container, scope.frame);
         if let Some(taint) = self.known_contents.get(&key) {
             return taint.clone();

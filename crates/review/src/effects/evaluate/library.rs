@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{BYTES_PER_STEP, Evaluator, Invocation, decoders::Encoding, sequences::MAX_ELEMENTS, with_secret_path};
-use crate::patterns::is_among;
+use crate::patterns::WordList;
 use crate::{
     effects::{
         apis::{self, Action},
@@ -20,30 +20,36 @@ const MAX_CHAINED_CALLS: usize = 2;
 
 /// Whether a function of this name answers a question about its operands, and gives nothing of them back.
 fn only_measures(name: &str) -> bool {
-    const NAMES: &str = "includes startsWith endsWith indexOf lastIndexOf has hasOwnProperty hasOwn test isArray digest \
+    static NAMES: WordList = WordList::new(
+        "includes startsWith endsWith indexOf lastIndexOf has hasOwnProperty hasOwn test isArray digest \
         byteLength existsSync statSync startswith endswith count find_spec isinstance issubclass hasattr callable len bool \
-        find findIndex next exists isfile isdir is_file is_dir hexdigest type id";
-    is_among(NAMES, name)
+        find findIndex next exists isfile isdir is_file is_dir hexdigest type id",
+    );
+    NAMES.has(name)
 }
 
 /// Whether a function of this name only changes how a text or a stream is held.
 fn converts(name: &str) -> bool {
-    const NAMES: &str = "toString text json read arrayBuffer decode trim strip join update final b64encode hexlify hex btoa \
-        encodeURIComponent quote quote_plus compress gzipSync deflateSync on once replace slice Uint8Array bytes";
-    is_among(NAMES, name)
+    static NAMES: WordList = WordList::new(
+        "toString text json read arrayBuffer decode trim strip join update final b64encode hexlify hex btoa \
+        encodeURIComponent quote quote_plus compress gzipSync deflateSync on once replace slice Uint8Array bytes",
+    );
+    NAMES.has(name)
 }
 
 /// Whether a function of this name gives back all that it is given, in another form.
 fn serializes(name: &str) -> bool {
-    const NAMES: &str = "stringify dumps dump entries keys values getOwnPropertyNames repr ascii pformat inspect format \
-        urlencode URLSearchParams serialize encode pack list tuple sorted dict Map Blob from of concat iter";
-    is_among(NAMES, name)
+    static NAMES: WordList = WordList::new(
+        "stringify dumps dump entries keys values getOwnPropertyNames repr ascii pformat inspect format \
+        urlencode URLSearchParams serialize encode pack list tuple sorted dict Map Blob from of concat iter",
+    );
+    NAMES.has(name)
 }
 
 impl Evaluator<'_> {
     pub(super) fn library_result(&mut self, call: &Invocation) -> Value {
         let api = call.callee.as_api();
-        let name = api.map_or(call.method(), |api| api.path.rsplit('.').next().unwrap_or_default());
+        let name = api.map_or(call.method(), |api| apis::last_name(&api.path));
         if let Some(value) = api.and_then(|api| self.function(&api.path, call)).or_else(|| self.method(call)) {
             return value;
         }
@@ -84,11 +90,11 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        match api
-            .filter(|api| (api.is_imported || action.is_some()) && api.path.matches("()").count() < MAX_CHAINED_CALLS)
-        {
+        match api.filter(|api| {
+            (api.is_imported || action.is_some()) && apis::calls_in(&api.path).count() < MAX_CHAINED_CALLS
+        }) {
             Some(api) => {
-                Value::from(Shape::Api(Rc::new(Api { path: format!("{}()", api.path), file, ..*api }))).tainted(&taint)
+                Value::from(Shape::Api(Rc::new(Api { path: [&api.path, "()"].concat(), file, ..*api }))).tainted(&taint)
             }
             None if action == Some(Action::Network) => {
                 Value::api(format!("{}()", apis::UNKNOWN_REQUEST), false).tainted(&taint)

@@ -187,7 +187,10 @@ fn api_member(api: &Rc<Api>, name: &[u8]) -> Option<Value> {
     if name == "default" || (name == "promises" && api.is_imported) || name == "__dict__" {
         return Some(Shape::Api(api.clone()).into());
     }
-    let path = apis::canonical(&format!("{}.{name}", api.path)).to_owned();
+    let mut path = [&api.path, ".", name].concat();
+    if apis::canonical(&path) != path {
+        path = apis::canonical(&path).to_owned();
+    }
     let is_imported = api.is_imported && path.contains('.');
     Some(Shape::Api(Rc::new(Api { path, is_imported, file: api.file.clone() })).into())
 }

@@ -6,6 +6,7 @@
 mod calls;
 mod contents;
 mod decoders;
+mod known;
 mod library;
 mod members;
 mod methods;
@@ -17,6 +18,7 @@ use std::{ops::Range, rc::Rc};
 pub(super) use calls::{Argument, Invocation};
 use foldhash::{HashMap, HashSet};
 
+use self::known::KnownValues;
 use super::{
     apis,
     package::{ModuleId, Package},
@@ -76,7 +78,7 @@ pub(super) struct Evaluator<'p> {
     pub package: &'p Package<'p>,
     frames: Vec<Frame>,
     /// A value that is being worked out is here as unknown, which ends any cycle.
-    known: HashMap<(ModuleId, NodeId), Value>,
+    known: KnownValues,
     known_in_frames: HashMap<(NodeId, u32), Value>,
     known_contents: HashMap<(contents::Container, FrameId), Taint>,
     /// The variables whose spread fields are being searched.
@@ -94,7 +96,7 @@ impl<'p> Evaluator<'p> {
         Self {
             package,
             frames: Vec::new(),
-            known: HashMap::default(),
+            known: KnownValues::default(),
             known_in_frames: HashMap::default(),
             known_contents: HashMap::default(),
             searching: HashSet::default(),
@@ -104,6 +106,12 @@ impl<'p> Evaluator<'p> {
             total_steps: 0,
             was_cut: false,
         }
+    }
+
+    /// For one that will be asked about most nodes of a file.
+    pub fn for_whole_file(package: &'p Package<'p>, module: ModuleId) -> Self {
+        let nodes = package.flow(module).map_or(0, |flow| flow.nodes.len());
+        Self { known: KnownValues::mostly_of(module, nodes), ..Self::new(package) }
     }
 
     /// Starts on another question, with a new allowance.
@@ -180,7 +188,7 @@ impl<'p> Evaluator<'p> {
         scope.frame = self.frame_for(scope.frame, node);
         let known = match scope.frame {
             Some(frame) => self.known_in_frames.get(&(node, frame)),
-            None => self.known.get(&(scope.module, node)),
+            None => self.known.get(scope.module, node),
         };
         if let Some(value) = known {
             return value.clone();
@@ -203,10 +211,9 @@ impl<'p> Evaluator<'p> {
 
     fn remember(&mut self, scope: Scope, node: NodeId, value: Option<Value>) {
         match (scope.frame, value) {
-            (Some(frame), value) => self.known_in_frames.insert((node, frame), value.unwrap_or_default()),
-            (None, Some(value)) => self.known.insert((scope.module, node), value),
-            (None, None) => self.known.remove(&(scope.module, node)),
-        };
+            (Some(frame), value) => drop(self.known_in_frames.insert((node, frame), value.unwrap_or_default())),
+            (None, value) => self.known.set(scope.module, node, value),
+        }
     }
 
     fn compute(&mut self, scope: Scope<'p>, node: NodeId) -> Value {
@@ -277,17 +284,19 @@ impl<'p> Evaluator<'p> {
             is_settled |= !is_foreign(&definition) && at < definition.until;
             is_defined |= is_settled || (is_foreign(&definition) && definition.function == TOP);
             let value = self.remembered(scope, definition.value);
-            found = Some(found.map_or(value.clone(), |found| found.or(value)));
+            found = Some(if let Some(found) = found { found.or(value) } else { value });
         }
         if let Some(name) = scope.flow.global_name(variable).filter(|_| !is_defined) {
             let global = self.global(scope, name);
-            found = Some(found.map_or(global.clone(), |found| found.or(global)));
+            found = Some(if let Some(found) = found { found.or(global) } else { global });
         }
-        let value = found.unwrap_or_else(|| Value::unknown(Hole::of((scope.module, variable, 0)), Taint::default()));
+        let mut value =
+            found.unwrap_or_else(|| Value::unknown(Hole::of((scope.module, variable, 0)), Taint::default()));
         let Some(field) = scope.flow.fields(variable).first() else { return value };
         let frame = self.frame_for(scope.frame, definitions.first().map_or(field.item.value, |first| first.value));
-        let holder = Holder { module: scope.module, variable, frame, next: value.holder.clone() };
-        Value { holder: Some(Rc::new(holder)), ..value }
+        let holder = Holder { module: scope.module, variable, frame, next: value.holder.take() };
+        value.holder = Some(Rc::new(holder));
+        value
     }
 
     fn global(&mut self, scope: Scope<'p>, name: &str) -> Value {

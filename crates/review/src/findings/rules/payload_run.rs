@@ -4,7 +4,7 @@
 
 use std::hash::Hash;
 
-use crate::patterns::is_among;
+use crate::patterns::WordList;
 use crate::{
     effects::{EffectKind, Hole, Marks, NewSite, SiteRole, When},
     findings::{
@@ -17,8 +17,10 @@ use crate::{
 /// How many of each kind of site are put together. The riskiest come first.
 const MAX_COMBINED: usize = 500;
 /// A file that is named after one of these is run by it.
-const STARTERS: &str = "sh bash zsh dash node nodejs bun deno python perl ruby cmd cmd.exe powershell pwsh start \
-    open wscript cscript osascript rundll32 rundll32.exe regsvr32 regsvr32.exe nohup chmod sudo exec && ; ||";
+static STARTERS: WordList = WordList::new(
+    "sh bash zsh dash node nodejs bun deno python perl ruby cmd cmd.exe powershell pwsh start \
+    open wscript cscript osascript rundll32 rundll32.exe regsvr32 regsvr32.exe nohup chmod sudo exec && ; ||",
+);
 
 pub(super) struct PayloadRun<'a> {
     /// The site that evaluates or starts it.
@@ -132,7 +134,7 @@ fn starts(command: &str, path: &str) -> bool {
                 let program = word.rsplit('/').next().unwrap_or(word);
                 let program = if program.starts_with("python") { "python" } else { program };
                 // An interpreter is often named by a variable, such as `process.execPath`.
-                is_among(STARTERS, program) || word.chars().all(Hole::is)
+                STARTERS.has(program) || word.chars().all(Hole::is)
             };
             let is_run = |earlier: &str| {
                 earlier
