@@ -28,13 +28,24 @@ const MANIFEST_FIELDS: [&str; 9] = [
     "gitHead",
 ];
 
+/// The versions are nearly all of it, so they are taken apart in the first pass over it.
+#[derive(Deserialize)]
+struct Packument<'a> {
+    #[serde(borrow)]
+    versions: Option<Object<'a>>,
+    time: Option<&'a RawValue>,
+    #[serde(rename = "dist-tags")]
+    tags: Option<&'a RawValue>,
+}
+
 /// An object whose values are parsed only when they are asked for. Most of a packument never is.
 #[derive(Default, Deserialize)]
 struct Object<'a>(#[serde(borrow)] BTreeMap<String, &'a RawValue>);
 
 impl<'a> Object<'a> {
-    fn object(&self, key: &str) -> Option<Self> {
-        serde_json::from_str(self.0.get(key)?.get()).ok()
+    /// Anything but an object counts as an empty one.
+    fn of(json: Option<&'a RawValue>) -> Self {
+        json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
     }
 
     fn value(&self, key: &str) -> Value {
@@ -53,19 +64,19 @@ pub(super) fn parse(
     relocate: &dyn Fn(Url) -> Url,
 ) -> Result<Package, Error> {
     let body = reply.decoded()?;
-    let packument: Object = serde_json::from_slice(&body).map_err(|error| reply.unreadable(error))?;
-    let times = packument.object("time").unwrap_or_default();
-    let Some(versions) = packument.object("versions") else {
+    let packument: Packument = serde_json::from_slice(&body).map_err(|error| reply.unreadable(error))?;
+    let times = Object::of(packument.time);
+    let Some(versions) = packument.versions else {
         let gone = Error::UnknownPackage { package: id, registry: shown(registry), is_unpublished: true };
         return Err(if times.0.contains_key("unpublished") { gone } else { reply.unreadable("it lists no versions") });
     };
     // Some registries drop this field. Where any version has it, its absence from another one is a claim of none.
     let has_optional =
-        |version: &String| versions.object(version).is_some_and(|fields| fields.0.contains_key(OPTIONAL));
-    let keeps_optional = versions.0.iter().any(|(version, raw)| raw.get().contains(OPTIONAL) && has_optional(version));
+        |json: &&RawValue| json.get().contains(OPTIONAL) && Object::of(Some(json)).0.contains_key(OPTIONAL);
+    let keeps_optional = versions.0.values().any(has_optional);
     let no_optional: Option<&RawValue> = serde_json::from_str("{}").ok().filter(|_| keeps_optional);
-    let release = |version: &String| {
-        let fields = versions.object(version).unwrap_or_default();
+    let release = |(version, json): (&String, &&RawValue)| {
+        let fields = Object::of(Some(json));
         let mut manifest: BTreeMap<_, _> =
             MANIFEST_FIELDS.into_iter().filter_map(|key| Some((key, *fields.0.get(key)?))).collect();
         if let Some(empty) = no_optional {
@@ -88,9 +99,9 @@ pub(super) fn parse(
         };
         (parsed, release)
     };
-    let mut releases: Vec<_> = versions.0.keys().map(release).collect();
+    let mut releases: Vec<_> = versions.0.iter().map(release).collect();
     releases.sort_by(|a, b| a.0.cmp(&b.0));
-    let tags = packument.object("dist-tags").unwrap_or_default();
+    let tags = Object::of(packument.tags);
     let tags = tags.0.keys().filter_map(|tag| Some((tag.clone(), tags.text(tag)?))).collect();
     Ok(Package { releases: releases.into_iter().map(|(_, it)| it).collect(), id, tags, etag: reply.etag.clone() })
 }
