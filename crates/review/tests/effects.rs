@@ -176,5 +176,14 @@ fn hostile_values_end_at_a_limit_that_is_stated() {
 fn a_version_within_a_file_name_makes_no_new_site_but_one_within_a_host_does() {
     let changed = |code: &str| effects(&[("index.js", code)], &[("index.js", &code.replace("1.2.3", "1.2.4"))]).len();
     assert_eq!(changed("require('fs').chmodSync(`${cache}/tool-1.2.3-${arch}`, 493);"), 0);
+    assert_eq!(changed("require('fs').writeFileSync('/c/1.2.3/1.2.3/tool-1.2.3.tgz', data);"), 0);
     assert_ne!(changed("fetch('https://tool-1.2.3-x.example.com');"), 0);
+    assert_ne!(changed("require('fs').writeFileSync('host', 'tool-1.2.3-x.example.com');"), 0);
+    assert_ne!(changed(r"require('fs').writeFileSync('\\\\tool-1.2.3-x.example.com\\share', data);"), 0);
+}
+
+#[test]
+fn a_path_that_loses_its_version_is_another_path() {
+    let [old, new] = ["1.2.3/", "/"].map(|path| format!("require('fs').rmSync('{path}', {{ recursive: true }});"));
+    assert_ne!(effects(&[("index.js", &old)], &[("index.js", &new)]).len(), 0);
 }

@@ -1,6 +1,6 @@
 //! A place where code touches the world, with what is known of its operands.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
 use sha2::{Digest as _, Sha256};
@@ -26,10 +26,9 @@ static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?<before>^|[ /@v])[0-9]+\.[0-9]+\.[0-9]+(?<after>$|[ /)])").expect("the pattern is valid")
 });
 
-/// In the name of a file, and never in that of a host, a version may also be joined by hyphens: `tool-1.2.3-x64`.
-static VERSION_IN_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?<before>^|[ /@v-])[0-9]+\.[0-9]+\.[0-9]+(?<after>$|[ /)-])").expect("the pattern is valid")
-});
+/// In a local path, and never in the name of a host, a version may stand anywhere: `tool-1.2.3-x64.tgz`.
+static VERSION_IN_PATH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[0-9]+\.[0-9]+\.[0-9]+").expect("the pattern is valid"));
 
 #[derive(Clone)]
 pub(crate) struct Site {
@@ -78,17 +77,18 @@ pub(crate) struct SiteKey<'a> {
 impl Site {
     pub(super) fn new(kind: EffectKind, api: impl Into<String>, texts: &[Text]) -> Self {
         let (mut hasher, mut detail) = (Sha256::new(), Vec::new());
-        let mut all: Vec<_> = texts.iter().filter_map(show).collect();
-        for shown in all.iter().map(|shown| cut(shown)) {
+        let all: Vec<_> = texts.iter().map(show).collect();
+        for shown in all.iter().flatten().map(|shown| cut(shown)) {
             if detail.len() < MAX_DETAILS && !detail.contains(&shown) {
                 detail.push(shown);
             }
         }
         // Neither the order of options nor a version number makes it another site.
-        all.sort_unstable();
-        let is_path = kind == EffectKind::FileWrite && !all.iter().any(|shown| shown.contains("://"));
-        let version = if is_path { &VERSION_IN_PATH } else { &VERSION };
-        for shown in all.iter().map(|shown| version.replace_all(shown, "$before$after")) {
+        let is_path = |position| position == 0 && kind == EffectKind::FileWrite;
+        let known = all.iter().enumerate().filter_map(|(position, shown)| Some((shown.as_ref()?, is_path(position))));
+        let mut compared: Vec<_> = known.map(|(shown, is_path)| with_one_version(shown, is_path)).collect();
+        compared.sort_unstable();
+        for shown in compared {
             hasher.update(shown.len().to_le_bytes());
             hasher.update(&*shown);
         }
@@ -119,6 +119,13 @@ impl Site {
             (self.context.len().min(other.context.len()), self.context.len().max(other.context.len()));
         (100 * shared).checked_div(if smaller < MIN_WORDS { larger } else { smaller }).unwrap_or(100)
     }
+}
+
+/// The text with one number for every version. Were it left out, `1.2.3/` would be the same as `/`.
+fn with_one_version(text: &str, is_path: bool) -> Cow<'_, str> {
+    let may_name_a_host = || text.contains(char::is_whitespace) || text.replace('\\', "/").contains("//");
+    let version = if is_path && !may_name_a_host() { &VERSION_IN_PATH } else { &VERSION };
+    version.replace_all(text, "${before}0.0.0${after}")
 }
 
 /// The text with `…` for each part that is not known. `None` if nothing of it is known.
