@@ -126,10 +126,13 @@ test("a signal to the launcher stops the service in good order", async (t) => {
 
 test("the launcher dies of the signal that ends the binary", async (t) => {
   source.held.set("/slow", new Promise(() => {}));
-  const child = start(t, `${LAUNCHER} diff slow@1.0.0 1.0.1`);
-  await eventually(() => source.asked.get("/slow"));
-  child.kill("SIGTERM");
-  assert.deepEqual(await once(child, "exit"), [null, "SIGTERM"]);
+  for (const signal of ["SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM"]) {
+    source.asked.delete("/slow");
+    const child = start(t, `${LAUNCHER} diff slow@1.0.0 1.0.1`);
+    await eventually(() => source.asked.get("/slow"));
+    child.kill(signal);
+    assert.deepEqual(await once(child, "exit"), [null, signal]);
+  }
 });
 
 test("without its platform package the launcher says so", async () => {
