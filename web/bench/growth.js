@@ -37,7 +37,7 @@ const CASES = {
   "effect sites in one file": [1_500, review((count, side) => ({ "index.js": lines(count, (n) => `exports.f${n} = () => require("child_process").exec("job ${n} ${side}");`) }))],
   "effect sites, a file each": [1_500, review((count, side) => filesOf(count, (n) => `f${n}.js`, (n) => `exports.f = () => fetch("https://example.com/${n}/${side}");\n`))],
   "imports in one file": [1_500, review((count, side) => ({ "index.js": lines(count, (n) => `require("./f${n}");`), ...filesOf(count, (n) => `f${n}.js`, (n) => `exports.a = process.env.A${n}_${side};\n`) }))],
-  "imports in a chain": [400, review((count, side) => ({ "package.json": '{"exports":"./index.js"}', "index.js": 'require("./f0");', ...filesOf(count, (n) => `f${n}.js`, (n) => `require("./f${n + 1}");\n${side && n === count - 1 ? 'fetch("/");' : ""}`) }))],
+  "imports in a chain": [400, review((count, side) => ({ "index.js": side ? 'require("./f0");' : "", ...filesOf(count, (n) => `f${n}.js`, (n) => `require("./f${n + 1}");\n${n === count - 1 ? 'fetch("/");' : ""}`) }))],
   "repeated edits in one file": [10_000, review((count, side) => ({ "index.js": lines(count, (n) => `function f${n}(a) {\n  check(a, ${side});\n  return a + ${n};\n}`) }))],
   "repeated edits, a file each": [2_000, review((count, side) => filesOf(count, (n) => `f${n}.js`, (n) => `exports.f${n} = (a) => {\n  check(a, ${side});\n  return a + ${n};\n};\n`))],
 };
