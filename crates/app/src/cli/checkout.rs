@@ -117,15 +117,34 @@ pub(super) fn root() -> Result<PathBuf, String> {
     Ok(git(Path::new("."), &["rev-parse", "--show-toplevel"])?.trim_end_matches(['\r', '\n']).into())
 }
 
+/// The commit where `HEAD` left `base`, since what `base` has gained since then is no change of this branch.
 fn base_tree(root: &Path, base: Option<&str>) -> Result<Option<String>> {
-    let revision = base.unwrap_or("HEAD");
-    let found = git(root, &["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{tree}}")]);
-    match found {
-        Ok(tree) => Ok(Some(tree.trim().to_owned())),
-        Err(_) if base.is_none() => Ok(None),
-        Err(_) => Err(Error::bad_request(format!("--base names {revision}, which is no revision of this repository"))
-            .with_hint("a shallow clone may have to fetch it first")),
+    let commit = |revision: &str| {
+        let found =
+            git(root, &["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]);
+        found.ok().map(|id| id.trim().to_owned())
+    };
+    let Some(base) = base else { return Ok(commit("HEAD")) };
+    let revision = base.strip_suffix("...HEAD").or(base.strip_suffix("...")).unwrap_or(base);
+    let target = commit(revision).ok_or_else(|| {
+        Error::bad_request(format!("--base names {revision}, which is no revision of this repository"))
+            .with_hint("a shallow clone may have to fetch it first")
+    })?;
+    let mut arguments = vec!["merge-base", &target, "HEAD"];
+    // The files of an unfinished merge already hold what is being merged in.
+    if commit("MERGE_HEAD").is_some() {
+        arguments.push("MERGE_HEAD");
     }
+    if let Ok(found) = git(root, &arguments) {
+        return Ok(Some(found.trim().to_owned()));
+    }
+    // A shallow clone hides a commit's parents from `merge-base`, but the commit still names them.
+    let head = git(root, &["cat-file", "commit", "HEAD"]).unwrap_or_default();
+    if head.lines().take_while(|line| !line.is_empty()).any(|line| line.strip_prefix("parent ") == Some(&target)) {
+        return Ok(Some(target));
+    }
+    Err(Error::bad_request(format!("{revision} and HEAD have no commit in common here"))
+        .with_hint("a shallow clone must fetch more history first, as `git fetch --unshallow` does"))
 }
 
 fn list(root: &Path, arguments: &[&str]) -> Result<Vec<String>> {

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use shipdiff_registry::lockfile;
 use shipdiff_review::findings::{Finding, Outcome, Severity};
 
-use super::{local, warn};
+use super::{lock_source::LockSource, warn};
 use crate::{
     error::{Error, Result},
     policy::Policy,
@@ -18,7 +18,7 @@ pub struct GateArgs {
     #[arg(long, env = "SHIPDIFF_FAIL_ON", value_name = "SEVERITY")]
     fail_on: Option<Threshold>,
 
-    /// A TOML file of accepted findings
+    /// A TOML file of accepted findings, or git:REV:PATH
     #[arg(long, env = "SHIPDIFF_POLICY", value_name = "FILE")]
     policy: Option<PathBuf>,
 }
@@ -54,7 +54,7 @@ impl GateArgs {
 
 /// The file's text, and what it says.
 pub(super) fn read_policy(path: &Path) -> Result<(String, Policy)> {
-    let bytes = local::read_at_most(path, lockfile::MAX_BYTES as u64)?;
+    let bytes = LockSource::open(&path.to_string_lossy())?.into_bytes();
     // UTF-8 is kept as it is, with its line endings and its byte order mark.
     let text = || String::from_utf8(bytes.to_vec()).or_else(|_| lockfile::decode(&bytes));
     let read = || Ok((text()?, Policy::parse(&bytes)?));

@@ -83,6 +83,10 @@ impl LockSource {
         Ok(Self { name: path.into(), path: path.into(), place: Place::Disk(file), bytes })
     }
 
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
     pub fn text(&self) -> Result<String> {
         lockfile::decode(&self.bytes).map_err(|cause| unreadable(&self.name, cause))
     }
