@@ -57,6 +57,17 @@ test("every tool is read-only and describes its arguments", async () => {
   assert.ok(tools.every((tool) => tool.annotations.readOnlyHint && tool.inputSchema.properties.cursor));
 });
 
+test("no enum holds null, for which some clients refuse every tool", async () => {
+  const enums = (schema) => Object.entries(schema ?? {}).flatMap(([key, value]) => {
+    if (key === "enum") return [value];
+    return typeof value === "object" ? enums(value) : [];
+  });
+  const { tools } = await client.listTools();
+  assert.ok(enums(tools).flat().includes("brief"));
+  assert.ok(!enums(tools).flat().includes(null));
+  assert.ok(!tools.find((tool) => tool.name === "review_pair").inputSchema.required.includes("depth"));
+});
+
 test("an update is reviewed from paths or texts, under a policy", async () => {
   const paths = { old_path: "git:HEAD:package-lock.json", new_path: "package-lock.json", platforms: ["linux-x64"] };
   assert.match((await call("review_update", paths, { onprogress() {} })).data, /needs-review.*install-script/s);

@@ -22,7 +22,8 @@ pub struct Arguments {
     #[serde(flatten)]
     releases: Releases,
     /// `brief` for findings and effects, `code` (the default) for every change to what can run, `full` for everything.
-    #[schemars(with = "Option<String>", extend("enum" = ["brief", "code", "full", null]))]
+    // Some clients refuse every tool if one `enum` holds null, so this is optional only by being left out.
+    #[schemars(with = "Option<String>", extend("type" = "string", "enum" = ["brief", "code", "full"]))]
     depth: Option<Depth>,
     /// Only this file, folder or pattern.
     path: Option<String>,
