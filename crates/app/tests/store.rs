@@ -183,6 +183,31 @@ fn a_backup_and_a_move_to_other_back_ends_lose_nothing() {
     }
 }
 
+#[test]
+fn a_database_that_a_build_with_crlf_made_opens() {
+    use sha2::Digest;
+    let app = App::new();
+    app.registry.publish("demo", "1.0.0", &[]);
+    app.run("watch add demo").ok();
+
+    let dialect = if app.shared.is_some() { "postgres" } else { "sqlite" };
+    for file in std::fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("migrations").join(dialect)).unwrap() {
+        let file = file.unwrap();
+        let version: u32 = file.file_name().to_str().unwrap()[..4].parse().unwrap();
+        let with_crlf = std::fs::read_to_string(file.path()).unwrap().replace('\n', "\r\n");
+        let checksum = hex::encode(sha2::Sha384::digest(with_crlf));
+        let record = |literal| format!("UPDATE _sqlx_migrations SET checksum = {literal} WHERE version = {version}");
+        if let Some(shared) = &app.shared {
+            shared.execute(&record(format!("decode('{checksum}', 'hex')")));
+        } else {
+            let script = "import sqlite3, sys; sqlite3.connect('../data/shipdiff.db').executescript(sys.argv[1])";
+            let statement = record(format!("x'{checksum}'"));
+            assert!(app.program("python3").args(["-c", script, &statement]).status().unwrap().success());
+        }
+    }
+    assert!(app.run("watch list").ok().contains("npm:demo"));
+}
+
 /// `data-folders/README.md` says what it holds.
 #[test]
 fn a_data_folder_with_shared_receivers_and_an_update_opens_whole() {

@@ -10,7 +10,9 @@ use sqlx::{
 };
 use tokio::sync::{Mutex, MutexGuard};
 
-use super::{DatabaseAt, create_private_file, create_private_folder, jobs, query::in_time, sql, unusable_folder};
+use super::{
+    DatabaseAt, create_private_file, create_private_folder, jobs, migrations, query::in_time, sql, unusable_folder,
+};
 use crate::error::{Error, Result};
 
 const CONNECTIONS: u32 = 8;
@@ -140,8 +142,10 @@ async fn open_sqlite(file: &Path, folder: &Path) -> Result<SqlitePool, Cause> {
         .synchronous(SqliteSynchronous::Full)
         .busy_timeout(Duration::from_secs(20));
     let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).connect_with(options).await?;
-    sqlx::migrate!("migrations/sqlite").run(&pool).await?;
-    jobs::migrations(Dialect::Sqlite).run(&pool).await?;
+    let mut connection = pool.acquire().await?;
+    for migrator in [sqlx::migrate!("migrations/sqlite"), jobs::migrations(Dialect::Sqlite)] {
+        migrations::apply(migrator, &mut *connection).await?;
+    }
     Ok(pool)
 }
 
@@ -151,8 +155,8 @@ async fn open_postgres(options: &PgConnectOptions) -> Result<PgPool, Cause> {
     // A pool would hide why it cannot connect.
     let connecting = tokio::time::timeout(CONNECT_AT_START_WITHIN, options.connect());
     let mut connection = connecting.await.map_err(|_| "it does not answer")??;
-    for migrations in [sqlx::migrate!("migrations/postgres"), jobs::migrations(Dialect::Postgres)] {
-        migrations.run_direct(None, &mut connection, false).await?;
+    for migrator in [sqlx::migrate!("migrations/postgres"), jobs::migrations(Dialect::Postgres)] {
+        migrations::apply(migrator, &mut connection).await?;
     }
     connection.close().await?;
     let pool = PgPoolOptions::new().max_connections(2 * CONNECTIONS).acquire_timeout(REACH_WITHIN);

@@ -15,6 +15,7 @@ mod eviction;
 mod installation;
 mod jobs;
 mod location;
+mod migrations;
 mod pack;
 mod query;
 mod receivers;
