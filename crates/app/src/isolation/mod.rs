@@ -5,6 +5,7 @@
 //! does not help, the whole analysis is an error.
 
 mod child;
+mod memory;
 mod pool;
 mod worker;
 
