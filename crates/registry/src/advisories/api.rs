@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
+    time::Duration,
 };
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -22,6 +23,8 @@ use crate::{
 
 /// The API's own limit.
 const MAX_BATCH: usize = 1000;
+/// How long OSV may work on one batch. `--timeout` counts from then on.
+const BATCH_WORK: Duration = Duration::from_secs(35);
 const MAX_PAGES: usize = 50;
 const MAX_IDS: usize = 100_000;
 const MAX_RECORDS: usize = 5000;
@@ -104,10 +107,11 @@ impl Api {
 
     /// Each question has its own pages, and is asked again for as long as it gets a token.
     async fn read_pages(&self, mut open: Vec<&mut Question<'_>>) -> Result<(), Error> {
+        let client = self.client.allowing_work_of(BATCH_WORK);
         let mut id_count = 0;
         for _ in 0..MAX_PAGES {
             let body = json!({"queries": Vec::from_iter(open.iter().map(|question| question.to_json()))}).to_string();
-            let Batch { results } = self.request(&["querybatch"], Some(&body)).await?;
+            let Batch { results } = self.request(&client, &["querybatch"], Some(&body)).await?;
             if results.len() != open.len() {
                 return Err(self.bad_reply(format!("it has {} results for {} queries", results.len(), open.len())));
             }
@@ -129,13 +133,14 @@ impl Api {
 
     /// The record keeps the id that it was listed under, by which the old version's are known too.
     async fn record(&self, id: String) -> Result<(String, Arc<Record>), Error> {
-        let mut record: Record = self.request(&["vulns", &id], None).await?;
+        let mut record: Record = self.request(&self.client, &["vulns", &id], None).await?;
         record.id.clone_from(&id);
         Ok((id, Arc::new(record)))
     }
 
     async fn request<T: DeserializeOwned + Send + 'static>(
         &self,
+        client: &Client,
         path: &[&str],
         body: Option<&str>,
     ) -> Result<T, Error> {
@@ -145,7 +150,7 @@ impl Api {
         }
         let (home, accept) = (self.base.as_str(), Some("application/json"));
         let request = Request { url, home, accept, etag: None, body, limit: MAX_REPLY, progress: &|_, _| {} };
-        let reply = self.client.get(&request).await?;
+        let reply = client.get(&request).await?;
         off_thread(move || serde_json::from_slice(&reply.decoded()?).map_err(|error| reply.unreadable(error))).await
     }
 
@@ -166,5 +171,49 @@ impl<'a> Question<'a> {
             query["page_token"] = token.as_str().into();
         }
         query
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        io::{Read, Write},
+        net::TcpListener,
+    };
+
+    use shipdiff_archive::Ecosystem;
+
+    use super::*;
+
+    /// A server that answers everything with a batch of one advisory.
+    fn serve() -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = format!("http://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            let body = r#"{"results": [{"vulns": [{"id": "A-1"}]}]}"#;
+            for mut stream in listener.incoming().flatten() {
+                let _ = stream.read(&mut [0]);
+                let _ = write!(
+                    stream,
+                    "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+                    body.len()
+                );
+                let _ = stream.read_to_end(&mut Vec::new());
+            }
+        });
+        address
+    }
+
+    /// No answer is within a timeout of zero, so nothing here has to be slow.
+    #[test]
+    fn a_batch_may_take_longer_than_the_timeout() {
+        let api =
+            Api::new(&serve(), &Settings { timeout: Duration::ZERO, attempts: 1, ..Settings::default() }).unwrap();
+        let package = PackageId::new(Ecosystem::Npm, "demo").unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+
+        let ids = runtime.block_on(api.ids(vec![Question::new(&package, "1.0.0")])).unwrap();
+        assert!(ids[0].contains("A-1"));
+        assert!(matches!(runtime.block_on(api.record("A-1".into())), Err(Error::Stalled { .. })));
     }
 }

@@ -125,6 +125,11 @@ impl Client {
         Self { is_for_forge: true, ..self }
     }
 
+    /// A client for requests that a server may work on for this long before it answers.
+    pub fn allowing_work_of(&self, work: Duration) -> Self {
+        Self { timeout: self.timeout + work, ..self.clone() }
+    }
+
     pub fn has_credentials(&self, registry: &Url) -> bool {
         self.credentials.covers(registry) || self.transport.identity_for(registry).is_some()
     }
