@@ -168,7 +168,7 @@ fn a_policy_entry_that_matches_nothing_is_named() {
 }
 
 #[test]
-fn a_404_disables_only_a_discord_receiver() {
+fn a_bare_404_disables_only_a_discord_receiver() {
     let (app, (_hook, url)) = (App::new(), receiver([status(404)]));
     app.registry.publish("demo", "1.0.0", &[]);
     app.run(&format!("watch add demo --webhook {url} --discord {url}/discord")).ok();

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    support::{App, Registry, bodies, receiver, status},
+    support::{App, Registry, Reply, bodies, receiver, status},
     watches::write,
 };
 
@@ -44,6 +44,25 @@ fn release(app: &App, packages: &[&str], version: &str) {
 fn undelivered(app: &App) -> Vec<Value> {
     let list = app.run("watch deliveries --format json").json();
     list["deliveries"].as_array().unwrap().iter().map(|delivery| delivery["status"].clone()).collect()
+}
+
+#[test]
+fn a_404_disables_a_slack_receiver_only_with_slacks_reason() {
+    for (kind, body, status, error) in [
+        ("slack", "no_active_hooks", "failed", "it answered 404 (no_active_hooks)"),
+        ("slack", "<h1>No route for /hook</h1>", "pending", "it answered 404"),
+        ("webhook", "no_service", "pending", "it answered 404 (no_service)"),
+    ] {
+        let (app, (_hook, url)) = (app(&["a"]), receiver([Reply::Refusal(404, body)]));
+        app.run(&format!("watch add a --{kind} {url}")).ok();
+        app.run("watch run --once").ok();
+        release(&app, &["a"], "1.0.1");
+
+        let deliveries = app.run("watch deliveries --format json").json();
+        assert_eq!(deliveries["deliveries"][0]["status"], status, "{kind} {body}");
+        assert_eq!(deliveries["deliveries"][0]["last_error"], error);
+        assert_eq!(app.run("receiver list").ok().contains("disabled"), status == "failed");
+    }
 }
 
 #[test]

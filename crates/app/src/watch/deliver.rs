@@ -8,7 +8,7 @@ use std::{
 
 use serde::Serialize;
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{PackageId, Poster};
+use shipdiff_registry::{PackageId, Posted, Poster};
 use tokio::sync::Semaphore;
 use url::Url;
 use utoipa::ToSchema;
@@ -24,6 +24,9 @@ use crate::{
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// The waits between attempts, which span about three days.
 const RETRY_SECONDS: [u64; 13] = [2, 5, 10, 30, 60, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
+/// What Slack says with a 404 when a hook, its channel or its workspace is disabled or deleted.
+const SLACK_GONE_REASONS: [&str; 6] =
+    ["channel_not_found", "no_active_hooks", "no_service", "no_service_id", "no_team", "team_disabled"];
 const LANE_WIDTH: usize = 4;
 /// A job that waits longer for its lane gives up its worker, and comes back later.
 const LANE_PATIENCE: Duration = Duration::from_millis(250);
@@ -51,6 +54,26 @@ struct Failure {
     cause: String,
     retry_after: Option<Duration>,
     is_gone: bool,
+}
+
+impl Failure {
+    fn of_refusal(posted: &Posted, kind: ReceiverKind) -> Self {
+        let said = posted.reason.as_deref().map(str::trim);
+        let slack_reason = SLACK_GONE_REASONS.into_iter().find(|reason| said == Some(reason));
+        let is_gone = match (posted.status, kind) {
+            (410, _) => true,
+            // Discord answers 404 for a deleted webhook, and bans clients that keep asking.
+            (404, ReceiverKind::Discord) => true,
+            // A 404 without Slack's reason may come from a proxy on the way, and pass.
+            (404, ReceiverKind::Slack) => slack_reason.is_some(),
+            _ => false,
+        };
+        let cause = match slack_reason {
+            Some(reason) => format!("it answered {} ({reason})", posted.status),
+            None => format!("it answered {}", posted.status),
+        };
+        Self { cause, retry_after: posted.retry_after, is_gone }
+    }
 }
 
 impl Watcher {
@@ -129,12 +152,7 @@ impl Sender {
             self.poster.post_json(&message.url, &message.headers, message.body, TIMEOUT).await.map_err(failed)?;
         match posted.status {
             200..300 => Ok(()),
-            status => Err(Failure {
-                cause: format!("it answered {status}"),
-                retry_after: posted.retry_after,
-                // Discord answers 404 for a deleted webhook, and bans clients that keep asking.
-                is_gone: status == 410 || (status == 404 && matches!(receiver.kind, ReceiverKind::Discord)),
-            }),
+            _ => Err(Failure::of_refusal(&posted, receiver.kind)),
         }
     }
 

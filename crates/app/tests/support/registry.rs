@@ -19,6 +19,8 @@ pub enum Reply {
     Body(&'static str, Vec<u8>),
     /// With header lines.
     Status(u16, String),
+    /// A status with a body.
+    Refusal(u16, &'static str),
     CutOff(Vec<u8>),
     Stall,
     /// Held back until `release`.
@@ -143,6 +145,7 @@ fn answer(mut stream: TcpStream, shared: &Mutex<State>) -> Option<()> {
         Reply::Status(status, headers) => {
             (status, headers.lines().map(|it| format!("{it}\r\n")).collect(), 0, Vec::new())
         }
+        Reply::Refusal(status, body) => (status, String::new(), body.len(), body.into()),
         Reply::CutOff(body) => (200, String::new(), body.len() + 100, body),
         Reply::Stall | Reply::Late(_) => return stream.read(&mut [0]).ok().map(drop),
     };
