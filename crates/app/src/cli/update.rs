@@ -15,7 +15,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     policy::Policy,
-    report::printable,
+    report::{printable, sarif::FileTexts},
     service::{LockfileChanges, Scope, Service, Update},
     settings::Settings,
 };
@@ -60,10 +60,13 @@ impl UpdateArgs {
         self.pairs()?.iter().map(|pair| Ok((text(&pair.old)?, text(&pair.new)?))).collect()
     }
 
-    /// The path from the repository's root, and the text, of each new lockfile.
-    pub fn new_files(&self) -> Result<Vec<(String, String)>> {
-        let sources = self.pairs()?.iter().filter_map(|pair| pair.new.as_ref());
-        sources.map(|source| Ok((source.path.clone(), source.text()?))).collect()
+    /// Each new lockfile, with the text that it had before. A side that is not text is empty.
+    pub fn new_files(&self) -> Result<Vec<FileTexts>> {
+        let text = |side: &Option<LockSource>| side.as_ref().and_then(|source| source.text().ok()).unwrap_or_default();
+        let pairs = self.pairs()?.iter().filter(|pair| pair.new.is_some());
+        Ok(pairs
+            .map(|pair| FileTexts { path: pair.path().into(), old: text(&pair.old), new: text(&pair.new) })
+            .collect())
     }
 
     fn pairs(&self) -> Result<&[Pair]> {

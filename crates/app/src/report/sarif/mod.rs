@@ -1,15 +1,23 @@
-//! An update as a SARIF 2.1.0 log, in which each result points at its package's line in the new lockfile.
+//! An update as a SARIF 2.1.0 log, in the part of that format which GitHub's code scanning reads.
 
-mod lines;
+mod entries;
+mod places;
+mod rules;
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+};
 
 use serde_json::{Value, json};
 use shipdiff_registry::Digest;
-use shipdiff_review::findings::{Finding, Severity};
+use shipdiff_review::findings::Finding;
 use url::Url;
 
-use self::lines::Lines;
+use self::{
+    places::{Files, Place, Subject},
+    rules::AlertRule,
+};
 use super::printable;
 use crate::{
     address::encode,
@@ -17,28 +25,46 @@ use crate::{
 };
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-/// The rule of a package that could not be reviewed.
-const NOT_REVIEWED: &str = "not-reviewed";
 
-struct Lockfile<'a> {
-    path: &'a str,
-    lines: Lines<'a>,
+/// A lockfile, or a file that one includes, before and after the change.
+pub struct FileTexts {
+    /// From the repository's root.
+    pub path: String,
+    /// Empty if the file is new.
+    pub old: String,
+    pub new: String,
 }
 
-/// `new_files` holds the path and the text of each new lockfile.
-pub fn log(report: &LockReport, new_files: &[(String, String)]) -> Value {
-    let lockfiles: Vec<_> = new_files.iter().map(|(path, text)| Lockfile { path, lines: Lines::new(text) }).collect();
-    let (mut results, mut rules) = (Vec::new(), BTreeSet::new());
-    for package in report.packages.iter().filter(|package| package.error.is_some() || !package.findings.is_empty()) {
-        let locations = locations(package, &lockfiles);
-        let unreviewed = package.error.iter().map(|error| of_error(package, error));
-        for mut result in unreviewed.chain(package.findings.iter().map(|finding| of_finding(package, finding))) {
-            rules.extend(result["ruleId"].as_str().map(str::to_owned));
-            result["locations"] = locations.clone().into();
-            results.push(result);
+/// What is wrong with a package, wherever it is locked.
+struct Alert {
+    rule: AlertRule,
+    text: String,
+    fingerprint: String,
+    properties: Value,
+}
+
+pub fn log(report: &LockReport, files: &[FileTexts]) -> Value {
+    let lockfiles = report.packages.iter().flat_map(|package| &package.lockfiles);
+    let files = Files::new(files, &lockfiles.map(String::as_str).collect());
+    let (mut results, mut rules, mut seen) = (Vec::new(), BTreeSet::new(), HashSet::new());
+    for package in &report.packages {
+        let alerts = alerts(package);
+        if alerts.is_empty() {
+            continue;
+        }
+        let LockedPackage { ecosystem, name, to, lockfiles, .. } = package;
+        // GitHub reads only the first location of a result, so each place needs a result of its own.
+        for place in files.places(&Subject { ecosystem: *ecosystem, name, version: to.as_deref(), lockfiles }) {
+            for alert in &alerts {
+                // A file that is a lockfile and is also included can have one package in the report twice.
+                if seen.insert((place.path, alert.rule.id(), alert.fingerprint.clone())) {
+                    rules.insert(alert.rule);
+                    results.push(result(alert, place));
+                }
+            }
         }
     }
-    let rules: Vec<_> = rules.iter().map(|id| rule(id)).collect();
+    let rules: Vec<_> = rules.into_iter().map(AlertRule::descriptor).collect();
     let gaps = report.unchecked.iter().cloned().chain(report.skipped.as_ref().map(|skipped| skipped.describe()));
     let notifications: Vec<_> = gaps.map(|gap| json!({"level": "note", "message": message(&gap)})).collect();
     json!({
@@ -53,57 +79,59 @@ pub fn log(report: &LockReport, new_files: &[(String, String)]) -> Value {
     })
 }
 
-fn rule(id: &str) -> Value {
-    let help = "Read the change with `shipdiff diff`. If it is as it should be, record that with `shipdiff accept`.";
-    let help =
-        if id == NOT_REVIEWED { "Nothing is known of what this package does. Its message says why." } else { help };
-    json!({
-        "id": id,
-        "shortDescription": {"text": format!("Dependency update: {}", id.replace('-', " "))},
-        "help": {"text": help},
-        "properties": {"tags": ["security", "supply-chain"]},
-    })
+/// GitHub ignores a result's `suppressions`, so what the policy accepts is left out.
+fn alerts(package: &LockedPackage) -> Vec<Alert> {
+    let mut alerts = Vec::new();
+    if let Some(error) = &package.error {
+        alerts.push(of_error(package, error));
+    }
+    let open = package.findings.iter().filter(|finding| finding.accepted.is_none());
+    alerts.extend(open.map(|finding| of_finding(package, finding)));
+    alerts
 }
 
-fn of_error(package: &LockedPackage, error: &str) -> Value {
-    json!({
-        "ruleId": NOT_REVIEWED,
-        "level": "error",
-        "message": message(&format!("{} was not reviewed: {error}", package.title())),
-        "partialFingerprints": fingerprint(package, json!(NOT_REVIEWED)),
-        "suppressions": [],
-        "properties": {"ecosystem": package.ecosystem, "package": package.name, "from": package.from, "to": package.to},
-    })
+fn of_error(package: &LockedPackage, error: &str) -> Alert {
+    Alert {
+        rule: AlertRule::NotReviewed,
+        text: format!("{} was not reviewed: {error}", package.title().trim_end()),
+        fingerprint: fingerprint(package, Value::Null),
+        properties: json!({"ecosystem": package.ecosystem, "package": package.name, "from": package.from, "to": package.to}),
+    }
 }
 
-fn of_finding(package: &LockedPackage, finding: &Finding) -> Value {
-    let level = match finding.severity {
-        Severity::High => "error",
-        Severity::Medium => "warning",
-        Severity::Info => "note",
-    };
+fn of_finding(package: &LockedPackage, finding: &Finding) -> Alert {
     let place = finding.place().map(|place| format!(", in {place}")).unwrap_or_default();
     let code = finding.code.as_ref().map(|code| format!(" Code: {code}")).unwrap_or_default();
-    let text = format!("{}{place}: {}.{code}", package.title(), finding.message.trim_end_matches('.'));
-    let suppression = |reason| json!({"kind": "external", "status": "accepted", "justification": reason});
-    json!({
-        "ruleId": finding.rule,
-        "level": level,
-        "message": message(&text),
-        "partialFingerprints": fingerprint(package, json!([finding.rule, finding.path, finding.message])),
-        "suppressions": finding.accepted.iter().map(suppression).collect::<Vec<_>>(),
-        "properties": {
+    Alert {
+        rule: AlertRule::Finding(finding.rule, finding.severity),
+        text: format!("{}{place}: {}.{code}", package.title(), finding.message.trim_end_matches('.')),
+        fingerprint: fingerprint(package, json!([finding.rule, finding.path, finding.message])),
+        properties: json!({
             "ecosystem": package.ecosystem, "package": package.name, "from": package.from, "to": package.to,
             "severity": finding.severity, "artifact": finding.artifact, "path": finding.path, "line": finding.line,
             "url": finding.url.as_ref().filter(|url| Url::parse(url).is_ok()),
-        },
-    })
+        }),
+    }
 }
 
 /// The same wherever the entry moves in its lockfile. It covers the version, so that a dismissal ends with it.
-fn fingerprint(package: &LockedPackage, evidence: Value) -> Value {
+///
+/// GitHub would otherwise hash the line's text, which is the same for two findings of one rule in one package.
+fn fingerprint(package: &LockedPackage, evidence: Value) -> String {
     let identity = json!([package.ecosystem, package.name, package.to, evidence]);
-    json!({"shipdiff/v1": Digest::of(identity.to_string().as_bytes()).hex()})
+    Digest::of(identity.to_string().as_bytes()).hex().to_owned()
+}
+
+fn result(alert: &Alert, place: Place) -> Value {
+    let location = json!({"artifactLocation": {"uri": uri(place.path)}, "region": {"startLine": place.line}});
+    json!({
+        "ruleId": alert.rule.id(),
+        "level": alert.rule.level(),
+        "message": message(&alert.text),
+        "locations": [{"physicalLocation": location}],
+        "partialFingerprints": {"primaryLocationLineHash": alert.fingerprint},
+        "properties": alert.properties,
+    })
 }
 
 /// In SARIF's plain text, `[a](b)` is a link and `{0}` is a placeholder.
@@ -117,22 +145,6 @@ fn message(text: &str) -> Value {
         }
     }
     json!({"text": escaped})
-}
-
-/// The package's line in each lockfile that pins it. One that cannot be placed is put at the top of its lockfile.
-fn locations(package: &LockedPackage, lockfiles: &[Lockfile]) -> Vec<Value> {
-    let own = lockfiles.iter().filter(|file| package.lockfiles.iter().any(|path| path == file.path));
-    let pinned = own.clone().filter_map(|file| Some(location(file.path, file.lines.of_release(package)?)));
-    let mut locations: Vec<_> = pinned.collect();
-    if locations.is_empty() {
-        let named = own.clone().find_map(|file| Some(location(file.path, file.lines.of_name(package)?)));
-        locations.extend(named.or_else(|| Some(location(own.clone().next().or(lockfiles.first())?.path, 1))));
-    }
-    locations
-}
-
-fn location(path: &str, line: usize) -> Value {
-    json!({"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": line}}})
 }
 
 /// Relative to the current folder where it can be, since that is how a code host finds the file.
