@@ -1,67 +1,137 @@
 name: Review dependencies
 on:
+  # There is no `paths` filter: shipdiff finds the lockfiles itself, and a required check must run on every request.
+  # `edited` is how a request gets another target branch.
   pull_request:
-    paths: [package-lock.json, npm-shrinkwrap.json]
+    types: [opened, synchronize, reopened, edited]
 permissions:
   contents: read
   pull-requests: write
 concurrency:
   group: shipdiff-${{ github.event.pull_request.number }}
   cancel-in-progress: true
+defaults:
+  run:
+    shell: bash
 jobs:
   shipdiff:
     runs-on: ubuntu-latest
     env:
-      HEAD_SHA: ${{ github.event.pull_request.head.sha }}
-      BASE_SHA: ${{ github.event.pull_request.base.sha }}
+      POLICY: shipdiff-policy.toml
+      TARGET: ${{ github.event.pull_request.base.ref }}
+      COMMIT: ${{ github.event.pull_request.head.sha }}
     steps:
-      # The policy and the registry settings come from the base, never from the pull request.
+      # The request's files are only read. Add no step that installs or runs them.
       - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          fetch-depth: 0
+          ref: ${{ github.event.pull_request.head.sha }}
+
       # Write shipdiff's repository, a commit of it that you trust, and one of its releases here.
       - uses: OWNER/shipdiff@PUT-A-COMMIT-HERE
         with:
           version: 0.1.0
-      - name: Review the lockfile
+
+      - name: Fetch the target branch as it is now, back to the merge base
         run: |
-          git fetch origin "$HEAD_SHA"
+          fetch() { git fetch --quiet --no-tags --no-recurse-submodules origin "$@"; }
+          fetch --depth=1 "+refs/heads/$TARGET:refs/shipdiff/target"
+          for depth in 10 100 1000 10000 2147483647; do
+            # git may leave out a ref that is up to date, so both sides are named by their commits.
+            fetch --depth="$depth" "$(git rev-parse refs/shipdiff/target)" "$COMMIT"
+            # While either side's own commits are cut off, git finds no merge base, or one that is too old.
+            git rev-list HEAD...refs/shipdiff/target > "$RUNNER_TEMP/own-commits"
+            grep -qsFxf .git/shallow "$RUNNER_TEMP/own-commits" || break
+          done
+
+      - name: Review every changed lockfile
+        run: |
+          # What shipdiff prints quotes the request, whose text the runner must not take for its commands.
+          resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+          echo "::stop-commands::$resume"
+          trap 'echo "::$resume::"' EXIT
+
+          # The policy and the registry settings come from the target branch, never from the request.
           options=(--format markdown --fail-on high)
-          if [ -f .npmrc ]; then options+=(--npmrc .npmrc); fi
-          if [ -f shipdiff-policy.toml ]; then options+=(--policy shipdiff-policy.toml); fi
-          fork_point=$(git merge-base "$BASE_SHA" "$HEAD_SHA")
-          # npm ignores package-lock.json where there is an npm-shrinkwrap.json.
-          lockfile() {
-            local name=package-lock.json
-            if git cat-file -e "$1:npm-shrinkwrap.json" 2> /dev/null; then name=npm-shrinkwrap.json; fi
-            echo "git:$1:$name"
-          }
-          shipdiff lock "$(lockfile "$fork_point")" "$(lockfile "$HEAD_SHA")" "${options[@]}" > "$RUNNER_TEMP/review.md"
+          if git cat-file -e "refs/shipdiff/target:$POLICY" 2> /dev/null; then
+            options+=(--policy "git:refs/shipdiff/target:$POLICY")
+          fi
+          if git cat-file -e refs/shipdiff/target:.npmrc 2> /dev/null; then
+            # It may name other files, such as a certificate.
+            git worktree add --quiet --force --detach "$RUNNER_TEMP/target" refs/shipdiff/target
+            options+=(--npmrc "$RUNNER_TEMP/target/.npmrc")
+          fi
+
+          status=0
+          shipdiff lock --base refs/shipdiff/target "${options[@]}" > "$RUNNER_TEMP/report.md" || status=$?
+          if [ "$status" -gt 1 ]; then exit "$status"; fi
+
+          # A request that changes no dependency has the same report as no change at all, and needs no review.
+          : > "$RUNNER_TEMP/review.md"
+          shipdiff lock --base HEAD "${options[@]}" > "$RUNNER_TEMP/no-change.md" 2> /dev/null || true
+          if [ "$status" = 1 ] || ! cmp -s "$RUNNER_TEMP/report.md" "$RUNNER_TEMP/no-change.md"; then
+            cp "$RUNNER_TEMP/report.md" "$RUNNER_TEMP/review.md"
+          fi
+          if [ "$status" = 1 ]; then
+            cat >> "$RUNNER_TEMP/review.md" << EOF
+
+          #### To accept this
+
+          The policy comes from the target branch, so a change to it in this pull request does not count. If you have read
+          what stops the update and it is as it should be, run this on the pull request's branch:
+
+          \`\`\`sh
+          shipdiff accept --base $(printf %q "origin/$TARGET") --policy $POLICY --reason "Why it is fine"
+          \`\`\`
+
+          Merge that change to \`$POLICY\` first, in a pull request of its own. Then run this job again.
+          EOF
+          fi
+          exit "$status"
+
       - name: Report
         if: ${{ !cancelled() }}
         env:
-          GH_TOKEN: ${{ github.token }}
+          TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
           # A fork's pull request gets a token that cannot comment.
           CAN_COMMENT: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
-        run: |
-          review=$RUNNER_TEMP/review.md
-          [ -s "$review" ] || echo "shipdiff could not review this commit. See the job's log." > "$review"
-          cat "$review" >> "$GITHUB_STEP_SUMMARY"
-          [ "$CAN_COMMENT" = true ] || exit 0
-
           # Every workflow comments as the same bot, so the first line tells which comment is this one's.
-          export MARKER='<!-- shipdiff: package-lock.json -->'
-          { printf '%s\n\n' "$MARKER"; cat "$review"; } > "$RUNNER_TEMP/comment.md"
-          comment() {
-            local issues=repos/$GITHUB_REPOSITORY/issues ids
-            ids=$(gh api --paginate "$issues/$NUMBER/comments" \
-              --jq '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER))) | .id') || return
-            if [ -n "$ids" ]; then
-              gh api --silent --method PATCH "$issues/comments/${ids%%$'\n'*}" --field "body=@$RUNNER_TEMP/comment.md"
+          MARKER: "<!-- shipdiff -->"
+        run: |
+          review=$RUNNER_TEMP/review.md comment=$RUNNER_TEMP/comment.md
+          {
+            printf '%s\n\n' "$MARKER"
+            if [ -s "$review" ]; then
+              cat "$review"
+            elif [ -e "$review" ]; then
+              echo "This pull request changes no locked package."
             else
-              gh api --silent --method POST "$issues/$NUMBER/comments" --field "body=@$RUNNER_TEMP/comment.md"
+              echo "shipdiff could not review this pull request. See the job's log."
+            fi
+            printf '\nFor commit %s.\n' "$COMMIT"
+          } > "$comment"
+          cat "$comment" >> "$GITHUB_STEP_SUMMARY"
+          if [ "$CAN_COMMENT" != true ]; then exit 0; fi
+
+          api() {
+            curl --silent --show-error --fail --max-time 60 --header "Authorization: Bearer $TOKEN" \
+              --header "Content-Type: application/json" "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues/$1" "${@:2}"
+          }
+          send() {
+            jq --raw-input --slurp '{body: .}' "$comment" | api "$2" --request "$1" --data-binary @- > /dev/null
+          }
+          update_comment() {
+            local page=0 comments id=''
+            while [ -z "$id" ]; do
+              page=$((page + 1))
+              comments=$(api "$NUMBER/comments?per_page=100&page=$page") || return
+              id=$(jq 'map(select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER)))) | .[0].id // empty' <<< "$comments") || return
+              if [ "$(jq length <<< "$comments")" -lt 100 ]; then break; fi
+            done
+            if [ -n "$id" ]; then
+              send PATCH "comments/$id"
+            elif [ -s "$review" ]; then
+              send POST "$NUMBER/comments"
             fi
           }
-          comment || echo "::warning::The review could not be posted as a comment. It is in the job summary."
+          update_comment || echo "::warning::The review could not be posted as a comment. It is in the job summary."

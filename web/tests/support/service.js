@@ -11,9 +11,12 @@ import { gzipSync } from "node:zlib";
 
 export const BINARY = process.env.SHIPDIFF_TEST_BINARY ?? resolve(process.env.CARGO_TARGET_DIR ?? join(import.meta.dirname, "../../../target"), "debug/shipdiff");
 
+const scratchFolders = [];
+process.on("exit", () => scratchFolders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
+
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "shipdiff-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  scratchFolders.push(folder);
   return folder;
 }
 
