@@ -5,7 +5,7 @@ inputs:
     description: The release to install, such as 0.1.0
     required: true
   sha256:
-    description: The SHA-256 of the runner's archive, or several. Without it, the archive's provenance is verified
+    description: The SHA-256 of the runner's archive, or several. Without it, the archive's attestation is verified, which a private repository has only on Enterprise Cloud
     default: ""
   args:
     description: Arguments, split at blanks and line ends. Without them, shipdiff is only put on the path

@@ -14,9 +14,8 @@ jobs:
     strategy:
       matrix:
         include:
-          # A binary needs the glibc that it was built with, so Linux is the oldest on offer.
-          - { platform: linux-x64, runner: ubuntu-22.04 }
-          - { platform: linux-arm64, runner: ubuntu-22.04-arm }
+          - { platform: linux-x64, runner: ubuntu-24.04 }
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm }
           - { platform: darwin-x64, runner: macos-15-intel }
           - { platform: darwin-arm64, runner: macos-15 }
           - { platform: win32-x64, runner: windows-2025 }
@@ -33,8 +32,23 @@ jobs:
       - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           persist-credentials: false
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
-      - run: scripts/package --out packages --platforms "$PLATFORMS"
+      # A binary may need the glibc that it was built with. A container keeps that the same when the runners move on.
+      - name: Build for Linux
+        if: runner.os == 'Linux'
+        run: |
+          docker run --rm --user "$(id -u):$(id -g)" --volume "$PWD:/src" --workdir /src \
+            "rust:$RUSTUP_TOOLCHAIN-bookworm" cargo build --release --locked
+          scripts/package --binary target/release/shipdiff --out packages --platforms "$PLATFORMS"
+      - name: Check that it runs with glibc 2.35
+        if: runner.os == 'Linux'
+        run: |
+          wheel=$(echo packages/*.whl)
+          [[ $wheel =~ manylinux_2_([0-9]+)_ && ${BASH_REMATCH[1]} -le 35 ]] || { echo "::error::$wheel needs a later one."; exit 1; }
+      - name: Build for macOS or Windows
+        if: runner.os != 'Linux'
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
+          scripts/package --out packages --platforms "$PLATFORMS"
       - name: Try the packaged binary
         run: |
           mkdir trial trial/old trial/new
@@ -65,7 +79,9 @@ jobs:
         with:
           merge-multiple: true
       - run: sha256sum -- shipdiff-* > SHA256SUMS
+      # A private repository has attestations only on Enterprise Cloud, so there they must be asked for.
       - uses: actions/attest-build-provenance@a2bbfa25375fe432b6a289bc6b6cd05ecd0c4c32 # v4.1.0
+        if: github.event.repository.private == false || vars.ATTEST_RELEASES == 'true'
         with:
           subject-checksums: SHA256SUMS
       - env:

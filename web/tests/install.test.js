@@ -8,6 +8,7 @@ import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
 
+import { readYaml } from "./support/runners.js";
 import { BINARY, eventually, registry, scratch } from "./support/service.js";
 import { verdaccio } from "./support/verdaccio.js";
 
@@ -143,13 +144,13 @@ test("without its platform package the launcher says so", async () => {
 });
 
 /** Runs both steps of the GitHub Action, with a `gh` whose release is what was packaged. */
-async function action(inputs, attestationStatus = 0) {
+async function action(inputs, attestationStatus = 0, isPrivate = false) {
   const runner = scratch();
   mkdirSync(join(runner, "bin"));
-  const gh = `#!/bin/sh\necho "$*" >> ${runner}/asked\nif [ "$1" = release ]; then cp "${packages}/$7" .; else exit ${attestationStatus}; fi\n`;
+  const gh = `#!/bin/sh\necho "$*" >> ${runner}/asked\ncase $1 in release) cp "${packages}/$7" .;; api) echo ${isPrivate};; *) exit ${attestationStatus};; esac\n`;
   writeFileSync(join(runner, "bin/gh"), gh, { mode: 0o755 });
-  const [install, run] = readFileSync(join(ROOT, "action.yml"), "utf8").split(/^ +run: \|?/m).slice(1);
-  const outcome = await shell(`${install.split("\n")[0]}\nPATH=$(cat "$GITHUB_PATH"):$PATH\n${run}`, {
+  const [install, run] = readYaml("action.yml").runs.steps.map((step) => step.run);
+  const outcome = await shell(`${install}\nPATH=$(cat "$GITHUB_PATH"):$PATH\n${run}`, {
     PATH: `${runner}/bin:${env.PATH}`,
     RUNNER_OS: process.platform === "linux" ? "Linux" : "macOS",
     RUNNER_ARCH: process.arch.toUpperCase(),
@@ -173,15 +174,23 @@ test("the action verifies a release, runs it, and keeps its report from the runn
   assert.match(asked, /attestation verify .* --source-ref refs\/tags\/v1\.2\.3 --signer-workflow owner\/shipdiff\//);
   assert.match(stdout, /^::stop-commands::(\w{32})\n[^]*high install-script[^]*\n::\1::\n$/);
   assert.match(readFileSync(report, "utf8"), /^1 package changed/);
-  const digest = createHash("sha256").update(readFileSync(packaged(/\.tar\.gz$/))).digest("hex");
-  assert.equal((await action({ SHA256: digest, ARGS: "--version" }, 1)).status, 0);
 });
 
 test("the action installs nothing that fails its check", async () => {
-  const cases = [[{}, /was not built from the tag v1\.2\.3/], [{ SHA256: "0".repeat(64) }, /does not list/], [{ VERSION: "latest" }, /must name one release/]];
+  const cases = [[{}, /No attestation shows .* from the tag v1\.2\.3\.\n/], [{ SHA256: "0".repeat(64) }, /does not list/], [{ VERSION: "latest" }, /must name one release/]];
   for (const [inputs, message] of cases) {
     const { status, stdout, path } = await action(inputs, 1);
     assert.deepEqual([status, path], [2, ""]);
     assert.match(stdout, message);
   }
+});
+
+test("a private repository's release, which has no attestation, is installed by its hash and not without", async () => {
+  const refused = await action({}, 1, true);
+  assert.deepEqual([refused.status, refused.path], [2, ""]);
+  assert.match(refused.stdout, /only on Enterprise Cloud.*the input 'sha256'/);
+  const digest = createHash("sha256").update(readFileSync(packaged(/\.tar\.gz$/))).digest("hex");
+  const pinned = await action({ SHA256: digest, ARGS: "--version" }, 1, true);
+  assert.equal(pinned.status, 0);
+  assert.doesNotMatch(pinned.asked, /attestation/);
 });
