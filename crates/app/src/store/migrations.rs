@@ -10,6 +10,10 @@ use sqlx::{
 
 pub(super) async fn apply(mut migrator: Migrator, connection: &mut impl Migrate) -> Result<(), MigrateError> {
     connection.lock().await?;
+    // The table of records may be in one of these.
+    for schema in migrator.create_schemas.iter() {
+        connection.create_schema_if_not_exists(schema).await?;
+    }
     connection.ensure_migrations_table(&migrator.table_name).await?;
     let applied = connection.list_applied_migrations(&migrator.table_name).await?;
     migrator.migrations = migrator.iter().map(|migration| as_recorded(migration, &applied)).collect();
