@@ -34,6 +34,8 @@ pub enum ErrorKind {
     NotAdmin,
     Forbidden,
     NotFound,
+    /// The index has the project, and withholds its files as unsafe. This is no reason to serve a stored copy.
+    Quarantined,
     /// The client takes too long to send its request.
     TooSlow,
     /// The request's body is past its limit.
@@ -133,6 +135,7 @@ impl From<shipdiff_registry::Error> for Error {
             UnknownPackage { package, .. } => {
                 Self { wanted: Some(package.name.as_str().into()), ..as_kind(ErrorKind::NotFound) }
             }
+            Quarantined { .. } => as_kind(ErrorKind::Quarantined),
             NoFiles { .. } => as_kind(ErrorKind::NotFound),
             UnknownVersion { near, wanted, .. } => {
                 Self { wanted: Some(wanted.as_str().into()), suggestions: near.clone(), ..as_kind(ErrorKind::NotFound) }

@@ -32,6 +32,7 @@ mod provenance;
 mod provenance_real;
 mod publishers;
 mod pypi;
+mod quarantine;
 mod queries;
 mod ranges;
 mod receivers;

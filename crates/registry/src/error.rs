@@ -19,6 +19,8 @@ pub enum Error {
     },
     #[error("{} has no {} {wanted}{}", package.name, if package.is_range(wanted) { "installable version in the range" } else { "version or tag" }, listing("; the nearest are", near))]
     UnknownVersion { package: PackageId, wanted: String, near: Vec<String> },
+    #[error("{} is quarantined: its index has withdrawn every file, as it does for suspected malware", package.name)]
+    Quarantined { package: PackageId },
     #[error("{} {version} has no files that can be installed", package.name)]
     NoFiles { package: PackageId, version: String },
     #[error("{} {version} has no file {wanted}{}", package.name, listing("; its files are", files))]

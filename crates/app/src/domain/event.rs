@@ -78,7 +78,7 @@ pub struct Event {
     /// Present only if a watch of the package asks for the check against its repository.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceReport>,
-    /// The publisher's reason for a yank or a deprecation.
+    /// The publisher's reason for a yank or a deprecation, or that a removal is a quarantine.
     pub message: Option<String>,
     pub url: String,
 }

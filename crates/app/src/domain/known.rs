@@ -106,8 +106,13 @@ impl Known {
         changes
     }
 
-    pub fn remove_all(&mut self, id: &PackageId) -> Vec<Observation> {
-        self.remove_all_but(id, &HashSet::new(), Duration::ZERO)
+    /// `reason` is the registry's, if it gives one.
+    pub fn remove_all(&mut self, id: &PackageId, reason: Option<String>) -> Vec<Observation> {
+        let mut removals = self.remove_all_but(id, &HashSet::new(), Duration::ZERO);
+        for removal in &mut removals {
+            removal.event.message.clone_from(&reason);
+        }
+        removals
     }
 
     fn remove_all_but(&mut self, id: &PackageId, listed: &HashSet<&str>, patience: Duration) -> Vec<Observation> {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use moka::sync::Cache;
-use shipdiff_registry::{Package, PackageId, Registries};
+use shipdiff_registry::{Error as RegistryError, Package, PackageId, Registries};
 use tokio::sync::Semaphore;
 
 use super::{budget::Budget, cache::sized_cache, flights::Flights};
@@ -85,7 +85,11 @@ impl Listings {
     /// With `stale`, the registry may answer that nothing has changed.
     async fn fetch(self: Arc<Self>, id: PackageId, stale: Option<Arc<Package>>) -> Result<Arc<Package>> {
         let _turn = self.requests.acquire().await;
-        let package = self.registries.package(&id, stale).await?;
+        let listed = self.registries.package(&id, stale).await;
+        if matches!(listed, Err(RegistryError::Quarantined { .. })) {
+            self.cache.invalidate(&id);
+        }
+        let package = listed?;
         self.cache.insert(id, CachedListing { package: package.clone(), fetched_at: Instant::now() });
         Ok(package)
     }

@@ -104,7 +104,7 @@ impl Resolver {
         }
         match tokio::time::timeout(PATIENCE, self.find_listed(target)).await {
             Ok(Ok(listed)) => Ok(listed),
-            Ok(Err(error)) if error.kind == ErrorKind::RegistryDenied => Err(error),
+            Ok(Err(error)) if matches!(error.kind, ErrorKind::RegistryDenied | ErrorKind::Quarantined) => Err(error),
             _ => Ok(stored),
         }
     }

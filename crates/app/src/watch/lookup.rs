@@ -40,7 +40,7 @@ pub async fn import_checked(
                 packages.remove(&package);
                 unknown.push(format!("{}:{}", package.ecosystem, package.name));
             }
-            unchecked -= usize::from(matches!(failure, None | Some(ErrorKind::NotFound)));
+            unchecked -= usize::from(matches!(failure, None | Some(ErrorKind::NotFound | ErrorKind::Quarantined)));
         }
     }
     unknown.sort();

@@ -110,8 +110,8 @@ impl Watcher {
             self.pace.pause(&key, pause);
         }
         // A package that is not there is no reason to look less often.
-        let failures =
-            if error.is_some_and(|error| error.kind != ErrorKind::NotFound) { watch.failures + 1 } else { 0 };
+        let has_failed = error.is_some_and(|error| !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Quarantined));
+        let failures = if has_failed { watch.failures + 1 } else { 0 };
         let schedule: Schedule = watch.schedule.parse().map_err(Error::bad_request)?;
         let wait = schedule.wait(failures).max(pause);
         let recorded = store.record_poll(&watch, clock::after(wait), failures, error.map(ToString::to_string)).await;
@@ -138,7 +138,9 @@ impl Watcher {
                     is_unpublished: false,
                 }),
             ),
-            Err(missing @ RegistryError::UnknownPackage { .. }) => (None, Some(missing)),
+            Err(missing @ (RegistryError::UnknownPackage { .. } | RegistryError::Quarantined { .. })) => {
+                (None, Some(missing))
+            }
             Err(error) => return Err(error.into()),
         };
         // What was last seen with credentials may be private, and not gone.
@@ -148,8 +150,7 @@ impl Watcher {
             return Err(missing.into());
         }
         let before = if is_comparable { store.known(id).await? } else { None };
-        let is_unpublished = matches!(missing, Some(RegistryError::UnknownPackage { is_unpublished: true, .. }));
-        let (known, changes) = self.compare(id, &registry, before.clone(), listing.as_ref(), is_unpublished);
+        let (known, changes) = self.compare(id, &registry, before.clone(), listing.as_ref(), missing.as_ref());
         let now = Seen { registry: Some(namespace), etag: listing.and_then(|it| it.etag), revision: seen.revision };
         if before.as_ref() != Some(&known) || now.etag != seen.etag || !is_same_namespace {
             let job = (!changes.is_empty()).then(|| Announce::new(id.clone(), changes));
@@ -164,7 +165,7 @@ impl Watcher {
         registry: &str,
         before: Option<Known>,
         listing: Option<&Package>,
-        is_unpublished: bool,
+        missing: Option<&RegistryError>,
     ) -> (Known, Vec<Observation>) {
         match (before, listing) {
             (Some(mut known), Some(package)) if !known.is_empty() || package.releases.len() <= MAX_FIRST_RELEASES => {
@@ -179,8 +180,14 @@ impl Watcher {
                 // A misrouted proxy answers 404 too, so only time, or the registry's own word, proves a removal.
                 let mut known = before.unwrap_or_default();
                 let missing_for = clock::since(*known.missing_since.get_or_insert_with(clock::now));
-                let is_certain = is_unpublished || missing_for >= self.settings.confirm_removal_after;
-                let changes = if is_certain { known.remove_all(id) } else { Vec::new() };
+                let changes = match missing {
+                    Some(quarantine @ RegistryError::Quarantined { .. }) => {
+                        known.remove_all(id, Some(quarantine.to_string()))
+                    }
+                    Some(RegistryError::UnknownPackage { is_unpublished: true, .. }) => known.remove_all(id, None),
+                    _ if missing_for >= self.settings.confirm_removal_after => known.remove_all(id, None),
+                    _ => Vec::new(),
+                };
                 (known, changes)
             }
         }

@@ -15,33 +15,52 @@ use url::Url;
 use super::file_name;
 use crate::{Artifact, Checksum, Error, Package, PackageId, Release, http::Reply};
 
+/// PEP 792's status of a project that its index considers unsafe.
+const QUARANTINED: &str = "quarantined";
+
 #[derive(Default)]
 struct Listing {
     files: Vec<Artifact>,
     /// May name releases that have no files.
     versions: Vec<String>,
+    is_quarantined: bool,
 }
 
 pub(super) fn parse(id: PackageId, replies: &[Reply]) -> Result<Package, Error> {
     let mut listing = Listing::default();
     for reply in replies {
-        let body = reply.decoded()?;
-        if reply.content_type.contains("json") {
-            read_json(&body, &reply.url, &mut listing).map_err(|cause| reply.unreadable(cause))?;
-        } else if reply.content_type.contains("html") {
-            let earlier_files = listing.files.len();
-            read_html(&body, reply.url.clone(), &mut listing);
-            let links = &listing.files[earlier_files..];
-            if !links.iter().any(|link| is_distribution(&id.name, link)) && !is_empty_project_page(&id.name, &body) {
-                return Err(reply.unreadable("it is a web page, but not the list of a project's files"));
-            }
+        let page = read_page(&id.name, reply)?;
+        if page.is_quarantined {
+            listing.is_quarantined = true;
         } else {
-            return Err(
-                reply.unreadable(format!("its type is `{}`, not the Simple API's JSON or HTML", reply.content_type))
-            );
+            listing.files.extend(page.files);
+            listing.versions.extend(page.versions);
         }
     }
+    // A private package stays usable when the public index quarantines a stranger's project of the same name.
+    if listing.is_quarantined && !listing.files.iter().any(|file| is_distribution(&id.name, file)) {
+        return Err(Error::Quarantined { package: id });
+    }
     Ok(package(id, listing, replies.first().and_then(|it| it.etag.clone())))
+}
+
+fn read_page(name: &str, reply: &Reply) -> Result<Listing, Error> {
+    let body = reply.decoded()?;
+    let mut page = Listing::default();
+    if reply.content_type.contains("json") {
+        read_json(&body, &reply.url, &mut page).map_err(|cause| reply.unreadable(cause))?;
+    } else if reply.content_type.contains("html") {
+        read_html(&body, reply.url.clone(), &mut page);
+        let has_files = page.files.iter().any(|link| is_distribution(name, link));
+        if !has_files && !page.is_quarantined && !is_empty_project_page(name, &body) {
+            return Err(reply.unreadable("it is a web page, but not the list of a project's files"));
+        }
+    } else {
+        return Err(
+            reply.unreadable(format!("its type is `{}`, not the Simple API's JSON or HTML", reply.content_type))
+        );
+    }
+    Ok(page)
 }
 
 impl Package {
@@ -64,6 +83,7 @@ fn package(id: PackageId, listing: Listing, etag: Option<String>) -> Package {
 fn read_json(body: &[u8], base: &Url, listing: &mut Listing) -> Result<(), String> {
     let page: Value = serde_json::from_slice(body).map_err(|error| error.to_string())?;
     let text = |value: &Value| value.as_str().map(str::to_owned);
+    listing.is_quarantined = page["project-status"]["status"] == QUARANTINED;
     for file in page["files"].as_array().ok_or("it lists no files")? {
         let url = file["url"].as_str().and_then(|it| base.join(it).ok()).ok_or("a file has no valid address")?;
         let hashes = file["hashes"].as_object().into_iter().flatten();
@@ -90,6 +110,9 @@ fn read_html(body: &[u8], mut base: Url, listing: &mut Listing) {
         let address = |name| base.join(&text(name)?).ok();
         match (&tag.name[..], address("href")) {
             (b"base", Some(url)) => base = url,
+            (b"meta", _) if text("name").as_deref() == Some("pypi:project-status") => {
+                listing.is_quarantined = text("content").as_deref() == Some(QUARANTINED);
+            }
             (b"a", Some(url)) => listing.files.push(Artifact {
                 yanked: text("data-yanked"),
                 requires_python: text("data-requires-python"),

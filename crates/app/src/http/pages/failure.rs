@@ -29,6 +29,7 @@ impl Visit {
     pub fn error(&self, error: &Error, resource: Option<&Resource>) -> Response {
         let heading = match error.kind {
             ErrorKind::NotFound => "Not found",
+            ErrorKind::Quarantined => "Quarantined",
             ErrorKind::BadRequest => "That is not something to compare",
             ErrorKind::Unreadable => "An archive cannot be read",
             ErrorKind::Registry | ErrorKind::RegistryDenied => "The registry failed",
@@ -113,6 +114,10 @@ fn address_for(id: &PackageId, resource: &Resource) -> Address {
 }
 
 fn next_steps(error: &Error, resource: &Resource) -> Vec<Link> {
+    // Every other page of the package would say the same.
+    if error.kind == ErrorKind::Quarantined {
+        return Vec::new();
+    }
     let id = package_of(resource);
     let package = Address::package(id.ecosystem, &id.name);
     let mut steps = Vec::new();

@@ -37,8 +37,9 @@ struct Question<'a> {
 struct Offer {
     package: PackageId,
     address: Address,
-    /// `None` if the registry did not answer.
+    /// `None` if the registry did not answer, or has quarantined the package.
     listing: Option<Arc<Package>>,
+    is_quarantined: bool,
     /// The typed versions that it lacks.
     missing: Vec<String>,
 }
@@ -152,6 +153,7 @@ impl Offer {
         if is_unknown(&listing) {
             return None;
         }
+        let is_quarantined = listing.as_ref().is_err_and(|error| error.kind == ErrorKind::Quarantined);
         let (package, listing) = (meaning.package.clone(), listing.ok());
         let mut missing = Vec::new();
         let from = meaning.from.iter().filter(|from| from.package == package).map(|from| &from.version);
@@ -160,7 +162,7 @@ impl Offer {
                 missing.push(wanted.to_string());
             }
         }
-        Some(Self { package, address: destination(meaning, query).ok()?, listing, missing })
+        Some(Self { package, address: destination(meaning, query).ok()?, listing, is_quarantined, missing })
     }
 
     fn is_match(&self) -> bool {
@@ -169,6 +171,9 @@ impl Offer {
 
     /// Enough to tell a living package from a namesake.
     fn summary(&self) -> String {
+        if self.is_quarantined {
+            return "It is quarantined.".into();
+        }
         let Some(listing) = &self.listing else {
             return "This registry did not answer, so it may have one too.".into();
         };
