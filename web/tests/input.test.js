@@ -42,39 +42,31 @@ test("two dropped lockfiles are not ordered by their dates", async (page) => {
   await page.getByText("postinstall").first().waitFor();
 });
 
-test("the header's box stays on the page's registry, unless the syntax or the versions name the other", async (page) => {
+test("the header's box stays on the page's registry, unless the syntax names the other", async (page) => {
   for (const [start, text, end] of [
     ["/pypi/snake", "both", "/pypi/both"],
     ["/pypi/snake", "both@2.30..2.31", "/pypi/both/2.30/2.31"],
-    ["/pypi/snake", "demo@2.0.0", "/npm/demo/prev/2.0.0"],
+    ["/pypi/snake", "demo@2.0.0", "/pypi/demo/prev/2.0.0"],
     ["/npm/demo", "both", "/npm/both"],
-    ["/npm/demo", "Bump both from 2.30 to 2.31", "/pypi/both/2.30/2.31"],
-    ["/npm/demo", "snake", "/pypi/snake"],
+    ["/npm/demo", "snake", "/npm/snake"],
     ["/npm/demo", "both==2.31", "/pypi/both/prev/2.31"],
   ]) {
     await page.goto(start);
     await type(page, text);
     assert.equal(new URL(page.url()).pathname, end);
   }
-});
+}, ERRORS);
 
-test("a name that both registries have is asked about, with what each has", async (page) => {
+test("a name that may be private is asked about, and sent to no registry", async (page, source) => {
+  source.asked.clear();
   await page.goto("/");
-  await type(page, "Both");
-  await page.locator("li", { hasText: "both on npm" }).getByText("The latest is 0.1.0").waitFor();
-  await page.locator("li", { hasText: "both on PyPI" }).getByText("The latest is 2.31").waitFor();
+  await type(page, "both");
+  await page.locator("li", { hasText: "both on npm" }).getByText("was not asked").waitFor();
+  assert.equal(source.asked.size, 0);
   await assertAccessible(page);
   await page.getByRole("link", { name: "both on PyPI" }).click();
   await page.waitForURL("/pypi/both");
-  for (const [query, address] of [
-    ["q=snake", "/pypi/snake"],
-    ["q=both+2.30+2.31", "/pypi/both/2.30/2.31"],
-    ["q=both&ecosystem=npm", "/npm/both"],
-    ["q=both==0.1.0&ecosystem=npm", "/npm/both/prev/0.1.0"],
-    ["q=both==2.31&ecosystem=npm", "/pypi/both/prev/2.31"],
-  ]) {
-    assert.equal((await page.request.get(`/go?${query}`, { maxRedirects: 0 })).headers().location, address);
-  }
+  assert.deepEqual([...source.asked.keys()], ["/simple/both/"]);
 });
 
 test("the box and the command line take what people type and paste", async (page, source) => {
@@ -93,13 +85,14 @@ test("the box and the command line take what people type and paste", async (page
     ["both[socks]>=2.31", "both 2.30 → 2.31"],
   ]) {
     await page.goto("/");
+    await page.getByLabel("Registry").selectOption("npm");
     await type(page, text);
     await assertHeading(page, new RegExp(title.replaceAll(" ", ".*")));
     assert.equal(await diff(text), title);
   }
   assert.equal(await diff("demo", "from", "1.0.0", "to", "2.0.0"), "demo 1.0.0 → 2.0.0");
   assert.equal(await diff("demo", "1.0.0..1.1.0"), "demo 1.0.0 → 1.1.0");
-  assert.equal(await diff("demo==1.0.0", "2.0.0"), "demo 1.0.0 → 2.0.0");
+  assert.equal(await diff("demo==1.0.0", "2.0.0", "--ecosystem", "npm"), "demo 1.0.0 → 2.0.0");
   assert.equal(await diff("both==2.30", "both==2.31"), "both 2.30 → 2.31");
 });
 

@@ -12,6 +12,7 @@ const test = site((source) => {
 test("the start page leads to a package, any two versions, and a release's files", async (page) => {
   await page.goto("/");
   await assertAccessible(page);
+  await page.getByLabel("Registry").selectOption("npm");
   await page.getByLabel("Package").fill("demo");
   await page.keyboard.press("Enter");
   for (const text of ["latest", "too old", "2024-05-06"]) await page.getByText(text).first().waitFor();

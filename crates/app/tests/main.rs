@@ -28,6 +28,7 @@ mod operations;
 mod packer_quirks;
 mod parts;
 mod platforms;
+mod private_names;
 mod provenance;
 mod provenance_real;
 mod publishers;

@@ -47,6 +47,15 @@ impl Registries {
         }
     }
 
+    /// Whether only the ecosystem's public registry would be asked for this package. This asks none.
+    pub fn asks_only_the_public(&self, package: &PackageId) -> bool {
+        match self.registry(package.ecosystem) {
+            Ok(Registry::Npm(registry)) => registry.asks_only_the_public(package),
+            Ok(Registry::Pypi(index)) => index.asks_only_the_public(package, &self.settings),
+            Err(_) => false,
+        }
+    }
+
     /// A client with the credentials for this package.
     fn client(&self, package: &PackageId) -> Result<Client, Error> {
         match self.registry(package.ecosystem)? {
@@ -149,4 +158,30 @@ impl Registries {
 /// The hosts of the public registries whose addresses are known without asking an installer.
 pub fn default_hosts() -> Vec<String> {
     Url::parse(deno_npmrc::NPM_DEFAULT_REGISTRY).iter().filter_map(Url::host_str).map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Ambient;
+
+    #[test]
+    fn a_registry_is_the_public_one_only_until_a_setting_replaces_it() {
+        let remembered = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&remembered, "https://example.com/simple/").unwrap();
+        let are_public = |npm_registry: Option<&str>, pypi_index: Option<&str>| {
+            let registries = Registries::new(Settings {
+                npm_registry: npm_registry.map(|url| url.parse().unwrap()),
+                pypi_index: pypi_index.map(|url| url.parse().unwrap()),
+                pip_default_file: Some(remembered.path().into()),
+                ambient: Ambient::Ignore,
+                ..Settings::default()
+            });
+            [Ecosystem::Npm, Ecosystem::Pypi]
+                .map(|ecosystem| registries.asks_only_the_public(&PackageId::new(ecosystem, "a").unwrap()))
+        };
+        assert_eq!(are_public(None, None), [true, true]);
+        assert_eq!(are_public(Some("https://own.example.com"), None), [false, true]);
+        assert_eq!(are_public(None, Some("https://own.example.com/simple")), [true, false]);
+    }
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     comparison::{Package, Pair, Side},
-    error::{Error, ErrorKind, Result},
+    error::{Error, ErrorKind, RegistryFault, Result},
     report::printable,
     service::{Choice, Freshness, Request, Service, Sides, Target},
     settings::Settings,
@@ -28,21 +28,26 @@ enum Argument {
 }
 
 pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
-    let error = match read_sides(first, rest, reading, settings) {
-        Err(error) if error.kind == ErrorKind::NotFound && reading.ecosystem.is_none() => error,
-        outcome => return outcome,
-    };
-    // `name==1.0.0` is Python's syntax, but it also names an npm release, npm being the default.
-    let is_bare_pin = |text: &str| {
-        text.contains("==") && Typed::parse(text).is_ok_and(|typed| typed.clue == Clue::Likely(Ecosystem::Pypi))
-    };
-    if !is_bare_pin(first) && !rest.iter().any(|text| is_bare_pin(text)) {
-        return Err(error);
+    read_sides(first, rest, reading, settings).map_err(|error| with_other_form(error, first, reading))
+}
+
+/// Says how to name the other registry's package, where the text left the registry open.
+///
+/// That registry is never asked: the name may be a private one, and its namesake a stranger's.
+fn with_other_form(error: Error, text: &str, reading: Reading) -> Error {
+    if error.kind != ErrorKind::NotFound || reading.ecosystem.is_some() || is_local(text) {
+        return error;
     }
-    let on_npm = Reading { ecosystem: Some(Ecosystem::Npm), ..reading };
-    let pair = read_sides(first, rest, on_npm, settings).map_err(|_| error)?;
-    note(&format!("note: PyPI has no such release, so this is npm's {}", pair.to.side.name));
-    Ok(pair)
+    let Ok(typed) = Typed::parse(text) else { return error };
+    match typed.clue {
+        Clue::Likely(Ecosystem::Pypi) => {
+            error.with_hint(format!("for npm's package, write {}@VERSION or add --ecosystem npm", typed.name))
+        }
+        Clue::Likely(Ecosystem::Npm) | Clue::None if error.fault == Some(RegistryFault::UnknownPackage) => {
+            error.with_hint(format!("for the Python package, write pypi:{}", typed.name))
+        }
+        _ => error,
+    }
 }
 
 /// Reads the one release, archive or folder that `text` names.
@@ -56,7 +61,8 @@ pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<Pac
         );
     };
     let to = Target::new(package.clone(), to.unwrap_or_else(Wanted::latest));
-    Ok(fetch(Request { from: Target::new(package, Wanted::Nothing), to }, settings)?.to)
+    let fetched = fetch(Request { from: Target::new(package, Wanted::Nothing), to }, settings);
+    Ok(fetched.map_err(|error| with_other_form(error, text, reading))?.to)
 }
 
 fn read_sides(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {

@@ -1,6 +1,6 @@
 //! `shipdiff watch`. It works on the database itself, so a running service sees its changes at once.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 use shipdiff_archive::Ecosystem;
@@ -229,10 +229,9 @@ async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
 }
 
 async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
-    let is_requirements = file.file_name().is_some_and(|it| it.to_string_lossy().contains("requirements"));
     let packages = packages_in(
         &local::read_at_most(&file, lockfile::MAX_BYTES as u64)?,
-        ecosystem.or(is_requirements.then_some(Ecosystem::Pypi)),
+        ecosystem.or(is_named_as_requirements(&file).then_some(Ecosystem::Pypi)),
     );
     let packages =
         packages.map_err(|cause| Error::bad_request(format!("{} cannot be imported: {cause}", file.display())))?;
@@ -256,6 +255,13 @@ async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, opti
         warn(&format!("{name} is disabled, so its alerts are held until `shipdiff receiver enable`"));
     }
     print_secrets(&imported.generated_secrets)
+}
+
+/// A requirements file may hold only bare names, which would otherwise be sent to npm.
+fn is_named_as_requirements(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let is_in_their_folder = file.parent().is_some_and(|folder| folder.ends_with("requirements"));
+    is_in_their_folder || name.contains("requirements") || name.contains("constraints") || name.ends_with(".in")
 }
 
 async fn list(store: &Store, format: Format, removed: bool) -> Result<()> {

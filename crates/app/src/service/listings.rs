@@ -6,6 +6,7 @@ use std::{
 };
 
 use moka::sync::Cache;
+use shipdiff_archive::Ecosystem;
 use shipdiff_registry::{Error as RegistryError, Package, PackageId, Registries};
 use tokio::sync::Semaphore;
 
@@ -75,6 +76,13 @@ impl Listings {
             cached => cached.map(|cached| cached.package),
         };
         self.flights.join(id.clone(), self.clone().fetch(id.clone(), stale)).await
+    }
+
+    /// Whether a name may be looked up in every ecosystem to learn which is meant. With any registry but the public
+    /// ones it may be a private name, which the others must not learn.
+    pub fn may_guess(&self, name: &str) -> bool {
+        let mut packages = Ecosystem::ALL.into_iter().filter_map(|ecosystem| PackageId::new(ecosystem, name).ok());
+        packages.all(|package| self.registries.asks_only_the_public(&package))
     }
 
     /// Whether a listing in memory has this version, however old the listing is.

@@ -51,6 +51,10 @@ impl Registry {
         self.routing.client(id, &self.routing.route(id)?)
     }
 
+    pub fn asks_only_the_public(&self, id: &PackageId) -> bool {
+        self.address(id).is_ok_and(|address| address == self.routing.public)
+    }
+
     pub async fn visibility(&self, id: &PackageId) -> Result<Visibility, Error> {
         let (home, client) = (self.address(id)?, self.client(id)?);
         if home != self.routing.public {

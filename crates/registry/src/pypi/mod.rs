@@ -61,9 +61,18 @@ impl Index {
         Ok(sources.iter().map(|source| source.url.as_str()).collect::<Vec<_>>().join(" "))
     }
 
+    fn public(&self, settings: &Settings) -> Option<&Url> {
+        self.public.get_or_init(|| config::public_index(settings)).as_ref()
+    }
+
+    pub fn asks_only_the_public(&self, id: &PackageId, settings: &Settings) -> bool {
+        let Ok([only]) = self.indexes.for_package(&id.name) else { return false };
+        Some(&only.url) == self.public(settings)
+    }
+
     /// A package that an extra index has is private, whatever the default one has under its name.
     pub async fn visibility(&self, id: &PackageId, settings: &Settings) -> Result<Visibility, Error> {
-        let public = self.public.get_or_init(|| config::public_index(settings)).as_ref();
+        let public = self.public(settings);
         let mut visibility = Visibility::Private;
         for source in self.indexes.for_package(&id.name)? {
             if Some(&source.url) == public {

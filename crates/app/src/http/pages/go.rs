@@ -37,11 +37,16 @@ struct Question<'a> {
 struct Offer {
     package: PackageId,
     address: Address,
-    /// `None` if the registry did not answer, or has quarantined the package.
-    listing: Option<Arc<Package>>,
-    is_quarantined: bool,
+    answer: Answer,
     /// The typed versions that it lacks.
     missing: Vec<String>,
+}
+
+enum Answer {
+    Listed(Arc<Package>),
+    Quarantined,
+    Failed,
+    NotAsked,
 }
 
 pub(in crate::http) async fn go(State(service): State<Arc<Service>>, visit: Visit) -> Response {
@@ -54,16 +59,21 @@ async fn answer(service: &Service, visit: &Visit) -> Result<Response> {
     // `ecosystem` is the reader's choice, and `on` the registry of the page that the box is on.
     let chosen: Option<Ecosystem> = query.parsed("ecosystem")?;
     let context = chosen.or(query.parsed("on")?);
+    let may_guess = || service.listings.may_guess(&typed.name);
     let ecosystem = match (typed.clue, context) {
-        (Clue::None, Some(page)) if chosen.is_none() => match only_elsewhere(service, &typed, query, page).await {
-            Some(offer) => return Ok(redirect(&offer.address, query)),
-            None => page,
-        },
+        (Clue::None, Some(page)) if chosen.is_none() && may_guess() => {
+            match only_elsewhere(service, &typed, query, page).await {
+                Some(offer) => return Ok(redirect(&offer.address, query)),
+                None => page,
+            }
+        }
         (Clue::Certain(ecosystem), _) | (Clue::Likely(ecosystem), None) | (Clue::None, Some(ecosystem)) => ecosystem,
         (Clue::Likely(likely), Some(context)) if likely == context => context,
         (Clue::Likely(Ecosystem::Pypi), Some(_)) if chosen.is_none() => Ecosystem::Pypi,
-        (Clue::Likely(likely), Some(context)) => settle(service, &typed, query, likely, context).await,
-        (Clue::None, None) => return look_on_both(service, &typed, visit).await,
+        (Clue::Likely(likely), Some(context)) if may_guess() => settle(service, &typed, query, likely, context).await,
+        (Clue::Likely(_), Some(context)) => context,
+        (Clue::None, None) if may_guess() => return look_on_both(service, &typed, visit).await,
+        (Clue::None, None) => return ask_without_looking(&typed, visit),
     };
     Ok(redirect(&destination(typed.on(ecosystem)?, query)?, query))
 }
@@ -103,11 +113,23 @@ async fn look_on_both(service: &Service, typed: &Typed, visit: &Visit) -> Result
             .with_hint("check the spelling")),
         [only] => Ok(redirect(&only.address, query)),
         [one, other] | [other, one] if one.is_match() && !other.missing.is_empty() => Ok(redirect(&one.address, query)),
-        _ => {
-            let question = Question { name: &typed.name, offers: &offers, query_box: QueryBox::of(visit, None) };
-            Ok(visit.with_own_box().page(&format!("Which {}?", typed.name), &question))
-        }
+        _ => Ok(ask(typed, &offers, visit)),
     }
+}
+
+/// Leaves the choice to the reader, unless only one ecosystem allows such a name.
+fn ask_without_looking(typed: &Typed, visit: &Visit) -> Result<Response> {
+    let offer = |ecosystem| Offer::unasked(typed.on(ecosystem)?, &visit.query);
+    match (offer(Ecosystem::Npm), offer(Ecosystem::Pypi)) {
+        (Ok(npm), Ok(pypi)) => Ok(ask(typed, &[npm, pypi], visit)),
+        (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(redirect(&only.address, &visit.query)),
+        (Err(error), Err(_)) => Err(error),
+    }
+}
+
+fn ask(typed: &Typed, offers: &[Offer], visit: &Visit) -> Response {
+    let question = Question { name: &typed.name, offers, query_box: QueryBox::of(visit, None) };
+    visit.with_own_box().page(&format!("Which {}?", typed.name), &question)
 }
 
 fn redirect(address: &Address, query: &Query) -> Response {
@@ -139,6 +161,11 @@ pub(super) fn destination(Meaning { package, from, to }: Meaning, query: &Query)
 }
 
 impl Offer {
+    fn unasked(meaning: Meaning, query: &Query) -> Result<Self> {
+        let package = meaning.package.clone();
+        Ok(Self { package, address: destination(meaning, query)?, answer: Answer::NotAsked, missing: Vec::new() })
+    }
+
     /// `None` if the registry has no such package.
     async fn find(service: &Service, typed: &Typed, query: &Query, ecosystem: Ecosystem) -> Option<Self> {
         let list = async |id: &PackageId| within(LOOKUP_PATIENCE, service.listings.get(id, Freshness::Recent)).await;
@@ -153,29 +180,33 @@ impl Offer {
         if is_unknown(&listing) {
             return None;
         }
-        let is_quarantined = listing.as_ref().is_err_and(|error| error.kind == ErrorKind::Quarantined);
-        let (package, listing) = (meaning.package.clone(), listing.ok());
+        let package = meaning.package.clone();
         let mut missing = Vec::new();
         let from = meaning.from.iter().filter(|from| from.package == package).map(|from| &from.version);
         for wanted in from.chain(&meaning.to).filter(|wanted| !matches!(wanted, Wanted::Previous | Wanted::Nothing)) {
-            if listing.as_ref().is_some_and(|listing| listing.find(wanted).is_err()) {
+            if listing.as_ref().is_ok_and(|listing| listing.find(wanted).is_err()) {
                 missing.push(wanted.to_string());
             }
         }
-        Some(Self { package, address: destination(meaning, query).ok()?, listing, is_quarantined, missing })
+        let answer = match listing {
+            Ok(listing) => Answer::Listed(listing),
+            Err(error) if error.kind == ErrorKind::Quarantined => Answer::Quarantined,
+            Err(_) => Answer::Failed,
+        };
+        Some(Self { package, address: destination(meaning, query).ok()?, answer, missing })
     }
 
     fn is_match(&self) -> bool {
-        self.listing.is_some() && self.missing.is_empty()
+        matches!(self.answer, Answer::Listed(_)) && self.missing.is_empty()
     }
 
     /// Enough to tell a living package from a namesake.
     fn summary(&self) -> String {
-        if self.is_quarantined {
-            return "It is quarantined.".into();
-        }
-        let Some(listing) = &self.listing else {
-            return "This registry did not answer, so it may have one too.".into();
+        let listing = match &self.answer {
+            Answer::Listed(listing) => listing,
+            Answer::Quarantined => return "It is quarantined.".into(),
+            Answer::Failed => return "This registry did not answer, so it may have one too.".into(),
+            Answer::NotAsked => return "This registry was not asked, since the name may be private.".into(),
         };
         let latest = listing.find(&Wanted::latest()).ok().map(|(release, _)| release).or(listing.releases.last());
         let Some(latest) = latest else { return "It has no versions.".into() };
