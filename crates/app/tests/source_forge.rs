@@ -41,9 +41,19 @@ fn publish(app: &App, name: &str, path: &str) {
     app.registry.publish(name, "1.0.0", &[("package.json", &manifest), ("index.js", PLANTED)]);
 }
 
+/// A repository of an owner that is not listed. Only the API has its archive, and that is asked only with a token.
+fn add_unlisted_repository(forge: &Registry) {
+    forge.reply("/other/r.git/info/refs?service=git-upload-pack", [refs()]);
+    forge.reply(&format!("/api/v3/repos/other/r/tarball/{COMMIT}"), [archive("classified();\n")]);
+}
+
+fn requests_with_token(forge: &Registry) -> usize {
+    forge.requests("").iter().filter(|request| request.contains("authorization")).count()
+}
+
 fn with_forge(kind: &str) -> (App, Registry) {
     let (mut app, forge) = (App::new(), Registry::start());
-    app.set("SHIPDIFF_FORGE", &format!("{kind}=https://git.example.com;via={};token=FORGE_TOKEN", forge.url));
+    app.set("SHIPDIFF_FORGE", &format!("{kind}=https://git.example.com;via={};token=FORGE_TOKEN;owner=O", forge.url));
     app.set("FORGE_TOKEN", TOKEN);
     publish(&app, "demo", "o/r");
     forge.reply(REFS, [refs()]);
@@ -108,6 +118,62 @@ fn a_token_does_not_follow_a_redirect() {
     assert!(
         elsewhere.requests("").iter().chain(&app.registry.requests("")).all(|sent| !sent.contains("authorization"))
     );
+}
+
+#[test]
+fn the_token_reads_an_unlisted_owner_only_for_a_private_package() {
+    let ((app, forge), private) = (with_forge("github"), Registry::start());
+    add_unlisted_repository(&forge);
+    // Credentials do not make the default registry a private one: it may be a mirror.
+    let host = app.registry.url.trim_start_matches("http:");
+    app.write(".npmrc", format!("@corp:registry={0}\n@jsr:registry={0}\n{host}/:_authToken=a\n", private.url));
+    publish(&app, "demo", "other/r");
+    for name in ["@corp/lib", "@jsr/lib"] {
+        private.publish(
+            name,
+            "1.0.0",
+            &[("package.json", &manifest(name, "https://git.example.com/other/r")), ("index.js", "")],
+        );
+    }
+    app.run("source demo@1.0.0").fails_with("cannot be compared with its source");
+    app.run("source @jsr/lib@1.0.0").fails_with("cannot be compared with its source");
+    app.run("source demo@1.0.0 --repo https://git.example.com/o2/r").fails_with("lists with `;owner=`");
+    assert_eq!(requests_with_token(&forge), 0);
+
+    // What the token read for one package is in the service's caches when the other asks.
+    let server = app.serve(&[]);
+    assert!(server.text("/api/v1/npm/@corp/lib/1.0.0@source/1.0.0/patch", 200).contains("classified"));
+    let sent = requests_with_token(&forge);
+    server.text("/api/v1/npm/demo/1.0.0@source/1.0.0/patch", 404);
+    assert_eq!(requests_with_token(&forge), sent);
+}
+
+#[test]
+fn a_python_package_is_private_only_if_the_default_index_lacks_its_name() {
+    let ((mut app, forge), extra) = (with_forge("github"), Registry::start());
+    add_unlisted_repository(&forge);
+    let default_index = format!("{}/simple/", app.registry.url);
+    app.write("data/pip-default-index", default_index);
+    app.set("SHIPDIFF_PYPI_INDEX", "");
+    app.set("PIP_EXTRA_INDEX_URL", &format!("{}/simple", extra.url));
+    let metadata = "Name: demo\nVersion: 1.0\nProject-URL: Source, https://git.example.com/other/r\n";
+    let sdist = Tar::new().file("demo-1.0/PKG-INFO", metadata).gzip();
+    extra.upload("demo", "demo-1.0.tar.gz", sdist.clone());
+    app.run("source pypi:demo@1.0").ok();
+    app.registry.upload("demo", "demo-1.0.tar.gz", sdist);
+    app.run("source pypi:demo@1.0").fails_with("cannot be compared with its source");
+}
+
+#[test]
+fn a_listed_owners_token_does_not_follow_a_repository_to_another_owner() {
+    let (app, forge) = with_forge("github");
+    add_unlisted_repository(&forge);
+    for path in [REFS.to_owned(), github_archive()] {
+        forge.reply(&path, [Reply::Status(301, format!("location: {}", path.replace("/o/", "/other/")))]);
+    }
+    app.run("source demo@1.0.0");
+    let followed = forge.requests("/other/");
+    assert!(followed.len() == 2 && followed.iter().all(|request| !request.contains("authorization")), "{followed:?}");
 }
 
 #[test]

@@ -47,6 +47,15 @@ impl Registries {
         }
     }
 
+    /// Whether the package is known to come from where only insiders can publish. A mirror does not count, since it
+    /// serves strangers' packages too, with credentials or without.
+    pub async fn is_private(&self, package: &PackageId) -> Result<bool, Error> {
+        match self.registry(package.ecosystem)? {
+            Registry::Npm(registry) => registry.is_private(package).await,
+            Registry::Pypi(index) => index.is_private(package, &self.settings).await,
+        }
+    }
+
     /// Whether only the ecosystem's public registry would be asked for this package. This asks none.
     pub fn asks_only_the_public(&self, package: &PackageId) -> bool {
         match self.registry(package.ecosystem) {

@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::ExitCode};
 
-use shipdiff_registry::Ambient;
+use shipdiff_registry::{Ambient, PackageId};
 
 use super::{block_on, clone, output::OutputArgs, sides, storage};
 use crate::{
@@ -55,9 +55,13 @@ impl RepositoryArgs {
             Some(folder) => return clone::read(Path::new(folder), &clues, settings.limits()),
             None => {}
         }
+        let package = match release.listing {
+            Some(_) => Some(PackageId::new(release.side.ecosystem, &release.side.name)?),
+            None => None,
+        };
         block_on(async {
             let service = Service::open(settings, Ambient::All).await?;
-            let checkout = match service.sources.follow(&clues).await? {
+            let checkout = match service.sources.follow(&clues, package.as_ref()).await? {
                 Ok(stored) => Ok(service.sources.read(&stored).await?),
                 Err(gap) => Err(gap),
             };

@@ -89,8 +89,8 @@ impl Service {
         let archives = Arc::new(Archives::new(&registries, &store, &budget, ambient, settings.trust_root()?));
         let resolver = Arc::new(Resolver::new(&listings, &archives));
         let unpacker = Arc::new(Unpacker::new(&archives, &budget, settings.limits()));
-        let forges = Forges::new(&registries, &settings.forges()?)?;
-        let sources = Arc::new(Sources::new(forges, &store, &unpacker, &budget, settings));
+        let forges = Forges::new(&registries, &settings.forges()?);
+        let sources = Arc::new(Sources::new(forges, &registries, &store, &unpacker, &budget, settings));
         let packs = Arc::new(Packs::new(&store, &unpacker, &sources, &budget));
         let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &sources, &budget));
         Ok(Arc::new(Self {

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use moka::sync::Cache;
 use serde::Serialize;
 use shipdiff_registry::{
-    Digest,
+    Digest, PackageId, Registries,
     forge::{ForgeError, Forges, Repository, is_commit_id},
 };
 
@@ -34,6 +34,9 @@ const MIN_HASH_DIGITS: usize = 7;
 pub struct StoredCheckout {
     pub origin: SourceOrigin,
     pub digest: Digest,
+    /// For downloading it again, with no more right to the token than the first time.
+    #[serde(skip)]
+    repository: Repository,
 }
 
 /// The error is a gap: why there is no repository to compare with, in plain words.
@@ -41,6 +44,7 @@ type Answer = Result<StoredCheckout, String>;
 
 pub struct Sources {
     forges: Arc<Forges>,
+    registries: Arc<Registries>,
     downloads: Arc<Downloads>,
     unpacker: Arc<Unpacker>,
     /// By all that is known of a release.
@@ -51,6 +55,7 @@ pub struct Sources {
 impl Sources {
     pub(super) fn new(
         forges: Forges,
+        registries: &Arc<Registries>,
         store: &Arc<Store>,
         unpacker: &Arc<Unpacker>,
         budget: &Arc<Budget>,
@@ -60,6 +65,7 @@ impl Sources {
         Self {
             downloads: Arc::new(Downloads::new(&forges, store, budget, settings.limits())),
             forges,
+            registries: registries.clone(),
             unpacker: unpacker.clone(),
             answers: Cache::builder().max_capacity(MAX_ANSWERS).time_to_live(ANSWER_LIFETIME).build(),
             flights: Flights::default(),
@@ -69,7 +75,7 @@ impl Sources {
     /// The inner error is the gap. This waits for the comparisons' memory, so its caller must hold none of that.
     pub async fn find(self: &Arc<Self>, release: &Archive) -> Result<Result<StoredCheckout, String>> {
         // An attestation that arrives late changes the answer.
-        let known = serde_json::to_vec(&(release.side(), release.listing()));
+        let known = serde_json::to_vec(&(&release.choice.package, release.side(), release.listing()));
         let key = Digest::of(&known.map_err(|error| Error::internal("a release cannot be described", error))?);
         if let Some(answer) = self.answers.get(&key) {
             return Ok(answer);
@@ -83,7 +89,7 @@ impl Sources {
                     let whole = unpacked;
                     Clues::of(&whole.pair.to)
                 });
-                let answer = this.follow(&clues.await?).await?;
+                let answer = this.follow(&clues.await?, Some(&sides.to.choice.package)).await?;
                 this.answers.insert(key, answer.clone());
                 Ok(answer)
             }
@@ -91,12 +97,19 @@ impl Sources {
         self.flights.join(key, work).await
     }
 
-    /// As [`Self::find`], for a release that has been read already.
-    pub async fn follow(&self, clues: &Clues) -> Result<Result<StoredCheckout, String>> {
-        let repository = match self.locate(clues) {
+    /// As [`Self::find`], for a release that has been read already. `package` is `None` for a local one.
+    pub async fn follow(&self, clues: &Clues, package: Option<&PackageId>) -> Result<Result<StoredCheckout, String>> {
+        let mut repository = match self.locate(clues) {
             Ok(repository) => repository,
             Err(gap) => return Ok(Err(gap)),
         };
+        // If its registry cannot tell just now, the token stays withheld.
+        if repository.is_token_withheld()
+            && let Some(package) = package
+            && self.registries.is_private(package).await.unwrap_or(false)
+        {
+            repository = repository.for_private_package();
+        }
         for candidate in &clues.candidates {
             match self.try_candidate(&repository, candidate, clues).await {
                 Ok(Some(stored)) => return Ok(Ok(stored)),
@@ -115,10 +128,9 @@ impl Sources {
 
     /// Unpacks the archive, which is downloaded again if it is gone. The caller reserves the memory.
     pub async fn read(self: &Arc<Self>, stored: &StoredCheckout) -> Result<Checkout> {
-        let StoredCheckout { origin, digest } = stored;
-        let repository = self.forges.locate(&origin.repository).map_err(|gap| Error::not_found(gap.to_string()))?;
+        let StoredCheckout { origin, digest, repository } = stored;
         let commit = origin.commit.as_ref().unwrap_or(&origin.revision);
-        let Some(tree) = self.downloads.read(&repository, commit, digest).await? else {
+        let Some(tree) = self.downloads.read(repository, commit, digest).await? else {
             self.answers.invalidate_all();
             let message =
                 format!("the archive of {repository} is no longer stored, and its forge does not give it again");
@@ -169,7 +181,7 @@ impl Sources {
         };
         let digest = self.downloads.archive(repository, commit.as_ref().unwrap_or(&revision)).await?;
         let origin = SourceOrigin { repository: repository.to_string(), revision, commit, basis };
-        Ok(digest.map(|digest| StoredCheckout { origin, digest }))
+        Ok(digest.map(|digest| StoredCheckout { origin, digest, repository: repository.clone() }))
     }
 }
 

@@ -19,9 +19,33 @@ pub struct Repository {
     forge: String,
     /// `owner/name`, with any subgroups between them.
     pub(super) path: String,
+    /// It is part of the identity, so that no cache hands what a token read to a package that may not use it.
+    pub(super) access: Access,
+}
+
+/// How far the forge's token goes in the requests for a repository.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Access {
+    /// There is no token.
+    Anonymous,
+    /// Any publisher can name any repository, and would get its lines into a report.
+    Withheld,
+    /// The settings list the owner. The token follows no redirect to another.
+    ListedOwner,
+    /// Only insiders can publish the package that names it.
+    WholeForge,
 }
 
 impl Repository {
+    pub fn is_token_withheld(&self) -> bool {
+        self.access == Access::Withheld
+    }
+
+    /// The same repository, as a package from a private registry names it.
+    pub fn for_private_package(self) -> Self {
+        if self.is_token_withheld() { Self { access: Access::WholeForge, ..self } } else { self }
+    }
+
     /// The address of its forge.
     pub fn forge(&self) -> &str {
         &self.forge
@@ -80,6 +104,7 @@ impl Address {
             forge_index,
             forge: forge.address.as_str().trim_end_matches('/').to_owned(),
             path: names.join("/"),
+            access: Access::Anonymous,
         })
     }
 }
@@ -106,7 +131,7 @@ fn as_url(text: &str) -> Option<String> {
     }
 }
 
-fn is_plain(name: &str) -> bool {
+pub(super) fn is_plain(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
         && !matches!(name, "" | "." | ".." | "-")
 }
@@ -117,7 +142,7 @@ mod tests {
 
     fn locate(address: &str) -> Option<String> {
         let named = [super::ForgeSetting::parse("gitlab=https://example.com:8443/git").unwrap()];
-        let forges = Forges::new(&Registries::new(Settings::default()), &named).unwrap();
+        let forges = Forges::new(&Registries::new(Settings::default()), &named);
         forges.locate(address).ok().map(|repository| repository.to_string())
     }
 

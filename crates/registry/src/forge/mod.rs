@@ -12,11 +12,14 @@ use bytes::Bytes;
 use shipdiff_archive::{ByteSize, Limit};
 use url::Url;
 
-use self::{address::Address, setting::Kind};
 pub use self::{
     address::Repository,
     refs::{Refs, is_commit_id, release_tag},
     setting::ForgeSetting,
+};
+use self::{
+    address::{Access, Address},
+    setting::Kind,
 };
 use crate::{
     Ambient, Error, Registries,
@@ -38,6 +41,11 @@ pub enum ForgeError {
     NotFound(String),
     #[error("{repository} is missing or private: the forge answered {status}{}", if *sent_token { ", and does not accept the token for it" } else { ", and was sent no token" })]
     Denied { repository: String, status: u16, sent_token: bool },
+    #[error(
+        "{0} is missing or private, and the forge's token is only for packages from a private registry and for the \
+         owners that --forge lists with `;owner=`"
+    )]
+    TokenWithheld(String),
     #[error("the rate limit of {forge} is reached, and it asks to wait {} s", wait.as_secs().max(1))]
     RateLimited { forge: String, wait: Duration },
     #[error("the archive of {repository} is over the limit of {limit} (--max-packed raises it)")]
@@ -56,15 +64,70 @@ pub struct Forges {
 
 struct Forge {
     setting: ForgeSetting,
-    /// git's own protocol takes a token as a password, and an API takes it as it is.
-    git_client: Client,
-    api_client: Client,
-    has_token: bool,
+    /// Without credentials.
+    client: Client,
+    token: Option<String>,
+}
+
+impl Forge {
+    fn access_to(&self, repository: &Repository) -> Access {
+        match &self.token {
+            None => Access::Anonymous,
+            Some(_) if self.setting.lists_owner_of(&repository.path) => Access::ListedOwner,
+            Some(_) => Access::Withheld,
+        }
+    }
+
+    fn token_for(&self, repository: &Repository) -> Option<&str> {
+        match repository.access {
+            Access::Anonymous | Access::Withheld => None,
+            Access::ListedOwner | Access::WholeForge => self.token.as_deref(),
+        }
+    }
+
+    /// Where the API has a repository.
+    fn api_address(&self, repository: &Repository) -> Url {
+        let path = match self.setting.kind {
+            Kind::GitHub => format!("repos/{}/", repository.path),
+            Kind::GitLab => format!("projects/{}/", repository.path.replace('/', "%2F")),
+        };
+        below(&self.setting.api, &path)
+    }
+
+    /// git's own protocol takes a token as a password.
+    fn git_client(&self, repository: &Repository) -> Result<Client, ForgeError> {
+        let user = if self.setting.kind == Kind::GitHub { "x-access-token" } else { "oauth2" };
+        let authorization = self.token_for(repository).map(|token| basic(user.as_bytes(), token.as_bytes()));
+        let (owner, _) = repository.path.rsplit_once('/').unwrap_or_default();
+        self.client_with(authorization, &below(&self.setting.server, owner), repository)
+    }
+
+    fn api_client(&self, repository: &Repository) -> Result<Client, ForgeError> {
+        let authorization = self.token_for(repository).map(|token| format!("Bearer {token}"));
+        self.client_with(authorization, &self.api_address(repository), repository)
+    }
+
+    /// For a listed owner, `authorization` is sent only below `home`: a repository that has moved redirects, maybe to
+    /// an owner that is not listed.
+    fn client_with(
+        &self,
+        authorization: Option<String>,
+        home: &Url,
+        repository: &Repository,
+    ) -> Result<Client, ForgeError> {
+        let mut credentials = Credentials::default();
+        if let Some(authorization) = authorization {
+            let prefix =
+                if repository.access == Access::WholeForge { Prefix::origin_of(home) } else { Prefix::of(home) };
+            credentials.add(prefix, &authorization).map_err(|error| explain(error, repository))?;
+        }
+        Ok(self.client.with_credentials(credentials))
+    }
 }
 
 impl Forges {
     /// `named` come before the default forges, and so replace one of the same address.
-    pub fn new(registries: &Registries, named: &[ForgeSetting]) -> Result<Self, Error> {
+    pub fn new(registries: &Registries, named: &[ForgeSetting]) -> Self {
         let settings = registries.settings();
         let mut forges = Vec::new();
         for (index, setting) in named.iter().cloned().chain(ForgeSetting::defaults()).enumerate() {
@@ -72,31 +135,24 @@ impl Forges {
             let trusted = (index < named.len()).then_some(&setting.server);
             let client = Client::new(settings, trusted.into_iter(), Network::default()).for_forge();
             let token_variable = setting.token_variable.as_deref().filter(|_| settings.ambient != Ambient::Ignore);
-            let token = token_variable.and_then(variable);
-            let (mut git, mut api) = (Credentials::default(), Credentials::default());
-            if let Some(token) = token.as_deref().map(str::trim) {
-                let user = if setting.kind == Kind::GitHub { "x-access-token" } else { "oauth2" };
-                git.add(Prefix::origin_of(&setting.server), &basic(user.as_bytes(), token.as_bytes()))?;
-                api.add(Prefix::origin_of(&setting.api), &format!("Bearer {token}"))?;
-            }
-            forges.push(Forge {
-                git_client: client.with_credentials(git),
-                api_client: client.with_credentials(api),
-                has_token: token.is_some(),
-                setting,
-            });
+            let token = token_variable.and_then(variable).map(|token| token.trim().to_owned());
+            forges.push(Forge { setting, client, token });
         }
-        Ok(Self { forges, max_packed: settings.limits.packed })
+        Self { forges, max_packed: settings.limits.packed }
     }
 
-    /// Reads an address in any of the forms that manifests use.
+    /// Reads an address in any of the forms that manifests use. The token is for listed owners alone, until
+    /// [`Repository::for_private_package`] says otherwise.
     pub fn locate(&self, address: &str) -> Result<Repository, ForgeError> {
         let address = Address::parse(address).ok_or(ForgeError::BadAddress)?;
         let mut error = ForgeError::UnknownForge(address.host.clone());
         for (index, forge) in self.forges.iter().enumerate() {
             if address.is_on(&forge.setting) {
                 match address.repository(index, &forge.setting) {
-                    Some(repository) => return Ok(repository),
+                    Some(mut repository) => {
+                        repository.access = forge.access_to(&repository);
+                        return Ok(repository);
+                    }
                     None => error = ForgeError::BadAddress,
                 }
             }
@@ -109,8 +165,13 @@ impl Forges {
         let forge = &self.forges[repository.forge_index];
         let mut url = below(&forge.setting.server, &format!("{}.git/info/refs", repository.path));
         url.set_query(Some("service=git-upload-pack"));
-        let reply = forge.git_client.get(&request(url, Some("*/*"), MAX_REFS_SIZE)).await;
-        let reply = reply.map_err(|error| explain(error, repository))?;
+        let reply = forge.git_client(repository)?.get(&request(url, Some("*/*"), MAX_REFS_SIZE)).await;
+        let reply = reply.map_err(|error| match explain(error, repository) {
+            ForgeError::NotFound(_) | ForgeError::Denied { .. } if repository.is_token_withheld() => {
+                ForgeError::TokenWithheld(repository.to_string())
+            }
+            error => error,
+        })?;
         let parse = move || Refs::parse(&reply.decoded()?).ok_or_else(|| reply.unreadable("it is no list of git refs"));
         off_thread(parse).await.map_err(|error| explain(error, repository))
     }
@@ -121,18 +182,20 @@ impl Forges {
             return Err(ForgeError::BadAddress);
         }
         let (forge, path) = (&self.forges[repository.forge_index], &repository.path);
-        let ForgeSetting { kind, server, api, .. } = &forge.setting;
-        let url = match kind {
+        let project = forge.api_address(repository);
+        let url = match forge.setting.kind {
             // Without a token, GitHub's API allows only 60 requests an hour.
-            Kind::GitHub if !forge.has_token => below(server, &format!("{path}/archive/{commit}.tar.gz")),
-            Kind::GitHub => below(api, &format!("repos/{path}/tarball/{commit}")),
+            Kind::GitHub if forge.token_for(repository).is_none() => {
+                below(&forge.setting.server, &format!("{path}/archive/{commit}.tar.gz"))
+            }
+            Kind::GitHub => below(&project, &format!("tarball/{commit}")),
             Kind::GitLab => {
-                let mut url = below(api, &format!("projects/{}/repository/archive.tar.gz", path.replace('/', "%2F")));
+                let mut url = below(&project, "repository/archive.tar.gz");
                 url.set_query(Some(&format!("sha={commit}")));
                 url
             }
         };
-        match forge.api_client.get(&request(url, None, self.max_packed)).await {
+        match forge.api_client(repository)?.get(&request(url, None, self.max_packed)).await {
             Ok(reply) => Ok(reply.body),
             Err(Error::TooLarge { limit, .. }) => {
                 Err(ForgeError::TooLarge { repository: repository.to_string(), limit: Limit::Packed(limit) })

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::address::is_plain;
 use crate::{
     Error,
     http::{registry_url, take_userinfo},
@@ -27,13 +28,19 @@ pub struct ForgeSetting {
     pub(super) server: Url,
     pub(super) api: Url,
     pub(super) token_variable: Option<String>,
+    /// Whose repositories the token may read for any package, in lower case.
+    owners: Vec<String>,
 }
 
 impl ForgeSetting {
-    /// Reads `KIND=URL[;via=URL][;token=VARIABLE]`. An error never repeats the text, which may hold a misplaced token.
+    /// Reads `KIND=URL[;via=URL][;token=VARIABLE][;owner=NAME]...`. An error never repeats the text, which may hold a
+    /// misplaced token.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let malformed =
-            || Error::Settings("--forge is not of the form github|gitlab=URL[;via=URL][;token=VARIABLE]".into());
+        let malformed = || {
+            Error::Settings(
+                "--forge is not of the form github|gitlab=URL[;via=URL][;token=VARIABLE][;owner=NAME]...".into(),
+            )
+        };
         let mut parts = text.split(';').map(|part| part.trim().split_once('='));
         let (kind, address) = match parts.next().flatten() {
             Some(("github", address)) => (Kind::GitHub, forge_url(address)?),
@@ -41,9 +48,11 @@ impl ForgeSetting {
             _ => return Err(malformed()),
         };
         let (mut server, mut token_variable) = (address.clone(), None);
+        let mut owners = Vec::new();
         for part in parts {
             match part {
                 Some(("via", url)) => server = forge_url(url)?,
+                Some(("owner", name)) if name.split('/').all(is_plain) => owners.push(name.to_ascii_lowercase()),
                 Some(("token", name)) if is_variable_name(name) => token_variable = Some(name.to_owned()),
                 Some(("token", _)) => {
                     return Err(Error::Settings("`token=` in --forge takes a variable's name, in capitals".into()));
@@ -51,12 +60,21 @@ impl ForgeSetting {
                 _ => return Err(malformed()),
             }
         }
+        if !owners.is_empty() && token_variable.is_none() {
+            return Err(Error::Settings("`owner=` in --forge has no effect without `token=`".into()));
+        }
         let api = match kind {
             Kind::GitHub if server.as_str() == GITHUB => forge_url(GITHUB_API)?,
             Kind::GitHub => super::below(&server, "api/v3/"),
             Kind::GitLab => super::below(&server, "api/v4/"),
         };
-        Ok(Self { kind, address, server, api, token_variable })
+        Ok(Self { kind, address, server, api, token_variable, owners })
+    }
+
+    /// `path` is a repository's. An owner on GitLab may be a subgroup.
+    pub(super) fn lists_owner_of(&self, path: &str) -> bool {
+        let path = path.to_ascii_lowercase();
+        self.owners.iter().any(|owner| path.strip_prefix(owner).is_some_and(|rest| rest.starts_with('/')))
     }
 
     pub(super) fn defaults() -> [Self; 2] {

@@ -55,6 +55,10 @@ impl Registry {
         self.address(id).is_ok_and(|address| address == self.routing.public)
     }
 
+    pub async fn is_private(&self, id: &PackageId) -> Result<bool, Error> {
+        Ok(!routing::is_open_to_all(id) && self.visibility(id).await? == Visibility::Private)
+    }
+
     pub async fn visibility(&self, id: &PackageId) -> Result<Visibility, Error> {
         let (home, client) = (self.address(id)?, self.client(id)?);
         if home != self.routing.public {

@@ -151,6 +151,11 @@ impl Routing {
     }
 }
 
+/// Anyone can publish to JSR, and a named registry is chosen by a lockfile and may be such a one too.
+pub(super) fn is_open_to_all(id: &PackageId) -> bool {
+    id.named_registry.is_some() || scope_of(id) == Some(JSR_SCOPE)
+}
+
 fn scope_of(id: &PackageId) -> Option<&str> {
     id.name.split_once('/').map(|(scope, _)| scope)
 }

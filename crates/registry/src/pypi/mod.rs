@@ -70,6 +70,26 @@ impl Index {
         Some(&only.url) == self.public(settings)
     }
 
+    /// An extra index may mirror the default one, or share a name with a stranger's package there, so the default one
+    /// must lack the name. It is asked only where an install would ask it too.
+    pub async fn is_private(&self, id: &PackageId, settings: &Settings) -> Result<bool, Error> {
+        let sources = self.indexes.for_package(&id.name)?;
+        if self.indexes.is_pinned(&id.name) {
+            return Ok(sources.iter().all(|source| Some(&source.url) != self.public(settings)));
+        }
+        let Some(default) = sources.iter().find(|source| source.is_default) else { return Ok(false) };
+        if sources.iter().any(|source| source.hides_later)
+            || self.visibility(id, settings).await? != Visibility::Private
+        {
+            return Ok(false);
+        }
+        match self.client.metadata(default.page_of(&id.name), default.url.as_str(), ACCEPT, None).await {
+            Ok(_) => Ok(false),
+            Err(error) if error.is_not_found() => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
+
     /// A package that an extra index has is private, whatever the default one has under its name.
     pub async fn visibility(&self, id: &PackageId, settings: &Settings) -> Result<Visibility, Error> {
         let public = self.public(settings);

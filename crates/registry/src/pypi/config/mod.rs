@@ -73,6 +73,10 @@ impl Indexes {
         }
     }
 
+    pub fn is_pinned(&self, name: &str) -> bool {
+        self.pinned.contains_key(name)
+    }
+
     pub fn all(&self) -> impl DoubleEndedIterator<Item = &Source> {
         self.general.iter().chain(self.pinned.values().flatten().flatten())
     }
