@@ -10,10 +10,13 @@ use crate::support::{App, Build, Sigstore, bodies, findings, receiver, status};
 
 const USUAL: Build = Build {
     repository: "https://example.com/o/demo",
+    repository_id: "1",
+    owner_id: "10",
     workflow: "ci/release.yml",
     git_ref: "refs/tags/v1",
     commit: "c1",
 };
+const RENAMED: Build = Build { repository: "https://example.com/o/renamed", ..USUAL };
 
 fn trusting(sigstore: &Sigstore) -> App {
     let mut app = App::on_a_folder();
@@ -62,7 +65,9 @@ fn what_follows_a_verified_release() {
         assert_eq!(outcome.replace('"', "").replace(" null", "").replace(" trust-change", "").trim_end(), expected);
     };
     let good = |bytes: &[u8]| sigstore.attest(bytes, USUAL);
-    let elsewhere = |bytes: &[u8]| sigstore.attest(bytes, Build { repository: "https://example.com/x/demo", ..USUAL });
+    let elsewhere = |bytes: &[u8]| {
+        sigstore.attest(bytes, Build { repository: "https://example.com/x/demo", repository_id: "2", ..USUAL })
+    };
     let statement = json!({"predicateType": "https://example.com/publish/v0.1"}).to_string();
     let of_publishing = json!({"bundle": {"dsseEnvelope": {"payload": BASE64_STANDARD.encode(statement)}}});
     check(&|bytes| vec![sigstore.attest(bytes, Build { git_ref: "refs/tags/v@2", commit: "c2", ..USUAL })], "verified");
@@ -70,6 +75,14 @@ fn what_follows_a_verified_release() {
     check(&|bytes| vec![Sigstore::new().attest(bytes, USUAL), good(bytes)], "verified");
     check(&|bytes| vec![sigstore.attest(bytes, Build { workflow: "ci/other.yml", ..USUAL })], "verified medium");
     check(&|bytes| vec![elsewhere(bytes)], "verified high");
+    for (build, expected) in [
+        (RENAMED, "verified"),
+        (Build { repository_id: "2", ..USUAL }, "verified high"),
+        (Build { repository: "https://example.org/o/demo", ..USUAL }, "verified high"),
+        (Build { repository: "https://example.com/x/demo", owner_id: "11", ..USUAL }, "verified medium"),
+    ] {
+        check(&|bytes| vec![sigstore.attest(bytes, build)], expected);
+    }
     check(&|bytes| vec![good(bytes), good(b"other")], "failed other-archive high");
     check(&|bytes| vec![good(bytes), elsewhere(bytes)], "unverifiable conflicting high, high");
     check(&|bytes| vec![good(bytes); 17], "unverifiable too-many high, high");
@@ -81,6 +94,32 @@ fn what_follows_a_verified_release() {
 
     app.registry.publish_tarball("demo", "2.0.0", json!({}), archive("2.0.0"));
     assert_eq!(findings(&app.run("diff demo@1.0.0 2.0.0 --format json").json()), ["high trust-change"]);
+}
+
+#[test]
+fn how_a_release_was_published_is_compared() {
+    let sigstore = Sigstore::new();
+    let raised = |old: &Value, new: &Value, build: Build| {
+        let app = trusting(&sigstore);
+        for (version, user, build) in [("1.0.0", old, USUAL), ("1.0.1", new, build)] {
+            publish(&app, "demo", version, &[sigstore.attest(&archive(version), build)]);
+            app.registry.edit("/demo", |page| page["versions"][version]["_npmUser"] = user.clone());
+        }
+        findings(&app.run("diff demo --format json").json()).join(", ")
+    };
+    let person = json!({"name": "a"});
+    let approved = json!({"name": "a", "approver": {"name": "b"}});
+    let trusted = |id: &str| json!({"name": "CI", "trustedPublisher": {"id": "ci", "oidcConfigId": id}});
+    assert_eq!(raised(&approved, &person, USUAL), "high trust-change");
+    assert_eq!(raised(&approved, &trusted("one"), USUAL), "high trust-change");
+    assert_eq!(raised(&trusted("one"), &trusted("two"), USUAL), "medium trust-change");
+    assert_eq!(raised(&trusted("one"), &person, USUAL), "medium trust-change");
+
+    assert_eq!(raised(&person, &approved, USUAL), "");
+    assert_eq!(raised(&person, &trusted("one"), USUAL), "");
+    assert_eq!(raised(&trusted("one"), &trusted("one"), USUAL), "");
+    assert_eq!(raised(&trusted("one"), &trusted("two"), RENAMED), "");
+    assert_eq!(raised(&approved, &Value::Null, USUAL), "");
 }
 
 #[test]

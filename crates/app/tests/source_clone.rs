@@ -55,7 +55,14 @@ fn the_surest_revision_is_taken() {
     assert_eq!(origin(&app, "../bare.git"), format!("claimed {claimed}"));
 
     let (repository, commit) = ("https://example.com/o/demo", String::leak(attested.clone()));
-    let build = Build { repository, workflow: "ci/release.yml", git_ref: "refs/tags/v1", commit };
+    let build = Build {
+        repository,
+        repository_id: "1",
+        owner_id: "1",
+        workflow: "ci/release.yml",
+        git_ref: "refs/tags/v1",
+        commit,
+    };
     app.registry.edit("/demo", |page| page["versions"]["1.0.0"]["dist"]["attestations"] = json!({"url": "/signed"}));
     app.registry.edit("/signed", |reply| *reply = json!({"attestations": [sigstore.attest(&archive, build)]}));
     app.write("root.json", sigstore.trust_root().to_string());

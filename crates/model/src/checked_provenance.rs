@@ -23,6 +23,12 @@ pub struct CheckedProvenance {
     pub workflow: Option<String>,
     /// Whom the certificate was issued to, if it is verified and names no repository.
     pub signer: Option<String>,
+    /// The forge's id of the repository, which outlasts a change of name. Only a verified certificate gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository_id: Option<String>,
+    /// The same for the repository's owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner_id: Option<String>,
 }
 
 /// `verified` means that the signature, the certificate and the log entry hold, and that the subject is this archive.
@@ -65,7 +71,7 @@ impl CheckedProvenance {
     /// `origin` must come from the certificate.
     pub fn verified(origin: Provenance, signer: Option<String>) -> Self {
         let Provenance { repository, commit, workflow } = origin;
-        Self { status: ProvenanceStatus::Verified, cause: None, reason: None, repository, commit, workflow, signer }
+        Self { status: ProvenanceStatus::Verified, repository, commit, workflow, signer, ..Self::default() }
     }
 
     /// What a failed attestation claims is dropped, since it may be about another package.
@@ -74,7 +80,7 @@ impl CheckedProvenance {
         let Provenance { repository, commit, workflow } =
             if status == ProvenanceStatus::Unverifiable { claim } else { Provenance::default() };
         let reason = Some(cause.reason().to_owned());
-        Self { status, cause: Some(cause), reason, repository, commit, workflow, signer: None }
+        Self { status, cause: Some(cause), reason, repository, commit, workflow, ..Self::default() }
     }
 
     pub fn is_verified(&self) -> bool {

@@ -14,8 +14,10 @@ mod checked_provenance;
 mod name;
 pub mod npm;
 mod provenance;
+mod publishing;
 pub mod python;
 
 pub use checked_provenance::{CheckedProvenance, ProvenanceCause, ProvenanceStatus};
 pub use name::NameError;
 pub use provenance::{Provenance, ProvenanceError};
+pub use publishing::Publishing;

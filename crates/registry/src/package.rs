@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use shipdiff_model::Publishing;
 
 use crate::{Checksum, Error, PackageId, Wanted, platform::Restriction, rules};
 
@@ -24,6 +25,8 @@ pub struct Release {
     pub prerelease: bool,
     pub published: Option<String>,
     pub publisher: Option<String>,
+    /// `None` if it is not known, which is also so for a release that an earlier version stored.
+    pub publishing: Option<Publishing>,
     /// The publisher's message.
     pub deprecated: Option<String>,
     pub artifacts: Vec<Artifact>,

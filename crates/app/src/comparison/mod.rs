@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 
 use shipdiff_archive::{File, Snapshot};
 use shipdiff_diff::{Change, Whitespace};
+use shipdiff_model::Publishing;
 use shipdiff_review::{
     FileReview, Subject,
     findings::{self, Published},
@@ -30,7 +31,7 @@ pub use self::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 8;
+pub const ANALYSER_VERSION: u32 = 9;
 
 const MAX_SMALL_FILES: usize = 50;
 const MAX_SMALL_BYTES: usize = 512 << 10;
@@ -41,6 +42,7 @@ pub struct Listing {
     /// The registry's copy of the manifest, as JSON.
     pub manifest: Option<String>,
     pub registry_hosts: Vec<String>,
+    pub publishing: Option<Publishing>,
 }
 
 /// One side, read.
@@ -72,6 +74,7 @@ impl Package {
         self.listing.as_ref().map_or_else(Published::default, |listing| Published {
             manifest: listing.manifest.as_deref(),
             publisher: self.side.publisher.as_deref(),
+            publishing: listing.publishing.as_ref(),
             // `add_provenance_findings` judges it, with its status.
             provenance: None,
             registry_hosts: &listing.registry_hosts,

@@ -24,7 +24,10 @@ pub(super) fn provenance(certificate: &CertificateInfo) -> CheckedProvenance {
         commit: commit.map(shortened),
         workflow: workflow.map(shortened),
     };
-    CheckedProvenance::verified(origin, None)
+    let mut provenance = CheckedProvenance::verified(origin, None);
+    provenance.repository_id = claims.source_repository_identifier.as_deref().map(shortened);
+    provenance.owner_id = claims.source_repository_owner_identifier.as_deref().map(shortened);
+    provenance
 }
 
 /// The `PATH` of `REPOSITORY/PATH@REF`. A workflow of another repository keeps its address.

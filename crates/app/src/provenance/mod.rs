@@ -50,8 +50,10 @@ pub fn check(ecosystem: Ecosystem, reply: &str, archive: &ArchiveHashes, root: &
     if listed.len() > MAX_ATTESTATIONS {
         return not_verified(Cause::TooMany);
     }
+    let agree =
+        |a: &CheckedProvenance, b: &CheckedProvenance| a.builder() == b.builder() && a.repository_id == b.repository_id;
     match verified.split_first() {
-        Some((first, others)) if others.iter().all(|other| other.builder() == first.builder()) => first.clone(),
+        Some((first, others)) if others.iter().all(|other| agree(first, other)) => first.clone(),
         Some(_) => not_verified(Cause::Conflicting),
         None => not_verified(doubt.unwrap_or(Cause::NoBuildStatement)),
     }

@@ -61,7 +61,12 @@ impl Archive {
 
     pub(super) fn listing(&self) -> Listing {
         let host = Url::parse(&self.choice.artifact.url).ok().map(|url| url.authority().to_owned());
-        Listing { manifest: self.choice.release.manifest.clone(), registry_hosts: host.into_iter().collect() }
+        let release = &self.choice.release;
+        Listing {
+            manifest: release.manifest.clone(),
+            registry_hosts: host.into_iter().collect(),
+            publishing: release.publishing.clone(),
+        }
     }
 
     pub fn side(&self) -> Side {

@@ -23,6 +23,8 @@ pub struct Sigstore {
 #[derive(Clone, Copy)]
 pub struct Build {
     pub repository: &'static str,
+    pub repository_id: &'static str,
+    pub owner_id: &'static str,
     pub workflow: &'static str,
     pub git_ref: &'static str,
     pub commit: &'static str,
@@ -103,13 +105,16 @@ impl Sigstore {
         })
     }
 
-    fn certify(&self, key: &KeyPair, Build { repository, workflow, git_ref, commit }: Build) -> Vec<u8> {
+    fn certify(&self, key: &KeyPair, build: Build) -> Vec<u8> {
+        let Build { repository, repository_id, owner_id, workflow, git_ref, commit } = build;
         let config = format!("{repository}/{workflow}@{git_ref}");
         let code_signing = der(SEQUENCE, &der(OID, &[0x2b, 6, 1, 5, 5, 7, 3, 3]));
         let mut extensions = extension(&[0x55, 0x1d, 0x25], &code_signing);
         extensions.extend(extension(&[0x55, 0x1d, 0x11], &der(SEQUENCE, &der(0x86, config.as_bytes()))));
         // Fulcio's extensions are numbered under 1.3.6.1.4.1.57264.1.
-        for (number, value) in [(12, repository), (13, commit), (14, git_ref), (18, &config)] {
+        for (number, value) in
+            [(12, repository), (13, commit), (14, git_ref), (15, repository_id), (17, owner_id), (18, &config)]
+        {
             let oid = [0x2b, 6, 1, 4, 1, 0x83, 0xbf, 0x30, 1, number];
             extensions.extend(extension(&oid, &der(UTF8, value.as_bytes())));
         }

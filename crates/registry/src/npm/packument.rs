@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use nodejs_semver::Version;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+use shipdiff_model::Publishing;
 use url::Url;
 
 use crate::{
@@ -84,11 +85,13 @@ pub(super) fn parse(
         }
         let artifact = artifact(&id.name, version, &fields.value("dist"), &reply.url, registry, relocate);
         let parsed = Version::parse(version).ok();
+        let user = fields.value("_npmUser");
         let release = Release {
             version: version.clone(),
             prerelease: parsed.as_ref().is_some_and(Version::is_prerelease),
             published: times.text(version),
-            publisher: fields.value("_npmUser")["name"].as_str().map(str::to_owned),
+            publisher: user["name"].as_str().map(str::to_owned),
+            publishing: Publishing::from_npm_user(&user),
             deprecated: fields.text("deprecated").or_else(|| (fields.value("deprecated") == true).then(String::new)),
             artifacts: artifact.into_iter().collect(),
             manifest: serde_json::to_string(&manifest).ok(),

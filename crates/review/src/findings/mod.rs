@@ -32,6 +32,7 @@ pub struct Published<'a> {
     /// The registry's copy of the manifest, as JSON.
     pub manifest: Option<&'a str>,
     pub publisher: Option<&'a str>,
+    pub publishing: Option<&'a shipdiff_model::Publishing>,
     pub provenance: Option<&'a Provenance>,
     /// The hosts from which a download counts as coming from the registry.
     pub registry_hosts: &'a [String],

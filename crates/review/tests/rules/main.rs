@@ -56,6 +56,7 @@ impl Side {
         Published {
             manifest: manifest.as_ref().map(|json| json.get()),
             publisher: publisher.as_deref(),
+            publishing: None,
             provenance: provenance.as_ref(),
             registry_hosts: hosts,
         }

@@ -17,7 +17,11 @@ pub(super) enum TrustChange<'a> {
     Failed(Cause),
     NoLongerVerified(Cause),
     Repository { old: &'a str, new: &'a str },
+    RegisteredAnew { repository: &'a str },
+    Transferred { old: &'a str, new: &'a str },
     Workflow { old: &'a str, new: &'a str },
+    ApprovalLost,
+    TrustedPublisher { old: &'a str, new: &'a str },
     Publisher { old: &'a str, new: &'a str },
 }
 
@@ -30,7 +34,10 @@ impl Evidence for TrustChange<'_> {
 
     fn severity(&self) -> Severity {
         match self {
-            Self::Publisher { .. } | Self::Workflow { .. } => Severity::Medium,
+            Self::Publisher { .. }
+            | Self::TrustedPublisher { .. }
+            | Self::Workflow { .. }
+            | Self::Transferred { .. } => Severity::Medium,
             // An honest release meets these too, when our root is old or the registry is late.
             Self::NoLongerVerified(
                 Cause::UnknownLog
@@ -58,6 +65,16 @@ impl Evidence for TrustChange<'_> {
             Self::Repository { old, new } => {
                 format!("its provenance names the repository {new}, where the old one named {old}")
             }
+            Self::RegisteredAnew { repository } => {
+                format!("{repository} is another repository than the one that had this name for the old release")
+            }
+            Self::Transferred { old, new } => format!("its repository has another owner: {old} is now {new}"),
+            Self::ApprovalLost => {
+                "a person approved the old release before it was published, and nobody this one".to_owned()
+            }
+            Self::TrustedPublisher { old, new } => {
+                format!("it was published under the trusted publisher {new}, and the old release under {old}")
+            }
             Self::Workflow { old, new } => format!("it was built by the workflow {new}, and the old release by {old}"),
             Self::Publisher { old, new } => format!("it was published by {new}, and the old release by {old}"),
         }
@@ -72,19 +89,23 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<TrustChange<'a>> {
         (Some(old), Some(new)) => found.extend(moved(old.repository.as_deref(), new.repository.as_deref())),
         _ => {}
     }
-    if let Some((old, new)) = old.publisher.zip(new.publisher).filter(|(old, new)| old != new) {
-        found.push(TrustChange::Publisher { old, new });
+    // A trusted publisher has the name of a CI service, so adopting one changes the name too.
+    if let Some((old_name, new_name)) = old.publisher.zip(new.publisher)
+        && old_name != new_name
+        && trusted_publisher(new).is_none()
+    {
+        found.push(TrustChange::Publisher { old: old_name, new: new_name });
     }
     found
 }
 
-/// The `trust-change` findings of provenance that went through verification. They include those that
-/// [`Published::provenance`] would give, so a caller of this leaves that field empty.
+/// The `trust-change` findings of provenance that went through verification, and of how the releases were published.
+/// They include those that [`Published::provenance`] would give, so a caller of this leaves that field empty.
 pub fn assess_provenance(
     provenance: (Option<&CheckedProvenance>, Option<&CheckedProvenance>),
     published: (Published, Published),
 ) -> Vec<Finding> {
-    let found = match provenance {
+    let mut found = match provenance {
         (_, Some(CheckedProvenance { status: ProvenanceStatus::Failed, cause: Some(cause), .. })) => {
             vec![TrustChange::Failed(*cause)]
         }
@@ -92,6 +113,11 @@ pub fn assess_provenance(
         (Some(old), Some(new)) => compare(old, new),
         _ => Vec::new(),
     };
+    found.extend(lost_approval(published.0, published.1));
+    // A trusted publisher names its repository, so a renamed one needs a new configuration.
+    if !provenance.0.zip(provenance.1).is_some_and(|(old, new)| is_renamed(old, new)) {
+        found.extend(other_trusted_publisher(published.0, published.1));
+    }
     let finding = |change: &TrustChange| Finding {
         severity: change.severity(),
         ..Finding::new(Rule::TrustChange, change.message())
@@ -100,7 +126,7 @@ pub fn assess_provenance(
 }
 
 fn compare<'a>(old: &'a CheckedProvenance, new: &'a CheckedProvenance) -> Vec<TrustChange<'a>> {
-    let mut found = Vec::from_iter(moved(old.builder(), new.builder()));
+    let mut found = Vec::from_iter(repository_change(old, new));
     if !old.is_verified() {
         return found;
     }
@@ -113,6 +139,49 @@ fn compare<'a>(old: &'a CheckedProvenance, new: &'a CheckedProvenance) -> Vec<Tr
         found.push(TrustChange::Workflow { old, new });
     }
     found
+}
+
+/// An address can change hands, so the forge's ids decide where both certificates have them.
+fn repository_change<'a>(old: &'a CheckedProvenance, new: &'a CheckedProvenance) -> Option<TrustChange<'a>> {
+    let (old_address, new_address) = (old.builder()?, new.builder()?);
+    let differ = |old: &Option<String>, new: &Option<String>| old.is_some() && new.is_some() && old != new;
+    if is_same_repository(old, new) {
+        let is_transferred = differ(&old.owner_id, &new.owner_id);
+        return is_transferred.then_some(TrustChange::Transferred { old: old_address, new: new_address });
+    }
+    match moved(Some(old_address), Some(new_address)) {
+        None if differ(&old.repository_id, &new.repository_id) => {
+            Some(TrustChange::RegisteredAnew { repository: new_address })
+        }
+        change => change,
+    }
+}
+
+/// Each forge numbers its own repositories, so an id says nothing without the host.
+fn is_same_repository(old: &CheckedProvenance, new: &CheckedProvenance) -> bool {
+    fn identity(provenance: &CheckedProvenance) -> Option<(&str, &str)> {
+        let (host, _) = provenance.repository.as_ref()?.split_once("://")?.1.split_once('/')?;
+        Some((host, provenance.repository_id.as_ref()?))
+    }
+    identity(old).is_some() && identity(old) == identity(new)
+}
+
+fn is_renamed(old: &CheckedProvenance, new: &CheckedProvenance) -> bool {
+    is_same_repository(old, new) && old.repository != new.repository
+}
+
+fn lost_approval<'a>(old: Published, new: Published) -> Option<TrustChange<'a>> {
+    let is_lost = old.publishing?.is_approved && !new.publishing?.is_approved;
+    is_lost.then_some(TrustChange::ApprovalLost)
+}
+
+fn other_trusted_publisher<'a>(old: Published<'a>, new: Published<'a>) -> Option<TrustChange<'a>> {
+    let (old, new) = (trusted_publisher(old)?, trusted_publisher(new)?);
+    (old != new).then_some(TrustChange::TrustedPublisher { old, new })
+}
+
+fn trusted_publisher(release: Published<'_>) -> Option<&str> {
+    release.publishing?.trusted_publisher.as_deref()
 }
 
 /// A mirror that strips the publisher strips attestations too, so their absence then says nothing.
