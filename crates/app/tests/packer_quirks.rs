@@ -73,3 +73,31 @@ fn a_registry_may_omit_optional_dependencies_but_not_hide_one() {
     assert!(has_mismatch(&[[one, none], [&json!({"dependencies": {"a": "1"}}), none]]));
     assert!(has_mismatch(&[[one, none], [one, &json!({"dependencies": {"a": "9"}})]]));
 }
+
+#[test]
+fn a_registry_may_omit_scripts_but_not_hide_a_hook() {
+    let (none, with_publisher) = (&json!({}), &json!({"_npmUser": {"name": "someone"}}));
+    let tested = &json!({"scripts": {"test": "a"}});
+    let hooked = &json!({"scripts": {"postinstall": "b"}});
+    assert!(!has_mismatch(&[[none, none], [hooked, none]]));
+    assert!(!has_mismatch(&[[tested, with_publisher], [hooked, with_publisher]]));
+
+    assert!(has_mismatch(&[[tested, tested], [none, none], [hooked, none]]));
+    assert!(has_mismatch(&[[hooked, &json!({"hasInstallScript": true})], [none, none], [hooked, none]]));
+    assert!(has_mismatch(&[[none, none], [hooked, &json!({"hasInstallScript": false})]]));
+    assert!(has_mismatch(&[[none, with_publisher], [hooked, with_publisher]]));
+}
+
+#[test]
+fn a_hook_is_still_found_where_the_registry_omits_scripts() {
+    let app = App::new();
+    let manifest = json!({"name": "demo", "version": "1.0.1", "scripts": {"postinstall": "b"}}).to_string();
+    app.registry.publish("demo", "1.0.0", &[]);
+    app.registry.publish_tarball(
+        "demo",
+        "1.0.1",
+        json!({}),
+        npm_package("demo", "1.0.1", &[("package.json", manifest)]),
+    );
+    assert_eq!(findings(&app.run("diff demo --format json").json()), ["high install-script package.json:1"]);
+}

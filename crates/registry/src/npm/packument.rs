@@ -71,17 +71,25 @@ pub(super) fn parse(
         let gone = Error::UnknownPackage { package: id, registry: shown(registry), is_unpublished: true };
         return Err(if times.0.contains_key("unpublished") { gone } else { reply.unreadable("it lists no versions") });
     };
-    // Some registries drop this field. Where any version has it, its absence from another one is a claim of none.
-    let has_optional =
-        |json: &&RawValue| json.get().contains(OPTIONAL) && Object::of(Some(json)).0.contains_key(OPTIONAL);
-    let keeps_optional = versions.0.values().any(has_optional);
-    let no_optional: Option<&RawValue> = serde_json::from_str("{}").ok().filter(|_| keeps_optional);
+    // Some registries drop these fields. Where any version has one, its absence from another is a claim of none.
+    let any_version_has = |field: &str| {
+        versions.0.values().any(|json| json.get().contains(field) && Object::of(Some(json)).0.contains_key(field))
+    };
+    let mut defaults = Vec::new();
+    if any_version_has(OPTIONAL) {
+        defaults.push((OPTIONAL, "{}"));
+    }
+    if any_version_has("scripts") || any_version_has("hasInstallScript") {
+        defaults.push(("hasInstallScript", "false"));
+    }
+    let defaults: Vec<(&str, &RawValue)> =
+        defaults.into_iter().filter_map(|(field, json)| Some((field, serde_json::from_str(json).ok()?))).collect();
     let release = |(version, json): (&String, &&RawValue)| {
         let fields = Object::of(Some(json));
         let mut manifest: BTreeMap<_, _> =
             MANIFEST_FIELDS.into_iter().filter_map(|key| Some((key, *fields.0.get(key)?))).collect();
-        if let Some(empty) = no_optional {
-            manifest.entry(OPTIONAL).or_insert(empty);
+        for &(field, default) in &defaults {
+            manifest.entry(field).or_insert(default);
         }
         let artifact = artifact(&id.name, version, &fields.value("dist"), &reply.url, registry, relocate);
         let parsed = Version::parse(version).ok();

@@ -62,22 +62,34 @@ impl Evidence for ManifestMismatch {
     }
 }
 
-pub(super) fn check(context: &Context) -> Vec<ManifestMismatch> {
-    let omits_optional = registry_omits_optional(&context.old, &context.new);
-    new_since(&mismatches(&context.old, omits_optional), mismatches(&context.new, omits_optional))
+/// What the registry drops from every release, and so does not hide.
+#[derive(Clone, Copy)]
+struct Omitted {
+    optional_dependencies: bool,
+    hooks: bool,
 }
 
-/// Whether the registry drops `optionalDependencies` from every release, as GitLab's does, and so hides nothing.
+pub(super) fn check(context: &Context) -> Vec<ManifestMismatch> {
+    let (old, new) = (&context.old, &context.new);
+    let omitted = Omitted {
+        optional_dependencies: registry_omits(&[OPTIONAL], old, new),
+        hooks: registry_omits(&["scripts", "hasInstallScript"], old, new),
+    };
+    new_since(&mismatches(old, omitted), mismatches(new, omitted))
+}
+
+/// Whether the registry drops these fields from every release, as GitLab's does.
 ///
-/// One that lists the field does not; if any release has it, all are given one. Neither does one that names publishers,
+/// One that lists a field does not; if any release has it, all are given one. Neither does one that names publishers,
 /// since it serves manifests as they were sent, unless the old release lost the field in the same way.
-fn registry_omits_optional(old: &Release, new: &Release) -> bool {
-    let lists_field = |release: &Release| release.listed.as_ref().is_some_and(|json| json.get(OPTIONAL).is_some());
-    if lists_field(old) || lists_field(new) {
+fn registry_omits(fields: &[&str], old: &Release, new: &Release) -> bool {
+    let mut listings = old.listed.iter().chain(&new.listed);
+    if listings.any(|json| fields.iter().any(|field| json.get(field).is_some())) {
         return false;
     }
-    let old_lost_field =
-        old.listed.is_some() && own_manifest(old)[OPTIONAL].as_object().is_some_and(|names| !names.is_empty());
+    let shipped = own_manifest(old);
+    let was_shipped = |field: &&str| shipped[field].as_object().is_some_and(|entries| !entries.is_empty());
+    let old_lost_field = old.listed.is_some() && fields.iter().any(was_shipped);
     old_lost_field || (old.published.publisher.is_none() && new.published.publisher.is_none())
 }
 
@@ -85,13 +97,14 @@ fn own_manifest(release: &Release) -> Value {
     release.files.file("package.json").and_then(|file| parse_json(&file.contents).ok()).unwrap_or_default()
 }
 
-fn mismatches(release: &Release, omits_optional: bool) -> Vec<ManifestMismatch> {
+fn mismatches(release: &Release, omitted: Omitted) -> Vec<ManifestMismatch> {
     let Some(listed) = &release.listed else { return Vec::new() };
     let own = own_manifest(release);
     let has_binding_gyp = release.files.file("binding.gyp").is_some() && own["gypfile"] != false;
     let (mut theirs, mut ours) = (claims(listed, has_binding_gyp), claims(&own, has_binding_gyp));
     // The abbreviated form, which some mirrors serve, only says that there are hooks.
-    if listed.get("scripts").is_none() && listed["hasInstallScript"] == true {
+    let is_abbreviated = listed.get("scripts").is_none() && listed["hasInstallScript"] == true;
+    if is_abbreviated || omitted.hooks {
         for claims in [&mut theirs, &mut ours] {
             claims.retain(|claim, _| !matches!(claim, Claim::Hook(_)));
         }
@@ -108,7 +121,7 @@ fn mismatches(release: &Release, omits_optional: bool) -> Vec<ManifestMismatch> 
             if in_registry.as_deref() == Some("*") && release.files.file(&format!("node_modules/{name}/package.json")).is_some());
         // What such a registry has for an optional dependency is what `dependencies` says of it, usually nothing.
         let is_omitted = matches!(claim, Claim::Dependency(name)
-            if omits_optional && own[OPTIONAL].get(name).is_some()
+            if omitted.optional_dependencies && own[OPTIONAL].get(name).is_some()
                 && in_registry == own["dependencies"][name].as_str().map(normalised_spec));
         if in_registry != in_archive && !is_bundled && !is_omitted {
             found.push(ManifestMismatch { claim: claim.clone(), in_registry, in_archive });
