@@ -83,6 +83,7 @@ test("changed lines are searched", async () => {
   assert.match((await call("search", { package: "demo", query: "STEP299" })).data, /=== steps\.js.*\n\+300: step299/);
   assert.match((await call("search", { package: "demo", query: "step" })).data, /280 more lines/);
   assert.match((await call("search", { package: "demo", query: "step", path: "steps.js" })).data, /step299/);
+  assert.match(JSON.stringify(await call("search", { package: "demo", query: "step", path: "stesp.js" })), /the nearest path is steps\.js/);
 });
 
 test("a failure is a tool error", async () => {

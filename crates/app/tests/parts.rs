@@ -101,3 +101,27 @@ fn commands_say_how_to_go_on() {
     }
     app.run("diff demo@1.1.0 --format patch --max-bytes 4000").fails_with("never cut");
 }
+
+#[test]
+fn a_path_that_neither_release_has_is_an_error_with_the_nearest() {
+    let app = App::new();
+    app.registry.publish("demo", "1.0.0", &[("lib/same.js", "a();\n"), ("lib/router.js", "b();\n"), ("old.js", "")]);
+    app.registry.publish("demo", "1.0.1", &[("lib/same.js", "a();\n"), ("lib/router.js", "c();\n")]);
+    let server = app.serve(&[]);
+    let review = |path: &str, status| server.text(&format!("/api/v1/npm/demo/1.0.0/1.0.1/review?path={path}"), status);
+    for (path, nearest) in [
+        ("lib/ruoter.js", "lib/router.js"),
+        ("same.js", "lib/same.js"),
+        ("libs", "lib"),
+        ("lib/r*.ts", "lib/router.js"),
+    ] {
+        let expected = format!("{path} matches no file of either release; the nearest path is {nearest}");
+        app.run(&format!("diff demo -- lib {path}")).fails_with(&format!("{expected}\n"));
+        assert!(review(path, 404).contains(&expected));
+    }
+    for unchanged in ["lib/same.js", "**/s*.js"] {
+        assert_eq!(app.run(&format!("diff demo -- {unchanged}")).ok(), "");
+        assert!(!review(unchanged, 200).contains("c();"));
+    }
+    assert!(app.run("diff demo -- old.js").ok().contains("old.js"));
+}

@@ -134,6 +134,7 @@ impl Output<'_> {
 
     pub fn show(self, pair: Pair, settings: &Settings) -> Result<ExitCode> {
         let Self { args, filter, policy, terminal, format } = self;
+        filter.check(&pair.paths())?;
         let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
         let options =
             Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };

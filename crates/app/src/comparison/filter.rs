@@ -1,29 +1,55 @@
+use std::{cmp::Reverse, collections::BTreeSet};
+
 use globset::{Glob, GlobSet};
 use shipdiff_diff::Change;
 
 use super::FileSummary;
 use crate::error::{Error, Result};
 
+/// Edit distance is quadratic, so it is measured for only so many paths, and so much of each.
+const MAX_CANDIDATES: usize = 200;
+const MAX_MEASURED_CHARS: usize = 300;
+
 /// Narrows a comparison to some files, folders or patterns, as git's pathspecs do. The default allows everything.
 #[derive(Default)]
-pub struct PathFilter {
-    /// `None` allows everything.
-    paths: Option<Vec<String>>,
-    patterns: GlobSet,
+pub struct PathFilter(Vec<Pathspec>);
+
+struct Pathspec {
+    /// Empty for the whole package.
+    text: String,
+    /// What is no pattern, such as `[id.js`, can still be a path.
+    pattern: GlobSet,
+}
+
+impl Pathspec {
+    fn new(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches("./").trim_end_matches('/');
+        let text = if text == "." { "" } else { text };
+        let pattern = GlobSet::new(Glob::new(text))
+            .map_err(|error| Error::bad_request(format!("a path filter is invalid: {error}")))?;
+        Ok(Self { text: text.to_owned(), pattern })
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        let holds = path.strip_prefix(&self.text).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        self.text.is_empty() || holds || self.pattern.is_match(path)
+    }
 }
 
 impl PathFilter {
     pub fn new(paths: &[String]) -> Result<Self> {
-        let paths: Vec<_> =
-            paths.iter().map(|it| it.trim_start_matches("./").trim_end_matches('/').to_owned()).collect();
-        if paths.is_empty() || paths.iter().any(|it| it.is_empty() || it == ".") {
-            return Ok(Self::default());
-        }
-        // What is no pattern, such as `[id.js`, can still be a path.
-        let patterns = GlobSet::new(paths.iter().filter_map(|it| Glob::new(it).ok()));
-        Ok(Self {
-            patterns: patterns.map_err(|error| Error::bad_request(format!("a path filter is invalid: {error}")))?,
-            paths: Some(paths),
+        paths.iter().map(|path| Pathspec::new(path)).collect::<Result<_>>().map(Self)
+    }
+
+    /// Fails for a path that matches no file of either release, changed or not. Showing nothing for a mistyped path
+    /// would read as "it did not change".
+    pub fn check(&self, files: &[&str]) -> Result<()> {
+        let is_unknown = |wanted: &&Pathspec| !wanted.text.is_empty() && !files.iter().any(|file| wanted.matches(file));
+        let Some(Pathspec { text, .. }) = self.0.iter().find(is_unknown) else { return Ok(()) };
+        let error = Error::not_found(format!("{text} matches no file of either release"));
+        Err(match nearest(text, files) {
+            Some(path) => error.with_hint(format!("the nearest path is {path}")),
+            None => error,
         })
     }
 
@@ -41,8 +67,30 @@ impl PathFilter {
     }
 
     pub fn allows(&self, path: &str) -> bool {
-        let holds =
-            |wanted: &String| path.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        self.paths.as_ref().is_none_or(|it| it.iter().any(holds) || self.patterns.is_match(path))
+        self.0.is_empty() || self.0.iter().any(|wanted| wanted.matches(path))
     }
+}
+
+/// The file or folder that `wanted` most likely means. One that only has more folders in front comes first.
+fn nearest<'a>(wanted: &str, files: &[&'a str]) -> Option<&'a str> {
+    let folders: BTreeSet<_> = files.iter().filter_map(|file| Some(file.rsplit_once('/')?.0)).collect();
+    // A folder is a poor answer for what has a file's extension.
+    let may_be_folder = !wanted.rsplit('/').next().unwrap_or_default().contains('.');
+    let mut candidates = files.to_vec();
+    if may_be_folder {
+        candidates.extend(folders);
+    }
+    candidates.sort_by_cached_key(|path| (Reverse(shared_ends(wanted, path)), *path));
+    candidates.truncate(MAX_CANDIDATES);
+    let cut = |path: &str| path.chars().take(MAX_MEASURED_CHARS).collect::<String>();
+    let as_ending = format!("/{wanted}");
+    candidates
+        .into_iter()
+        .min_by_key(|path| (!path.ends_with(&as_ending), strsim::levenshtein(&cut(wanted), &cut(path))))
+}
+
+/// How many bytes two paths share at their start and at their end.
+fn shared_ends(a: &str, b: &str) -> usize {
+    let start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    start + a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b).count()
 }

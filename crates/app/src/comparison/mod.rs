@@ -103,6 +103,11 @@ impl Pair {
         filter.apply(&shipdiff_diff::changes(&self.from.snapshot, &self.to.snapshot))
     }
 
+    /// The paths of both sides' files, changed or not.
+    pub fn paths(&self) -> Vec<&str> {
+        self.from.snapshot.files().iter().chain(self.to.snapshot.files()).map(|file| file.path.as_str()).collect()
+    }
+
     /// The findings are always those of the whole release, and folds are checked against every blank: `filter` decides
     /// only which files are listed, and `whitespace` only their counts.
     pub fn review(&self, filter: &PathFilter, whitespace: Whitespace, scripts: &dyn Runner) -> Comparison {

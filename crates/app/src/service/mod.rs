@@ -8,11 +8,11 @@
 //! | [`Archives`] | downloads, and their attestations | |
 //! | [`Resolver`] | | listings, archives |
 //! | [`Unpacker`] | | archives |
-//! | [`Sources`] | forges' answers and archives | unpacker |
+//! | [`Sources`] | forges' answers and archives | registries, unpacker |
 //! | [`Packs`] | the making of stored results | unpacker, sources |
 //! | [`Comparisons`] | summaries, and how far each has come | resolver, archives, packs |
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
-//! | [`Texts`] | | comparisons, packs |
+//! | [`Texts`] | | comparisons, releases, packs |
 //! | [`Releases`] | the lists of releases' files | resolver, archives, packs |
 //! | [`Reprints`] | | packs |
 //! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, unpacker, comparisons |
@@ -73,7 +73,7 @@ pub struct Service {
     pub comparisons: Arc<Comparisons>,
     pub views: Views,
     pub texts: Texts,
-    pub releases: Releases,
+    pub releases: Arc<Releases>,
     pub reprints: Reprints,
     pub lock_reviews: Arc<LockReviews>,
     checks: Flights<(), ()>,
@@ -93,11 +93,11 @@ impl Service {
         let sources = Arc::new(Sources::new(forges, &registries, &store, &unpacker, &budget, settings));
         let packs = Arc::new(Packs::new(&store, &unpacker, &sources, &budget));
         let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &sources, &budget));
+        let releases = Arc::new(Releases::new(&resolver, &archives, &packs, &budget));
         Ok(Arc::new(Self {
             views: Views::new(&comparisons, &budget),
-            texts: Texts::new(&comparisons, &packs, &budget, settings.public_url.clone()),
+            texts: Texts::new(&comparisons, &releases, &packs, &budget, settings.public_url.clone()),
             reprints: Reprints::new(&packs, &budget),
-            releases: Releases::new(&resolver, &archives, &packs, &budget),
             lock_reviews: Arc::new(LockReviews::new(
                 &registries,
                 &resolver,
@@ -118,6 +118,7 @@ impl Service {
             unpacker,
             sources,
             comparisons,
+            releases,
         }))
     }
 

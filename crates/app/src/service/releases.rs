@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use shipdiff_archive::Mode;
 
 use super::{
-    Archive, Sides, Target,
+    Archive, Sides, StoredComparison, Target,
     archives::Archives,
     budget::Budget,
     cache::sized_cache,
@@ -19,7 +19,8 @@ use super::{
     resolve::Resolver,
 };
 use crate::{
-    comparison::{ANALYSER_VERSION, Pair},
+    blocking::off_thread,
+    comparison::{ANALYSER_VERSION, Pair, PathFilter},
     error::{Error, Result},
     isolation::Workers,
     store::{BlobKey, Pack, Records},
@@ -85,6 +86,26 @@ impl Releases {
         let browsable = Arc::new(retry_if_damaged(|| self.open(&key, archive)).await?);
         self.cache.insert(key, browsable.clone());
         Ok(browsable)
+    }
+
+    /// Narrows a comparison to `path`, which must match a file of one of its releases.
+    pub async fn path_filter(&self, comparison: &StoredComparison, path: &str) -> Result<PathFilter> {
+        let filter = PathFilter::new(&[path.to_owned()])?;
+        // The lists of all files cost an unpacking, and a changed file needs none.
+        if comparison.summary.files.iter().any(|file| filter.keeps(file)) {
+            return Ok(filter);
+        }
+        let mut releases = Vec::new();
+        for mut archive in comparison.sides.iter().cloned().collect::<Vec<_>>() {
+            archive.choice.source = None;
+            releases.push(self.browse(&archive).await?);
+        }
+        off_thread(move || {
+            let paths: Vec<_> = releases.iter().flat_map(|release| &release.files).map(|file| &*file.path).collect();
+            filter.check(&paths)?;
+            Ok(filter)
+        })
+        .await?
     }
 
     pub async fn file(&self, archive: &Archive, path: &str) -> Result<Bytes> {

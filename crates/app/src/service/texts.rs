@@ -15,6 +15,7 @@ use super::{
     budget::{Budget, release_memory},
     comparisons::Comparisons,
     packs::{Admission, Packs, Recipe, retry_if_damaged},
+    releases::Releases,
     views::LoadedViews,
 };
 use crate::{
@@ -52,6 +53,7 @@ pub struct Review {
 
 pub struct Texts {
     comparisons: Arc<Comparisons>,
+    releases: Arc<Releases>,
     packs: Arc<Packs>,
     budget: Arc<Budget>,
     public_url: Option<Url>,
@@ -60,11 +62,18 @@ pub struct Texts {
 impl Texts {
     pub(super) fn new(
         comparisons: &Arc<Comparisons>,
+        releases: &Arc<Releases>,
         packs: &Arc<Packs>,
         budget: &Arc<Budget>,
         public_url: Option<Url>,
     ) -> Self {
-        Self { comparisons: comparisons.clone(), packs: packs.clone(), budget: budget.clone(), public_url }
+        Self {
+            comparisons: comparisons.clone(),
+            releases: releases.clone(),
+            packs: packs.clone(),
+            budget: budget.clone(),
+            public_url,
+        }
     }
 
     pub async fn get(&self, stored: &Arc<StoredComparison>, rendering: Rendering) -> Result<Bytes> {
@@ -82,10 +91,7 @@ impl Texts {
             let text = self.get(stored, Rendering::Review(depth)).await?;
             return Ok(Review { text, narrowed: None });
         };
-        let filter = PathFilter::new(&[path.to_owned()])?;
-        if !stored.summary.files.iter().any(|file| filter.keeps(file)) {
-            return Err(Error::not_found(format!("{path} matches none of the changed files")));
-        }
+        let filter = self.releases.path_filter(stored, path).await?;
         let load = |stored: Arc<StoredComparison>| async move {
             let reservation = self.budget.comparisons.reserve(drawing_footprint(&stored)).await;
             Ok((LoadedViews::load(stored).await?, reservation))

@@ -49,11 +49,11 @@ pub async fn call(service: &Service, arguments: Arguments) -> Result<String> {
     let pattern =
         pattern.and_then(|query| RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().ok());
     let pattern = pattern.ok_or_else(|| Error::bad_request(format!("`query` is 1 to {MAX_QUERY_BYTES} bytes long")))?;
-    let filter = PathFilter::new(path.as_slice())?;
     let stored = service.comparisons.get(&releases.request()?).await?;
-    if let Some(path) = path.as_ref().filter(|_| !stored.summary.files.iter().any(|file| filter.keeps(file))) {
-        return Err(Error::not_found(format!("{path} matches none of the changed files")));
-    }
+    let filter = match &path {
+        Some(path) => service.releases.path_filter(&stored, path).await?,
+        None => PathFilter::default(),
+    };
     let comparison = Arc::clone(&stored);
     let search = move |index: usize, view: &View| {
         let file = &comparison.summary.files[index];
