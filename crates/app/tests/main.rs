@@ -39,6 +39,7 @@ mod ranges;
 mod receivers;
 mod reference_pages;
 mod registry;
+mod release_files;
 mod sarif;
 mod server;
 mod settings;

@@ -38,10 +38,10 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         return Err(Error::bad_request("--repo and --rev go with --source").with_hint("add --source"));
     }
     let output = args.output.prepare()?;
-    let mut pair = sides::read(&args.from, &args.to, output.reading(settings), settings)?;
+    let (mut pair, published) = sides::read(&args.from, &args.to, output.reading(settings), settings)?;
     if args.source {
         let checkout = args.repository.checkout(&pair.to, settings)?;
         pair.to.check_against(checkout);
     }
-    output.show(pair, settings)
+    output.show(pair, published, settings)
 }

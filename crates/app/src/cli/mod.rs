@@ -16,6 +16,7 @@ mod packed;
 mod progress;
 mod ready;
 mod receiver;
+mod release_files;
 mod serve;
 mod sides;
 mod source;

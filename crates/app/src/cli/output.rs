@@ -10,6 +10,7 @@ use shipdiff_review::findings::{Finding, Outcome};
 use super::{
     gate::{self, GateArgs},
     local::Reading,
+    release_files::{Examined, Published},
     terminal::{Terminal, TerminalArgs, note},
     warn,
 };
@@ -132,9 +133,10 @@ impl Output<'_> {
         }
     }
 
-    pub fn show(self, pair: Pair, settings: &Settings) -> Result<ExitCode> {
+    pub fn show(self, mut pair: Pair, published: Option<Published>, settings: &Settings) -> Result<ExitCode> {
         let Self { args, filter, policy, terminal, format } = self;
         filter.check(&pair.paths())?;
+        let examined = Examined::new(&mut pair, published, args.gate.is_set(), settings)?;
         let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
         let options =
             Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };
@@ -153,7 +155,7 @@ impl Output<'_> {
             }
             let mut findings = Vec::new();
             if args.gate.is_set() {
-                findings = Workers::scope(|workers| pair.assess(workers))?.findings;
+                findings = examined.merged_with(Workers::scope(|workers| pair.assess(workers))?.findings);
                 accept(&mut findings);
             }
             if args.gate.is_met(Outcome::of(&findings), &findings) {
@@ -162,6 +164,8 @@ impl Output<'_> {
             findings
         } else {
             let mut comparison = Workers::scope(|workers| pair.review(&filter, whitespace, workers))?;
+            comparison.summary.findings = examined.merged_with(comparison.summary.findings);
+            comparison.summary.effect_limits.extend_from_slice(&examined.effect_limits);
             accept(&mut comparison.summary.findings);
             comparison.summary.outcome = Outcome::of(&comparison.summary.findings);
             let Comparison { summary, files } = &comparison;

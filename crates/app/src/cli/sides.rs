@@ -9,6 +9,7 @@ use super::{
     block_on,
     local::{self, Reading},
     progress::Downloads,
+    release_files::Published,
     storage,
     terminal::note,
 };
@@ -27,7 +28,8 @@ enum Argument {
     Nothing,
 }
 
-pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
+/// Also gives the archives, unless the new side is local.
+pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<(Pair, Option<Published>)> {
     read_sides(first, rest, reading, settings).map_err(|error| with_other_form(error, first, reading))
 }
 
@@ -51,9 +53,9 @@ fn with_other_form(error: Error, text: &str, reading: Reading) -> Error {
 }
 
 /// Reads the one release, archive or folder that `text` names.
-pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<Package> {
+pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<(Package, Option<Published>)> {
     if is_local(text) {
-        return local::read(Path::new(text), reading);
+        return Ok((local::read(Path::new(text), reading)?, None));
     }
     let Meaning { from: None, package, to } = meaning(text, reading.ecosystem)? else {
         return Err(
@@ -62,20 +64,29 @@ pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<Pac
     };
     let to = Target::new(package.clone(), to.unwrap_or_else(Wanted::latest));
     let fetched = fetch(Request { from: Target::new(package, Wanted::Nothing), to }, settings);
-    Ok(fetched.map_err(|error| with_other_form(error, text, reading))?.to)
+    let (pair, published) = fetched.map_err(|error| with_other_form(error, text, reading))?;
+    Ok((pair.to, Some(published)))
 }
 
-fn read_sides(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
+fn read_sides(
+    first: &str,
+    rest: &[String],
+    reading: Reading,
+    settings: &Settings,
+) -> Result<(Pair, Option<Published>)> {
     let ecosystem = reading.ecosystem;
     let (from, to) = match parse(first, rest, ecosystem)? {
-        (Argument::Published(from), Argument::Published(to)) => return fetch(Request { from, to }, settings),
+        (Argument::Published(from), Argument::Published(to)) => {
+            let (pair, published) = fetch(Request { from, to }, settings)?;
+            return Ok((pair, Some(published)));
+        }
         (Argument::Local(from), Argument::Local(to)) => {
             let (from, to) = rayon::join(|| local::read(&from, reading), || local::read(&to, reading));
-            return Ok(Pair { from: from?, to: to? });
+            return Ok((Pair { from: from?, to: to? }, None));
         }
         (Argument::Published(Target { package, version: Wanted::Previous, .. }), Argument::Local(path)) => {
             let to = local::read(&path, Reading { ecosystem: ecosystem.or(Some(package.ecosystem)), ..reading })?;
-            return Ok(Pair { from: fetch_release_before(&package, &to.side, settings)?, to });
+            return Ok((Pair { from: fetch_release_before(&package, &to.side, settings)?, to }, None));
         }
         mixed => mixed,
     };
@@ -84,23 +95,23 @@ fn read_sides(first: &str, rest: &[String], reading: Reading, settings: &Setting
         .into_iter()
         .find_map(|it| if let Argument::Published(it) = it { Some(it.package.ecosystem) } else { None });
     let read = |argument| match argument {
-        Argument::Local(path) => {
-            local::read(&path, Reading { ecosystem: ecosystem.or(published), ..reading }).map(Some)
-        }
+        Argument::Local(path) => local::read(&path, Reading { ecosystem: ecosystem.or(published), ..reading })
+            .map(|package| Some((package, None))),
         Argument::Published(to) => {
             fetch(Request { from: Target::new(to.package.clone(), Wanted::Nothing), to }, settings)
-                .map(|it| Some(it.to))
+                .map(|(pair, published)| Some((pair.to, Some(published))))
         }
         Argument::Nothing => Ok(None),
     };
-    let (from, to) = (
+    let (from, (to, published)) = (
         read(from)?,
         read(to)?.ok_or_else(|| Error::bad_request("`none` can only be the side that is compared from"))?,
     );
-    Ok(Pair { from: from.unwrap_or_else(|| Package::nothing(&to.side)), to })
+    let from = from.map_or_else(|| Package::nothing(&to.side), |(package, _)| package);
+    Ok((Pair { from, to }, published))
 }
 
-fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
+fn fetch(request: Request, settings: &Settings) -> Result<(Pair, Published)> {
     let downloads = Downloads::new();
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
@@ -114,7 +125,7 @@ fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
         let archives = service.archives.fetch_both(choices, &downloads.progress()).await?;
         let pair = service.unpacker.read_pair(&archives).await;
         storage::tidy(&service.store, settings).await;
-        pair
+        Ok((pair?, Published { archives, is_picked: request.to.picks_a_file() }))
     })
 }
 

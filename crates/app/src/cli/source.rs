@@ -78,10 +78,10 @@ fn is_address(text: &str) -> bool {
 
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let output = args.output.prepare()?;
-    let release = sides::read_one(&args.release, output.reading(settings), settings)?;
+    let (release, published) = sides::read_one(&args.release, output.reading(settings), settings)?;
     let checkout = args.repository.checkout(&release, settings)?.map_err(|gap| {
         Error::not_found(format!("{} cannot be compared with its source: {gap}", release.side.name))
             .with_hint("--repo names a local clone or another address, and --rev a revision")
     })?;
-    output.show(Pair::with_source(release, checkout), settings)
+    output.show(Pair::with_source(release, checkout), published, settings)
 }

@@ -44,6 +44,7 @@ pub enum Basis {
     Given,
 }
 
+#[derive(Clone)]
 pub struct Checkout {
     pub origin: SourceOrigin,
     /// The whole repository.
@@ -128,6 +129,18 @@ impl Pair {
         let Side { ecosystem, name, version, .. } = &release.side;
         let side = Side::new(*ecosystem, name, &format!("{version}{SOURCE_SUFFIX}"));
         Self { from: Package::new(side, counterpart), to: release }
+    }
+
+    /// The same comparison for another archive of the new release. Without `old`, it keeps this one's old side.
+    pub fn repeated_for(&self, old: Option<Package>, mut new: Package) -> Self {
+        if let Some(Aligned { checkout, .. }) = self.to.aligned() {
+            if self.from.side.is_source() {
+                return Self::with_source(new, checkout.clone());
+            }
+            new.check_against(Ok(checkout.clone()));
+        }
+        let own_old_side = || Package::new(self.from.side.clone(), self.from.snapshot.clone());
+        Self { from: old.unwrap_or_else(own_old_side), to: new }
     }
 
     /// `None` unless there is a repository to check against.

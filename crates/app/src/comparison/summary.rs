@@ -55,6 +55,9 @@ pub struct Side {
     pub pick: Option<String>,
     /// The release's other files, which this comparison says nothing about.
     pub unexamined_artifacts: Vec<String>,
+    /// The release's other files that `--fail-on` examined on the command line. Only their findings are shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_examined: Vec<String>,
     /// Whether the registry gave a checksum, which the archive then matched.
     pub verified: bool,
     pub published: Option<String>,
@@ -82,6 +85,7 @@ impl Side {
             digest: None,
             pick: None,
             unexamined_artifacts: Vec::new(),
+            also_examined: Vec::new(),
             verified: false,
             published: None,
             publisher: None,
@@ -118,14 +122,19 @@ impl Side {
 
     /// What a reader should know about this side before the diff.
     pub fn remarks(&self) -> Vec<String> {
-        let others = &self.unexamined_artifacts;
-        let listed = if others.len() > 3 {
-            format!("{} and {} more", others[..2].join(", "), others.len() - 2)
-        } else {
-            others.join(", ")
-        };
-        let unexamined = format!("{} has other files, which were not examined: {listed}", self.version);
-        self.warnings().into_iter().chain((!others.is_empty()).then_some(unexamined)).collect()
+        let mut remarks = self.warnings();
+        for (others, treatment) in [
+            (&self.also_examined, "were examined and are not shown"),
+            (&self.unexamined_artifacts, "were not examined"),
+        ] {
+            let listed = match others.len() {
+                0 => continue,
+                1..=3 => others.join(", "),
+                count => format!("{} and {} more", others[..2].join(", "), count - 2),
+            };
+            remarks.push(format!("{} has other files, which {treatment}: {listed}", self.version));
+        }
+        remarks
     }
 
     /// The remarks that are unusual for a release.
@@ -285,11 +294,16 @@ impl Summary {
         self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().or_else(renamed)
     }
 
+    /// Whether the finding is about the archive whose files these are, and not another of the release.
+    pub fn shows_archive_of(&self, finding: &Finding) -> bool {
+        finding.artifact.is_none() || finding.artifact == self.to.artifact
+    }
+
     /// The highest severity, above `info`, of the findings in a file.
     pub fn severity_at(&self, path: &str) -> Option<Severity> {
         self.findings
             .iter()
-            .find(|it| it.path.as_deref() == Some(path))
+            .find(|it| it.path.as_deref() == Some(path) && self.shows_archive_of(it))
             .map(|it| it.severity)
             .filter(|it| *it > Severity::Info)
     }

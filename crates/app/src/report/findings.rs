@@ -25,7 +25,8 @@ fn lines(findings: &[Finding], style: Style) -> String {
             Severity::Info => Colour::Dim,
         };
         let label = format!("{:<6} {}", finding.severity.to_string(), finding.rule);
-        let place = finding.place().map(|it| format!("{it}: ")).unwrap_or_default();
+        let place =
+            finding.artifact.clone().into_iter().chain(finding.place()).map(|it| format!("{it}: ")).collect::<String>();
         let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {it})")).unwrap_or_default();
         let quoted = finding.code.iter().flat_map(|code| code.lines()).filter(|_| finding.severity > Severity::Info);
         let code: String =

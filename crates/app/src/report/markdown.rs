@@ -55,8 +55,14 @@ impl Comment {
         let url =
             page.zip(finding.path.as_ref()).map(|(page, path)| format!("{page}#{}", line_anchor(path, finding.line)));
         let place = finding.place().map(|it| format!(" in {}", link(code(&it), url))).unwrap_or_default();
+        let archive = finding.artifact.as_ref().map(|name| format!(" of {}", code(name))).unwrap_or_default();
         let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {})", code(it))).unwrap_or_default();
-        self.line(format!("- **{}** {}{place}: {}{accepted}", finding.severity, finding.rule, code(&finding.message)));
+        self.line(format!(
+            "- **{}** {}{place}{archive}: {}{accepted}",
+            finding.severity,
+            finding.rule,
+            code(&finding.message)
+        ));
         for line in finding.code.iter().flat_map(|code| code.lines()).filter(|_| finding.severity > Severity::Info) {
             self.line(format!("  - {}", code(line)));
         }
@@ -146,7 +152,9 @@ fn start(summary: &Summary, base: Option<&Url>) -> Comment {
     let mut comment = Comment::default();
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
     comment.line(outcome(summary.outcome));
-    summary.findings.iter().for_each(|it| comment.finding(it, page.as_deref()));
+    for finding in &summary.findings {
+        comment.finding(finding, if summary.shows_archive_of(finding) { page.as_deref() } else { None });
+    }
     if !summary.effects.is_empty() || !summary.effect_limits.is_empty() {
         comment.line("\n#### New effects\n");
         comment.effects(&summary.effects, review::MAX_EFFECTS, page.as_deref());

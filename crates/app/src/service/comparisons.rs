@@ -127,7 +127,7 @@ impl Comparisons {
     }
 
     /// For a caller that is about to ask for many, and holds this meanwhile.
-    pub(super) fn share_workers(&self) -> Arc<Pool> {
+    pub fn share_workers(&self) -> Arc<Pool> {
         self.packs.share_workers()
     }
 

@@ -3,7 +3,7 @@
 mod facts;
 mod files;
 mod links;
-mod merge;
+pub(super) mod merge;
 mod release;
 mod relevance;
 mod scope;

@@ -26,6 +26,7 @@ mod flights;
 mod listings;
 mod lockfiles;
 mod packs;
+mod release_files;
 mod releases;
 mod reprints;
 mod request;
@@ -49,7 +50,8 @@ pub use self::{
     archives::{Archive, PUBLIC_NAMESPACE, Progress},
     comparisons::StoredComparison,
     listings::Freshness,
-    lockfiles::{LockfileChanges, Scope, Update},
+    lockfiles::{LockfileChanges, Scope, Update, merge::across_archives},
+    release_files::{not_reviewed, review_files},
     releases::Browsable,
     reprints::Reprints,
     request::{Choice, Request, Sides, SourceUse, Target},

@@ -23,6 +23,11 @@ impl Target {
         !self.is_source() && matches!(&self.version, Wanted::Version(text) if self.package.is_range(text))
     }
 
+    /// Whether it names one of a release's files, as `1.0__sdist` does.
+    pub fn picks_a_file(&self) -> bool {
+        matches!(&self.version, Wanted::Version(text) | Wanted::Tag(text) if self.package.split_pick(text).1.is_some())
+    }
+
     /// Whether it means the other side's repository.
     pub fn is_source(&self) -> bool {
         matches!(&self.version, Wanted::Version(text) if text.ends_with(SOURCE_SUFFIX))

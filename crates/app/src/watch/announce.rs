@@ -16,7 +16,7 @@ use crate::{
     comparison::{Side, SourceReport, merged_effects},
     domain::{Event, EventType, Observation},
     error::{Error, ErrorKind, Result},
-    service::{Archive, Choice, Sides},
+    service::{Archive, Choice, Sides, not_reviewed, review_files},
     store::Job,
 };
 
@@ -107,26 +107,14 @@ impl Watcher {
         let usual = choose_artifacts(package, &[], &files).1;
         files.sort_by_key(|file| *file != usual);
 
-        let (mut reviewed, mut findings, mut delay) = (Vec::new(), Vec::new(), None);
-        let max_files = self.service.settings.max_release_files;
-        for artifact in files.iter().take(max_files) {
-            let choice = Choice::new(package, release, artifact);
-            match self.review(event.r#type, choice, previous.as_ref(), is_last_try).await {
-                Ok(file) => reviewed.push(file),
-                // The other files are still fetched now, since they may be gone by the next try.
-                Err(error) if may_pass(&error) && !is_last_try => delay = Some(error),
-                Err(error) => findings.push(not_reviewed(&artifact.file_name, &error)),
-            }
+        let files = files.into_iter().map(|file| Choice::new(package, release, file)).collect();
+        let review = |choice| self.review(event.r#type, choice, previous.as_ref(), is_last_try);
+        let reviews = review_files(files, self.service.settings.max_release_files, review).await;
+        if !is_last_try && let Some((_, error)) = reviews.failures.iter().find(|(_, error)| may_pass(error)) {
+            return Err(error.clone());
         }
-        if let Some(error) = delay {
-            return Err(error);
-        }
-        if files.len() > max_files {
-            findings.push(Finding::new(
-                Rule::NotAnalysed,
-                format!("only {max_files} of its {} files were reviewed; raise --max-release-files", files.len()),
-            ));
-        }
+        let mut findings = reviews.gaps();
+        let reviewed = reviews.reviewed;
         findings.extend(reviewed.iter().flat_map(|file| file.findings.clone()));
         let findings = Finding::merged(findings);
         let mut effects = merged_effects(reviewed.iter().map(|file| &file.effects[..]));
@@ -238,8 +226,4 @@ impl Watcher {
 /// A broken archive stays broken, but a new one can answer 404 for minutes.
 fn may_pass(error: &Error) -> bool {
     error.kind != ErrorKind::Unreadable
-}
-
-fn not_reviewed(file_name: &str, error: &Error) -> Finding {
-    Finding::new(Rule::NotAnalysed, format!("{file_name} was not reviewed: {error}"))
 }

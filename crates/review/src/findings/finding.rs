@@ -18,7 +18,7 @@ pub struct Finding {
     /// The code that it is about, cut if it is long. For a shell script it has several lines.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
-    /// In an update, the archive that it was found in.
+    /// Where several archives were examined, the one that it was found in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub artifact: Option<String>,
     /// In an update, the address of its line in that archive.

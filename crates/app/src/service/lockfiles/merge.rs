@@ -10,7 +10,7 @@ const MAX_NAMED_GAINS: usize = 12;
 
 /// Each finding once. The binaries of several archives become one finding for each case, since every platform's build
 /// has its own file names and would bury the rest.
-pub(super) fn across_archives(archives: Vec<Vec<Finding>>) -> Vec<Finding> {
+pub fn across_archives(archives: Vec<Vec<Finding>>) -> Vec<Finding> {
     let numbered = archives.into_iter().enumerate();
     let mut all: Vec<_> = numbered
         .flat_map(|(archive, findings)| findings.into_iter().map(move |finding| Found { archive, finding }))
