@@ -12,6 +12,7 @@ use crate::{
 };
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
+const HEAD: &str = "1111111111111111111111111111111111111111";
 const TOKEN: &str = "very-secret";
 const REFS: &str = "/o/r.git/info/refs?service=git-upload-pack";
 
@@ -19,9 +20,10 @@ fn manifest(name: &str, repository: &str) -> String {
     json!({"name": name, "version": "1.0.0", "repository": {"url": repository}}).to_string()
 }
 
+/// With a default branch at `HEAD`, and a tag for 1.0.0 at `COMMIT`.
 fn refs() -> Reply {
     let packet = |line: String| format!("{:04x}{line}\n", line.len() + 5);
-    let tag = packet(format!("{} refs/tags/v1.0.0\0agent=git", "f".repeat(40)));
+    let tag = packet(format!("{HEAD} HEAD\0agent=git")) + &packet(format!("{} refs/tags/v1.0.0", "f".repeat(40)));
     let body =
         format!("001e# service=git-upload-pack\n0000{tag}{}0000", packet(format!("{COMMIT} refs/tags/v1.0.0^{{}}")));
     Reply::Body("application/x-git-upload-pack-advertisement", body.into())
@@ -174,6 +176,50 @@ fn a_listed_owners_token_does_not_follow_a_repository_to_another_owner() {
     app.run("source demo@1.0.0");
     let followed = forge.requests("/other/");
     assert!(followed.len() == 2 && followed.iter().all(|request| !request.contains("authorization")), "{followed:?}");
+}
+
+#[test]
+fn a_claimed_commit_counts_only_if_it_is_the_repositorys_own() {
+    let claimed = "2".repeat(40);
+    let gitlab = "/api/v4/projects/o%2Fr/repository";
+    let gitlab_archive = |commit: &str| format!("{gitlab}/archive.tar.gz?sha={commit}");
+    for (kind, question, own, foreign) in [
+        (
+            "github",
+            format!("/api/v3/repos/o/r/compare/{HEAD}...{claimed}"),
+            json!({"status": "behind"}),
+            json!({"status": "ahead"}),
+        ),
+        ("gitlab", format!("{gitlab}/commits/{claimed}/refs"), json!([{"name": "main"}]), json!([])),
+    ] {
+        let (app, forge) = with_forge(kind);
+        app.registry.edit("/demo", |page| page["versions"]["1.0.0"]["gitHead"] = claimed.as_str().into());
+        forge.reply(&gitlab_archive(COMMIT), [archive(CODE)]);
+        for path in [gitlab_archive(&claimed), github_archive().replace(COMMIT, &claimed)] {
+            forge.reply(&path, [archive(PLANTED)]);
+        }
+        let origin = || app.run("source demo@1.0.0 --format json").json()["source"]["origin"].take();
+        assert_eq!(origin()["may_be_of_a_fork"], true);
+        assert!(app.run("source demo@1.0.0 --format review").ok().contains("anyone may have made it in a fork"));
+
+        let question = format!("{question}?per_page=1");
+        forge.edit(&question, |answer| *answer = own);
+        let confirmed = origin();
+        assert!(confirmed["commit"] == claimed && confirmed.get("may_be_of_a_fork").is_none(), "{confirmed}");
+        forge.edit(&question, |answer| *answer = foreign);
+        assert_planted(&app, "source demo@1.0.0");
+    }
+}
+
+#[test]
+fn what_a_forge_may_have_left_out_of_its_archive_is_said() {
+    let (app, forge) = with_forge("github");
+    let is_said = || app.run("source demo@1.0.0 --format review").ok().contains(".gitattributes marks for export");
+    assert!(!is_said());
+    let tar =
+        Tar::new().file("r-1/package.json", manifest("demo", "")).file("r-1/.gitattributes", "*.js export-ignore\n");
+    forge.reply(&github_archive(), [Reply::Body("application/x-gzip", tar.gzip())]);
+    assert!(is_said());
 }
 
 #[test]

@@ -56,7 +56,13 @@ pub fn read(folder: &Path, clues: &Clues, limits: Limits) -> Result<Result<Check
             Err(_) => continue,
         };
         let tree = list_blobs(folder, &commit, limits).and_then(|blobs| read_blobs(folder, blobs, limits));
-        let origin = SourceOrigin { repository, revision: revision.to_owned(), commit: Some(commit), basis };
+        let origin = SourceOrigin {
+            repository,
+            revision: revision.to_owned(),
+            commit: Some(commit),
+            basis,
+            may_be_of_a_fork: false,
+        };
         return Ok(tree.map(|tree| Checkout { origin, tree }).map_err(|gap| gap.to_string()));
     }
     Ok(Err(clues.none_in(&repository)))

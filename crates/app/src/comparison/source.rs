@@ -27,6 +27,9 @@ pub struct SourceOrigin {
     /// What that turned out to be, if the archive says so.
     pub commit: Option<String>,
     pub basis: Basis,
+    /// Present if the commit is only claimed, and the forge did not tell whether it is the repository's own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_of_a_fork: bool,
 }
 
 /// Why this revision is taken for the release's.
@@ -186,7 +189,7 @@ impl Pair {
     }
 
     pub fn source_report(&self) -> Option<SourceReport> {
-        let Aligned { checkout: Checkout { origin, .. }, alignment } = match self.to.source.as_ref()? {
+        let Aligned { checkout, alignment } = match self.to.source.as_ref()? {
             Source::Found(aligned) => &**aligned,
             Source::Gap(gap) => return Some(SourceReport { gap: Some(gap.clone()), ..SourceReport::default() }),
         };
@@ -203,34 +206,53 @@ impl Pair {
             self.from.side.is_source() || old != new
         };
         Some(SourceReport {
-            origin: Some(origin.clone()),
+            origin: Some(checkout.origin.clone()),
             gap: None,
             folder: alignment.folder.clone(),
             counts,
             files: alignment.files.iter().filter(is_listed).cloned().collect(),
-            not_shown: not_shown(origin, counts),
+            not_shown: not_shown(checkout, counts),
         })
     }
 }
 
-fn not_shown(origin: &SourceOrigin, counts: SourceCounts) -> Vec<String> {
+fn not_shown(Checkout { origin, tree }: &Checkout, counts: SourceCounts) -> Vec<String> {
     let built = (counts.built > 0).then(|| {
         let files = count(counts.built, "built file");
         format!("That a built file follows from its sources is not shown: nothing was rebuilt ({files}).")
     });
     let claim = match origin.basis {
         Basis::Attested => None,
+        Basis::Claimed if origin.may_be_of_a_fork => Some(
+            "This commit is only the publisher's claim, and anyone may have made it in a fork: the forge did not tell.",
+        ),
         Basis::Claimed => Some("No verified provenance names this commit, so it is only the publisher's claim."),
         Basis::Tag => Some("No verified provenance names this tag, so it is only a claim, and it can be moved."),
         Basis::Given => Some("No verified provenance ties the release to the revision that you named."),
     };
-    built.into_iter().chain(claim.map(str::to_owned)).collect()
+    let mut lines: Vec<_> = built.into_iter().chain(claim.map(str::to_owned)).collect();
+    let is_from_forge = origin.repository.contains("://");
+    if is_from_forge && counts.absent + counts.differs > 0 && has_export_attributes(tree) {
+        lines.push(
+            "The forge leaves out or rewrites the files that .gitattributes marks for export, so those may show as \
+             absent or differing. A local clone has them as they are."
+                .into(),
+        );
+    }
+    lines
+}
+
+fn has_export_attributes(tree: &Snapshot) -> bool {
+    tree.files().iter().filter(|file| file.path.ends_with(".gitattributes")).any(|file| {
+        let text = String::from_utf8_lossy(&file.contents);
+        text.contains("export-ignore") || text.contains("export-subst")
+    })
 }
 
 impl SourceReport {
     /// `https://example.com/o/r at v1.0 (0123456789ab), in packages/a/`, unless there is a gap.
     pub fn place(&self) -> Option<String> {
-        let SourceOrigin { repository, revision, commit, basis } = self.origin.as_ref()?;
+        let SourceOrigin { repository, revision, commit, basis, .. } = self.origin.as_ref()?;
         let mut place = format!("{repository} at {revision}");
         if *basis == Basis::Attested {
             place += " (attested)";

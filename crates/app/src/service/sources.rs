@@ -179,8 +179,16 @@ impl Sources {
                 (tag, Some(commit), Basis::Tag)
             }
         };
+        let mut may_be_of_a_fork = false;
+        if basis == Basis::Claimed {
+            match self.downloads.is_own_commit(repository, &revision).await {
+                Some(true) => {}
+                Some(false) => return Ok(None),
+                None => may_be_of_a_fork = true,
+            }
+        }
         let digest = self.downloads.archive(repository, commit.as_ref().unwrap_or(&revision)).await?;
-        let origin = SourceOrigin { repository: repository.to_string(), revision, commit, basis };
+        let origin = SourceOrigin { repository: repository.to_string(), revision, commit, basis, may_be_of_a_fork };
         Ok(digest.map(|digest| StoredCheckout { origin, digest, repository: repository.clone() }))
     }
 }

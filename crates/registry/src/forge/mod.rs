@@ -9,6 +9,7 @@ mod setting;
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde_json::Value;
 use shipdiff_archive::{ByteSize, Limit};
 use url::Url;
 
@@ -28,6 +29,8 @@ use crate::{
 };
 
 const MAX_REFS_SIZE: ByteSize = ByteSize(64 << 20);
+/// GitHub's answer holds a patch too.
+const MAX_HISTORY_SIZE: ByteSize = ByteSize(32 << 20);
 
 /// Why a forge gives nothing. No variant holds a token.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -174,6 +177,30 @@ impl Forges {
         })?;
         let parse = move || Refs::parse(&reply.decoded()?).ok_or_else(|| reply.unreadable("it is no list of git refs"));
         off_thread(parse).await.map_err(|error| explain(error, repository))
+    }
+
+    /// Whether a commit is in the repository's own history. A forge also serves those of forks and pull requests under
+    /// its address, and anyone can make one. `None` if the forge does not tell.
+    ///
+    /// GitHub is asked only about the default branch, whose commit is `head`.
+    pub async fn has_in_history(&self, repository: &Repository, head: &str, commit: &str) -> Option<bool> {
+        if !is_commit_id(head) || !is_commit_id(commit) {
+            return None;
+        }
+        let forge = &self.forges[repository.forge_index];
+        let path = match forge.setting.kind {
+            Kind::GitHub => format!("compare/{head}...{commit}"),
+            Kind::GitLab => format!("repository/commits/{commit}/refs"),
+        };
+        let mut url = below(&forge.api_address(repository), &path);
+        url.set_query(Some("per_page=1"));
+        let client = forge.api_client(repository).ok()?;
+        let reply = client.get(&request(url, Some("application/json"), MAX_HISTORY_SIZE)).await.ok()?;
+        let json: Value = off_thread(move || serde_json::from_slice(&reply.decoded().ok()?).ok()).await?;
+        match forge.setting.kind {
+            Kind::GitHub => Some(matches!(json["status"].as_str()?, "behind" | "identical")),
+            Kind::GitLab => Some(!json.as_array()?.is_empty()),
+        }
     }
 
     /// The tree at `commit`, which is a whole or shortened hash, as a gzipped tar with one top folder.

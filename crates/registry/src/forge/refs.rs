@@ -45,6 +45,11 @@ impl Refs {
         ["", "refs/tags/", "refs/heads/"].iter().find_map(find).map(String::as_str)
     }
 
+    /// Whether a tag or a branch points at this very commit.
+    pub fn has_tip(&self, commit: &str) -> bool {
+        self.0.values().any(|tip| tip.eq_ignore_ascii_case(commit))
+    }
+
     /// About how much memory it takes.
     pub fn size(&self) -> usize {
         self.0.keys().map(|name| name.len() + 128).sum()

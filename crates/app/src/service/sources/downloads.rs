@@ -50,6 +50,7 @@ pub(super) struct Downloads {
     pauses: Cache<String, ForgeError>,
     refs: Cache<Repository, Listed>,
     ref_flights: Flights<Repository, Listed>,
+    own_commits: Cache<Commit, Option<bool>>,
     recent: Cache<Commit, Fetched>,
     /// What a whole hash names never changes, so these do not expire.
     stored: Cache<Commit, Digest>,
@@ -69,6 +70,7 @@ impl Downloads {
             pauses: Cache::builder().time_to_live(ANSWER_LIFETIME).build(),
             refs: sized_cache(budget.cache_bytes / 2, size_of).time_to_live(ANSWER_LIFETIME).build(),
             ref_flights: Flights::default(),
+            own_commits: Cache::builder().max_capacity(MAX_ANSWERS).time_to_live(ANSWER_LIFETIME).build(),
             recent: Cache::builder().max_capacity(MAX_ANSWERS).time_to_live(ANSWER_LIFETIME).build(),
             stored: Cache::new(MAX_ANSWERS),
             archive_flights: Flights::default(),
@@ -86,6 +88,23 @@ impl Downloads {
             Ok(listed)
         };
         Ok(self.ref_flights.join(repository.clone(), work).await??)
+    }
+
+    /// Whether a commit is the repository's own, and not a fork's. `None` if the forge does not tell.
+    pub async fn is_own_commit(self: &Arc<Self>, repository: &Repository, hash: &str) -> Option<bool> {
+        let refs = self.refs(repository).await.ok()?;
+        if refs.has_tip(hash) {
+            return Some(true);
+        }
+        let commit = Commit { repository: repository.clone(), hash: hash.to_owned() };
+        if let Some(answer) = self.own_commits.get(&commit) {
+            return answer;
+        }
+        // This goes past `ask`: the API's quota is small, and its end must not pause the downloads, which need none.
+        let _turn = self.turns.acquire().await;
+        let answer = self.forges.has_in_history(repository, refs.commit("HEAD")?, hash).await;
+        self.own_commits.insert(commit, answer);
+        answer
     }
 
     /// The digest of a stored archive that is known to be readable. `None` if the forge has no such commit.
