@@ -214,3 +214,34 @@ fn wheels_and_sdists_are_found_below_src() {
     assert!(statuses(&json).contains(&"demo/__init__.py same".to_owned()));
     assert_eq!((&json["source"]["folder"], raised(&json)), (&json!("src/"), vec!["medium demo.pth:1".to_owned()]));
 }
+
+#[test]
+fn a_requirement_keeps_the_range_that_the_repository_writes_out() {
+    let app = App::new();
+    let project = "[project]\nname = \"demo\"\ndependencies = [\"lib[x] >= 1.2, <2\"]\n[tool.poetry.dependencies]\nother = \"^3\"\n";
+    commit(&app, &files(&[("pyproject.toml", project)]));
+    let is_raised = |requirement: &str| {
+        let metadata = format!("Name: demo\nVersion: 1.0\nRequires-Dist: {requirement}\n");
+        pack(&app, "demo-1.0.tar.gz", "demo-1.0", &files(&[("PKG-INFO", &metadata), ("pyproject.toml", project)]));
+        !raised(&json_of(&app, "demo-1.0.tar.gz")).is_empty()
+    };
+    for honest in ["lib[x]<2,>=1.2", "Lib[x] (>=1.2.0,<2.0) ; os_name == 'nt'", "other (>=3,<4)"] {
+        assert!(!is_raised(honest), "{honest}");
+    }
+    for altered in ["lib[x]==0.9", "lib[x]>=1.2", "lib[x]"] {
+        assert!(is_raised(altered), "{altered}");
+    }
+}
+
+#[test]
+fn a_copy_that_runs_by_its_place_is_not_the_repositorys_file() {
+    let app = App::new();
+    let (module, hook) = (("src/demo/a.py", "x = 1\n"), "import demo\n");
+    commit(&app, &files(&[module, ("examples/demo.pth", hook), ("assets/table.json", "[1]")]));
+    let name = "demo-1.0-py3-none-any.whl";
+    let shipped = [("demo/a.py", module.1), ("demo.pth", hook), ("demo/table.json", "[1]")];
+    app.write(&format!("project/{name}"), wheel("demo", "1.0", &shipped));
+    let json = json_of(&app, name);
+    assert!(statuses(&json).contains(&"demo/table.json same".to_owned()));
+    assert_eq!(raised(&json), ["medium demo.pth:1"]);
+}

@@ -177,6 +177,7 @@ impl Search<'_> {
         // place in the repository must not pass as some other file's copy.
         let is_allowed = |copy: &&File| match own {
             Some(_) => builds::is_staged_copy(&file.path, &copy.path, self),
+            None if acts_by_its_place(&file.path) => false,
             None if file.contents.is_empty() || Language::of(&file.path) == Language::Prose => true,
             None => {
                 file_name(&copy.path) == file_name(&file.path)
@@ -188,6 +189,14 @@ impl Search<'_> {
             None => verdict,
         }
     }
+}
+
+/// Whether an installer or an interpreter acts on a file although nothing names it. A copy of an example or a template
+/// would then do what it never did in the repository.
+fn acts_by_its_place(path: &str) -> bool {
+    matches!(path, "binding.gyp" | "npm-shrinkwrap.json" | "setup.py")
+        || matches!(file_name(path), "sitecustomize.py" | "usercustomize.py")
+        || path.ends_with(".pth")
 }
 
 /// The last segment of a path.
