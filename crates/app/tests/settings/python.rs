@@ -1,7 +1,7 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use super::{Demand, PASSWORD, SERVER, private_registry, upload, user_with};
-use crate::support::{App, Registry, status};
+use crate::support::{App, Registry, Reply, status};
 
 const PIP_CONF: &str = ".config/pip/pip.conf";
 const CORP_INDEX: &str = "[[tool.uv.index]]\nname = \"my-corp\"\nurl = \"{url}/simple\"\n";
@@ -125,4 +125,37 @@ fn asks_uv_for_the_default_where_there_is_no_pip() {
     let app = user_with(&registry, &[("bin/uv", uv), ("$PATH", "{home}/bin"), ("data/pip-default-index", "")]);
     fs::set_permissions(app.path("bin/uv"), fs::Permissions::from_mode(0o755)).unwrap();
     assert_eq!(latest(&app, "a"), "1.0");
+}
+
+#[test]
+fn a_name_that_a_flat_or_local_index_has_is_not_sent_to_the_public_one() {
+    let registry = Registry::start();
+    registry.reply("/list.html", [Reply::Body("text/html", b"<a href='own-1.0-py3-none-any.whl'>x</a>".to_vec())]);
+    for index in ["url = '{url}/list.html'\nformat = 'flat'", "url = 'wheels'\nformat = 'flat'", "url = './simple'"] {
+        let pyproject = format!("[[tool.uv.index]]\n{index}\n");
+        let files = [("project/wheels/own-1.0.tar.gz", ""), ("project/simple/own/index.html", "")];
+        let app = user_with(&registry, &[("project/pyproject.toml", &pyproject), files[0], files[1]]);
+        upload(&app.registry, "own", "2.0");
+        upload(&app.registry, "a", "1.0");
+        app.run("diff pypi:own").fails_with("a folder or a flat list");
+        assert!(app.registry.requests("own").is_empty());
+        assert_eq!(latest(&app, "a"), "1.0");
+    }
+}
+
+#[test]
+fn no_index_is_asked_that_the_installer_would_not_ask() {
+    let registry = Registry::start();
+    registry.reply("/simple/a/", [status(403)]);
+    let with_keyring = format!("[tool.uv]\nkeyring-provider = 'subprocess'\n{CORP_INDEX}");
+    for (setting, cause) in [
+        ((PIP_CONF, "[global]\nno-index = yes\nfind-links = wheels"), "leaves no index"),
+        (("project/uv.toml", "no-index = true"), "leaves no index"),
+        (("project/uv.toml", "[[index]]\nurl = 'wheels'\nformat = 'flat'\ndefault = true"), "leaves no index"),
+        (("project/pyproject.toml", &with_keyring), "it needs credentials"),
+    ] {
+        let app = user_with(&registry, &[setting]);
+        app.run("diff pypi:a").fails_with(cause);
+        assert!(app.registry.requests("").is_empty());
+    }
 }

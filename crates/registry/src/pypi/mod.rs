@@ -3,6 +3,7 @@
 mod choice;
 mod config;
 pub(crate) mod file_name;
+mod flat;
 mod simple;
 
 use std::{str::FromStr, sync::OnceLock};
@@ -67,7 +68,7 @@ impl Index {
 
     pub fn asks_only_the_public(&self, id: &PackageId, settings: &Settings) -> bool {
         let Ok([only]) = self.indexes.for_package(&id.name) else { return false };
-        Some(&only.url) == self.public(settings)
+        self.indexes.flat_for(&id.name).is_empty() && Some(&only.url) == self.public(settings)
     }
 
     /// An extra index may mirror the default one, or share a name with a stranger's package there, so the default one
@@ -114,6 +115,9 @@ impl Index {
 
     /// `None` if it is unchanged since `etag`.
     pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
+        for index in self.indexes.flat_for(&id.name) {
+            flat::check_lacks(index, id, &self.client).await?;
+        }
         let sources = self.indexes.for_package(&id.name)?;
         let etag = etag.filter(|_| sources.len() == 1);
         let (mut replies, mut asked, mut denial) = (Vec::new(), Vec::new(), None);
@@ -154,5 +158,6 @@ impl Index {
 /// turns credentials down, going on could put a stranger's package in the place of a private one, and uv stops too.
 fn may_pass_over(source: &Source, error: &Error) -> bool {
     let Error::Denied { status, sent_credentials, .. } = *error else { return false };
-    source.ignored_statuses.contains(&status) || (status == 403 && !(sent_credentials && source.hides_later))
+    let needs_credentials = sent_credentials || source.may_use_keyring;
+    source.ignored_statuses.contains(&status) || (status == 403 && !(needs_credentials && source.hides_later))
 }

@@ -63,6 +63,11 @@ fn read_page(name: &str, reply: &Reply) -> Result<Listing, Error> {
     Ok(page)
 }
 
+/// Reads a page that lists the files of any number of projects.
+pub(super) fn parse_flat(id: PackageId, reply: &Reply) -> Result<Package, Error> {
+    Ok(Package::from_simple_html(id, reply.url.clone(), &reply.decoded()?))
+}
+
 impl Package {
     /// Reads the HTML page that a Python index has at `address`.
     pub fn from_simple_html(id: PackageId, address: Url, page: &[u8]) -> Self {

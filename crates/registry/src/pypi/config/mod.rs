@@ -4,7 +4,10 @@ mod default_index;
 mod pip;
 mod uv;
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use netrc::Netrc;
 use url::Url;
@@ -29,7 +32,23 @@ pub(super) struct Source {
     pub hides_later: bool,
     /// Refusals that only mean that it lacks a package.
     pub ignored_statuses: Vec<u16>,
+    /// Whether the installer may have credentials for it in a keyring, which is not read.
+    pub may_use_keyring: bool,
     authorization: Option<String>,
+}
+
+/// One of uv's indexes that has no page for each project to ask for.
+#[derive(Clone)]
+pub(super) struct FlatIndex {
+    pub place: FlatPlace,
+    /// As its user knows it, for messages.
+    pub setting: String,
+}
+
+#[derive(Clone)]
+pub(super) enum FlatPlace {
+    Folder(PathBuf),
+    Page(Source),
 }
 
 impl Source {
@@ -48,6 +67,7 @@ impl Source {
             is_default: false,
             hides_later: false,
             ignored_statuses: Vec::new(),
+            may_use_keyring: false,
         })
     }
 }
@@ -58,12 +78,20 @@ pub(super) struct Indexes {
     general: Vec<Source>,
     /// By package: `tool.uv.sources`.
     pinned: BTreeMap<String, Result<Vec<Source>, Error>>,
+    flat: Vec<FlatIndex>,
+    /// The setting that keeps the installer away from the default index.
+    default_disabled_by: Option<String>,
 }
 
 impl Indexes {
     pub fn for_package(&self, name: &str) -> Result<&[Source], Error> {
         match self.pinned.get(name) {
             Some(pinned) => pinned.as_deref().map_err(Clone::clone),
+            None if self.general.is_empty()
+                && let Some(setting) = &self.default_disabled_by =>
+            {
+                Err(Error::Settings(format!("{setting} leaves no index to ask for {name}: name one with --pypi-index")))
+            }
             None if self.general.is_empty() => Err(Error::Settings(
                 "no Python index is known, and neither pip nor uv is installed: pass --pypi-index or set \
                  SHIPDIFF_PYPI_INDEX"
@@ -77,8 +105,17 @@ impl Indexes {
         self.pinned.contains_key(name)
     }
 
+    /// Those that uv would look in for this package.
+    pub fn flat_for(&self, name: &str) -> &[FlatIndex] {
+        if self.is_pinned(name) { &[] } else { &self.flat }
+    }
+
     pub fn all(&self) -> impl DoubleEndedIterator<Item = &Source> {
-        self.general.iter().chain(self.pinned.values().flatten().flatten())
+        let pages = self.flat.iter().filter_map(|index| match &index.place {
+            FlatPlace::Page(source) => Some(source),
+            FlatPlace::Folder(_) => None,
+        });
+        self.general.iter().chain(self.pinned.values().flatten().flatten()).chain(pages)
     }
 }
 
@@ -111,17 +148,24 @@ fn indexes(settings: &Settings, pip: &Pip, uv: &Uv) -> Result<Indexes, Error> {
         let source = Source::new(url.as_str(), "--pypi-index or SHIPDIFF_PYPI_INDEX")?;
         return Ok(Indexes { general: vec![as_default(source)], ..Indexes::default() });
     }
+    let no_index = if uv.is_projects { uv.no_index.clone() } else { pip.no_index().or_else(|| uv.no_index.clone()) };
+    if no_index.is_some() {
+        return Ok(Indexes { default_disabled_by: no_index, ..Indexes::default() });
+    }
     let uv_default = uv.default_index();
     let is_uv_first = uv.is_projects || (uv.has_default_variable && !pip.has_index_variable);
     let configured = if is_uv_first { uv_default.or_else(|| pip.index()) } else { pip.index().or(uv_default) };
-    let default = configured.transpose()?.or_else(|| default_index::find(settings.pip_default_file.as_deref()));
+    let mut default = configured.transpose()?;
+    if default.is_none() && uv.flat_default.is_none() {
+        default = default_index::find(settings.pip_default_file.as_deref());
+    }
 
     let mut general = uv.extra_indexes()?;
     general.extend(default.map(as_default));
     if !(uv.is_projects && uv.has_indexes()) {
         general.extend(pip.extra_indexes()?);
     }
-    Ok(Indexes { general, pinned: uv.pinned() })
+    Ok(Indexes { general, pinned: uv.pinned(), flat: uv.flat.clone(), default_disabled_by: uv.flat_default.clone() })
 }
 
 /// An index's own credentials are the strongest, then `.netrc`, then what `uv auth login` has stored.
@@ -172,4 +216,9 @@ fn network(indexes: &Indexes, pip: &Pip, uv: &Uv, environment: &Environment) -> 
             .filter_map(TrustedHost::parse)
             .collect(),
     }
+}
+
+/// As pip and uv read a switch.
+fn is_true(value: &str) -> bool {
+    matches!(value.to_ascii_lowercase().as_str(), "1" | "true" | "t" | "yes" | "y" | "on")
 }

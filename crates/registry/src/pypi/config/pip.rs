@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use ini::{Ini, ParseOption};
 
-use super::Source;
+use super::{Source, is_true};
 use crate::{Error, environment::Environment, locations, settings_file};
 
 struct Entry {
@@ -54,6 +54,12 @@ impl Pip {
 
     pub fn index(&self) -> Option<Result<Source, Error>> {
         self.entries.get("index-url").map(|entry| Source::new(&entry.value, &entry.setting))
+    }
+
+    /// The setting that turns every index off, if one does.
+    pub fn no_index(&self) -> Option<String> {
+        let entry = self.entries.get("no-index")?;
+        is_true(&entry.value).then(|| entry.setting.clone())
     }
 
     pub fn extra_indexes(&self) -> Result<Vec<Source>, Error> {

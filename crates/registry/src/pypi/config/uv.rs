@@ -9,7 +9,7 @@ use serde_json::Value;
 use shipdiff_model::python;
 use url::Url;
 
-use super::Source;
+use super::{FlatIndex, FlatPlace, Source, is_true};
 use crate::{
     Error,
     environment::Environment,
@@ -76,6 +76,13 @@ pub(super) struct Uv {
     pub proxy: Option<String>,
     pub no_proxy: Option<String>,
     pub logins: Vec<Login>,
+    /// Those that are not only for pinned packages.
+    pub flat: Vec<FlatIndex>,
+    /// The setting that puts a flat index in the place of the default one.
+    pub flat_default: Option<String>,
+    /// The setting that turns every index off.
+    pub no_index: Option<String>,
+    keyring_provider: Option<String>,
     indexes: Vec<Index>,
     strategy: Option<String>,
     /// The names of the indexes that each package is pinned to.
@@ -99,8 +106,8 @@ impl Uv {
         }
         uv.read_variables(environment, &files);
         for file in &files {
-            uv.read_table(&file.table, &file.path, environment);
-            uv.read_table(&file.table["pip"], &file.path, environment);
+            uv.read_table(&file.table, &file.path, environment)?;
+            uv.read_table(&file.table["pip"], &file.path, environment)?;
         }
         Ok(uv)
     }
@@ -125,15 +132,19 @@ impl Uv {
             }
         }
         self.insecure_hosts.extend(words("UV_INSECURE_HOST").map(str::to_owned));
+        self.keyring_provider = environment.variable("UV_KEYRING_PROVIDER").map(str::to_owned);
         self.strategy = environment.variable("UV_INDEX_STRATEGY").map(str::to_owned);
     }
 
-    fn read_table(&mut self, table: &Value, path: &Path, environment: &Environment) {
+    fn read_table(&mut self, table: &Value, path: &Path, environment: &Environment) -> Result<(), Error> {
         let setting = |key: &str| format!("`{key}` in {}", path.display());
         for index in items(&table["index"]) {
             let address = index["url"].as_str().unwrap_or_default();
-            // A flat list or a folder has no pages to ask for, so it matters only to the packages that are pinned to it.
             let is_listable = index["format"] != "flat" && address.starts_with("http");
+            if !is_listable && index["explicit"] != true {
+                self.add_flat(index, flat_place(address, path, &setting("index"))?, setting("index"), environment);
+            }
+            // A flat list or a folder has no pages to ask for, so only a pin can make it a package's source.
             let role = match (index["explicit"] == true || !is_listable, index["default"] == true) {
                 (true, _) => Role::Explicit,
                 (false, true) => Role::Default,
@@ -166,9 +177,24 @@ impl Uv {
             self.insecure_hosts.extend(strings(&table[key]).map(str::to_owned));
         }
         let text = |key: &str| settings_file::scalar(&table[key]);
+        if table["no-index"] == true {
+            self.no_index.get_or_insert_with(|| setting("no-index"));
+        }
+        self.keyring_provider = self.keyring_provider.take().or_else(|| text("keyring-provider"));
         self.strategy = self.strategy.take().or_else(|| text("index-strategy"));
         self.proxy = self.proxy.take().or_else(|| text("https-proxy")).or_else(|| text("http-proxy"));
         self.no_proxy = self.no_proxy.take().or_else(|| Some(text("no-proxy")?.replace('\n', ",")));
+        Ok(())
+    }
+
+    fn add_flat(&mut self, index: &Value, mut place: FlatPlace, setting: String, environment: &Environment) {
+        if let (FlatPlace::Page(source), Some(name)) = (&mut place, index["name"].as_str()) {
+            source.authorization = authorization_of(name, environment).or(source.authorization.take());
+        }
+        if index["default"] == true {
+            self.flat_default.get_or_insert_with(|| setting.clone());
+        }
+        self.flat.push(FlatIndex { place, setting });
     }
 
     fn add(&mut self, name: Option<&str>, role: Role, mut source: Result<Source, Error>, environment: &Environment) {
@@ -176,12 +202,8 @@ impl Uv {
             if self.named(name).is_some() {
                 return;
             }
-            let name = name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            let [user, password] =
-                ["USERNAME", "PASSWORD"].map(|part| environment.variable(&format!("UV_INDEX_{name}_{part}")));
-            if let (Ok(source), Some(_)) = (&mut source, user.or(password)) {
-                let [user, password] = [user, password].map(|part| part.unwrap_or_default().as_bytes());
-                source.authorization = Some(basic(user, password));
+            if let (Ok(source), Some(authorization)) = (&mut source, authorization_of(name, environment)) {
+                source.authorization = Some(authorization);
             }
         }
         self.indexes.push(Index { name: name.map(str::to_owned), role, source });
@@ -201,8 +223,9 @@ impl Uv {
 
     pub fn extra_indexes(&self) -> Result<Vec<Source>, Error> {
         let hides_later = self.strategy.as_deref().is_none_or(|strategy| strategy == "first-index");
+        let may_use_keyring = self.keyring_provider.as_deref().is_some_and(|provider| provider != "disabled");
         let extras = self.indexes.iter().filter(|index| index.role == Role::Extra);
-        extras.map(|index| Ok(Source { hides_later, ..index.source.clone()? })).collect()
+        extras.map(|index| Ok(Source { hides_later, may_use_keyring, ..index.source.clone()? })).collect()
     }
 
     /// Markers may pin a package to an index for each platform. The files of all of them are candidates.
@@ -223,8 +246,28 @@ impl Uv {
     }
 }
 
-fn is_true(value: &str) -> bool {
-    matches!(value.to_ascii_lowercase().as_str(), "1" | "true" | "t" | "yes" | "y" | "on")
+/// `address` is relative to the settings `file`, unless it is a URL.
+fn flat_place(address: &str, file: &Path, setting: &str) -> Result<FlatPlace, Error> {
+    if address.starts_with("http") {
+        let mut source = Source::new(address, setting)?;
+        // This is the page itself, and no folder of pages.
+        if !address.ends_with('/') {
+            let path = source.url.path().trim_end_matches('/').to_owned();
+            source.url.set_path(&path);
+        }
+        return Ok(FlatPlace::Page(source));
+    }
+    let as_url = Url::parse(address).ok().and_then(|url| url.to_file_path().ok());
+    Ok(FlatPlace::Folder(as_url.unwrap_or_else(|| file.with_file_name("").join(address))))
+}
+
+/// The credentials that variables give to the index of this name.
+fn authorization_of(name: &str, environment: &Environment) -> Option<String> {
+    let name = name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let [user, password] =
+        ["USERNAME", "PASSWORD"].map(|part| environment.variable(&format!("UV_INDEX_{name}_{part}")));
+    user.or(password)?;
+    Some(basic(user.unwrap_or_default().as_bytes(), password.unwrap_or_default().as_bytes()))
 }
 
 /// A workspace member's own file, and then the nearest settings from the workspace's root upwards.
