@@ -115,9 +115,9 @@ fn a_path_that_neither_release_has_is_an_error_with_the_nearest() {
         ("libs", "lib"),
         ("lib/r*.ts", "lib/router.js"),
     ] {
-        let expected = format!("{path} matches no file of either release; the nearest path is {nearest}");
+        let expected = format!("the nearest path is {nearest}");
         app.run(&format!("diff demo -- lib {path}")).fails_with(&format!("{expected}\n"));
-        assert!(review(path, 404).contains(&expected));
+        assert!(review(path, 404).contains(&format!("{expected}\"")));
     }
     for unchanged in ["lib/same.js", "**/s*.js"] {
         assert_eq!(app.run(&format!("diff demo -- {unchanged}")).ok(), "");

@@ -76,7 +76,8 @@ impl Index {
     pub async fn is_private(&self, id: &PackageId, settings: &Settings) -> Result<bool, Error> {
         let sources = self.indexes.for_package(&id.name)?;
         if self.indexes.is_pinned(&id.name) {
-            return Ok(sources.iter().all(|source| Some(&source.url) != self.public(settings)));
+            let Some(public) = self.public(settings) else { return Ok(false) };
+            return Ok(sources.iter().all(|source| source.url != *public));
         }
         let Some(default) = sources.iter().find(|source| source.is_default) else { return Ok(false) };
         if sources.iter().any(|source| source.hides_later)
