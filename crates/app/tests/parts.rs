@@ -113,7 +113,7 @@ fn a_path_that_neither_release_has_is_an_error_with_the_nearest() {
         ("lib/ruoter.js", "lib/router.js"),
         ("same.js", "lib/same.js"),
         ("libs", "lib"),
-        ("lib/r*.ts", "lib/router.js"),
+        ("lib/rout*.ts", "lib/router.js"),
     ] {
         let expected = format!("the nearest path is {nearest}");
         app.run(&format!("diff demo -- lib {path}")).fails_with(&format!("{expected}\n"));
