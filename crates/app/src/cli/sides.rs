@@ -9,12 +9,13 @@ use super::{
     block_on,
     local::{self, Reading},
     progress::Downloads,
+    release_files::Published,
     storage,
     terminal::note,
 };
 use crate::{
     comparison::{Package, Pair, Side},
-    error::{Error, ErrorKind, Result},
+    error::{Error, ErrorKind, RegistryFault, Result},
     report::printable,
     service::{Choice, Freshness, Request, Service, Sides, Target},
     settings::Settings,
@@ -27,28 +28,34 @@ enum Argument {
     Nothing,
 }
 
-pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
-    let error = match read_sides(first, rest, reading, settings) {
-        Err(error) if error.kind == ErrorKind::NotFound && reading.ecosystem.is_none() => error,
-        outcome => return outcome,
-    };
-    // `name==1.0.0` is Python's syntax, but it also names an npm release, npm being the default.
-    let is_bare_pin = |text: &str| {
-        text.contains("==") && Typed::parse(text).is_ok_and(|typed| typed.clue == Clue::Likely(Ecosystem::Pypi))
-    };
-    if !is_bare_pin(first) && !rest.iter().any(|text| is_bare_pin(text)) {
-        return Err(error);
+/// Also gives the archives, unless the new side is local.
+pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<(Pair, Option<Published>)> {
+    read_sides(first, rest, reading, settings).map_err(|error| with_other_form(error, first, reading))
+}
+
+/// Says how to name the other registry's package, where the text left the registry open.
+///
+/// That registry is never asked: the name may be a private one, and its namesake a stranger's.
+fn with_other_form(error: Error, text: &str, reading: Reading) -> Error {
+    if error.kind != ErrorKind::NotFound || reading.ecosystem.is_some() || is_local(text) {
+        return error;
     }
-    let on_npm = Reading { ecosystem: Some(Ecosystem::Npm), ..reading };
-    let pair = read_sides(first, rest, on_npm, settings).map_err(|_| error)?;
-    note(&format!("note: PyPI has no such release, so this is npm's {}", pair.to.side.name));
-    Ok(pair)
+    let Ok(typed) = Typed::parse(text) else { return error };
+    match typed.clue {
+        Clue::Likely(Ecosystem::Pypi) => {
+            error.with_hint(format!("for npm's package, write {}@VERSION or add --ecosystem npm", typed.name))
+        }
+        Clue::Likely(Ecosystem::Npm) | Clue::None if error.fault == Some(RegistryFault::UnknownPackage) => {
+            error.with_hint(format!("for the Python package, write pypi:{}", typed.name))
+        }
+        _ => error,
+    }
 }
 
 /// Reads the one release, archive or folder that `text` names.
-pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<Package> {
+pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<(Package, Option<Published>)> {
     if is_local(text) {
-        return local::read(Path::new(text), reading);
+        return Ok((local::read(Path::new(text), reading)?, None));
     }
     let Meaning { from: None, package, to } = meaning(text, reading.ecosystem)? else {
         return Err(
@@ -56,20 +63,30 @@ pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<Pac
         );
     };
     let to = Target::new(package.clone(), to.unwrap_or_else(Wanted::latest));
-    Ok(fetch(Request { from: Target::new(package, Wanted::Nothing), to }, settings)?.to)
+    let fetched = fetch(Request { from: Target::new(package, Wanted::Nothing), to }, settings);
+    let (pair, published) = fetched.map_err(|error| with_other_form(error, text, reading))?;
+    Ok((pair.to, Some(published)))
 }
 
-fn read_sides(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<Pair> {
+fn read_sides(
+    first: &str,
+    rest: &[String],
+    reading: Reading,
+    settings: &Settings,
+) -> Result<(Pair, Option<Published>)> {
     let ecosystem = reading.ecosystem;
     let (from, to) = match parse(first, rest, ecosystem)? {
-        (Argument::Published(from), Argument::Published(to)) => return fetch(Request { from, to }, settings),
+        (Argument::Published(from), Argument::Published(to)) => {
+            let (pair, published) = fetch(Request { from, to }, settings)?;
+            return Ok((pair, Some(published)));
+        }
         (Argument::Local(from), Argument::Local(to)) => {
             let (from, to) = rayon::join(|| local::read(&from, reading), || local::read(&to, reading));
-            return Ok(Pair { from: from?, to: to? });
+            return Ok((Pair { from: from?, to: to? }, None));
         }
         (Argument::Published(Target { package, version: Wanted::Previous, .. }), Argument::Local(path)) => {
             let to = local::read(&path, Reading { ecosystem: ecosystem.or(Some(package.ecosystem)), ..reading })?;
-            return Ok(Pair { from: fetch_release_before(&package, &to.side, settings)?, to });
+            return Ok((Pair { from: fetch_release_before(&package, &to.side, settings)?, to }, None));
         }
         mixed => mixed,
     };
@@ -78,23 +95,23 @@ fn read_sides(first: &str, rest: &[String], reading: Reading, settings: &Setting
         .into_iter()
         .find_map(|it| if let Argument::Published(it) = it { Some(it.package.ecosystem) } else { None });
     let read = |argument| match argument {
-        Argument::Local(path) => {
-            local::read(&path, Reading { ecosystem: ecosystem.or(published), ..reading }).map(Some)
-        }
+        Argument::Local(path) => local::read(&path, Reading { ecosystem: ecosystem.or(published), ..reading })
+            .map(|package| Some((package, None))),
         Argument::Published(to) => {
             fetch(Request { from: Target::new(to.package.clone(), Wanted::Nothing), to }, settings)
-                .map(|it| Some(it.to))
+                .map(|(pair, published)| Some((pair.to, Some(published))))
         }
         Argument::Nothing => Ok(None),
     };
-    let (from, to) = (
+    let (from, (to, published)) = (
         read(from)?,
         read(to)?.ok_or_else(|| Error::bad_request("`none` can only be the side that is compared from"))?,
     );
-    Ok(Pair { from: from.unwrap_or_else(|| Package::nothing(&to.side)), to })
+    let from = from.map_or_else(|| Package::nothing(&to.side), |(package, _)| package);
+    Ok((Pair { from, to }, published))
 }
 
-fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
+fn fetch(request: Request, settings: &Settings) -> Result<(Pair, Published)> {
     let downloads = Downloads::new();
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
@@ -108,7 +125,7 @@ fn fetch(request: Request, settings: &Settings) -> Result<Pair> {
         let archives = service.archives.fetch_both(choices, &downloads.progress()).await?;
         let pair = service.unpacker.read_pair(&archives).await;
         storage::tidy(&service.store, settings).await;
-        pair
+        Ok((pair?, Published { archives, is_picked: request.to.picks_a_file() }))
     })
 }
 

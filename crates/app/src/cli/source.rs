@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::ExitCode};
 
-use shipdiff_registry::Ambient;
+use shipdiff_registry::{Ambient, PackageId};
 
 use super::{block_on, clone, output::OutputArgs, sides, storage};
 use crate::{
@@ -55,9 +55,13 @@ impl RepositoryArgs {
             Some(folder) => return clone::read(Path::new(folder), &clues, settings.limits()),
             None => {}
         }
+        let package = match release.listing {
+            Some(_) => Some(PackageId::new(release.side.ecosystem, &release.side.name)?),
+            None => None,
+        };
         block_on(async {
             let service = Service::open(settings, Ambient::All).await?;
-            let checkout = match service.sources.follow(&clues).await? {
+            let checkout = match service.sources.follow(&clues, package.as_ref()).await? {
                 Ok(stored) => Ok(service.sources.read(&stored).await?),
                 Err(gap) => Err(gap),
             };
@@ -74,10 +78,10 @@ fn is_address(text: &str) -> bool {
 
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let output = args.output.prepare()?;
-    let release = sides::read_one(&args.release, output.reading(settings), settings)?;
+    let (release, published) = sides::read_one(&args.release, output.reading(settings), settings)?;
     let checkout = args.repository.checkout(&release, settings)?.map_err(|gap| {
         Error::not_found(format!("{} cannot be compared with its source: {gap}", release.side.name))
             .with_hint("--repo names a local clone or another address, and --rev a revision")
     })?;
-    output.show(Pair::with_source(release, checkout), settings)
+    output.show(Pair::with_source(release, checkout), published, settings)
 }

@@ -6,7 +6,8 @@ use std::{
 };
 
 use moka::sync::Cache;
-use shipdiff_registry::{Package, PackageId, Registries};
+use shipdiff_archive::Ecosystem;
+use shipdiff_registry::{Error as RegistryError, Package, PackageId, Registries};
 use tokio::sync::Semaphore;
 
 use super::{budget::Budget, cache::sized_cache, flights::Flights};
@@ -77,6 +78,13 @@ impl Listings {
         self.flights.join(id.clone(), self.clone().fetch(id.clone(), stale)).await
     }
 
+    /// Whether a name may be looked up in every ecosystem to learn which is meant. With any registry but the public
+    /// ones it may be a private name, which the others must not learn.
+    pub fn may_guess(&self, name: &str) -> bool {
+        let mut packages = Ecosystem::ALL.into_iter().filter_map(|ecosystem| PackageId::new(ecosystem, name).ok());
+        packages.all(|package| self.registries.asks_only_the_public(&package))
+    }
+
     /// Whether a listing in memory has this version, however old the listing is.
     pub(super) fn has_seen(&self, id: &PackageId, version: &str) -> bool {
         self.cache.get(id).is_some_and(|cached| cached.package.release(version).is_some())
@@ -85,7 +93,11 @@ impl Listings {
     /// With `stale`, the registry may answer that nothing has changed.
     async fn fetch(self: Arc<Self>, id: PackageId, stale: Option<Arc<Package>>) -> Result<Arc<Package>> {
         let _turn = self.requests.acquire().await;
-        let package = self.registries.package(&id, stale).await?;
+        let listed = self.registries.package(&id, stale).await;
+        if matches!(listed, Err(RegistryError::Quarantined { .. })) {
+            self.cache.invalidate(&id);
+        }
+        let package = listed?;
         self.cache.insert(id, CachedListing { package: package.clone(), fetched_at: Instant::now() });
         Ok(package)
     }

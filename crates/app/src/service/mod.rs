@@ -8,11 +8,11 @@
 //! | [`Archives`] | downloads, and their attestations | |
 //! | [`Resolver`] | | listings, archives |
 //! | [`Unpacker`] | | archives |
-//! | [`Sources`] | forges' answers and archives | unpacker |
+//! | [`Sources`] | forges' answers and archives | registries, unpacker |
 //! | [`Packs`] | the making of stored results | unpacker, sources |
 //! | [`Comparisons`] | summaries, and how far each has come | resolver, archives, packs |
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
-//! | [`Texts`] | | comparisons, packs |
+//! | [`Texts`] | | comparisons, releases, packs |
 //! | [`Releases`] | the lists of releases' files | resolver, archives, packs |
 //! | [`Reprints`] | | packs |
 //! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, unpacker, comparisons |
@@ -26,6 +26,7 @@ mod flights;
 mod listings;
 mod lockfiles;
 mod packs;
+mod release_files;
 mod releases;
 mod reprints;
 mod request;
@@ -49,7 +50,8 @@ pub use self::{
     archives::{Archive, PUBLIC_NAMESPACE, Progress},
     comparisons::StoredComparison,
     listings::Freshness,
-    lockfiles::{LockfileChanges, Scope, Update},
+    lockfiles::{LockfileChanges, Scope, Update, merge::across_archives},
+    release_files::{not_reviewed, review_files},
     releases::Browsable,
     reprints::Reprints,
     request::{Choice, Request, Sides, SourceUse, Target},
@@ -73,7 +75,7 @@ pub struct Service {
     pub comparisons: Arc<Comparisons>,
     pub views: Views,
     pub texts: Texts,
-    pub releases: Releases,
+    pub releases: Arc<Releases>,
     pub reprints: Reprints,
     pub lock_reviews: Arc<LockReviews>,
     checks: Flights<(), ()>,
@@ -89,15 +91,15 @@ impl Service {
         let archives = Arc::new(Archives::new(&registries, &store, &budget, ambient, settings.trust_root()?));
         let resolver = Arc::new(Resolver::new(&listings, &archives));
         let unpacker = Arc::new(Unpacker::new(&archives, &budget, settings.limits()));
-        let forges = Forges::new(&registries, &settings.forges()?)?;
-        let sources = Arc::new(Sources::new(forges, &store, &unpacker, &budget, settings));
+        let forges = Forges::new(&registries, &settings.forges()?);
+        let sources = Arc::new(Sources::new(forges, &registries, &store, &unpacker, &budget, settings));
         let packs = Arc::new(Packs::new(&store, &unpacker, &sources, &budget));
         let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &sources, &budget));
+        let releases = Arc::new(Releases::new(&resolver, &archives, &packs, &budget));
         Ok(Arc::new(Self {
             views: Views::new(&comparisons, &budget),
-            texts: Texts::new(&comparisons, &packs, &budget, settings.public_url.clone()),
+            texts: Texts::new(&comparisons, &releases, &packs, &budget, settings.public_url.clone()),
             reprints: Reprints::new(&packs, &budget),
-            releases: Releases::new(&resolver, &archives, &packs, &budget),
             lock_reviews: Arc::new(LockReviews::new(
                 &registries,
                 &resolver,
@@ -118,6 +120,7 @@ impl Service {
             unpacker,
             sources,
             comparisons,
+            releases,
         }))
     }
 

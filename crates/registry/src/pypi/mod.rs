@@ -3,6 +3,7 @@
 mod choice;
 mod config;
 pub(crate) mod file_name;
+mod flat;
 mod simple;
 
 use std::{str::FromStr, sync::OnceLock};
@@ -61,9 +62,39 @@ impl Index {
         Ok(sources.iter().map(|source| source.url.as_str()).collect::<Vec<_>>().join(" "))
     }
 
+    fn public(&self, settings: &Settings) -> Option<&Url> {
+        self.public.get_or_init(|| config::public_index(settings)).as_ref()
+    }
+
+    pub fn asks_only_the_public(&self, id: &PackageId, settings: &Settings) -> bool {
+        let Ok([only]) = self.indexes.for_package(&id.name) else { return false };
+        self.indexes.flat_for(&id.name).is_empty() && Some(&only.url) == self.public(settings)
+    }
+
+    /// An extra index may mirror the default one, or share a name with a stranger's package there, so the default one
+    /// must lack the name. It is asked only where an install would ask it too.
+    pub async fn is_private(&self, id: &PackageId, settings: &Settings) -> Result<bool, Error> {
+        let sources = self.indexes.for_package(&id.name)?;
+        if self.indexes.is_pinned(&id.name) {
+            let Some(public) = self.public(settings) else { return Ok(false) };
+            return Ok(sources.iter().all(|source| source.url != *public));
+        }
+        let Some(default) = sources.iter().find(|source| source.is_default) else { return Ok(false) };
+        if sources.iter().any(|source| source.hides_later)
+            || self.visibility(id, settings).await? != Visibility::Private
+        {
+            return Ok(false);
+        }
+        match self.client.metadata(default.page_of(&id.name), default.url.as_str(), ACCEPT, None).await {
+            Ok(_) => Ok(false),
+            Err(error) if error.is_not_found() => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
+
     /// A package that an extra index has is private, whatever the default one has under its name.
     pub async fn visibility(&self, id: &PackageId, settings: &Settings) -> Result<Visibility, Error> {
-        let public = self.public.get_or_init(|| config::public_index(settings)).as_ref();
+        let public = self.public(settings);
         let mut visibility = Visibility::Private;
         for source in self.indexes.for_package(&id.name)? {
             if Some(&source.url) == public {
@@ -85,6 +116,9 @@ impl Index {
 
     /// `None` if it is unchanged since `etag`.
     pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
+        for index in self.indexes.flat_for(&id.name) {
+            flat::check_lacks(index, id, &self.client).await?;
+        }
         let sources = self.indexes.for_package(&id.name)?;
         let etag = etag.filter(|_| sources.len() == 1);
         let (mut replies, mut asked, mut denial) = (Vec::new(), Vec::new(), None);
@@ -125,5 +159,6 @@ impl Index {
 /// turns credentials down, going on could put a stranger's package in the place of a private one, and uv stops too.
 fn may_pass_over(source: &Source, error: &Error) -> bool {
     let Error::Denied { status, sent_credentials, .. } = *error else { return false };
-    source.ignored_statuses.contains(&status) || (status == 403 && !(sent_credentials && source.hides_later))
+    let needs_credentials = sent_credentials || source.may_use_keyring;
+    source.ignored_statuses.contains(&status) || (status == 403 && !(needs_credentials && source.hides_later))
 }
