@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, NaiveDateTime, SecondsFormat, Utc};
 
 pub fn now() -> i64 {
     Utc::now().timestamp_millis()
@@ -19,4 +19,10 @@ pub fn since(time: i64) -> Duration {
 
 pub fn rfc3339(time: i64) -> String {
     DateTime::from_timestamp_millis(time).unwrap_or_default().to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
+/// Some registries leave out the zone, and mean UTC.
+pub fn parse(text: &str) -> Option<i64> {
+    let zoned = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc());
+    Some(zoned.or_else(|_| text.parse::<NaiveDateTime>().map(|time| time.and_utc())).ok()?.timestamp_millis())
 }

@@ -117,6 +117,12 @@ impl fmt::Display for Error {
     }
 }
 
+impl From<shipdiff_model::InvalidName> for Error {
+    fn from(error: shipdiff_model::InvalidName) -> Self {
+        Self::bad_request(error.to_string())
+    }
+}
+
 impl From<shipdiff_registry::Error> for Error {
     fn from(error: shipdiff_registry::Error) -> Self {
         use shipdiff_registry::Error::*;

@@ -6,31 +6,39 @@ use serde_json::{Value, json};
 
 use crate::{lock_gate::upload, support::App};
 
-fn git(app: &App, arguments: &str) {
+pub fn git(app: &App, arguments: &str) {
     let mut git = app.program("git");
     git.args(["-c", "user.name=a", "-c", "user.email=a@example.com"]).args(arguments.split(' '));
     assert!(git.output().unwrap().status.success(), "{arguments}");
 }
 
-fn commit(app: &App) {
+pub fn commit(app: &App) {
     git(app, "add -A");
     git(app, "commit -m a");
 }
 
-fn lock(name: &str, entry: Value) -> String {
+pub fn lock(name: &str, entry: Value) -> String {
     json!({"lockfileVersion": 3, "packages": {format!("node_modules/{name}"): entry}}).to_string()
 }
 
-fn pin(name: &str, version: &str) -> String {
+pub fn pin(name: &str, version: &str) -> String {
     lock(name, json!({"version": version}))
 }
 
-fn changes(app: &App, arguments: &str) -> Vec<String> {
+pub fn changes(app: &App, arguments: &str) -> Vec<String> {
     let report = app.run(&format!("lock --format json{arguments}")).json();
     let row = |package: &Value| {
         ["name", "status", "lockfiles"].map(|key| package[key].to_string()).join(" ").replace('"', "")
     };
     report["packages"].as_array().unwrap().iter().map(row).collect()
+}
+
+/// The brief of an update that `--fail-on high` stops.
+#[track_caller]
+pub fn stopped(app: &App, arguments: &str) -> String {
+    let run = app.run(&format!("lock --fail-on high{arguments}"));
+    assert_eq!(run.status, 1, "{run:?}");
+    run.stdout
 }
 
 #[test]
@@ -117,8 +125,6 @@ fn says_what_is_missing() {
     app.run("lock a b --base main").fails_with("cannot be used with");
     git(&app, "init");
     app.run("lock --base nowhere").fails_with("--base names nowhere");
-    app.write("project/sub/uv.lock", "[[package\n");
-    app.run("lock").fails_with("sub/uv.lock cannot be read");
 }
 
 #[cfg(unix)]
@@ -128,6 +134,6 @@ fn a_link_out_of_the_checkout_is_not_read() {
     git(&app, "init");
     app.write("elsewhere", "private-name==1.0");
     std::os::unix::fs::symlink(app.path("elsewhere"), app.path("project/requirements.txt")).unwrap();
-    app.run("lock").fails_with("requirements.txt cannot be read");
+    assert!(stopped(&app, "").contains("it cannot be read: it is outside the project"));
     assert!(app.registry.requests("").is_empty());
 }

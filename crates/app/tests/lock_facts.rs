@@ -168,8 +168,12 @@ fn min_age_holds_back_what_is_younger() {
 
     upload(&app, "a", "1.0");
     app.write("project/new", "a==1.0");
-    let undated = gate("min_age = '7d'").ok();
-    assert_eq!(undated.matches("the registry gives no date").count(), 1, "{undated}");
+    let undated = gate("min_age = '7d'");
+    assert!(undated.status == 1 && undated.stdout.contains("Outcome: incomplete"), "{undated:?}");
+    assert_eq!(gate("min_age = '7d'\nmin_age_exclude = ['@a/*', 'pypi:A*']").status, 0);
+    assert_eq!(gate("min_age = '7d'\nmin_age_exclude = ['a']").status, 1);
+    app.run("accept old new --policy p.toml --reason undated").ok();
+    app.run("lock old new --policy p.toml --fail-on medium").ok();
     app.registry.upload("a", "a-1.0-py2-none-any.whl", crate::support::wheel("a", "1.0", &[("m.py", "")]));
     app.registry.edit("/simple/a/", |page| {
         (page["files"][0]["upload-time"], page["files"][1]["upload-time"]) = (ago(900), ago(3))

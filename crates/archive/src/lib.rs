@@ -12,7 +12,6 @@
 //! ```
 
 mod compression;
-mod ecosystem;
 mod error;
 mod limits;
 mod npm;
@@ -25,10 +24,10 @@ mod tree;
 use std::io::{BufRead, Cursor, Seek};
 
 use compression::Outline;
-pub use ecosystem::Ecosystem;
 pub use error::Error;
 pub use limits::{ByteSize, Limit, Limits};
 pub use oddity::{Oddity, OddityKind};
+pub use shipdiff_model::Ecosystem;
 pub use snapshot::{File, Mode, Snapshot, escape_invalid};
 
 /// Reads the archive called `file_name` by the rules of `ecosystem`'s installer.
@@ -70,7 +69,7 @@ pub fn read_any(
         return Ok((by_name, snapshot));
     }
     // Both ecosystems use gzipped tars, so only the manifest inside tells them apart.
-    match Ecosystem::of_snapshot(&snapshot) {
+    match snapshot.ecosystem() {
         Some(by_contents) if by_contents != by_name && by_name == Ecosystem::Npm => {
             Ok((by_contents, read_from(by_contents, file_name, archive, limits)?))
         }

@@ -4,6 +4,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use shipdiff_model::Ecosystem;
+
 use crate::Oddity;
 
 /// The files of one release, sorted by path. The default is the empty package.
@@ -22,6 +24,23 @@ impl Snapshot {
 
     pub fn files(&self) -> &[File] {
         &self.files
+    }
+
+    /// The ecosystem whose manifest the files hold.
+    pub fn ecosystem(&self) -> Option<Ecosystem> {
+        // An sdist may ship a package.json for its front end, so PKG-INFO is asked first.
+        let manifests = [
+            ("PKG-INFO", Ecosystem::Pypi),
+            ("package.json", Ecosystem::Npm),
+            ("pyproject.toml", Ecosystem::Pypi),
+            ("setup.py", Ecosystem::Pypi),
+        ];
+        for (path, ecosystem) in manifests {
+            if self.file(path).is_some() {
+                return Some(ecosystem);
+            }
+        }
+        self.files().iter().any(|file| file.path.ends_with(".dist-info/WHEEL")).then_some(Ecosystem::Pypi)
     }
 
     pub fn file(&self, path: &str) -> Option<&File> {

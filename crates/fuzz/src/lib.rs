@@ -7,7 +7,8 @@ mod review;
 mod tar;
 
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Package, PackageId, Spec, choose_artifacts, lockfile};
+use shipdiff_lockfile::{Input, Source, Update};
+use shipdiff_registry::{Package, PackageId, Spec, choose_artifacts};
 use shipdiff_review::source_map::{Position, SourceMap};
 
 pub type Target = fn(&[u8]);
@@ -39,9 +40,12 @@ fn spec(input: &[u8]) {
 }
 
 fn lockfile(input: &[u8]) {
-    let Ok(locked) = lockfile::parse(input) else { return };
-    assert!(lockfile::changes(&locked, &locked).is_empty());
-    assert_eq!(lockfile::changes(&[], &locked).is_empty(), locked.is_empty());
+    let between = |old, new| Update::between(&Input::alone("old", old), &Input::alone("new", new), &Default::default());
+    let Ok(same) = between(input, input) else { return };
+    // A file that is included and cannot be read may always have changed.
+    let mut changed = same.changes.iter().map(|change| change.to.as_ref().map(|entry| &entry.source));
+    assert!(changed.all(|source| matches!(source, Some(Source::Unread(_)))));
+    assert!(between(b"", input).is_ok_and(|update| update.changes.iter().all(|change| change.from.is_none())));
 }
 
 /// A map that is valid can be asked anything.

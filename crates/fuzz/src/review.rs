@@ -12,7 +12,7 @@ pub(crate) fn review(input: &[u8]) {
         files.dedup_by(|a, b| a.path == b.path);
         Snapshot::new(files, Vec::new())
     });
-    let ecosystem = Ecosystem::of_snapshot(&new).unwrap_or(Ecosystem::Npm);
+    let ecosystem = new.ecosystem().unwrap_or(Ecosystem::Npm);
     let subject = Subject { ecosystem, name: "a", old: &old, new: &new, versions: ("1.0", "1.1"), default_hosts: &[] };
     let changes = changes(&old, &new);
     let files = shipdiff_review::review(&subject, &changes, &InProcess);

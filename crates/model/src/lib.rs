@@ -11,13 +11,20 @@
 //! ```
 
 mod checked_provenance;
-mod name;
+mod checksum;
+mod ecosystem;
 pub mod npm;
+mod package;
+pub mod platform;
 mod provenance;
 mod publishing;
 pub mod python;
+mod version;
 
 pub use checked_provenance::{CheckedProvenance, ProvenanceCause, ProvenanceStatus};
-pub use name::NameError;
+pub use checksum::{Checksum, Digest};
+pub use ecosystem::Ecosystem;
+pub use package::{InvalidName, NameError, PackageId};
 pub use provenance::{Provenance, ProvenanceError};
 pub use publishing::Publishing;
+pub use version::{Range, Version};

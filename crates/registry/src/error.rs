@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::PackageId;
+use shipdiff_model::{InvalidName, PackageId};
 
 /// Why a release could not be had. No variant ever holds a credential.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -47,6 +47,12 @@ pub enum Error {
         "{file_name} fails its integrity check: the registry gives the checksum {expected}, but the download has {actual}"
     )]
     ChecksumMismatch { file_name: String, expected: String, actual: String },
+}
+
+impl From<InvalidName> for Error {
+    fn from(error: InvalidName) -> Self {
+        Self::BadSpec(error.to_string())
+    }
 }
 
 fn listing(lead: &str, items: &[String]) -> String {

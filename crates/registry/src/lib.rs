@@ -17,31 +17,27 @@
 
 pub mod advisories;
 mod allowance;
-mod checksum;
 mod environment;
 mod error;
 pub mod forge;
 mod http;
 mod locations;
-pub mod lockfile;
 mod npm;
 mod package;
-pub mod platform;
 mod previous;
 mod pypi;
 mod range;
 mod registries;
-mod rules;
 mod settings;
 mod settings_file;
 mod spec;
 
 pub use allowance::{Allowance, Reservation};
-pub use checksum::{Checksum, Digest};
 pub use error::Error;
 pub use http::{Posted, Poster, Progress, install_tls_provider};
 pub use package::{Artifact, Package, Release, choose_artifacts};
+pub use pypi::pick_files;
 pub use registries::{Registries, default_hosts};
 pub use settings::{Ambient, Settings};
-pub use shipdiff_model::Provenance as Attestation;
-pub use spec::{PackageId, Spec, Wanted};
+pub use shipdiff_model::{Checksum, Digest, PackageId, Provenance as Attestation};
+pub use spec::{Spec, Wanted};

@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use shipdiff_model::Publishing;
+use shipdiff_model::{Ecosystem, Publishing, platform::Restriction};
 
-use crate::{Checksum, Error, PackageId, Wanted, platform::Restriction, rules};
+use crate::{Checksum, Error, PackageId, Wanted, pypi};
 
 const MAX_SUGGESTIONS: usize = 5;
 
@@ -95,7 +95,11 @@ pub fn choose_artifacts<'a>(
     let others = |these: &[&'a Artifact], those: &[&'a Artifact]| -> Vec<_> {
         these.iter().copied().filter(|it| these.len() == 1 || those != [*it]).collect()
     };
-    rules::of(package.ecosystem).closest(&others(from, to), &others(to, from))
+    let (from, to) = (others(from, to), others(to, from));
+    match package.ecosystem {
+        Ecosystem::Npm => (from.first().copied(), to[0]),
+        Ecosystem::Pypi => pypi::closest(&from, &to),
+    }
 }
 
 impl Package {

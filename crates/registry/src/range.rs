@@ -1,48 +1,9 @@
 //! Version ranges, resolved as npm and pip resolve them.
 
 use pep440_rs::{Operator, VersionSpecifier, VersionSpecifiers};
-use shipdiff_archive::Ecosystem;
+use shipdiff_model::Range;
 
-use crate::{Package, PackageId, Release};
-
-/// Each comparator is tried on each release, so a range's length is bounded.
-const MAX_RANGE_BYTES: usize = 512;
-
-enum Range {
-    Npm(nodejs_semver::Range),
-    Python(VersionSpecifiers),
-}
-
-impl Range {
-    /// `None` for an exact version, and for what is no range.
-    fn parse(ecosystem: Ecosystem, text: &str) -> Option<Self> {
-        let text = text.trim();
-        if text.is_empty() || text.len() > MAX_RANGE_BYTES {
-            return None;
-        }
-        match ecosystem {
-            Ecosystem::Npm if is_exact_npm_version(text) => None,
-            Ecosystem::Npm => nodejs_semver::Range::parse(text).ok().map(Self::Npm),
-            Ecosystem::Pypi if text == "*" => Some(Self::Python(VersionSpecifiers::empty())),
-            // `name==3.*` arrives without its operator.
-            Ecosystem::Pypi if text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['*', ',']) => {
-                format!("=={text}").parse().ok().map(Self::Python)
-            }
-            Ecosystem::Pypi => text.parse().ok().map(Self::Python),
-        }
-    }
-}
-
-fn is_exact_npm_version(text: &str) -> bool {
-    !text.contains([' ', '|']) && nodejs_semver::Version::parse(text).is_ok()
-}
-
-impl PackageId {
-    /// Whether `version` is a range, such as `^18` or `>=3,<4`, and so may mean another release tomorrow.
-    pub fn is_range(&self, version: &str) -> bool {
-        Range::parse(self.ecosystem, self.split_pick(version).0).is_some()
-    }
-}
+use crate::{Package, Release};
 
 impl Package {
     /// The release that the installer would take for a range, whatever the version of Node or Python.

@@ -5,7 +5,7 @@ use shipdiff_archive::{ByteSize, Ecosystem, Limit};
 use url::Url;
 
 use crate::{
-    Artifact, Attestation, Checksum, Error, Package, PackageId, Settings,
+    Ambient, Artifact, Attestation, Checksum, Error, Package, PackageId, Settings,
     advisories::Visibility,
     http::{Client, Progress, Request, off_thread},
     npm, pypi,
@@ -16,6 +16,8 @@ use crate::{
 pub struct Registries {
     settings: Settings,
     configured: [OnceLock<Result<Registry, Error>>; Ecosystem::ALL.len()],
+    /// What the project's own settings would say, where they are not heeded. No request is made by them.
+    unheeded: OnceLock<Box<Registries>>,
 }
 
 enum Registry {
@@ -25,7 +27,7 @@ enum Registry {
 
 impl Registries {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, configured: Default::default() }
+        Self { settings, configured: Default::default(), unheeded: OnceLock::new() }
     }
 
     fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, Error> {
@@ -63,6 +65,29 @@ impl Registries {
             Ok(Registry::Pypi(index)) => index.asks_only_the_public(package, &self.settings),
             Err(_) => false,
         }
+    }
+
+    /// Refuses a name that would go to the public registry only because the project's settings are not heeded. They can
+    /// do no more here than hold a name back. `locked_index` is the Python index that a lockfile gives for it.
+    pub fn check_not_private(&self, package: &PackageId, locked_index: Option<&str>) -> Result<(), Error> {
+        if self.settings.ambient != Ambient::UserOnly {
+            return Ok(());
+        }
+        let with_project = || Box::new(Self::new(Settings { ambient: Ambient::All, ..self.settings.clone() }));
+        let project = self.unheeded.get_or_init(with_project);
+        let has_own_registry = match project.registry(package.ecosystem) {
+            Ok(Registry::Npm(registry)) => registry.has_own_registry(package),
+            Ok(Registry::Pypi(index)) => index.has_own_index(package, locked_index),
+            Err(_) => false,
+        };
+        if has_own_registry && self.asks_only_the_public(package) && !project.asks_only_the_public(package) {
+            return Err(Error::Settings(format!(
+                "the project takes {} from a registry of its own, so its name is not sent to the public one; give \
+                 --project-settings if you trust this checkout, or name that registry in your own settings",
+                package.name
+            )));
+        }
+        Ok(())
     }
 
     /// A client with the credentials for this package.
@@ -172,7 +197,6 @@ pub fn default_hosts() -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Ambient;
 
     #[test]
     fn a_registry_is_the_public_one_only_until_a_setting_replaces_it() {

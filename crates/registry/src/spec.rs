@@ -1,58 +1,10 @@
 use std::{fmt, str::FromStr};
 
 use purl::GenericPurl;
-use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
-use shipdiff_model::{npm, python};
+use shipdiff_model::{PackageId, npm};
 
-use crate::{Error, rules};
-
-/// A package's ecosystem and its valid, normalised name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct PackageId {
-    pub ecosystem: Ecosystem,
-    pub name: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) named_registry: Option<Box<str>>,
-}
-
-impl PackageId {
-    pub fn new(ecosystem: Ecosystem, name: &str) -> Result<Self, Error> {
-        let invalid =
-            |cause| Error::BadSpec(format!("`{name}` is not a package name on {}: {cause}", ecosystem.title()));
-        let parsed = match ecosystem {
-            Ecosystem::Npm => npm::parse_name(name),
-            Ecosystem::Pypi => python::parse_name(name),
-        };
-        Ok(Self::unchecked(ecosystem, parsed.map_err(invalid)?))
-    }
-
-    pub(crate) fn unchecked(ecosystem: Ecosystem, name: String) -> Self {
-        Self { ecosystem, name, named_registry: None }
-    }
-
-    /// The package of this name in one of pnpm's named registries. [`Registries`](crate::Registries) lists and
-    /// downloads it there, and fails with [`Error::Settings`] if no setting gives that name an address.
-    pub fn in_named_registry(&self, registry: &str) -> Self {
-        Self { named_registry: Some(registry.into()), ..self.clone() }
-    }
-
-    /// Splits `1.0__sdist` into the version and the file it picks.
-    pub fn split_pick<'a>(&self, version: &'a str) -> (&'a str, Option<&'a str>) {
-        rules::of(self.ecosystem).split_pick(version)
-    }
-
-    /// Whether its publisher sets tags.
-    pub fn has_tags(&self) -> bool {
-        rules::of(self.ecosystem).has_tags()
-    }
-
-    /// Whether two spellings mean one version of this package.
-    pub fn is_same_version(&self, a: &str, b: &str) -> bool {
-        a == b || rules::of(self.ecosystem).is_same_version(a, b)
-    }
-}
+use crate::Error;
 
 /// Which release of a package is meant.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

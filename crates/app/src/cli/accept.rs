@@ -6,19 +6,25 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use chrono::{NaiveDate, Utc};
+use shipdiff_lockfile::{Fault, Locked, Source};
+
 use super::{gate::read_policy, terminal, update::UpdateArgs, warn};
 use crate::{
-    domain::{AdvisoryCheck, Decisions, LockedPackage},
+    domain::{Decisions, LockedPackage},
     error::{Error, Result},
     plural::count,
-    policy::Policy,
+    policy::{self, Policy, Subject},
     report::printable,
     settings::Settings,
 };
 
+const WRITE_TABLES: &str = "write its entries as [[accept]] and [[expect]] tables, not as inline lists";
+
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  shipdiff accept git:main:uv.lock uv.lock --policy shipdiff.toml --reason 'Read in pull request 12' --standing")]
+#[command(after_help = "Examples:
+  shipdiff accept --base main --policy shipdiff.toml --reason 'Read in pull request 12' --standing
+  shipdiff accept --policy shipdiff.toml --prune")]
 pub struct Args {
     #[command(flatten)]
     update: UpdateArgs,
@@ -27,55 +33,112 @@ pub struct Args {
     #[arg(long, env = "SHIPDIFF_POLICY", value_name = "FILE")]
     policy: PathBuf,
 
-    /// Why these findings are accepted
-    #[arg(long, value_name = "TEXT")]
-    reason: String,
+    /// Why this is accepted
+    #[arg(long, value_name = "TEXT", required_unless_present = "prune")]
+    reason: Option<String>,
+
+    /// The last day on which the new entries hold
+    #[arg(long, value_name = "YYYY-MM-DD", requires = "reason")]
+    until: Option<NaiveDate>,
 
     /// Also accept later versions with the same evidence, where that can recur: rebuilt binaries, and a hook's files
-    #[arg(long)]
+    #[arg(long, requires = "reason")]
     standing: bool,
 
-    /// Accept only the findings of these packages
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    /// Accept only these packages
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "reason")]
     only: Vec<String>,
+
+    /// Remove the entries that match nothing in the current lockfiles
+    #[arg(long)]
+    prune: bool,
 }
 
 pub fn run(args: &Args, settings: &Settings) -> Result<()> {
-    if args.reason.trim().is_empty() {
+    let path = args.policy.display();
+    if args.policy.to_string_lossy().starts_with("git:") {
+        return Err(Error::bad_request(format!("{path} is in a revision, which cannot be written to"))
+            .with_hint("name the policy's file in the working tree"));
+    }
+    if args.reason.as_ref().is_some_and(|reason| reason.trim().is_empty()) {
         return Err(Error::bad_request("--reason is empty").with_hint("say why, for whoever reads the policy later"));
     }
-    let (text, policy) = if args.policy.exists() { read_policy(&args.policy)? } else { Default::default() };
-    let report = args.update.review(settings, &policy, false, |_, update| Ok(update.report.clone()))?;
+    if let Some(day) = args.until.filter(|day| *day < Utc::now().date_naive()) {
+        return Err(Error::bad_request(format!("--until is {day}, which has passed")));
+    }
+    let is_new = args.reason.is_some() && !args.policy.exists();
+    let (original, policy) = if is_new { Default::default() } else { read_policy(&args.policy)? };
+    let (mut text, mut lines) = (original.clone(), Vec::new());
+    if args.prune {
+        let removed;
+        (text, removed) = prune(args, &text, &policy)?;
+        lines.push(match removed.len() {
+            0 => format!("Every entry of {path} still matches something."),
+            number => format!("Removed {} from {path}:", count(number, "decision")),
+        });
+        lines.extend(removed.iter().map(|entry| format!("  {entry}")));
+    }
+    if let Some(reason) = &args.reason {
+        let decisions = decide(args, &policy, settings)?;
+        let added = decisions.describe();
+        if added.is_empty() {
+            lines.push(format!("Nothing was left to accept, so nothing is added to {path}."));
+        } else {
+            text = extend(&text, &decisions.to_toml(reason, args.until));
+            lines.push(format!("Added {} to {path}:", count(added.len(), "decision")));
+            lines.extend(added.iter().map(|entry| format!("  {entry}")));
+        }
+    }
+    if text != original {
+        Policy::parse(text.as_bytes()).map_err(|cause| {
+            Error::bad_request(format!("the policy {path} cannot be added to: {cause}")).with_hint(WRITE_TABLES)
+        })?;
+        replace(&args.policy, &text)
+            .map_err(|error| Error::bad_request(format!("the policy {path} cannot be written: {error}")))?;
+    }
+    terminal::plain(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))
+}
+
+fn decide(args: &Args, policy: &Policy, settings: &Settings) -> Result<Decisions> {
+    let (update, _) = args.update.read(policy)?;
+    let report = args.update.review(update, settings, policy, false, |_, update| Ok(update.report.clone()))?;
+    // What failed only because a worker was killed is nothing to put on record.
+    crate::isolation::check_uninterrupted()?;
     if let Some(name) = args.only.iter().find(|name| !report.packages.iter().any(|package| package.is_called(name))) {
         return Err(Error::bad_request(format!("--only names {name}, which is not among the changed packages")));
     }
     let is_chosen =
         |package: &&LockedPackage| args.only.is_empty() || args.only.iter().any(|name| package.is_called(name));
-    let decisions = Decisions::new(report.packages.iter().filter(is_chosen), args.standing, &policy);
-    for obstacle in &decisions.obstacles {
-        warn(obstacle);
+    let decisions = Decisions::new(report.packages.iter().filter(is_chosen), args.standing, policy);
+    decisions.warnings.iter().for_each(|warning| warn(warning));
+    Ok(decisions)
+}
+
+/// The policy's new text, and a line for each entry that it lost.
+fn prune(args: &Args, text: &str, policy: &Policy) -> Result<(String, Vec<String>)> {
+    let contents = args.update.contents(policy)?;
+    let changes = contents.iter().flat_map(|update| &update.changes);
+    let locked: Vec<&Locked> = changes.filter_map(|change| change.to.as_deref()).collect();
+    // An entry may be for a package in a lockfile that is broken just now.
+    for entry in &locked {
+        let Locked { package, .. } = entry;
+        let subject =
+            Subject { ecosystem: package.ecosystem, name: &package.name, version: "", digests: &entry.pins() };
+        if matches!(entry.source, Source::Fault(Fault::Unreadable(_) | Fault::Empty { .. }))
+            && policy.accepts_unreviewed(&subject).is_none()
+        {
+            return Err(Error::bad_request(format!(
+                "nothing is pruned because of {}: {}",
+                package.name,
+                entry.source.obstacle()
+            )));
+        }
     }
-    if report.advisories == AdvisoryCheck::Failed {
-        warn("the update stays incomplete, since its advisories could not be checked; `shipdiff lock` says why");
-    }
-    let entries = decisions.describe();
-    if entries.is_empty() {
-        return terminal::plain(|out| {
-            writeln!(out, "Nothing was left to accept, so {} is unchanged.", args.policy.display())
-        });
-    }
-    let extended = extend(&text, &decisions.to_toml(&args.reason));
-    Policy::parse(extended.as_bytes()).map_err(|cause| {
-        Error::bad_request(format!("the policy {} cannot be added to: {cause}", args.policy.display()))
-            .with_hint("write its entries as [[accept]] and [[expect]] tables, not as inline lists")
+    let pruned = policy::prune(text, policy, &locked).map_err(|cause| {
+        Error::bad_request(format!("the policy {} cannot be pruned: {cause}", args.policy.display()))
+            .with_hint(WRITE_TABLES)
     })?;
-    replace(&args.policy, &extended).map_err(|error| {
-        Error::bad_request(format!("the policy {} cannot be written: {error}", args.policy.display()))
-    })?;
-    terminal::plain(|out| {
-        writeln!(out, "Added {} to {}:", count(entries.len(), "decision"), args.policy.display())?;
-        entries.iter().try_for_each(|entry| writeln!(out, "  {}", printable(entry)))
-    })
+    Ok((pruned.text, pruned.removed))
 }
 
 /// Adding at the end keeps every comment and the order.

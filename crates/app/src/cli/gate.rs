@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use shipdiff_registry::lockfile;
 use shipdiff_review::findings::{Finding, Outcome, Severity};
 
-use super::{lock_source::LockSource, warn};
+use super::{named_file::NamedFile, warn};
 use crate::{
     error::{Error, Result},
     policy::Policy,
@@ -31,11 +30,15 @@ enum Threshold {
 
 impl GateArgs {
     pub fn policy(&self) -> Result<Policy> {
-        self.policy.as_deref().map_or_else(|| Ok(Policy::default()), |path| Ok(read_policy(path)?.1))
+        Ok(self.policy_with_text()?.1)
     }
 
-    pub fn policy_text(&self) -> Result<Option<String>> {
-        self.policy.as_deref().map(|path| Ok(read_policy(path)?.0)).transpose()
+    pub fn policy_with_text(&self) -> Result<(String, Policy)> {
+        self.policy.as_deref().map_or_else(|| Ok(Default::default()), read_policy)
+    }
+
+    pub fn has_policy(&self) -> bool {
+        self.policy.is_some()
     }
 
     pub fn is_set(&self) -> bool {
@@ -54,16 +57,16 @@ impl GateArgs {
 
 /// The file's text, and what it says.
 pub(super) fn read_policy(path: &Path) -> Result<(String, Policy)> {
-    let bytes = LockSource::open(&path.to_string_lossy())?.into_bytes();
+    let bytes = NamedFile::open(&path.to_string_lossy())?.bytes;
     // UTF-8 is kept as it is, with its line endings and its byte order mark.
-    let text = || String::from_utf8(bytes.to_vec()).or_else(|_| lockfile::decode(&bytes));
-    let read = || Ok((text()?, Policy::parse(&bytes)?));
-    read().map_err(|cause: String| Error::bad_request(format!("the policy {} cannot be read: {cause}", path.display())))
+    let text = String::from_utf8(bytes.clone()).or_else(|_| shipdiff_lockfile::decode(&bytes)).unwrap_or_default();
+    match Policy::parse(&bytes) {
+        Ok(policy) => Ok((text, policy)),
+        Err(cause) => Err(Error::bad_request(format!("the policy {} cannot be read: {cause}", path.display()))),
+    }
 }
 
 /// Names the entries that accepted nothing, which are out of date or mistyped. The policy must have been applied.
 pub fn warn_of_unused(policy: &Policy) {
-    for entry in policy.unused() {
-        warn(&format!("the policy's entry for {entry} matches nothing"));
-    }
+    policy.warnings().iter().for_each(|warning| warn(warning));
 }

@@ -41,7 +41,7 @@ pub fn read(path: &Path, Reading { ecosystem, limits, with_digest, is_packed }: 
         (Ecosystem::Npm, super::packed::read(path, limits)?, None)
     } else if metadata.is_dir() {
         let snapshot = folder(path, limits)?;
-        (ecosystem.or_else(|| Ecosystem::of_snapshot(&snapshot)).unwrap_or(Ecosystem::Npm), snapshot, None)
+        (ecosystem.or_else(|| snapshot.ecosystem()).unwrap_or(Ecosystem::Npm), snapshot, None)
     } else {
         limits.check_packed(metadata.len()).map_err(refused)?;
         // Streaming spares holding the packed bytes, but a hash needs them all and a pipe cannot be rewound.

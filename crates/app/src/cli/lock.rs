@@ -18,10 +18,11 @@ use crate::{
     report::{
         self, Layout, Style,
         excerpt::{Cursor, Excerpt, Frame, Part, Window},
+        sarif::FileTexts,
         update::Document,
         update_brief::{self, DEFAULT_MAX_BYTES, MIN_BYTES, Medium},
     },
-    service::{Service, Update},
+    service::{ReviewedUpdate, Service},
     settings::Settings,
 };
 
@@ -76,38 +77,38 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     if args.cursor.is_some() && args.depth == Depth::Brief {
         return Err(Error::bad_request("--cursor is a place in the changes, so it needs --depth code or full"));
     }
+    let (policy_text, policy) = args.gate.policy_with_text()?;
+    let (update, files) = args.update.read(&policy)?;
     if args.open {
         if args.gate.is_set() {
             super::warn("--fail-on has no effect with --open");
         }
-        return super::open::run(&args.update, args.gate.policy_text()?, settings).map(|()| ExitCode::SUCCESS);
+        return super::open::run(&args.update, update, policy_text, settings).map(|()| ExitCode::SUCCESS);
     }
-    let policy = args.gate.policy()?;
     let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());
     // The JSON's addresses are those of a service on this machine, unless another is named.
     if matches!(args.format, Format::Json) {
         linked.public_url = Some(settings.link_base(None)?);
     }
-    args.update.review(&linked, &policy, args.depth > Depth::Brief, |service, update| {
+    args.update.review(update, &linked, &policy, args.depth > Depth::Brief, |service, update| {
         gate::warn_of_unused(&policy);
-        show(args, service, update, has_links)?;
+        show(args, service, update, &files, has_links)?;
         let findings = update.report.packages.iter().flat_map(|package| &package.findings);
         Ok(ExitCode::from(u8::from(args.gate.is_met(update.report.outcome, findings))))
     })
 }
 
-fn show(args: &Args, service: &Service, update: &Update, has_links: bool) -> Result<()> {
+fn show(args: &Args, service: &Service, update: &ReviewedUpdate, files: &[FileTexts], has_links: bool) -> Result<()> {
     let (terminal, report) = (Terminal::new(&args.terminal), &update.report);
     if let Some(max_bytes) = args.max_bytes.filter(|_| args.depth > Depth::Brief) {
         let part = part(args, service, update, has_links, Window { max_bytes, cursor: args.cursor })?;
         return terminal.show(|out| out.write_all(part.text.as_bytes()));
     }
-    let new_files = if matches!(args.format, Format::Sarif) { args.update.new_files()? } else { Vec::new() };
     let max_bytes = args.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
     let brief = |medium| update_brief::write(report, update_brief::Options { medium, max_bytes, has_links });
     terminal.show(|out| match (args.format, args.depth) {
         (Format::Json, _) => report::json::write(report, out),
-        (Format::Sarif, _) => report::json::write(&report::sarif::log(report, &new_files), out),
+        (Format::Sarif, _) => report::json::write(&report::sarif::log(report, files), out),
         (Format::Review, Depth::Brief) => out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes()),
         (Format::Review, depth) => {
             out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes())?;
@@ -122,7 +123,7 @@ fn show(args: &Args, service: &Service, update: &Update, has_links: bool) -> Res
 }
 
 /// The brief and the changes within one limit. The brief comes first, and later parts go without it.
-fn part(args: &Args, service: &Service, update: &Update, has_links: bool, window: Window) -> Result<Part> {
+fn part(args: &Args, service: &Service, update: &ReviewedUpdate, has_links: bool, window: Window) -> Result<Part> {
     let (medium, frame) = match args.format {
         Format::Markdown => (Medium::Markdown, Frame::Details("The changes")),
         _ => (Medium::Terminal(Style::Plain), Frame::None),
@@ -134,7 +135,7 @@ fn part(args: &Args, service: &Service, update: &Update, has_links: bool, window
 }
 
 /// Holds one comparison at a time.
-fn write_changes(service: &Service, update: &Update, layout: Layout, out: &mut dyn Write) -> io::Result<()> {
+fn write_changes(service: &Service, update: &ReviewedUpdate, layout: Layout, out: &mut dyn Write) -> io::Result<()> {
     let mut document = Document::new(layout);
     for sides in update.pairs() {
         let loading = Handle::current().block_on(service.views.load_all(sides));

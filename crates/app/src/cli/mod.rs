@@ -5,11 +5,12 @@ mod checkout;
 mod clone;
 mod diff;
 mod gate;
+mod git;
 mod local;
 mod lock;
-mod lock_source;
 mod logging;
 mod mcp;
+mod named_file;
 mod open;
 mod output;
 mod packed;
@@ -22,6 +23,7 @@ mod sides;
 mod source;
 mod storage;
 mod terminal;
+mod trees;
 mod update;
 mod watch;
 mod watch_selection;
@@ -55,7 +57,7 @@ enum Command {
     Source(source::Args),
     /// Review every package that differs between two lockfiles, or in all those of this git repository
     Lock(lock::Args),
-    /// Accept the findings of an update, by writing them into a policy
+    /// Accept what stops an update, by writing it into a policy
     Accept(accept::Args),
     /// Serve the pages and the JSON API, and run the watches
     Serve(serve::Args),
@@ -99,9 +101,7 @@ pub fn main() -> ExitCode {
         Command::Lock(args) => {
             lock::run(&args, &settings).and_then(|status| isolation::check_uninterrupted().map(|()| status))
         }
-        Command::Accept(args) => {
-            accept::run(&args, &settings).and_then(|()| isolation::check_uninterrupted()).map(done)
-        }
+        Command::Accept(args) => accept::run(&args, &settings).map(done),
         Command::Serve(args) => serve::run(args, &settings).map(done),
         Command::Mcp(args) => mcp::run(args, &settings).map(done),
         Command::Watch(command) => watch::run(command, &settings).map(done),

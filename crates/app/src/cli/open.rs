@@ -10,6 +10,7 @@ use std::{
 use clap::{Args, FromArgMatches};
 use reqwest::{StatusCode, header, redirect};
 use serde::Deserialize;
+use shipdiff_lockfile::{ChangedFile, FileText, Source, Update};
 use shipdiff_registry::Ambient;
 use tokio::net::TcpListener;
 use url::{Host, Url};
@@ -63,17 +64,24 @@ enum Failure {
 }
 
 /// Each pair of lockfiles gets a page.
-pub fn run(args: &UpdateArgs, policy: Option<String>, settings: &Settings) -> Result<()> {
+pub fn run(args: &UpdateArgs, update: Update, policy: String, settings: &Settings) -> Result<()> {
     let machines = args.machines();
-    let request = |(old, new)| UpdateRequest {
-        old,
-        new,
-        policy: policy.clone(),
+    // A page is about two texts, so it has no place for what is wrong with a file as a whole.
+    for entry in update.changes.iter().filter_map(|change| change.to.as_ref()) {
+        if matches!(entry.source, Source::Fault(_)) {
+            warn(&format!("{}: {}", entry.package.name, entry.source.obstacle()));
+        }
+    }
+    let text = |files: Vec<FileText>| files.into_iter().next().map(|file| file.text).unwrap_or_default();
+    let request = |ChangedFile { old, new }| UpdateRequest {
+        old: text(old),
+        new: text(new),
+        policy: (!policy.is_empty()).then(|| policy.clone()),
         source: args.source,
         platforms: Some(machines.platforms.iter().map(ToString::to_string).collect()),
         pythons: Some(machines.pythons.iter().map(ToString::to_string).collect()),
     };
-    let mut requests: Vec<_> = args.texts()?.into_iter().map(request).collect();
+    let mut requests: Vec<_> = update.files.into_iter().map(request).collect();
     if requests.is_empty() {
         return terminal::print_line("No lockfile has changed, so there is nothing to open.");
     }

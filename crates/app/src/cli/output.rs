@@ -18,7 +18,7 @@ use crate::{
     comparison::{Comparison, Depth, Pair, PathFilter, Side},
     error::{Error, Result},
     isolation::Workers,
-    policy::Policy,
+    policy::{Policy, Subject},
     report::{
         self, Layout, Style,
         excerpt::{Cursor, Excerpt, Frame, Part, Window},
@@ -128,7 +128,7 @@ impl Output<'_> {
         Reading {
             ecosystem: self.args.ecosystem,
             limits: settings.limits(),
-            with_digest: matches!(self.format, Format::Json | Format::Markdown),
+            with_digest: matches!(self.format, Format::Json | Format::Markdown) || self.args.gate.has_policy(),
             is_packed: self.args.packed,
         }
     }
@@ -142,7 +142,9 @@ impl Output<'_> {
             Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };
         let to = &pair.to.side;
         let accept = |findings: &mut [Finding]| {
-            policy.apply(to.ecosystem, &to.name, &to.version, findings);
+            let digests = examined.digests(to);
+            let subject = Subject { ecosystem: to.ecosystem, name: &to.name, version: &to.version, digests: &digests };
+            policy.apply(&subject, findings);
             gate::warn_of_unused(&policy);
         };
         let findings = if matches!(format, Format::Patch | Format::Stat) {

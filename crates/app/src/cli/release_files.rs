@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shipdiff_registry::Ambient;
+use shipdiff_registry::{Ambient, Artifact};
 use shipdiff_review::findings::Finding;
 
 use super::{block_on, progress::Downloads, storage};
@@ -10,6 +10,7 @@ use crate::{
     comparison::{Assessed, Pair, Side},
     error::Result,
     isolation::{self, Pool, Workers},
+    policy::Seen,
     service::{Archive, Choice, Service, Sides, across_archives, review_files},
     settings::Settings,
 };
@@ -59,6 +60,21 @@ impl Examined {
             examined.archives.push(archives.to);
         }
         Ok(examined)
+    }
+
+    /// The digests by which a policy accepts what was examined: of those files, or of all that their release has.
+    pub fn digests(&self, shown: &Side) -> Vec<String> {
+        let Some(first) = self.archives.first() else { return shown.digest.iter().map(ToString::to_string).collect() };
+        let downloaded = |file: &Artifact| self.archives.iter().find(|archive| archive.file_name() == file.file_name);
+        let digest_of = |files: Vec<&Artifact>| {
+            let files = files.into_iter().map(|file| Seen::file(file, downloaded(file).map(|archive| &archive.digest)));
+            Seen { files: files.collect(), ..Seen::default() }.digest()
+        };
+        let mut digests = vec![digest_of(first.choice.release.artifacts.iter().collect())];
+        if self.gaps.is_empty() {
+            digests.push(digest_of(self.archives.iter().map(|archive| &archive.choice.artifact).collect()));
+        }
+        digests
     }
 
     /// Joins the findings of the archive that is shown with those of the others. Each then names its archive.

@@ -1,22 +1,17 @@
 //! What `lock` and `accept` share: which lockfiles to compare, for which machines, and their review.
 
-use std::sync::OnceLock;
+use std::collections::{BTreeMap, BTreeSet};
 
-use shipdiff_registry::{
-    Ambient,
-    platform::{Machines, Platform, Python},
-};
+use shipdiff_lockfile::{Input, Tree, Update, decode, read_file};
+use shipdiff_model::platform::{Machines, Platform, Python};
+use shipdiff_registry::Ambient;
 
-use super::{
-    block_on, checkout,
-    lock_source::{LockSource, Pair, Side},
-    progress, storage, terminal, warn,
-};
+use super::{block_on, checkout::Checkout, git, named_file::NamedFile, progress, storage, terminal, warn};
 use crate::{
     error::{Error, Result},
     policy::Policy,
     report::{printable, sarif::FileTexts},
-    service::{LockfileChanges, Scope, Service, Update},
+    service::{ReviewedUpdate, Scope, Service},
     settings::Settings,
 };
 
@@ -29,7 +24,7 @@ pub struct UpdateArgs {
     /// A lockfile, or git:REV:PATH
     new: Option<String>,
 
-    /// With no lockfiles named, the revision to compare the working tree with [default: HEAD]
+    /// With no lockfiles named, compare the working tree with where HEAD left this revision [default: HEAD]
     #[arg(long, value_name = "REV", conflicts_with = "old")]
     base: Option<String>,
 
@@ -44,9 +39,6 @@ pub struct UpdateArgs {
     /// Also check what each release adds against its repository. This contacts the forges that they name
     #[arg(long, env = "SHIPDIFF_SOURCE", value_parser = clap::builder::BoolishValueParser::new())]
     pub source: bool,
-
-    #[arg(skip)]
-    pairs: OnceLock<Result<Vec<Pair>>>,
 }
 
 impl UpdateArgs {
@@ -54,79 +46,92 @@ impl UpdateArgs {
         Machines { platforms: self.platform.clone(), pythons: self.python.clone() }
     }
 
-    /// The old and the new text of each lockfile. A side that an added or deleted one lacks is empty.
-    pub fn texts(&self) -> Result<Vec<(String, String)>> {
-        let text = |side: &Option<LockSource>| side.as_ref().map_or(Ok(String::new()), LockSource::text);
-        self.pairs()?.iter().map(|pair| Ok((text(&pair.old)?, text(&pair.new)?))).collect()
+    /// What the lockfiles change, and the texts of the files that say so.
+    pub fn read(&self, policy: &Policy) -> Result<(Update, Vec<FileTexts>)> {
+        let (update, texts) = match (&self.old, &self.new) {
+            (Some(old), Some(new)) => {
+                let (old, new) = (NamedFile::open(old)?, NamedFile::open(new)?);
+                let update =
+                    Update::between(&old.input(), &new.input(), &self.machines()).map_err(Error::bad_request)?;
+                let texts = texts_of(&update, &*old.tree);
+                (update, texts)
+            }
+            _ => {
+                let checkout = Checkout::open(self.base.as_deref(), policy)?;
+                let update = checkout.update(&self.machines());
+                self.note_lockfiles(&update);
+                let texts = texts_of(&update, &checkout.base);
+                (update, texts)
+            }
+        };
+        update.warnings.iter().for_each(|warning| warn(warning));
+        Ok((update, texts))
     }
 
-    /// Each new lockfile, with the text that it had before. A side that is not text is empty.
-    pub fn new_files(&self) -> Result<Vec<FileTexts>> {
-        let text = |side: &Option<LockSource>| side.as_ref().and_then(|source| source.text().ok()).unwrap_or_default();
-        let pairs = self.pairs()?.iter().filter(|pair| pair.new.is_some());
-        Ok(pairs
-            .map(|pair| FileTexts { path: pair.path().into(), old: text(&pair.old), new: text(&pair.new) })
-            .collect())
-    }
-
-    fn pairs(&self) -> Result<&[Pair]> {
-        self.pairs.get_or_init(|| self.find_pairs()).as_deref().map_err(Error::clone)
-    }
-
-    fn find_pairs(&self) -> Result<Vec<Pair>> {
-        if let (Some(old), Some(new)) = (&self.old, &self.new) {
-            return Ok(vec![Pair { old: Some(LockSource::open(old)?), new: Some(LockSource::open(new)?) }]);
+    /// All that the project locks now, as additions. One policy serves a whole checkout, whichever file is named.
+    pub fn contents(&self, policy: &Policy) -> Result<Vec<Update>> {
+        let mut contents = Vec::new();
+        if let Some(new) = &self.new {
+            let update = Update::between(&Input::alone("", b""), &NamedFile::open(new)?.input(), &Machines::default());
+            contents.push(update.map_err(Error::bad_request)?);
         }
-        let pairs = checkout::changed_lockfiles(self.base.as_deref())?;
-        let paths: Vec<_> = pairs.iter().map(Pair::path).collect();
+        if self.new.is_none() || git::root().is_ok() {
+            contents.push(Checkout::open(None, policy)?.contents()?);
+        }
+        Ok(contents)
+    }
+
+    fn note_lockfiles(&self, update: &Update) {
+        let files = update.files.iter().filter_map(|file| file.new.first().or(file.old.first()));
+        let mut paths: BTreeSet<_> = files.map(|file| file.path.as_str()).collect();
+        paths.extend(update.changes.iter().map(|change| change.lockfile.as_str()));
+        let paths = Vec::from_iter(paths).join(", ");
         terminal::note(&printable(&match (&self.base, paths.is_empty()) {
             (None, true) => "No npm or Python lockfile differs from HEAD. For committed changes, give --base.".into(),
             (Some(base), true) => format!("No npm or Python lockfile differs from {base}."),
-            (base, false) => format!("Changed since {}: {}", base.as_deref().unwrap_or("HEAD"), paths.join(", ")),
+            (base, false) => format!("Changed since {}: {paths}", base.as_deref().unwrap_or("HEAD")),
         }));
-        Ok(pairs)
-    }
-
-    fn changes(&self, pair: &Pair, with_changes: bool) -> Result<LockfileChanges> {
-        let machines = self.machines();
-        let old = pair.old.as_ref().map_or_else(Side::empty, |source| source.parse(!machines.is_any()))?;
-        let new = pair.new.as_ref().map_or_else(Side::empty, |source| source.parse(true))?;
-        if let Some(source) = pair.new.as_ref().filter(|_| new.lockfile.entries.is_empty()) {
-            let effect = if old.lockfile.entries.is_empty() { "" } else { ", so every package counts as removed" };
-            warn(&format!("{} is empty or pins nothing{effect}; did the step that writes it fail?", source.name));
-        }
-        let known = Scope::known_in(&old.lockfile);
-        let scope =
-            Scope { machines, old: old.conditions, new: new.conditions, known, with_changes, with_source: self.source };
-        let changes = scope.differences(old.lockfile, &new.lockfile).map_err(|error| match self.old {
-            Some(_) => error,
-            None => Error::bad_request(format!("{}: {}", pair.path(), error.message)),
-        })?;
-        Ok(LockfileChanges { path: pair.path().to_owned(), changes, scope })
     }
 
     /// Reviews the update under `policy`, and gives it to `then` while its comparisons can still be read.
     pub fn review<T>(
         &self,
+        update: Update,
         settings: &Settings,
         policy: &Policy,
         with_changes: bool,
-        then: impl FnOnce(&Service, &Update) -> Result<T>,
+        then: impl FnOnce(&Service, &ReviewedUpdate) -> Result<T>,
     ) -> Result<T> {
-        let lockfiles = self.pairs()?.iter().map(|pair| self.changes(pair, with_changes));
-        let lockfiles = lockfiles.collect::<Result<Vec<_>>>()?;
-        let total: usize = lockfiles.iter().map(|lockfile| lockfile.changes.len()).sum();
-        let bar = progress::bar(Some(total as u64), "{pos}/{len} packages");
+        let scope = Scope { machines: self.machines(), with_changes, with_source: self.source };
+        let bar = progress::bar(Some(update.changes.len() as u64), "{pos}/{len} packages");
         // This runs on other people's pull requests, whose .npmrc must not decide where requests and tokens go.
         block_on(async {
             let service = Service::open(settings, Ambient::UserOnly).await?;
-            let mut update = service.lock_reviews.review_all(lockfiles, &self.machines(), &|| bar.inc(1)).await;
+            let reviewed = service.lock_reviews.review(update, &scope, policy, &|| bar.inc(1)).await;
             bar.finish_and_clear();
-            update.report.apply(policy);
             // Tidying comes last, since it may remove the comparisons that are printed.
-            let outcome = tokio::task::block_in_place(|| then(&service, &update));
+            let outcome = tokio::task::block_in_place(|| then(&service, &reviewed));
             storage::tidy(&service.store, settings).await;
             outcome
         })
     }
+}
+
+/// Each new lockfile and each file that it includes, with the text that it had before.
+fn texts_of(update: &Update, old_tree: &dyn Tree) -> Vec<FileTexts> {
+    let mut texts = BTreeMap::new();
+    for file in &update.files {
+        for (index, new) in file.new.iter().enumerate() {
+            let old = if index == 0 {
+                file.old.first().map(|old| old.text.clone())
+            } else {
+                read_file(old_tree, &new.path).ok().and_then(|bytes| decode(&bytes).ok())
+            };
+            texts.insert(
+                &new.path,
+                FileTexts { path: new.path.clone(), old: old.unwrap_or_default(), new: new.text.clone() },
+            );
+        }
+    }
+    texts.into_values().collect()
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Ambient, Wanted, lockfile};
+use shipdiff_registry::{Ambient, Wanted};
 use shipdiff_review::findings::Severity;
 
 use super::{
@@ -230,7 +230,7 @@ async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
 
 async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
     let packages = packages_in(
-        &local::read_at_most(&file, lockfile::MAX_BYTES as u64)?,
+        &local::read_at_most(&file, shipdiff_lockfile::MAX_BYTES as u64)?,
         ecosystem.or(is_named_as_requirements(&file).then_some(Ecosystem::Pypi)),
     );
     let packages =

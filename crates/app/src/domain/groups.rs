@@ -49,7 +49,7 @@ pub struct Totals {
     pub high: usize,
     pub medium: usize,
     pub info: usize,
-    /// Those above `info` that the policy accepts.
+    /// Those above `info` that the policy accepts, and the packages that it accepts without a review.
     pub accepted: usize,
     /// The new effects outside tests.
     pub effects: usize,
@@ -148,6 +148,7 @@ impl Totals {
             totals.flagged += usize::from(package.outcome != Outcome::NoFindings);
             totals.incomplete += usize::from(package.outcome == Outcome::Incomplete);
             totals.effects += package.effects.iter().filter(|effect| effect.when != When::Test).count();
+            totals.accepted += usize::from(package.accepted.is_some());
             for finding in &package.findings {
                 *match (finding.severity, &finding.accepted) {
                     (Severity::Info, _) => &mut totals.info,

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{PackageId, lockfile::LockStatus, platform::Machines};
+use shipdiff_lockfile::LockStatus;
+use shipdiff_model::{PackageId, platform::Machines};
 use shipdiff_review::{
     effects::Effect,
     findings::{Finding, Outcome, Rule, Severity},
@@ -12,7 +13,11 @@ use shipdiff_review::{
 use utoipa::ToSchema;
 
 use super::{Group, PackageFacts, Totals, groups::groups_of};
-use crate::{comparison::Sizes, plural::count, policy::Policy};
+use crate::{
+    comparison::Sizes,
+    plural::count,
+    policy::{Policy, Subject},
+};
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct LockReport {
@@ -31,7 +36,8 @@ pub struct LockReport {
     pub skipped: Option<Skipped>,
 }
 
-/// Whether advisories were looked up. `failed` makes the outcome `incomplete`, and `unchecked` says why.
+/// Whether advisories were looked up. `failed` makes the outcome `incomplete` unless the policy accepts that, and
+/// `unchecked` says why.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AdvisoryCheck {
@@ -97,6 +103,21 @@ pub struct LockedPackage {
     pub effect_limits: Vec<String>,
     /// Why it, or one of its files, was not reviewed.
     pub error: Option<String>,
+    /// The reason that the policy gives for accepting it in spite of `error`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+    /// What a policy's `[[accept]]` gives to accept exactly this. Null for a removed package.
+    #[serde(default)]
+    pub digest: Option<String>,
+    /// Whether its advisories were to be looked up and could not be, and the policy does not accept that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_advisories: bool,
+    /// The digests of more than was seen of it, whose acceptance covers it too.
+    #[serde(skip)]
+    pub wider_digests: Vec<String>,
+    /// Whether it is code that its digest does not hold to any bytes, as a branch or a range is.
+    #[serde(skip)]
+    pub is_unpinned: bool,
     /// The page of its diff. Of several archives it is that of the one with the most severe finding.
     pub url: Option<String>,
     /// The command that prints that diff.
@@ -118,46 +139,32 @@ pub struct LockedPackage {
 }
 
 impl LockReport {
-    pub fn new(packages: Vec<LockedPackage>, skipped: Option<Skipped>) -> Self {
-        let mut report = Self {
-            outcome: Outcome::NoFindings,
-            totals: Totals::default(),
-            groups: Vec::new(),
-            unchecked: Vec::new(),
-            advisories: AdvisoryCheck::NotAsked,
-            packages,
-            skipped,
-        };
-        report.apply(&Policy::default());
-        report
-    }
-
-    pub fn with_checks(mut self, advisories: AdvisoryCheck, unchecked: Vec<String>) -> Self {
-        (self.advisories, self.unchecked) = (advisories, unchecked);
-        self.apply(&Policy::default());
-        self
+    /// Accepts what the policy accepts, and works out the outcomes and the order from what is left.
+    pub fn new(
+        mut packages: Vec<LockedPackage>,
+        skipped: Option<Skipped>,
+        advisories: AdvisoryCheck,
+        unchecked: Vec<String>,
+        policy: &Policy,
+    ) -> Self {
+        for package in &mut packages {
+            package.apply(policy);
+        }
+        packages.sort_by_cached_key(|package| {
+            (Reverse(package.risk()), package.name.clone(), package.to.clone(), package.from.clone())
+        });
+        let mut outcome = packages.iter().map(|package| package.outcome).max().unwrap_or(Outcome::NoFindings);
+        if packages.iter().any(|package| package.lacks_advisories) {
+            outcome = Outcome::Incomplete;
+        }
+        let groups = groups_of(&packages);
+        Self { outcome, totals: Totals::of(&packages, groups.len()), groups, unchecked, advisories, packages, skipped }
     }
 
     /// `3 packages changed`, counting those that were skipped.
     pub fn heading(&self) -> String {
         let skipped = self.skipped.as_ref().map_or(0, |skipped| skipped.packages);
         format!("{} changed", count(self.packages.len() + skipped, "package"))
-    }
-
-    /// Accepts what the policy accepts, and works out the outcomes and the order from what is left.
-    pub fn apply(&mut self, policy: &Policy) {
-        for package in &mut self.packages {
-            package.apply(policy);
-        }
-        self.packages.sort_by_cached_key(|package| {
-            (Reverse(package.risk()), package.name.clone(), package.to.clone(), package.from.clone())
-        });
-        self.outcome = self.packages.iter().map(|package| package.outcome).max().unwrap_or(Outcome::NoFindings);
-        if self.advisories == AdvisoryCheck::Failed {
-            self.outcome = Outcome::Incomplete;
-        }
-        self.groups = groups_of(&self.packages);
-        self.totals = Totals::of(&self.packages, self.groups.len());
     }
 
     /// What the outcome means here, in a sentence.
@@ -212,13 +219,34 @@ impl LockedPackage {
         self.findings.iter().filter(|finding| finding.severity > Severity::Info && finding.accepted.is_none())
     }
 
+    /// Why it was not reviewed, unless the policy accepts that.
+    pub fn open_error(&self) -> Option<&String> {
+        if self.accepted.is_some() { None } else { self.error.as_ref() }
+    }
+
     fn apply(&mut self, policy: &Policy) {
-        // A stored report may have been judged at another time, or under another policy.
-        self.findings.retain(|finding| finding.rule != Rule::TooNew);
-        self.findings.extend(policy.min_age.and_then(|min_age| self.facts.too_new(min_age)));
-        policy.apply(self.ecosystem, &self.name, self.to.as_deref().unwrap_or_default(), &mut self.findings);
+        let min_age = policy.min_age(self.ecosystem, &self.name);
+        let is_undated = min_age.is_some() && !self.artifacts.is_empty() && !self.facts.is_dated();
+        if is_undated {
+            let message = "the registry gives no date, so it may be younger than the policy's min_age";
+            self.findings.push(Finding::new(Rule::TooNew, message));
+        } else {
+            self.findings.extend(min_age.and_then(|min_age| self.facts.too_new(min_age)));
+        }
+
+        let digests: Vec<_> = self.digest.iter().chain(&self.wider_digests).cloned().collect();
+        let version = self.to.as_deref().unwrap_or_default();
+        let subject = Subject { ecosystem: self.ecosystem, name: &self.name, version, digests: &digests };
+        policy.apply(&subject, &mut self.findings);
+        if self.error.is_some() {
+            self.accepted = policy.accepts_unreviewed(&subject);
+        }
+        self.lacks_advisories = self.lacks_advisories && !policy.accepts_unchecked_advisories(&subject);
         self.findings = Finding::merged(std::mem::take(&mut self.findings));
-        self.outcome = if self.error.is_some() { Outcome::Incomplete } else { Outcome::of(&self.findings) };
+
+        let may_be_too_new = is_undated && self.open_findings().any(|finding| finding.rule == Rule::TooNew);
+        let is_incomplete = self.open_error().is_some() || may_be_too_new;
+        self.outcome = if is_incomplete { Outcome::Incomplete } else { Outcome::of(&self.findings) };
     }
 
     fn risk(&self) -> Risk {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, NaiveDateTime};
 use serde::{Deserialize, Serialize};
+use shipdiff_lockfile::Role;
 use shipdiff_model::CheckedProvenance;
-use shipdiff_registry::{advisories::Advisory, lockfile::Role};
+use shipdiff_registry::advisories::Advisory;
 use shipdiff_review::findings::{Finding, Rule};
 use utoipa::ToSchema;
 
@@ -25,6 +25,9 @@ pub struct PackageFacts {
     pub published: Option<String>,
     /// When the newest file that the lock allows was uploaded. A Python release can gain files later.
     pub last_upload: Option<String>,
+    /// Whether the registry dates some of those files and not others.
+    #[serde(skip)]
+    pub has_undated_file: bool,
     /// Whether every file that the lock allows is yanked.
     pub yanked: bool,
     /// The publisher's message, if the new version is deprecated.
@@ -80,8 +83,12 @@ impl PackageFacts {
 
     /// That of the newest file, since that is the one that nobody has had time to look at.
     pub fn age(&self) -> Option<Duration> {
-        let times = self.published.iter().chain(&self.last_upload).filter_map(|text| parse_time(text));
+        let times = self.published.iter().chain(&self.last_upload).filter_map(|text| clock::parse(text));
         times.max().map(clock::since)
+    }
+
+    pub(super) fn is_dated(&self) -> bool {
+        self.age().is_some() && !self.has_undated_file
     }
 
     /// The message is the same for every package, so that they make one decision.
@@ -118,10 +125,4 @@ impl PackageFacts {
 
 fn span(seconds: u64) -> String {
     if seconds < DAY { count((seconds / HOUR) as usize, "hour") } else { count((seconds / DAY) as usize, "day") }
-}
-
-/// Some registries leave out the zone, and mean UTC.
-fn parse_time(text: &str) -> Option<i64> {
-    let zoned = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc());
-    Some(zoned.or_else(|_| text.parse::<NaiveDateTime>().map(|time| time.and_utc())).ok()?.timestamp_millis())
 }

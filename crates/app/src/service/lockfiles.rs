@@ -1,5 +1,7 @@
-//! Reviews every package that differs between two lockfiles.
+//! Reviews every package that an update of some lockfiles changes.
 
+mod claims;
+mod concerns;
 mod facts;
 mod files;
 mod links;
@@ -10,14 +12,13 @@ mod scope;
 mod several;
 mod upload;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use futures_util::{StreamExt, stream};
+use shipdiff_lockfile::{Change, Concern, Locked, Source, Update};
 use shipdiff_registry::{
     Digest, PackageId, Registries, Wanted,
     advisories::{Advisories, Query},
-    lockfile::{Concern, Difference, LockChange, Locked, Source},
-    platform::Machines,
 };
 use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
 use url::Url;
@@ -31,28 +32,22 @@ use super::{
 use crate::{
     address::{Address, absolute},
     domain::{LockReport, LockedPackage, PackageFacts, Skipped},
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
+    policy::{Policy, Seen},
     settings::{Settings, given},
 };
 
 /// How many packages are in hand at once. Only a few of those are being compared; the others are downloading.
 const CONCURRENT_PACKAGES: usize = 6;
 
-/// What differs in one of an update's lockfiles.
-pub struct LockfileChanges {
-    pub path: String,
-    pub changes: Vec<Difference>,
-    pub scope: Scope,
-}
-
 /// A report, and the archives that it is about.
-pub struct Update {
+pub struct ReviewedUpdate {
     pub report: LockReport,
     /// By [`LockedPackage::number`].
     compared: Vec<Vec<Sides<Archive>>>,
 }
 
-impl Update {
+impl ReviewedUpdate {
     /// The pairs of archives that differ, in the report's order.
     pub fn pairs(&self) -> impl Iterator<Item = &Sides<Archive>> {
         let pairs = self.report.packages.iter().flat_map(|package| &self.compared[package.number]);
@@ -69,6 +64,56 @@ struct Review {
     /// What to ask of the advisories, if it is a release of a registry.
     query: Option<Query>,
     gaps: facts::Gaps,
+    /// Those of the change that the registry has not explained.
+    concerns: Vec<Concern>,
+    /// What accepting it accepts.
+    seen: Seen,
+    /// The files that the lock allows, also those that the machines do not install.
+    allowed_files: BTreeSet<String>,
+}
+
+impl Review {
+    /// With what the lockfiles alone show.
+    fn new(change: &Change) -> Self {
+        let mut seen = Seen::default();
+        if let Some(to) = &change.to {
+            seen.files.extend(to.pins());
+            seen.besides.extend(to.alterations());
+            seen.besides.extend(change.concerns.iter().filter_map(Concern::fingerprint));
+        }
+        Self {
+            report: blank_report(change),
+            compared: Vec::new(),
+            is_skipped: false,
+            query: None,
+            gaps: facts::Gaps::default(),
+            concerns: change.concerns.clone(),
+            seen,
+            allowed_files: BTreeSet::new(),
+        }
+    }
+
+    /// Raises what the lockfile says besides the release's bytes. `fingerprint` makes that part of what is accepted.
+    fn raise_mismatch(&mut self, severity: Severity, message: String, fingerprint: String) {
+        self.report.findings.push(Finding { severity, ..Finding::new(Rule::LockMismatch, message) });
+        self.seen.besides.insert(fingerprint);
+    }
+
+    fn state_digests(&mut self, is_release: bool) {
+        let mut ways = vec![self.seen.clone()];
+        if !self.allowed_files.is_empty() {
+            ways.push(Seen { files: self.allowed_files.clone(), ..self.seen.clone() });
+        }
+        // Accepting a release that could not be read says nothing of what a later review finds in it.
+        if is_release && self.report.error.is_some() {
+            let mut unreviewed = ways.clone();
+            unreviewed.iter_mut().for_each(|seen| _ = seen.besides.insert("unreviewed".into()));
+            ways.splice(..0, unreviewed);
+        }
+        let mut digests = ways.iter().map(Seen::digest);
+        self.report.digest = digests.next();
+        self.report.wider_digests = digests.collect();
+    }
 }
 
 pub struct LockReviews {
@@ -109,101 +154,86 @@ impl LockReviews {
     }
 
     /// `on_done` is called as each package is finished. One that fails is reported, and the rest go on.
-    pub async fn review(&self, changes: Vec<Difference>, scope: &Scope, on_done: &(dyn Fn() + Sync)) -> Update {
-        let reviews = self.review_changes(changes, scope, on_done).await;
-        self.conclude(reviews, &scope.machines).await
-    }
-
-    /// As [`Self::review`], with one report for several lockfiles.
-    pub async fn review_all(
+    pub async fn review(
         &self,
-        lockfiles: Vec<LockfileChanges>,
-        machines: &Machines,
-        on_done: &(dyn Fn() + Sync),
-    ) -> Update {
-        let mut by_lockfile = Vec::new();
-        for LockfileChanges { path, changes, scope } in lockfiles {
-            let mut reviews = self.review_changes(changes, &scope, on_done).await;
-            reviews.iter_mut().for_each(|review| review.report.lockfiles.push(path.clone()));
-            by_lockfile.push(reviews);
-        }
-        self.conclude(several::join_alike(by_lockfile), machines).await
-    }
-
-    async fn review_changes(
-        &self,
-        changes: Vec<Difference>,
+        update: Update,
         scope: &Scope,
+        policy: &Policy,
         on_done: &(dyn Fn() + Sync),
-    ) -> Vec<Review> {
+    ) -> ReviewedUpdate {
         let _pool = self.comparisons.share_workers();
-        let reviews =
-            stream::iter(changes).map(|change| self.review_change(change, scope)).buffer_unordered(CONCURRENT_PACKAGES);
-        let reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
-        let mut reviews: Vec<_> = reviews.into_iter().flatten().collect();
-        relevance::lower_known_dependencies(&mut reviews, &scope.known);
-        reviews
-    }
+        let Update { changes, known, gaps, .. } = update;
+        let reviews = stream::iter(changes.into_iter().enumerate())
+            .map(|(index, change)| async move { (index, self.review_change(change, scope).await) })
+            .buffer_unordered(CONCURRENT_PACKAGES);
+        let mut reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
+        reviews.sort_by_key(|(index, _)| *index);
+        let mut reviews: Vec<_> = reviews.into_iter().filter_map(|(_, review)| review).collect();
+        relevance::lower_known_dependencies(&mut reviews, &known);
+        let mut reviews = several::join_alike(reviews);
 
-    async fn conclude(&self, mut reviews: Vec<Review>, machines: &Machines) -> Update {
-        let mut skipped = Skipped::new(machines);
+        let mut skipped = Skipped::new(&scope.machines);
         reviews.iter().for_each(|review| skipped.add(&review.report, review.is_skipped));
         reviews.retain(|review| !review.is_skipped);
         skipped.names.sort();
+        let skipped = (!scope.machines.is_any()).then_some(skipped);
 
         let mut unchecked = Vec::new();
         let advisories = facts::check_advisories(self.advisories.as_ref(), &mut reviews, &mut unchecked).await;
-        unchecked.extend(facts::describe_gaps(&reviews));
+        unchecked.extend(facts::describe_gaps(&reviews).into_iter().chain(gaps));
         let (mut packages, mut compared) = (Vec::new(), Vec::new());
         for review in reviews {
             packages.push(LockedPackage { number: compared.len(), ..review.report });
             compared.push(review.compared);
         }
-        let report = LockReport::new(packages, (!machines.is_any()).then_some(skipped));
-        Update { report: report.with_checks(advisories, unchecked), compared }
+        ReviewedUpdate { report: LockReport::new(packages, skipped, advisories, unchecked, policy), compared }
     }
 
     /// `None` if it turns out to install nothing new.
-    async fn review_change(&self, difference: Difference, scope: &Scope) -> Option<Review> {
-        let is_skipped = self.is_omitted(&difference, scope).await;
-        let mut review = Review {
-            report: blank_report(&difference),
-            compared: Vec::new(),
-            is_skipped,
-            query: None,
-            gaps: facts::Gaps::default(),
-        };
-        if is_skipped {
-            return Some(review);
+    async fn review_change(&self, change: Change, scope: &Scope) -> Option<Review> {
+        let mut review = Review::new(&change);
+        if self.is_omitted(&change, &scope.machines).await {
+            return (!change.may_be_respelling()).then_some(Review { is_skipped: true, ..review });
         }
-        let LockChange { package, from, to, .. } = &difference.change;
+        let Change { package, from, to, .. } = &change;
         let package_page = Address::package(package.ecosystem, &package.name);
         let Some(to) = to else {
-            let removed = from.as_ref().filter(|from| matches!(from.source.origin(), Source::Registry(_)));
+            let removed = from.as_ref().filter(|from| matches!(from.source, Source::Registry(_)));
             review.report.url = removed.map(|from| self.link(package_page.below("-").below(&from.version)));
             return Some(review);
         };
         if self.is_configured_index(to) {
             return None;
         }
-        review.report.facts.set_role(scope.new.role(to));
         let Some(id) = self.published_as(to).await else {
             report_unreviewed(to, &mut review.report);
+            review.report.findings.extend(review.concerns.iter().map(concerns::finding));
+            review.state_digests(false);
             return Some(review);
         };
-        let is_comparable = |old: &&Locked| registry_id(old).as_ref() == Some(&id) || is_same_download(old, to);
-        let baseline = from.as_ref().or(difference.nearest.as_ref()).filter(is_comparable);
-        let outcome = self.review_release(&id, baseline, to, scope, &mut review).await;
+
+        let is_comparable = |old: &&Locked| old.registry_id().as_ref() == Some(&id) || is_same_download(old, to);
+        let baseline = from.as_deref().or(change.nearest.as_deref()).filter(is_comparable);
+        let outcome = self.review_release(&id, baseline, to, &change, scope, &mut review).await;
+        review.report.findings.splice(..0, review.concerns.iter().map(concerns::finding));
+        let is_quarantined = outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Quarantined);
+        if is_quarantined {
+            let finding =
+                Finding::new(Rule::Withdrawn, "the index has quarantined the project, as it does with malware");
+            review.report.findings.push(Finding { severity: Severity::High, ..finding });
+            review.seen.besides.insert("quarantined".into());
+        }
         // A registry takes a malicious release down, and goes on listing its package.
-        let is_listed = outcome.is_ok() || !review.compared.is_empty() || self.is_listed(&id).await;
-        let replaced = from.as_ref().filter(is_comparable).map(|old| old.version.clone());
+        let is_listed =
+            outcome.is_ok() || is_quarantined || !review.compared.is_empty() || self.is_listed(&id, to).await;
+        let replaced = from.as_deref().filter(is_comparable).map(|old| old.version.clone());
         review.query = Some(Query { package: id.clone(), from: replaced, to: to.version.clone(), is_listed });
         let Review { report, compared, is_skipped, .. } = &mut review;
         match outcome {
             Err(error) => report.error = Some(error.to_string()),
             Ok(()) if !report.findings.is_empty() => {}
+            Ok(()) if change.may_be_respelling() && compared.iter().all(is_unchanged) => return None,
             Ok(()) if compared.is_empty() && !report.skipped_artifacts.is_empty() => *is_skipped = true,
-            Ok(()) if difference.may_be_respelling() && compared.iter().all(is_unchanged) => return None,
             Ok(()) => {}
         }
         if !scope.with_changes {
@@ -220,12 +250,21 @@ impl LockReviews {
             let page = package_page.below(baseline.map_or("none", |old| &old.version)).below(&to.version);
             report.url = Some(self.link(page));
         }
+        review.state_digests(true);
+        review.report.is_unpinned = !to.is_pinned() && review.seen.files.iter().any(|file| file.starts_with("input:"));
         Some(review)
     }
 
     /// Only advisories need to know, so nothing is asked without them.
-    async fn is_listed(&self, id: &PackageId) -> bool {
-        self.advisories.is_some() && self.resolver.resolve_one(&Target::new(id.clone(), Wanted::latest())).await.is_ok()
+    async fn is_listed(&self, id: &PackageId, locked: &Locked) -> bool {
+        self.advisories.is_some()
+            && self.check_not_private(id, locked).is_ok()
+            && self.resolver.resolve_one(&Target::new(id.clone(), Wanted::latest())).await.is_ok()
+    }
+
+    fn check_not_private(&self, id: &PackageId, locked: &Locked) -> Result<()> {
+        let index = if let Source::Registry(address) = &locked.source { address.as_deref() } else { None };
+        Ok(self.registries.check_not_private(id, index)?)
     }
 
     fn link(&self, page: Address) -> String {
@@ -242,17 +281,15 @@ impl LockReviews {
 
     /// The package whose release this entry is. A download from any address is one if the registry has its hash.
     async fn published_as(&self, entry: &Locked) -> Option<PackageId> {
-        if let Some(id) = registry_id(entry) {
-            return Some(id);
-        }
-        if !entry.is_held_to_checksums() || entry.version.is_empty() {
-            return None;
+        if !entry.may_be_mirrored() {
+            return entry.registry_id();
         }
         let id = PackageId::new(entry.package.ecosystem, &entry.package.name).ok()?;
         self.locked_release(&id, entry).await.ok()?.lists_every_hash().then_some(id)
     }
 
     async fn locked_release<'a>(&self, id: &PackageId, locked: &'a Locked) -> Result<LockedRelease<'a>> {
+        self.check_not_private(id, locked)?;
         let target = Target::new(id.clone(), Wanted::Version(locked.version.clone()));
         let release = self.resolver.resolve_one(&target).await?.release;
         if !id.is_same_version(&release.version, &locked.version) {
@@ -262,64 +299,55 @@ impl LockReviews {
     }
 }
 
-/// A report with what the two lockfiles alone show.
-fn blank_report(Difference { change, concerns, .. }: &Difference) -> LockedPackage {
-    let finding = |concern: &Concern| {
-        let severity = if concern.is_swap() { Severity::High } else { Severity::Medium };
-        Finding { severity, ..lock_mismatch(concern.to_string()) }
-    };
+fn blank_report(change: &Change) -> LockedPackage {
+    let mut facts = PackageFacts::default();
+    facts.set_role(change.role.clone());
     LockedPackage {
         ecosystem: change.package.ecosystem,
         name: change.package.name.clone(),
-        from: change.from.as_ref().map(version_label),
-        to: change.to.as_ref().map(version_label),
+        from: change.from.as_deref().map(version_label),
+        to: change.to.as_deref().map(version_label),
         status: change.status,
         outcome: Outcome::NoFindings,
-        findings: concerns.iter().map(finding).collect(),
+        findings: Vec::new(),
         effects: Vec::new(),
         effect_limits: Vec::new(),
-        facts: PackageFacts::default(),
-        lockfiles: Vec::new(),
+        facts,
+        lockfiles: Vec::from_iter((!change.lockfile.is_empty()).then(|| change.lockfile.clone())),
         command: None,
         sizes: None,
         code: None,
         error: None,
+        accepted: None,
+        digest: None,
+        lacks_advisories: false,
+        wider_digests: Vec::new(),
+        is_unpinned: false,
         url: None,
         artifacts: Vec::new(),
         skipped_artifacts: Vec::new(),
-        remarks: Vec::new(),
+        remarks: change.remarks.clone(),
         number: 0,
     }
 }
 
 fn report_unreviewed(entry: &Locked, report: &mut LockedPackage) {
-    let source = entry.source.origin();
-    if matches!(source, Source::Elsewhere(_) | Source::Index(_)) {
+    let source = &entry.source;
+    if source.is_foreign() {
         report
             .findings
             .push(Finding::new(Rule::UrlDependency, format!("it comes from outside the registry: {source}")));
     }
-    report.error = Some(match source {
-        Source::Index(_) => format!("`{source}` is not an index that the settings name"),
-        Source::Unread(_) => format!("an included file was not read, and may have changed: {source}"),
-        _ => format!("`{source}` is not one release of a registry, so it was not reviewed"),
-    });
-}
-
-/// `None` if the entry does not say that it comes from a registry.
-fn registry_id(entry: &Locked) -> Option<PackageId> {
-    match entry.source.origin() {
-        Source::Registry(_) => Some(entry.package.clone()),
-        Source::NamedRegistry(name) => Some(entry.package.in_named_registry(name)),
-        _ => None,
-    }
+    report.error = Some(source.obstacle());
+    let is_range = matches!(source, Source::Unreviewable(text) if text.starts_with(&entry.package.name));
+    report.is_unpinned = !entry.is_pinned() && (source.is_foreign() || is_range || matches!(source, Source::Unread(_)));
 }
 
 /// Whether both are downloads from one mirror, whose addresses differ only in the version.
 fn is_same_download(old: &Locked, new: &Locked) -> bool {
-    match (old.source.origin(), new.source.origin()) {
-        (Source::Elsewhere(before), Source::Elsewhere(after)) if old.is_held_to_checksums() => {
-            !old.version.is_empty() && before.split(&old.version).eq(after.split(&new.version))
+    match (&old.source, &new.source) {
+        (Source::Archive(before), Source::Archive(after)) if old.may_be_mirrored() => {
+            before.split(&old.version).eq(after.split(&new.version))
         }
         _ => false,
     }
@@ -333,8 +361,4 @@ fn is_unchanged(sides: &Sides<Archive>) -> bool {
 
 fn version_label(locked: &Locked) -> String {
     if locked.version.is_empty() { locked.source.to_string() } else { locked.version.clone() }
-}
-
-fn lock_mismatch(message: String) -> Finding {
-    Finding::new(Rule::LockMismatch, message)
 }

@@ -50,7 +50,7 @@ pub use self::{
     archives::{Archive, PUBLIC_NAMESPACE, Progress},
     comparisons::StoredComparison,
     listings::Freshness,
-    lockfiles::{LockfileChanges, Scope, Update, merge::across_archives},
+    lockfiles::{ReviewedUpdate, Scope, merge::across_archives},
     release_files::{not_reviewed, review_files},
     releases::Browsable,
     reprints::Reprints,

@@ -75,7 +75,7 @@ impl Updates {
             id: &id,
             is_public: self.is_public(),
             keep_for: self.settings.keep_updates_for.min(MAX_KEPT),
-            total: upload.changes.len(),
+            total: upload.update.changes.len(),
             warnings: &upload.warnings,
             request: &upload.request,
         };

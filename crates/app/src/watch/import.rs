@@ -4,17 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use shipdiff_archive::Ecosystem;
-use shipdiff_model::npm;
-use shipdiff_registry::{
-    PackageId,
-    lockfile::{self, Locked, Source},
-};
+use shipdiff_lockfile::{Input, Locked, Lockfile, Source, decode};
+use shipdiff_model::{PackageId, npm};
 
 use crate::typed;
 
 /// `ecosystem` is that of a plain list's bare names. Without it they are npm's, unless the list pins versions as pip does.
 pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSet<PackageId>, String> {
-    let text = lockfile::decode(bytes)?;
+    let text = decode(bytes).map_err(|cause| cause.to_string())?;
     let lines = text
         .lines()
         .map(|it| it.split('#').next().unwrap_or_default().trim())
@@ -31,18 +28,24 @@ pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSe
             };
             lines.map(package).collect::<Result<_, _>>()?
         }
-        _ => lockfile::parse(bytes)?.into_iter().filter(is_published).map(|entry| entry.package).collect(),
+        _ => {
+            read(bytes)?.entries.iter().filter(|entry| is_published(entry)).map(|entry| entry.package.clone()).collect()
+        }
     };
     if packages.is_empty() { Err("it names no package of a registry".into()) } else { Ok(packages) }
 }
 
+fn read(bytes: &[u8]) -> Result<Lockfile, String> {
+    Lockfile::read(&Input::alone("", bytes)).map_err(|cause| cause.to_string())
+}
+
 fn is_manifest(json: &Value, bytes: &[u8]) -> bool {
-    json.is_object() && json.get("lockfileVersion").is_none() && lockfile::parse(bytes).is_err()
+    json.is_object() && json.get("lockfileVersion").is_none() && read(bytes).is_err()
 }
 
 /// A requirement without a pinned version still names a package of the registry.
 fn is_published(entry: &Locked) -> bool {
-    matches!(entry.source.origin(), Source::Registry(_) | Source::Unreviewable(_))
+    matches!(entry.source, Source::Registry(_) | Source::Unreviewable(_))
         && PackageId::new(entry.package.ecosystem, &entry.package.name).is_ok()
 }
 

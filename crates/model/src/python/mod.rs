@@ -3,6 +3,7 @@
 mod marker;
 mod requirement;
 
+pub use marker::Marker;
 pub use requirement::{Requirement, RequirementError};
 
 use crate::NameError;

@@ -10,12 +10,14 @@
 //!
 //! A URL is never parsed, because the library would expand `${VAR}` in it from our own environment.
 
+use std::collections::BTreeSet;
+
 use pep508_rs::{
     VersionOrUrl,
     pep440_rs::{Operator, VersionSpecifier},
 };
 
-use super::{is_name, is_name_char, marker, parse_name};
+use super::{is_name, is_name_char, marker, normalize_name, parse_name};
 use crate::NameError;
 
 /// The limit on a name, its extras and its range together. The library copies all of them once for each extra.
@@ -29,14 +31,17 @@ pub struct Requirement<'a> {
     pub name: String,
     /// All that follows the name, as it is written.
     pub details: &'a str,
+    /// What stands between its brackets.
+    extras: &'a str,
     source: Source<'a>,
-    marker: &'a str,
+    /// Empty if it has none.
+    pub marker: &'a str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Source<'a> {
     Index { range: &'a str, lowest: Option<String> },
-    Url,
+    Url(&'a str),
 }
 
 /// Why a text is no requirement.
@@ -62,26 +67,46 @@ impl<'a> Requirement<'a> {
         let (written_name, details) = text.split_at(text.find(|c| !is_name_char(c)).unwrap_or(text.len()));
         let name = parse_name(written_name)?;
         let details = details.trim_start();
-        let rest = skip_extras(details)?;
+        let (extras, rest) = split_extras(details)?;
         if let Some(url) = rest.strip_prefix('@') {
-            return Ok(Self { name, details, source: Source::Url, marker: marker_after_url(url) });
+            let (url, marker) = split_url(url);
+            return Ok(Self { name, details, extras, source: Source::Url(url), marker });
         }
         let (range, marker) = rest.split_once(';').unwrap_or((rest, ""));
         let without_marker = &text[..text.len() - rest.len() + range.len()];
         let source = parse_range(without_marker, range.trim_end())?;
-        Ok(Self { name, details, source, marker })
+        Ok(Self { name, details, extras, source, marker })
     }
 
     /// Whether it comes from a URL, and not from an index.
     pub fn is_url(&self) -> bool {
-        self.source == Source::Url
+        self.url().is_some()
+    }
+
+    pub fn url(&self) -> Option<&'a str> {
+        match self.source {
+            Source::Url(url) => Some(url),
+            Source::Index { .. } => None,
+        }
+    }
+
+    /// Normalised.
+    pub fn extras(&self) -> BTreeSet<String> {
+        self.extras.split(',').map(|extra| normalize_name(extra.trim())).filter(|extra| !extra.is_empty()).collect()
+    }
+
+    /// Its clauses in one spelling and one order. It is empty if any version will do.
+    pub fn range(&self) -> String {
+        let Source::Index { range, .. } = self.source else { return String::new() };
+        let clauses: BTreeSet<_> = range.split(',').map(normalize_clause).filter(|clause| !clause.is_empty()).collect();
+        Vec::from_iter(clauses).join(",")
     }
 
     /// The version that `==`, `>=` or `~=` names, normalised.
     pub fn lowest_version(&self) -> Option<&str> {
         match &self.source {
             Source::Index { lowest, .. } => lowest.as_deref(),
-            Source::Url => None,
+            Source::Url(_) => None,
         }
     }
 
@@ -99,20 +124,33 @@ impl<'a> Requirement<'a> {
     }
 }
 
-/// What follows `[a, b]`. The names are checked here because the library panics on one such as `a-`.
-fn skip_extras(text: &str) -> Result<&str, RequirementError> {
-    let Some(list) = text.strip_prefix('[') else { return Ok(text) };
+/// What is in `[a, b]`, and what follows. The names are checked here because the library panics on one such as `a-`.
+fn split_extras(text: &str) -> Result<(&str, &str), RequirementError> {
+    let Some(list) = text.strip_prefix('[') else { return Ok(("", text)) };
     let (extras, rest) = list.split_once(']').ok_or(RequirementError::Extras)?;
     if !extras.trim().is_empty() && !extras.split(',').all(|extra| is_name(extra.trim())) {
         return Err(RequirementError::Extras);
     }
-    Ok(rest.trim_start())
+    Ok((extras, rest.trim_start()))
 }
 
-/// A URL may hold `;`, so only one after a blank starts a marker.
-fn marker_after_url(text: &str) -> &str {
-    let Some((_, rest)) = text.trim_start().split_once([' ', '\t']) else { return "" };
-    rest.trim_start().strip_prefix(';').unwrap_or_default()
+/// The URL and the marker. A URL may hold `;`, so only one after a blank starts a marker.
+fn split_url(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    let marker = text.split_once([' ', '\t']).and_then(|(url, rest)| Some((url, rest.trim_start().strip_prefix(';')?)));
+    marker.unwrap_or((text, ""))
+}
+
+/// `>= 2.0` as `>=2`. Zeros at the end count only for `~=`, `===` and a wildcard.
+fn normalize_clause(clause: &str) -> String {
+    let Ok(specifier) = clause.trim().parse::<VersionSpecifier>() else { return clause.replace([' ', '\t'], "") };
+    let text = specifier.to_string().replace(' ', "");
+    let is_plain = specifier.version().to_string().chars().all(|c| c.is_ascii_digit() || c == '.');
+    if is_plain && !text.starts_with("~=") && !text.starts_with("===") {
+        text.trim_end_matches(".0").to_owned()
+    } else {
+        text
+    }
 }
 
 /// Reads the `range` that `requirement` ends with.
@@ -183,6 +221,14 @@ mod tests {
             let requirement = Requirement::parse(text).unwrap();
             assert_eq!((requirement.lowest_version(), requirement.pinned_version()), (lowest, pinned), "{text}");
         }
+    }
+
+    #[test]
+    fn a_range_has_one_spelling() {
+        let range = |text| Requirement::parse(text).unwrap().range();
+        assert_eq!(range("a ( >= 1.15.0, < 2.0 ) ; os_name == 'nt'"), "<2,>=1.15");
+        assert_eq!(range("a~=1.0,!=1.0.*"), "!=1.0.*,~=1.0");
+        assert_eq!(range("a[x]"), "");
     }
 
     #[test]

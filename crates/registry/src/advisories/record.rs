@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use serde::Deserialize;
 use serde_json::Value;
-use shipdiff_archive::Ecosystem;
+use shipdiff_model::{Ecosystem, Version};
 
 use super::{Advisory, Query, Rating};
-use crate::{PackageId, rules};
+use crate::PackageId;
 
 const MAX_SUMMARY_CHARS: usize = 200;
 const MAX_ALIASES: usize = 20;
@@ -189,5 +189,5 @@ fn order(ecosystem: Ecosystem, a: &str, b: &str) -> Ordering {
         let missing = if is_short { 2_usize.saturating_sub(version.matches('.').count()) } else { 0 };
         version.to_owned() + &".0".repeat(missing)
     };
-    rules::of(ecosystem).compare(&padded(a), &padded(b))
+    Version::parse(ecosystem, &padded(a)).cmp(&Version::parse(ecosystem, &padded(b)))
 }

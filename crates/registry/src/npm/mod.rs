@@ -4,7 +4,6 @@ mod config;
 mod packument;
 mod routing;
 
-use nodejs_semver::Version;
 use url::Url;
 
 use self::routing::Routing;
@@ -13,26 +12,7 @@ use crate::{
     advisories::Visibility,
     environment::Environment,
     http::{Client, Credentials},
-    rules::Rules,
 };
-
-pub(crate) struct Versioning;
-
-impl Rules for Versioning {
-    fn has_tags(&self) -> bool {
-        true
-    }
-
-    fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering {
-        let order = |text: &str| Version::parse(text).ok().ok_or_else(|| text.to_owned());
-        order(a).cmp(&order(b))
-    }
-
-    fn is_same_version(&self, a: &str, b: &str) -> bool {
-        let bare = |version| str::trim_start_matches(version, ['v', '=']).split('+').next();
-        bare(a) == bare(b) && Version::parse(a).is_ok()
-    }
-}
 
 pub(crate) struct Registry {
     routing: Routing,
@@ -57,6 +37,12 @@ impl Registry {
 
     pub async fn is_private(&self, id: &PackageId) -> Result<bool, Error> {
         Ok(!routing::is_open_to_all(id) && self.visibility(id).await? == Visibility::Private)
+    }
+
+    /// Whether its scope has a registry, or the default one takes credentials. An open default one is only a mirror.
+    pub fn has_own_registry(&self, id: &PackageId) -> bool {
+        let (Ok(home), Ok(client)) = (self.address(id), self.client(id)) else { return false };
+        home != self.routing.default.url || client.has_credentials(&home)
     }
 
     pub async fn visibility(&self, id: &PackageId) -> Result<Visibility, Error> {

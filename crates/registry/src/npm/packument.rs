@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use nodejs_semver::Version;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use shipdiff_model::Publishing;
+use shipdiff_model::{Publishing, platform::Restriction};
 use url::Url;
 
 use crate::{
     Artifact, Checksum, Error, Package, PackageId, Release,
     http::{Reply, shown},
-    platform::Restriction,
 };
 
 const OPTIONAL: &str = "optionalDependencies";

@@ -8,7 +8,7 @@ use crate::Artifact;
 /// Pairs are scored among this many of each side's most preferred files.
 const MAX_CANDIDATES: usize = 256;
 
-pub(super) fn closest<'a>(from: &[&'a Artifact], to: &[&'a Artifact]) -> (Option<&'a Artifact>, &'a Artifact) {
+pub(crate) fn closest<'a>(from: &[&'a Artifact], to: &[&'a Artifact]) -> (Option<&'a Artifact>, &'a Artifact) {
     let ranked = |files: &[&'a Artifact]| {
         let mut files = files.to_vec();
         files.sort_by_cached_key(|it| Reverse(preference(it)));

@@ -2,46 +2,21 @@
 
 mod choice;
 mod config;
-pub(crate) mod file_name;
+mod file_name;
 mod flat;
 mod simple;
+mod wheels;
 
-use std::{str::FromStr, sync::OnceLock};
+use std::sync::OnceLock;
 
-use pep440_rs::Version;
 use url::Url;
 
+pub(crate) use self::choice::closest;
 use self::config::{Indexes, Source};
-use crate::{
-    Artifact, Error, Package, PackageId, Settings, advisories::Visibility, environment::Environment, http::Client,
-    rules::Rules,
-};
+pub use self::wheels::pick_files;
+use crate::{Error, Package, PackageId, Settings, advisories::Visibility, environment::Environment, http::Client};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
-
-pub(crate) struct Versioning;
-
-impl Rules for Versioning {
-    fn is_same_version(&self, a: &str, b: &str) -> bool {
-        matches!((Version::from_str(a), Version::from_str(b)), (Ok(a), Ok(b)) if a == b)
-    }
-
-    fn has_tags(&self) -> bool {
-        false
-    }
-
-    fn compare(&self, a: &str, b: &str) -> std::cmp::Ordering {
-        simple::Order::of(a).cmp(&simple::Order::of(b))
-    }
-
-    fn split_pick<'a>(&self, version: &'a str) -> (&'a str, Option<&'a str>) {
-        version.split_once("__").map_or((version, None), |(version, pick)| (version, Some(pick)))
-    }
-
-    fn closest<'a>(&self, from: &[&'a Artifact], to: &[&'a Artifact]) -> (Option<&'a Artifact>, &'a Artifact) {
-        choice::closest(from, to)
-    }
-}
 
 pub(crate) struct Index {
     pub client: Client,
@@ -69,6 +44,16 @@ impl Index {
     pub fn asks_only_the_public(&self, id: &PackageId, settings: &Settings) -> bool {
         let Ok([only]) = self.indexes.for_package(&id.name) else { return false };
         self.indexes.flat_for(&id.name).is_empty() && Some(&only.url) == self.public(settings)
+    }
+
+    /// Whether it is pinned to an index, is locked from an extra one, or the default one takes credentials.
+    pub fn has_own_index(&self, id: &PackageId, locked_index: Option<&str>) -> bool {
+        let locked_index = locked_index.map(|address| address.trim_end_matches('/'));
+        let is_own = |source: &Source| match source.is_default {
+            true => self.client.has_credentials(&source.url),
+            false => Some(source.url.as_str().trim_end_matches('/')) == locked_index,
+        };
+        self.indexes.is_pinned(&id.name) || self.indexes.for_package(&id.name).is_ok_and(|all| all.iter().any(is_own))
     }
 
     /// An extra index may mirror the default one, or share a name with a stranger's package there, so the default one

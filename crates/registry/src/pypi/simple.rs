@@ -1,15 +1,12 @@
 //! Reads a project's page in the Simple API's JSON (PEP 691) and HTML (PEP 503) forms.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    str::FromStr,
-};
+use std::collections::{BTreeMap, HashSet};
 
 use html5gum::{Token, Tokenizer};
-use pep440_rs::Version;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use shipdiff_model::python::normalize_name;
+use shipdiff_model::{Ecosystem, Version};
 use url::Url;
 
 use super::file_name;
@@ -178,24 +175,10 @@ fn artifact_at(mut url: Url) -> Artifact {
     Artifact { file_name, url: url.into(), checksums, ..Artifact::default() }
 }
 
-/// Versions that PEP 440 cannot read sort below all others, as they do on PyPI.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Order {
-    Legacy(Vec<Result<u64, String>>, String),
-    Standard(Version),
-}
-
-impl Order {
-    pub fn of(version: &str) -> Self {
-        let parts = || version.split(['.', '-', '_']).map(|part| part.parse().map_err(|_| part.to_owned())).collect();
-        Version::from_str(version).map_or_else(|_| Self::Legacy(parts(), version.to_owned()), Self::Standard)
-    }
-}
-
 fn releases(name: &str, mut listing: Listing) -> Vec<Release> {
-    fn release<'a>(releases: &'a mut BTreeMap<Order, Release>, version: &str) -> &'a mut Release {
-        releases.entry(Order::of(version)).or_insert_with_key(|order| {
-            let prerelease = matches!(order, Order::Standard(it) if it.any_prerelease());
+    fn release<'a>(releases: &'a mut BTreeMap<Version, Release>, version: &str) -> &'a mut Release {
+        releases.entry(Version::parse(Ecosystem::Pypi, version)).or_insert_with_key(|order| {
+            let prerelease = order.is_prerelease();
             Release { version: version.to_owned(), prerelease, ..Release::default() }
         })
     }
@@ -221,7 +204,8 @@ fn releases(name: &str, mut listing: Listing) -> Vec<Release> {
         release.artifacts.push(artifact);
     }
     for file in others {
-        let mut versions = file_name::possible_versions(name, &file.file_name).map(Order::of);
+        let mut versions =
+            file_name::possible_versions(name, &file.file_name).map(|text| Version::parse(Ecosystem::Pypi, text));
         let version = versions.find(|version| releases.contains_key(version));
         if let Some(release) = version.and_then(|version| releases.get_mut(&version)) {
             release.other_checksums.extend(file.checksums);

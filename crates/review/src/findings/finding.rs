@@ -123,7 +123,7 @@ pub enum Rule {
 
 impl Rule {
     /// That of its findings, unless their evidence says otherwise.
-    pub(super) fn severity(self) -> Severity {
+    pub fn severity(self) -> Severity {
         use Rule::*;
         match self {
             InstallScript | StartupHook | UrlDependency | HiddenCode | ManifestMismatch | ArchiveAmbiguity

@@ -19,4 +19,6 @@ pub enum Topic {
     SameHook,
     /// A dependency that installs the package of its own name.
     Dependency { name: String },
+    /// A known vulnerability, or malware.
+    Advisory { id: String },
 }

@@ -20,7 +20,7 @@ use rmcp::{
     transport::async_rw::AsyncRwTransport,
 };
 use serde::de::DeserializeOwned;
-use shipdiff_registry::{Ambient, lockfile};
+use shipdiff_registry::Ambient;
 use tokio::sync::{Semaphore, watch};
 
 use super::{block_on, gate::read_policy, local::unreadable, storage};
@@ -41,7 +41,7 @@ const MIN_ANSWER_BYTES: usize = 1000;
 /// So that an error fits the smallest answer.
 const MAX_ERROR_BYTES: usize = 750;
 /// Two lockfiles, with room for JSON's escapes.
-const MAX_MESSAGE_BYTES: usize = 3 * lockfile::MAX_BYTES;
+const MAX_MESSAGE_BYTES: usize = 3 * shipdiff_lockfile::MAX_BYTES;
 const CONCURRENT_CALLS: usize = 4;
 
 const INSTRUCTIONS: &str = "Shows what changed between published versions of npm and PyPI packages, without running \

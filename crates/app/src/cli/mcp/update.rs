@@ -4,12 +4,13 @@ use std::{path::Path, str::FromStr};
 
 use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
-use shipdiff_registry::{lockfile::Difference, platform::Machines};
+use shipdiff_lockfile::Update;
+use shipdiff_model::platform::Machines;
 
-use super::{Paging, Server, answer, lockfiles};
+use super::{Paging, Server, answer, lockfiles::Side};
 use crate::{
     blocking::off_thread,
-    cli::{gate::read_policy, lock_source::Side},
+    cli::gate::read_policy,
     error::{Error, Result},
     policy::Policy,
     report::{
@@ -49,16 +50,15 @@ pub struct Arguments {
 }
 
 struct Plan {
-    changes: Vec<Difference>,
+    update: Update,
     scope: Scope,
     policy: Policy,
 }
 
 pub async fn call(server: &Server, arguments: Arguments, on_done: &(dyn Fn() + Sync)) -> Result<String> {
     let (window, service, owned) = (arguments.paging.window()?, &server.service, server.clone());
-    let Plan { changes, scope, policy } = off_thread(move || plan(&owned, &arguments)).await??;
-    let mut report = service.lock_reviews.review(changes, &scope, on_done).await.report;
-    report.apply(&policy);
+    let Plan { update, scope, policy } = off_thread(move || plan(&owned, &arguments)).await??;
+    let report = service.lock_reviews.review(update, &scope, &policy, on_done).await.report;
     // The brief is written whole and read in parts, so that an agent can reach all of it.
     let has_links = service.settings.public_url.is_some();
     let options = Options { medium: Medium::Terminal(Style::Plain), max_bytes: usize::MAX / 2, has_links };
@@ -75,16 +75,14 @@ fn plan(server: &Server, arguments: &Arguments) -> Result<Plan> {
     let machines = Machines { platforms: parse_all(&arguments.platforms)?, pythons: parse_all(&arguments.pythons)? };
     let old = side(&server.root, "old", &arguments.old, &arguments.old_path)?;
     let new = side(&server.root, "new", &arguments.new, &arguments.new_path)?;
-    let known = Scope::known_in(&old.lockfile);
-    let scope =
-        Scope { machines, old: old.conditions, new: new.conditions, known, with_changes: false, with_source: false };
-    Ok(Plan { changes: scope.differences(old.lockfile, &new.lockfile)?, scope, policy })
+    let update = Update::between(&old.input(), &new.input(), &machines).map_err(Error::bad_request)?;
+    Ok(Plan { update, scope: Scope { machines, ..Scope::default() }, policy })
 }
 
 fn side(root: &Path, name: &str, text: &Option<String>, path: &Option<String>) -> Result<Side> {
     match (text, path) {
-        (Some(text), None) => lockfiles::from_text(name, text),
-        (None, Some(path)) => lockfiles::from_path(root, path),
+        (Some(text), None) => Side::from_text(name, text),
+        (None, Some(path)) => Side::from_path(root, path),
         _ => Err(Error::bad_request(format!("give either `{name}` or `{name}_path`"))),
     }
 }

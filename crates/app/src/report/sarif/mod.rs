@@ -82,7 +82,7 @@ pub fn log(report: &LockReport, files: &[FileTexts]) -> Value {
 /// GitHub ignores a result's `suppressions`, so what the policy accepts is left out.
 fn alerts(package: &LockedPackage) -> Vec<Alert> {
     let mut alerts = Vec::new();
-    if let Some(error) = &package.error {
+    if let Some(error) = package.open_error() {
         alerts.push(of_error(package, error));
     }
     let open = package.findings.iter().filter(|finding| finding.accepted.is_none());

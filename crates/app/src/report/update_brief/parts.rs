@@ -1,6 +1,6 @@
 //! What each section of an update's brief says.
 
-use shipdiff_registry::lockfile::LockStatus;
+use shipdiff_lockfile::LockStatus;
 use shipdiff_review::{
     effects::{Effect, When},
     findings::{Outcome, Severity},
@@ -98,7 +98,7 @@ impl Parts<'_> {
 
     pub fn errors(&self) -> Vec<Vec<Line>> {
         let line = |package: &LockedPackage| {
-            let reason = [words(" not reviewed: "), Span::Text(Colour::Red, package.error.clone()?)];
+            let reason = [words(" not reviewed: "), Span::Text(Colour::Red, package.open_error()?.clone())];
             Some(vec![Line::Item(0, self.package(package).into_iter().chain(reason).collect())])
         };
         self.report.packages.iter().filter_map(line).collect()
@@ -139,6 +139,10 @@ impl Parts<'_> {
     pub fn accepted(&self) -> Vec<Vec<Line>> {
         let mut blocks = Vec::new();
         for package in &self.report.packages {
+            if let Some(reason) = &package.accepted {
+                let spans = vec![text(package.title()), words(" not reviewed (accepted: "), text(reason), words(")")];
+                blocks.push(vec![Line::Item(0, spans)]);
+            }
             let raised = package.findings.iter().filter(|finding| finding.severity > Severity::Info);
             let mut accepted: Vec<_> = raised
                 .filter_map(|finding| Some((finding.severity, finding.rule, finding.accepted.as_ref()?)))
@@ -171,8 +175,9 @@ impl Parts<'_> {
     }
 
     pub fn quiet(&self) -> Vec<Vec<Line>> {
-        let is_quiet =
-            |package: &&LockedPackage| package.outcome == Outcome::NoFindings && unquoted_effects(package).is_empty();
+        let is_quiet = |package: &&LockedPackage| {
+            package.outcome == Outcome::NoFindings && package.error.is_none() && unquoted_effects(package).is_empty()
+        };
         let mut quiet: Vec<_> = self.report.packages.iter().filter(is_quiet).collect();
         quiet.sort_by_cached_key(|package| package.status.to_string());
         let mut blocks = Vec::new();

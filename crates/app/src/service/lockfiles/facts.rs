@@ -8,7 +8,7 @@ use shipdiff_registry::{
     advisories::{Advisories, Advisory, Answer, Rating},
 };
 use shipdiff_review::{
-    findings::{Finding, Rule, Severity},
+    findings::{Finding, Rule, Severity, Topic},
     manifest::Field,
 };
 
@@ -51,7 +51,7 @@ pub(super) fn describe_gaps(reviews: &[Review]) -> Vec<String> {
         (!names.is_empty()).then(|| format!("{what} of {}: {why}.", listed(names)))
     };
     let sentences = [
-        sentence(|gaps| gaps.date, "The age", "the registry gives no date, so no min_age applies"),
+        sentence(|gaps| gaps.date, "The age", "the registry gives no date"),
         sentence(|gaps| gaps.publisher, "The publisher", "the registry names none"),
         sentence(|gaps| gaps.provenance, "The provenance", "the registry has none"),
         sentence(|gaps| gaps.provenance_of_some_files, "The provenance of some files", "the registry has none"),
@@ -152,6 +152,7 @@ pub(super) async fn check_advisories(
         Ok(answers) => record_answers(reports, answers, unchecked),
         Err(error) => {
             unchecked.push(format!("Advisories: {error}."));
+            reports.into_iter().for_each(|report| report.lacks_advisories = true);
             AdvisoryCheck::Failed
         }
     }
@@ -166,11 +167,16 @@ fn record_answers(
     for (report, answer) in reports.into_iter().zip(answers) {
         match answer {
             Answer::Found(advisories) => {
-                report.findings.extend(advisories.iter().filter(|advisory| advisory.introduced).map(finding));
+                // A flaw that the old version had too is no news, but more malware is never acceptable.
+                let is_raised = |advisory: &&Advisory| advisory.introduced || advisory.malware;
+                report.findings.extend(advisories.iter().filter(is_raised).map(finding));
                 report.facts.advisories = Some(advisories);
             }
             Answer::Private => private.push(report.name.clone()),
-            Answer::MaybePrivate => doubtful.push(report.name.clone()),
+            Answer::MaybePrivate => {
+                report.lacks_advisories = true;
+                doubtful.push(report.name.clone());
+            }
         }
     }
     if !private.is_empty() {
@@ -197,5 +203,6 @@ fn finding(advisory: &Advisory) -> Finding {
     };
     let fix = advisory.fixed.as_ref().map(|version| format!(", fixed in {version}")).unwrap_or_default();
     let message = format!("{} ({kind}{fix}): {}", advisory.id, advisory.summary);
-    Finding { severity, ..Finding::new(Rule::Advisory, message.trim_end_matches([':', ' '])) }
+    let topic = Some(Topic::Advisory { id: advisory.id.clone() });
+    Finding { severity, topic, ..Finding::new(Rule::Advisory, message.trim_end_matches([':', ' '])) }
 }

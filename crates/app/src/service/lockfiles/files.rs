@@ -1,20 +1,22 @@
 //! Holds a lockfile's entry against the registry's listing, and picks the archives to compare.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::percent_decode_str;
-use shipdiff_registry::{
-    Artifact, Checksum, PackageId, Release, choose_artifacts,
-    lockfile::{Locked, Source},
-};
+use shipdiff_lockfile::{Change, Locked, Source, file_kind};
+use shipdiff_model::{Ecosystem, platform::Machines};
+use shipdiff_registry::{Artifact, Checksum, PackageId, Release, choose_artifacts, pick_files};
 use shipdiff_review::findings::{Finding, Rule};
 
-use super::scope::{Installer, Scope};
 use crate::{
+    clock,
     domain::PackageFacts,
     error::Result,
     service::{Choice, Sides},
 };
+
+/// A release's wheels are built side by side, and the last may be uploaded hours after the first.
+const UPLOAD_SPAN_MILLISECONDS: i64 = 6 * 60 * 60 * 1000;
 
 /// An entry, and the release that it pins.
 pub(super) struct LockedRelease<'a> {
@@ -27,25 +29,26 @@ pub(super) struct LockedRelease<'a> {
 pub(super) struct Plan {
     pub pairs: Vec<Sides<Choice>>,
     /// The files that the lock allows, and that no installer picks on the machines.
-    pub skipped: Vec<String>,
+    pub skipped: Vec<Artifact>,
+    /// The others, also those that the old entry allowed too.
+    pub picked: Vec<Artifact>,
 }
 
 impl LockedRelease<'_> {
     /// Each file that this entry allows and `old` did not, with the most similar file that `old` allowed.
     ///
     /// A file that both allow is paired with itself if only its bytes can show that it has the lock's hash.
-    pub fn pairs_to_review(&self, old: Option<&Self>, scope: &Scope) -> Result<Plan> {
+    pub fn pairs_to_review(&self, old: Option<&Self>, change: &Change, machines: &Machines) -> Result<Plan> {
         let allowed = self.allowed_files();
-        let mut files = self.picked_files(Installer { machines: &scope.machines, conditions: &scope.new });
-        let picked: BTreeSet<_> = files.iter().map(|file| &file.file_name).collect();
-        let skipped =
-            allowed.iter().map(|file| &file.file_name).filter(|name| !picked.contains(name)).cloned().collect();
+        let mut files = self.picked_files(machines, change.may_build);
+        let names: BTreeSet<_> = files.iter().map(|file| &file.file_name).collect();
+        let skipped = allowed.iter().copied().filter(|file| !names.contains(&file.file_name)).cloned().collect();
         if allowed.is_empty() {
             // The lock matches none of them, which is reported. The usual one is still worth reading.
             files.push(choose_artifacts(&self.id, &[], &self.release.candidates(&self.id, None)?).1);
         }
-        let old_installer = Installer { machines: &scope.machines, conditions: &scope.old };
-        let mut old_files = old.map(|old| old.picked_files(old_installer)).unwrap_or_default();
+        let picked = files.iter().copied().cloned().collect();
+        let mut old_files = old.map(|old| old.picked_files(machines, change.could_build)).unwrap_or_default();
         let is_same_release = old.is_some_and(|old| old.release.version == self.release.version);
         if is_same_release && self.unlisted_hashes().is_empty() {
             let known: BTreeSet<_> = old_files.iter().map(|file| &file.file_name).collect();
@@ -60,21 +63,53 @@ impl LockedRelease<'_> {
             let from = old.zip(counterpart).map(|(old, file)| Choice::new(&old.id, &old.release, file));
             pairs.push(Sides { from, to: Choice::new(&self.id, &self.release, file) });
         }
-        Ok(Plan { pairs, skipped })
+        Ok(Plan { pairs, skipped, picked })
     }
 
     /// If the listing does not show which files have the lock's hashes, any of them may be the one that is installed.
-    fn picked_files(&self, installer: Installer) -> Vec<&Artifact> {
+    /// So may any if the lock calls one by another's name.
+    fn picked_files(&self, machines: &Machines, may_build: bool) -> Vec<&Artifact> {
         let allowed = self.allowed_files();
         let hashes = &self.locked.checksums;
         let is_surely_allowed = |file: &&Artifact| {
             hashes.is_empty() || file.checksums.iter().any(|hash| hashes.binary_search(hash).is_ok())
         };
-        if self.unlisted_hashes().is_empty() && allowed.iter().all(is_surely_allowed) {
-            installer.pick(self.id.ecosystem, allowed)
+        let is_clear = self.unlisted_hashes().is_empty() && allowed.iter().all(is_surely_allowed);
+        if self.id.ecosystem == Ecosystem::Pypi && is_clear && self.misnamed_files().is_empty() {
+            pick_files(machines, &allowed, may_build)
         } else {
             allowed
         }
+    }
+
+    /// The files that the lock names as for other machines than they are, each with that name. uv goes by it.
+    pub fn misnamed_files(&self) -> Vec<(&Artifact, &str)> {
+        let mut by_hash: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for file in &self.release.artifacts {
+            file.checksums.iter().for_each(|hash| by_hash.entry(hash).or_default().push(file));
+        }
+        let mut misnamed = Vec::new();
+        for (hash, name) in &self.locked.file_names {
+            if let Some(files) = by_hash.get(hash)
+                && files.iter().all(|file| file_kind(&file.file_name) != file_kind(name))
+            {
+                misnamed.push((files[0], name.as_str()));
+            }
+        }
+        misnamed
+    }
+
+    /// Whether all that this entry allows of the release, and `old` did not, was there when `old` was written. A lock
+    /// comes to allow such files when the project supports other versions of Python.
+    pub fn gains_only_files_uploaded_with(&self, old: &Self) -> bool {
+        let is_listed = |entry: &Self| !entry.locked.checksums.is_empty() && entry.unlisted_hashes().is_empty();
+        if self.id.ecosystem != Ecosystem::Pypi || self.release.version != old.release.version {
+            return false;
+        }
+        let uploaded = |file: &&Artifact| file.published.as_deref().and_then(clock::parse);
+        let Some(last_known) = old.allowed_files().iter().filter_map(uploaded).max() else { return false };
+        let is_as_old = |file| uploaded(file).is_some_and(|time| time <= last_known + UPLOAD_SPAN_MILLISECONDS);
+        is_listed(self) && is_listed(old) && self.allowed_files().iter().all(is_as_old)
     }
 
     /// Whether the lock surely allows a wheel that every machine would take rather than build this file.
@@ -122,7 +157,7 @@ impl LockedRelease<'_> {
 
     /// Without a hash, only the addresses say that the lock means what was reviewed. Gives one that does not.
     pub fn unproven_address(&self, registries: &str) -> Option<String> {
-        let source @ Source::Registry(Some(_)) = self.locked.source.origin() else { return None };
+        let source @ Source::Registry(Some(_)) = &self.locked.source else { return None };
         if !self.locked.checksums.is_empty() {
             return None;
         }
@@ -134,6 +169,8 @@ impl LockedRelease<'_> {
     pub fn state_facts(&self, facts: &mut PackageFacts) {
         facts.published.clone_from(&self.release.published);
         facts.last_upload = self.allowed_files().iter().filter_map(|file| file.published.clone()).max();
+        facts.has_undated_file =
+            facts.last_upload.is_some() && self.allowed_files().iter().any(|file| file.published.is_none());
         facts.yanked = self.yank_reason().is_some();
         facts.deprecated = self.release.deprecated.as_ref().map(|message| format!("{message:.400}"));
     }

@@ -4,20 +4,25 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use futures_util::{StreamExt, stream};
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Checksum, PackageId, lockfile::Locked};
-use shipdiff_review::{effects::When, findings::Severity};
+use shipdiff_lockfile::{Change, Concern, Locked, file_kind};
+use shipdiff_registry::{Artifact, Checksum, PackageId};
+use shipdiff_review::{
+    effects::When,
+    findings::{Finding, Rule, Severity},
+};
 use tokio::sync::Mutex;
 
 use super::{
     LockReviews, Review, Scope, facts,
     files::{LockedRelease, Plan},
-    is_unchanged, links, lock_mismatch, merge, relevance,
+    is_unchanged, links, merge, relevance,
 };
 use crate::{
     blocking::off_thread,
     comparison::{Assessed, merged_effects},
     domain::LockedPackage,
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
+    policy::Seen,
     service::{Archive, Choice, Sides},
 };
 
@@ -32,49 +37,120 @@ impl LockReviews {
         id: &PackageId,
         from: Option<&Locked>,
         to: &Locked,
+        change: &Change,
         scope: &Scope,
-        Review { report, compared, gaps, .. }: &mut Review,
+        review: &mut Review,
     ) -> Result<()> {
-        let registry = self.registries.source(id)?;
         let new = self.locked_release(id, to).await?;
-        report.remarks.extend(new.remarks());
-        new.state_facts(&mut report.facts);
-        if let Some(address) = new.unproven_address(&registry) {
-            let message = format!("it has no hash and comes from {address}, not from where it was reviewed");
-            // If the project took this very version from there before, the news is only that the hash is gone.
-            if from.is_some_and(|from| from.version == to.version && from.source.origin() == to.source.origin()) {
-                report.remarks.push(message);
-            } else {
-                report.findings.push(lock_mismatch(message));
-            }
+        review.report.remarks.extend(new.remarks());
+        new.state_facts(&mut review.report.facts);
+        self.check_addresses(&new, from, review)?;
+        let old = self.old_release(id, from, &mut review.report).await?;
+        let Plan { pairs, skipped, picked } = self.plan(&new, old.as_ref(), change, scope, &mut review.report).await?;
+        review.report.skipped_artifacts = skipped.iter().map(|file| file.file_name.clone()).collect();
+        if !pairs.is_empty() {
+            review.report.findings.extend(new.withdrawal(old.as_ref()));
         }
-        let old = match from {
-            Some(from) => Some(self.locked_release(id, from).await?),
-            None => None,
-        };
-        let Plan { mut pairs, mut skipped } = new.pairs_to_review(old.as_ref(), scope)?;
-        if id.ecosystem == Ecosystem::Pypi && to.checksums.is_empty() {
-            for release in self.resolver.local_versions(id, &to.version).await? {
-                report.remarks.push(format!("without a hash, the pin also allows {}", release.version));
-                let plan =
-                    LockedRelease { id: id.clone(), locked: to, release }.pairs_to_review(old.as_ref(), scope)?;
-                pairs.extend(plan.pairs);
-                skipped.extend(plan.skipped);
-            }
-        }
-        report.skipped_artifacts = skipped;
-        report.findings.extend(new.withdrawal(old.as_ref()).filter(|_| !pairs.is_empty()));
-        *gaps = facts::Gaps::of(report, old.as_ref().map(|old| &old.release), &new.release);
+        review.gaps = facts::Gaps::of(&review.report, old.as_ref().map(|old| &old.release), &new.release);
+
         let pair_count = pairs.len();
         let unseen_hashes = Mutex::new(new.unlisted_hashes());
+        let outcome = self.review_pairs(pairs, &new, change, scope, &unseen_hashes, review).await;
+        if old.is_some_and(|old| new.gains_only_files_uploaded_with(&old)) {
+            explain_other_files(review);
+        }
+        note_files(&picked, &skipped, review);
+        // A file that was not read may be the one that has a hash, unless the registry rules that out.
+        let (is_whole, unseen_hashes) = (review.compared.len() == pair_count, unseen_hashes.into_inner());
+        review.seen.besides.extend(unseen_hashes.iter().map(|hash| format!("locked {hash}")));
+        if let Some(hash) = unseen_hashes.iter().find(|hash| is_whole || new.rules_out(hash)) {
+            let message = match to.checksums.len() {
+                1 => "the registry's archive does not match the hash in the lockfile".into(),
+                _ => format!("the lockfile allows the hash {hash}, which no file at the registry has"),
+            };
+            review.report.findings.push(Finding::new(Rule::LockMismatch, message));
+        }
+        outcome?;
+        self.check_claims(&new, &change.claims, review).await
+    }
+
+    /// Whether the lock's addresses and file names lead to what is reviewed.
+    fn check_addresses(&self, new: &LockedRelease, from: Option<&Locked>, review: &mut Review) -> Result<()> {
+        if let Some(address) = new.unproven_address(&self.registries.source(&new.id)?) {
+            let message = format!("it has no hash and comes from {address}, not from where it was reviewed");
+            // If the project took this very version from there before, the news is only that the hash is gone.
+            if from.is_some_and(|from| from.version == new.locked.version && from.source == new.locked.source) {
+                review.report.remarks.push(message);
+            } else {
+                review.raise_mismatch(Severity::High, message, format!("from {}", new.locked.source));
+            }
+        }
+        for (file, name) in new.misnamed_files() {
+            let message = format!("the lockfile gives the hash of {} under the name {name}", file.file_name);
+            review.raise_mismatch(Severity::High, message, format!("{} as {}", file.file_name, file_kind(name)));
+        }
+        Ok(())
+    }
+
+    /// Moving away from a release that was taken down is what a project should do, and must not stop on that.
+    async fn old_release<'a>(
+        &self,
+        id: &PackageId,
+        from: Option<&'a Locked>,
+        report: &mut LockedPackage,
+    ) -> Result<Option<LockedRelease<'a>>> {
+        let Some(from) = from else { return Ok(None) };
+        match self.locked_release(id, from).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                report.remarks.push(format!("the registry does not have {}, so it is reviewed whole", from.version));
+                Ok(None)
+            }
+            found => found.map(Some),
+        }
+    }
+
+    async fn plan(
+        &self,
+        new: &LockedRelease<'_>,
+        old: Option<&LockedRelease<'_>>,
+        change: &Change,
+        scope: &Scope,
+        report: &mut LockedPackage,
+    ) -> Result<Plan> {
+        let LockedRelease { id, locked, .. } = new;
+        let mut plan = new.pairs_to_review(old, change, &scope.machines)?;
+        if id.ecosystem == Ecosystem::Pypi && locked.checksums.is_empty() {
+            for release in self.resolver.local_versions(id, &locked.version).await? {
+                report.remarks.push(format!("without a hash, the pin also allows {}", release.version));
+                let local =
+                    LockedRelease { id: id.clone(), locked, release }.pairs_to_review(old, change, &scope.machines)?;
+                plan.pairs.extend(local.pairs);
+                plan.skipped.extend(local.skipped);
+                plan.picked.extend(local.picked);
+            }
+        }
+        Ok(plan)
+    }
+
+    /// Reports what it could review, and then gives the first failure.
+    async fn review_pairs(
+        &self,
+        pairs: Vec<Sides<Choice>>,
+        new: &LockedRelease<'_>,
+        change: &Change,
+        scope: &Scope,
+        unseen_hashes: &Mutex<BTreeSet<Checksum>>,
+        Review { report, compared, gaps, .. }: &mut Review,
+    ) -> Result<()> {
+        let pair_count = pairs.len();
         let (mut assessed, mut first_error) = (Vec::new(), None);
         let reviews = stream::iter(pairs.into_iter().take(self.max_release_files))
-            .map(|pair| self.review_pair(pair, scope, &unseen_hashes))
+            .map(|pair| self.review_pair(pair, scope, unseen_hashes))
             .buffered(CONCURRENT_ARCHIVES);
         for review in reviews.collect::<Vec<_>>().await {
             match review {
                 Ok((sides, mut found)) => {
-                    if !scope.new.may_build() && new.has_wheel_instead_of(&sides.to.choice) {
+                    if !change.may_build && new.has_wheel_instead_of(&sides.to.choice) {
                         relevance::lower_build_scripts(&mut found.findings);
                     }
                     facts::note_license(&found, sides.from.is_some(), report);
@@ -89,22 +165,9 @@ impl LockReviews {
         facts::note_provenance(compared, report, gaps);
         self.lead_to_worst(compared, &assessed, report);
         report.effects = merged_effects(assessed.iter().map(|found| &found.effects[..]));
-        report.effect_limits = assessed
-            .iter()
-            .flat_map(|found| &found.effect_limits)
-            .cloned()
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect();
+        let limits: BTreeSet<_> = assessed.iter().flat_map(|found| &found.effect_limits).cloned().collect();
+        report.effect_limits = limits.into_iter().collect();
         report.findings.extend(merge::across_archives(assessed.into_iter().map(|found| found.findings).collect()));
-        // A file that was not read may be the one that has a hash, unless the registry rules that out.
-        let (is_whole, unseen_hashes) = (compared.len() == pair_count, unseen_hashes.into_inner());
-        if let Some(hash) = unseen_hashes.iter().find(|hash| is_whole || new.rules_out(hash)) {
-            report.findings.push(lock_mismatch(match to.checksums.len() {
-                1 => "the registry's archive does not match the hash in the lockfile".into(),
-                _ => format!("the lockfile allows the hash {hash}, which no file at the registry has"),
-            }));
-        }
         if let Some(error) = first_error {
             return Err(error);
         }
@@ -168,5 +231,28 @@ impl LockReviews {
             self.comparisons.assess(&sides).await?
         };
         Ok((sides, assessed))
+    }
+}
+
+/// Files that were uploaded with the release are other builds of it. What is in them is still reported.
+fn explain_other_files(review: &mut Review) {
+    let concern_count = review.concerns.len();
+    review.concerns.retain(|concern| !matches!(concern, Concern::HashReplaced(_) | Concern::FileAdded(_)));
+    if review.concerns.len() < concern_count {
+        relevance::lower_other_builds(&mut review.report.findings);
+        let message = "it keeps its version, and the lockfile allows other files that were uploaded with it";
+        review.report.findings.push(Finding { severity: Severity::Info, ..Finding::new(Rule::LockMismatch, message) });
+    }
+}
+
+/// Makes the registry's files what is accepted. A lockfile may give no hash, or one that is not the registry's.
+fn note_files(picked: &[Artifact], skipped: &[Artifact], review: &mut Review) {
+    let stands_for = |file: &Artifact| {
+        let downloaded = review.compared.iter().find(|sides| sides.to.file_name() == file.file_name);
+        Seen::file(file, downloaded.map(|sides| &sides.to.digest))
+    };
+    review.allowed_files = picked.iter().chain(skipped).map(stands_for).collect();
+    if !picked.is_empty() {
+        review.seen.files = picked.iter().map(stands_for).collect();
     }
 }

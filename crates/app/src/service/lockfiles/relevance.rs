@@ -33,6 +33,13 @@ pub(super) fn lower_build_scripts(findings: &mut [Finding]) {
     }
 }
 
+/// A wheel for another machine has binaries of its own.
+pub(super) fn lower_other_builds(findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|finding| finding.rule == Rule::NewBinary && finding.can_recur()) {
+        lower(finding, "they are other builds of the same release");
+    }
+}
+
 fn lower(finding: &mut Finding, reason: &str) {
     finding.severity = Severity::Info;
     finding.message = format!("{}; {reason}", finding.message);

@@ -1,6 +1,6 @@
 //! Makes one list of the packages of several lockfiles.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::HashMap;
 
 use shipdiff_review::findings::Rule;
 
@@ -15,6 +15,7 @@ struct Likeness {
     /// It names the version that the package was compared with.
     url: Option<String>,
     artifacts: Vec<String>,
+    digest: Option<String>,
     faults: Vec<String>,
 }
 
@@ -25,41 +26,32 @@ impl Likeness {
             change: format!("{} {} {}", report.ecosystem, report.status, report.title()),
             is_skipped: *is_skipped,
             url: report.url.clone(),
+            digest: report.digest.clone(),
             artifacts: report.artifacts.clone(),
             faults: mismatches.map(|finding| &finding.message).chain(&report.error).cloned().collect(),
         }
     }
 }
 
-/// `lockfiles` has the reviews of each lockfile. Those of one lockfile are never joined with each other.
-pub(super) fn join_alike(lockfiles: Vec<Vec<Review>>) -> Vec<Review> {
+/// The reviews of one lockfile are never joined with each other.
+pub(super) fn join_alike(reviews: Vec<Review>) -> Vec<Review> {
     let mut joined: Vec<Review> = Vec::new();
-    let mut places: HashMap<Likeness, Place> = HashMap::new();
-    for (lockfile, reviews) in lockfiles.into_iter().enumerate() {
-        for review in reviews {
-            match places.entry(Likeness::of(&review)) {
-                Entry::Occupied(place) if place.get().lockfile != lockfile => {
-                    absorb(&mut joined[place.get().index].report, review.report);
-                }
-                place => {
-                    place.or_insert(Place { lockfile, index: joined.len() });
-                    joined.push(review);
-                }
+    let mut places: HashMap<Likeness, usize> = HashMap::new();
+    for review in reviews {
+        let place = *places.entry(Likeness::of(&review)).or_insert(joined.len());
+        match joined.get_mut(place) {
+            Some(alike) if !alike.report.lockfiles.ends_with(&review.report.lockfiles) => {
+                absorb(&mut alike.report, review.report);
             }
+            _ => joined.push(review),
         }
     }
     joined
 }
 
-struct Place {
-    lockfile: usize,
-    index: usize,
-}
-
 /// A finding that one lockfile lowers and the other does not is kept in both forms.
 fn absorb(package: &mut LockedPackage, other: LockedPackage) {
     package.lockfiles.extend(other.lockfiles);
-    package.lockfiles.dedup();
     package.findings.extend(other.findings);
     package.facts.absorb(&other.facts);
 }

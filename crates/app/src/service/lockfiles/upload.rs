@@ -2,11 +2,8 @@
 
 use std::{fmt::Display, str::FromStr, sync::Arc};
 
-use shipdiff_registry::{
-    Digest,
-    lockfile::{Difference, LockStatus, Lockfile},
-    platform::Machines,
-};
+use shipdiff_lockfile::{Input, LockStatus, Update};
+use shipdiff_model::{Digest, platform::Machines};
 
 use super::{LockReviews, Scope};
 use crate::{
@@ -24,7 +21,7 @@ const MAX_MACHINES: usize = 32;
 
 pub struct Upload {
     pub request: UpdateRequest,
-    pub changes: Vec<Difference>,
+    pub update: Update,
     /// What suggests that the wrong files were given, in words.
     pub warnings: Vec<String>,
     /// The same for the same request.
@@ -39,26 +36,19 @@ impl Upload {
         let machines = Machines { platforms: each("platforms", platforms)?, pythons: each("pythons", pythons)? };
         let policy_text = policy.as_deref().unwrap_or_default();
         let policy = parse_policy(policy_text)?;
-        let (before, after) = (parse_lockfile("old", old)?, parse_lockfile("new", new)?);
         let id =
             Digest::of(format!("{machines:?} {source} {} {} {old}{new}{policy_text}", old.len(), new.len()).as_bytes());
-        let mut scope = Scope { machines, known: Scope::known_in(&before), with_source: *source, ..Scope::default() };
-        scope.new.read(new.as_bytes());
-        if !scope.machines.is_any() {
-            scope.old.read(old.as_bytes());
-        }
-        let changes = scope.differences(before, &after)?;
-        if changes.len() > MAX_CHANGES {
-            let message = format!("{} packages differ, which is over the limit of {MAX_CHANGES}", changes.len());
+        let (old, new) =
+            (Input::alone("the old lockfile", old.as_bytes()), Input::alone("the new lockfile", new.as_bytes()));
+        let mut update = Update::between(&old, &new, &machines).map_err(Error::bad_request)?;
+        update.files.clear();
+        if update.changes.len() > MAX_CHANGES {
+            let message = format!("{} packages differ, which is over the limit of {MAX_CHANGES}", update.changes.len());
             return Err(Error::bad_request(message).with_hint("use `shipdiff lock`"));
         }
-        Ok(Self { warnings: warnings(&changes, &after), request, changes, id, scope, policy })
+        let scope = Scope { machines, with_source: *source, ..Scope::default() };
+        Ok(Self { warnings: warnings(&update), request, update, id, scope, policy })
     }
-}
-
-fn parse_lockfile(side: &str, text: &str) -> Result<Lockfile> {
-    Lockfile::parse_alone(text.as_bytes())
-        .map_err(|cause| Error::bad_request(format!("the {side} lockfile cannot be read: {cause}")))
 }
 
 fn parse_policy(text: &str) -> Result<Policy> {
@@ -78,18 +68,20 @@ fn each<T: FromStr<Err: Display>>(field: &str, names: &Option<Vec<String>>) -> R
     names.iter().map(|name| name.parse().map_err(refusal)).collect()
 }
 
-fn warnings(changes: &[Difference], new: &Lockfile) -> Vec<String> {
-    let with = |status| changes.iter().filter(|difference| difference.change.status == status).count();
+fn warnings(update: &Update) -> Vec<String> {
+    let with = |status| update.changes.iter().filter(|change| change.status == status).count();
     let (down, up) = (with(LockStatus::Downgraded), with(LockStatus::Upgraded));
-    let mut warnings = Vec::new();
+    let mut warnings: Vec<_> = update.warnings.iter().map(|warning| as_sentence(warning)).collect();
     if down > up {
         let down = count(down, "downgrade");
         warnings.push(format!("This update looks backwards: it has {down} and {}.", count(up, "upgrade")));
     }
-    if new.entries.is_empty() {
-        warnings.push("The new lockfile is empty or pins nothing.".to_owned());
-    }
     warnings
+}
+
+fn as_sentence(text: &str) -> String {
+    let (first, rest) = text.split_at(text.ceil_char_boundary(1));
+    format!("{}{rest}{}", first.to_uppercase(), if rest.ends_with('?') { "" } else { "." })
 }
 
 impl LockReviews {
@@ -112,10 +104,8 @@ impl LockReviews {
 
     /// The report, with the policy applied.
     pub async fn review_upload(&self, upload: Upload, with_changes: bool, on_done: &(dyn Fn() + Sync)) -> LockReport {
-        let Upload { request, changes, scope, policy, .. } = upload;
+        let Upload { request, update, scope, policy, .. } = upload;
         drop(request);
-        let mut report = self.review(changes, &Scope { with_changes, ..scope }, on_done).await.report;
-        report.apply(&policy);
-        report
+        self.review(update, &Scope { with_changes, ..scope }, &policy, on_done).await.report
     }
 }

@@ -30,6 +30,8 @@ struct Brief<'a> {
     unreviewed: Vec<(Name<'a>, &'a String)>,
     effects: Vec<(Name<'a>, Effects<'a>, Tick)>,
     accepted: Vec<(Name<'a>, &'a Finding)>,
+    /// With the policy's reason.
+    accepted_unreviewed: Vec<(Name<'a>, &'a String)>,
     small_changes: Vec<(Name<'a>, &'a String)>,
     quiet: Vec<Name<'a>>,
     tick_quiet: Option<Tick>,
@@ -66,6 +68,7 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
         unreviewed: Vec::new(),
         effects: Vec::new(),
         accepted: Vec::new(),
+        accepted_unreviewed: Vec::new(),
         small_changes: Vec::new(),
         quiet: Vec::new(),
         tick_quiet: None,
@@ -89,7 +92,8 @@ impl Brief<'_> {
     fn add_package(&mut self, index: usize) {
         let (walk, package) = (self.walk, &self.walk.report.packages[index]);
         let name = || walk.name(index);
-        self.unreviewed.extend(package.error.iter().map(|error| (name(), error)));
+        self.unreviewed.extend(package.open_error().map(|error| (name(), error)));
+        self.accepted_unreviewed.extend(package.accepted.iter().map(|reason| (name(), reason)));
         self.small_changes.extend(package.code.iter().map(|code| (name(), code)));
         self.remarks.extend(package.remarks.iter().map(|remark| (name(), remark)));
         let raised = package.findings.iter().filter(|finding| finding.severity > Severity::Info);

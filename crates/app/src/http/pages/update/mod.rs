@@ -100,8 +100,8 @@ fn policy_lines(update: &StoredUpdate, query: &Query) -> Result<String> {
     let decisions = Decisions::new(ticked, query.get("standing").is_some(), &policy);
     // The policy may lack its last newline.
     let mut lines = "\n".to_owned();
-    for obstacle in &decisions.obstacles {
-        lines += &format!("# {}\n", printable(&obstacle.replace(['\r', '\n'], " ")));
+    for warning in &decisions.warnings {
+        lines += &format!("# {}\n", printable(&warning.replace(['\r', '\n'], " ")));
     }
-    Ok(lines + &decisions.to_toml(reason))
+    Ok(lines + &decisions.to_toml(reason, None))
 }

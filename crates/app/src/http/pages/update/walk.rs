@@ -1,7 +1,7 @@
 //! The packages that a reader has chosen to see, in the order to read them, and the pieces that both views draw.
 
 use askama::Template;
-use shipdiff_registry::lockfile::LockStatus;
+use shipdiff_lockfile::LockStatus;
 use shipdiff_review::{
     effects::{Effect, When},
     findings::Outcome,

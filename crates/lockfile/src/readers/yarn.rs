@@ -1,0 +1,249 @@
+//! `yarn.lock`: the classic format, which is not YAML, and the later one, which is.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+use shipdiff_model::{
+    Checksum, Ecosystem,
+    npm::{Alias, split_name},
+};
+
+use crate::{
+    Claim, Commit, Locked, Patch, Source,
+    entry::{is_npm_version, shared},
+    folder::{from_workspace, names_archive, path_of},
+    tree::Project,
+    value::{fields, is_among},
+};
+
+const CLASSIC_FIELDS: &str = "version resolved integrity name uid registry";
+const CLASSIC_LISTS: &str = "dependencies optionalDependencies peerDependencies permissions";
+const MAX_ADDRESSES: usize = 64;
+/// YAML allows a key of 1,024 characters, unless it is marked with `?`.
+const MAX_PLAIN_KEY_BYTES: usize = 1000;
+
+#[derive(Default)]
+struct ClassicEntry<'a> {
+    patterns: &'a str,
+    fields: HashMap<&'a str, &'a str>,
+    is_in_list: bool,
+    unknown_lines: Vec<&'a str>,
+}
+
+impl<'a> ClassicEntry<'a> {
+    fn add_line(&mut self, line: &'a str) {
+        if self.is_in_list && line.starts_with("    ") {
+            return;
+        }
+        let (key, value) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
+        let key = key.trim_matches(['"', ':']);
+        self.is_in_list = value.is_empty() && is_among(key, CLASSIC_LISTS);
+        match single_value(value.trim()) {
+            Some(value) if is_among(key, CLASSIC_FIELDS) => drop(self.fields.insert(key, value)),
+            _ if self.is_in_list => {}
+            _ => self.unknown_lines.push(line),
+        }
+    }
+
+    fn locked(&self) -> Result<Vec<Locked>, String> {
+        let patterns = self.patterns.split(',').map(|pattern| pattern.trim().trim_matches('"'));
+        let patterns: Vec<_> = patterns.map(|pattern| split_name(pattern).unwrap_or((pattern, ""))).collect();
+        let (name, range) = patterns[0];
+        let name = Alias::parse(range).map_or(name, |alias| alias.name);
+        let version = self.fields.get("version").ok_or_else(|| format!("the entry of {name} has no version"))?;
+        let (resolved, integrity) = (self.fields.get("resolved").copied(), self.fields.get("integrity").copied());
+        if !self.unknown_lines.is_empty() {
+            let mut contents = vec![*version, resolved.unwrap_or_default(), integrity.unwrap_or_default()];
+            contents.extend(&self.unknown_lines);
+            let what = format!("an entry with the unknown line {}", self.unknown_lines[0].trim());
+            return Ok(vec![Locked::unknown(Ecosystem::Npm, name, &what, &contents.join("\n"))]);
+        }
+        if let Some(resolved) = resolved {
+            return Ok(vec![resolved_entry(name, version, resolved, integrity)?]);
+        }
+        // Without `resolved`, yarn fetches what a pattern says.
+        let is_address =
+            |range: &&str| Alias::parse(range).is_none() && (range.contains([':', '/']) || range.starts_with('.'));
+        let mut addresses: Vec<_> = patterns.iter().map(|(_, range)| Some(*range).filter(is_address)).collect();
+        addresses.dedup();
+        if addresses.len() > MAX_ADDRESSES {
+            return Ok(vec![Locked::unknown(Ecosystem::Npm, name, "an entry with many addresses", &self.patterns)]);
+        }
+        addresses.into_iter().map(|address| Locked::npm(name, version, address, integrity)).collect()
+    }
+}
+
+fn resolved_entry(name: &str, version: &str, resolved: &str, integrity: Option<&str>) -> Result<Locked, String> {
+    let (address, fragment) = resolved.split_once('#').unwrap_or((resolved, ""));
+    // yarn clones any address that ends so, which npm does not.
+    if address.ends_with(".git")
+        && let Some(commit) = Commit::new(address, fragment)
+    {
+        return Locked::new(Ecosystem::Npm, name, version, Source::Git(commit));
+    }
+    let archive = Locked::npm(name, version, Some(address), integrity)?;
+    if !matches!(archive.source, Source::Registry(_) | Source::Archive(_)) {
+        return Locked::npm(name, version, Some(resolved), integrity);
+    }
+    if archive.checksums.is_empty() && !fragment.is_empty() {
+        return Ok(Locked { checksums: Vec::from_iter(Checksum::from_hex("sha1", fragment)), ..archive });
+    }
+    Ok(archive)
+}
+
+/// The text of one word or one string. yarn would read more on the line as further fields.
+fn single_value(text: &str) -> Option<&str> {
+    match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) => (!inner.contains(['"', '\\'])).then_some(inner),
+        None => (!text.is_empty() && !text.contains([' ', '"', ','])).then_some(text),
+    }
+}
+
+pub fn parse_classic(text: &str) -> Result<Vec<Locked>, String> {
+    let mut entries: Vec<ClassicEntry> = Vec::new();
+    for (index, line) in text.lines().enumerate() {
+        if line.trim().is_empty() || line.trim_start().starts_with('#') {
+            continue;
+        }
+        match (line.starts_with([' ', '\t']), line.trim_end().strip_suffix(':'), entries.last_mut()) {
+            (false, Some(patterns), _) => entries.push(ClassicEntry { patterns, ..ClassicEntry::default() }),
+            (true, _, Some(entry)) => entry.add_line(line),
+            _ => return Err(format!("line {} is not part of a yarn.lock entry", index + 1)),
+        }
+    }
+    Ok(entries.iter().map(ClassicEntry::locked).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+pub fn parse_berry(documents: &[Value], project: Project) -> Result<Vec<Locked>, String> {
+    let mut found = Vec::new();
+    for document in documents {
+        let cache_format = shared(document["__metadata"]["cacheKey"].to_string().trim_matches('"'));
+        let mut resolutions: BTreeMap<String, Resolution> = BTreeMap::new();
+        for (key, entry) in fields(document).filter(|(key, _)| *key != "__metadata") {
+            let locator = entry["resolution"].as_str().unwrap_or_default();
+            let (_, reference) =
+                split_name(locator).ok_or_else(|| format!("the entry {key:.100} has no resolution"))?;
+            // What a patch applies to is fetched too, whether or not it has an entry.
+            match reference.strip_prefix("patch:").and_then(|rest| rest.split_once('#')) {
+                Some((target, patch)) => {
+                    let resolution = resolutions.entry(decoded(target)).or_default();
+                    resolution.add_patch(patch);
+                }
+                None => resolutions.entry(locator.to_owned()).or_default().entries.push(entry),
+            }
+        }
+        for (locator, Resolution { mut entries, patch_paths, patch_hashes }) in resolutions {
+            if entries.is_empty() {
+                entries.push(&Value::Null);
+            }
+            let is_patched = !patch_paths.is_empty();
+            let patch = is_patched.then(|| Arc::new(Patch::read(patch_paths, &patch_hashes.join(" "), project)));
+            for entry in entries {
+                let unpatched = berry_entries(&locator, entry, &cache_format)?;
+                found.extend(unpatched.into_iter().map(|locked| Locked { patch: patch.clone(), ..locked }));
+            }
+        }
+    }
+    Ok(found)
+}
+
+#[derive(Default)]
+struct Resolution<'a> {
+    entries: Vec<&'a Value>,
+    patch_paths: Vec<String>,
+    patch_hashes: Vec<String>,
+}
+
+impl Resolution<'_> {
+    /// Reads `PATHS::hash=…&locator=…`, and leaves out the patches that come with yarn.
+    fn add_patch(&mut self, text: &str) {
+        let (paths, parameters) = text.split_once("::").unwrap_or((text, ""));
+        let paths_before = self.patch_paths.len();
+        for path in decoded(paths).split('&').map(|path| path.trim_start_matches("optional!")) {
+            if path.trim_start_matches('~').starts_with("builtin<") && path.ends_with('>') {
+                continue;
+            }
+            // `~/` is the project's folder.
+            let from_project = path.strip_prefix("~/").map(str::to_owned);
+            self.patch_paths
+                .push(from_project.unwrap_or_else(|| from_locator(path.trim_start_matches("./"), parameters)));
+        }
+        if self.patch_paths.len() > paths_before {
+            self.patch_hashes.extend(parameter(parameters, "hash"));
+        }
+    }
+}
+
+/// Older releases of yarn write keys that are too long for YAML.
+pub fn mark_long_keys(text: &str) -> String {
+    let mut marked = String::with_capacity(text.len());
+    for line in text.lines() {
+        match line.trim_end().strip_suffix(':') {
+            Some(key) if key.len() > MAX_PLAIN_KEY_BYTES && !key.starts_with([' ', '#', '?']) => {
+                marked.extend(["? ", key, "\n:\n"]);
+            }
+            _ => marked.extend([line, "\n"]),
+        }
+    }
+    marked
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+fn parameter(parameters: &str, key: &str) -> Option<String> {
+    parameters.split('&').find_map(|parameter| parameter.strip_prefix(key)?.strip_prefix('=')).map(decoded)
+}
+
+/// A path starts from the package that the parameter `locator` names.
+fn from_locator(path: &str, parameters: &str) -> String {
+    let parent = parameter(parameters, "locator");
+    let workspace = parent.as_deref().and_then(split_name).and_then(|(_, parent)| parent.strip_prefix("workspace:"));
+    from_workspace(workspace.unwrap_or_default(), path)
+}
+
+/// `URL#commit=…`, which may name a workspace of the repository too.
+fn berry_commit(reference: &str) -> Option<(Commit, String)> {
+    let (address, parameters) = reference.split_once('#')?;
+    let workspace = parameter(parameters, "workspace");
+    if parameters.split('&').count() != 1 + usize::from(workspace.is_some()) {
+        return None;
+    }
+    let id = parameter(parameters, "commit")?;
+    let is_cloned = !address.starts_with("http") || address.ends_with(".git");
+    let commit = if is_cloned { Commit::new(address, &id) } else { Commit::of_npm_spec(&format!("{address}#{id}")) };
+    Some((commit?, workspace.unwrap_or_default()))
+}
+
+fn berry_entries(locator: &str, entry: &Value, cache_format: &str) -> Result<Vec<Locked>, String> {
+    let (name, reference) = split_name(locator).ok_or_else(|| format!("`{locator:.100}` names no package"))?;
+    // On disk, a reference is `PATH#PATH::locator=…`.
+    if let Some(rest) = path_of(reference) {
+        let (paths, parameters) = rest.split_once("::").unwrap_or((rest, ""));
+        if !paths.split('#').any(names_archive) {
+            let folder = |path| Locked::folder(Ecosystem::Npm, name, &from_locator(path, parameters));
+            return Ok(paths.splitn(2, '#').map(folder).collect());
+        }
+    }
+    let version = entry["version"].as_str().unwrap_or_default();
+    let release = reference.strip_prefix("npm:").map(|rest| rest.split_once("::__archiveUrl=").unwrap_or((rest, "")));
+    let locked = match (release, berry_commit(reference)) {
+        (Some((version, archive)), _) if is_npm_version(version) && !archive.contains('&') => {
+            Locked::npm(name, version, Some(&decoded(archive)), None)?
+        }
+        (_, Some((commit, workspace))) => {
+            Locked::new(Ecosystem::Npm, name, version, Source::Git(commit))?.within(&workspace)
+        }
+        _ => Locked::new(Ecosystem::Npm, name, version, Source::Elsewhere(reference.to_owned()))?,
+    };
+    // The hash changes with the cache's format, so that is made part of it.
+    let with_format = |hash: &str| if hash.contains('/') { hash.to_owned() } else { format!("{cache_format}/{hash}") };
+    // yarn does not hold a package that is only for some platforms to its checksum.
+    let checksum = entry["checksum"].as_str().filter(|_| entry.get("conditions").is_none());
+    Ok(vec![Locked { private_hash: checksum.map(with_format), claims: Claim::commands(name, &entry["bin"]), ..locked }])
+}
