@@ -209,3 +209,16 @@ fn each_result_has_a_described_rule_that_ranks_as_it_does() {
     assert!(ranks.contains(&json!(["install-script", "error", "8.0"])), "{ranks:?}");
     assert!(ranks.contains(&json!(["install-script/medium", "warning", "5.5"])), "{ranks:?}");
 }
+
+#[test]
+fn a_pin_of_an_included_file_is_put_in_that_file() {
+    use crate::lock_checkout::{commit, git};
+    let app = App::new();
+    git(&app, "init");
+    app.write("project/requirements.txt", "-r pins/base.txt\n");
+    app.write("project/pins/base.txt", "a==1.0\nb==1.0\n");
+    commit(&app);
+    app.write("project/pins/base.txt", "a==1.0\nb==2.0\n");
+    let results = run_of(&app, "--base HEAD")["results"].take();
+    assert_eq!(Vec::from_iter(results.as_array().unwrap().iter().map(place)), ["pins/base.txt:2"]);
+}

@@ -15,7 +15,7 @@ use crate::{
     identity::{self, Bytes, Identity},
     lockfile::Tool,
     pairing::{self, Baselines, Pair},
-    pinned::{Key, Pinned, find},
+    pinned::{ArchiveVersions, Key, Pinned, find},
     terms::{self, Widening},
 };
 
@@ -24,10 +24,11 @@ type Holdings<'a> = BTreeMap<usize, Vec<Pinned<'a>>>;
 
 /// `predecessors` gives for each new lockfile the index of the old one that it continues.
 pub fn changes(old: &[Lockfile], new: &[Lockfile], predecessors: &[Option<usize>], machines: &Machines) -> Vec<Change> {
+    let archives = ArchiveVersions::new(old.iter().chain(new));
     let mut packages: BTreeMap<&PackageId, [Holdings; 2]> = BTreeMap::new();
     for (side, lockfiles) in [old, new].into_iter().enumerate() {
         for (index, lockfile) in lockfiles.iter().enumerate() {
-            for (package, versions) in Pinned::all(lockfile, machines) {
+            for (package, versions) in Pinned::all(lockfile, &archives, machines) {
                 packages.entry(package).or_default()[side].insert(index, versions);
             }
         }
@@ -101,6 +102,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let direct = pairing::by_dependent(before, after, |pinned| pinned.role.wanted_by.iter());
         self.replace(direct, &mut arrived);
         let mut indirect = pairing::by_dependent(before, after, |pinned| pinned.role.via.iter());
+        // Dependents go by name alone. Where the old version stays, one of several may only seem to have moved.
+        indirect.retain(|(old, new)| find(after, &old.key).is_none() || !self.known.contains_key(&new.key));
         let mut unpaired: BTreeSet<_> = arrived.iter().map(|pinned| &pinned.key).collect();
         // Of several that moved to one version, the nearest stands for all.
         indirect.sort_by(|(a, _), (b, _)| b.key.cmp(&a.key));
@@ -286,5 +289,135 @@ fn status_of(old: &Locked, new: &Locked) -> LockStatus {
         std::cmp::Ordering::Less => LockStatus::Upgraded,
         std::cmp::Ordering::Equal => LockStatus::Changed,
         std::cmp::Ordering::Greater => LockStatus::Downgraded,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use shipdiff_model::platform::Machines;
+
+    use crate::{
+        Omission,
+        testing::{Files, between, rows, update},
+    };
+
+    fn npm(packages: Value) -> String {
+        json!({"lockfileVersion": 3, "packages": packages}).to_string()
+    }
+
+    fn changed(old: &str, new: &str) -> Vec<String> {
+        rows(&between(old, new, &Machines::default()))
+    }
+
+    fn linux() -> Machines {
+        Machines { platforms: vec!["linux-x64".parse().unwrap()], pythons: vec!["3.11".parse().unwrap()] }
+    }
+
+    #[test]
+    fn a_direct_dependency_moves_although_both_versions_stay() {
+        let lock = |direct: &str, nested: &str| {
+            npm(json!({"": {"dependencies": {"a": "*", "b": "*", "c": "*"}}, "node_modules/a": {"version": direct},
+            "node_modules/b": {"version": "1.0.0", "dependencies": {"a": "5"}}, "node_modules/b/node_modules/a": {"version": "5.0.1"},
+            "node_modules/c": {"version": "1.0.0", "dependencies": {"a": "7"}}, "node_modules/c/node_modules/a": {"version": nested}}))
+        };
+        assert_eq!(changed(&lock("5.0.1", "7.0.6"), &lock("7.0.6", "7.0.6")), ["a 5.0.1 → 7.0.6 upgraded"]);
+        assert_eq!(changed(&lock("5.0.1", "7.0.7"), &lock("7.0.6", "7.0.7")), ["a 5.0.1 → 7.0.6 upgraded"]);
+        assert_eq!(
+            changed(&lock("5.0.1", "7.0.7"), &lock("7.0.6", "7.0.6")),
+            ["a 5.0.1 → 7.0.6 upgraded", "a 7.0.7 → - removed"]
+        );
+
+        let yarn = |five: &str, seven: &str| {
+            format!(
+                "a@^5.0.0{five}:\n  version \"5.0.1\"\na@^7.0.0{seven}:\n  version \"7.0.6\"\nb@1:\n  version \"1.0.0\"\n  dependencies:\n    a \"^5.0.0\"\n\
+                 c@1:\n  version \"1.0.0\"\n  dependencies:\n    a \"^7.0.0\"\n"
+            )
+        };
+        assert_eq!(changed(&yarn(", a@5", ""), &yarn("", ", a@7")), ["a 5.0.1 → 7.0.6 upgraded"]);
+    }
+
+    #[test]
+    fn builds_pair_by_their_platform() {
+        let lock = |version: &str, systems: &[&str]| {
+            let build = |os: &&str| {
+                (
+                    format!("node_modules/{os}"),
+                    json!({"name": "a", "version": format!("{version}-{os}-x64"), "optional": true, "os": [os]}),
+                )
+            };
+            npm(systems.iter().map(build).collect())
+        };
+        let (old, new) = (lock("1.0.0", &["darwin", "linux"]), lock("1.1.0", &["linux", "win32"]));
+        let expected = [
+            "a 1.0.0-linux-x64 → 1.1.0-linux-x64 upgraded",
+            "a - → 1.1.0-win32-x64 added",
+            "a 1.0.0-darwin-x64 → - removed",
+        ];
+        assert_eq!(changed(&old, &new), expected);
+        let omissions: Vec<_> = between(&old, &new, &linux()).iter().map(|change| change.omission).collect();
+        assert_eq!(omissions, [Omission::No, Omission::Yes, Omission::No]);
+
+        let expected = ["a 2.2.0+cpu → 2.3.0+cpu upgraded", "a 2.2.0 → - removed"];
+        assert_eq!(changed("a==2.2.0; os_name == 'nt'\na==2.2.0+cpu; os_name != 'nt'", "a==2.3.0+cpu"), expected);
+        assert_eq!(changed("a==2.2.0", "a==2.2.0+cpu"), ["a 2.2.0 → 2.2.0+cpu upgraded"]);
+    }
+
+    #[test]
+    fn what_the_machines_never_installed_vouches_for_nothing() {
+        let on_linux = |old, new| rows(&between(old, new, &linux()));
+        assert_eq!(on_linux("a==1; os_name == 'nt'", "a==1"), ["a - → 1 added"]);
+        assert_eq!(on_linux("a==1; os_name == 'nt'", "a==2"), ["a - → 2 added", "a 1 → - removed"]);
+        assert_eq!(on_linux("a==1; python_version < '3.12'", "a==1; python_version < '3.13'"), [""; 0]);
+        // Another file may be picked now, which the registry's listing shows.
+        assert_eq!(on_linux("a==1 --hash=sha256:aa --hash=sha256:bb", "a==1 --hash=sha256:aa"), ["a 1 → 1 changed"]);
+        assert_eq!(on_linux("a==1", "--no-binary a\na==1"), ["a 1 → 1 changed"]);
+    }
+
+    #[test]
+    fn an_alias_that_takes_a_locked_name_is_seen_in_every_format() {
+        for (lock, honest) in [
+            ("a@1:\n  version \"1.0.0\"\nb@1:\n  version \"1.0.0\"\n\"ALIAS@npm:a@1\":\n  version \"1.0.0\"\n", "x"),
+            (
+                "__metadata: {}\n'a@npm:1, ALIAS@npm:2': {resolution: 'a@npm:1.0.0'}\n'b@npm:1': {resolution: 'b@npm:1.0.0'}\n",
+                "x",
+            ),
+            (
+                "lockfileVersion: '9.0'\npackages: {a@1.0.0: {}, b@1.0.0: {}}\nsnapshots: {a@1.0.0: {}, b@1.0.0: {dependencies: {ALIAS: a@1.0.0}}}\n",
+                "x",
+            ),
+            (
+                r#"{"lockfileVersion": 1, "workspaces": {}, "packages": {"b": ["b@1.0.0"], "@s/c/ALIAS": ["a@1.0.0"]}}"#,
+                "@s/b",
+            ),
+            (
+                r#"{"lockfileVersion": 1, "dependencies": {"b": {"version": "1.0.0", "dependencies": {"ALIAS": {"version": "npm:a@1.0.0"}}}}}"#,
+                "x",
+            ),
+            (r#"{"version": "5", "npm": {"a@1.0.0": {}, "b@1.0.0": {"dependencies": ["ALIAS@npm:a@1.0.0"]}}}"#, "x"),
+        ] {
+            let [plain, own, taken] = ["a", honest, "b"].map(|alias| lock.replace("ALIAS", alias));
+            assert_eq!(changed(&plain, &own), [""; 0], "{lock}");
+            assert_eq!(
+                changed(&plain, &taken),
+                ["a 1.0.0 → 1.0.0 changed; it is now installed in place of b"],
+                "{lock}"
+            );
+            assert_eq!(changed(&taken, &taken), [""; 0], "{lock}");
+        }
+    }
+
+    #[test]
+    fn only_the_lockfiles_that_change_are_taken_together() {
+        let project = |main: &str, dev: &str| Files::new(&[("requirements.txt", main), ("requirements-dev.txt", dev)]);
+        let changed = |old, new| rows(&update(&old, &new).changes);
+        assert_eq!(changed(project("a==1\nb==1", "c==1"), project("a==1", "b==1\nc==1")), [""; 0]);
+        assert_eq!(changed(project("a==1\nb==1", "c==1"), project("a==1", "b==2\nc==1")), ["b 1 → 2 upgraded"]);
+        assert_eq!(changed(project("a==1", "b==1"), project("a==1\nb==1", "b==1")), ["b - → 1 added"]);
+        assert_eq!(
+            changed(project("a==1", "a==2\nb==1"), project("a==2", "a==2")),
+            ["a 1 → 2 upgraded", "b 1 → - removed"]
+        );
+        assert_eq!(changed(project("", "a>1\nb==1"), project("a>1", "a>1")), ["a - →  added", "b 1 → - removed"]);
     }
 }

@@ -168,6 +168,10 @@ impl Lockfile {
         self.texts == other.texts && self.entries == other.entries
     }
 
+    pub(crate) fn has_alias(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| self.roles.of(entry).aliases.contains(name))
+    }
+
     /// Whether pip is free to install packages that it does not name, as it is without hashes. A file that a resolver
     /// wrote names them all.
     pub(crate) fn is_open_ended(&self) -> bool {

@@ -97,7 +97,7 @@ impl<'a> Check<'a> {
     }
 
     /// The package in a repository or an archive may have another name than the manifest gives it.
-    fn has_foreign(&self, name: &str, commit: Option<Commit>) -> bool {
+    fn has_foreign(&self, name: &str, spec: &str, commit: Option<Commit>) -> bool {
         let mut foreign = self.lockfile.entries.iter().filter(|entry| !entry.source.is_registry());
         match commit {
             Some(commit) => foreign.any(|entry| match &entry.source {
@@ -105,8 +105,12 @@ impl<'a> Check<'a> {
                 other => other.to_string().contains(&commit.id[..7]),
             }),
             None => {
-                let has_alias = |entry: &Locked| self.lockfile.roles.of(entry).aliases.contains(name);
-                self.locked.contains_key(name) || self.own.contains(name) || foreign.any(|entry| has_alias(entry))
+                // An address may also be that of a registry's own archive, which only the lockfile's text shows.
+                let is_written = self.lockfile.texts.iter().any(|file| file.text.contains(spec));
+                self.own.contains(name)
+                    || is_written
+                    || foreign.any(|entry| entry.package.name == name)
+                    || self.lockfile.has_alias(name)
             }
         }
     }
@@ -144,10 +148,10 @@ impl<'a> Check<'a> {
         let Dependency { name, source } = Dependency::parse(key, spec);
         let is_locked = match source {
             npm::Source::Registry(range) => self.has_release(Ecosystem::Npm, name, range),
-            npm::Source::Catalog => self.has_release(Ecosystem::Npm, name, "") || self.has_foreign(name, None),
+            npm::Source::Catalog => self.has_release(Ecosystem::Npm, name, "") || self.lockfile.has_alias(name),
             npm::Source::Workspace => true,
             npm::Source::Elsewhere if spec.starts_with('.') || path_of(spec).is_some() => true,
-            npm::Source::Elsewhere => self.has_foreign(name, Commit::of_npm_spec(spec)),
+            npm::Source::Elsewhere => self.has_foreign(name, spec, Commit::of_npm_spec(spec)),
         };
         if !is_locked && !self.has_jsr_package(key) {
             self.report(format!("{key}@{spec}"), manifest);
@@ -253,7 +257,7 @@ impl<'a> Check<'a> {
         let Ok(requirement) = Requirement::parse(text) else { return };
         let needed = Marker::parse(requirement.marker).and(Marker::parse(&self.lockfile.pythons));
         let is_locked = match requirement.url() {
-            Some(url) => self.has_foreign(&requirement.name, url.split('#').next().and_then(Commit::of_pip_url)),
+            Some(url) => self.has_foreign(&requirement.name, url, url.split('#').next().and_then(Commit::of_pip_url)),
             None => self.has_release(Ecosystem::Pypi, &requirement.name, &requirement.range()),
         };
         if !is_locked && needed.may_hold(&Machines::default()) {
@@ -280,4 +284,58 @@ fn globs<'a>(patterns: impl Iterator<Item = &'a str>) -> GlobSet {
         }
     }
     set.build().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Files, update};
+
+    /// What is said of a project in which only `manifest` changes.
+    fn said(files: &[(&str, &str)], manifest: &str, text: &str) -> String {
+        let changed = [files, &[(manifest, text)]].concat();
+        let changes = update(&Files::new(files), &Files::new(&changed)).changes;
+        changes.iter().filter_map(|change| Some(change.to.as_ref()?.source.obstacle())).collect()
+    }
+
+    #[test]
+    fn an_npm_manifest_is_held_against_its_lockfile() {
+        let root = r#"{"workspaces": ["libs/*"], "dependencies": {"old": "1"}, "resolutions": {"**/b": "1.0.0"}}"#;
+        let lock = "a@1:\n  version \"1.2.0\"\nb@1:\n  version \"1.0.0\"\n";
+        let files = [("yarn.lock", lock), ("package.json", root), ("libs/own/package.json", r#"{"name": "own"}"#)];
+        let asks =
+            |manifest, dependency| said(&files, manifest, &format!(r#"{{"devDependencies": {{{dependency}}}}}"#));
+        for met in [
+            r#""a": "^1.1""#,
+            r#""x": "npm:a@1.2.0""#,
+            r#""a": "next""#,
+            r#""b": "2""#,
+            r#""own": "*""#,
+            r#""x": "file:../x""#,
+        ] {
+            assert_eq!(asks("libs/new/package.json", met), "", "{met}");
+        }
+        for unmet in [r#""c": "1""#, r#""a": "^2""#, r#""a": "1.2.1""#, r#""c": "user/repo""#, r#""a": "user/repo""#] {
+            assert!(
+                asks("libs/new/package.json", unmet).contains("out of date: libs/new/package.json asks for"),
+                "{unmet}"
+            );
+            assert_eq!(asks("examples/package.json", unmet), "");
+        }
+    }
+
+    #[test]
+    fn a_python_manifest_is_held_against_its_lockfile() {
+        let uv = [("uv.lock", "version = 1\nrequires-python = '>=3.10'\n[[package]]\nname = 'a-a'\nversion = '1.2'\n")];
+        let asks = |requirement| {
+            said(&uv, "pyproject.toml", &format!("[project]\nname = 'Me'\ndependencies = [\"{requirement}\"]"))
+        };
+        assert_eq!(["A_a>=1", "me[x]", "b; python_version < '3.9'"].map(asks), ["", "", ""]);
+        assert!(["a-a>=2", "b", "b; os_name == 'nt'"].map(asks).iter().all(|said| said.contains("out of date")));
+
+        let poetry = [("poetry.lock", "[[package]]\nname = 'a'\nversion = '1.2'\nfiles = []\n")];
+        let asks =
+            |line| said(&poetry, "pyproject.toml", &format!("[tool.poetry.dependencies]\npython = '^3.9'\n{line}"));
+        assert_eq!(["a = '^1.1'", "a = '*'"].map(asks), ["", ""]);
+        assert!(["a = '^2'", "b = {version = '1'}"].map(asks).iter().all(|said| said.contains("out of date")));
+    }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use shipdiff_model::{
-    Ecosystem, PackageId, Version,
+    Checksum, Ecosystem, PackageId, Version,
     platform::{Machines, is_system_name},
 };
 
@@ -16,14 +16,36 @@ pub enum Key<'a> {
     Version(Version),
 }
 
+/// The version of each archive by its hashes, from the lockfiles that give one. Bun's does not.
+pub struct ArchiveVersions<'a>(BTreeMap<(&'a PackageId, &'a [Checksum]), &'a str>);
+
+impl<'a> ArchiveVersions<'a> {
+    pub fn new(lockfiles: impl Iterator<Item = &'a Lockfile>) -> Self {
+        let mut versions = BTreeMap::new();
+        for entry in lockfiles.flat_map(|lockfile| &lockfile.entries) {
+            if matches!(entry.source, Source::Archive(_)) && entry.is_held_to_checksums() && !entry.version.is_empty() {
+                versions.entry((&entry.package, &entry.checksums[..])).or_insert(entry.version.as_str());
+            }
+        }
+        Self(versions)
+    }
+}
+
 impl<'a> Key<'a> {
-    fn of(entry: &'a Locked) -> Self {
-        let is_python_archive =
-            entry.package.ecosystem == Ecosystem::Pypi && matches!(entry.source, Source::Archive(_));
-        if entry.version.is_empty() || is_python_archive || matches!(entry.source, Source::Git(_)) {
+    /// An npm archive goes by its version, since it may be a registry's release at the address of a mirror.
+    fn of(entry: &'a Locked, archives: &ArchiveVersions<'a>) -> Self {
+        let version = match entry.source {
+            Source::Git(_) => "",
+            Source::Archive(_) if entry.package.ecosystem == Ecosystem::Pypi => "",
+            Source::Archive(_) if entry.version.is_empty() => {
+                archives.0.get(&(&entry.package, &entry.checksums[..])).copied().unwrap_or_default()
+            }
+            _ => &entry.version,
+        };
+        if version.is_empty() {
             Self::Unpublished(Bytes::of(entry))
         } else {
-            Self::Version(Version::parse(entry.package.ecosystem, &entry.version))
+            Self::Version(Version::parse(entry.package.ecosystem, version))
         }
     }
 }
@@ -39,10 +61,14 @@ pub struct Pinned<'a> {
 
 impl<'a> Pinned<'a> {
     /// The versions of each package in a lockfile, from the lowest.
-    pub fn all(lockfile: &'a Lockfile, machines: &Machines) -> BTreeMap<&'a PackageId, Vec<Self>> {
+    pub fn all(
+        lockfile: &'a Lockfile,
+        archives: &ArchiveVersions<'a>,
+        machines: &Machines,
+    ) -> BTreeMap<&'a PackageId, Vec<Self>> {
         let mut grouped: BTreeMap<(&PackageId, Key), Vec<_>> = BTreeMap::new();
         for entry in &lockfile.entries {
-            grouped.entry((&entry.package, Key::of(entry))).or_default().push(entry);
+            grouped.entry((&entry.package, Key::of(entry, archives))).or_default().push(entry);
         }
         let mut by_package: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for ((package, key), entries) in grouped {

@@ -56,3 +56,24 @@ fn unpublished(name: &str, spec: &str, entry: &Value) -> Result<Locked, String> 
         _ => Ok(Locked { source: Source::Elsewhere(spec.to_owned()), ..locked }.identified_by(&pins.join(" "))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::entries;
+
+    #[test]
+    fn reads_each_length_of_list() {
+        let lock = r#"{"lockfileVersion": 1, "workspaces": {}, "patchedDependencies": {"a@1.0.0": "a.patch"}, "packages": {
+        "alias": ["a@1.0.0", "", {}, "sha512-AQID"], "own": ["own@workspace:own"],
+        "b": ["b@git+https://example.com/b.git#COMMIT", {}, "COMMIT"],
+        "c": ["c@git+https://example.com/c.git#COMMIT", {}, "another"],
+        "d": ["d@https://example.com/d.tgz", {}, "sha512-AQID"],}}"#;
+        let expected = [
+            "a 1.0.0 from the registry sha512:010203 patch a.patch",
+            "b from git example.com/b#COMMIT",
+            "c from git+https://example.com/c.git#COMMIT",
+            "d from https://example.com/d.tgz sha512:010203",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+}

@@ -64,3 +64,21 @@ pub fn name_and_version(key: &str) -> Result<(&str, &str), String> {
     let (name, rest) = split_name(key).ok_or_else(|| format!("the entry `{key}` names no package"))?;
     Ok((name, rest.split('_').next().unwrap_or(rest)))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{entries, refusal};
+
+    #[test]
+    fn reads_npm_packages_and_reports_the_rest() {
+        let lock = r#"{"version": "5", "npm": {"@s/a@1.0.0_peer@2.0.0": {"integrity": "sha512-AQID"}},
+        "jsr": {"@std/path@1.0.0": {"integrity": "ab"}}, "remote": {"https://example.com/a.ts": "cd"}}"#;
+        let expected = [
+            "@s/a 1.0.0 from the registry sha512:010203",
+            "https://example.com/a.ts from https://example.com/a.ts",
+            "jsr:@std/path 1.0.0 from jsr:@std/path@1.0.0",
+        ];
+        assert_eq!(entries(lock), expected);
+        assert!(refusal(r#"{"version": "9"}"#).contains("only 2 to 5"));
+    }
+}

@@ -205,3 +205,53 @@ fn disagreements(nested: &[Locked], flat: &[Locked]) -> Vec<Locked> {
     };
     nested.iter().filter(|entry| !agrees(entry)).map(report).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::entries;
+
+    #[test]
+    fn reads_releases_aliases_commits_and_archives() {
+        let lock = r#"{"lockfileVersion": 3, "packages": {"": {}, "libs/own": {}, "node_modules/own": {"link": true, "resolved": "libs/own"},
+        "node_modules/a": {"version": "1.0.0", "integrity": "sha1-AAAA sha512-AQID", "bundleDependencies": ["inner"]},
+        "node_modules/a/node_modules/inner": {"version": "1.0.0", "inBundle": true},
+        "node_modules/alias": {"name": "@s/b", "version": "2.0.0"},
+        "node_modules/c": {"version": "3.0.0", "resolved": "git+ssh://git@example.com/c.git#COMMIT"},
+        "node_modules/d": {"version": "4.0.0", "resolved": "file:d.tgz", "integrity": "sha512-AQID"}}}"#;
+        let expected = [
+            "@s/b 2.0.0 from the registry",
+            "a 1.0.0 from the registry sha512:010203",
+            "c 3.0.0 from git example.com/c#COMMIT",
+            "d 4.0.0 from file:d.tgz sha512:010203",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+
+    #[test]
+    fn reads_the_fields_of_version_4() {
+        let lock = r#"{"lockfileVersion": 4, "packages": {"": {"npmExtensionHash": "sha512-A", "packageExtensionsHash": "sha512-B"},
+        "node_modules/a": {"version": "1.0.0", "patched": {"path": "a.patch", "integrity": "sha512-C"}},
+        "node_modules/b": {"version": "1.0.0", "packageExtensionsApplied": {}, "npmExtensionApplied": {}},
+        "node_modules/c": {"version": "1.0.0", "future": true}}}"#;
+        let expected = [
+            "(npm-extension) from a script that npm runs as it installs",
+            "a 1.0.0 from the registry patch a.patch sha512-C",
+            "b 1.0.0 from the registry",
+            "c 1.0.0 from an entry with the unknown field future",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+
+    #[test]
+    fn the_copy_for_npm_6_counts_only_where_it_differs() {
+        let lock = r#"{"lockfileVersion": 2, "packages": {"node_modules/a": {"version": "1.0.0"},
+        "node_modules/c": {"version": "3.0.0", "resolved": "git+ssh://git@example.com/c.git#COMMIT"}},
+        "dependencies": {"a": {"version": "1.0.1"}, "c": {"version": "git+https://example.com/c.git#COMMIT"}, "own": {"version": "file:own"}}}"#;
+        let expected = [
+            "a 1.0.0 from the registry",
+            "a (npm 6) from 1.0.1 from the registry, which only npm 6 would install",
+            "c 3.0.0 from git example.com/c#COMMIT",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+}

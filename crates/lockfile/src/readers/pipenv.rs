@@ -80,3 +80,21 @@ fn locked(name: &str, entry: &Value, indexes: &Indexes) -> Result<Locked, String
     let locked = Locked::new(Ecosystem::Pypi, name, version.unwrap_or_default(), source)?.within(&subdirectory);
     Ok(Locked { checksums, marker: Some(entry["markers"].as_str().unwrap_or_default().to_owned()), ..locked })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::entries;
+
+    #[test]
+    fn reads_every_category() {
+        let lock = r#"{"_meta": {"sources": [{"name": "own", "url": "https://example.com/simple"}]},
+        "default": {"A_a": {"version": "==1.0", "hashes": ["sha256:ab"], "index": "own", "markers": "os_name == 'nt'"}, "me": {"path": "."}},
+        "tools": {"b": {"git": "https://example.com/b.git", "ref": "COMMIT"}, "c": {"version": "==1", "markers": "x --pre"}}}"#;
+        let expected = [
+            "a-a 1.0 from https://example.com/simple sha256:ab ; os_name == 'nt'",
+            "b from git example.com/b#COMMIT",
+            "c from an entry with an unknown hash or marker",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+}

@@ -234,3 +234,37 @@ fn describe(resolution: &Value) -> Option<String> {
     let mut downloads = std::iter::once(resolution).chain(variants);
     downloads.find_map(|download| download["url"].as_str().or(download["tarball"].as_str())).map(str::to_owned)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::entries;
+
+    #[test]
+    fn reads_the_keys_of_each_version() {
+        for (version, key) in
+            [("5.4", "/@s/a/1.0.0_peer@2.0.0"), ("'6.0'", "/@s/a@1.0.0(peer@2.0.0)"), ("'9.0'", "'@s/a@1.0.0'")]
+        {
+            let lock = format!(
+                "lockfileVersion: {version}\npackages:\n  {key}:\n    resolution: {{integrity: sha512-AQID}}\n"
+            );
+            assert_eq!(entries(&lock), ["@s/a 1.0.0 from the registry sha512:010203"]);
+        }
+    }
+
+    #[test]
+    fn reads_commits_named_registries_links_and_patches_for_a_range() {
+        let lock = "lockfileVersion: '9.0'\npatchedDependencies:\n  d@^1: {hash: abc, path: d.patch}\n\
+        importers:\n  app:\n    dependencies: {own: {version: 'link:../own'}, far: {version: 'link:../../far'}}\n\
+        packages:\n  a@x:\n    resolution: {type: git, repo: 'git@example.com:a.git', commit: COMMIT, path: /sub}\n    version: 1.0.0\n  \
+        b@y:\n    resolution: {tarball: 'https://codeload.github.com/o/b/tar.gz/COMMIT'}\n    version: 1.0.0\n  \
+        c@work:1.0.0:\n    resolution: {}\n  d@1.0.0:\n    resolution: {}\nsnapshots:\n  d@1.0.0(patch_hash=abc): {}\n";
+        let expected = [
+            "a 1.0.0 from git example.com/a#COMMIT folder sub",
+            "b 1.0.0 from git github.com/o/b#COMMIT",
+            "c 1.0.0 from the registry `work`",
+            "d 1.0.0 from the registry patch d.patch abc",
+            "far from ../far",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+}

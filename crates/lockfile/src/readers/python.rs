@@ -228,3 +228,57 @@ fn strongest_hash(file: &Value) -> Option<Checksum> {
     // No format has both, so a tool would check only one of them, and we cannot tell which.
     if file.get("hashes").is_some() && file.get("hash").is_some() { None } else { table.max().or(single) }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::entries;
+
+    #[test]
+    fn uv_gives_each_package_the_markers_on_the_way_to_it() {
+        let lock = "version = 1\n[[package]]\nname = 'me'\nsource = {virtual = '.'}\ndependencies = [{name = 'a', marker = 'x'}]\n\
+        [[package]]\nname = 'a'\nversion = '1'\nwheels = [{url = 'a.whl', hash = 'sha256:ab'}]\ndependencies = [{name = 'b', marker = 'y'}]\n\
+        [[package]]\nname = 'b'\nversion = '1'\nsource = {git = 'https://example.com/b?subdirectory=s&rev=main#COMMIT'}\ndependencies = [{name = 'a'}]\n";
+        assert_eq!(
+            entries(lock),
+            ["a 1 from the registry sha256:ab ; (x)", "b 1 from git example.com/b#COMMIT folder s ; (x) and (y)"]
+        );
+    }
+
+    #[test]
+    fn an_unknown_key_of_a_file_is_not_passed_over() {
+        let lock = "version = 1\nrequires-python = '>=3'\n[[package]]\nname = 'a'\nversion = '1'\n\
+        wheels = [{url = 'a.whl', hash = 'sha256:ab', zstd = {hash = 'sha256:cd'}}]\n";
+        assert_eq!(entries(lock), ["a 1 from an entry with the unknown field zstd"]);
+    }
+
+    #[test]
+    fn reads_poetry() {
+        let lock = "[[package]]\nname = 'a'\nversion = '1'\ngroups = ['main', 'dev']\nmarkers = {main = 'x', dev = 'y'}\nfiles = [{file = 'a.whl', hash = 'sha256:ab'}]\n\
+        [[package]]\nname = 'b'\nversion = '1'\ngroups = ['main', 'dev']\nmarkers = {main = 'x'}\n\
+        source = {type = 'git', url = 'https://example.com/b.git', reference = 'main', resolved_reference = 'COMMIT'}\n\
+        [metadata]\nlock-version = '2.1'\n";
+        assert_eq!(
+            entries(lock),
+            ["a 1 from the registry sha256:ab ; (x) or (y)", "b 1 from git example.com/b#COMMIT"]
+        );
+        let early = "[[package]]\nname = 'a'\nversion = '1'\n[metadata]\nlock-version = '1.1'\nfiles = {A = [{file = 'a.whl', hash = 'sha256:ab'}]}\n";
+        assert_eq!(entries(early), ["a 1 from the registry sha256:ab"]);
+    }
+
+    #[test]
+    fn reads_pdm() {
+        let lock = "[metadata]\nlock_version = '4.5'\n[[package]]\nname = 'a'\nversion = '1'\nmarker = 'not relied on'\n\
+        [[package]]\nname = 'b'\nversion = '1'\ngit = 'https://example.com/b.git'\nref = 'main'\n[[package]]\nname = 'me'\npath = '.'\n";
+        assert_eq!(entries(lock), ["a 1 from the registry", "b 1 from https://example.com/b.git main"]);
+    }
+
+    #[test]
+    fn reads_pylock() {
+        let lock = "lock-version = '1.0'\n[[packages]]\nname = 'a'\nversion = '1'\nmarker = 'x'\nwheels = [{url = 'a.whl', hashes = {md5 = 'ab', sha256 = 'cd'}}]\n\
+        [[packages]]\nname = 'b'\narchive = {url = 'https://example.com/b.zip', hashes = {sha256 = 'ab'}, subdirectory = 's'}\n";
+        assert_eq!(
+            entries(lock),
+            ["a 1 from the registry sha256:cd ; x", "b from https://example.com/b.zip sha256:ab folder s"]
+        );
+    }
+}

@@ -289,3 +289,43 @@ fn without_extras(text: &str) -> &str {
         _ => text,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Files, entries, rows, update};
+
+    #[test]
+    fn reads_pins_ranges_commits_and_archives() {
+        let text = "A[x] == 1.0 ; os_name == 'nt' \\\n --hash=sha256:ab\nB_b >= 1, < 2\napp @ file:.\n-e .\n\
+        c @ git+https://example.com/c.git@COMMIT#subdirectory=s\n-e git+ssh://git@example.com/d@COMMIT#egg=d\n\
+        e @ https://example.com/e.zip#sha256=ab\nf @ git+https://example.com/f.git@main\n";
+        let expected = [
+            "a 1.0 from the registry sha256:ab ; os_name == 'nt'",
+            "b-b from b-b<2,>=1",
+            "c from git example.com/c#COMMIT folder s",
+            "d from git example.com/d#COMMIT",
+            "e from https://example.com/e.zip sha256:ab",
+            "f from git+https://example.com/f.git@main",
+        ];
+        assert_eq!(entries(text), expected);
+    }
+
+    #[test]
+    fn a_path_is_the_projects_only_if_it_is_a_folder_there() {
+        let project = |line: &str| {
+            Files::new(&[("app/requirements.txt", line), ("lib/setup.py", ""), ("out", "-> ../x"), ("app/blob", "")])
+        };
+        for line in ["../lib", "lib @ file:../lib", "./lib[x]", "-e ../lib"] {
+            assert_eq!(rows(&update(&project(""), &project(line)).changes), [""; 0], "{line}");
+        }
+        for line in ["../none", "./none", "-e ./out", "-e ../out/x", "./blob", "-e ../../lib"] {
+            assert_eq!(update(&project(""), &project(line)).changes.len(), 1, "{line}");
+        }
+    }
+
+    #[test]
+    fn an_archive_of_the_project_is_known_by_its_bytes() {
+        let project = |bytes: &str| Files::new(&[("requirements.txt", "a @ ./a.whl"), ("a.whl", bytes)]);
+        assert_eq!(rows(&update(&project("one"), &project("two")).changes), ["a  →  changed"]);
+    }
+}

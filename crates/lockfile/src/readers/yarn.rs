@@ -247,3 +247,35 @@ fn berry_entries(locator: &str, entry: &Value, cache_format: &str) -> Result<Vec
     let checksum = entry["checksum"].as_str().filter(|_| entry.get("conditions").is_none());
     Ok(vec![Locked { private_hash: checksum.map(with_format), claims: Claim::commands(name, &entry["bin"]), ..locked }])
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::entries;
+
+    #[test]
+    fn reads_the_classic_format() {
+        let lock = "\"alias@npm:a@^1\":\n  version \"1.0.0\"\n  resolved \"https://example.com/a/-/a-1.0.0.tgz#ab\"\n\
+        b@x:\n  version \"1.0.0\"\n  resolved \"https://example.com/b.git#COMMIT\"\n\
+        \"own@file:own\":\n  version \"1.0.0\"\n\"c@file:c\", \"c@https://example.com/c.tgz\":\n  version \"1.0.0\"\n";
+        let expected = [
+            "a 1.0.0 from https://example.com/a/-/a-1.0.0.tgz sha1:ab",
+            "b 1.0.0 from git example.com/b#COMMIT",
+            "c 1.0.0 from https://example.com/c.tgz",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+
+    #[test]
+    fn reads_the_later_format() {
+        let lock = "__metadata: {version: 8}\nown: {resolution: 'own@workspace:own'}\na: {resolution: 'a@npm:1.0.0'}\n\
+        patched: {resolution: 'a@patch:a@npm%3A1.0.0#./a.patch::hash=ab&locator=own%40workspace%3Aown'}\n\
+        b: {resolution: 'b@patch:b@npm%3A1.0.0#optional!builtin<compat/b>::hash=cd'}\n\
+        c: {version: 1.0.0, resolution: 'c@https://example.com/c.git#workspace=w&commit=COMMIT'}\n";
+        let expected = [
+            "a 1.0.0 from the registry patch own/a.patch ab",
+            "b 1.0.0 from the registry",
+            "c 1.0.0 from git example.com/c#COMMIT folder w",
+        ];
+        assert_eq!(entries(lock), expected);
+    }
+}

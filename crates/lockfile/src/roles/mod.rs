@@ -152,6 +152,8 @@ impl Graph {
         let index = self.nodes.len();
         self.keys.extend(keys.into_iter().map(|key| (key, index)));
         let name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned();
+        // Some formats write an address in place of the version, and the entry then has none.
+        let version = if version.contains(':') { ANY_VERSION } else { version };
         let role = Role { dev, ..Role::default() };
         self.nodes.push(Node { release: Release { name, version: version.into() }, role, children: Vec::new() });
         Dependent::Package(index)

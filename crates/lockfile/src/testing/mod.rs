@@ -1,5 +1,8 @@
 //! What the tests of this crate share.
 
+mod formats;
+mod property;
+
 use std::collections::BTreeMap;
 
 use shipdiff_model::platform::Machines;
