@@ -40,7 +40,7 @@ jobs:
             fetch --depth="$depth" "$(git rev-parse refs/shipdiff/target)" "$COMMIT"
             # While either side's own commits are cut off, git finds no merge base, or one that is too old.
             git rev-list HEAD...refs/shipdiff/target > "$RUNNER_TEMP/own-commits"
-            grep -qsFxf .git/shallow "$RUNNER_TEMP/own-commits" || break
+            grep -qFxf .git/shallow "$RUNNER_TEMP/own-commits" 2> /dev/null || break
           done
 
       - name: Review every changed lockfile
@@ -80,6 +80,8 @@ jobs:
           what stops the update and it is as it should be, run this on the pull request's branch:
 
           \`\`\`sh
+          git fetch origin
+          git restore --source $(printf %q "origin/$TARGET") $POLICY 2> /dev/null || true
           shipdiff accept --base $(printf %q "origin/$TARGET") --policy $POLICY --reason "Why it is fine"
           \`\`\`
 

@@ -42,7 +42,7 @@ shipdiff:
         fetch --depth="$depth" "$(git rev-parse refs/shipdiff/target)" "$CI_COMMIT_SHA"
         # While either side's own commits are cut off, git finds no merge base, or one that is too old.
         git rev-list HEAD...refs/shipdiff/target > "$work/own-commits"
-        grep -qsFxf .git/shallow "$work/own-commits" || break
+        grep -qFxf .git/shallow "$work/own-commits" 2> /dev/null || break
       done
 
     # Review every changed lockfile.
@@ -77,6 +77,8 @@ shipdiff:
       what stops the update and it is as it should be, run this on the merge request's branch:
 
       \`\`\`sh
+      git fetch origin
+      git restore --source $(printf %q "origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME") $POLICY 2> /dev/null || true
       shipdiff accept --base $(printf %q "origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME") --policy $POLICY --reason "Why it is fine"
       \`\`\`
 

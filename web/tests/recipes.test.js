@@ -93,10 +93,12 @@ for (const [name, runner] of Object.entries({ GitHub: github, GitLab: gitlab }))
       commit("topic", { "package-lock.json": HOOKED, [POLICY]: ACCEPTANCE });
       await run(1);
 
-      commit("topic", { [POLICY]: null });
-      const [, command] = comments[0].body.match(/```sh\n(.*)\n```/);
+      commit("main", { [POLICY]: "# Decided meanwhile.\n" });
+      commit("topic", { "README.md": "" });
+      const [, command] = comments[0].body.match(/```sh\n([^`]*)\n```/);
       const accepted = await bash(command, project.clone, { ...variables, PATH: PATH_WITH_SHIPDIFF });
       assert.equal(accepted.status, 0, accepted.log);
+      assert.match(readFileSync(join(project.clone, POLICY), "utf8"), /^# Decided meanwhile/);
       commit("main", { [POLICY]: readFileSync(join(project.clone, POLICY)) });
       await run(0);
       assert.match(comments[0].body, /Why it is fine/);

@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use shipdiff_fixtures::Tar;
 
 use crate::{
     lock_checkout::{changes, commit, git, lock, pin, stopped},
@@ -372,4 +373,45 @@ fn a_name_that_the_project_routes_elsewhere_is_not_sent_to_the_public_registry()
     assert!(proxy.requests("").is_empty() && app.registry.requests("").is_empty());
     app.set("NO_PROXY", "127.0.0.1");
     app.run("lock old new --fail-on high --project-settings").ok();
+}
+
+#[test]
+fn the_settings_beside_any_lockfile_hold_a_name_back() {
+    let (mut app, proxy) = (repository(&[("a", "")]), Registry::start());
+    app.set("SHIPDIFF_NPM_REGISTRY", "");
+    app.set("SHIPDIFF_PYPI_INDEX", "");
+    app.set("HTTPS_PROXY", &proxy.url);
+    app.set("PIP_CONFIG_FILE", "/dev/null");
+    app.write("data/pip-default-index", "https://public.example.com/simple/");
+    write(&app, &[("web/.npmrc", "registry=https://own.example.com"), ("web/package.json", "{}")]);
+    write(&app, &[("web/package-lock.json", &pin("secret", "1.0.0"))]);
+    write(&app, &[("api/requirements.txt", "--index-url https://own.example.com/simple\nhidden==1.0")]);
+    let report = app.run("lock --format json").ok();
+    for name in ["secret", "hidden"] {
+        assert!(report.contains(&format!("takes {name} from a registry of its own")), "{report}");
+    }
+    assert!(proxy.requests("").is_empty());
+}
+
+#[test]
+fn a_file_that_may_hold_tokens_is_not_quoted() {
+    let app = repository(&[(".gitignore", "local.cfg"), ("requirements.txt", "")]);
+    write(&app, &[("local.cfg", "api-key==SECRET"), (".npmrc", "//example.com/:_authToken=SECRET")]);
+    write(&app, &[("requirements.txt", "-r local.cfg\n-r .npmrc")]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("local.cfg", app.path("project/dev-requirements.txt")).unwrap();
+    let brief = stopped(&app, "");
+    assert!(brief.contains("it may hold secrets") && !brief.contains("SECRET"), "{brief}");
+}
+
+#[test]
+fn an_sdist_is_judged_anew_when_it_comes_to_be_built() {
+    let app = App::new();
+    let sdist = Tar::new().file("a-1.0/setup.py", "import setuptools\nsetuptools.setup()").gzip();
+    let (sdist, wheel) = (app.registry.upload("a", "a-1.0.tar.gz", sdist), upload(&app, "a", "1.0"));
+    let both = format!("a==1.0 --hash=sha256:{sdist} --hash=sha256:{wheel}");
+    for new in [format!("a==1.0 --hash=sha256:{sdist}"), format!("--no-binary a\n{both}")] {
+        assert!(rows(&report(&app, &both, &new))[0].contains("medium build-script"), "{new}");
+    }
+    check(&app, &both, &format!("a==1.0 --hash=sha256:{wheel}"), &[]);
 }

@@ -107,6 +107,70 @@ fn accepting_a_release_that_could_not_be_read_accepts_no_later_finding() {
 }
 
 #[test]
+fn accepting_some_files_of_a_release_accepts_no_finding_in_the_others() {
+    let app = hooked();
+    for tags in ["cp311-cp311-win32", "cp312-cp312-win32"] {
+        app.registry.upload(
+            "a",
+            &format!("a-1.0-{tags}.whl"),
+            wheel("a", "1.0", &[("a.pth", format!("import os # {tags}"))]),
+        );
+    }
+    app.write("project/new", "a==1.0");
+    accept(&app, " --max-release-files 1 --max-files 0");
+    let limits = [" --max-release-files 1 --max-files 0", " --max-release-files 1"];
+    assert_eq!(limits.map(|limits| status(&app, limits)), [0, 1]);
+}
+
+#[test]
+fn accepting_an_archive_unread_does_not_accept_the_release_that_it_turns_out_to_be() {
+    let app = hooked();
+    let integrity = publish_hook(&app, "1.0.2", "echo two");
+    let entry = json!({"version": "1.0.2", "resolved": "https://example.com/blobs/17", "integrity": integrity});
+    app.write("project/new", lock("demo", entry));
+    app.registry.edit("/demo", |listing| listing["versions"]["1.0.2"] = json!(null));
+    accept(&app, "");
+    assert_eq!(status(&app, ""), 0);
+    publish_hook(&app, "1.0.2", "echo two");
+    assert_eq!(status(&app, ""), 1);
+}
+
+#[test]
+fn what_the_registry_later_says_of_accepted_bytes_is_not_accepted() {
+    for (field, value) in [("deprecated", json!("taken over")), ("scripts", json!({"preinstall": "echo other"}))] {
+        let app = hooked();
+        let gate = || app.run("lock old new --policy p.toml --fail-on medium").status;
+        accept(&app, "");
+        app.registry.edit("/demo", |listing| listing["versions"]["1.0.1"][field] = value);
+        assert_eq!(gate(), 1, "{field}");
+        accept(&app, "");
+        assert_eq!(gate(), 0, "{field}");
+    }
+}
+
+#[test]
+fn accepting_a_fault_of_a_lockfile_accepts_no_other() {
+    let app = hooked();
+    let gate = || app.run("lock --policy p.toml --fail-on high").status;
+    let accept = || app.run("accept --policy p.toml --reason read").ok();
+    git(&app, "init");
+    app.write("project/package-lock.json", pin("other", "1.0.0"));
+    commit(&app);
+    app.write("project/package.json", r#"{"dependencies": {"demo": "1"}}"#);
+    accept();
+    assert_eq!(gate(), 0);
+    fs::remove_file(app.path("project/package-lock.json")).unwrap();
+    assert_eq!(gate(), 1);
+
+    let too_large = |end: &str| app.write("project/package-lock.json", " ".repeat(33 << 20) + end);
+    too_large("a");
+    accept();
+    assert_eq!(gate(), 0);
+    too_large("b");
+    assert_eq!(gate(), 1);
+}
+
+#[test]
 fn accepting_for_some_machines_covers_no_others() {
     let app = App::new();
     for tags in ["py3-none-win_amd64", "py3-none-manylinux2014_x86_64"] {
@@ -180,6 +244,7 @@ fn a_rule_can_be_given_another_severity() {
 fn what_can_have_no_effect_is_refused() {
     let app = hooked();
     let entry = "[[accept]]\npackage = 'demo'\nversion = '1.0.1'\nreason = 'a'\n";
+    let bound = format!("{entry}digest = '{}'", "a".repeat(40));
     for (text, cause) in [
         ("[[expect]]\npackage = 'demo'\nrule = 'new-effect'\nreason = 'a'", "has no effect"),
         ("min_age_exclude = ['a']", "no effect without min_age"),
@@ -191,6 +256,10 @@ fn what_can_have_no_effect_is_refused() {
         ("ignore = ['a[']", "is no pattern"),
         (entry, "needs a `digest`"),
         (&format!("{entry}digest = 'abc1234'"), "a whole hash or commit"),
+        (&format!("{entry}digest = 'sha256:abc1234'"), "a whole hash or commit"),
+        (&bound.replace("'demo'", "'demo@1.0.1'"), "a plain name"),
+        (&bound.replace("'demo'", "'de*'"), "a plain name"),
+        (&bound.replace("1.0.1", "1.0"), "one exact version"),
         (&format!("{entry}rule = 'install-script'\nuntil = '01/06/2027'"), "a day such as 2027-06-01"),
     ] {
         app.write("project/p.toml", text);
@@ -242,6 +311,9 @@ fn pruning_removes_what_no_lockfile_has_and_keeps_the_rest_as_it_is() {
     app.run("accept --policy p.toml --prune").fails_with("nothing is pruned because of api/yarn.lock");
     assert_eq!(policy(&app), before);
     fs::remove_file(app.path("project/api/yarn.lock")).unwrap();
+    app.write("project/api/requirements.txt", "-r gone.in");
+    app.run("accept --policy p.toml --prune").fails_with("an included file was not read");
+    fs::remove_file(app.path("project/api/requirements.txt")).unwrap();
     assert!(
         app.run("accept requirements.txt requirements.txt --policy p.toml --prune")
             .ok()

@@ -46,6 +46,8 @@ pub struct Change {
     /// Whether pip may be told to build an sdist although a wheel fits, before and after.
     pub could_build: bool,
     pub may_build: bool,
+    /// Whether the index that the new entry names is a setting of its project, and not only a record.
+    pub is_index_set: bool,
 }
 
 impl Change {
@@ -64,6 +66,7 @@ impl Change {
             omission: Omission::No,
             could_build: false,
             may_build: false,
+            is_index_set: false,
         }
     }
 

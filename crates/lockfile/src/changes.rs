@@ -176,7 +176,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         for entry in distinct(&new.entries).into_values() {
             let mut change = self.change(LockStatus::Added, None, new, entry);
             change.nearest = nearest.map(|pinned| pinned.entries[0].clone());
-            change.could_build = nearest.is_some_and(|pinned| pinned.lockfile.conditions.may_build);
+            change.could_build = nearest.is_some_and(Pinned::may_build);
             change.claims = terms::gained_claims(&[], new);
             self.changes.push(change);
         }
@@ -219,7 +219,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         }
         let extras = terms::gained_extras(old, new);
         change.remarks.extend(extras.iter().map(|extra| format!("it is now asked for with the extra `{extra}`")));
-        let may_now_build = new.lockfile.conditions.may_build && !change.could_build && !self.machines.is_any();
+        let may_now_build = change.may_build && !change.could_build;
         let may_pick_another = may_now_build || terms::renames_a_file(old, new, self.machines);
         let has_news = !(change.concerns.is_empty() && change.claims.is_empty() && change.remarks.is_empty());
         if has_other_bytes || has_news || (may_pick_another && new.entries[0].source.is_registry()) {
@@ -236,7 +236,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
             return identity::hash_concern(old, new).is_none();
         }
         // With fewer files to choose from, a machine may pick one that was skipped before.
-        (identity::is_narrower(old, new) && self.machines.is_any()) || identity::is_repacked(old, new)
+        let picks_no_other = self.machines.is_any() && !identity::may_lose_pure_wheel(old, new);
+        (identity::is_narrower(old, new) && picks_no_other) || identity::is_repacked(old, new)
     }
 
     fn change(
@@ -257,8 +258,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
             concerns,
             role: new.role.facts(),
             omission: new.omission,
-            could_build: old.is_some_and(|(pinned, _)| pinned.lockfile.conditions.may_build),
-            may_build: new.lockfile.conditions.may_build,
+            could_build: old.is_some_and(|(pinned, _)| pinned.may_build()),
+            may_build: new.may_build(),
+            is_index_set: matches!(new.lockfile.tool, Some(Tool::Pip | Tool::Poetry | Tool::Pipenv)),
             ..Change::new(status, &entry.package, &new.lockfile.path)
         }
     }
@@ -372,6 +374,21 @@ mod tests {
         // Another file may be picked now, which the registry's listing shows.
         assert_eq!(on_linux("a==1 --hash=sha256:aa --hash=sha256:bb", "a==1 --hash=sha256:aa"), ["a 1 → 1 changed"]);
         assert_eq!(on_linux("a==1", "--no-binary a\na==1"), ["a 1 → 1 changed"]);
+    }
+
+    #[test]
+    fn an_sdist_that_comes_to_be_built_is_a_change() {
+        assert_eq!(changed("a-a==1\nb==1", "--no-binary=c,A_a\na-a==1\nb==1"), ["a-a 1 → 1 changed"]);
+        assert_eq!(changed("a==1\nb==1", "--no-b\\\ninary :all:\na==1\nb==1").len(), 2);
+        let uv = |wheel: &str| {
+            let wheels =
+                if wheel.is_empty() { String::new() } else { format!("{{filename = '{wheel}', hash = 'sha256:aa'}}") };
+            format!(
+                "version = 1\nrequires-python = '>=3'\n[[package]]\nname = 'a'\nversion = '1'\nsdist = {{hash = 'sha256:bb'}}\nwheels = [{wheels}]"
+            )
+        };
+        assert_eq!(changed(&uv("a-1-py3-none-any.whl"), &uv("")), ["a 1 → 1 changed"]);
+        assert_eq!(changed(&uv("a-1-cp39-cp39-win32.whl"), &uv("")), [""; 0]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use shipdiff_model::{
     npm::{Alias, split_name},
     platform::{Machines, Restriction},
-    python::Marker,
+    python::{Marker, normalize_name},
 };
 
 use crate::{
@@ -20,6 +20,7 @@ use crate::{
 
 /// Stands for the version where an entry may be about any.
 const ANY_VERSION: &str = "";
+const EVERY_PACKAGE: &str = ":all:";
 
 /// When the installer leaves out one entry.
 enum Condition {
@@ -45,8 +46,8 @@ pub enum Omission {
 pub(crate) struct Conditions {
     /// By name, and then by version.
     by_release: BTreeMap<String, BTreeMap<String, Vec<Condition>>>,
-    /// Whether pip may be told to build an sdist although a wheel fits.
-    pub may_build: bool,
+    /// The words of the lines that may tell pip to build an sdist although a wheel fits.
+    to_build: BTreeSet<String>,
 }
 
 impl Conditions {
@@ -58,9 +59,21 @@ impl Conditions {
             Document::Pnpm(documents) => documents.iter().for_each(|document| self.read_pnpm(document)),
             Document::Berry(documents) => self.read_berry(documents),
             Document::ClassicYarn => self.read_classic_yarn(text),
-            // pip takes any abbreviation of `--no-binary`, and lines can be continued within a word.
-            Document::Requirements => self.may_build |= text.replace(['\\', '\n', '"', '\''], "").contains("--no-b"),
+            Document::Requirements => self.read_requirements(text),
             Document::Deno(_) | Document::Pipenv(_) | Document::Toml(_) => {}
+        }
+    }
+
+    pub fn may_build(&self, name: &str) -> bool {
+        [name, EVERY_PACKAGE].iter().any(|word| self.to_build.contains(*word))
+    }
+
+    /// pip takes any abbreviation of `--no-binary`, and lines can be continued within a word.
+    fn read_requirements(&mut self, text: &str) {
+        let text = text.replace("\r\n", "\n").replace("\\\n", "").replace(['\\', '"', '\''], "");
+        for line in text.lines().filter(|line| line.contains("--no-b")) {
+            self.to_build.extend(line.split(|c: char| c.is_whitespace() || c == '=' || c == ',').map(normalize_name));
+            self.to_build.extend(line.contains("${").then(|| EVERY_PACKAGE.to_owned()));
         }
     }
 

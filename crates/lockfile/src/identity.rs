@@ -1,8 +1,8 @@
 //! When two entries mean the same bytes. An equal hash proves equal bytes wherever they come from, and so does a commit.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use shipdiff_model::{Checksum, Digest};
+use shipdiff_model::{Checksum, Digest, Ecosystem};
 
 use crate::{Claim, Commit, Locked, Patch, Source};
 
@@ -87,9 +87,7 @@ pub(crate) enum Bytes<'a> {
         commit: &'a Commit,
         subdirectory: &'a str,
     },
-    /// From a registry, and held to the tool's own hash.
-    Repacked(&'a str),
-    /// Whatever is there.
+    /// Whatever is there. yarn's own hash vouches for no other place, since it ignores one of another format than its own.
     Located {
         source: &'a Source,
         subdirectory: &'a str,
@@ -104,7 +102,6 @@ impl<'a> Bytes<'a> {
         match (&entry.source, entry.private_hash.as_deref()) {
             _ if entry.is_held_to_checksums() => Self::Hashed { checksums, subdirectory },
             (Source::Git(commit), _) => Self::Commit { commit, subdirectory },
-            (Source::Registry(_), Some(hash)) => Self::Repacked(hash),
             (source, private_hash) => Self::Located { source, subdirectory, checksums, private_hash },
         }
     }
@@ -134,7 +131,9 @@ impl Locked {
     /// Policies hold these texts, so they never change.
     pub fn pins(&self) -> Vec<String> {
         let place = match &self.source {
-            _ if self.is_held_to_checksums() => return self.checksums.iter().map(Checksum::to_string).collect(),
+            _ if self.is_held_to_checksums() && self.checksums.iter().all(Checksum::is_well_formed) => {
+                return self.checksums.iter().map(Checksum::to_string).collect();
+            }
             Source::Git(commit) => return vec![commit.id.clone()],
             // The text of these is our own wording, and the hash is of the input.
             Source::Unreviewable(_) | Source::Unread(_) | Source::Fault(_) if self.private_hash.is_some() => "",
@@ -175,6 +174,14 @@ pub(crate) fn has_same_patch(old: &Locked, new: &Locked) -> bool {
 pub(crate) fn is_narrower(old: &Locked, new: &Locked) -> bool {
     let are_held = old.is_held_to_checksums() && new.is_held_to_checksums();
     are_held && old.subdirectory == new.subdirectory && first_missing(new, old).is_none()
+}
+
+/// Whether `new` may have lost a wheel for every machine, so that installers now build the sdist.
+pub(crate) fn may_lose_pure_wheel(old: &Locked, new: &Locked) -> bool {
+    let names: BTreeMap<_, _> = old.file_names.iter().map(|(hash, name)| (hash, name)).collect();
+    let mut lost = old.checksums.iter().filter(|hash| new.checksums.binary_search(hash).is_err());
+    new.package.ecosystem == Ecosystem::Pypi
+        && lost.any(|hash| names.get(hash).is_none_or(|name| name.ends_with("-none-any.whl")))
 }
 
 /// Whether they differ only in that yarn has changed the format of its cache.

@@ -38,6 +38,7 @@ mod text;
 mod tree;
 mod update;
 mod value;
+mod workspaces;
 
 pub use self::{
     change::{Change, LockStatus},

@@ -89,8 +89,8 @@ pub struct Lockfile {
     pub(crate) tool: Option<Tool>,
     /// The entries of the project's own folders.
     pub(crate) own: Vec<Locked>,
-    /// A marker for the versions of Python that all of it is for.
-    pub(crate) pythons: String,
+    /// A marker for the machines that all of it is for.
+    pub(crate) environments: String,
     pub(crate) conditions: Conditions,
     pub(crate) roles: Roles,
 }
@@ -116,9 +116,9 @@ impl Lockfile {
             Document::Pipenv(lock) => (Tool::Pipenv, pipenv::parse(lock)?),
             Document::Pnpm(documents) => (Tool::Pnpm, pnpm::parse(documents, project)?),
             Document::Berry(documents) => (Tool::Yarn, yarn::parse_berry(documents, project)?),
-            Document::ClassicYarn => (Tool::Yarn, yarn::parse_classic(text)?),
+            Document::ClassicYarn => (Tool::Yarn, yarn::parse_classic(text, project)?),
             Document::Toml(lock) => {
-                lockfile.pythons = python::pythons(lock);
+                lockfile.environments = python::environments(lock);
                 python::parse(lock)?
             }
             Document::Requirements => {
@@ -168,8 +168,9 @@ impl Lockfile {
         self.texts == other.texts && self.entries == other.entries
     }
 
-    pub(crate) fn has_alias(&self, name: &str) -> bool {
-        self.entries.iter().any(|entry| self.roles.of(entry).aliases.contains(name))
+    /// The names that its packages are installed under in place of their own.
+    pub(crate) fn aliases(&self) -> BTreeSet<String> {
+        self.entries.iter().flat_map(|entry| self.roles.of(entry).aliases).collect()
     }
 
     /// Whether pip is free to install packages that it does not name, as it is without hashes. A file that a resolver

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::Value;
 use shipdiff_model::{
     Ecosystem, Range, Version,
@@ -17,6 +16,7 @@ use crate::{
     lockfile::{Input, Tool},
     tree::{Project, folder_of, join},
     value::{fields, items},
+    workspaces,
 };
 
 /// A dependency that is not locked.
@@ -55,8 +55,12 @@ struct Check<'a> {
     locked: BTreeMap<&'a str, Vec<&'a Locked>>,
     /// The project's own packages.
     own: BTreeSet<String>,
-    /// The settings in which a project puts another version or package in the place of the one that it asks for.
-    overrides: String,
+    aliases: BTreeSet<String>,
+    /// The packages for which the project's settings put another version or package in the place of what it asks for.
+    overridden: BTreeSet<String>,
+    commits: BTreeSet<&'a str>,
+    /// Those of the other entries that come from no registry. One may hold a short commit.
+    addresses: String,
     missing: BTreeSet<Missing>,
 }
 
@@ -67,7 +71,15 @@ impl<'a> Check<'a> {
             locked.entry(entry.package.name.as_str()).or_default().push(&**entry);
         }
         let own = lockfile.own.iter().map(|entry| entry.package.name.clone()).collect();
-        Self { lockfile, project, locked, own, overrides: String::new(), missing: BTreeSet::new() }
+        let (mut commits, mut addresses) = (BTreeSet::new(), String::new());
+        for entry in lockfile.entries.iter().filter(|entry| !entry.source.is_registry()) {
+            match &entry.source {
+                Source::Git(commit) => _ = commits.insert(commit.id.as_str()),
+                other => addresses += &format!("{other}\n"),
+            }
+        }
+        let (aliases, overridden, missing) = (lockfile.aliases(), BTreeSet::new(), BTreeSet::new());
+        Self { lockfile, project, locked, own, aliases, overridden, commits, addresses, missing }
     }
 
     fn report(&mut self, dependency: String, manifest: &str) {
@@ -76,11 +88,7 @@ impl<'a> Check<'a> {
 
     /// `range` may be one version. What is neither, such as a tag, is met by any.
     fn has_release(&self, ecosystem: Ecosystem, name: &str, range: &str) -> bool {
-        let is_overridden = self.overrides.split(|c: char| "\"<>=~![ ".contains(c)).any(|word| {
-            let word = npm::split_name(word).map_or(word, |(name, _)| name);
-            word == name || word.ends_with(&format!("/{name}")) || normalize_name(word) == name
-        });
-        if is_overridden || self.own.contains(name) {
+        if self.overridden.contains(name) || self.own.contains(name) {
             return true;
         }
         let (exact, range) = (Version::parse(ecosystem, range), Range::parse(ecosystem, range));
@@ -98,45 +106,71 @@ impl<'a> Check<'a> {
 
     /// The package in a repository or an archive may have another name than the manifest gives it.
     fn has_foreign(&self, name: &str, spec: &str, commit: Option<Commit>) -> bool {
-        let mut foreign = self.lockfile.entries.iter().filter(|entry| !entry.source.is_registry());
-        match commit {
-            Some(commit) => foreign.any(|entry| match &entry.source {
-                Source::Git(locked) => locked.id == commit.id,
-                other => other.to_string().contains(&commit.id[..7]),
-            }),
-            None => {
-                // An address may also be that of a registry's own archive, which only the lockfile's text shows.
-                let is_written = self.lockfile.texts.iter().any(|file| file.text.contains(spec));
-                self.own.contains(name)
-                    || is_written
-                    || foreign.any(|entry| entry.package.name == name)
-                    || self.lockfile.has_alias(name)
-            }
+        if let Some(commit) = commit {
+            return self.commits.contains(commit.id.as_str()) || self.addresses.contains(&commit.id[..7]);
         }
+        let mut namesakes = self.locked.get(name).into_iter().flatten();
+        self.own.contains(name)
+            || self.aliases.contains(name)
+            || namesakes.any(|entry| !entry.source.is_registry())
+            // An address may also be that of a registry's own archive, which only the lockfile's text shows.
+            || self.lockfile.texts.iter().any(|file| file.text.contains(spec))
     }
 
     fn npm_workspaces(&mut self) {
         let root = self.project.parsed("package.json");
         let pnpm = self.project.parsed("pnpm-workspace.yaml");
-        let overrides = [&root["overrides"], &root["resolutions"], &root["pnpm"]["overrides"], &pnpm["overrides"]];
-        self.overrides = overrides.map(Value::to_string).concat();
-        let shares_lockfile = pnpm["sharedWorkspaceLockfile"] != false;
-        let patterns = [&root["workspaces"], &root["workspaces"]["packages"], &pnpm["packages"]];
         let mut manifests = vec![("package.json".to_owned(), root.clone())];
-        for path in self.members("package.json", patterns.into_iter().flat_map(items)) {
+        for path in workspaces::npm_manifests(self.project) {
             let manifest = self.project.parsed(&path);
             self.own.extend(manifest["name"].as_str().map(str::to_owned));
-            if shares_lockfile && !self.has_own_lockfile(&path) {
+            if pnpm["sharedWorkspaceLockfile"] != false && !self.has_own_lockfile(&path) {
                 manifests.push((path, manifest));
             }
         }
-        for (path, manifest) in manifests {
+        let overrides = [&root["overrides"], &root["resolutions"], &root["pnpm"]["overrides"]];
+        let mut overridden: BTreeSet<_> =
+            overrides.iter().flat_map(|table| self.npm_overrides(table, "package.json", true)).collect();
+        overridden.extend(self.npm_overrides(&pnpm["overrides"], "pnpm-workspace.yaml", true));
+        self.overridden = overridden;
+
+        let left_out = [&root["pnpm"], &pnpm].map(|settings| &settings["ignoredOptionalDependencies"]);
+        let left_out = workspaces::globs(left_out.into_iter().flat_map(items).filter_map(Value::as_str));
+        for (path, manifest) in &manifests {
+            // Of a name that is in several lists, each tool locks only one range.
+            let mut specs: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for list in ["dependencies", "devDependencies", "optionalDependencies"] {
-                for (key, spec) in fields(&manifest[list]) {
-                    self.npm_dependency(key, spec.as_str().unwrap_or_default(), &path);
+                let is_wanted = |key: &str| list != "optionalDependencies" || !left_out.is_match(key);
+                for (key, spec) in fields(&manifest[list]).filter(|(key, _)| is_wanted(key)) {
+                    specs.entry(key).or_default().push(from_catalog(key, spec.as_str().unwrap_or_default(), &pnpm));
+                }
+            }
+            for (key, specs) in specs {
+                if !specs.iter().any(|spec| self.has_npm_dependency(key, spec)) {
+                    self.report(format!("{key}@{}", specs[0]), path);
                 }
             }
         }
+    }
+
+    /// Reports the overrides of locked packages that the lockfile does not follow, and gives the names in all of them.
+    fn npm_overrides(&mut self, table: &Value, manifest: &str, is_top: bool) -> Vec<String> {
+        let mut names = Vec::new();
+        for (selector, value) in fields(table) {
+            let name = overridden_name(selector);
+            // One that is only for some dependents or versions may find none, so a range there says nothing.
+            let is_for_all = is_top && selector.trim_start_matches("**/") == name;
+            if let Some(spec) = value.as_str().or(value["."].as_str())
+                && (is_for_all || spec.contains([':', '/']))
+                && self.locked.contains_key(name)
+                && !self.has_npm_dependency(name, spec)
+            {
+                self.report(format!("{name}@{spec}"), manifest);
+            }
+            names.push(name.to_owned());
+            names.extend(self.npm_overrides(value, manifest, false));
+        }
+        names
     }
 
     fn has_own_lockfile(&self, manifest: &str) -> bool {
@@ -144,18 +178,16 @@ impl<'a> Check<'a> {
         self.project.bytes(&join(folder_of(manifest), name)).is_some()
     }
 
-    fn npm_dependency(&mut self, key: &str, spec: &str, manifest: &str) {
+    fn has_npm_dependency(&self, key: &str, spec: &str) -> bool {
         let Dependency { name, source } = Dependency::parse(key, spec);
         let is_locked = match source {
             npm::Source::Registry(range) => self.has_release(Ecosystem::Npm, name, range),
-            npm::Source::Catalog => self.has_release(Ecosystem::Npm, name, "") || self.lockfile.has_alias(name),
+            npm::Source::Catalog => self.has_release(Ecosystem::Npm, name, "") || self.aliases.contains(name),
             npm::Source::Workspace => true,
             npm::Source::Elsewhere if spec.starts_with('.') || path_of(spec).is_some() => true,
             npm::Source::Elsewhere => self.has_foreign(name, spec, Commit::of_npm_spec(spec)),
         };
-        if !is_locked && !self.has_jsr_package(key) {
-            self.report(format!("{key}@{spec}"), manifest);
-        }
+        is_locked || self.overridden.contains(key) || self.has_jsr_package(key)
     }
 
     /// A package of JSR is locked under another name.
@@ -164,39 +196,21 @@ impl<'a> Check<'a> {
         self.locked.contains_key(jsr_name.as_str())
     }
 
-    /// The paths, from the lockfile's folder, of the manifests in the folders that the patterns name.
-    fn members<'v>(&self, file_name: &str, patterns: impl Iterator<Item = &'v Value>) -> Vec<String> {
-        let patterns: Vec<_> = patterns.filter_map(Value::as_str).collect();
-        if patterns.is_empty() {
-            return Vec::new();
-        }
-        let wanted = globs(patterns.iter().copied().filter(|pattern| !pattern.starts_with('!')));
-        let excluded = globs(patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')));
-        let (prefix, suffix) = (join(self.project.folder, ""), format!("/{file_name}"));
-        let mut members = Vec::new();
-        for path in self.project.tree.paths().iter().filter_map(|path| path.strip_prefix(&prefix)) {
-            if let Some(folder) = path.strip_suffix(&suffix)
-                && wanted.is_match(folder)
-                && !excluded.is_match(folder)
-                && !excluded.is_match(path)
-                && !folder.contains("node_modules")
-            {
-                members.push(path.to_owned());
-            }
-        }
-        members
-    }
-
     fn python_projects(&mut self, tool: Tool) {
         let root = self.project.parsed("pyproject.toml");
         let uv = &root["tool"]["uv"];
         let overrides = [&uv["override-dependencies"], &uv["exclude-dependencies"], &root["tool"]["pdm"]["resolution"]];
-        self.overrides = overrides.map(Value::to_string).concat();
+        let words = overrides.map(Value::to_string).concat();
+        self.overridden = words.split(|c: char| "\"<>=~![;@ ".contains(c)).map(normalize_name).collect();
         let mut manifests = Vec::new();
         if tool == Tool::Uv {
             let excluded = items(&uv["workspace"]["exclude"]).filter_map(Value::as_str);
             let excluded: Vec<Value> = excluded.map(|pattern| format!("!{pattern}").into()).collect();
-            let members = self.members("pyproject.toml", items(&uv["workspace"]["members"]).chain(&excluded));
+            let members = workspaces::manifests(
+                self.project,
+                "pyproject.toml",
+                items(&uv["workspace"]["members"]).chain(&excluded),
+            );
             manifests.extend(members.into_iter().map(|path| (self.project.parsed(&path), path)));
         }
         manifests.push((root, "pyproject.toml".to_owned()));
@@ -255,7 +269,7 @@ impl<'a> Check<'a> {
 
     fn python_requirement(&mut self, text: &str, manifest: &str) {
         let Ok(requirement) = Requirement::parse(text) else { return };
-        let needed = Marker::parse(requirement.marker).and(Marker::parse(&self.lockfile.pythons));
+        let needed = Marker::parse(requirement.marker).and(Marker::parse(&self.lockfile.environments));
         let is_locked = match requirement.url() {
             Some(url) => self.has_foreign(&requirement.name, url, url.split('#').next().and_then(Commit::of_pip_url)),
             None => self.has_release(Ecosystem::Pypi, &requirement.name, &requirement.range()),
@@ -266,24 +280,30 @@ impl<'a> Check<'a> {
     }
 }
 
+/// The package in `a`, `a@<2`, `parent@1>a` or `**/parent/@scope/a`.
+fn overridden_name(selector: &str) -> &str {
+    let starts_name = |text: &&str| text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '@');
+    let path = selector.rsplit('>').find(starts_name).unwrap_or(selector);
+    let name = npm::last_name(path);
+    npm::split_name(name).map_or(name, |(name, _)| name)
+}
+
+/// What `catalog:` stands for in pnpm's settings. Any other spec stays as it is.
+fn from_catalog<'a>(key: &str, spec: &'a str, pnpm: &'a Value) -> &'a str {
+    let catalog = match spec.strip_prefix("catalog:") {
+        Some("" | "default") => pnpm.get("catalog").unwrap_or(&pnpm["catalogs"]["default"]),
+        Some(name) => &pnpm["catalogs"][name],
+        None => return spec,
+    };
+    catalog[key].as_str().unwrap_or(spec)
+}
+
 /// Poetry's `^1.2` and `~1.2` as far as their lower bound, which is what an upgrade raises.
 fn poetry_range(range: &str) -> String {
     match range.strip_prefix(['^', '~']) {
         Some(lowest) if !lowest.starts_with('=') && !lowest.contains('|') => format!(">={lowest}"),
         _ => range.to_owned(),
     }
-}
-
-/// A pattern that cannot be read names nothing.
-fn globs<'a>(patterns: impl Iterator<Item = &'a str>) -> GlobSet {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-        if let Ok(glob) = GlobBuilder::new(pattern).literal_separator(true).build() {
-            set.add(glob);
-        }
-    }
-    set.build().unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -320,6 +340,42 @@ mod tests {
                 "{unmet}"
             );
             assert_eq!(asks("examples/package.json", unmet), "");
+        }
+    }
+
+    #[test]
+    fn overrides_and_catalogs_count_and_what_a_tool_leaves_out_does_not() {
+        let files = [("pnpm-lock.yaml", "lockfileVersion: '9.0'\npackages: {a@1.2.0: {}}\n"), ("package.json", "{}")];
+        let is_behind = |manifest| !said(&files, "package.json", manifest).is_empty();
+        assert!(is_behind(r#"{"resolutions": {"**/a": "^2"}}"#));
+        assert!(is_behind(r#"{"overrides": {"b": {"a": "https://example.com/a.tgz"}}}"#));
+        assert!(!is_behind(r#"{"pnpm": {"overrides": {"b>a": "^2", "a@>=3": "4", "c": "1"}}}"#));
+        assert!(!is_behind(r#"{"dependencies": {"a": "^2"}, "devDependencies": {"a": "^1"}}"#));
+        assert!(!is_behind(r#"{"optionalDependencies": {"b": "1"}, "pnpm": {"ignoredOptionalDependencies": ["b"]}}"#));
+
+        let files = [files[0], ("package.json", r#"{"workspaces": ["p/*"], "dependencies": {"a": "catalog:"}}"#)];
+        assert_eq!(said(&files, "pnpm-workspace.yaml", "catalog: {a: ^1}"), "");
+        assert!(said(&files, "pnpm-workspace.yaml", "catalog: {a: ^2}").contains("asks for a@^2"));
+        assert_eq!(said(&files, "p/.old/package.json", r#"{"dependencies": {"b": "1"}}"#), "");
+    }
+
+    #[test]
+    fn a_requirement_for_machines_that_the_lockfile_is_not_for_is_not_missing() {
+        let package = "[[package]]\nname = 'a'\nversion = '1'\n";
+        let targets = "[[metadata.targets]]\nrequires_python = '>=3.10'\nplatform = 'manylinux_2_17_x86_64'";
+        for (path, start) in [
+            (
+                "uv.lock",
+                "version = 1\nrequires-python = '>=3'\nsupported-markers = [\"sys_platform == 'linux'\"]".to_owned(),
+            ),
+            ("pdm.lock", format!("[metadata]\nlock_version = '4.5.0'\n{targets}")),
+        ] {
+            let lock = format!("{start}\n{package}");
+            let asks = |system| {
+                let manifest = format!("[project]\ndependencies = [\"b; sys_platform == '{system}'\"]");
+                said(&[(path, &lock)], "pyproject.toml", &manifest)
+            };
+            assert_eq!(["win32", "linux"].map(|system| asks(system).is_empty()), [true, false], "{path}");
         }
     }
 

@@ -87,6 +87,10 @@ impl<'a> Pinned<'a> {
         &self.entries[0].version
     }
 
+    pub fn may_build(&self) -> bool {
+        self.lockfile.conditions.may_build(&self.entries[0].package.name)
+    }
+
     pub fn is_omitted(&self) -> bool {
         self.omission == Omission::Yes
     }

@@ -1,10 +1,17 @@
 //! Where an entry's files come from.
 
-use std::fmt;
+use std::{fmt, sync::LazyLock};
+
+use regex::Regex;
 
 use crate::Commit;
 
 const MAX_NAMED_DEPENDENCIES: usize = 5;
+
+static SECRET_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)([?&][\w-]*(?:token|key|secret|pass|sig|auth|cred)[\w-]*=)[^&#\s]+|(--proxy[ =]+)\S*@\S*")
+        .expect("the pattern is valid")
+});
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
@@ -106,9 +113,37 @@ pub(crate) fn without_credentials(text: &str) -> String {
     let mut parts = text.split("://");
     let mut shown = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let authority = part.split(['/', ' ']).next().unwrap_or_default();
         shown.push_str("://");
-        shown.push_str(&part[authority.rfind('@').map_or(0, |at| at + 1)..]);
+        let authority = part.split(['/', '?', '#', '\\', ' ']).next().unwrap_or_default();
+        let word = part.split(' ').next().unwrap_or_default();
+        let is_no_port = |(_, port): (&str, &str)| !port.bytes().all(|byte| byte.is_ascii_digit() || byte == b']');
+        match (authority.rfind('@'), word.find('@')) {
+            (Some(at), _) => shown.push_str(&part[at + 1..]),
+            // The password has one of the marks that end a host, so installers disagree on which host this is.
+            (None, Some(at)) if authority.rsplit_once(':').is_some_and(is_no_port) => {
+                shown.extend(["***", &part[at..]]);
+            }
+            _ => shown.push_str(part),
+        }
     }
-    shown
+    SECRET_VALUE.replace_all(&shown, "$1$2***").into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_credentials;
+
+    #[test]
+    fn an_address_loses_its_secrets_and_keeps_its_host() {
+        for (written, shown) in [
+            ("-i https://u:p@w@example.com/a@b", "-i https://example.com/a@b"),
+            ("https://other.example.com?@example.com/", "https://other.example.com?@example.com/"),
+            ("https://example.com:8443/@s/a", "https://example.com:8443/@s/a"),
+            ("https://u:pa/s#s@example.com/a", "https://***@example.com/a"),
+            ("https://example.com/a?v=1&api_token=abc#egg=a", "https://example.com/a?v=1&api_token=***#egg=a"),
+            ("--proxy u:pass@example.com:80", "--proxy ***"),
+        ] {
+            assert_eq!(without_credentials(written), shown);
+        }
+    }
 }

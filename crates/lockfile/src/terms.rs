@@ -34,7 +34,7 @@ pub fn widening(old: &[&Pinned], new: &Pinned, machines: &Machines) -> Widening 
     let mut gained = Marker::any(after.into_iter().map(Marker::parse)).except(before.clone());
     // Tools leave out of a marker what holds for the whole lockfile.
     for lockfile in [old[0].lockfile, new.lockfile] {
-        gained = gained.and(Marker::parse(&lockfile.pythons));
+        gained = gained.and(Marker::parse(&lockfile.environments));
     }
     if !gained.may_hold(machines) {
         return Widening::None;

@@ -1,5 +1,7 @@
 //! The other files of a project. A pull request decides which of them a lockfile names, so no path leads out of it.
 
+use shipdiff_model::Digest;
+
 const MAX_LINKS: usize = 32;
 /// Each name of a path costs a look at the tree.
 const MAX_PATH_BYTES: usize = 4096;
@@ -10,6 +12,11 @@ pub trait Tree {
 
     /// The contents of a [`Kind::File`], of which a little over [`MAX_BYTES`](crate::MAX_BYTES) is enough.
     fn read(&self, path: &str) -> Result<Vec<u8>, String>;
+
+    /// What tells apart two files that are too large to read, such as git's id for them.
+    fn id(&self, _path: &str) -> Option<String> {
+        None
+    }
 
     /// The paths of its files, as far as they are known.
     fn paths(&self) -> &[String];
@@ -56,6 +63,20 @@ pub fn read_file(tree: &dyn Tree, path: &str) -> Result<Vec<u8>, ReadError> {
         return Err(ReadError::Unreadable("it is a folder".into()));
     }
     tree.read(&path).map_err(ReadError::Unreadable)
+}
+
+/// The same for the same file, whatever its line ends. `contents` is what was read at `path`.
+pub(crate) fn fingerprint(tree: &dyn Tree, path: &str, contents: &[u8]) -> String {
+    if contents.len() > crate::MAX_BYTES
+        && let Some(id) = resolve(tree, path).ok().and_then(|path| tree.id(&path))
+    {
+        return id;
+    }
+    let mut bytes = contents.to_vec();
+    if !bytes.contains(&0) {
+        bytes.retain(|byte| *byte != b'\r');
+    }
+    Digest::of(&bytes).to_string()
 }
 
 /// The folder that holds a file. It is empty for the root.

@@ -5,15 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use shipdiff_model::{Digest, Ecosystem, PackageId, platform::Machines};
+use shipdiff_model::{Ecosystem, PackageId, platform::Machines};
 
 use crate::{
-    Change, Error, Fault, FileText, Input, LockStatus, Locked, Lockfile, Source,
+    Change, Error, Fault, FileText, Input, Kind, LockStatus, Locked, Lockfile, Source,
     changes::changes,
     lockfile::Tool,
     manifest::{self, Missing},
     names::tool_of,
-    tree::folder_of,
+    tree::{self, folder_of},
 };
 
 /// All that some lockfiles change.
@@ -243,17 +243,11 @@ fn read_by_name(input: &Input) -> Result<Lockfile, Error> {
     }
 }
 
-/// The same for the same file, whatever its line ends.
 fn fingerprint(input: &Input) -> String {
-    let mut bytes = input.bytes.clone().unwrap_or_default();
-    if !bytes.contains(&0) {
-        bytes.retain(|byte| *byte != b'\r');
-    }
+    let contents = input.bytes.as_deref().unwrap_or_default();
     // A link that is not followed is told by its target.
-    if let crate::Kind::Link(target) = input.tree.kind(&input.path) {
-        bytes.extend(target.bytes());
-    }
-    Digest::of(&bytes).to_string()
+    let target = if let Kind::Link(target) = input.tree.kind(&input.path) { target } else { String::new() };
+    format!("{} {target}", tree::fingerprint(input.tree, &input.path, contents))
 }
 
 fn unreadable(input: &Input, cause: &Error, existed: bool) -> Change {
@@ -264,10 +258,16 @@ fn unreadable(input: &Input, cause: &Error, existed: bool) -> Change {
 
 /// A change that stands for a whole lockfile, and goes by its path.
 fn faulty(input: &Input, ecosystem: Ecosystem, fault: Fault, fingerprint: &str, status: LockStatus) -> Change {
+    let kind = match fault {
+        Fault::Unreadable(_) => "unreadable",
+        Fault::Empty { is_deleted: true, .. } => "deleted",
+        Fault::Empty { is_deleted: false, .. } => "empty",
+        Fault::OutOfDate { .. } => "behind",
+    };
     let package = PackageId::unchecked(ecosystem, input.shown_path.clone());
     let entry = Locked { package, ..Locked::unversioned(ecosystem, "", Source::Fault(fault)) };
     let change = Change::new(status, &entry.package, &input.shown_path);
-    Change { to: Some(Arc::new(entry.identified_by(&fingerprint))), ..change }
+    Change { to: Some(Arc::new(entry.identified_by(&format!("{kind} {fingerprint}")))), ..change }
 }
 
 fn listed(missing: &BTreeSet<Missing>) -> Vec<String> {

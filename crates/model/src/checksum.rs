@@ -146,6 +146,11 @@ impl Checksum {
         used.map(|algorithm| Self::of(algorithm, bytes)).collect()
     }
 
+    pub fn is_well_formed(&self) -> bool {
+        self.hex.len() == Self::of(self.algorithm, b"").hex.len()
+            && self.hex.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     /// Whether nobody can make two archives that both have it.
     pub fn is_strong(&self) -> bool {
         self.algorithm > Algorithm::Sha1

@@ -34,6 +34,12 @@ pub fn split_name(text: &str) -> Option<(&str, &str)> {
     Some((&text[..at], &text[at + 1..]))
 }
 
+/// The last name in a path of packages, such as `a/@scope/b`.
+pub fn last_name(path: &str) -> &str {
+    let start = path.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
+    if path[start..].starts_with('@') { &path[start..] } else { path.rsplit('/').next().unwrap_or(path) }
+}
+
 /// `npm:name@spec`, which installs a package under another name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Alias<'a> {

@@ -42,6 +42,12 @@ impl Environment {
         }
     }
 
+    /// As an installer that runs in the project sees it.
+    pub fn of_project(settings: &crate::Settings) -> Self {
+        let current = Self::current();
+        Self { current_dir: settings.project.clone().or(current.current_dir), ..current }
+    }
+
     #[cfg(test)]
     pub fn example(platform: Platform, variables: &[(&str, &str)]) -> Self {
         let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();

@@ -37,7 +37,7 @@ pub use error::Error;
 pub use http::{Posted, Poster, Progress, install_tls_provider};
 pub use package::{Artifact, Package, Release, choose_artifacts};
 pub use pypi::pick_files;
-pub use registries::{Registries, default_hosts};
+pub use registries::{LockedIndex, Registries, default_hosts};
 pub use settings::{Ambient, Settings};
 pub use shipdiff_model::{Checksum, Digest, PackageId, Provenance as Attestation};
 pub use spec::{Spec, Wanted};

@@ -1,4 +1,8 @@
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
 
 use bytes::Bytes;
 use shipdiff_archive::{ByteSize, Ecosystem, Limit};
@@ -16,8 +20,17 @@ use crate::{
 pub struct Registries {
     settings: Settings,
     configured: [OnceLock<Result<Registry, Error>>; Ecosystem::ALL.len()],
-    /// What the project's own settings would say, where they are not heeded. No request is made by them.
-    unheeded: OnceLock<Box<Registries>>,
+    /// By its folder, what a project's own settings would say. No request is made by them.
+    unheeded: Mutex<HashMap<PathBuf, Registries>>,
+}
+
+/// The Python indexes that a lockfile gives for a package.
+#[derive(Clone, Copy)]
+pub struct LockedIndex<'a> {
+    /// Separated by blanks.
+    pub addresses: &'a str,
+    /// Whether the installer asks them because the lockfile says so.
+    pub is_setting: bool,
 }
 
 enum Registry {
@@ -27,7 +40,7 @@ enum Registry {
 
 impl Registries {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, configured: Default::default(), unheeded: OnceLock::new() }
+        Self { settings, configured: Default::default(), unheeded: Mutex::default() }
     }
 
     fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, Error> {
@@ -67,23 +80,30 @@ impl Registries {
         }
     }
 
-    /// Refuses a name that would go to the public registry only because the project's settings are not heeded. They can
-    /// do no more here than hold a name back. `locked_index` is the Python index that a lockfile gives for it.
-    pub fn check_not_private(&self, package: &PackageId, locked_index: Option<&str>) -> Result<(), Error> {
-        if self.settings.ambient != Ambient::UserOnly {
+    /// Refuses a name that would go to the public registry only because the settings of the project in `folder` are not
+    /// heeded. They can do no more here than hold a name back.
+    pub fn check_not_private(
+        &self,
+        package: &PackageId,
+        index: Option<LockedIndex>,
+        folder: &Path,
+    ) -> Result<(), Error> {
+        if !self.asks_only_the_public(package) {
             return Ok(());
         }
-        let with_project = || Box::new(Self::new(Settings { ambient: Ambient::All, ..self.settings.clone() }));
-        let project = self.unheeded.get_or_init(with_project);
+        let settings = || Settings { ambient: Ambient::All, project: Some(folder.into()), ..self.settings.clone() };
+        let mut unheeded = self.unheeded.lock().unwrap_or_else(PoisonError::into_inner);
+        let project = unheeded.entry(folder.into()).or_insert_with(|| Self::new(settings()));
         let has_own_registry = match project.registry(package.ecosystem) {
             Ok(Registry::Npm(registry)) => registry.has_own_registry(package),
-            Ok(Registry::Pypi(index)) => index.has_own_index(package, locked_index),
+            Ok(Registry::Pypi(own)) => own.has_own_index(package, index, &self.settings),
             Err(_) => false,
         };
-        if has_own_registry && self.asks_only_the_public(package) && !project.asks_only_the_public(package) {
+        if has_own_registry {
             return Err(Error::Settings(format!(
-                "the project takes {} from a registry of its own, so its name is not sent to the public one; give \
-                 --project-settings if you trust this checkout, or name that registry in your own settings",
+                "the project takes {} from a registry of its own, so its name is not sent to the public one; name that \
+                 registry in your own settings, or if you trust this checkout, give --project-settings in the \
+                 lockfile's folder",
                 package.name
             )));
         }

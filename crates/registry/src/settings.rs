@@ -15,6 +15,8 @@ pub struct Settings {
     pub ambient: Ambient,
     /// A project's `.npmrc` to read, in place of the one in the current project.
     pub npmrc: Option<PathBuf>,
+    /// Where the project is, if not in the current folder.
+    pub project: Option<PathBuf>,
     /// How long a registry may stay silent.
     pub timeout: Duration,
     /// How often a request that fails in passing is made.
@@ -47,6 +49,7 @@ impl Default for Settings {
             allow_origins: Vec::new(),
             ambient: Ambient::All,
             npmrc: None,
+            project: None,
             timeout: Duration::from_secs(20),
             attempts: 3,
             limits: Limits::default(),

@@ -67,11 +67,13 @@ pub fn run(args: &Args, settings: &Settings) -> Result<()> {
         return Err(Error::bad_request(format!("--until is {day}, which has passed")));
     }
     let is_new = args.reason.is_some() && !args.policy.exists();
-    let (original, policy) = if is_new { Default::default() } else { read_policy(&args.policy)? };
+    let (original, mut policy) = if is_new { Default::default() } else { read_policy(&args.policy)? };
     let (mut text, mut lines) = (original.clone(), Vec::new());
     if args.prune {
         let removed;
         (text, removed) = prune(args, &text, &policy)?;
+        policy =
+            Policy::parse(text.as_bytes()).map_err(|cause| Error::internal("a pruned policy is invalid", cause))?;
         lines.push(match removed.len() {
             0 => format!("Every entry of {path} still matches something."),
             number => format!("Removed {} from {path}:", count(number, "decision")),
@@ -124,7 +126,7 @@ fn prune(args: &Args, text: &str, policy: &Policy) -> Result<(String, Vec<String
         let Locked { package, .. } = entry;
         let subject =
             Subject { ecosystem: package.ecosystem, name: &package.name, version: "", digests: &entry.pins() };
-        if matches!(entry.source, Source::Fault(Fault::Unreadable(_) | Fault::Empty { .. }))
+        if matches!(entry.source, Source::Fault(Fault::Unreadable(_) | Fault::Empty { .. }) | Source::Unread(_))
             && policy.accepts_unreviewed(&subject).is_none()
         {
             return Err(Error::bad_request(format!(

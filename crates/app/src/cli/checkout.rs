@@ -37,7 +37,7 @@ impl Checkout {
             None => git::object(&root, "HEAD", "commit"),
         };
         let base = commit.map(|commit| GitTree::open(&root, &commit, Start::RepositoryRoot)).transpose();
-        let (base, files) = (base.map_err(|cause| unlisted(&cause))?.unwrap_or_default(), DiskTree::new(root));
+        let (base, files) = (base.map_err(|cause| unlisted(&cause))?.unwrap_or_default(), DiskTree::new(root, None));
         let listing = files.listing().map_err(unlisted)?;
 
         let is_meant = |path: &&String| is_lockfile_path(path) && !policy.ignores(path);

@@ -38,11 +38,12 @@ impl NamedFile {
         let file = folder.join(file.file_name().unwrap_or_default());
         let root = project_root(&folder);
         let in_repository = git::root().ok().and_then(|root| below(&root.canonicalize().ok()?, &file));
+        let path = below(&root, &file).unwrap_or_default();
         Ok(Self {
             name: name.into(),
             shown_path: in_repository.unwrap_or_else(|| name.into()),
-            path: below(&root, &file).unwrap_or_default(),
-            tree: Box::new(DiskTree::new(root)),
+            tree: Box::new(DiskTree::new(root, Some(path.clone()))),
+            path,
             bytes,
         })
     }

@@ -142,7 +142,7 @@ impl Output<'_> {
             Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };
         let to = &pair.to.side;
         let accept = |findings: &mut [Finding]| {
-            let digests = examined.digests(to);
+            let digests = examined.digests(to, findings);
             let subject = Subject { ecosystem: to.ecosystem, name: &to.name, version: &to.version, digests: &digests };
             policy.apply(&subject, findings);
             gate::warn_of_unused(&policy);

@@ -63,12 +63,12 @@ impl Examined {
     }
 
     /// The digests by which a policy accepts what was examined: of those files, or of all that their release has.
-    pub fn digests(&self, shown: &Side) -> Vec<String> {
+    pub fn digests(&self, shown: &Side, findings: &[Finding]) -> Vec<String> {
         let Some(first) = self.archives.first() else { return shown.digest.iter().map(ToString::to_string).collect() };
         let downloaded = |file: &Artifact| self.archives.iter().find(|archive| archive.file_name() == file.file_name);
         let digest_of = |files: Vec<&Artifact>| {
             let files = files.into_iter().map(|file| Seen::file(file, downloaded(file).map(|archive| &archive.digest)));
-            Seen { files: files.collect(), ..Seen::default() }.digest()
+            Seen { files: files.collect(), besides: Seen::registry_claims(findings, &first.choice.release) }.digest()
         };
         let mut digests = vec![digest_of(first.choice.release.artifacts.iter().collect())];
         if self.gaps.is_empty() {

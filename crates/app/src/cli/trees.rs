@@ -6,12 +6,14 @@ use std::{
     sync::OnceLock,
 };
 
-use shipdiff_lockfile::{Kind, MAX_BYTES, Tree};
+use shipdiff_lockfile::{Kind, MAX_BYTES, Tree, is_lockfile_path};
 
 use super::{git, local};
 
 pub struct DiskTree {
     root: PathBuf,
+    /// The path of the file that the user has named, if any.
+    named: Option<String>,
     listing: OnceLock<Result<Listing, String>>,
 }
 
@@ -24,8 +26,19 @@ pub struct Listing {
 }
 
 impl DiskTree {
-    pub fn new(root: PathBuf) -> Self {
-        Self { root, listing: OnceLock::new() }
+    pub fn new(root: PathBuf, named: Option<String>) -> Self {
+        Self { root, named, listing: OnceLock::new() }
+    }
+
+    /// A pull request can name any file, and a report quotes what it says. So those that hold tokens are not read:
+    /// hidden ones, and those that git ignores, unless it ignores the lockfile too.
+    fn may_be_secret(&self, path: &str) -> bool {
+        let is_ignored = |path: &str| {
+            self.listing().is_ok_and(|listing| listing.paths.binary_search_by(|it| it.as_str().cmp(path)).is_err())
+                && git::run(&self.root, &["check-ignore", "--quiet", "--", path]).is_ok()
+        };
+        let is_hidden = path.rsplit('/').next().is_some_and(|name| name.starts_with('.') && !name.ends_with(".txt"));
+        !is_lockfile_path(path) && (is_hidden || (is_ignored(path) && !self.named.as_deref().is_some_and(is_ignored)))
     }
 
     pub fn listing(&self) -> Result<&Listing, &String> {
@@ -42,6 +55,7 @@ fn list(root: &Path) -> Result<Listing, String> {
         }
         listing.paths.push(path.to_owned());
     }
+    listing.paths.sort();
     Ok(listing)
 }
 
@@ -62,7 +76,14 @@ impl Tree for DiskTree {
         if !file.is_file() {
             return Err("the project has no such file".into());
         }
+        if self.may_be_secret(path) {
+            return Err("it is hidden or git ignores it, so it may hold secrets".into());
+        }
         local::read_at_most(&file, MAX_BYTES as u64).map_err(|error| error.to_string())
+    }
+
+    fn id(&self, path: &str) -> Option<String> {
+        git::run(&self.root, &["hash-object", "--no-filters", "--", path]).ok().map(|id| id.trim().to_owned())
     }
 
     fn paths(&self) -> &[String] {
@@ -123,6 +144,10 @@ impl Tree for GitTree {
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
         let (_, id) = self.entries.get(path).ok_or_else(|| format!("{} has no file {path}", self.revision))?;
         git::blob(&self.folder, id, MAX_BYTES)
+    }
+
+    fn id(&self, path: &str) -> Option<String> {
+        self.entries.get(path).map(|(_, id)| id.clone())
     }
 
     fn paths(&self) -> &[String] {

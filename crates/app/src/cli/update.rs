@@ -102,7 +102,8 @@ impl UpdateArgs {
         with_changes: bool,
         then: impl FnOnce(&Service, &ReviewedUpdate) -> Result<T>,
     ) -> Result<T> {
-        let scope = Scope { machines: self.machines(), with_changes, with_source: self.source };
+        let root = git::root().ok().or_else(|| std::env::current_dir().ok());
+        let scope = Scope { machines: self.machines(), with_changes, with_source: self.source, root };
         let bar = progress::bar(Some(update.changes.len() as u64), "{pos}/{len} packages");
         // This runs on other people's pull requests, whose .npmrc must not decide where requests and tokens go.
         block_on(async {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::NaiveDate;
+use shipdiff_model::Version;
 use shipdiff_review::findings::{Rule, Topic};
 
 use super::LockedPackage;
@@ -88,7 +89,8 @@ impl Decisions {
         if package.is_unpinned {
             self.warnings.push(format!("{name} has no hash or commit, so its entry holds whatever it installs later"));
         }
-        let version = package.to.clone().filter(|version| is_exact_version(version));
+        let version =
+            package.to.clone().filter(|it| is_exact_version(it) && Version::parse(package.ecosystem, it).is_valid());
         let accepted = |identity| Accepted { package: name.clone(), version: version.clone(), identity };
         match &package.digest {
             Some(digest) => self.accepted.entry(accepted(Identity::Digest(digest.clone()))).or_default().absorb(raised),

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use chrono::NaiveDate;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
-use shipdiff_model::{Ecosystem, PackageId};
+use shipdiff_model::{Ecosystem, PackageId, Version};
 use shipdiff_registry::{Spec, Wanted};
 use shipdiff_review::findings::{Rule, Severity};
 
@@ -78,11 +78,16 @@ fn acceptance(entry: AcceptEntry) -> Result<Acceptance, String> {
         Some(digest) if !is_digest(digest) => {
             return refusal("needs a whole hash or commit in `digest`, as `accept` writes it");
         }
-        Some(_) => Some(listed_name(&name)),
+        Some(_) => listed_name(name.trim()),
         None if rule.is_none() => return refusal("needs a `digest`, which `accept` writes, or a `rule`"),
         None => plain_name(&name)?.filter(|_| version.is_some()),
     };
-    let Some(package) = package.filter(|_| version.as_deref().is_none_or(is_exact_version)) else {
+    // Entries without a digest were never held to the ecosystem's grammar, and policies have them.
+    let is_valid =
+        |package: &PackageId, version| digest.is_none() || Version::parse(package.ecosystem, version).is_valid();
+    let has_version =
+        |package: &PackageId| version.as_deref().is_none_or(|it| is_exact_version(it) && is_valid(package, it));
+    let Some(package) = package.filter(has_version) else {
         return refusal("needs a plain name in `package` and one exact version in `version`");
     };
     if !advisories.is_empty() && rule.is_some_and(|rule| rule != Rule::Advisory) {
@@ -102,11 +107,13 @@ fn plain_name(text: &str) -> Result<Option<PackageId>, String> {
     Ok((version == Wanted::latest()).then_some(package))
 }
 
-/// Whatever a report can list, such as an option or a lockfile's path.
-fn listed_name(text: &str) -> PackageId {
+/// Whatever a report can list, such as an option or a lockfile's path. `None` for a pattern, or a name with a version.
+fn listed_name(text: &str) -> Option<PackageId> {
     let prefixed = text.split_once(':').and_then(|(prefix, name)| Some((prefix.parse().ok()?, name)));
     let (ecosystem, name) = prefixed.unwrap_or((Ecosystem::Npm, text));
-    id_of(ecosystem, name)
+    let is_path = name.contains('/') && !name.starts_with('@');
+    let has_version = !is_path && matches!(plain_name(text), Ok(None));
+    (!name.is_empty() && !name.ends_with('*') && !has_version).then(|| id_of(ecosystem, name))
 }
 
 fn expectation(ExpectEntry { package, rule, until, reason }: ExpectEntry) -> Result<Expectation, String> {
@@ -142,8 +149,8 @@ fn min_age(value: &toml::Value) -> Result<Duration, String> {
 fn ignored(patterns: &[String]) -> Result<GlobSet, String> {
     let mut set = GlobSetBuilder::new();
     for written in patterns {
-        let pattern = written.trim().replace('\\', "/");
-        let pattern = pattern.trim_start_matches("./").trim_matches('/');
+        let names = written.trim().split(['/', '\\']).filter(|name| !matches!(*name, "" | "."));
+        let pattern = &Vec::from_iter(names).join("/");
         if pattern.is_empty() || pattern.starts_with('!') || pattern.split('/').any(|name| name == "..") {
             return Err(format!("`{written}` in ignore matches nothing; give a path from the repository's root"));
         }

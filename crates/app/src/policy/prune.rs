@@ -6,7 +6,7 @@ use shipdiff_lockfile::{Locked, Source};
 use shipdiff_model::Checksum;
 use toml::de::{DeTable, DeValue};
 
-use super::{Acceptance, Policy};
+use super::{Acceptance, Policy, id_of};
 
 pub struct Pruned {
     pub text: String,
@@ -47,7 +47,7 @@ impl Acceptance {
     /// Some digests can be worked out only with the registry and the machines of the gate. Such an entry stays for as
     /// long as its version does.
     fn may_match(&self, locked: &Locked) -> bool {
-        if !self.is_about(&locked.package, &locked.version) {
+        if !self.is_about(&id_of(locked.package.ecosystem, &locked.package.name), &locked.version) {
             return false;
         }
         let Some(digest) = &self.digest else { return true };

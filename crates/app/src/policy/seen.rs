@@ -9,8 +9,13 @@
 
 use std::collections::BTreeSet;
 
-use shipdiff_model::Digest;
-use shipdiff_registry::Artifact;
+use serde_json::Value;
+use shipdiff_model::{Checksum, Digest};
+use shipdiff_registry::{Artifact, Release};
+use shipdiff_review::findings::{Finding, Rule};
+
+/// What installers take from a registry's copy of a manifest.
+const INSTALLED_FIELDS: [&str; 5] = ["scripts", "bin", "dependencies", "optionalDependencies", "peerDependencies"];
 
 #[derive(Clone, Default)]
 pub struct Seen {
@@ -31,9 +36,21 @@ impl Seen {
         }
     }
 
+    /// What was raised of a registry's own word on a release, which it can change while the bytes stay.
+    pub fn registry_claims(findings: &[Finding], release: &Release) -> BTreeSet<String> {
+        let is_raised = |rule| findings.iter().any(|finding| finding.rule == rule);
+        let mut claims = BTreeSet::from_iter(is_raised(Rule::Withdrawn).then(|| "withdrawn".to_owned()));
+        if is_raised(Rule::ManifestMismatch) {
+            let listed: Value =
+                serde_json::from_str(release.manifest.as_deref().unwrap_or_default()).unwrap_or_default();
+            claims.extend(INSTALLED_FIELDS.map(|field| format!("listed {field} {}", listed[field])));
+        }
+        claims
+    }
+
     /// What stands for a registry's file: the hash that its download is held to, or else that of the download itself.
     pub fn file(artifact: &Artifact, downloaded: Option<&Digest>) -> String {
-        match (artifact.checksums.iter().max(), downloaded) {
+        match (artifact.checksums.iter().max().filter(|hash| hash.is_well_formed()), downloaded) {
             (Some(listed), _) if listed.is_strong() => listed.to_string(),
             (_, Some(digest)) => digest.to_string(),
             (Some(listed), None) => listed.to_string(),
@@ -46,8 +63,7 @@ pub(super) fn is_digest(text: &str) -> bool {
     let is_hex = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     match text.split_once(':') {
         Some(("all" | "input", hex)) => hex.len() == 64 && is_hex(hex),
-        // A lockfile's hash is kept as it is even if it is malformed, so that it can be accepted too.
-        Some((algorithm, value)) => !value.is_empty() && shipdiff_model::Checksum::from_hex(algorithm, value).is_some(),
+        Some(_) => Checksum::from_prefixed(text).is_some_and(|hash| hash.is_well_formed()),
         None => matches!(text.len(), 40 | 64) && is_hex(text),
     }
 }

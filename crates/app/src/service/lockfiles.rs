@@ -12,12 +12,12 @@ mod scope;
 mod several;
 mod upload;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use futures_util::{StreamExt, stream};
-use shipdiff_lockfile::{Change, Concern, Locked, Source, Update};
+use shipdiff_lockfile::{Change, Claim, Concern, Locked, Source, Update};
 use shipdiff_registry::{
-    Digest, PackageId, Registries, Wanted,
+    Digest, LockedIndex, PackageId, Registries, Wanted,
     advisories::{Advisories, Query},
 };
 use shipdiff_review::findings::{Finding, Outcome, Rule, Severity};
@@ -104,10 +104,11 @@ impl Review {
         if !self.allowed_files.is_empty() {
             ways.push(Seen { files: self.allowed_files.clone(), ..self.seen.clone() });
         }
-        // Accepting a release that could not be read says nothing of what a later review finds in it.
+        // Accepting a release that could not be read says nothing of what a later review finds in it, or in more of it.
         if is_release && self.report.error.is_some() {
+            let read = self.compared.iter().map(|sides| format!("read {}", sides.to.digest));
             let mut unreviewed = ways.clone();
-            unreviewed.iter_mut().for_each(|seen| _ = seen.besides.insert("unreviewed".into()));
+            unreviewed.iter_mut().for_each(|seen| seen.besides.extend(read.clone().chain(["unreviewed".into()])));
             ways.splice(..0, unreviewed);
         }
         let mut digests = ways.iter().map(Seen::digest);
@@ -192,7 +193,8 @@ impl LockReviews {
     /// `None` if it turns out to install nothing new.
     async fn review_change(&self, change: Change, scope: &Scope) -> Option<Review> {
         let mut review = Review::new(&change);
-        if self.is_omitted(&change, &scope.machines).await {
+        let may_ask = self.check_not_private(&change, scope);
+        if self.is_omitted(&change, &scope.machines, may_ask.is_ok()).await {
             return (!change.may_be_respelling()).then_some(Review { is_skipped: true, ..review });
         }
         let Change { package, from, to, .. } = &change;
@@ -205,7 +207,8 @@ impl LockReviews {
         if self.is_configured_index(to) {
             return None;
         }
-        let Some(id) = self.published_as(to).await else {
+        let id = if may_ask.is_ok() { self.published_as(to).await } else { to.registry_id() };
+        let Some(id) = id else {
             report_unreviewed(to, &mut review.report);
             review.report.findings.extend(review.concerns.iter().map(concerns::finding));
             review.state_digests(false);
@@ -214,7 +217,14 @@ impl LockReviews {
 
         let is_comparable = |old: &&Locked| old.registry_id().as_ref() == Some(&id) || is_same_download(old, to);
         let baseline = from.as_deref().or(change.nearest.as_deref()).filter(is_comparable);
-        let outcome = self.review_release(&id, baseline, to, &change, scope, &mut review).await;
+        let is_withheld = may_ask.is_err();
+        let outcome = match may_ask {
+            Ok(()) => self.review_release(&id, baseline, to, &change, scope, &mut review).await,
+            refusal => refusal,
+        };
+        if outcome.is_err() {
+            review.seen.besides.extend(change.claims.iter().map(Claim::fingerprint));
+        }
         review.report.findings.splice(..0, review.concerns.iter().map(concerns::finding));
         let is_quarantined = outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Quarantined);
         if is_quarantined {
@@ -224,8 +234,8 @@ impl LockReviews {
             review.seen.besides.insert("quarantined".into());
         }
         // A registry takes a malicious release down, and goes on listing its package.
-        let is_listed =
-            outcome.is_ok() || is_quarantined || !review.compared.is_empty() || self.is_listed(&id, to).await;
+        let is_known = outcome.is_ok() || is_quarantined || !review.compared.is_empty();
+        let is_listed = is_known || (!is_withheld && self.is_listed(&id).await);
         let replaced = from.as_deref().filter(is_comparable).map(|old| old.version.clone());
         review.query = Some(Query { package: id.clone(), from: replaced, to: to.version.clone(), is_listed });
         let Review { report, compared, is_skipped, .. } = &mut review;
@@ -235,9 +245,6 @@ impl LockReviews {
             Ok(()) if change.may_be_respelling() && compared.iter().all(is_unchanged) => return None,
             Ok(()) if compared.is_empty() && !report.skipped_artifacts.is_empty() => *is_skipped = true,
             Ok(()) => {}
-        }
-        if !scope.with_changes {
-            compared.clear();
         }
         if let (None, Some(nearest)) = (from, baseline) {
             report.remarks.push(format!("compared with {}, the nearest version in the old lockfile", nearest.version));
@@ -250,21 +257,36 @@ impl LockReviews {
             let page = package_page.below(baseline.map_or("none", |old| &old.version)).below(&to.version);
             report.url = Some(self.link(page));
         }
+        // Its hash alone may have been accepted unread, when the registry did not vouch for this archive.
+        review.seen.besides.extend(to.may_be_mirrored().then(|| "mirrored".to_owned()));
         review.state_digests(true);
+        if !scope.with_changes {
+            review.compared.clear();
+        }
         review.report.is_unpinned = !to.is_pinned() && review.seen.files.iter().any(|file| file.starts_with("input:"));
         Some(review)
     }
 
     /// Only advisories need to know, so nothing is asked without them.
-    async fn is_listed(&self, id: &PackageId, locked: &Locked) -> bool {
-        self.advisories.is_some()
-            && self.check_not_private(id, locked).is_ok()
-            && self.resolver.resolve_one(&Target::new(id.clone(), Wanted::latest())).await.is_ok()
+    async fn is_listed(&self, id: &PackageId) -> bool {
+        self.advisories.is_some() && self.resolver.resolve_one(&Target::new(id.clone(), Wanted::latest())).await.is_ok()
     }
 
-    fn check_not_private(&self, id: &PackageId, locked: &Locked) -> Result<()> {
-        let index = if let Source::Registry(address) = &locked.source { address.as_deref() } else { None };
-        Ok(self.registries.check_not_private(id, index)?)
+    /// An installer may be run beside the lockfile, or where this is.
+    fn check_not_private(&self, change: &Change, scope: &Scope) -> Result<()> {
+        let (Some(to), Some(root)) = (&change.to, &scope.root) else { return Ok(()) };
+        let Some(id) = to.registry_id().or_else(|| to.may_be_mirrored().then(|| to.package.clone())) else {
+            return Ok(());
+        };
+        let index = match &to.source {
+            Source::Registry(Some(addresses)) => Some(LockedIndex { addresses, is_setting: change.is_index_set }),
+            _ => None,
+        };
+        let beside = root.join(Path::new(&change.lockfile).parent().unwrap_or(Path::new("")));
+        for folder in [beside].into_iter().chain(std::env::current_dir()) {
+            self.registries.check_not_private(&id, index, &folder)?;
+        }
+        Ok(())
     }
 
     fn link(&self, page: Address) -> String {
@@ -289,7 +311,6 @@ impl LockReviews {
     }
 
     async fn locked_release<'a>(&self, id: &PackageId, locked: &'a Locked) -> Result<LockedRelease<'a>> {
-        self.check_not_private(id, locked)?;
         let target = Target::new(id.clone(), Wanted::Version(locked.version.clone()));
         let release = self.resolver.resolve_one(&target).await?.release;
         if !id.is_same_version(&release.version, &locked.version) {

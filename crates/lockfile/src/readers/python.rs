@@ -101,9 +101,31 @@ pub fn parse(lock: &Value) -> Result<(Tool, Vec<Locked>), String> {
     Ok((format.tool, found))
 }
 
-/// A marker for the versions of Python that the whole lockfile is for.
-pub fn pythons(lock: &Value) -> String {
+/// A marker for the machines that the whole lockfile is for.
+pub fn environments(lock: &Value) -> String {
     let range = lock["requires-python"].as_str().or(lock["metadata"]["python-versions"].as_str()).unwrap_or_default();
+    let stated = items(&lock["supported-markers"]).chain(items(&lock["environments"])).filter_map(Value::as_str);
+    let targets = items(&lock["metadata"]["targets"]).map(pdm_target);
+    let alternatives: Vec<_> = stated.map(str::to_owned).chain(targets).collect();
+    let any = if alternatives.contains(&String::new()) { String::new() } else { joined(alternatives, " or ") };
+    joined(vec![pythons(range), any], " and ")
+}
+
+fn joined(markers: Vec<String>, operator: &str) -> String {
+    let markers = markers.iter().filter(|marker| !marker.is_empty()).map(|marker| format!("({marker})"));
+    Vec::from_iter(markers).join(operator)
+}
+
+fn pdm_target(target: &Value) -> String {
+    let platform = target["platform"].as_str().unwrap_or_default();
+    let systems = [("linux", "linux"), ("macos", "darwin"), ("windows", "win32")];
+    let system = systems.iter().find(|(word, _)| platform.contains(word));
+    let system = system.map(|(_, name)| format!("sys_platform == '{name}'")).unwrap_or_default();
+    joined(vec![pythons(target["requires_python"].as_str().unwrap_or_default()), system], " and ")
+}
+
+/// A range of versions of Python as a marker.
+fn pythons(range: &str) -> String {
     let comparison = |clause: &str| {
         let clause = clause.trim().replace('^', ">=");
         let (operator, version) = clause.split_at(clause.find(|c: char| c.is_ascii_digit())?);

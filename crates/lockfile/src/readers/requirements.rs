@@ -14,7 +14,7 @@ use crate::{
     folder::{Place, names_archive},
     read_file,
     source::without_credentials,
-    tree::{Project, folder_of, join, resolve},
+    tree::{Project, fingerprint, folder_of, join, resolve},
 };
 
 const MAX_INCLUDES: usize = 256;
@@ -133,28 +133,31 @@ impl Reader<'_> {
     fn include(&mut self, option: &PipOption, including: &str, depth: usize) {
         let name = option.definition.name;
         let was_in_constraints = std::mem::replace(&mut self.is_in_constraints, name == "--constraint");
-        let outcome = self.read_included(&option.value, including, depth + 1);
+        let path = join(folder_of(including), &option.value);
+        let mut identity = option.to_string();
+        let outcome = self.read_included(&path, depth + 1, &mut identity);
         self.is_in_constraints = was_in_constraints;
         let source = match outcome {
             Ok(()) => return,
             Err(cause @ ReadError::Outside) => Source::Unreviewable(format!("{option}: {cause}")),
             Err(cause) => Source::Unread(format!("{option}: {cause}")),
         };
-        self.found.push(Locked::unversioned(Ecosystem::Pypi, name, source).identified_by(option));
+        self.found.push(Locked::unversioned(Ecosystem::Pypi, name, source).identified_by(&identity));
     }
 
-    fn read_included(&mut self, target: &str, including: &str, depth: usize) -> Result<(), ReadError> {
+    /// Adds to `identity` what the file holds, as far as that can be had.
+    fn read_included(&mut self, path: &str, depth: usize, identity: &mut String) -> Result<(), ReadError> {
         self.included_files += 1;
         if depth > MAX_INCLUDE_DEPTH || self.included_files > MAX_INCLUDES || self.included_bytes > MAX_BYTES {
             return Err(ReadError::Unreadable("the files include each other, or are too many or too large".into()));
         }
-        let path = join(folder_of(including), target);
-        let bytes = read_file(self.project.tree, &path)?;
+        let bytes = read_file(self.project.tree, path)?;
+        identity.push_str(&fingerprint(self.project.tree, path, &bytes));
         self.included_bytes += bytes.len();
         let text = decode(&bytes).map_err(|cause| ReadError::Unreadable(cause.to_string()))?;
         // The line is not quoted, because any file of the project can be named, also one with secrets.
-        let outcome = self.read_file(&bytes, &text, &path, depth);
-        self.included.push(FileText { path: resolve(self.project.tree, &path)?, text });
+        let outcome = self.read_file(&bytes, &text, path, depth);
+        self.included.push(FileText { path: resolve(self.project.tree, path)?, text });
         outcome.map_err(|line| ReadError::Unreadable(format!("its line {} is not a requirement", line.number)))
     }
 
@@ -321,6 +324,15 @@ mod tests {
         for line in ["../none", "./none", "-e ./out", "-e ../out/x", "./blob", "-e ../../lib"] {
             assert_eq!(update(&project(""), &project(line)).changes.len(), 1, "{line}");
         }
+    }
+
+    #[test]
+    fn an_included_file_that_cannot_be_read_is_known_by_its_bytes() {
+        let pins = |text: &str| {
+            let project = Files::new(&[("requirements.txt", "-r more"), ("more", text)]);
+            update(&Files::new(&[("a", "")]), &project).changes[0].to.as_ref().unwrap().pins()
+        };
+        assert_ne!(pins("? ?\na==1"), pins("? ?\na==2"));
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! `yarn.lock`: the classic format, which is not YAML, and the later one, which is.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    cell::LazyCell,
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -9,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use shipdiff_model::{
     Checksum, Ecosystem,
-    npm::{Alias, split_name},
+    npm::{self, Alias, Dependency, split_name},
 };
 
 use crate::{
@@ -18,6 +19,7 @@ use crate::{
     folder::{from_workspace, names_archive, path_of},
     tree::Project,
     value::{fields, is_among},
+    workspaces,
 };
 
 const CLASSIC_FIELDS: &str = "version resolved integrity name uid registry";
@@ -30,28 +32,39 @@ const MAX_PLAIN_KEY_BYTES: usize = 1000;
 struct ClassicEntry<'a> {
     patterns: &'a str,
     fields: HashMap<&'a str, &'a str>,
-    is_in_list: bool,
+    /// The list that the last line has opened or is in.
+    list: Option<&'a str>,
+    /// Each as a name and a range.
+    dependencies: Vec<(&'a str, &'a str)>,
     unknown_lines: Vec<&'a str>,
 }
 
 impl<'a> ClassicEntry<'a> {
     fn add_line(&mut self, line: &'a str) {
-        if self.is_in_list && line.starts_with("    ") {
-            return;
-        }
         let (key, value) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
         let key = key.trim_matches(['"', ':']);
-        self.is_in_list = value.is_empty() && is_among(key, CLASSIC_LISTS);
+        if let Some(list) = self.list.filter(|_| line.starts_with("    ")) {
+            if matches!(list, "dependencies" | "optionalDependencies") {
+                self.dependencies.push((key, value.trim().trim_matches('"')));
+            }
+            return;
+        }
+        self.list = (value.is_empty() && is_among(key, CLASSIC_LISTS)).then_some(key);
         match single_value(value.trim()) {
             Some(value) if is_among(key, CLASSIC_FIELDS) => drop(self.fields.insert(key, value)),
-            _ if self.is_in_list => {}
+            _ if self.list.is_some() => {}
             _ => self.unknown_lines.push(line),
         }
     }
 
-    fn locked(&self) -> Result<Vec<Locked>, String> {
+    /// The dependencies that it is the entry of, each as a name and a range.
+    fn patterns(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let patterns = self.patterns.split(',').map(|pattern| pattern.trim().trim_matches('"'));
-        let patterns: Vec<_> = patterns.map(|pattern| split_name(pattern).unwrap_or((pattern, ""))).collect();
+        patterns.map(|pattern| split_name(pattern).unwrap_or((pattern, "")))
+    }
+
+    fn locked(&self) -> Result<Vec<Locked>, String> {
+        let patterns: Vec<_> = self.patterns().collect();
         let (name, range) = patterns[0];
         let name = Alias::parse(range).map_or(name, |alias| alias.name);
         let version = self.fields.get("version").ok_or_else(|| format!("the entry of {name} has no version"))?;
@@ -103,7 +116,7 @@ fn single_value(text: &str) -> Option<&str> {
     }
 }
 
-pub fn parse_classic(text: &str) -> Result<Vec<Locked>, String> {
+pub fn parse_classic(text: &str, project: Project) -> Result<Vec<Locked>, String> {
     let mut entries: Vec<ClassicEntry> = Vec::new();
     for (index, line) in text.lines().enumerate() {
         if line.trim().is_empty() || line.trim_start().starts_with('#') {
@@ -115,13 +128,34 @@ pub fn parse_classic(text: &str) -> Result<Vec<Locked>, String> {
             _ => return Err(format!("line {} is not part of a yarn.lock entry", index + 1)),
         }
     }
-    Ok(entries.iter().map(ClassicEntry::locked).collect::<Result<Vec<_>, _>>()?.concat())
+    let mut found = entries.iter().map(ClassicEntry::locked).collect::<Result<Vec<_>, _>>()?.concat();
+    found.extend(unlocked_dependencies(&entries, project));
+    Ok(found)
+}
+
+/// yarn fetches a dependency that has no entry even with `--frozen-lockfile`, unless a workspace has its name.
+fn unlocked_dependencies(entries: &[ClassicEntry], project: Project) -> Vec<Locked> {
+    let locked: HashSet<_> = entries.iter().flat_map(ClassicEntry::patterns).collect();
+    let workspaces = LazyCell::new(|| workspaces::npm_names(project));
+    let mut found = Vec::new();
+    for (name, range) in entries.iter().flat_map(|entry| &entry.dependencies).filter(|wanted| !locked.contains(wanted))
+    {
+        let dependency = Dependency::parse(name, range);
+        let source = match dependency.source {
+            npm::Source::Elsewhere => Source::Elsewhere((*range).to_owned()),
+            _ if dependency.name == *name && workspaces.contains(*name) => continue,
+            _ => Source::Unreviewable(format!("{name}@{range}")),
+        };
+        found.push(Locked::unversioned(Ecosystem::Npm, name, source));
+    }
+    found
 }
 
 pub fn parse_berry(documents: &[Value], project: Project) -> Result<Vec<Locked>, String> {
     let mut found = Vec::new();
     for document in documents {
-        let cache_format = shared(document["__metadata"]["cacheKey"].to_string().trim_matches('"'));
+        let cache_key = document["__metadata"].get("cacheKey").map(Value::to_string).unwrap_or_default();
+        let cache_format = shared(cache_key.trim_matches('"'));
         let mut resolutions: BTreeMap<String, Resolution> = BTreeMap::new();
         for (key, entry) in fields(document).filter(|(key, _)| *key != "__metadata") {
             let locator = entry["resolution"].as_str().unwrap_or_default();
@@ -131,7 +165,7 @@ pub fn parse_berry(documents: &[Value], project: Project) -> Result<Vec<Locked>,
             match reference.strip_prefix("patch:").and_then(|rest| rest.split_once('#')) {
                 Some((target, patch)) => {
                     let resolution = resolutions.entry(decoded(target)).or_default();
-                    resolution.add_patch(patch);
+                    resolution.add_patch(patch, project);
                 }
                 None => resolutions.entry(locator.to_owned()).or_default().entries.push(entry),
             }
@@ -160,17 +194,18 @@ struct Resolution<'a> {
 
 impl Resolution<'_> {
     /// Reads `PATHS::hash=…&locator=…`, and leaves out the patches that come with yarn.
-    fn add_patch(&mut self, text: &str) {
+    fn add_patch(&mut self, text: &str, project: Project) {
         let (paths, parameters) = text.split_once("::").unwrap_or((text, ""));
         let paths_before = self.patch_paths.len();
         for path in decoded(paths).split('&').map(|path| path.trim_start_matches("optional!")) {
-            if path.trim_start_matches('~').starts_with("builtin<") && path.ends_with('>') {
-                continue;
-            }
+            let builtin = path.trim_start_matches('~').strip_prefix("builtin<").and_then(|rest| rest.strip_suffix('>'));
             // `~/` is the project's folder.
             let from_project = path.strip_prefix("~/").map(str::to_owned);
-            self.patch_paths
-                .push(from_project.unwrap_or_else(|| from_locator(path.trim_start_matches("./"), parameters)));
+            let file = from_project.unwrap_or_else(|| from_locator(path.trim_start_matches("./"), parameters));
+            // Releases of yarn differ in which of these names they take for a file's.
+            if builtin.is_none_or(|name| name.contains('>')) || project.bytes(&file).is_some() {
+                self.patch_paths.push(file);
+            }
         }
         if self.patch_paths.len() > paths_before {
             self.patch_hashes.extend(parameter(parameters, "hash"));
@@ -243,14 +278,47 @@ fn berry_entries(locator: &str, entry: &Value, cache_format: &str) -> Result<Vec
     };
     // The hash changes with the cache's format, so that is made part of it.
     let with_format = |hash: &str| if hash.contains('/') { hash.to_owned() } else { format!("{cache_format}/{hash}") };
-    // yarn does not hold a package that is only for some platforms to its checksum.
-    let checksum = entry["checksum"].as_str().filter(|_| entry.get("conditions").is_none());
-    Ok(vec![Locked { private_hash: checksum.map(with_format), claims: Claim::commands(name, &entry["bin"]), ..locked }])
+    // yarn does not hold a package to its checksum if it is only for some platforms, or that is of another format.
+    let has_own_format = |hash: &String| cache_format.is_empty() || hash.split('/').next() == Some(cache_format);
+    let is_checked = |hash: &String| entry.get("conditions").is_none() && has_own_format(hash);
+    let private_hash = entry["checksum"].as_str().map(with_format).filter(is_checked);
+    Ok(vec![Locked { private_hash, claims: Claim::commands(name, &entry["bin"]), ..locked }])
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::entries;
+    use crate::testing::{Files, between, entries, rows, update};
+
+    #[test]
+    fn a_dependency_without_an_entry_is_one() {
+        let project = |dependency: &str| {
+            let lock = format!(
+                "a@1:\n  version \"1.0.0\"\n  dependencies:\n    {dependency}\n\"b@>=1 <2\":\n  version \"1.0.0\"\n"
+            );
+            let (root, own) = (r#"{"workspaces": ["own"]}"#, r#"{"name": "own"}"#);
+            Files::new(&[("yarn.lock", lock.as_str()), ("package.json", root), ("own/package.json", own)])
+        };
+        let changed = |dependency| update(&project(r#"b ">=1 <2""#), &project(dependency)).changes.len();
+        assert_eq!(changed(r#"own "^1""#), 0);
+        let unlocked = [r#"c "https://example.com/c.tgz""#, r#"c "1.0.0""#, r#"b "npm:a@1""#, r#"own "npm:c@1""#];
+        assert_eq!(unlocked.map(changed), [1; 4]);
+    }
+
+    #[test]
+    fn a_checksum_vouches_for_no_other_address_and_only_in_the_lockfiles_format() {
+        let lock = |archive: &str, hash: &str| {
+            format!("__metadata: {{cacheKey: 10c0}}\na: {{resolution: 'a@npm:1.0.0{archive}', checksum: {hash}}}\n")
+        };
+        let changed = |new: String| rows(&between(&lock("", "10c0/ab"), &new, &Default::default()));
+        assert_eq!(changed(lock("", "9/ab")), ["a 1.0.0 → 1.0.0 changed; it is no longer pinned by a hash"]);
+        assert_eq!(changed(lock("::__archiveUrl=https://example.com/a/-/a.tgz", "10c0/ab")).len(), 1);
+    }
+
+    #[test]
+    fn a_file_that_is_named_like_a_builtin_patch_is_a_patch() {
+        let lock = "__metadata: {}\na: {resolution: 'a@patch:a@npm%3A1.0.0#builtin<a>b>::hash=cd'}\n";
+        assert_eq!(entries(lock), ["a 1.0.0 from the registry patch builtin<a>b> cd"]);
+    }
 
     #[test]
     fn reads_the_classic_format() {

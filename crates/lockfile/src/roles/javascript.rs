@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use shipdiff_model::npm::{Alias, split_name};
+use shipdiff_model::npm::{Alias, last_name, split_name};
 
 use super::{Dependent, Graph};
 use crate::{
@@ -117,12 +117,6 @@ pub(super) fn read_bun(lock: &Value) -> Graph {
         }
     }
     graph
-}
-
-/// The last name in a key such as `a/@scope/b`.
-fn last_name(path: &str) -> &str {
-    let start = path.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
-    if path[start..].starts_with('@') { &path[start..] } else { path.rsplit('/').next().unwrap_or(path) }
 }
 
 pub(super) fn read_pnpm(document: &Value) -> Graph {

@@ -20,7 +20,7 @@ pub(crate) struct Registry {
 
 impl Registry {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        Ok(Self { routing: Routing::new(settings, &Environment::current())? })
+        Ok(Self { routing: Routing::new(settings, &Environment::of_project(settings))? })
     }
 
     pub fn address(&self, id: &PackageId) -> Result<Url, Error> {
@@ -39,10 +39,8 @@ impl Registry {
         Ok(!routing::is_open_to_all(id) && self.visibility(id).await? == Visibility::Private)
     }
 
-    /// Whether its scope has a registry, or the default one takes credentials. An open default one is only a mirror.
     pub fn has_own_registry(&self, id: &PackageId) -> bool {
-        let (Ok(home), Ok(client)) = (self.address(id), self.client(id)) else { return false };
-        home != self.routing.default.url || client.has_credentials(&home)
+        self.address(id).is_ok_and(|address| address != self.routing.public)
     }
 
     pub async fn visibility(&self, id: &PackageId) -> Result<Visibility, Error> {

@@ -14,7 +14,9 @@ use url::Url;
 pub(crate) use self::choice::closest;
 use self::config::{Indexes, Source};
 pub use self::wheels::pick_files;
-use crate::{Error, Package, PackageId, Settings, advisories::Visibility, environment::Environment, http::Client};
+use crate::{
+    Error, LockedIndex, Package, PackageId, Settings, advisories::Visibility, environment::Environment, http::Client,
+};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
 
@@ -26,7 +28,8 @@ pub(crate) struct Index {
 
 impl Index {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let config::Config { indexes, credentials, network } = config::load(settings, &Environment::current())?;
+        let config::Config { indexes, credentials, network } =
+            config::load(settings, &Environment::of_project(settings))?;
         let client = Client::new(settings, indexes.all().map(|source| &source.url), network);
         Ok(Self { client: client.with_credentials(credentials), indexes, public: OnceLock::new() })
     }
@@ -46,14 +49,22 @@ impl Index {
         self.indexes.flat_for(&id.name).is_empty() && Some(&only.url) == self.public(settings)
     }
 
-    /// Whether it is pinned to an index, is locked from an extra one, or the default one takes credentials.
-    pub fn has_own_index(&self, id: &PackageId, locked_index: Option<&str>) -> bool {
-        let locked_index = locked_index.map(|address| address.trim_end_matches('/'));
-        let is_own = |source: &Source| match source.is_default {
-            true => self.client.has_credentials(&source.url),
-            false => Some(source.url.as_str().trim_end_matches('/')) == locked_index,
+    /// Whether it is pinned to another index than the public one, is locked from one, or has one for its default.
+    pub fn has_own_index(&self, id: &PackageId, locked: Option<LockedIndex>, settings: &Settings) -> bool {
+        let is_locked = |url: &Url| {
+            locked.is_some_and(|locked| {
+                locked.addresses.split(' ').any(|it| it.trim_end_matches('/') == url.as_str().trim_end_matches('/'))
+            })
         };
-        self.indexes.is_pinned(&id.name) || self.indexes.for_package(&id.name).is_ok_and(|all| all.iter().any(is_own))
+        let public = self.public(settings);
+        if locked.is_some_and(|locked| locked.is_setting) && !public.is_some_and(is_locked) {
+            return true;
+        }
+        let is_own = |source: &Source| {
+            Some(&source.url) != public
+                && (source.is_default || self.indexes.is_pinned(&id.name) || is_locked(&source.url))
+        };
+        self.indexes.for_package(&id.name).is_ok_and(|all| all.iter().any(is_own))
     }
 
     /// An extra index may mirror the default one, or share a name with a stranger's package there, so the default one

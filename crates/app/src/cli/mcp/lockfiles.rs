@@ -37,7 +37,10 @@ impl Side {
     pub fn from_path(root: &Path, name: &str) -> Result<Self> {
         let refused = |cause: String| Error::bad_request(format!("{name} cannot be read: {cause}"));
         let (files, path): (Box<dyn Tree>, _) = match name.strip_prefix("git:").map(|object| object.split_once(':')) {
-            None => (Box::new(DiskTree::new(root.into())), below(root, Path::new(name)).unwrap_or_else(|| name.into())),
+            None => {
+                let path = below(root, Path::new(name)).unwrap_or_else(|| name.into());
+                (Box::new(DiskTree::new(root.into(), Some(path.clone()))), path)
+            }
             Some(Some((revision, path))) if !revision.is_empty() => {
                 (Box::new(GitTree::open(root, revision, Start::Folder).map_err(refused)?), path.to_owned())
             }

@@ -76,7 +76,7 @@ fn plan(server: &Server, arguments: &Arguments) -> Result<Plan> {
     let old = side(&server.root, "old", &arguments.old, &arguments.old_path)?;
     let new = side(&server.root, "new", &arguments.new, &arguments.new_path)?;
     let update = Update::between(&old.input(), &new.input(), &machines).map_err(Error::bad_request)?;
-    Ok(Plan { update, scope: Scope { machines, ..Scope::default() }, policy })
+    Ok(Plan { update, scope: Scope { machines, root: Some(server.root.clone()), ..Scope::default() }, policy })
 }
 
 fn side(root: &Path, name: &str, text: &Option<String>, path: &Option<String>) -> Result<Side> {

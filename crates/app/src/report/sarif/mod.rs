@@ -85,6 +85,9 @@ fn alerts(package: &LockedPackage) -> Vec<Alert> {
     if let Some(error) = package.open_error() {
         alerts.push(of_error(package, error));
     }
+    if package.lacks_advisories && package.open_error().is_none() {
+        alerts.push(of_error(package, "its advisories could not be looked up"));
+    }
     let open = package.findings.iter().filter(|finding| finding.accepted.is_none());
     alerts.extend(open.map(|finding| of_finding(package, finding)));
     alerts
@@ -114,11 +117,11 @@ fn of_finding(package: &LockedPackage, finding: &Finding) -> Alert {
     }
 }
 
-/// The same wherever the entry moves in its lockfile. It covers the version, so that a dismissal ends with it.
+/// The same wherever the entry moves in its lockfile. It covers the bytes, so that a dismissal ends with them.
 ///
 /// GitHub would otherwise hash the line's text, which is the same for two findings of one rule in one package.
 fn fingerprint(package: &LockedPackage, evidence: Value) -> String {
-    let identity = json!([package.ecosystem, package.name, package.to, evidence]);
+    let identity = json!([package.ecosystem, package.name, package.to, package.digest, evidence]);
     Digest::of(identity.to_string().as_bytes()).hex().to_owned()
 }
 

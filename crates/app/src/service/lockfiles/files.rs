@@ -50,6 +50,12 @@ impl LockedRelease<'_> {
         let picked = files.iter().copied().cloned().collect();
         let mut old_files = old.map(|old| old.picked_files(machines, change.could_build)).unwrap_or_default();
         let is_same_release = old.is_some_and(|old| old.release.version == self.release.version);
+        if let Some(old) = old.filter(|_| is_same_release) {
+            // An sdist that nobody would build was not judged as one that is built.
+            let was_spared = |file| !change.could_build && old.has_wheel_instead_of(file);
+            let is_spared = |file| !change.may_build && self.has_wheel_instead_of(file);
+            old_files.retain(|file| file.file_name.ends_with(".whl") || !was_spared(file) || is_spared(file));
+        }
         if is_same_release && self.unlisted_hashes().is_empty() {
             let known: BTreeSet<_> = old_files.iter().map(|file| &file.file_name).collect();
             files.retain(|file| !known.contains(&file.file_name));
@@ -113,15 +119,15 @@ impl LockedRelease<'_> {
     }
 
     /// Whether the lock surely allows a wheel that every machine would take rather than build this file.
-    pub fn has_wheel_instead_of(&self, sdist: &Choice) -> bool {
+    pub fn has_wheel_instead_of(&self, sdist: &Artifact) -> bool {
         let hashes = &self.locked.checksums;
         let fits_everywhere = |wheel: &Artifact| {
             matches!(wheel.pick.as_deref(), Some("py3-none-any.whl" | "py2.py3-none-any.whl"))
                 && wheel.yanked.is_none()
-                && (wheel.requires_python.is_none() || wheel.requires_python == sdist.artifact.requires_python)
+                && (wheel.requires_python.is_none() || wheel.requires_python == sdist.requires_python)
                 && (hashes.is_empty() || wheel.checksums.iter().any(|hash| hashes.binary_search(hash).is_ok()))
         };
-        sdist.release.version == self.release.version && self.release.artifacts.iter().any(fits_everywhere)
+        self.release.artifacts.contains(sdist) && self.release.artifacts.iter().any(fits_everywhere)
     }
 
     /// The files that the lock lets an installer pick.

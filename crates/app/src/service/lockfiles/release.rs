@@ -59,6 +59,7 @@ impl LockReviews {
         if old.is_some_and(|old| new.gains_only_files_uploaded_with(&old)) {
             explain_other_files(review);
         }
+        review.seen.besides.extend(Seen::registry_claims(&review.report.findings, &new.release));
         note_files(&picked, &skipped, review);
         // A file that was not read may be the one that has a hash, unless the registry rules that out.
         let (is_whole, unseen_hashes) = (review.compared.len() == pair_count, unseen_hashes.into_inner());
@@ -150,7 +151,7 @@ impl LockReviews {
         for review in reviews.collect::<Vec<_>>().await {
             match review {
                 Ok((sides, mut found)) => {
-                    if !change.may_build && new.has_wheel_instead_of(&sides.to.choice) {
+                    if !change.may_build && new.has_wheel_instead_of(&sides.to.choice.artifact) {
                         relevance::lower_build_scripts(&mut found.findings);
                     }
                     facts::note_license(&found, sides.from.is_some(), report);

@@ -1,5 +1,7 @@
 //! Narrows a lockfile's review to what an installer would pick on some machines.
 
+use std::path::PathBuf;
+
 use shipdiff_lockfile::{Change, Locked, Omission};
 use shipdiff_model::platform::{Machines, Restriction};
 
@@ -13,14 +15,18 @@ pub struct Scope {
     pub with_changes: bool,
     /// Whether each release is checked against its repository.
     pub with_source: bool,
+    /// Where the lockfiles' paths start, if their project is on this machine.
+    pub root: Option<PathBuf>,
 }
 
 impl LockReviews {
     /// A change that raises a concern is reviewed wherever it would be installed.
-    pub(super) async fn is_omitted(&self, change: &Change, machines: &Machines) -> bool {
+    pub(super) async fn is_omitted(&self, change: &Change, machines: &Machines, may_ask: bool) -> bool {
         match (&change.to, change.omission) {
             _ if !change.concerns.is_empty() => false,
-            (Some(entry), Omission::ByManifest) => self.manifests_exclude(entry, machines).await.unwrap_or(false),
+            (Some(entry), Omission::ByManifest) if may_ask => {
+                self.manifests_exclude(entry, machines).await.unwrap_or(false)
+            }
             (_, omission) => omission == Omission::Yes,
         }
     }

@@ -8,6 +8,7 @@ use shipdiff_review::findings::{Finding, Outcome, Severity};
 
 use super::walk::{Effects, Name, Tick, Walk};
 use crate::{
+    domain::LockedPackage,
     domain::{Group, Member},
     http::pages::{Link, Visit, filters},
     plural::count,
@@ -74,7 +75,7 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
         tick_quiet: None,
         remarks: Vec::new(),
         unchecked: unchecked(walk),
-        ticked_findings: ticked.map(|package| package.open_findings().count()).sum(),
+        ticked_findings: ticked.map(count_to_accept).sum(),
     };
     for &index in &walk.order {
         brief.add_package(index);
@@ -86,6 +87,10 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
     brief.tick_quiet = (!quiet.is_empty())
         .then(|| walk.tick(&quiet, &count(quiet.len(), "quiet package"), walk.brief().with("at", "quiet")));
     visit.page(&walk.report.heading(), &brief)
+}
+
+fn count_to_accept(package: &LockedPackage) -> usize {
+    package.open_findings().count() + usize::from(package.open_error().is_some() || package.lacks_advisories)
 }
 
 impl Brief<'_> {

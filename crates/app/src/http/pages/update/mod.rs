@@ -94,8 +94,8 @@ fn policy_lines(update: &StoredUpdate, query: &Query) -> Result<String> {
         Error::bad_request("no reason was given").with_hint("say why, for whoever reads the policy later")
     })?;
     let report = update.report.as_ref().ok_or_else(|| Error::bad_request("this update has no report"))?;
-    let policy = Policy::parse(update.policy.as_bytes())
-        .map_err(|cause| Error::internal("the update's policy cannot be read", cause))?;
+    // It only spares lines that it has already, and an update may be stored with one that is refused today.
+    let policy = Policy::parse(update.policy.as_bytes()).unwrap_or_default();
     let ticked = update.ticked.iter().filter_map(|index| report.packages.get(*index));
     let decisions = Decisions::new(ticked, query.get("standing").is_some(), &policy);
     // The policy may lack its last newline.
