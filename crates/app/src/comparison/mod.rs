@@ -31,7 +31,7 @@ pub use self::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 9;
+pub const ANALYSER_VERSION: u32 = 10;
 
 const MAX_SMALL_FILES: usize = 50;
 const MAX_SMALL_BYTES: usize = 512 << 10;

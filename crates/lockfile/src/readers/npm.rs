@@ -6,7 +6,10 @@ use std::{
 };
 
 use serde_json::Value;
-use shipdiff_model::{Ecosystem, npm::Alias};
+use shipdiff_model::{
+    Ecosystem,
+    npm::{self, Alias, Dependency},
+};
 
 use crate::{
     Claim, Locked, Patch, Source,
@@ -42,6 +45,7 @@ pub fn parse(json: &Value, project: Project) -> Result<Vec<Locked>, String> {
     let flat = flat_entries(packages, project)?;
     found.extend(disagreements(&nested, &flat));
     found.extend(flat);
+    found.extend(unlocked_addresses(packages));
     Ok(found)
 }
 
@@ -93,6 +97,21 @@ fn flat_entries(packages: &Value, project: Project) -> Result<Vec<Locked>, Strin
         }
     }
     Ok(found)
+}
+
+/// The dependencies from outside the registry that have no entry. `npm ci` refuses them, and `npm install` fetches them.
+fn unlocked_addresses(packages: &Value) -> Vec<Locked> {
+    let installed: BTreeSet<_> = fields(packages).filter_map(|(path, _)| folder_name(path)).collect();
+    let mut found = Vec::new();
+    for (_, entry) in fields(packages).filter(|(path, _)| folder_name(path).is_some()) {
+        for (name, spec) in fields(&entry["dependencies"]).filter(|(name, _)| !installed.contains(name.as_str())) {
+            let spec = spec.as_str().unwrap_or_default();
+            if Dependency::parse(name, spec).source == npm::Source::Elsewhere && path_of(spec).is_none() {
+                found.push(Locked::unversioned(Ecosystem::Npm, name, Source::Elsewhere(spec.to_owned())));
+            }
+        }
+    }
+    found
 }
 
 /// npm resolves a key as a path, so another spelling can reach `node_modules` without seeming to.
@@ -253,5 +272,12 @@ mod tests {
             "c 3.0.0 from git example.com/c#COMMIT",
         ];
         assert_eq!(entries(lock), expected);
+    }
+
+    #[test]
+    fn an_address_without_an_entry_is_one() {
+        let entry = r#"{"version": "1.0.0", "dependencies": {"b": "https://example.com/b.tgz"}}"#;
+        let lock = format!(r#"{{"lockfileVersion": 3, "packages": {{"node_modules/a": {entry}}}}}"#);
+        assert_eq!(entries(&lock), ["a 1.0.0 from the registry", "b from https://example.com/b.tgz"]);
     }
 }

@@ -51,14 +51,23 @@ impl Loader {
     }
 }
 
+const PYTHON_OPTIONS: &str = "bBcdEhiImOPqQRsStuUvVWxX";
+
 /// The words of what may be a command line. In `sh -e <a.txt`, the shell runs `a.txt`.
 pub(crate) fn command_words(text: &str) -> impl Iterator<Item = (&str, Use)> {
     let is_separator = |c: char| {
         c.is_ascii_whitespace() || matches!(c, '"' | '\'' | '`' | ';' | '&' | '|' | '(' | ')' | '<' | '>' | '=' | ',')
     };
     let mut interpreter = None;
-    text.split(is_separator).filter(|word| !word.is_empty() && !word.starts_with('-')).map(move |word| {
-        (word, std::mem::replace(&mut interpreter, Loader::of_command(word)).map_or(Use::Mentions, Use::Runs))
+    text.split(is_separator).filter(|word| !word.is_empty()).filter_map(move |word| {
+        let Some(option) = word.strip_prefix('-') else {
+            let loader = std::mem::replace(&mut interpreter, Loader::of_command(word));
+            return Some((word, loader.map_or(Use::Mentions, Use::Runs)));
+        };
+        // Python refuses an option that it lacks. So in `tool -p python -o a.txt` it is only named.
+        let is_refused = option.starts_with(|c: char| c.is_ascii_alphabetic() && !PYTHON_OPTIONS.contains(c));
+        interpreter.take_if(|loader| *loader == Loader::Python && is_refused);
+        None
     })
 }
 
@@ -147,4 +156,15 @@ fn looks_like_file(text: &str) -> bool {
     is_extension
         || is_document_name(text.rsplit('/').next().unwrap_or_default())
         || text.trim_start_matches('.').strip_prefix('/').is_some_and(|rest| !rest.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn python_runs_nothing_after_an_option_that_it_lacks() {
+        let is_run = |line| command_words(line).last().unwrap().1 == Use::Runs(Loader::Python);
+        assert_eq!(["python3 -u -OO a.txt", "tool -p bin/python3 -o a.txt"].map(is_run), [true, false]);
+    }
 }
