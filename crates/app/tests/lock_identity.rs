@@ -390,6 +390,10 @@ fn the_settings_beside_any_lockfile_hold_a_name_back() {
     for name in ["secret", "hidden"] {
         assert!(report.contains(&format!("takes {name} from a registry of its own")), "{report}");
     }
+    let server = app.serve(&[]);
+    let upload = json!({"old": "", "new": "-i https://own.example.com/simple\nhidden==1.0"});
+    let answer = crate::update_store::post(&server, "/api/v1/lockfiles", &upload).text().unwrap();
+    assert!(answer.contains("takes hidden from a registry of its own"), "{answer}");
     assert!(proxy.requests("").is_empty());
 }
 

@@ -41,7 +41,7 @@ fn published() -> App {
     app
 }
 
-fn post(server: &Server, path: &str, body: &Value) -> Response {
+pub fn post(server: &Server, path: &str, body: &Value) -> Response {
     let request = server.client.post(format!("{}{path}", server.url));
     request.header("content-type", "application/json").body(body.to_string()).send().unwrap()
 }

@@ -1,6 +1,6 @@
 use std::{
     collections::HashMap,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
@@ -80,26 +80,29 @@ impl Registries {
         }
     }
 
-    /// Refuses a name that would go to the public registry only because the settings of the project in `folder` are not
-    /// heeded. They can do no more here than hold a name back.
+    /// Refuses a name that would go to the public registry only because the project's settings, in its lockfile or in
+    /// `folders`, are not heeded. They can do no more here than hold a name back.
     pub fn check_not_private(
         &self,
         package: &PackageId,
         index: Option<LockedIndex>,
-        folder: &Path,
+        folders: &[PathBuf],
     ) -> Result<(), Error> {
         if !self.asks_only_the_public(package) {
             return Ok(());
         }
-        let settings = || Settings { ambient: Ambient::All, project: Some(folder.into()), ..self.settings.clone() };
-        let mut unheeded = self.unheeded.lock().unwrap_or_else(PoisonError::into_inner);
-        let project = unheeded.entry(folder.into()).or_insert_with(|| Self::new(settings()));
-        let has_own_registry = match project.registry(package.ecosystem) {
+        let has_own_registry = |project: &Self| match project.registry(package.ecosystem) {
             Ok(Registry::Npm(registry)) => registry.has_own_registry(package),
             Ok(Registry::Pypi(own)) => own.has_own_index(package, index, &self.settings),
             Err(_) => false,
         };
-        if has_own_registry {
+        let mut unheeded = self.unheeded.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_routed_in = |folder: &PathBuf| {
+            let settings =
+                || Settings { ambient: Ambient::All, project: Some(folder.clone()), ..self.settings.clone() };
+            has_own_registry(unheeded.entry(folder.clone()).or_insert_with(|| Self::new(settings())))
+        };
+        if has_own_registry(self) || folders.iter().any(is_routed_in) {
             return Err(Error::Settings(format!(
                 "the project takes {} from a registry of its own, so its name is not sent to the public one; name that \
                  registry in your own settings, or if you trust this checkout, give --project-settings in the \

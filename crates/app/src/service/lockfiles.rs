@@ -274,7 +274,7 @@ impl LockReviews {
 
     /// An installer may be run beside the lockfile, or where this is.
     fn check_not_private(&self, change: &Change, scope: &Scope) -> Result<()> {
-        let (Some(to), Some(root)) = (&change.to, &scope.root) else { return Ok(()) };
+        let Some(to) = &change.to else { return Ok(()) };
         let Some(id) = to.registry_id().or_else(|| to.may_be_mirrored().then(|| to.package.clone())) else {
             return Ok(());
         };
@@ -282,11 +282,12 @@ impl LockReviews {
             Source::Registry(Some(addresses)) => Some(LockedIndex { addresses, is_setting: change.is_index_set }),
             _ => None,
         };
-        let beside = root.join(Path::new(&change.lockfile).parent().unwrap_or(Path::new("")));
-        for folder in [beside].into_iter().chain(std::env::current_dir()) {
-            self.registries.check_not_private(&id, index, &folder)?;
+        let mut folders = Vec::new();
+        if let Some(root) = &scope.root {
+            folders.push(root.join(Path::new(&change.lockfile).parent().unwrap_or(Path::new(""))));
+            folders.extend(std::env::current_dir());
         }
-        Ok(())
+        Ok(self.registries.check_not_private(&id, index, &folders)?)
     }
 
     fn link(&self, page: Address) -> String {

@@ -39,7 +39,7 @@ struct Brief<'a> {
     remarks: Vec<(Name<'a>, &'a String)>,
     unchecked: Vec<String>,
     /// How many findings the policy lines would accept.
-    ticked_findings: usize,
+    ticked_to_accept: usize,
 }
 
 struct Decision<'a> {
@@ -75,7 +75,7 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
         tick_quiet: None,
         remarks: Vec::new(),
         unchecked: unchecked(walk),
-        ticked_findings: ticked.map(count_to_accept).sum(),
+        ticked_to_accept: ticked.map(count_to_accept).sum(),
     };
     for &index in &walk.order {
         brief.add_package(index);
@@ -111,7 +111,7 @@ impl Brief<'_> {
             };
             let tick = walk.tick(&[index], &what, walk.brief().with("at", format!("effects-{index}")));
             self.effects.push((name(), Effects::new(package, &effects, MAX_EFFECTS_A_PACKAGE), tick));
-        } else if package.outcome == Outcome::NoFindings {
+        } else if package.outcome == Outcome::NoFindings && package.error.is_none() {
             self.quiet.push(name());
         }
     }
