@@ -95,6 +95,7 @@ for (const [name, runner] of Object.entries({ GitHub: github, GitLab: gitlab }))
 
       commit("main", { [POLICY]: "# Decided meanwhile.\n" });
       commit("topic", { "README.md": "" });
+      await run(1);
       const [, command] = comments[0].body.match(/```sh\n([^`]*)\n```/);
       const accepted = await bash(command, project.clone, { ...variables, PATH: PATH_WITH_SHIPDIFF });
       assert.equal(accepted.status, 0, accepted.log);

@@ -79,7 +79,7 @@ test("two dropped lockfiles get a page that outlasts a second browser and a rest
   await first.getByRole("link", { name: "Go on with quiet" }).waitFor();
   await first.getByLabel("Reason").fill("Read together");
   const [download] = await Promise.all([first.waitForEvent("download"), press(first, "Download")]);
-  assert.match(readFileSync(await download.path(), "utf8"), /package = "tool"\nversion = "1.0.2"\nrule = "install-script"\nreason = "Read together"/);
+  assert.match(readFileSync(await download.path(), "utf8"), /package = "tool"\nversion = "1.0.2"\ndigest = "sha256:\w+"\nreason = "Read together"/);
 
   const links = await first.locator("a.evidence").evaluateAll((all) => all.map((link) => [link.href, link.textContent]));
   assert.ok(links.length >= 2);
