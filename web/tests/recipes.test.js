@@ -99,8 +99,10 @@ for (const [name, runner] of Object.entries({ GitHub: github, GitLab: gitlab }))
       const [, command] = comments[0].body.match(/```sh\n([^`]*)\n```/);
       const accepted = await bash(command, project.clone, { ...variables, PATH: PATH_WITH_SHIPDIFF });
       assert.equal(accepted.status, 0, accepted.log);
-      assert.match(readFileSync(join(project.clone, POLICY), "utf8"), /^# Decided meanwhile/);
-      commit("main", { [POLICY]: readFileSync(join(project.clone, POLICY)) });
+      const policy = readFileSync(join(project.clone, POLICY), "utf8");
+      assert.match(policy, /^# Decided meanwhile/);
+      git(project.clone, "restore", POLICY);
+      commit("main", { [POLICY]: policy });
       await run(0);
       assert.match(comments[0].body, /Why it is fine/);
     });
