@@ -170,7 +170,7 @@ impl Lockfile {
 
     /// The names that its packages are installed under in place of their own.
     pub(crate) fn aliases(&self) -> BTreeSet<String> {
-        self.entries.iter().flat_map(|entry| self.roles.of(entry).aliases).collect()
+        self.entries.iter().filter_map(|entry| self.roles.get(entry)).flat_map(|role| role.aliases.clone()).collect()
     }
 
     /// Whether pip is free to install packages that it does not name, as it is without hashes. A file that a resolver

@@ -121,7 +121,7 @@ impl<'a> Check<'a> {
         let root = self.project.parsed("package.json");
         let pnpm = self.project.parsed("pnpm-workspace.yaml");
         let mut manifests = vec![("package.json".to_owned(), root.clone())];
-        for path in workspaces::npm_manifests(self.project) {
+        for path in workspaces::npm_manifests(self.project, &root, &pnpm) {
             let manifest = self.project.parsed(&path);
             self.own.extend(manifest["name"].as_str().map(str::to_owned));
             if pnpm["sharedWorkspaceLockfile"] != false && !self.has_own_lockfile(&path) {

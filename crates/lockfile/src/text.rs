@@ -1,4 +1,6 @@
-//! From a file's bytes to its text.
+//! From a file's bytes, or an address's escapes, to text.
+
+use percent_encoding::percent_decode_str;
 
 /// The largest lockfile.
 pub const MAX_BYTES: usize = 32 << 20;
@@ -51,4 +53,13 @@ pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String
         let line = text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
         format!("line {line}: {}", error.message())
     })
+}
+
+pub(crate) fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// The value of a parameter in `a=b&c=d`.
+pub(crate) fn parameter(parameters: &str, key: &str) -> Option<String> {
+    parameters.split('&').find_map(|parameter| parameter.strip_prefix(key)?.strip_prefix('=')).map(decoded)
 }

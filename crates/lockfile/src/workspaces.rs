@@ -10,16 +10,17 @@ use crate::{
     value::items,
 };
 
-/// The paths, from the lockfile's folder, of the workspaces' `package.json` files.
-pub fn npm_manifests(project: Project) -> Vec<String> {
-    let (root, pnpm) = (project.parsed("package.json"), project.parsed("pnpm-workspace.yaml"));
+/// The paths, from the lockfile's folder, of the workspaces' `package.json` files. `root` is the project's own, and
+/// `pnpm` is its `pnpm-workspace.yaml`.
+pub fn npm_manifests(project: Project, root: &Value, pnpm: &Value) -> Vec<String> {
     let patterns = [&root["workspaces"], &root["workspaces"]["packages"], &pnpm["packages"]];
     manifests(project, "package.json", patterns.into_iter().flat_map(items))
 }
 
 pub fn npm_names(project: Project) -> BTreeSet<String> {
     let name = |path: &String| project.parsed(path)["name"].as_str().map(str::to_owned);
-    npm_manifests(project).iter().filter_map(name).collect()
+    let (root, pnpm) = (project.parsed("package.json"), project.parsed("pnpm-workspace.yaml"));
+    npm_manifests(project, &root, &pnpm).iter().filter_map(name).collect()
 }
 
 /// The paths, from the lockfile's folder, of the manifests in the folders that the patterns name.

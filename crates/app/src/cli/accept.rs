@@ -14,7 +14,7 @@ use crate::{
     domain::{Decisions, LockedPackage},
     error::{Error, Result},
     plural::count,
-    policy::{self, Policy, Subject},
+    policy::{self, Policy, Pruned, Subject},
     report::printable,
     settings::Settings,
 };
@@ -70,8 +70,8 @@ pub fn run(args: &Args, settings: &Settings) -> Result<()> {
     let (original, mut policy) = if is_new { Default::default() } else { read_policy(&args.policy)? };
     let (mut text, mut lines) = (original.clone(), Vec::new());
     if args.prune {
-        let removed;
-        (text, removed) = prune(args, &text, &policy)?;
+        let Pruned { text: kept, removed } = prune(args, &text, &policy)?;
+        text = kept;
         policy =
             Policy::parse(text.as_bytes()).map_err(|cause| Error::internal("a pruned policy is invalid", cause))?;
         lines.push(match removed.len() {
@@ -116,8 +116,7 @@ fn decide(args: &Args, policy: &Policy, settings: &Settings) -> Result<Decisions
     Ok(decisions)
 }
 
-/// The policy's new text, and a line for each entry that it lost.
-fn prune(args: &Args, text: &str, policy: &Policy) -> Result<(String, Vec<String>)> {
+fn prune(args: &Args, text: &str, policy: &Policy) -> Result<Pruned> {
     let contents = args.update.contents(policy)?;
     let changes = contents.iter().flat_map(|update| &update.changes);
     let locked: Vec<&Locked> = changes.filter_map(|change| change.to.as_deref()).collect();
@@ -136,11 +135,10 @@ fn prune(args: &Args, text: &str, policy: &Policy) -> Result<(String, Vec<String
             )));
         }
     }
-    let pruned = policy::prune(text, policy, &locked).map_err(|cause| {
+    policy::prune(text, policy, &locked).map_err(|cause| {
         Error::bad_request(format!("the policy {} cannot be pruned: {cause}", args.policy.display()))
             .with_hint(WRITE_TABLES)
-    })?;
-    Ok((pruned.text, pruned.removed))
+    })
 }
 
 /// Adding at the end keeps every comment and the order.

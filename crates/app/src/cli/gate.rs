@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use shipdiff_review::findings::{Finding, Outcome, Severity};
 
-use super::{named_file::NamedFile, warn};
+use super::{local, named_file::NamedFile, warn};
 use crate::{
     error::{Error, Result},
     policy::Policy,
@@ -57,7 +57,10 @@ impl GateArgs {
 
 /// The file's text, and what it says.
 pub(super) fn read_policy(path: &Path) -> Result<(String, Policy)> {
-    let bytes = NamedFile::open(&path.to_string_lossy())?.bytes;
+    let bytes = match path.to_str().filter(|name| name.starts_with("git:")) {
+        Some(name) => NamedFile::open(name)?.bytes,
+        None => local::read_at_most(path, shipdiff_lockfile::MAX_BYTES as u64)?,
+    };
     // UTF-8 is kept as it is, with its line endings and its byte order mark.
     let text = String::from_utf8(bytes.clone()).or_else(|_| shipdiff_lockfile::decode(&bytes)).unwrap_or_default();
     match Policy::parse(&bytes) {

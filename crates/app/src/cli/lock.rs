@@ -10,7 +10,7 @@ use super::{
     gate::{self, GateArgs},
     output::how_to_go_on,
     terminal::{Terminal, TerminalArgs},
-    update::UpdateArgs,
+    update::{UpdateArgs, texts_of},
 };
 use crate::{
     comparison::Depth,
@@ -78,13 +78,14 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
         return Err(Error::bad_request("--cursor is a place in the changes, so it needs --depth code or full"));
     }
     let (policy_text, policy) = args.gate.policy_with_text()?;
-    let (update, files) = args.update.read(&policy)?;
+    let (update, old_tree) = args.update.read(&policy)?;
     if args.open {
         if args.gate.is_set() {
             super::warn("--fail-on has no effect with --open");
         }
         return super::open::run(&args.update, update, policy_text, settings).map(|()| ExitCode::SUCCESS);
     }
+    let files = if matches!(args.format, Format::Sarif) { texts_of(&update, &*old_tree) } else { Vec::new() };
     let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());
     // The JSON's addresses are those of a service on this machine, unless another is named.
     if matches!(args.format, Format::Json) {

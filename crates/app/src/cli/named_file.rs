@@ -49,8 +49,7 @@ impl NamedFile {
     }
 
     fn in_git(name: &str, object: &str) -> Result<Self, String> {
-        let (revision, path) =
-            object.split_once(':').filter(|(revision, _)| !revision.is_empty()).ok_or("the form is git:REV:PATH")?;
+        let (revision, path) = split_revision(object)?;
         let here = Path::new(".");
         let tree = GitTree::open(here, revision, Start::RepositoryRoot)?;
         // git takes a path from the current folder if it starts with a dot, and from the repository's root otherwise.
@@ -65,7 +64,12 @@ impl NamedFile {
         }
         let path = slashed(&folder.join(rest));
         let bytes = read_file(&tree, &path).map_err(|cause| cause.to_string())?;
-        Ok(Self { name: name.into(), shown_path: path.clone(), path, tree: Box::new(tree), bytes })
+        Ok(Self::in_tree(name, path, Box::new(tree), bytes))
+    }
+
+    /// For a file that was read at `path` in `tree`.
+    pub fn in_tree(name: &str, path: String, tree: Box<dyn Tree>, bytes: Vec<u8>) -> Self {
+        Self { name: name.into(), shown_path: path.clone(), path, tree, bytes }
     }
 
     pub fn input(&self) -> Input<'_> {
@@ -77,6 +81,11 @@ impl NamedFile {
             bytes: Ok(self.bytes.clone()),
         }
     }
+}
+
+/// The revision and the path in what follows `git:`.
+pub fn split_revision(object: &str) -> Result<(&str, &str), String> {
+    object.split_once(':').filter(|(revision, _)| !revision.is_empty()).ok_or_else(|| "the form is git:REV:PATH".into())
 }
 
 /// The checkout that holds a folder, else the current folder if that does, else the folder itself.

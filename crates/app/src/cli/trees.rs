@@ -108,8 +108,11 @@ pub enum Start {
 
 impl GitTree {
     pub fn open(folder: &Path, revision: &str, start: Start) -> Result<Self, String> {
-        git::run(folder, &["rev-parse", "--git-dir"])?;
-        let id = git::object(folder, revision, "tree").ok_or_else(|| format!("git has no revision {revision}"))?;
+        let Some(id) = git::object(folder, revision, "tree") else {
+            // Outside a repository, git's own complaint is the cause.
+            git::run(folder, &["rev-parse", "--git-dir"])?;
+            return Err(format!("git has no revision {revision}"));
+        };
         let mut arguments = vec!["ls-tree", "-r", "-t", "-z", &id];
         if matches!(start, Start::RepositoryRoot) {
             arguments.push("--full-tree");

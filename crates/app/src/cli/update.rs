@@ -46,26 +46,24 @@ impl UpdateArgs {
         Machines { platforms: self.platform.clone(), pythons: self.python.clone() }
     }
 
-    /// What the lockfiles change, and the texts of the files that say so.
-    pub fn read(&self, policy: &Policy) -> Result<(Update, Vec<FileTexts>)> {
-        let (update, texts) = match (&self.old, &self.new) {
+    /// What the lockfiles change, and the files from before the change.
+    pub fn read(&self, policy: &Policy) -> Result<(Update, Box<dyn Tree>)> {
+        let (update, old_tree): (_, Box<dyn Tree>) = match (&self.old, &self.new) {
             (Some(old), Some(new)) => {
                 let (old, new) = (NamedFile::open(old)?, NamedFile::open(new)?);
                 let update =
                     Update::between(&old.input(), &new.input(), &self.machines()).map_err(Error::bad_request)?;
-                let texts = texts_of(&update, &*old.tree);
-                (update, texts)
+                (update, old.tree)
             }
             _ => {
                 let checkout = Checkout::open(self.base.as_deref(), policy)?;
                 let update = checkout.update(&self.machines());
                 self.note_lockfiles(&update);
-                let texts = texts_of(&update, &checkout.base);
-                (update, texts)
+                (update, Box::new(checkout.base))
             }
         };
         update.warnings.iter().for_each(|warning| warn(warning));
-        Ok((update, texts))
+        Ok((update, old_tree))
     }
 
     /// All that the project locks now, as additions. One policy serves a whole checkout, whichever file is named.
@@ -119,7 +117,7 @@ impl UpdateArgs {
 }
 
 /// Each new lockfile and each file that it includes, with the text that it had before.
-fn texts_of(update: &Update, old_tree: &dyn Tree) -> Vec<FileTexts> {
+pub fn texts_of(update: &Update, old_tree: &dyn Tree) -> Vec<FileTexts> {
     let mut texts = BTreeMap::new();
     for file in &update.files {
         for (index, new) in file.new.iter().enumerate() {

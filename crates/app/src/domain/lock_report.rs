@@ -219,6 +219,11 @@ impl LockedPackage {
         self.findings.iter().filter(|finding| finding.severity > Severity::Info && finding.accepted.is_none())
     }
 
+    /// Whether it was reviewed, and leaves nothing to decide.
+    pub fn raises_nothing(&self) -> bool {
+        self.outcome == Outcome::NoFindings && self.error.is_none()
+    }
+
     /// Why it was not reviewed, unless the policy accepts that.
     pub fn open_error(&self) -> Option<&String> {
         if self.accepted.is_some() { None } else { self.error.as_ref() }

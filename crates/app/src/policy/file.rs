@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use chrono::NaiveDate;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
-use shipdiff_model::{Ecosystem, PackageId, Version};
+use shipdiff_model::{Ecosystem, PackageId};
 use shipdiff_registry::{Spec, Wanted};
 use shipdiff_review::findings::{Rule, Severity};
 
@@ -83,8 +83,7 @@ fn acceptance(entry: AcceptEntry) -> Result<Acceptance, String> {
         None => plain_name(&name)?.filter(|_| version.is_some()),
     };
     // Entries without a digest were never held to the ecosystem's grammar, and policies have them.
-    let is_valid =
-        |package: &PackageId, version| digest.is_none() || Version::parse(package.ecosystem, version).is_valid();
+    let is_valid = |package: &PackageId, version| digest.is_none() || package.is_valid_version(version);
     let has_version =
         |package: &PackageId| version.as_deref().is_none_or(|it| is_exact_version(it) && is_valid(package, it));
     let Some(package) = package.filter(has_version) else {

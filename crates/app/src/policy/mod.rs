@@ -17,7 +17,10 @@ use shipdiff_model::{Ecosystem, PackageId};
 use shipdiff_review::findings::{Finding, Rule, Severity, Topic};
 
 use self::pattern::NamePattern;
-pub use self::{prune::prune, seen::Seen};
+pub use self::{
+    prune::{Pruned, prune},
+    seen::Seen,
+};
 
 /// Among an entry's `advisories`, it accepts that they could not be looked up.
 pub const UNCHECKED_ADVISORIES: &str = "unchecked";

@@ -1,12 +1,12 @@
 //! Where a Python package comes from, in the terms of each format.
 
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use shipdiff_model::Checksum;
 
 use crate::{
     Commit, Source,
     folder::names_archive,
+    text::parameter,
     value::{fields, is_among, unknown_field},
 };
 
@@ -44,13 +44,6 @@ fn at_path(path: &str) -> Source {
 
 fn is_web_address(text: &str) -> bool {
     text.starts_with("https://") || text.starts_with("http://")
-}
-
-/// The value of a parameter in `a=b&c=d`.
-pub fn parameter(parameters: &str, key: &str) -> Option<String> {
-    let mut pairs = parameters.split('&').filter_map(|pair| pair.split_once('='));
-    let (_, value) = pairs.find(|(name, _)| *name == key)?;
-    Some(percent_decode_str(value).decode_utf8_lossy().into_owned())
 }
 
 pub fn of_uv(package: &Value) -> Origin {

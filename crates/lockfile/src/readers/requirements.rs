@@ -6,7 +6,7 @@ use shipdiff_model::{Checksum, Ecosystem, PackageId, python::Requirement};
 
 use super::{
     pip_syntax::{self, Kind, Line, PipOption},
-    python_source::{self, parameter},
+    python_source,
 };
 use crate::{
     FileText, Locked, MAX_BYTES, ReadError, Source, decode,
@@ -14,6 +14,7 @@ use crate::{
     folder::{Place, names_archive},
     read_file,
     source::without_credentials,
+    text::parameter,
     tree::{Project, fingerprint, folder_of, join, resolve},
 };
 

@@ -6,7 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use shipdiff_model::{
     Checksum, Ecosystem,
@@ -17,6 +16,7 @@ use crate::{
     Claim, Commit, Locked, Patch, Source,
     entry::{is_npm_version, shared},
     folder::{from_workspace, names_archive, path_of},
+    text::{decoded, parameter},
     tree::Project,
     value::{fields, is_among},
     workspaces,
@@ -225,14 +225,6 @@ pub fn mark_long_keys(text: &str) -> String {
         }
     }
     marked
-}
-
-fn decoded(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
-fn parameter(parameters: &str, key: &str) -> Option<String> {
-    parameters.split('&').find_map(|parameter| parameter.strip_prefix(key)?.strip_prefix('=')).map(decoded)
 }
 
 /// A path starts from the package that the parameter `locator` names.

@@ -68,8 +68,12 @@ struct Release {
 
 impl Roles {
     pub fn of(&self, entry: &Locked) -> Role {
+        self.get(entry).cloned().unwrap_or_default()
+    }
+
+    pub fn get(&self, entry: &Locked) -> Option<&Role> {
         let find = |version: &str| self.0.get(&Release { name: entry.package.name.clone(), version: version.into() });
-        find(&entry.version).or_else(|| find(ANY_VERSION)).cloned().unwrap_or_default()
+        find(&entry.version).or_else(|| find(ANY_VERSION))
     }
 
     /// Adds what a lockfile, or a file that it includes, says.

@@ -9,7 +9,7 @@ use shipdiff_lockfile::{Input, Kind, Lockfile, ReadError, Source, Tree, is_lockf
 
 use crate::{
     cli::{
-        named_file::below,
+        named_file::{NamedFile, below, split_revision},
         trees::{DiskTree, GitTree, Start},
     },
     error::{Error, Result},
@@ -21,7 +21,7 @@ const MANIFESTS: [&str; 4] = ["package.json", "pnpm-workspace.yaml", "pyproject.
 /// One side of an update.
 pub enum Side {
     Text { name: String, text: String },
-    File { name: String, path: String, tree: Guarded, bytes: Vec<u8> },
+    File(NamedFile),
 }
 
 impl Side {
@@ -36,15 +36,15 @@ impl Side {
     /// `name` is a path from `root`, or `git:REV:PATH`.
     pub fn from_path(root: &Path, name: &str) -> Result<Self> {
         let refused = |cause: String| Error::bad_request(format!("{name} cannot be read: {cause}"));
-        let (files, path): (Box<dyn Tree>, _) = match name.strip_prefix("git:").map(|object| object.split_once(':')) {
+        let (files, path): (Box<dyn Tree>, _) = match name.strip_prefix("git:") {
             None => {
                 let path = below(root, Path::new(name)).unwrap_or_else(|| name.into());
                 (Box::new(DiskTree::new(root.into(), Some(path.clone()))), path)
             }
-            Some(Some((revision, path))) if !revision.is_empty() => {
+            Some(object) => {
+                let (revision, path) = split_revision(object).map_err(refused)?;
                 (Box::new(GitTree::open(root, revision, Start::Folder).map_err(refused)?), path.to_owned())
             }
-            Some(_) => return Err(refused("the form is git:REV:PATH".into())),
         };
         let mut tree = Guarded { files, reads_manifests: false };
         let bytes = read_file(&tree, &path).map_err(|cause| match cause {
@@ -53,25 +53,19 @@ impl Side {
             ReadError::Unreadable(cause) => refused(cause),
         })?;
         tree.reads_manifests = true;
-        Ok(Self::File { name: name.into(), path: path.trim_start_matches("./").into(), tree, bytes })
+        Ok(Self::File(NamedFile::in_tree(name, path.trim_start_matches("./").into(), Box::new(tree), bytes)))
     }
 
     pub fn input(&self) -> Input<'_> {
         match self {
             Self::Text { name, text } => Input::alone(name, text.as_bytes()),
-            Self::File { name, path, tree, bytes } => Input {
-                name: name.clone(),
-                shown_path: path.clone(),
-                path: path.clone(),
-                tree,
-                bytes: Ok(bytes.clone()),
-            },
+            Self::File(file) => file.input(),
         }
     }
 }
 
 /// The project's files, as far as an agent may have them read. The name that counts is the one that links lead to.
-pub struct Guarded {
+struct Guarded {
     files: Box<dyn Tree>,
     /// With patches.
     reads_manifests: bool,

@@ -84,8 +84,7 @@ fn alerts(package: &LockedPackage) -> Vec<Alert> {
     let mut alerts = Vec::new();
     if let Some(error) = package.open_error() {
         alerts.push(of_error(package, error));
-    }
-    if package.lacks_advisories && package.open_error().is_none() {
+    } else if package.lacks_advisories {
         alerts.push(of_error(package, "its advisories could not be looked up"));
     }
     let open = package.findings.iter().filter(|finding| finding.accepted.is_none());

@@ -1,7 +1,7 @@
 //! The rules of a SARIF log.
 
 use serde_json::{Value, json};
-use shipdiff_review::findings::{Finding, Rule, Severity};
+use shipdiff_review::findings::{Rule, Severity};
 
 /// GitHub ranks an alert by its rule alone, and one rule of ours has findings of several severities. So each severity
 /// is a rule of its own.
@@ -16,7 +16,7 @@ impl AlertRule {
     pub fn id(self) -> String {
         match self {
             Self::NotReviewed => "not-reviewed".into(),
-            Self::Finding(rule, severity) if severity == Finding::new(rule, "").severity => rule.to_string(),
+            Self::Finding(rule, severity) if severity == rule.severity() => rule.to_string(),
             Self::Finding(rule, severity) => format!("{rule}/{severity}"),
         }
     }

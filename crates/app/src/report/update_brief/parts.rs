@@ -175,9 +175,7 @@ impl Parts<'_> {
     }
 
     pub fn quiet(&self) -> Vec<Vec<Line>> {
-        let is_quiet = |package: &&LockedPackage| {
-            package.outcome == Outcome::NoFindings && package.error.is_none() && unquoted_effects(package).is_empty()
-        };
+        let is_quiet = |package: &&LockedPackage| package.raises_nothing() && unquoted_effects(package).is_empty();
         let mut quiet: Vec<_> = self.report.packages.iter().filter(is_quiet).collect();
         quiet.sort_by_cached_key(|package| package.status.to_string());
         let mut blocks = Vec::new();

@@ -8,8 +8,7 @@ use shipdiff_review::findings::{Finding, Outcome, Severity};
 
 use super::walk::{Effects, Name, Tick, Walk};
 use crate::{
-    domain::LockedPackage,
-    domain::{Group, Member},
+    domain::{Group, LockedPackage, Member},
     http::pages::{Link, Visit, filters},
     plural::count,
     report::update_brief::unquoted_effects,
@@ -38,7 +37,7 @@ struct Brief<'a> {
     tick_quiet: Option<Tick>,
     remarks: Vec<(Name<'a>, &'a String)>,
     unchecked: Vec<String>,
-    /// How many findings the policy lines would accept.
+    /// How many findings and missing reviews the policy lines would accept.
     ticked_to_accept: usize,
 }
 
@@ -111,7 +110,7 @@ impl Brief<'_> {
             };
             let tick = walk.tick(&[index], &what, walk.brief().with("at", format!("effects-{index}")));
             self.effects.push((name(), Effects::new(package, &effects, MAX_EFFECTS_A_PACKAGE), tick));
-        } else if package.outcome == Outcome::NoFindings && package.error.is_none() {
+        } else if package.raises_nothing() {
             self.quiet.push(name());
         }
     }
