@@ -63,6 +63,11 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
+    /// Whether it says nothing about a package or its registry, so that the same work will succeed once the node is well.
+    pub fn is_node_fault(self) -> bool {
+        matches!(self, Self::StoreUnavailable | Self::WorkerUnavailable)
+    }
+
     /// How long a client should wait before it asks again, where waiting can help.
     pub fn retry_after(self) -> Option<Duration> {
         match self {

@@ -156,6 +156,7 @@ async fn serve_here(requests: Vec<UpdateRequest>, settings: &Settings) -> Result
     let base = settings.link_base(Some(listener.local_addr().map_err(unusable)?))?;
     let (updates, stop) = (Updates::new(service.clone(), updates), stop_requested());
     service.store.forget_expired_updates().await?;
+    let _reviews = updates.start_own_reviews();
     let mut created = Vec::new();
     for request in requests {
         created.push(updates.create(request).await?);

@@ -68,7 +68,7 @@ pub fn run(args: Args, settings: &Settings) -> Result<()> {
                 .with_hint("set SHIPDIFF_ADMIN_TOKEN, to the same on every node"));
         }
         let service = Service::open(settings, if args.public { Ambient::Ignore } else { Ambient::All }).await?;
-        service.check().await?;
+        service.store.check_readable().await?;
         let listener = TcpListener::bind(&addresses[..]).await.map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
         let admin_token =

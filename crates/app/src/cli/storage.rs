@@ -9,7 +9,7 @@ use crate::{
     error::{Error, Result},
     plural::count,
     settings::Settings,
-    store::{Copied, DatabaseAt, Location, Store, copy_sqlite_file},
+    store::{Copied, DatabaseAt, Location, Store, copy_sqlite_file, refuse_unfinished_backup},
 };
 
 pub fn backup(folder: &Path, settings: &Settings) -> Result<()> {
@@ -18,11 +18,17 @@ pub fn backup(folder: &Path, settings: &Settings) -> Result<()> {
     if let DatabaseAt::Sqlite(file) = &from.database {
         check_source(file, &Location::data_folder(folder))?;
     }
-    block_on(copy(&from, &Location::data_folder(folder)))
+    block_on(async {
+        let source = Store::open(&from).await?;
+        let copied = source.back_up(folder).await;
+        source.close().await;
+        report(copied?)
+    })
 }
 
 pub fn restore(folder: &Path, settings: &Settings) -> Result<()> {
     let (file, to) = (Location::database_in(folder), settings.location()?);
+    refuse_unfinished_backup(folder)?;
     check_source(&file, &to)?;
     // Opening the database migrates it, and a backup must stay as it is.
     let scratch = tempfile::tempdir().map_err(|error| Error::internal("there is no temporary folder", error))?;
@@ -47,7 +53,10 @@ async fn copy(from: &Location, to: &Location) -> Result<()> {
     let (from, to) = (Store::open(from).await?, Store::open(to).await?);
     let copied = from.copy_into(&to).await;
     tokio::join!(from.close(), to.close());
-    let Copied { watches, events, updates, archives, lost } = copied?;
+    report(copied?)
+}
+
+fn report(Copied { watches, events, updates, archives, lost }: Copied) -> Result<()> {
     if archives == 0 && !lost.is_empty() {
         return Err(Error::bad_request("the watches and events were copied, but none of their archives was found")
             .with_hint("check that the source's blobs are where --blob-url says, or in its folder `blobs`"));

@@ -39,19 +39,15 @@ impl std::fmt::Display for ReceiverKind {
     }
 }
 
-/// It has no `Debug`, because its address and its secret are never shown. Older releases stored no id and no name.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+/// It has no `Debug`, because its address and its secret are never shown.
+#[derive(Clone, PartialEq)]
 pub struct Receiver {
-    /// It must stay the first field, by which the store tells its own records from an older release's.
-    #[serde(default)]
     pub id: String,
-    #[serde(default)]
     pub name: String,
     pub kind: ReceiverKind,
     pub url: Url,
     pub secret: Option<String>,
     /// Set once it has answered that it is gone.
-    #[serde(default)]
     pub disabled: bool,
 }
 
@@ -138,7 +134,7 @@ impl NewReceiver {
 }
 
 impl Receiver {
-    /// The id of the first receiver with this address, which is also how older releases named it.
+    /// The id of the first receiver with this address.
     pub fn address_id(&self) -> String {
         Digest::of(self.url.as_str().as_bytes()).hex()[..12].to_owned()
     }

@@ -48,7 +48,7 @@ pub(super) async fn metrics(State(service): State<Arc<Service>>) -> Response {
     service.budget.update_metrics();
     // The other figures matter most when the database is away. This one then keeps its last value.
     if let Ok(Ok(due)) = tokio::time::timeout(std::time::Duration::from_secs(1), service.store.count_due_jobs()).await {
-        METRICS.due_jobs.set(due);
+        METRICS.due_jobs.set(due.values().sum());
     }
     ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], METRICS.text()).into_response()
 }

@@ -23,7 +23,7 @@ const MAX_KEPT_REPLIES: usize = 8;
 /// An archive's attestations as they are stored.
 #[derive(Default, Serialize, Deserialize)]
 struct Kept {
-    /// All that earlier releases stored. It is still written, since they remove a blob that they cannot read.
+    /// All that earlier releases stored. It answers while there is no reply.
     #[serde(flatten)]
     decoded: Provenance,
     /// The oldest first.
@@ -103,14 +103,9 @@ impl Attestations {
         if kept.replies.contains(&reply) || kept.replies.len() >= MAX_KEPT_REPLIES {
             return Ok(());
         }
-        let (key, ecosystem) = (BlobKey::attestation(&archive.digest), archive.choice.package.ecosystem);
-        let encode = move || {
-            if kept.decoded == Provenance::default() {
-                kept.decoded = provenance::claim(ecosystem, &reply.body);
-            }
-            kept.replies.push(reply);
-            Records::json(&kept)
-        };
+        kept.replies.push(reply);
+        let key = BlobKey::attestation(&archive.digest);
+        let encode = move || Records::json(&kept);
         self.store.blobs.put(&key, off_thread(encode).await??.encode(&key)).await
     }
 

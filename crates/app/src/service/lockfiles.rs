@@ -43,6 +43,8 @@ const CONCURRENT_PACKAGES: usize = 6;
 /// A report, and the archives that it is about.
 pub struct ReviewedUpdate {
     pub report: LockReport,
+    /// The first failure that was this node's own. The report blames it on a package, and so must not be kept.
+    node_fault: Option<Error>,
     /// By [`LockedPackage::number`].
     compared: Vec<Vec<Sides<Archive>>>,
 }
@@ -70,6 +72,7 @@ struct Review {
     seen: Seen,
     /// The files that the lock allows, also those that the machines do not install.
     allowed_files: BTreeSet<String>,
+    node_fault: Option<Error>,
 }
 
 impl Review {
@@ -90,6 +93,7 @@ impl Review {
             concerns: change.concerns.clone(),
             seen,
             allowed_files: BTreeSet::new(),
+            node_fault: None,
         }
     }
 
@@ -167,9 +171,15 @@ impl LockReviews {
         let reviews = stream::iter(changes.into_iter().enumerate())
             .map(|(index, change)| async move { (index, self.review_change(change, scope).await) })
             .buffer_unordered(CONCURRENT_PACKAGES);
-        let mut reviews: Vec<_> = reviews.inspect(|_| on_done()).collect().await;
+        let count_if_done = |(_, review): &(usize, Option<Review>)| {
+            if review.as_ref().is_none_or(|review| review.node_fault.is_none()) {
+                on_done();
+            }
+        };
+        let mut reviews: Vec<_> = reviews.inspect(count_if_done).collect().await;
         reviews.sort_by_key(|(index, _)| *index);
         let mut reviews: Vec<_> = reviews.into_iter().filter_map(|(_, review)| review).collect();
+        let node_fault = reviews.iter().find_map(|review| review.node_fault.clone());
         relevance::lower_known_dependencies(&mut reviews, &known);
         let mut reviews = several::join_alike(reviews);
 
@@ -187,7 +197,11 @@ impl LockReviews {
             packages.push(LockedPackage { number: compared.len(), ..review.report });
             compared.push(review.compared);
         }
-        ReviewedUpdate { report: LockReport::new(packages, skipped, advisories, unchecked, policy), compared }
+        ReviewedUpdate {
+            report: LockReport::new(packages, skipped, advisories, unchecked, policy),
+            node_fault,
+            compared,
+        }
     }
 
     /// `None` if it turns out to install nothing new.
@@ -222,7 +236,10 @@ impl LockReviews {
             Ok(()) => self.review_release(&id, baseline, to, &change, scope, &mut review).await,
             refusal => refusal,
         };
-        if outcome.is_err() {
+        if let Err(error) = &outcome {
+            if error.kind.is_node_fault() {
+                review.node_fault = Some(error.clone());
+            }
             review.seen.besides.extend(change.claims.iter().map(Claim::fingerprint));
         }
         review.report.findings.splice(..0, review.concerns.iter().map(concerns::finding));

@@ -124,9 +124,9 @@ impl Service {
         }))
     }
 
-    /// Whether the stores answer. Anyone may ask, so those who ask together share one look.
+    /// Whether the stores can be read and written. Anyone may ask, so those who ask together share one look.
     pub async fn check(&self) -> Result<()> {
         let store = self.store.clone();
-        self.checks.join((), async move { store.check().await }).await
+        self.checks.join((), async move { store.check_writable().await }).await
     }
 }

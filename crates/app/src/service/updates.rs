@@ -5,9 +5,10 @@ use std::{
         Arc,
         atomic::{AtomicI64, Ordering},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
+use futures_util::FutureExt;
 use shipdiff_registry::Ambient;
 use tokio::{sync::Semaphore, task::JoinSet, time::sleep};
 
@@ -16,20 +17,20 @@ use crate::{
     address::absolute,
     blocking::off_thread,
     domain::{StoredUpdate, UpdateRequest},
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     secret::random,
-    store::{Abandoned, NewUpdate, UpdateLimits},
+    store::{AFTER_FAULT, History, NewUpdate, ReviewQueue, ReviewUpdate, UpdateLimits},
 };
 
 /// On one node. Each has several packages in hand.
 const CONCURRENT_REVIEWS: usize = 3;
-/// A review that ends its node each time must not do so for ever.
-const MAX_RESUMPTIONS: i64 = 10;
+/// A job waits for its turn while it is in hand, where it costs next to nothing.
+const JOBS_IN_HAND: usize = 10_000;
 const REPORT_PROGRESS_EVERY: Duration = Duration::from_millis(500);
-const RENEW_HOLD_EVERY: Duration = Duration::from_secs(2);
 const LOOK_FOR_ABANDONED_EVERY: Duration = Duration::from_secs(1);
 const FORGET_EVERY: Duration = Duration::from_secs(60);
-const AFTER_FAULT: Duration = Duration::from_secs(2);
+/// The longest wait before a review starts again, after the store or a worker has failed.
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(30);
 /// What a parsed report and its page take, for each byte of its JSON.
 const MEMORY_PER_STORED_BYTE: u64 = 4;
 const MAX_KEPT: Duration = Duration::from_secs(100 * 365 * 86_400);
@@ -54,26 +55,33 @@ pub struct Created {
 pub struct Updates {
     pub service: Arc<Service>,
     settings: UpdateSettings,
+    queue: ReviewQueue,
     turns: Semaphore,
     in_hand: Flights<String, ()>,
 }
 
 impl Updates {
     pub fn new(service: Arc<Service>, settings: UpdateSettings) -> Arc<Self> {
-        Arc::new(Self { service, settings, turns: Semaphore::new(CONCURRENT_REVIEWS), in_hand: Flights::default() })
+        let queue = ReviewQueue::of_new_node(service.ambient == Ambient::Ignore);
+        Arc::new(Self {
+            service,
+            settings,
+            queue,
+            turns: Semaphore::new(CONCURRENT_REVIEWS),
+            in_hand: Flights::default(),
+        })
     }
 
     fn is_public(&self) -> bool {
         self.service.ambient == Ambient::Ignore
     }
 
-    /// Checks and stores the update, and starts its review.
-    pub async fn create(self: &Arc<Self>, request: UpdateRequest) -> Result<Created> {
+    /// Checks and stores the update, together with the job for its review.
+    pub async fn create(&self, request: UpdateRequest) -> Result<Created> {
         let upload = self.service.lock_reviews.parse(request).await?;
         let id = hex::encode(random::<16>()?);
         let update = NewUpdate {
             id: &id,
-            is_public: self.is_public(),
             keep_for: self.settings.keep_updates_for.min(MAX_KEPT),
             total: upload.update.changes.len(),
             warnings: &upload.warnings,
@@ -83,8 +91,7 @@ impl Updates {
             unfinished: self.service.settings.max_queue.into(),
             stored: self.settings.max_updates.into(),
         };
-        self.service.store.add_update(update, limits).await?;
-        self.start_review(id.clone());
+        self.service.store.add_update(update, &self.queue, limits).await?;
         Ok(Created { id, warnings: upload.warnings })
     }
 
@@ -112,79 +119,97 @@ impl Updates {
         self.service.store.set_ticks(id, &packages, is_ticked).await
     }
 
-    /// Takes up abandoned reviews and removes expired updates, until the set is dropped.
-    pub fn start(self: &Arc<Self>) -> JoinSet<()> {
-        let (mut tasks, this) = (JoinSet::new(), self.clone());
-        tasks.spawn(async move {
-            loop {
-                if let Err(error) = this.resume_abandoned().await {
-                    tracing::warn!(%error, "unfinished updates cannot be looked for");
-                    sleep(AFTER_FAULT).await;
-                }
-                sleep(LOOK_FOR_ABANDONED_EVERY).await;
-            }
-        });
-        let store = self.service.store.clone();
-        tasks.spawn(async move {
-            loop {
-                if let Err(error) = store.forget_expired_updates().await {
-                    tracing::warn!(%error, "expired updates cannot be removed");
-                }
-                sleep(FORGET_EVERY).await;
-            }
-        });
+    /// Reviews the updates that this node is asked for, until the set is dropped.
+    pub fn start_own_reviews(self: &Arc<Self>) -> JoinSet<()> {
+        let store = &self.service.store;
+        let mut tasks = JoinSet::new();
+        tasks.spawn(store.clone().run_jobs(self.queue.name(), JOBS_IN_HAND, self.clone(), |this, job, history| {
+            this.run_job(job, history).boxed()
+        }));
+        tasks.spawn(store.clone().keep_queues_tidy());
         tasks
     }
 
-    async fn resume_abandoned(self: &Arc<Self>) -> Result<()> {
-        let store = &self.service.store;
-        for Abandoned { id, resumptions } in store.claim_abandoned_updates(self.is_public()).await? {
-            if resumptions > MAX_RESUMPTIONS {
-                let error = Error::internal("the review was given up", format!("it was cut short {resumptions} times"));
-                store.finish_update(&id, Err(error)).await?;
-            } else {
-                self.start_review(id);
-            }
-        }
-        Ok(())
+    /// Also takes up the reviews that other nodes have left, and removes expired updates.
+    pub fn start(self: &Arc<Self>) -> JoinSet<()> {
+        let mut tasks = self.start_own_reviews();
+        tasks.spawn(self.clone().keep_taking_over());
+        tasks.spawn(self.clone().keep_forgetting());
+        tasks
     }
 
-    /// Does nothing if this node has it in hand already.
-    fn start_review(self: &Arc<Self>, id: String) {
-        let this = self.clone();
-        drop(self.in_hand.join(id.clone(), async move {
-            while let Err(error) = this.review_while_held(&id).await {
-                tracing::warn!(%error, "the review of an update failed, and will start again");
+    async fn keep_taking_over(self: Arc<Self>) {
+        loop {
+            if let Err(error) = self.service.store.take_over_reviews(&self.queue).await {
+                tracing::warn!(%error, "unfinished updates cannot be looked for");
                 sleep(AFTER_FAULT).await;
             }
-            Ok(())
-        }));
-    }
-
-    /// Fails only when the store does. What was found meanwhile is dropped, since it would blame that on packages.
-    async fn review_while_held(&self, id: &str) -> Result<()> {
-        let reviewed = AtomicI64::new(0);
-        let outcome = tokio::select! {
-            outcome = self.review(id, &reviewed) => outcome,
-            ended = self.hold(id, &reviewed) => return ended,
-        };
-        match outcome {
-            Err(error) if error.kind == ErrorKind::StoreUnavailable => Err(error),
-            outcome => self.service.store.finish_update(id, outcome).await,
+            sleep(LOOK_FOR_ABANDONED_EVERY).await;
         }
     }
 
-    /// Returns when the update has been finished elsewhere, or is gone.
-    async fn hold(&self, id: &str, reviewed: &AtomicI64) -> Result<()> {
-        let (mut reported, mut renewed_at) = (0, Instant::now());
+    async fn keep_forgetting(self: Arc<Self>) {
+        loop {
+            if let Err(error) = self.service.store.forget_expired_updates().await {
+                tracing::warn!(%error, "expired updates cannot be removed");
+            }
+            sleep(FORGET_EVERY).await;
+        }
+    }
+
+    /// After an outage of the database a job is given out again while its first run goes on. The second joins that one.
+    async fn run_job(self: &Arc<Self>, job: &ReviewUpdate, history: History) -> Result<()> {
+        let this = self.clone();
+        let id = job.id.clone();
+        let work = async move {
+            let outcome = match history.check() {
+                Ok(()) => this.review_despite_faults(&id).await,
+                Err(given_up) => Err(given_up),
+            };
+            this.service.store.finish_update(&id, outcome).await
+        };
+        match self.in_hand.join(job.id.clone(), work).await {
+            // This is a panic, which would only come again.
+            Err(error) if !error.kind.is_node_fault() => self.service.store.finish_update(&job.id, Err(error)).await,
+            outcome => outcome,
+        }
+    }
+
+    /// Starts again for as long as the store or the workers fail. What was compared meanwhile is in the cache.
+    async fn review_despite_faults(&self, id: &str) -> Result<String> {
+        let mut wait = AFTER_FAULT;
+        loop {
+            let reviewed = AtomicI64::new(0);
+            let outcome = tokio::select! {
+                outcome = self.review(id, &reviewed) => outcome,
+                error = self.keep_recording_progress(id, &reviewed) => Err(error),
+            };
+            match outcome {
+                Err(error) if error.kind.is_node_fault() => {
+                    tracing::warn!(%error, "the review of an update failed, and will start again");
+                }
+                outcome => return outcome,
+            }
+            sleep(wait).await;
+            wait = MAX_RETRY_WAIT.min(2 * wait);
+            // Nothing is downloaded again until it can be stored.
+            while self.service.check().await.is_err() {
+                sleep(AFTER_FAULT).await;
+            }
+        }
+    }
+
+    /// Ends only when the store fails.
+    async fn keep_recording_progress(&self, id: &str, reviewed: &AtomicI64) -> Error {
+        let mut recorded = 0;
         loop {
             sleep(REPORT_PROGRESS_EVERY).await;
             let now_reviewed = reviewed.load(Ordering::Relaxed);
-            if now_reviewed > reported || renewed_at.elapsed() >= RENEW_HOLD_EVERY {
-                if !self.service.store.hold_update(id, now_reviewed).await? {
-                    return Ok(());
+            if now_reviewed > recorded {
+                if let Err(error) = self.service.store.record_progress(id, now_reviewed).await {
+                    return error;
                 }
-                (reported, renewed_at) = (now_reviewed, Instant::now());
+                recorded = now_reviewed;
             }
         }
     }
@@ -196,9 +221,10 @@ impl Updates {
         let request = store.update_request(id).await?.ok_or_else(|| Error::not_found("its review has ended"))?;
         let upload = lock_reviews.parse(request).await?;
         let mut report =
-            lock_reviews.review_upload(upload, true, &|| _ = reviewed.fetch_add(1, Ordering::Relaxed)).await;
+            lock_reviews.review_upload(upload, true, &|| _ = reviewed.fetch_add(1, Ordering::Relaxed)).await?;
+        // A lookup that the store failed can pass for a package that the registry lacks.
         if report.totals.incomplete > 0 {
-            store.check().await?;
+            store.check_readable().await?;
         }
         // The service may have another address by the time that they are read.
         let base = absolute(settings.public_url.as_ref(), "/");

@@ -2,7 +2,11 @@
 
 use shipdiff_registry::{Artifact, Digest, PackageId, Release};
 
-use super::{Store, from_json, query::Row, sql, to_json};
+use super::{
+    handle::Store,
+    json::{from_json, to_json},
+    query::{Row, sql},
+};
 use crate::{
     clock,
     error::{Error, Result},

@@ -1,16 +1,13 @@
 //! Which receivers a watch sends to.
-//!
-//! `watch_receivers` is the record. Each watch also holds a copy of its receivers in `notify`, so that one row says all
-//! that a delivery needs, to nodes of the release before as well. Whoever changes the record renews the copy.
 
 use sqlx::AssertSqlSafe;
 
 use super::{
     database::Transaction,
     deliveries,
-    receivers::{self, receiver_of},
-    sql, to_json,
-    watches::LIVE,
+    query::sql,
+    receiver_rows,
+    watch_rows::{LIVE, receivers_of},
 };
 use crate::{
     domain::{Receiver, Watch, WatchChanges},
@@ -57,14 +54,14 @@ pub(super) async fn resolve(
         let (mut secret, secrets_before) = (given.secret.clone(), resolved.generated_secrets.len());
         let kept = own.iter().find(|receiver| receiver.has_destination_of(&given));
         let twin = match kept {
-            Some(receiver) => Some(receivers::find(transaction, &receiver.id).await?),
-            None => receivers::twin_of(transaction, &given).await?,
+            Some(receiver) => Some(receiver_rows::find(transaction, &receiver.id).await?),
+            None => receiver_rows::twin_of(transaction, &given).await?,
         };
         let receiver = match twin {
             Some(twin) => reuse(transaction, twin, given.clone(), &mut resolved.generated_secrets).await?,
             None => {
                 resolved.generated_secrets.extend(given.ensure_secret()?);
-                receivers::insert(transaction, &mut given, new.name.is_none()).await?;
+                receiver_rows::insert(transaction, &mut given, new.name.is_none()).await?;
                 given.clone()
             }
         };
@@ -77,7 +74,7 @@ pub(super) async fn resolve(
         resolved.attachments.push(Attachment { receiver, secret });
     }
     for name in by_name.iter().chain(&changes.attach) {
-        resolved.attachments.push(Attachment { receiver: receivers::find(transaction, name).await?, secret: None });
+        resolved.attachments.push(Attachment { receiver: receiver_rows::find(transaction, name).await?, secret: None });
     }
     Ok(resolved)
 }
@@ -107,8 +104,7 @@ async fn reuse(
     if on_purpose.bind(&twin.id).exists(&mut *transaction).await? {
         return Ok(twin);
     }
-    if receivers::enable(transaction, &twin.id).await? {
-        copy_to_watches_of(transaction, &twin.id).await?;
+    if receiver_rows::enable(transaction, &twin.id).await? {
         deliveries::restart_for_receiver(transaction, &twin.id).await?;
     }
     Ok(Receiver { disabled: false, ..twin })
@@ -157,13 +153,13 @@ pub(super) async fn change(
         }
     }
     for name in &changes.detach {
-        let receiver = receivers::find(transaction, name).await?;
+        let receiver = receiver_rows::find(transaction, name).await?;
         detach(transaction, watch.id, &receiver.id).await?;
     }
     for attachment in &attachments {
         attach(transaction, watch.id, attachment).await?;
     }
-    let before = std::mem::replace(&mut watch.notify, copy_to_watch(transaction, watch.id).await?);
+    let before = std::mem::replace(&mut watch.notify, receivers_within_limit(transaction, watch.id).await?);
 
     let mut added = missing_from(&watch.notify, &before);
     for receiver in &added {
@@ -191,25 +187,12 @@ pub(super) async fn watch_ids(transaction: &mut Transaction, receiver_id: &str) 
     query.bind(receiver_id).all(transaction, |row| row.get("watch_id")).await
 }
 
-/// Renews a watch's copy of its receivers, and gives them.
-pub(super) async fn copy_to_watch(transaction: &mut Transaction, watch_id: i64) -> Result<Vec<Receiver>> {
-    let query = sql(
-        "SELECT id, name, kind, url, coalesce(link.secret, receivers.secret) AS secret,
-        (link.disabled OR receivers.disabled) AS disabled
-        FROM watch_receivers link JOIN receivers ON receivers.id = link.receiver_id WHERE watch_id = $1 ORDER BY place",
-    );
-    let receivers = query.bind(watch_id).all(&mut *transaction, receiver_of).await?;
+/// A watch's receivers after a change, which is refused if it leaves too many.
+pub(super) async fn receivers_within_limit(transaction: &mut Transaction, watch_id: i64) -> Result<Vec<Receiver>> {
+    let mut by_watch = receivers_of(transaction.into(), &[watch_id]).await?;
+    let receivers = by_watch.remove(&watch_id).unwrap_or_default();
     if receivers.len() > MAX_RECEIVERS {
         return Err(too_many());
     }
-    let query = sql("UPDATE watches SET notify = $2 WHERE id = $1");
-    query.bind(watch_id).bind(to_json(&receivers)?).run(transaction).await?;
     Ok(receivers)
-}
-
-pub(super) async fn copy_to_watches_of(transaction: &mut Transaction, receiver_id: &str) -> Result<()> {
-    for watch_id in watch_ids(transaction, receiver_id).await? {
-        copy_to_watch(transaction, watch_id).await?;
-    }
-    Ok(())
 }

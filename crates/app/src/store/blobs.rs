@@ -1,3 +1,5 @@
+//! The blob store: a folder or an S3 bucket.
+
 use std::{
     collections::HashMap,
     ops::Range,
@@ -19,13 +21,23 @@ use object_store::{
 };
 use shipdiff_registry::Digest;
 
-use super::{BlobsAt, answers, create_private_folder, unavailable, unusable_folder};
+use super::{
+    failure::{answers, unavailable, unusable_folder},
+    location::BlobsAt,
+    partial_blobs::BlobFolder,
+    private_files::create_private_folder,
+};
 use crate::{
+    blocking::off_thread,
     clock,
     error::{Error, Result},
 };
 
 const OWNER: &str = "installation";
+/// The blob that is written, and removed again, to learn whether the store takes writes.
+const PROBE: &str = "probe";
+const MIN_PROBE_BYTES: u64 = 4 << 10;
+const MAX_PROBE_BYTES: u64 = 8 << 20;
 /// Less than a client waits, so that it is told of a store that hangs.
 const ANSWER_WITHIN: Duration = Duration::from_secs(15);
 const MIN_BYTES_PER_SECOND: u64 = 512 << 10;
@@ -90,6 +102,10 @@ pub struct Blobs {
     /// What this process has used and when, and how much it has written, since eviction last asked.
     used: Arc<Mutex<HashMap<BlobKey, i64>>>,
     pub(super) written_bytes: Arc<AtomicU64>,
+    /// The size of the largest write that a disk has refused since a probe last succeeded.
+    refused_bytes: Arc<AtomicU64>,
+    /// `None` on S3, where no partial blob is ever stored.
+    folder: Option<BlobFolder>,
 }
 
 impl Blobs {
@@ -106,12 +122,31 @@ impl Blobs {
                 Arc::new(PrefixStore::new(s3(bucket).map_err(unusable)?, prefix.as_str()))
             }
         };
-        Ok(Self { store, used: Arc::default(), written_bytes: Arc::default() })
+        let folder = match at {
+            BlobsAt::Folder(folder) => Some(BlobFolder::new(folder)),
+            BlobsAt::S3 { .. } => None,
+        };
+        Ok(Self { store, used: Arc::default(), written_bytes: Arc::default(), refused_bytes: Arc::default(), folder })
     }
 
     /// A listing tells a missing bucket from a missing blob, which a read does not.
-    pub(super) async fn check(&self) -> Result<()> {
+    pub(super) async fn check_readable(&self) -> Result<()> {
         self.store.list_with_delimiter(None).await.map(drop).map_err(failed)
+    }
+
+    /// A disk that has refused an archive still has room for a few bytes, so the probe is as large as what was refused.
+    pub(super) async fn check_writable(&self) -> Result<()> {
+        let size = self.refused_bytes.load(Ordering::Relaxed).clamp(MIN_PROBE_BYTES, MAX_PROBE_BYTES);
+        let probe = Path::from(PROBE);
+        self.write(&probe, vec![1; size as usize].into()).await?;
+        self.refused_bytes.store(0, Ordering::Relaxed);
+        found(0, self.store.delete(&probe)).await.map(drop)
+    }
+
+    /// Removes what writers that were killed have left, and gives its size.
+    pub(super) async fn remove_partial(&self) -> Result<u64> {
+        let Some(folder) = self.folder.clone() else { return Ok(0) };
+        off_thread(move || folder.remove_partial_files(&Kind::ALL.map(Kind::folder), &[OWNER, PROBE])).await
     }
 
     /// Readers see all of a blob or none of it.
@@ -155,7 +190,18 @@ impl Blobs {
     }
 
     async fn write(&self, path: &Path, bytes: Bytes) -> Result<()> {
-        in_time(bytes.len() as u64, self.store.put(path, bytes.into())).await?.map(drop).map_err(failed)
+        let _writing = match self.folder.clone() {
+            Some(folder) => off_thread(move || folder.announce_write()).await?,
+            None => None,
+        };
+        let size = bytes.len() as u64;
+        if let Err(error) = in_time(size, self.store.put(path, bytes.into())).await? {
+            if self.folder.is_some() {
+                self.refused_bytes.fetch_max(size, Ordering::Relaxed);
+            }
+            return Err(failed(error));
+        }
+        Ok(())
     }
 
     /// Whatever does not have one of our names is left out, and so is never removed.

@@ -3,11 +3,13 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::{
-    Store,
     attachments::{self, Attachment},
     database::Transaction,
-    deliveries, receivers, sql,
-    watches::find_live,
+    deliveries,
+    handle::Store,
+    query::sql,
+    receiver_rows,
+    watch_rows::find_live,
 };
 use crate::{
     clock,
@@ -21,10 +23,10 @@ const KEEP_REMOVED_FOR: Duration = Duration::from_secs(7 * 86_400);
 impl Store {
     /// Changes them all or none. `receiver` is the one to attach or detach.
     pub async fn change_watches(&self, ids: &[i64], action: BulkAction, receiver: Option<&str>) -> Result<BulkOutcome> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let attachment = match (action, receiver) {
             (BulkAction::Attach | BulkAction::Detach, Some(name)) => {
-                Some(Attachment { receiver: receivers::find(&mut transaction, name).await?, secret: None })
+                Some(Attachment { receiver: receiver_rows::find(&mut transaction, name).await?, secret: None })
             }
             (BulkAction::Attach | BulkAction::Detach, None) => return Err(Error::bad_request("name the receiver")),
             (_, Some(_)) => return Err(Error::bad_request("a receiver goes only with `attach` and `detach`")),
@@ -82,7 +84,7 @@ async fn change_receivers(
         BulkAction::Attach => attachments::attach(transaction, id, attachment).await?,
         _ => attachments::detach(transaction, id, &attachment.receiver.id).await?,
     };
-    attachments::copy_to_watch(transaction, id).await?;
+    attachments::receivers_within_limit(transaction, id).await?;
     if is_changed {
         *resent += match action {
             BulkAction::Attach => deliveries::restart_attached(transaction, id, &attachment.receiver.id).await?,

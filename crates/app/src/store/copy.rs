@@ -1,19 +1,21 @@
 //! Copies one installation into another, whatever their back ends. Backup, restore and moving to PostgreSQL are all this.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::Path};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shipdiff_registry::Digest;
 use sqlx::AssertSqlSafe;
 
 use super::{
-    BlobKey, Store,
-    blobs::Kind,
+    blobs::{BlobKey, Kind},
     bulk::forget_unwatched_packages,
     database::{Dialect, Transaction},
+    handle::Store,
     jobs::StoredJob,
-    sql,
-    watches::LIVE,
+    location::Location,
+    query::sql,
+    unfinished_backup,
+    watch_rows::LIVE,
 };
 use crate::{
     blocking::off_thread,
@@ -22,13 +24,12 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
-const TABLES: [&str; 13] = [
+const TABLES: [&str; 12] = [
     "archives",
     "evidence",
     "watched_packages",
     "watches",
     "removed_watches",
-    "source_watches",
     "receivers",
     "watch_receivers",
     "detached_secrets",
@@ -52,9 +53,30 @@ pub struct Copied {
 }
 
 impl Store {
+    /// Copies into a data folder, which is marked as unfinished until it has everything.
+    pub async fn back_up(&self, folder: &Path) -> Result<Copied> {
+        // A folder that has a database may be a good backup, and is marked only once it is known to be empty.
+        if !Location::database_in(folder).exists() {
+            unfinished_backup::mark(folder)?;
+        }
+        let target = Self::open_even_if_unfinished(&Location::data_folder(folder)).await?;
+        let copied = self.copy_under_mark(&target, folder).await;
+        target.close().await;
+        copied
+    }
+
+    async fn copy_under_mark(&self, target: &Self, folder: &Path) -> Result<Copied> {
+        self.check_can_copy_into(target).await?;
+        unfinished_backup::mark(folder)?;
+        let copied = self.copy_into(target).await?;
+        unfinished_backup::unmark(folder)?;
+        Ok(copied)
+    }
+
     /// Copies all but derived results, as it is at one moment, into a store that has no watches, events or updates. Those
     /// arrive last and together, so a copy that fails can be run again.
     pub async fn copy_into(&self, target: &Self) -> Result<Copied> {
+        self.check_can_copy_into(target).await?;
         self.prepare(target).await?;
         let archives = self
             .copy_blobs(
@@ -114,13 +136,19 @@ impl Store {
         self.copy_blobs(target, late.into_iter().map(|blob| blob.key)).await.map(drop)
     }
 
-    /// Makes `target` this installation, and tells it what is evidence before a node of its could evict any.
-    async fn prepare(&self, target: &Self) -> Result<()> {
+    async fn check_can_copy_into(&self, target: &Self) -> Result<()> {
         let id = self.installation_id().await?;
         self.check_owner(&[&id]).await?;
         refuse_if_used(&mut target.database.snapshot().await?).await?;
         // After the loss of a database, the blobs that were its are still there.
-        target.check_owner(&[&id, &target.installation_id().await?]).await?;
+        target.check_owner(&[&id, &target.installation_id().await?]).await.map(drop)
+    }
+
+    /// Makes `target` this installation, and tells it what is evidence before a node of its could evict any.
+    async fn prepare(&self, target: &Self) -> Result<()> {
+        let id = self.installation_id().await?;
+        // An earlier copy may have been killed.
+        target.blobs.remove_partial().await?;
         target.blobs.set_owner(id.clone()).await?;
         let (mut from, mut to) = (self.database.snapshot().await?, target.database.begin().await?);
         from.allow_pauses().await?;

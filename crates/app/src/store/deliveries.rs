@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
 use super::{
-    Job, Store,
     database::Transaction,
-    from_word, jobs,
-    query::Row,
-    receivers, sql,
-    watches::{COLUMNS, LIVE, find_live, watch_of},
+    handle::Store,
+    jobs::{self, Job},
+    json::from_word,
+    query::{Row, sql},
+    receiver_rows,
+    watch_rows::{LIVE, find_live},
 };
 use crate::{
     clock,
@@ -60,13 +61,12 @@ struct Recipient {
 
 /// Adds one delivery of a new event for each address that wants it. One that cannot be sent now is held.
 pub(super) async fn add_all(transaction: &mut Transaction, event_id: i64, event: &Event) -> Result<()> {
-    let query = sql(AssertSqlSafe(format!(
-        "SELECT {COLUMNS}, ({LIVE}) AS is_live FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id"
-    )));
-    let query = query.bind(event.ecosystem.as_str()).bind(&event.name);
-    let watches = query.all(&mut *transaction, |row| Ok((watch_of(row)?, row.get::<bool>("is_live")?))).await?;
+    let query = sql("SELECT * FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id");
+    let watches = query.bind(event.ecosystem.as_str()).bind(&event.name).watches(&mut *transaction).await?;
     let mut recipients = Vec::new();
-    for (watch, is_live) in watches.into_iter().filter(|(watch, _)| event.passes(watch.min_severity)) {
+    for watch in watches.into_iter().filter(|watch| event.passes(watch.min_severity)) {
+        let removal = sql("SELECT 1 FROM removed_watches WHERE watch_id = $1").bind(watch.id);
+        let is_live = !removal.exists(&mut *transaction).await?;
         for receiver in watch.notify {
             let obstacle = match (is_live, watch.paused, receiver.disabled) {
                 (false, ..) => Some(Obstacle::WatchRemoved),
@@ -112,7 +112,7 @@ async fn advance(transaction: &mut Transaction, delivery: &Delivery, wait: Optio
 
 /// Starts a delivery over, under the same `webhook-id`, unless something stands in its way. Gives whether it did.
 async fn restart(transaction: &mut Transaction, delivery: &mut Delivery) -> Result<bool> {
-    let watch = find_live(transaction, delivery.watch_id).await?;
+    let watch = find_live(&mut *transaction, delivery.watch_id).await?;
     let obstacle = delivery.receiver_in(watch.as_ref()).err();
     match obstacle {
         Some(obstacle) => delivery.stop(obstacle),
@@ -157,7 +157,7 @@ async fn undelivered_to(transaction: &mut Transaction, watch_id: i64, receiver_i
 /// For a receiver that has just joined a watch, which it may have left with alerts undelivered.
 pub(super) async fn restart_attached(transaction: &mut Transaction, watch_id: i64, receiver_id: &str) -> Result<usize> {
     let mut deliveries = undelivered_to(transaction, watch_id, receiver_id).await?;
-    if !deliveries.is_empty() && find_live(transaction, watch_id).await?.is_some_and(|watch| watch.paused) {
+    if !deliveries.is_empty() && find_live(&mut *transaction, watch_id).await?.is_some_and(|watch| watch.paused) {
         deliveries.retain(|delivery| delivery.status != DeliveryStatus::Held);
     }
     restart_all(transaction, deliveries).await
@@ -185,7 +185,7 @@ pub(super) async fn hand_over(
     from: &str,
     preferred: Option<&str>,
 ) -> Result<usize> {
-    let Some(watch) = find_live(transaction, watch_id).await? else { return Ok(0) };
+    let Some(watch) = find_live(&mut *transaction, watch_id).await? else { return Ok(0) };
     let mut restarted = 0;
     for mut delivery in undelivered_to(transaction, watch_id, from).await? {
         let waits_for_resume = watch.paused && delivery.status == DeliveryStatus::Held;
@@ -235,7 +235,7 @@ pub(super) async fn hold_for_removed(transaction: &mut Transaction, watch_id: i6
 
 /// On request, an alert whose receiver has left its watch goes to one that the watch has now and that lacks it.
 async fn redeliver(transaction: &mut Transaction, delivery: &mut Delivery) -> Result<bool> {
-    let watch = find_live(transaction, delivery.watch_id).await?;
+    let watch = find_live(&mut *transaction, delivery.watch_id).await?;
     if matches!(delivery.receiver_in(watch.as_ref()), Err(Obstacle::ReceiverRemoved))
         && let Some(watch) = &watch
         && let Some(heir) = heir_in(transaction, watch, delivery.event_id, None).await?
@@ -270,7 +270,7 @@ impl Store {
 
     /// Gives it as pending, or with the reason why it cannot be sent.
     pub async fn redeliver(&self, id: i64) -> Result<Delivery> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let query = sql("SELECT * FROM deliveries WHERE id = $1").bind(id);
         let delivery = query.optional(&mut transaction, delivery_of).await?;
         let mut delivery = delivery.ok_or_else(|| Error::not_found(format!("there is no delivery {id}")))?;
@@ -292,9 +292,9 @@ impl Store {
 
     /// Sends all the listed ones again, or those of one receiver.
     pub async fn redeliver_all(&self, receiver: Option<&str>) -> Result<Redelivered> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let receiver_id = match receiver {
-            Some(id_or_name) => receivers::find(&mut transaction, id_or_name).await?.id,
+            Some(id_or_name) => receiver_rows::find(&mut transaction, id_or_name).await?.id,
             None => String::new(),
         };
         let query = format!("SELECT * FROM deliveries WHERE ($1 = '' OR receiver = $1) AND {LISTED} ORDER BY id");

@@ -1,6 +1,11 @@
 //! Events.
 
-use super::{Store, deliveries, from_json, query::Row, sql, to_json};
+use super::{
+    deliveries,
+    handle::Store,
+    json::{from_json, to_json},
+    query::{Row, sql},
+};
 use crate::{clock, domain::Event, error::Result, metrics::METRICS};
 
 fn event_of(row: &Row) -> Result<Event> {
@@ -14,7 +19,7 @@ impl Store {
 
     /// Commits an event together with a delivery and its job for each receiver that wants it. A second time does nothing.
     pub async fn add_event(&self, event: Event) -> Result<()> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let query =
             sql("INSERT INTO events (uid, event, stored_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id");
         let query = query.bind(&event.uid).bind(to_json(&event)?).bind(clock::now());

@@ -12,9 +12,10 @@ use futures_util::future::try_join_all;
 use shipdiff_archive::ByteSize;
 
 use super::{
-    Store, answers,
     blobs::{Kind, Listed},
-    sql,
+    failure::answers,
+    handle::Store,
+    query::sql,
 };
 use crate::{clock, error::Result, metrics::METRICS};
 
@@ -59,6 +60,7 @@ impl Store {
     pub async fn evict(&self, cap: ByteSize) -> Result<ByteSize> {
         self.blobs.written_bytes.store(0, Ordering::Relaxed);
         self.claim_blobs().await?;
+        let partial_bytes = self.blobs.remove_partial().await?;
         // On a full disk this fails, and that is no reason to free nothing.
         let recorded = self.record_uses().await;
         let uses = sql("SELECT * FROM blob_uses").all(&self.database, |it| Ok((it.text("path")?, it.get("used_at")?)));
@@ -92,7 +94,7 @@ impl Store {
             sql("DELETE FROM blob_uses WHERE path = $1").bind(path).run(&self.database).await?;
         }
         sql("DELETE FROM evidence WHERE keep_until <= $1").bind(clock::now()).run(&self.database).await?;
-        recorded.map(|()| ByteSize(freed))
+        recorded.map(|()| ByteSize(freed + partial_bytes))
     }
 
     /// The lock is held throughout, so that nothing becomes evidence between being checked and being removed.

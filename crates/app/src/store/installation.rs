@@ -1,6 +1,6 @@
 //! Ties a blob store to its database. Evicting by another database's list of evidence would destroy this one's.
 
-use super::{Store, sql};
+use super::{handle::Store, query::sql};
 use crate::error::{Error, Result};
 
 impl Store {

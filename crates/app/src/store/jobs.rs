@@ -1,6 +1,6 @@
 //! The job queues, which are apalis's. A job is pushed in the transaction of whatever caused it.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use apalis::prelude::TaskBuilder;
 use apalis_postgres::PostgresStorage;
@@ -9,31 +9,29 @@ use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{AssertSqlSafe, migrate::Migrator};
 
 use super::{
-    Store,
-    database::{Database, Dialect, Transaction},
-    query::{Query, Row},
-    sql, to_json, unavailable,
+    database::{Dialect, Transaction},
+    failure::unavailable,
+    handle::Store,
+    json::to_json,
+    query::{Query, Row, sql},
 };
 use crate::{clock, error::Result};
 
-const HEARTBEAT: Duration = Duration::from_secs(2);
+/// How often a worker says that it is alive.
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A worker that misses this many is taken for dead.
-const MISSED_HEARTBEATS: usize = 3;
-/// Each crash costs the jobs in hand one attempt.
+pub(super) const MISSED_HEARTBEATS: u32 = 3;
+/// The library would drop a job silently after this many. Handlers give up long before, and say so.
 const MAX_ATTEMPTS: usize = 1000;
 /// A done job is kept this many seconds, so that its key still turns away a second one like it.
 const KEEP_DONE_FOR: i64 = 600;
 
 pub trait Job: Serialize + DeserializeOwned + Send + Sync + Unpin + 'static {
+    /// The name of its queue, or the start of it if each node has its own.
     const QUEUE: &str;
 
     /// Pushing a job whose key is in its queue already does nothing.
     fn key(&self) -> String;
-}
-
-pub enum Queue<J> {
-    Sqlite(SqliteStorage<J>),
-    Postgres(PostgresStorage<J>),
 }
 
 /// A job of any queue, as it is stored.
@@ -74,11 +72,14 @@ fn on_queues(dialect: Dialect, statement: &'static str) -> Query {
 }
 
 pub(super) async fn push<J: Job>(transaction: &mut Transaction, job: &J, wait: Duration) -> Result<()> {
+    push_to(transaction, J::QUEUE, job, wait).await
+}
+
+pub(super) async fn push_to(transaction: &mut Transaction, queue: &str, job: &impl Job, wait: Duration) -> Result<()> {
     // Its clock counts whole seconds, and a wait must not be cut short.
     let run_at = if wait.is_zero() { clock::now() } else { clock::after(wait).saturating_add(999) } / 1000;
-    StoredJob { queue: J::QUEUE.into(), key: job.key(), json: to_json(job)?.into_bytes(), run_at }
-        .push(transaction)
-        .await
+    let stored = StoredJob { queue: queue.into(), key: job.key(), json: to_json(job)?.into_bytes(), run_at };
+    stored.push(transaction).await
 }
 
 impl StoredJob {
@@ -91,15 +92,16 @@ impl StoredJob {
         }
         let task = TaskBuilder::new(self.json).idempotency_key(self.key).max_attempts(MAX_ATTEMPTS);
         let tasks = vec![task.run_at_timestamp(self.run_at.unsigned_abs()).build()];
-        let pushed = match transaction {
-            Transaction::Sqlite(it, _) => {
-                apalis_sqlite::queries::push_tasks(&mut **it, &self.queue, &tasks).await.map_err(|it| it.to_string())
+        match transaction {
+            Transaction::Sqlite(sqlite, _) => {
+                let pushed = apalis_sqlite::queries::push_tasks(&mut **sqlite, &self.queue, &tasks).await;
+                pushed.map_err(|cause| unavailable("the database", cause))
             }
-            Transaction::Postgres(it, _) => {
-                apalis_postgres::queries::push_tasks(&mut **it, &self.queue, tasks).await.map_err(|it| it.to_string())
+            Transaction::Postgres(postgres, _) => {
+                let pushed = apalis_postgres::queries::push_tasks(&mut **postgres, &self.queue, tasks).await;
+                pushed.map_err(|cause| unavailable("the database", cause))
             }
-        };
-        pushed.map_err(|cause| unavailable("the database", cause))
+        }
     }
 
     pub async fn unfinished(transaction: &mut Transaction) -> Result<Vec<Self>> {
@@ -114,34 +116,36 @@ impl StoredJob {
 }
 
 impl Store {
-    pub fn queue<J: Job>(&self) -> Queue<J> {
-        match &self.database {
-            Database::Sqlite(pool) => {
-                let config = apalis_sqlite::Config::default().queue(J::QUEUE).heartbeat_interval(HEARTBEAT);
-                Queue::Sqlite(SqliteStorage::new(pool).with_config(config.missed_heartbeats(MISSED_HEARTBEATS)))
-            }
-            Database::Postgres(pool) => {
-                let config = apalis_postgres::Config::default().queue(J::QUEUE).heartbeat_interval(HEARTBEAT);
-                Queue::Postgres(PostgresStorage::new(pool).with_config(config.missed_heartbeats(MISSED_HEARTBEATS)))
-            }
-        }
-    }
-
     pub async fn push<J: Job>(&self, job: &J, wait: Duration) -> Result<()> {
         let mut transaction = self.database.begin().await?;
         push(&mut transaction, job, wait).await?;
         transaction.commit().await
     }
 
-    /// The jobs that are being done, or that could be now.
-    pub async fn count_due_jobs(&self) -> Result<i64> {
-        let statement = "SELECT count(*) AS due FROM {jobs}
-            WHERE status IN ('Queued', 'Running') OR (status = 'Pending' AND {run_at} <= $1)";
+    /// For each queue that has any, how many of its jobs are being done or could be now.
+    pub async fn count_due_jobs(&self) -> Result<HashMap<String, i64>> {
+        let statement = "SELECT job_type, count(*) AS due FROM {jobs}
+            WHERE status IN ('Queued', 'Running') OR (status = 'Pending' AND {run_at} <= $1) GROUP BY job_type";
         let query = on_queues(self.database.dialect(), statement).bind(clock::now() / 1000);
-        query.one(&self.database, |row| row.get("due")).await
+        let counts = query.all(&self.database, |row| Ok((row.text("job_type")?, row.get("due")?))).await?;
+        Ok(counts.into_iter().collect())
     }
 
-    pub async fn forget_done_jobs(&self) -> Result<()> {
+    /// Moves to `heir` the jobs of each queue whose name starts with `family` and whose workers have all gone quiet.
+    pub(super) async fn take_over_jobs(&self, family: &str, heir: &str) -> Result<()> {
+        // A job that is only just due may be waiting for its worker to start.
+        let statement = "UPDATE {jobs} AS left_job
+            SET job_type = $1, status = 'Pending', lock_by = NULL, lock_at = NULL,
+                attempts = attempts + CASE WHEN status IN ('Queued', 'Running') THEN 1 ELSE 0 END
+            WHERE status IN ('Pending', 'Queued', 'Running', 'Failed') AND job_type LIKE $2 AND job_type <> $1
+            AND {run_at} < $3
+            AND NOT EXISTS (SELECT 1 FROM {workers} WHERE worker_type = left_job.job_type AND {last_seen} >= $3)";
+        let quiet_since = clock::now() / 1000 - (HEARTBEAT * MISSED_HEARTBEATS).as_secs() as i64;
+        let query = on_queues(self.database.dialect(), statement).bind(heir).bind(format!("{family}%"));
+        query.bind(quiet_since).run(&self.database).await.map(drop)
+    }
+
+    pub(super) async fn forget_done_jobs(&self) -> Result<()> {
         let jobs = "DELETE FROM {jobs} WHERE status = 'Done' AND {done_at} < $1";
         let workers = "DELETE FROM {workers}
             WHERE {last_seen} < $1 AND id NOT IN (SELECT lock_by FROM {jobs} WHERE lock_by IS NOT NULL)";

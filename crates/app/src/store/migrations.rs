@@ -8,8 +8,22 @@ use sqlx::{
     migrate::{AppliedMigration, Migrate, MigrateError, Migration, Migrator},
 };
 
-pub(super) async fn apply(mut migrator: Migrator, connection: &mut impl Migrate) -> Result<(), MigrateError> {
-    connection.lock().await?;
+use super::database::Dialect;
+
+pub(super) fn ours(dialect: Dialect) -> Migrator {
+    match dialect {
+        Dialect::Sqlite => sqlx::migrate!("migrations/sqlite"),
+        Dialect::Postgres => sqlx::migrate!("migrations/postgres"),
+    }
+}
+
+/// Applies those up to `last_version`, or all. Gives the version that it found, which a new database lacks.
+/// The caller holds the lock.
+pub(super) async fn apply(
+    mut migrator: Migrator,
+    connection: &mut impl Migrate,
+    last_version: Option<i64>,
+) -> Result<Option<i64>, MigrateError> {
     // The table of records may be in one of these.
     for schema in migrator.create_schemas.iter() {
         connection.create_schema_if_not_exists(schema).await?;
@@ -18,8 +32,8 @@ pub(super) async fn apply(mut migrator: Migrator, connection: &mut impl Migrate)
     let applied = connection.list_applied_migrations(&migrator.table_name).await?;
     migrator.migrations = migrator.iter().map(|migration| as_recorded(migration, &applied)).collect();
     migrator.set_locking(false);
-    migrator.run_direct(None, connection, false).await?;
-    connection.unlock().await
+    migrator.run_direct(last_version, connection, false).await?;
+    Ok(applied.iter().map(|record| record.version).max())
 }
 
 /// The migration with LF, unless this database recorded it with CRLF. That record is left as it is, since the build
@@ -47,7 +61,7 @@ mod tests {
 
     /// The migrations that a build embeds from sources with these line ends.
     fn built_with(line_end: &str) -> Migrator {
-        let sources = sqlx::migrate!("migrations/sqlite");
+        let sources = ours(Dialect::Sqlite);
         Migrator::with_migrations(sources.iter().map(|migration| with_line_ends(migration, line_end)).collect())
     }
 
@@ -62,8 +76,8 @@ mod tests {
             built_with(maker).run(&mut database).await.unwrap();
             assert!(built_with(other).run(&mut database).await.is_err(), "sqlx alone refuses it");
 
-            apply(built_with(other), &mut database).await.unwrap();
-            apply(built_with(maker), &mut database).await.unwrap();
+            apply(built_with(other), &mut database, None).await.unwrap();
+            apply(built_with(maker), &mut database, None).await.unwrap();
             built_with(maker).run(&mut database).await.expect("its maker still opens it");
         }
     }
@@ -71,7 +85,7 @@ mod tests {
     #[tokio::test]
     async fn a_build_with_crlf_records_what_the_others_do() {
         let mut database = empty_database().await;
-        apply(built_with("\r\n"), &mut database).await.unwrap();
+        apply(built_with("\r\n"), &mut database, None).await.unwrap();
         built_with("\n").run(&mut database).await.unwrap();
     }
 
@@ -79,7 +93,7 @@ mod tests {
     async fn a_migration_that_differs_in_more_is_refused() {
         let mut database = empty_database().await;
         built_with(" \n").run(&mut database).await.unwrap();
-        let outcome = apply(built_with("\n"), &mut database).await;
+        let outcome = apply(built_with("\n"), &mut database, None).await;
         assert!(matches!(outcome, Err(MigrateError::VersionMismatch(1))));
     }
 }

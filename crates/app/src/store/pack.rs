@@ -9,7 +9,10 @@ use std::{ops::Range, sync::Arc};
 use bytes::Bytes;
 use rayon::prelude::*;
 
-use super::{BlobKey, Blobs, to_json};
+use super::{
+    blobs::{BlobKey, Blobs},
+    json::to_json,
+};
 use crate::error::{Error, ErrorKind, Result};
 
 const ENTRY_BYTES: u64 = 12;

@@ -1,21 +1,13 @@
 //! One statement for either database. sqlx's own `Any` driver would not do: the job queues need the real connections.
 
-use std::time::Duration;
-
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use shipdiff_registry::PackageId;
 use sqlx::{
     Column, Decode, Postgres, Row as _, SqlSafeStr, SqlStr, Sqlite, Type, TypeInfo, postgres::PgRow, sqlite::SqliteRow,
 };
 
-use super::{
-    database::{Database, Transaction},
-    unavailable,
-};
+use super::database::{Database, Transaction, in_time};
 use crate::error::{Error, Result};
-
-/// A server that has vanished without a word would otherwise be waited for for ever.
-const MAX_WAIT: Duration = Duration::from_secs(25);
 
 pub(super) struct Query {
     text: SqlStr,
@@ -140,16 +132,12 @@ impl Row {
     }
 }
 
-pub(super) async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    let silent = |_| unavailable("the database", format!("it did not answer within {} s", MAX_WAIT.as_secs()));
-    Ok(tokio::time::timeout(MAX_WAIT, work).await.map_err(silent)??)
-}
-
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        match error {
-            sqlx::Error::PoolTimedOut => unavailable("the database", "it cannot be reached, or is too busy"),
-            error => unavailable("the database", error),
+impl On<'_> {
+    /// Lets one statement run on it, and leaves it for the next.
+    pub fn again(&mut self) -> On<'_> {
+        match self {
+            Self::Pool(database) => On::Pool(database),
+            Self::Transaction(transaction) => On::Transaction(transaction),
         }
     }
 }

@@ -3,29 +3,19 @@
 use sqlx::AssertSqlSafe;
 
 use super::{
-    Store, attachments,
+    attachments,
     database::Transaction,
     deliveries::{self, LISTED},
-    from_word,
-    query::Row,
-    sql,
-    watches::LIVE,
+    handle::Store,
+    json::from_word,
+    query::{Row, sql},
+    receiver_rows::{check_name_is_free, enable, find, insert, twin_of, unknown},
+    watch_rows::LIVE,
 };
 use crate::{
     domain::{NewReceiver, Receiver, ReceiverChanges, ReceiverKind, ReceiverStatus, SavedReceiver},
     error::{Error, Result},
 };
-
-pub(super) fn receiver_of(row: &Row) -> Result<Receiver> {
-    Ok(Receiver {
-        id: row.get("id")?,
-        name: row.get("name")?,
-        kind: from_word(&row.text("kind")?)?,
-        url: row.text("url")?.parse().map_err(|error| Error::internal("a stored address is invalid", error))?,
-        secret: row.get("secret")?,
-        disabled: row.get("disabled")?,
-    })
-}
 
 fn status_of(row: &Row) -> Result<ReceiverStatus> {
     Ok(ReceiverStatus {
@@ -59,78 +49,6 @@ async fn status(transaction: &mut Transaction, id: &str) -> Result<ReceiverStatu
     statuses(transaction, Some(id)).await?.pop().ok_or_else(|| unknown(id))
 }
 
-fn unknown(id_or_name: &str) -> Error {
-    Error::not_found(format!("there is no receiver `{id_or_name}`"))
-}
-
-async fn with_id(transaction: &mut Transaction, id: &str) -> Result<Option<Receiver>> {
-    sql("SELECT * FROM receivers WHERE id = $1").bind(id).optional(transaction, receiver_of).await
-}
-
-async fn with_name(transaction: &mut Transaction, name: &str) -> Result<Option<Receiver>> {
-    let query = sql("SELECT * FROM receivers WHERE lower(name) = lower($1)");
-    query.bind(name.trim()).optional(transaction, receiver_of).await
-}
-
-pub(super) async fn find(transaction: &mut Transaction, id_or_name: &str) -> Result<Receiver> {
-    match with_id(transaction, id_or_name).await? {
-        Some(receiver) => Ok(receiver),
-        None => with_name(transaction, id_or_name).await?.ok_or_else(|| unknown(id_or_name)),
-    }
-}
-
-/// The stored receiver of the same kind and address.
-pub(super) async fn twin_of(transaction: &mut Transaction, receiver: &Receiver) -> Result<Option<Receiver>> {
-    let query = sql("SELECT * FROM receivers WHERE url = $1 AND kind = $2 ORDER BY disabled, id LIMIT 1");
-    query.bind(receiver.url.as_str()).bind(receiver.kind.to_string()).optional(transaction, receiver_of).await
-}
-
-async fn check_name_is_free(transaction: &mut Transaction, receiver: &Receiver) -> Result<()> {
-    match with_name(transaction, &receiver.name).await? {
-        Some(other) if other.id != receiver.id => {
-            Err(Error::bad_request(format!("there is a receiver named `{}` already", other.name)))
-        }
-        _ => Ok(()),
-    }
-}
-
-async fn free_name(transaction: &mut Transaction, kind: ReceiverKind) -> Result<String> {
-    let query = sql("SELECT count(*) AS taken FROM receivers WHERE kind = $1").bind(kind.to_string());
-    let mut number: i64 = query.one(&mut *transaction, |row| row.get("taken")).await?;
-    loop {
-        number += 1;
-        let name = format!("{} {number}", kind.title());
-        if with_name(transaction, &name).await?.is_none() {
-            return Ok(name);
-        }
-    }
-}
-
-/// Gives it an id, and a name if it has none.
-pub(super) async fn insert(transaction: &mut Transaction, receiver: &mut Receiver, is_implicit: bool) -> Result<()> {
-    receiver.id = receiver.address_id();
-    while with_id(transaction, &receiver.id).await?.is_some() {
-        receiver.id = format!("{:012x}", fastrand::u64(..1 << 48));
-    }
-    if receiver.name.is_empty() {
-        receiver.name = free_name(transaction, receiver.kind).await?;
-    }
-    check_name_is_free(transaction, receiver).await?;
-    let query = sql(
-        "INSERT INTO receivers (id, name, kind, url, secret, disabled, implicit) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-    );
-    let query = query.bind(&receiver.id).bind(&receiver.name).bind(receiver.kind.to_string());
-    let query = query.bind(receiver.url.as_str()).bind(receiver.secret.clone()).bind(receiver.disabled);
-    query.bind(is_implicit).run(transaction).await.map(drop)
-}
-
-/// Enables it for all its watches. Gives whether it was disabled for any.
-pub(super) async fn enable(transaction: &mut Transaction, id: &str) -> Result<bool> {
-    let whole = sql("UPDATE receivers SET disabled = FALSE, disabled_on_purpose = FALSE WHERE id = $1 AND disabled");
-    let singly = sql("UPDATE watch_receivers SET disabled = FALSE WHERE receiver_id = $1 AND disabled");
-    Ok(whole.bind(id).run(&mut *transaction).await? + singly.bind(id).run(transaction).await? > 0)
-}
-
 impl Store {
     pub async fn receivers(&self) -> Result<Vec<ReceiverStatus>> {
         statuses(&mut self.database.snapshot().await?, None).await
@@ -152,7 +70,7 @@ impl Store {
         if receiver.secret.is_some() && receiver.kind != ReceiverKind::Webhook {
             return Err(Error::bad_request(format!("a {} receiver has no secret", receiver.kind.title())));
         }
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         if let Some(twin) = twin_of(&mut transaction, &receiver).await? {
             let has_other_name = new.name.is_some() && receiver.name != twin.name;
             if has_other_name || (receiver.secret.is_some() && receiver.secret != twin.secret) {
@@ -170,7 +88,7 @@ impl Store {
 
     /// After a change that may have mended it, its undelivered alerts are sent again.
     pub async fn change_receiver(&self, id_or_name: &str, changes: &ReceiverChanges) -> Result<SavedReceiver> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let before = find(&mut transaction, id_or_name).await?;
         let mut after = before.clone();
         let generated_secret = after.change(changes)?;
@@ -195,7 +113,6 @@ impl Store {
                 implicit = FALSE WHERE id = $1");
             let query = query.bind(&after.id).bind(&after.name).bind(after.kind.to_string()).bind(after.url.as_str());
             query.bind(after.secret.clone()).bind(after.disabled).run(&mut transaction).await?;
-            attachments::copy_to_watches_of(&mut transaction, &after.id).await?;
         }
         let mut resent = 0;
         if may_be_mended && !after.disabled {
@@ -208,21 +125,18 @@ impl Store {
 
     /// For one that has answered that it is gone. If its address has been corrected since, it stays enabled.
     pub async fn disable_receiver(&self, receiver: &Receiver) -> Result<()> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let query = sql("UPDATE receivers SET disabled = TRUE WHERE id = $1 AND url = $2 AND NOT disabled");
-        if query.bind(&receiver.id).bind(receiver.url.as_str()).run(&mut transaction).await? > 0 {
-            attachments::copy_to_watches_of(&mut transaction, &receiver.id).await?;
-        }
+        query.bind(&receiver.id).bind(receiver.url.as_str()).run(&mut transaction).await?;
         transaction.commit().await
     }
 
     /// Takes it off its watches. Its undelivered alerts stay listed.
     pub async fn remove_receiver(&self, id_or_name: &str) -> Result<()> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let id = find(&mut transaction, id_or_name).await?.id;
         for watch_id in attachments::watch_ids(&mut transaction, &id).await? {
             attachments::detach(&mut transaction, watch_id, &id).await?;
-            attachments::copy_to_watch(&mut transaction, watch_id).await?;
         }
         sql("DELETE FROM receivers WHERE id = $1").bind(&id).run(&mut transaction).await?;
         transaction.commit().await

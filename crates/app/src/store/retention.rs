@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sqlx::AssertSqlSafe;
 
-use super::{Store, database::Dialect, sql};
+use super::{database::Dialect, handle::Store, query::sql};
 use crate::{clock, error::Result};
 
 fn cutoff(age: Duration) -> i64 {

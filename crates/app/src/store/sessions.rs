@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Store, sql};
+use super::{handle::Store, query::sql};
 use crate::{clock, error::Result};
 
 impl Store {

@@ -1,11 +1,19 @@
 //! Updates, their reports and their ticks.
 //!
-//! A review is not a job. The node that does it keeps moving `held_until` ahead, and one whose hold has run out is
-//! simply due again. So the node that was asked does the work, with the registries that it was given.
+//! An update's review is a job. Nodes on one database may have different registries, so each has a queue of its own for
+//! the updates that it was asked for. Another node takes them over only when that one has gone quiet.
 
 use std::time::Duration;
 
-use super::{Store, from_json, query::Row, sql, to_json};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    database::Transaction,
+    handle::Store,
+    jobs::{self, Job},
+    json::{from_json, to_json},
+    query::{Row, sql},
+};
 use crate::{
     blocking::off_thread,
     clock,
@@ -13,12 +21,53 @@ use crate::{
     error::{Error, ErrorKind, Result},
 };
 
-/// How long a review stays with a node that has gone quiet.
-const HOLD: Duration = Duration::from_secs(8);
+/// The job that reviews a stored update.
+#[derive(Serialize, Deserialize)]
+pub struct ReviewUpdate {
+    pub id: String,
+}
+
+impl Job for ReviewUpdate {
+    const QUEUE: &str = "review";
+
+    fn key(&self) -> String {
+        self.id.clone()
+    }
+}
+
+/// The reviews that one node is to do.
+pub struct ReviewQueue {
+    is_public: bool,
+    node: String,
+}
+
+impl ReviewQueue {
+    pub fn of_new_node(is_public: bool) -> Self {
+        Self { is_public, node: format!("{:016x}", fastrand::u64(..)) }
+    }
+
+    pub(super) fn of_no_node(is_public: bool) -> Self {
+        Self { is_public, node: "none".into() }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}{}", self.family(), self.node)
+    }
+
+    /// What the queues of one kind of service start with. A public one lacks the credentials that other updates may need,
+    /// and a private one must not put what it reads with them into a public report.
+    fn family(&self) -> String {
+        let kind = if self.is_public { "public" } else { "private" };
+        format!("{}-{kind}-", ReviewUpdate::QUEUE)
+    }
+
+    pub(super) async fn push(&self, transaction: &mut Transaction, id: &str) -> Result<()> {
+        jobs::push_to(transaction, &self.name(), &ReviewUpdate { id: id.to_owned() }, Duration::ZERO).await
+    }
+}
 
 pub struct NewUpdate<'a> {
     pub id: &'a str,
-    pub is_public: bool,
     pub keep_for: Duration,
     pub total: usize,
     pub warnings: &'a [String],
@@ -29,12 +78,6 @@ pub struct NewUpdate<'a> {
 pub struct UpdateLimits {
     pub unfinished: i64,
     pub stored: i64,
-}
-
-/// A review that its node has left.
-pub struct Abandoned {
-    pub id: String,
-    pub resumptions: i64,
 }
 
 /// An update whose report is still JSON, since that may be large.
@@ -72,14 +115,14 @@ fn update_of(row: &Row) -> Result<UpdateRow> {
 }
 
 impl Store {
-    /// The caller holds its review.
-    pub async fn add_update(&self, update: NewUpdate<'_>, limits: UpdateLimits) -> Result<()> {
+    /// Commits it together with the job for its review.
+    pub async fn add_update(&self, update: NewUpdate<'_>, queue: &ReviewQueue, limits: UpdateLimits) -> Result<()> {
         let (request, policy) = (to_json(update.request)?, to_json(&update.request.policy.as_deref().unwrap_or(""))?);
         let mut transaction = self.database.begin().await?;
-        let counts = sql("SELECT count(*) AS stored, count(held_until) AS unfinished FROM updates
-            WHERE expires_at > $1 AND is_public = $2");
+        let counts = sql("SELECT count(*) AS stored, count(*) FILTER (WHERE request IS NOT NULL) AS unfinished
+            FROM updates WHERE expires_at > $1 AND is_public = $2");
         let read = |row: &Row| Ok(UpdateLimits { unfinished: row.get("unfinished")?, stored: row.get("stored")? });
-        let counts = counts.bind(clock::now()).bind(update.is_public).one(&mut transaction, read).await?;
+        let counts = counts.bind(clock::now()).bind(queue.is_public).one(&mut transaction, read).await?;
         if counts.unfinished >= limits.unfinished {
             let message = format!("the service is busy: {} updates are being reviewed", counts.unfinished);
             return Err(Error::new(ErrorKind::QueueFull, message).with_hint("try again shortly"));
@@ -88,19 +131,19 @@ impl Store {
             let message = format!("the service holds {} updates, which is its limit", counts.stored);
             return Err(Error::new(ErrorKind::QueueFull, message).raised_by("max-updates"));
         }
-        sql("INSERT INTO updates (id, is_public, created_at, expires_at, held_until, total, warnings, policy, request)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+        sql("INSERT INTO updates (id, is_public, created_at, expires_at, total, warnings, policy, request)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
         .bind(update.id)
-        .bind(update.is_public)
+        .bind(queue.is_public)
         .bind(clock::now())
         .bind(clock::after(update.keep_for))
-        .bind(clock::after(HOLD))
         .bind(update.total as i64)
         .bind(to_json(&update.warnings)?)
         .bind(policy)
         .bind(request)
         .run(&mut transaction)
         .await?;
+        queue.push(&mut transaction, update.id).await?;
         transaction.commit().await
     }
 
@@ -123,37 +166,25 @@ impl Store {
         off_thread(move || from_json(&json)).await?.map(Some)
     }
 
-    /// Keeps the review with this node, and says whether it is still wanted. Progress never goes back.
-    pub async fn hold_update(&self, id: &str, reviewed: i64) -> Result<bool> {
+    /// Progress never goes back, even if the review starts again.
+    pub async fn record_progress(&self, id: &str, reviewed: i64) -> Result<()> {
         let mut transaction = self.database.begin().await?;
-        let query =
-            sql("UPDATE updates SET held_until = $1, reviewed = CASE WHEN reviewed < $2 THEN $2 ELSE reviewed END
-            WHERE id = $3 AND held_until IS NOT NULL");
-        let changed = query.bind(clock::after(HOLD)).bind(reviewed).bind(id).run(&mut transaction).await?;
-        transaction.commit().await.map(|()| changed == 1)
+        let query = sql("UPDATE updates SET reviewed = $1 WHERE id = $2 AND reviewed < $1 AND request IS NOT NULL");
+        query.bind(reviewed).bind(id).run(&mut transaction).await?;
+        transaction.commit().await
     }
 
-    /// The caller then holds them.
-    pub async fn claim_abandoned_updates(&self, is_public: bool) -> Result<Vec<Abandoned>> {
-        let any = sql("SELECT 1 FROM updates WHERE held_until < $1 AND is_public = $2 LIMIT 1");
-        if !any.bind(clock::now()).bind(is_public).exists(&self.database).await? {
-            return Ok(Vec::new());
-        }
-        let mut transaction = self.database.begin().await?;
-        let query = sql("UPDATE updates SET held_until = $1, resumptions = resumptions + 1
-            WHERE held_until < $2 AND is_public = $3 RETURNING id, resumptions");
-        let read = |row: &Row| Ok(Abandoned { id: row.text("id")?, resumptions: row.get("resumptions")? });
-        let query = query.bind(clock::after(HOLD)).bind(clock::now()).bind(is_public);
-        let claimed = query.all(&mut transaction, read).await?;
-        transaction.commit().await.map(|()| claimed)
+    /// Moves into `queue` the reviews that nodes of its kind have left, or that came with a backup.
+    pub async fn take_over_reviews(&self, queue: &ReviewQueue) -> Result<()> {
+        self.take_over_jobs(&queue.family(), &queue.name()).await
     }
 
     /// Stores the report's JSON, or why there is none. The first outcome stands, since ticks refer to its order.
     pub async fn finish_update(&self, id: &str, outcome: Result<String>) -> Result<()> {
         let error = outcome.as_ref().err().map(Error::to_string);
         let mut transaction = self.database.begin().await?;
-        let query = sql("UPDATE updates SET report = $1, error = $2, request = NULL, held_until = NULL,
-            reviewed = CASE WHEN $3 THEN total ELSE reviewed END WHERE id = $4 AND held_until IS NOT NULL");
+        let query = sql("UPDATE updates SET report = $1, error = $2, request = NULL,
+            reviewed = CASE WHEN $3 THEN total ELSE reviewed END WHERE id = $4 AND request IS NOT NULL");
         let is_done = outcome.is_ok();
         query.bind(outcome.ok()).bind(error).bind(is_done).bind(id).run(&mut transaction).await?;
         transaction.commit().await

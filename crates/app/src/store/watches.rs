@@ -6,22 +6,21 @@ use shipdiff_registry::PackageId;
 use sqlx::AssertSqlSafe;
 
 use super::{
-    Job, Store, attachments,
+    attachments,
     database::{Dialect, Transaction},
-    deliveries, from_json, from_word, jobs,
-    query::{Query, Row},
-    sql, to_json,
+    deliveries,
+    handle::Store,
+    jobs::{self, Job},
+    json::{from_json, to_json},
+    query::{Query, Row, sql},
+    watch_rows::{LIVE, find_live, live_watches},
 };
 use crate::{
     clock,
-    domain::{BulkAction, Known, Receiver, ShownWatch, Watch, WatchChanges},
+    domain::{BulkAction, Known, ShownWatch, Watch, WatchChanges},
     error::{Error, Result},
 };
 
-/// A condition on `watches`, which leaves out the removed ones.
-pub(super) const LIVE: &str = "NOT EXISTS (SELECT 1 FROM removed_watches WHERE removed_watches.watch_id = watches.id)";
-/// What [`watch_of`] reads.
-pub(super) const COLUMNS: &str = "*, EXISTS (SELECT 1 FROM source_watches WHERE watch_id = watches.id) AS source";
 /// A condition on `watches`, whose `$1` is a `search_text`.
 const MATCHES: &str =
     "($1 = '' OR length(replace(replace(replace(lower(name), '_', '-'), '.', '-'), $1, '')) < length(name))";
@@ -59,32 +58,10 @@ pub struct Imported {
     pub generated_secrets: Vec<String>,
 }
 
-pub(super) fn watch_of(row: &Row) -> Result<Watch> {
-    let mut notify: Vec<Receiver> = from_json(&row.text("notify")?)?;
-    // A node of an older release has just written these.
-    for receiver in notify.iter_mut().filter(|receiver| receiver.id.is_empty()) {
-        receiver.id = receiver.address_id();
-        receiver.name = receiver.kind.title().to_owned();
-    }
-    Ok(Watch {
-        id: row.get("id")?,
-        package: PackageId::new(from_word(&row.text("ecosystem")?)?, &row.text("name")?)?,
-        schedule: row.get("schedule")?,
-        notify,
-        min_severity: row.get::<Option<String>>("min_severity")?.as_deref().map(from_word).transpose()?,
-        paused: row.get("paused")?,
-        source: row.get("source")?,
-        next_poll_at: row.get("next_poll_at")?,
-        last_poll_at: row.get("last_poll_at")?,
-        last_error: row.get("last_error")?,
-        failures: row.get::<i64>("failures")?.try_into().unwrap_or(u32::MAX),
-    })
-}
-
-/// Binds `schedule`, `min_severity`, `paused` and `next_poll_at`.
+/// Binds `schedule`, `min_severity`, `paused`, `next_poll_at` and `source`.
 fn with_settings(query: Query, watch: &Watch) -> Query {
     let query = query.bind(&watch.schedule).bind(watch.min_severity.map(|severity| severity.to_string()));
-    query.bind(watch.paused).bind(watch.next_poll_at)
+    query.bind(watch.paused).bind(watch.next_poll_at).bind(watch.source)
 }
 
 /// Letter case does not count, and nor does which of `-`, `_` and `.` parts a name.
@@ -92,16 +69,8 @@ fn search_text(text: &str) -> String {
     text.trim().to_lowercase().replace(['_', '.'], "-")
 }
 
-fn live_watches(rest: &str) -> Query {
-    sql(AssertSqlSafe(format!("SELECT {COLUMNS} FROM watches WHERE {LIVE} {rest}")))
-}
-
-pub(super) async fn find_live(transaction: &mut Transaction, id: i64) -> Result<Option<Watch>> {
-    live_watches("AND id = $1").bind(id).optional(transaction, watch_of).await
-}
-
 async fn watches_of(transaction: &mut Transaction, package: &PackageId) -> Result<Vec<Watch>> {
-    live_watches("AND ecosystem = $1 AND name = $2 ORDER BY id").package(package).all(transaction, watch_of).await
+    live_watches("AND ecosystem = $1 AND name = $2 ORDER BY id").package(package).watches(transaction).await
 }
 
 /// A package's first watch sets a new baseline, whatever a removed one had seen.
@@ -113,21 +82,9 @@ async fn start_afresh(transaction: &mut Transaction, package: &PackageId) -> Res
 
 /// Adds it without receivers.
 async fn insert(transaction: &mut Transaction, watch: &Watch) -> Result<i64> {
-    let query = sql("INSERT INTO watches (ecosystem, name, schedule, min_severity, paused, next_poll_at, notify)
-         VALUES ($1, $2, $3, $4, $5, $6, '[]') RETURNING id");
-    let id = with_settings(query.package(&watch.package), watch).one(&mut *transaction, |row| row.get("id")).await?;
-    if watch.source {
-        set_source(transaction, id, true).await?;
-    }
-    Ok(id)
-}
-
-async fn set_source(transaction: &mut Transaction, id: i64, is_compared: bool) -> Result<()> {
-    let statement = match is_compared {
-        true => "INSERT INTO source_watches (watch_id) VALUES ($1) ON CONFLICT DO NOTHING",
-        false => "DELETE FROM source_watches WHERE watch_id = $1",
-    };
-    sql(statement).bind(id).run(transaction).await.map(drop)
+    let query = sql("INSERT INTO watches (ecosystem, name, schedule, min_severity, paused, next_poll_at, source)
+         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id");
+    with_settings(query.package(&watch.package), watch).one(transaction, |row| row.get("id")).await
 }
 
 fn unknown(id: i64) -> Error {
@@ -139,7 +96,7 @@ impl Store {
     pub async fn add_watch(&self, package: PackageId, settings: &WatchChanges) -> Result<(ShownWatch, bool)> {
         let mut watch = Watch::new(package);
         watch.change(settings)?;
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let others = watches_of(&mut transaction, &watch.package).await?;
         let resolved = attachments::resolve(&mut transaction, settings, &[]).await?;
         watch.notify = resolved.attachments.iter().map(|attachment| attachment.receiver.clone()).collect();
@@ -153,7 +110,7 @@ impl Store {
         for attachment in &resolved.attachments {
             attachments::attach(&mut transaction, watch.id, attachment).await?;
         }
-        watch.notify = attachments::copy_to_watch(&mut transaction, watch.id).await?;
+        watch.notify = attachments::receivers_within_limit(&mut transaction, watch.id).await?;
         transaction.commit().await?;
         Ok((ShownWatch { generated_secrets: resolved.generated_secrets, ..watch.shown() }, true))
     }
@@ -163,7 +120,7 @@ impl Store {
         let mut imported = Imported { packages: packages.len(), ..Imported::default() };
         let Some(mut model) = packages.first().cloned().map(Watch::new) else { return Ok(imported) };
         model.change(settings)?;
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let resolved = attachments::resolve(&mut transaction, settings, &[]).await?;
         for package in packages {
             let watches = watches_of(&mut transaction, &package).await?;
@@ -191,7 +148,7 @@ impl Store {
                 attachments::attach(&mut transaction, id, attachment).await?;
             }
             if !lacking.is_empty() {
-                attachments::copy_to_watch(&mut transaction, id).await?;
+                attachments::receivers_within_limit(&mut transaction, id).await?;
             }
             for attachment in &lacking {
                 deliveries::restart_attached(&mut transaction, id, &attachment.receiver.id).await?;
@@ -209,14 +166,14 @@ impl Store {
     }
 
     pub async fn change_watch(&self, id: i64, changes: &WatchChanges) -> Result<ShownWatch> {
-        let mut transaction = self.begin_on_watches().await?;
+        let mut transaction = self.database.begin().await?;
         let mut watch = find_live(&mut transaction, id).await?.ok_or_else(|| unknown(id))?;
         let was_paused = watch.paused;
         watch.change(changes)?;
         let query =
-            sql("UPDATE watches SET schedule = $2, min_severity = $3, paused = $4, next_poll_at = $5 WHERE id = $1");
+            sql("UPDATE watches SET schedule = $2, min_severity = $3, paused = $4, next_poll_at = $5, source = $6
+            WHERE id = $1");
         with_settings(query.bind(id), &watch).run(&mut transaction).await?;
-        set_source(&mut transaction, id, watch.source).await?;
         let generated_secrets = attachments::change(&mut transaction, &mut watch, changes).await?;
         if was_paused && !watch.paused {
             deliveries::restart_held(&mut transaction, id).await?;
@@ -232,32 +189,31 @@ impl Store {
     }
 
     pub async fn watch(&self, id: i64) -> Result<Option<Watch>> {
-        live_watches("AND id = $1").bind(id).optional(&self.database, watch_of).await
+        find_live(&self.database, id).await
     }
 
     /// Whether any watch of the package asks for that. All its watches share its events.
     pub async fn is_compared_with_source(&self, package: &PackageId) -> Result<bool> {
-        let query = live_watches("AND ecosystem = $1 AND name = $2 AND id IN (SELECT watch_id FROM source_watches)");
+        let query = live_watches("AND ecosystem = $1 AND name = $2 AND source");
         query.package(package).exists(&self.database).await
     }
 
     /// The watches whose names hold `text`, the oldest first.
     pub async fn watches(&self, text: &str) -> Result<Vec<Watch>> {
-        live_watches(&format!("AND {MATCHES} ORDER BY id")).bind(search_text(text)).all(&self.database, watch_of).await
+        live_watches(&format!("AND {MATCHES} ORDER BY id")).bind(search_text(text)).watches(&self.database).await
     }
 
     /// The same of the removed ones that can still be brought back.
     pub async fn removed_watches(&self, text: &str) -> Result<Vec<Watch>> {
-        let query =
-            sql(AssertSqlSafe(format!("SELECT {COLUMNS} FROM watches WHERE NOT ({LIVE}) AND {MATCHES} ORDER BY id")));
-        query.bind(search_text(text)).all(&self.database, watch_of).await
+        let query = sql(AssertSqlSafe(format!("SELECT * FROM watches WHERE NOT ({LIVE}) AND {MATCHES} ORDER BY id")));
+        query.bind(search_text(text)).watches(&self.database).await
     }
 
     /// A page of the watches whose names hold `text`, those whose last poll failed first.
     pub async fn find_watches(&self, text: &str, offset: i64, limit: i64) -> Result<Vec<Watch>> {
         let query =
             live_watches(&format!("AND {MATCHES} ORDER BY last_error IS NULL, lower(name), id LIMIT $2 OFFSET $3"));
-        query.bind(search_text(text)).bind(limit).bind(offset.max(0)).all(&self.database, watch_of).await
+        query.bind(search_text(text)).bind(limit).bind(offset.max(0)).watches(&self.database).await
     }
 
     pub async fn count_watches(&self, text: &str) -> Result<i64> {
@@ -269,7 +225,7 @@ impl Store {
     pub async fn first_watch_with(&self, receiver_id: &str) -> Result<Option<Watch>> {
         let query =
             live_watches("AND id IN (SELECT watch_id FROM watch_receivers WHERE receiver_id = $1) ORDER BY id LIMIT 1");
-        query.bind(receiver_id).optional(&self.database, watch_of).await
+        Ok(query.bind(receiver_id).watches(&self.database).await?.pop())
     }
 
     /// Takes the watches that are due, and makes them due again at `until` in case nobody reports back.
@@ -282,9 +238,9 @@ impl Store {
             "WITH due AS MATERIALIZED (
                  SELECT id FROM watches WHERE paused = FALSE AND next_poll_at <= $2
                  ORDER BY next_poll_at LIMIT $3 {leaving_other_nodes_theirs}
-             ) UPDATE watches SET next_poll_at = $1 WHERE id IN (SELECT id FROM due) RETURNING {COLUMNS}"
+             ) UPDATE watches SET next_poll_at = $1 WHERE id IN (SELECT id FROM due) RETURNING *"
         )));
-        query.bind(until).bind(clock::now()).bind(most as i64).all(&self.database, watch_of).await
+        query.bind(until).bind(clock::now()).bind(most as i64).watches(&self.database).await
     }
 
     pub async fn put_off_poll(&self, id: i64, until: i64) -> Result<()> {

@@ -9,7 +9,7 @@ use shipdiff_review::{
     findings::{Finding, Outcome, Rule, Severity},
 };
 
-use super::Watcher;
+use super::watcher::Watcher;
 use crate::{
     address::Address,
     clock,
@@ -17,7 +17,7 @@ use crate::{
     domain::{Event, EventType, Observation},
     error::{Error, ErrorKind, Result},
     service::{Archive, Choice, Sides, not_reviewed, review_files},
-    store::Job,
+    store::{History, Job},
 };
 
 /// An event is stored and sent whole, and its page has the rest.
@@ -65,11 +65,19 @@ impl Reviewed {
 }
 
 impl Watcher {
-    pub(super) async fn announce(&self, job: &Announce) -> Result<()> {
+    pub(super) async fn announce(&self, job: &Announce, history: History) -> Result<()> {
         let store = &self.service.store;
         let is_last_try = clock::since(job.observed_at) >= self.settings.retry_archives_for;
+        let mut reason_to_give_up = history.check().err();
         for observation in &job.observations {
             if store.has_event(&observation.event.uid).await? {
+                continue;
+            }
+            // Releases are reviewed in order, so the first without an event is the one at which the job was cut short.
+            if let Some(release) = &observation.release
+                && let Some(reason) = reason_to_give_up.take()
+            {
+                store.add_event(unreviewed_event(&job.package, observation, release, &reason)).await?;
                 continue;
             }
             match self.event_of(&job.package, observation, is_last_try).await {
@@ -220,6 +228,21 @@ impl Watcher {
         }
         let Some(Choice { artifact, pin, .. }) = stored.into_iter().next() else { return Ok(event) };
         Ok(Event { artifact: Some(artifact.file_name), digest: pin, ..event })
+    }
+}
+
+/// The event of a release that is not touched again, since its review may be what keeps ending the node.
+fn unreviewed_event(package: &PackageId, observation: &Observation, release: &Release, reason: &Error) -> Event {
+    let event = &observation.event;
+    let what = event.artifact.clone().unwrap_or_else(|| format!("{} {}", package.name, release.version));
+    let findings = vec![not_reviewed(&what, reason)];
+    Event {
+        // A link to the comparison would start the same work again at the first click.
+        url: event.page(),
+        outcome: Some(Outcome::of(&findings)),
+        findings,
+        previous: observation.previous.as_ref().map(|previous| previous.version.clone()),
+        ..event.clone()
     }
 }
 

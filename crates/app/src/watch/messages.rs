@@ -20,16 +20,19 @@ pub(super) struct Message {
     pub body: String,
 }
 
-pub(super) fn message(event: &Event, receiver: &Receiver) -> Result<Message, String> {
+#[derive(Debug, thiserror::Error)]
+#[error("its secret is not valid")]
+pub(super) struct InvalidSecret;
+
+pub(super) fn message(event: &Event, receiver: &Receiver) -> Result<Message, InvalidSecret> {
     let mut message = Message { url: receiver.url.clone(), headers: Vec::new(), body: String::new() };
     match receiver.kind {
         ReceiverKind::Webhook => {
             message.body = json!({"type": event.r#type, "timestamp": event.timestamp, "data": event}).to_string();
             let (id, now) = (format!("msg_{}", event.uid), clock::now() / 1000);
             let signer = Webhook::new(receiver.secret.as_deref().unwrap_or_default());
-            let signature = signer
-                .and_then(|it| it.sign(&id, now, message.body.as_bytes()))
-                .map_err(|_| "its secret is not valid")?;
+            let signature =
+                signer.and_then(|it| it.sign(&id, now, message.body.as_bytes())).map_err(|_| InvalidSecret)?;
             message.headers = vec![
                 (HEADER_WEBHOOK_ID, id),
                 (HEADER_WEBHOOK_TIMESTAMP, now.to_string()),
@@ -39,7 +42,11 @@ pub(super) fn message(event: &Event, receiver: &Receiver) -> Result<Message, Str
         ReceiverKind::Slack => {
             let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             let text: String = escape(&summary(event)).chars().take(2900).collect();
-            let label = if event.r#type == EventType::Removed { "See what was kept" } else { "Read the diff" };
+            let label = match event.r#type {
+                EventType::Removed => "See what was kept",
+                _ if event.url.ends_with(&event.page()) => "See the event",
+                _ => "Read the diff",
+            };
             let link = json!({"type": "mrkdwn", "verbatim": true, "text": format!("<{}|{label}>", escape(&event.url))});
             let blocks = json!([{"type": "section", "text": {"type": "plain_text", "emoji": false, "text": text}}, {"type": "section", "text": link}]);
             message.body = json!({"text": format!("{text}\n{}", escape(&event.url)), "mrkdwn": false, "unfurl_links": false, "blocks": blocks}).to_string();

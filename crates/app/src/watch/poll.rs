@@ -2,22 +2,22 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use futures_util::{StreamExt, stream};
 use shipdiff_registry::{Error as RegistryError, Package, PackageId};
-use tokio::{task::JoinSet, time::Instant};
+use tokio::task::JoinSet;
 
-use super::{Watcher, announce::Announce, workers::AFTER_FAULT};
+use super::{announce::Announce, watcher::Watcher};
 use crate::{
     clock,
     domain::{Known, Observation, Schedule, Watch},
     error::{Error, ErrorKind, Result},
     metrics::{METRICS, count_result},
     service::PUBLIC_NAMESPACE,
-    store::Seen,
+    store::{AFTER_FAULT, Seen},
 };
 
 const CONCURRENT_POLLS: usize = 32;
@@ -28,31 +28,6 @@ const LEASE: Duration = Duration::from_secs(10);
 const MAX_WAIT: Duration = Duration::from_secs(5);
 /// A package that appears with more releases than this was not missing: its registry was.
 const MAX_FIRST_RELEASES: usize = 10;
-
-/// By registry, when the next request may go.
-#[derive(Default)]
-pub(super) struct Pace(Mutex<HashMap<String, Instant>>);
-
-impl Pace {
-    /// How long to wait. The turn is taken only if that is at most `patience`.
-    fn take_turn(&self, registry: &str, gap: Duration, patience: Duration) -> Duration {
-        let (mut turns, now) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        let next = turns.entry(registry.to_owned()).or_insert(now);
-        let wait = next.saturating_duration_since(now);
-        if wait <= patience {
-            *next = now + wait + gap;
-        }
-        wait
-    }
-
-    fn pause(&self, registry: &str, wait: Duration) {
-        let (mut turns, until) = (
-            self.0.lock().unwrap_or_else(PoisonError::into_inner),
-            Instant::now() + wait.min(Duration::from_secs(3600)),
-        );
-        turns.entry(registry.to_owned()).and_modify(|it| *it = until.max(*it)).or_insert(until);
-    }
-}
 
 impl Watcher {
     /// Polls each watch when it is due, for ever.

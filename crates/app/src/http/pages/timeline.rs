@@ -29,7 +29,6 @@ const OPEN_LINES: usize = 5;
 /// An event as the timeline shows it.
 pub(super) struct Entry {
     pub event: Event,
-    pub link: String,
     /// The severity whose colour it has, or nothing.
     pub tone: &'static str,
     pub lines: Vec<Line>,
@@ -103,9 +102,7 @@ impl Entry {
             EventType::Removed | EventType::Restored | EventType::Yanked | EventType::ArtifactChanged => "medium",
             _ => "",
         };
-        // Removals that an older release stored have another link.
-        let link = if event.r#type == EventType::Removed { event.page() } else { event.url.clone() };
-        Self { event, link, tone, lines, more_lines }
+        Self { event, tone, lines, more_lines }
     }
 }
 

@@ -160,6 +160,8 @@ impl LockReviews {
                     compared.push(sides);
                     assessed.push(found);
                 }
+                // No other failure may hide this one, after which the review can be tried again.
+                Err(error) if error.kind.is_node_fault() => first_error = Some(error),
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }

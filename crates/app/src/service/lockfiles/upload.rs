@@ -97,15 +97,24 @@ impl LockReviews {
         let (this, id) = (self.clone(), upload.id.clone());
         let review = async move {
             let _place = this.budget.enqueue()?;
-            Ok(this.review_upload(upload, false, &|| {}).await)
+            this.review_upload(upload, false, &|| {}).await
         };
         self.flights.join(id, review).await
     }
 
-    /// The report, with the policy applied.
-    pub async fn review_upload(&self, upload: Upload, with_changes: bool, on_done: &(dyn Fn() + Sync)) -> LockReport {
+    /// The report, with the policy applied. It fails if the store or a worker did.
+    pub async fn review_upload(
+        &self,
+        upload: Upload,
+        with_changes: bool,
+        on_done: &(dyn Fn() + Sync),
+    ) -> Result<LockReport> {
         let Upload { request, update, scope, policy, .. } = upload;
         drop(request);
-        self.review(update, &Scope { with_changes, ..scope }, &policy, on_done).await.report
+        let reviewed = self.review(update, &Scope { with_changes, ..scope }, &policy, on_done).await;
+        match reviewed.node_fault {
+            Some(error) => Err(error),
+            None => Ok(reviewed.report),
+        }
     }
 }
