@@ -1,6 +1,4 @@
-//! Shared receivers, alerts that wait, changes to many watches, and the watches of older releases.
-
-use std::path::PathBuf;
+//! Shared receivers, alerts that wait, and changes to many watches.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -19,12 +17,12 @@ fn app(packages: &[&str]) -> App {
     app
 }
 
-fn secret(byte: u8) -> String {
+pub fn secret(byte: u8) -> String {
     format!("whsec_{}", BASE64_STANDARD.encode([byte; 24]))
 }
 
 /// Whether the last alert about a package is signed with this secret.
-fn is_signed(hook: &Registry, package: &str, secret: &str) -> bool {
+pub fn is_signed(hook: &Registry, package: &str, secret: &str) -> bool {
     let requests = hook.requests("POST");
     let request = requests.iter().rfind(|request| request.contains(&format!(r#""name":"{package}""#))).unwrap();
     let (head, body) = request.split_once("\n\n").unwrap();
@@ -180,64 +178,4 @@ fn the_api_changes_each_part_of_a_receiver_alone() {
     assert!(!shown.contains("whsec_") && !shown.contains("127.0.0.1"));
     assert_eq!(write(&server, "DELETE", "receivers/Team%20chat", json!({})).0, 204);
     assert_eq!(server.json("/api/v1/watches/2")["notify"], json!([]));
-}
-
-/// A node of the release before writes such rows, also after another node has migrated the database.
-#[test]
-fn watches_with_one_address_share_a_receiver_and_keep_their_secrets() {
-    let names = ["p0", "p1", "p2"];
-    let (app, (hook, url), (moved, moved_url)) = (app(&names), receiver([status(200)]), receiver([status(200)]));
-    app.write("project/list", names.join("\n"));
-    app.run("watch import list").ok();
-    for (index, name) in names.iter().enumerate() {
-        let notify = json!([{"kind": "webhook", "url": url, "secret": secret(index as u8), "disabled": index == 0}]);
-        let statement = format!("UPDATE watches SET notify = '{notify}' WHERE name = '{name}'");
-        let script = "import sqlite3, sys; sqlite3.connect('../data/shipdiff.db').executescript(sys.argv[1])";
-        match &app.shared {
-            Some(shared) => shared.execute(&statement),
-            None => assert!(app.program("python3").args(["-c", script, &statement]).status().unwrap().success()),
-        }
-    }
-    app.run("watch run --once").ok();
-    release(&app, &names, "1.0.1");
-    assert_eq!(undelivered(&app), ["held"]);
-    assert!(is_signed(&hook, "p1", &secret(1)) && is_signed(&hook, "p2", &secret(2)));
-
-    let list = app.run("receiver list").ok();
-    let id = list.split('\t').next().unwrap();
-    assert_eq!(list.lines().count(), 1);
-    app.run(&format!("receiver edit {id} --url {moved_url}")).ok();
-    release(&app, &["p2"], "1.0.2");
-    assert!(is_signed(&moved, "p0", &secret(0)) && is_signed(&moved, "p2", &secret(2)));
-    app.run(&format!("receiver edit {id} --secret {}", secret(9))).ok();
-    release(&app, &["p2"], "1.0.3");
-    assert!(is_signed(&moved, "p2", &secret(9)));
-}
-
-/// `data-folders/README.md` says what it holds.
-#[test]
-fn a_data_folder_from_before_shared_receivers_keeps_secrets_and_deliveries() {
-    let archive = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("crates/app/tests/data-folders/ff60b54.tar.gz");
-    let mut app = app(&[]);
-    app.set("http_proxy", &app.registry.url.clone());
-    app.set("no_proxy", "127.0.0.1");
-    for path in ["shared", "gone"] {
-        app.registry.reply(&format!("http://hooks.example.com/{path}"), [status(200)]);
-    }
-    assert!(app.program("tar").arg("-xzf").arg(archive).arg("-C..").status().unwrap().success());
-    if app.shared.is_some() {
-        app.run("restore ../data").ok();
-    }
-    let list = app.run("receiver list").ok();
-    let states: Vec<_> = list.lines().map(|line| line.split_once('\t').unwrap().1).collect();
-    let expected = [
-        "Slack 1\tslack\t1 watch\tdisabled, 1 undelivered",
-        "Webhook 1\twebhook\t2 watches\tenabled, 2 undelivered, a separate secret for 1 watch",
-    ];
-    assert_eq!(states, expected);
-    app.run("watch pause --all").ok();
-    app.run(&format!("receiver enable {}", list.split('\t').next().unwrap())).ok();
-    app.run("watch run --once").ok();
-    assert!(undelivered(&app).is_empty() && app.registry.requests("example.com/gone").len() == 1);
-    assert!(is_signed(&app.registry, "a", &secret(1)) && is_signed(&app.registry, "b", &secret(2)));
 }

@@ -51,14 +51,14 @@ fn json_of(response: Response) -> Value {
 }
 
 /// Gives the path of its page.
-fn create(server: &Server, body: &Value) -> String {
+pub fn create(server: &Server, body: &Value) -> String {
     let created = json_of(post(server, "/api/v1/updates", body));
     let page = format!("/updates/{}", created["id"].as_str().unwrap_or_else(|| panic!("{created}")));
     assert!(created["url"].as_str().unwrap().ends_with(&page));
     page
 }
 
-fn finished(server: &Server, page: &str) -> Value {
+pub fn finished(server: &Server, page: &str) -> Value {
     eventually(|| server.json(&format!("/api/v1{page}"))["status"] != "reviewing");
     server.json(&format!("/api/v1{page}"))
 }

@@ -91,6 +91,19 @@ impl App {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// Runs SQL on its database.
+    pub fn execute(&self, statements: &str) {
+        match &self.shared {
+            Some(shared) => shared.execute(statements),
+            None => self.execute_on_sqlite(statements),
+        }
+    }
+
+    pub fn execute_on_sqlite(&self, statements: &str) {
+        let script = "import sqlite3, sys; sqlite3.connect('../data/shipdiff.db').executescript(sys.argv[1])";
+        assert!(self.program("python3").args(["-c", script, statements]).status().unwrap().success());
+    }
+
     /// A program in the project folder, which sees none of this machine's settings.
     pub fn program(&self, program: &str) -> Command {
         fs::create_dir_all(self.path("project")).unwrap();
