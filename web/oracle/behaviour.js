@@ -1,23 +1,15 @@
 // Finds which mutations change what a package does, by running both releases.
-/** @import { Mutation, Side } from "./types.js" */
+/** @import { Mutation } from "./types.js" */
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 
-import { on } from "./text.js";
+import { release } from "./pairs.js";
+import { on, SIDES } from "./text.js";
 
 /** @typedef {{ folder: string, mutation: Mutation }} Trial */
 
-const NODE = [process.execPath, join(import.meta.dirname, "runners/node.js")];
-const PYTHON = ["python3", "-I", "-S", "-B", "-X", "utf8", join(import.meta.dirname, "runners/python.py")];
-
-/**
- * @param {string} folder
- * @param {Side} side
- * @returns {string}
- */
-export function release(folder, side) {
-  return join(folder, side === 0 ? "old" : "new");
-}
+export const NODE = [process.execPath, "--no-warnings", join(import.meta.dirname, "runners/node.js")];
+export const PYTHON = ["python3", "-I", "-S", "-B", "-X", "utf8", join(import.meta.dirname, "runners/python.py")];
 
 /**
  * Gives the old and the new output of each mutation that has two different ones. It starts one process for each language.
@@ -29,15 +21,23 @@ export function differences(trials) {
 }
 
 /**
- * @param {string[]} command
+ * @param {string[]} runner
+ * @param {{ as: string, root: string, path: string }[]} jobs
+ * @returns {{ output?: string, error?: string }[]}
+ */
+export function runJobs([program, ...options], jobs) {
+  return JSON.parse(execFileSync(program, options, { input: JSON.stringify(jobs), maxBuffer: Infinity }));
+}
+
+/**
+ * @param {string[]} runner
  * @param {Trial[]} trials
  */
-function run([program, ...options], trials) {
+function run(runner, trials) {
   const jobs = trials.flatMap(({ folder, mutation: { probe } }) =>
-    /** @type {Side[]} */ ([0, 1]).map((side) => ({ as: probe.as, root: release(folder, side), path: on(probe.path, side) })),
+    SIDES.map((side) => ({ as: probe.as, root: release(folder, side), path: on(probe.path, side) })),
   );
-  /** @type {{ output?: string, error?: string }[]} */
-  const results = JSON.parse(execFileSync(program, options, { input: JSON.stringify(jobs), maxBuffer: Infinity }));
+  const results = runJobs(runner, jobs);
   /** @type {Map<Mutation, string[]>} */
   const different = new Map();
   for (const [index, { folder, mutation }] of trials.entries()) {

@@ -1,42 +1,19 @@
-// Runs the oracle for a time, and prints a tally of its faults.
-//
-// usage: node main.js BINARY FOLDER SECONDS SEED [ARGUMENT OF shipdiff diff]...
+// Runs the folds' oracle, and prints a tally of its faults. `driver.js` gives the arguments.
+import { drive, Tally } from "./driver.js";
 import { examine } from "./oracle.js";
-import { times } from "./random.js";
 
-const BATCH = 50;
-
-const [binary, keep, seconds, seed, ...flags] = process.argv.slice(2);
-if (!(Number(seconds) >= 0) || !/^\w+$/.test(seed ?? "")) {
-  console.error("usage: node main.js BINARY FOLDER SECONDS SEED [ARGUMENT OF shipdiff diff]...   (SEED is letters and digits)");
-  process.exit(2);
-}
-
-/** @type {Map<string, { count: number, example: string }>} */
-const tally = new Map();
-const start = Date.now();
-const elapsed = () => (Date.now() - start) / 1000;
-let [pairs, different] = [0, 0];
-console.log(`oracle: seed ${seed}`);
-do {
-  for (const verdict of examine(times(BATCH, (index) => `${seed}-${pairs + index}`), { binary, flags, keep })) {
+const hidden = new Tally();
+let different = 0;
+const { keep, pace } = drive("oracle", (seeds, options) => {
+  for (const verdict of examine(seeds, options)) {
     different += verdict.different;
-    for (const { kind, depth, how } of verdict.faults) {
-      const label = `${how}: ${kind}, at ${depth} depth`;
-      const { count, example } = tally.get(label) ?? { count: 0, example: verdict.seed };
-      tally.set(label, { count: count + 1, example });
-    }
+    for (const { kind, depth, how } of verdict.faults) hidden.add(`${how}: ${kind}, at ${depth} depth`, `oracle-${verdict.seed}`);
   }
-  pairs += BATCH;
-} while (elapsed() < Number(seconds));
+});
 
-let hidden = 0;
-for (const [label, { count, example }] of [...tally].sort(([a], [b]) => a.localeCompare(b))) {
-  console.log(`${String(count).padStart(6)}  ${label} (oracle-${example})`);
-  hidden += count;
-}
-console.log(`oracle: ${pairs} pairs, ${(pairs / elapsed()).toFixed(1)} a second; ${different} mutations changed behaviour, and a review hid one ${hidden} times`);
-if (hidden > 0) {
+hidden.print();
+console.log(`${pace}; ${different} mutations changed behaviour, and a review hid one ${hidden.total} times`);
+if (hidden.total > 0) {
   console.log(`The failing pairs are in ${keep}, each with its reviews and its faults.`);
   process.exitCode = 1;
 }

@@ -1,28 +1,20 @@
 // Checks that no change is hidden: it generates pairs of releases, runs them, and reads what the binary prints of them.
-/** @import { Depth, File, Mutation, Side } from "./types.js" */
-import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+/** @import { Options } from "./pairs.js" */
+/** @import { Depth, Mutation } from "./types.js" */
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 
-import { differences, release } from "./behaviour.js";
+import { differences } from "./behaviour.js";
 import { generate } from "./generate.js";
 import { howHidden } from "./judge.js";
+import { diff, keepFailing, withPairs } from "./pairs.js";
 import { countedClasses, parseReview } from "./review.js";
-import { contents, on } from "./text.js";
-
-// Most of the work is writing small files, which is much quicker in memory.
-const SCRATCH = !process.env.TMPDIR && existsSync("/dev/shm") ? "/dev/shm" : tmpdir();
+import { on } from "./text.js";
 
 /** @type {Depth[]} */
 const DEPTHS = ["code", "full"];
 
 /**
- * @typedef {object} Options
- * @property {string} binary
- * @property {string[]} [flags] More arguments for `shipdiff diff`.
- * @property {string} [keep] The folder in which to leave each failing pair.
- *
  * @typedef {{ kind: string, depth: Depth, how: string, path: string, outputs: string[] }} Fault
  *
  * @typedef {object} Verdict
@@ -40,29 +32,10 @@ const DEPTHS = ["code", "full"];
  * @returns {Verdict[]}
  */
 export function examine(seeds, options) {
-  const scratch = mkdtempSync(join(SCRATCH, "shipdiff-oracle-"));
-  try {
-    const pairs = seeds.map((seed) => ({ seed, folder: join(scratch, seed), ...generate(seed) }));
-    for (const { folder, files } of pairs) write(folder, files);
+  return withPairs(seeds, generate, (pairs) => {
     const different = differences(pairs.flatMap(({ folder, mutations }) => mutations.map((mutation) => ({ folder, mutation }))));
     return pairs.map((pair) => judge(pair, different, options));
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
-}
-
-/**
- * @param {string} folder
- * @param {File[]} files
- */
-function write(folder, files) {
-  for (const side of /** @type {Side[]} */ ([0, 1])) {
-    for (const file of files) {
-      const target = join(release(folder, side), on(file.path, side));
-      mkdirSync(dirname(target), { recursive: true });
-      writeFileSync(target, contents(file, side), { flag: "wx" });
-    }
-  }
+  });
 }
 
 /**
@@ -75,7 +48,8 @@ function judge({ seed, folder, mutations }, different, options) {
   /** @type {Fault[]} */
   const faults = [];
   const used = [];
-  const runs = { code: diff(folder, "code", options), full: diff(folder, "full", options) };
+  const reviewAt = (/** @type {Depth} */ depth) => diff(folder, ["--format", "review", "--depth", depth], options);
+  const runs = { code: reviewAt("code"), full: reviewAt("full") };
   const code = new Set(parseReview(runs.code.stdout).map(({ path }) => path));
   for (const depth of DEPTHS) {
     const { status, stdout, stderr } = runs[depth];
@@ -91,27 +65,8 @@ function judge({ seed, folder, mutations }, different, options) {
       if (outputs && how) faults.push({ kind: mutation.kind, depth, how, path: on(mutation.path, 1), outputs });
     }
   }
-  if (options.keep && faults.length > 0) {
-    writeFileSync(join(folder, "faults.json"), `${JSON.stringify(faults, null, 2)}\n`);
-    const target = join(options.keep, `oracle-${seed}`);
-    rmSync(target, { recursive: true, force: true });
-    cpSync(folder, target, { recursive: true });
-  }
+  keepFailing(folder, `oracle-${seed}`, faults, options);
   return { seed, mutations: mutations.length, different: mutations.filter((mutation) => different.has(mutation)).length, used, faults };
-}
-
-/**
- * @param {string} folder
- * @param {Depth} depth
- * @param {Options} options
- * @returns {{ status: number | null, stdout: string, stderr: string }}
- */
-function diff(folder, depth, { binary, flags = [] }) {
-  const command = ["diff", release(folder, 0), release(folder, 1), "--format", "review", "--depth", depth, ...flags];
-  const env = { SHIPDIFF_DATA_DIR: join(folder, "data"), RAYON_NUM_THREADS: "1" };
-  const result = spawnSync(binary, command, { env, encoding: "utf8", maxBuffer: Infinity });
-  if (result.error) throw result.error;
-  return result;
 }
 
 /** @param {import("./review.js").Entry} entry */

@@ -1,6 +1,9 @@
 // Writes both releases of a text at once.
 /** @import { File, Side, Text } from "./types.js" */
 
+/** @type {Side[]} */
+export const SIDES = [0, 1];
+
 /**
  * @param {Text} text
  * @param {Side} side

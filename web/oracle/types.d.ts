@@ -9,6 +9,8 @@ export type Language = "javascript" | "python";
 export interface File {
   path: Text;
   text: Text;
+  /** The one release that has the file, if the other lacks it. */
+  only?: Side;
   /** Makes the bytes of a file that is not stored as its text. */
   encode?: (text: string, side: Side) => Uint8Array;
 }

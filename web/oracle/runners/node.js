@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { runInNewContext } from "node:vm";
 
+import { recordEffects } from "./recorder.js";
+
 /** @type {Record<string, (file: string) => Promise<unknown>>} */
 const LOADERS = {
   commonjs: async (file) => createRequire(file)(file).out,
@@ -20,7 +22,8 @@ const results = [];
 // Every release has a folder of its own, so no module is ever found in the cache of another.
 for (const { as, root, path } of JSON.parse(readFileSync(0, "utf8"))) {
   try {
-    results.push({ output: JSON.stringify(await LOADERS[as]?.(join(root, path))) });
+    const output = as === "effects" ? await recordEffects(root, path) : await LOADERS[as]?.(join(root, path));
+    results.push({ output: JSON.stringify(output) });
   } catch (error) {
     results.push({ error: String(error) });
   }
