@@ -1,5 +1,4 @@
 fn main() {
-    // These are embedded by macros, which do not notice a new file.
-    println!("cargo::rerun-if-changed=migrations");
+    // These are embedded by a macro, which does not notice a new file.
     println!("cargo::rerun-if-changed=web/static");
 }

@@ -64,19 +64,6 @@ fn imports_in_another_order_are_named_and_keep_their_file_open() {
 }
 
 #[test]
-fn a_function_that_moves_to_an_added_file_leaves_the_rest_of_both_in_sight() {
-    let function = "def check(a):\n    deny(a)\n    return a\n";
-    let text = review(
-        &[("p/a.py", &format!("one()\n{function}two()\n"))],
-        &[("p/a.py", "one()\nfrom .b import check\ntwo()\n"), ("p/b.py", &format!("before()\n{function}after()\n"))],
-    );
-    for part in ["`check` moved from p/a.py:2 to line 2.", "+from .b import check", "+before()", "+after()"] {
-        assert!(text.contains(part), "no {part} in {text}");
-    }
-    assert!(!text.contains("deny"), "{text}");
-}
-
-#[test]
 fn a_shared_hunk_names_the_other_code_and_context_can_be_asked_for() {
     let app = App::new();
     for n in [1, 2] {

@@ -1,4 +1,4 @@
-//! Script workers that fail through no fault of their script.
+//! Workers that fail through no fault of their package.
 #![cfg(target_os = "linux")]
 
 use std::{
@@ -42,7 +42,7 @@ fn assert_fails_without_workers(app: &App, arguments: &str) {
     }
     let output = child.wait_with_output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.code() == Some(2) && stderr.contains("a script worker"), "{arguments}: {output:?}");
+    assert!(output.status.code() == Some(2) && stderr.contains("a worker"), "{arguments}: {output:?}");
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn the_service_asks_the_client_to_come_back() {
     }
     let response = asking.join().unwrap();
     assert!(response.status() == 503 && response.headers().contains_key("retry-after"));
-    assert!(response.text().unwrap().contains("a script worker"));
+    assert!(response.text().unwrap().contains("a worker"));
     eventually(|| server.get(path).status() == 200);
     assert_eq!(server.json(path)["outcome"], "no-findings");
 }

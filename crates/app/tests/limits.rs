@@ -85,7 +85,7 @@ fn a_full_queue_refuses_cold_work_and_serves_what_is_stored() {
 }
 
 #[test]
-fn comparisons_take_turns_at_a_small_budget_and_one_far_past_it_is_refused() {
+fn comparisons_take_turns_at_a_small_budget_and_one_past_it_is_refused() {
     let app = App::new();
     // It unpacks to far more than is first set aside for it.
     let large = noise(1, 12_000).repeat(800);
@@ -95,10 +95,12 @@ fn comparisons_take_turns_at_a_small_budget_and_one_far_past_it_is_refused() {
     let answers =
         std::thread::scope(|scope| [1, 2, 3].map(|it| scope.spawn(move || compare(it))).map(|it| it.join().unwrap()));
     assert!(answers.iter().all(|it| it["totals"]["files"] == 1));
-    assert_eq!(server.metric(r#"memory_reserved_bytes{share="comparisons"}"#), 0.0);
+    eventually(|| server.metric(r#"memory_reserved_bytes{share="comparisons"}"#) == 0.0);
 
-    app.registry.publish("demo", "2.0.0", &[("a.txt", &"1\n2\n".repeat(700_000).replacen("1", &noise(1, 9000), 1))]);
-    assert!(server.text("/api/v1/npm/demo/1.0.0/2.0.0", 422).contains("SHIPDIFF_MEMORY_BUDGET"));
+    // It is small, and its syntax tree is not.
+    app.registry.publish("demo", "2.0.0", &[("a.js", &"f(a, [b]);\n".repeat(700_000))]);
+    assert!(server.text("/api/v1/npm/demo/none/2.0.0", 422).contains("SHIPDIFF_MEMORY_BUDGET"));
+    assert_eq!(compare(1), answers[0]);
 }
 
 #[test]

@@ -13,7 +13,6 @@ mod findings;
 mod interruptions;
 mod isolation;
 mod jobs;
-mod layers;
 mod limits;
 mod local_sides;
 mod lock_checkout;

@@ -191,7 +191,10 @@ fn a_database_that_a_build_with_crlf_made_opens() {
     app.run("watch add demo").ok();
 
     let dialect = if app.shared.is_some() { "postgres" } else { "sqlite" };
-    for file in std::fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("migrations").join(dialect)).unwrap() {
+    for file in
+        std::fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("crates/store/migrations").join(dialect))
+            .unwrap()
+    {
         let file = file.unwrap();
         let version: u32 = file.file_name().to_str().unwrap()[..4].parse().unwrap();
         let with_crlf = std::fs::read_to_string(file.path()).unwrap().replace('\n', "\r\n");

@@ -70,7 +70,7 @@ fn load_into_postgres(app: &App) {
          installed_on TIMESTAMPTZ NOT NULL DEFAULT now(), success BOOLEAN NOT NULL, checksum BYTEA NOT NULL,
          execution_time BIGINT NOT NULL)",
     );
-    let folder = fs::read_dir(in_repository("migrations/postgres")).unwrap();
+    let folder = fs::read_dir(in_repository("crates/store/migrations/postgres")).unwrap();
     let mut files: Vec<_> = folder.map(|file| file.unwrap().path()).collect();
     files.sort();
     for (file, version) in files.iter().zip(1..=last_version) {

@@ -1,9 +1,10 @@
+use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
 use crate::Error;
 
 /// How large one side of a comparison may be.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     pub packed: ByteSize,
     pub unpacked: ByteSize,
@@ -53,7 +54,7 @@ impl fmt::Display for Limit {
 }
 
 /// A number of bytes, written as `1024`, `64KiB` or `2 GB`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ByteSize(pub u64);
 
 impl fmt::Display for ByteSize {

@@ -9,7 +9,7 @@ use shipdiff_model::Ecosystem;
 use crate::Oddity;
 
 /// The files of one release, sorted by path. The default is the empty package.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     files: Vec<File>,
     oddities: Vec<Oddity>,
@@ -57,7 +57,7 @@ impl Snapshot {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct File {
     /// Relative to the package root. Bytes that are not UTF-8 are written `\xNN`.
     pub path: String,

@@ -9,7 +9,7 @@ mod tar;
 use shipdiff_archive::Ecosystem;
 use shipdiff_lockfile::{Input, Source, Update};
 use shipdiff_registry::{Package, PackageId, Spec, choose_artifacts};
-use shipdiff_review::source_map::{Position, SourceMap};
+use shipdiff_syntax::source_map::{Position, SourceMap};
 
 pub type Target = fn(&[u8]);
 

@@ -1,6 +1,8 @@
+use shipdiff_analysis::{facts::Facts, release::Release};
 use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
+use shipdiff_assess::findings::assess;
 use shipdiff_diff::changes;
-use shipdiff_review::{Subject, ViewKind, findings, script::InProcess};
+use shipdiff_review::{files::Review, view::ViewKind};
 
 /// The input is a path, its old text and its new text, any number of times. Every change must keep its raw view.
 pub(crate) fn review(input: &[u8]) {
@@ -13,10 +15,12 @@ pub(crate) fn review(input: &[u8]) {
         Snapshot::new(files, Vec::new())
     });
     let ecosystem = new.ecosystem().unwrap_or(Ecosystem::Npm);
-    let subject = Subject { ecosystem, name: "a", old: &old, new: &new, versions: ("1.0", "1.1"), default_hosts: &[] };
     let changes = changes(&old, &new);
-    let files = shipdiff_review::review(&subject, &changes, &InProcess);
+    let facts = Facts::default();
+    let old = Release::new(ecosystem, "a", "1.0", &old, &facts);
+    let new = Release::new(ecosystem, "a", "1.1", &new, &facts);
+    let files = Review::start(&old, &new, &changes, &changes).finish();
     assert_eq!(files.len(), changes.len());
     assert!(files.iter().all(|file| file.views.last().is_some_and(|it| it.kind == ViewKind::Raw)));
-    findings::assess(&subject, &changes, Default::default(), &InProcess);
+    assess(&old, &new, &changes, Default::default());
 }

@@ -1,18 +1,35 @@
 //! One file's review, before it is known which of its edits other files show.
 
 use rayon::prelude::*;
+use shipdiff_analysis::{
+    facts::{Facts, may_hide_a_script},
+    graph::{Edge, is_laid_out_as_a_test},
+    release::Release,
+    words::Use,
+};
 use shipdiff_archive::File;
 use shipdiff_diff::{Change, Text, is_binary};
+use shipdiff_syntax::{
+    module::{Detail, Dialect, Layout},
+    source_map::Link,
+};
 
 use crate::{
-    EncodedLines, FileReview, Fold, FoldReason, Kind, Section, SetAside, Version, View, ViewKind,
-    facts::{Edge, Facts, Redirect, is_laid_out_as_a_test, may_hide_a_script},
-    fold::{self, Candidate, Explanation, Input, Part},
-    pretty::{self, aligned},
-    program::{Detail, Dialect, Layout, references::Use},
+    file::{FileReview, Version},
+    fold::{
+        candidate::{self, Candidate, Explanation, Part},
+        fingerprint::{self, Input},
+        place,
+        reason::{Fold, FoldReason},
+    },
+    kind::Kind,
+    maps::{origins::Built, sections::MapSection},
+    members::show,
+    pretty::{aligned, reprint},
     reading::{Reading, could_run},
-    secrets::Masks,
-    source_map::{Built, Link, MapSection},
+    redirects::Redirect,
+    set_aside::class::SetAside,
+    view::{EncodedLines, Masks, Section, View, ViewKind},
     views::{Context, OwnText, Views},
 };
 
@@ -29,23 +46,23 @@ pub(crate) struct Texts<'a> {
 }
 
 impl<'a> Texts<'a> {
-    /// Also has both sides parsed, in the detail that the views will need. Nothing that asks later needs more.
-    pub fn read(change: Change<'a>, facts: &Facts) -> Self {
+    /// Also has both sides parsed, in the detail that the views will need.
+    pub fn read(change: Change<'a>, new: &Release) -> Self {
         let texts = Self::new(change, change.texts(), change.is_binary());
         let Some(file) = change.new() else { return texts };
         let skeleton = texts.layout;
         let parse_old = || {
             let old = change.old().filter(|old| !old.contents.is_empty() && old.contents != file.contents)?;
-            facts.code_in(Dialect::of(file)?, old, Detail { skeleton, ..Detail::default() }).ok()
+            new.facts.code_in(Dialect::of(file)?, old, Detail { skeleton, ..Detail::default() }).ok()
         };
         // Whoever needs a parse that failed is told so when it asks.
-        rayon::join(|| facts.changed_code(file, skeleton).is_ok(), parse_old);
+        rayon::join(|| new.code_for_review(file, skeleton).is_ok(), parse_old);
         texts
     }
 
     fn new(change: Change<'a>, (old, new): (Text, Text), is_binary: bool) -> Self {
         let raw = Section::new("", old.bytes.clone(), new.bytes.clone());
-        let is_minified = change.new().is_some() && pretty::is_wanted(change.path(), &raw);
+        let is_minified = change.new().is_some() && reprint::is_wanted(change.path(), &raw);
         let may_align =
             || change.new().and_then(Dialect::of).is_some_and(|dialect| aligned::is_promising(dialect, &raw));
         let layout = match is_minified {
@@ -56,10 +73,9 @@ impl<'a> Texts<'a> {
         Self { change, old, new, raw, is_binary, is_minified, layout }
     }
 
-    /// The change and its raw view, if functions could have moved into it or out of it. What a test held was never read.
+    /// The change and its raw view, if it is Python whose functions could have moved. What a test held was never read.
     pub fn as_plain_code(&self) -> Option<(Change<'a>, &Section)> {
-        let dialect = Dialect::of(self.change.file())?;
-        let is_code = matches!(dialect, Dialect::JavaScript | Dialect::CommonJs | Dialect::Module | Dialect::Python);
+        let is_code = Dialect::of(self.change.file()) == Some(Dialect::Python);
         let is_test = self.change.old_path().into_iter().chain([self.change.path()]).any(is_laid_out_as_a_test);
         (is_code && !is_test && !self.is_binary && !self.is_minified).then_some((self.change, &self.raw))
     }
@@ -73,7 +89,7 @@ impl<'a> Texts<'a> {
         let Some(file) = self.change.new().filter(|_| self.is_binary || self.new.encoding.is_some()) else {
             return self;
         };
-        let parses = matches!(facts.changed_code(file, None), Ok(Some(code)) if !code.dialect.is_python());
+        let parses = matches!(facts.code(file), Ok(Some(code)) if !code.dialect.is_python());
         let is_loaded = self.is_binary && edge.is_some_and(Edge::is_run) && may_hide_a_script(&file.contents);
         if !parses && !is_loaded {
             return self;
@@ -100,7 +116,7 @@ pub(crate) struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(texts: Texts<'a>, context: &Context) -> Self {
         let (change, path) = (texts.change, texts.change.path());
-        let edge = context.graph.edge_to(path);
+        let edge = context.uses.edge_to(path);
         let texts = texts.with_script_bytes(edge, context.facts);
         let kind = Kind::of(change, texts.is_binary, texts.is_minified, Link::find(path, &texts.new.bytes).is_some());
         let mut file = describe(&texts, kind);
@@ -117,18 +133,18 @@ impl<'a> Draft<'a> {
         file.view_errors = std::mem::take(&mut views.errors);
         file.notes.extend(views.line_endings.clone());
         file.notes.extend(views.changes.iter().chain(&views.moves).cloned());
-        let redirect = context.graph.redirect_by(path);
+        let redirect = context.redirects.by(path);
         file.notes.extend(redirect.map(redirect_note));
 
         // Only a parser can say that line endings mean nothing.
         let parses =
             views.own.reading.as_ref().is_some_and(Reading::is_parsed) && edge.is_none_or(|it| it.how != Use::Reads);
-        let must_stay_open = fold::must_stay_open(&file)
+        let must_stay_open = candidate::must_stay_open(&file)
             || redirect.is_some()
             || !views.changes.is_empty()
-            || fold::place_matters(change, context.names.old, context.names.new)
+            || place::place_matters(change, context.names.old, context.names.new)
             || (views.line_endings.is_some() && !parses);
-        let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.facts) };
+        let whole = if must_stay_open { None } else { whole_fold(change, &file, &views, context.new) };
         let size = change.contents().1.len();
         let set_aside = context.classifier.of_file(change, &file);
         let candidate = Candidate {
@@ -143,7 +159,7 @@ impl<'a> Draft<'a> {
         };
         let mut draft = Self { change, file, best_view: views.own.kind, candidate, line_offsets: None };
         draft.arrange(views, has_edits, context);
-        crate::members::show(change, context, &mut draft.file, &mut draft.candidate, &mut draft.best_view);
+        show::show(change, context, &mut draft.file, &mut draft.candidate, &mut draft.best_view);
         draft
     }
 
@@ -175,8 +191,10 @@ impl<'a> Draft<'a> {
             let reading = reading.as_ref().filter(|_| self.file.kind != Kind::SourceMap);
             let (new_path, locals) = (self.change.path(), locals.as_deref());
             let old_path = self.change.old_path().unwrap_or(new_path);
-            edits =
-                fold::fingerprints(&Input { section: &section, old_path, new_path, reading, locals }, &context.names);
+            edits = fingerprint::fingerprints(
+                &Input { section: &section, old_path, new_path, reading, locals },
+                &context.names,
+            );
             for (edit, _) in edits.iter_mut().zip(is_move).filter(|(_, is_move)| *is_move) {
                 edit.fold_as(FoldReason::MovedCode);
             }
@@ -187,7 +205,7 @@ impl<'a> Draft<'a> {
         }
         section.is_own_text = true;
         if has_edits {
-            let (file, edge) = (self.change.file(), context.graph.edge_to(self.change.path()));
+            let (file, edge) = (self.change.file(), context.uses.edge_to(self.change.path()));
             section.is_unparsed_code = reading.is_none() && could_run(file, edge);
             section.masks = Masks::of(&section, reading.as_ref(), file, edge);
         }
@@ -255,12 +273,12 @@ fn describe(Texts { change, old, new, is_binary, .. }: &Texts, kind: Kind) -> Fi
 }
 
 /// The fold that does not depend on any other file's edits.
-fn whole_fold(change: Change, file: &FileReview, views: &Views, facts: &Facts) -> Option<Fold> {
+fn whole_fold(change: Change, file: &FileReview, views: &Views, release: &Release) -> Option<Fold> {
     let (old, new) = change.contents();
     let reason = if !file.view_errors.is_empty() {
         return None;
     } else if file.kind == Kind::Record && (old == new || views.own.reading.is_some()) {
-        facts.record_faults(change.file()).is_empty().then_some(FoldReason::RecordVerified)?
+        release.record_faults(change.file()).is_empty().then_some(FoldReason::RecordVerified)?
     } else if old == new {
         FoldReason::Moved
     } else if change.old().is_some()
@@ -281,7 +299,7 @@ fn claimed_part(MapSection { mut section, language }: MapSection, context: &Cont
     if section.fold.is_none() {
         let (reading, path) = (Reading::scanned(&section, language), &section.title);
         let input = Input { section: &section, old_path: path, new_path: path, reading: Some(&reading), locals: None };
-        edits = fold::fingerprints(&input, &context.names);
+        edits = fingerprint::fingerprints(&input, &context.names);
         section.encoded = EncodedLines::of(&section, &reading);
     }
     section.set_aside = Some(SetAside::Maps);

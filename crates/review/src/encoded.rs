@@ -1,25 +1,15 @@
 //! Long encoded literals, which a report may give by their start, length and hash.
 
+use crate::view::EncodedLines;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use shipdiff_diff::Lines;
+use shipdiff_syntax::module::{Class, Tokens};
 
-use crate::{
-    Section,
-    program::tokens::{Class, Tokens},
-    reading::Reading,
-};
+use crate::{reading::Reading, view::Section};
 
 /// A shorter literal is always printed.
 const MIN_LENGTH: usize = 1025;
-
-/// The changed lines, by index from zero and in order, in which every one of the [`encoded_runs`] is known to be data.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct EncodedLines {
-    pub old: Vec<usize>,
-    pub new: Vec<usize>,
-}
 
 impl EncodedLines {
     pub(crate) fn of(section: &Section, reading: &Reading) -> Self {

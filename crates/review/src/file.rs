@@ -4,7 +4,12 @@ use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Status, Text};
 use utoipa::ToSchema;
 
-use crate::{Fold, Kind, Section, SetAside, View, ViewKind};
+use crate::{
+    fold::reason::Fold,
+    kind::Kind,
+    set_aside::class::SetAside,
+    view::{Section, View, ViewKind},
+};
 
 /// One changed file, reviewed.
 #[derive(Clone, Debug)]

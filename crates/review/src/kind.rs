@@ -1,12 +1,9 @@
 use serde::{Deserialize, Serialize};
+use shipdiff_analysis::record;
 use shipdiff_archive::File;
 use shipdiff_diff::{Change, extension};
+use shipdiff_syntax::language::{Language, is_declarations};
 use utoipa::ToSchema;
-
-use crate::{
-    record,
-    syntax::{Language, is_declarations},
-};
 
 /// What sort of file it is, from the most worth reading to the least. A kind orders files; it never hides one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]

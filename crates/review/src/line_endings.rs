@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{Section, program::tokens::Tokens, reading::Reading};
+use shipdiff_syntax::module::Tokens;
+
+use crate::{reading::Reading, view::Section};
 
 /// A file's two sides with every line ending in LF.
 pub(crate) struct Unified {

@@ -1,22 +1,23 @@
 //! Decides how far a file's text is understood, and so what may be folded in it.
 
+use shipdiff_syntax::scanner;
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
+use shipdiff_analysis::{
+    facts::{Facts, is_json},
+    graph::Edge,
+    record::dist_info_file,
+};
 use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Change, extension};
-
-use crate::{
-    Kind, Section,
-    facts::{Edge, Facts, is_json},
-    program::{
-        Detail, Dialect,
-        references::Loader,
-        tokens::{Class, Role, Token, Tokens},
-    },
-    record::dist_info_file,
-    syntax::{self, Language, Regions},
+use shipdiff_syntax::{
+    language::Language,
+    module::{Class, Detail, Dialect, Loader, Role, Token, Tokens},
+    scanner::Regions,
 };
+
+use crate::{kind::Kind, view::Section};
 
 /// Tables and maps, which nothing runs unless code names them.
 const DATA_EXTENSIONS: [&str; 5] = ["csv", "tsv", "jsonl", "ndjson", "map"];
@@ -102,7 +103,7 @@ impl Reading {
         let tokens = |file: Option<&File>, shown: &[u8]| {
             let Some(file) = file.filter(|file| !file.contents.is_empty()) else { return Some(Arc::default()) };
             let code = facts.code_in(dialect, file, Detail::default()).ok()??;
-            code.program.tokens.clone().filter(|_| code.text == shown)
+            code.module.tokens.clone().filter(|_| code.text == shown)
         };
         let grammar = match dialect {
             Dialect::Python => Grammar::Python,
@@ -123,8 +124,8 @@ impl Reading {
                 code => code.ok()?,
             };
             // The parser falls back on TypeScript, and that reading is not a second one.
-            let second = code.program.tokens.as_ref().filter(|_| code.text == file.contents)?;
-            if !code.program.is_typescript {
+            let second = code.module.tokens.as_ref().filter(|_| code.text == file.contents)?;
+            if !code.module.is_typescript {
                 // A reprint would bring the types back.
                 let whole = 0..file.contents.len();
                 if kind == Kind::Minified || !second.within(whole.clone()).eq(tokens.within(whole)) {
@@ -177,12 +178,12 @@ fn scanned_tokens(text: &[u8], language: Language) -> Tokens {
     let mut literals = Vec::new();
     for (range, class) in Regions::of(text, language).0 {
         // The scanner counts quotes as part of a string, and the parsers do not.
-        let is_quoted = class == syntax::Class::String
+        let is_quoted = class == scanner::Class::String
             && range.len() > 1
             && matches!(text[range.start], b'"' | b'\'' | b'`' | b'}');
         let closer = if text[range.clone()].ends_with(b"${") && range.len() > 2 { 2 } else { 1 };
         literals.push(match class {
-            syntax::Class::Comment => Token::new(range, Class::Comment),
+            scanner::Class::Comment => Token::new(range, Class::Comment),
             _ if is_quoted => Token::new(range.start + 1..range.end - closer, Class::String),
             _ => Token::new(range, Class::String),
         });

@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use shipdiff_diff::{Edit, LineDiff, Lines, Whitespace};
 use utoipa::ToSchema;
 
-use crate::{CommentLines, Copies, EncodedLines, Fold, SetAside, secrets::Masks};
+use crate::{
+    fold::reason::Fold,
+    set_aside::class::{CommentLines, SetAside},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -144,4 +147,44 @@ impl Section {
         let index = self.edits.binary_search_by_key(&start(edit), start).ok()?;
         self.marks.get(index).filter(|_| self.edits[index] == *edit)
     }
+}
+
+impl Fold {
+    /// The fold of these edits. It points to where their code is shown, since the rest is not printed at every depth.
+    pub fn of_marks(marks: &[&Mark]) -> Option<Self> {
+        let with = |is_code: bool| marks.iter().filter(move |mark| mark.set_aside.is_none() == is_code);
+        Self::of_parts(with(true).chain(with(false)).map(|mark| mark.fold.as_ref()))
+    }
+}
+
+/// The runs of each side of a section, in order.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Copies {
+    pub old: Vec<CopiedLines>,
+    pub new: Vec<CopiedLines>,
+}
+
+/// Lines of one edit, by index from zero, that have the same tokens as the `original` ones.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CopiedLines {
+    pub lines: Range<usize>,
+    /// The file that prints them, if it is another.
+    pub path: Option<String>,
+    /// Whether they are printed as added there, and not as removed.
+    pub is_added: bool,
+    pub original: Range<usize>,
+}
+
+/// The changed lines, by index from zero and in order, in which every one of the [`encoded_runs`] is known to be data.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct EncodedLines {
+    pub old: Vec<usize>,
+    pub new: Vec<usize>,
+}
+
+/// The bytes to mask on each side of a section.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Masks {
+    pub old: Vec<Range<usize>>,
+    pub new: Vec<Range<usize>>,
 }

@@ -3,24 +3,34 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use shipdiff_analysis::{
+    facts::{Facts, ParsedMap},
+    graph::Uses,
+    release::Release,
+};
 use shipdiff_diff::Change;
+use shipdiff_syntax::{
+    language::Language,
+    module::{Class, Dialect, Layout, Loader, Tokens},
+    source_map::{InlineMap, InvalidMap, Link},
+};
 
 use crate::{
-    Kind, Section, View, ViewError, ViewKind,
-    facts::{Facts, Graph, ParsedMap},
-    fold::Names,
+    file::ViewError,
+    fold::names::Names,
+    kind::Kind,
     line_endings,
-    pretty::{self, Locals, Pretty},
-    program::{
-        Dialect, Layout,
-        references::Loader,
-        tokens::{Class, Tokens},
+    maps::sections::{MapView, ShippedChanges},
+    members::limits::Allowances,
+    pretty::{
+        aligned,
+        reprint::{self, Locals, Pretty},
     },
     reading::{Grammar, Reading},
-    relocation::Relocations,
-    set_aside::Classifier,
-    source_map::{InlineMap, Link, MapView, ShippedChanges},
-    syntax::Language,
+    redirects::Redirects,
+    relocation::moves::Relocations,
+    set_aside::files::Classifier,
+    view::{Section, View, ViewKind},
 };
 
 /// Stands for an inline map in the code that holds it.
@@ -28,13 +38,15 @@ const INLINE_MAP: &[u8] = "…".as_bytes();
 
 /// What every file's views can draw on.
 pub(crate) struct Context<'a> {
-    pub facts: &'a Facts<'a>,
-    pub graph: &'a Graph<'a>,
+    pub new: &'a Release<'a>,
+    pub facts: &'a Facts,
+    pub uses: &'a Uses<'a>,
+    pub redirects: &'a Redirects<'a>,
     pub names: Names<'a>,
     pub shipped: ShippedChanges<'a>,
     pub classifier: Classifier<'a>,
     pub relocations: Relocations<'a>,
-    pub members: crate::members::Allowances<'a>,
+    pub members: Allowances<'a>,
 }
 
 /// A file's own text, in the most readable form that has been reached.
@@ -70,7 +82,7 @@ pub(crate) struct Views {
     pub moves: Vec<String>,
 }
 
-type MapOrError = Result<Arc<ParsedMap>, String>;
+type MapOrError = Result<Arc<ParsedMap>, InvalidMap>;
 
 impl Views {
     pub fn raw(section: Section, reading: Option<Reading>) -> Self {
@@ -125,7 +137,7 @@ impl Views {
 
     fn align(&mut self, change: Change, context: &Context) {
         let (Some(reading), Some(dialect)) = (&self.own.reading, Dialect::of(change.file())) else { return };
-        let Some(aligned) = pretty::aligned::of_script(dialect, &self.own.section, context.facts) else { return };
+        let Some(aligned) = aligned::of_script(dialect, &self.own.section, context.facts) else { return };
         let [old, new] = aligned.tokens.map(Arc::new);
         self.replace_own(ViewKind::Aligned, aligned.section, Some(Reading { old, new, ..*reading }));
         (self.own.line_offsets, self.changes, self.moves) =
@@ -176,19 +188,18 @@ impl Views {
 
     fn reprint(&mut self, change: Change, context: &Context) {
         // Code that reads the file sees the blanks and names that a reprint hides.
-        let is_read =
-            context.graph.edge_to(change.path()).is_some_and(|edge| edge.sees_past_tokens(Some(Loader::Node)));
+        let is_read = context.uses.edge_to(change.path()).is_some_and(|edge| edge.sees_past_tokens(Some(Loader::Node)));
         if is_read && Language::of(change.path()) != Language::Json {
             return;
         }
         let (Section { old, new, .. }, language) = (&self.own.section, Language::of(change.path()));
         let printed = match Dialect::of(change.file()) {
-            Some(dialect) => pretty::of_script(dialect, old, new, context.facts),
-            None => Ok(pretty::of_brackets(language, old, new)),
+            Some(dialect) => reprint::of_script(dialect, old, new, context.facts),
+            None => Ok(reprint::of_brackets(language, old, new)),
         };
         let Pretty { section, locals, line_offsets, tokens } = match printed {
             Ok(printed) => printed,
-            Err(reason) => return self.errors.push(ViewError { view: ViewKind::Pretty, reason }),
+            Err(error) => return self.errors.push(ViewError { view: ViewKind::Pretty, reason: error.to_string() }),
         };
         let reading = match (&self.own.reading, tokens) {
             (Some(reading), Some([old, new])) => Some(Reading { old: old.into(), new: new.into(), ..*reading }),

@@ -7,16 +7,24 @@ use std::{
 };
 
 use chrono::{NaiveDate, Utc};
-use shipdiff_lockfile::{Fault, Locked, Source};
-
-use super::{gate::read_policy, terminal, update::UpdateArgs, warn};
-use crate::{
-    domain::{Decisions, LockedPackage},
+use shipdiff_base::{
     error::{Error, Result},
     plural::count,
-    policy::{self, Policy, Pruned, Subject},
-    report::printable,
-    settings::Settings,
+};
+use shipdiff_domain::{
+    decisions::Decisions,
+    locked_package::LockedPackage,
+    policy::{Policy, Pruned, Subject, without_unused_entries},
+};
+use shipdiff_lockfile::{Fault, Locked, Source};
+use shipdiff_report::style::printable;
+use shipdiff_service::settings::Settings;
+use shipdiff_worker::attempts;
+
+use super::{
+    gate::read_policy,
+    terminal::{self, warn},
+    update::UpdateArgs,
 };
 
 const WRITE_TABLES: &str = "write its entries as [[accept]] and [[expect]] tables, not as inline lists";
@@ -105,7 +113,7 @@ fn decide(args: &Args, policy: &Policy, settings: &Settings) -> Result<Decisions
     let (update, _) = args.update.read(policy)?;
     let report = args.update.review(update, settings, policy, false, |_, update| Ok(update.report.clone()))?;
     // What failed only because a worker was killed is nothing to put on record.
-    crate::isolation::check_uninterrupted()?;
+    attempts::check_uninterrupted()?;
     if let Some(name) = args.only.iter().find(|name| !report.packages.iter().any(|package| package.is_called(name))) {
         return Err(Error::bad_request(format!("--only names {name}, which is not among the changed packages")));
     }
@@ -135,7 +143,7 @@ fn prune(args: &Args, text: &str, policy: &Policy) -> Result<Pruned> {
             )));
         }
     }
-    policy::prune(text, policy, &locked).map_err(|cause| {
+    without_unused_entries(text, policy, &locked).map_err(|cause| {
         Error::bad_request(format!("the policy {} cannot be pruned: {cause}", args.policy.display()))
             .with_hint(WRITE_TABLES)
     })

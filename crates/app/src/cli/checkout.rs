@@ -5,16 +5,14 @@
 
 use std::collections::BTreeSet;
 
+use shipdiff_base::error::{Error, Result};
+use shipdiff_domain::policy::Policy;
 use shipdiff_lockfile::{Input, Kind, Tree, Update, is_lockfile_path, read_file};
 use shipdiff_model::platform::Machines;
 
 use super::{
     git,
     trees::{DiskTree, GitTree, Start},
-};
-use crate::{
-    error::{Error, Result},
-    policy::Policy,
 };
 
 pub struct Checkout {

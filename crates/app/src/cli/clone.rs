@@ -9,13 +9,16 @@ use std::{
     process::{Child, ChildStdout, Command, Stdio},
 };
 
-use shipdiff_archive::{File, Limits, Mode, Snapshot, escape_invalid};
-
-use crate::{
-    comparison::{Basis, Checkout, SourceOrigin},
-    error::{Error, ErrorKind, Result},
-    service::{Candidate, Clues},
+use shipdiff_archive::{Ecosystem, File, Limits, Mode, Snapshot, escape_invalid};
+use shipdiff_base::error::{Error, ErrorKind, Result};
+use shipdiff_comparison::{
+    package::Packed,
+    source::Checkout,
+    source_report::{Basis, SourceOrigin},
 };
+use shipdiff_service::sources::{Candidate, Clues, Gap};
+
+use super::terminal::warn;
 
 const MAX_ENTRY_BYTES: u64 = 8192;
 const MAX_MISSING_PERCENT: usize = 2;
@@ -35,7 +38,7 @@ struct Blob {
 }
 
 /// The inner error is a gap. A folder that is no clone, or a revision that the user named wrongly, is an outer one.
-pub fn read(folder: &Path, clues: &Clues, limits: Limits) -> Result<Result<Checkout, String>> {
+pub fn read(folder: &Path, clues: &Clues, limits: Limits) -> Result<Result<Checkout, Gap>> {
     let repository = folder.display().to_string();
     let tags = output(folder, &["for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags"])
         .map_err(|cause| Error::bad_request(format!("{repository} cannot be read as a git repository: {cause}")))?;
@@ -51,7 +54,8 @@ pub fn read(folder: &Path, clues: &Clues, limits: Limits) -> Result<Result<Check
         let commit = match output(folder, &["rev-parse", "--verify", "--quiet", "--end-of-options", &name]) {
             Ok(commit) => commit.trim().to_owned(),
             Err(_) if basis == Basis::Given => {
-                return Err(Error::bad_request(clues.none_in(&repository)).with_hint("the clone may have to fetch it"));
+                return Err(Error::bad_request(clues.none_in(&repository).to_string())
+                    .with_hint("the clone may have to fetch it"));
             }
             Err(_) => continue,
         };
@@ -63,7 +67,11 @@ pub fn read(folder: &Path, clues: &Clues, limits: Limits) -> Result<Result<Check
             basis,
             may_be_of_a_fork: false,
         };
-        return Ok(tree.map(|tree| Checkout { origin, tree }).map_err(|gap| gap.to_string()));
+        let as_packed = |files| Packed::Files { name: origin.repository.clone(), ecosystem: Ecosystem::Npm, files };
+        return Ok(tree
+            .map(as_packed)
+            .map(|tree| Checkout { origin, tree })
+            .map_err(|cause| Gap::Unreadable(Box::new(cause))));
     }
     Ok(Err(clues.none_in(&repository)))
 }
@@ -107,11 +115,7 @@ fn read_blobs(folder: &Path, blobs: BTreeMap<Vec<u8>, Blob>, limits: Limits) -> 
         let header = git.read_until(b'\n').ok_or_else(missing)?;
         if header.ends_with(b" missing") && may_lack > 0 {
             may_lack -= 1;
-            super::warn(&format!(
-                "{} lacks the contents of {}, which is left out",
-                folder.display(),
-                escape_invalid(&path)
-            ));
+            warn(&format!("{} lacks the contents of {}, which is left out", folder.display(), escape_invalid(&path)));
             continue;
         }
         let size = String::from_utf8_lossy(&header).split_once(" blob ").and_then(|(_, size)| size.parse::<u64>().ok());

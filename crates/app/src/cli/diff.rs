@@ -1,10 +1,10 @@
 use std::process::ExitCode;
 
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::source::Repository;
+use shipdiff_service::settings::Settings;
+
 use super::{output::OutputArgs, sides, source::RepositoryArgs};
-use crate::{
-    error::{Error, Result},
-    settings::Settings,
-};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -40,8 +40,9 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let output = args.output.prepare()?;
     let (mut pair, published) = sides::read(&args.from, &args.to, output.reading(settings), settings)?;
     if args.source {
-        let checkout = args.repository.checkout(&pair.to, settings)?;
-        pair.to.check_against(checkout);
+        let outline = pair.to.clone().unpack(settings.limits())?.outline();
+        let checkout = args.repository.checkout(&outline, settings)?;
+        pair.repository = Some(checkout.map_or_else(|gap| Repository::Gap(gap.to_string()), Repository::Check));
     }
     output.show(pair, published, settings)
 }

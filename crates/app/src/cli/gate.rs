@@ -3,13 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use shipdiff_review::findings::{Finding, Outcome, Severity};
+use shipdiff_assess::findings::{Finding, Outcome, Severity};
+use shipdiff_base::error::{Error, Result};
+use shipdiff_domain::policy::Policy;
 
-use super::{local, named_file::NamedFile, warn};
-use crate::{
-    error::{Error, Result},
-    policy::Policy,
-};
+use super::{disk, named_file::NamedFile, terminal::warn};
 
 #[derive(clap::Args)]
 pub struct GateArgs {
@@ -59,7 +57,7 @@ impl GateArgs {
 pub(super) fn read_policy(path: &Path) -> Result<(String, Policy)> {
     let bytes = match path.to_str().filter(|name| name.starts_with("git:")) {
         Some(name) => NamedFile::open(name)?.bytes,
-        None => local::read_at_most(path, shipdiff_lockfile::MAX_BYTES as u64)?,
+        None => disk::read_at_most(path, shipdiff_lockfile::MAX_BYTES as u64)?,
     };
     // UTF-8 is kept as it is, with its line endings and its byte order mark.
     let text = String::from_utf8(bytes.clone()).or_else(|_| shipdiff_lockfile::decode(&bytes)).unwrap_or_default();

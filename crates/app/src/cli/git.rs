@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::error::{Error, Result};
+use shipdiff_base::error::{Error, Result};
 
 fn command(folder: &Path, arguments: &[&str]) -> Command {
     let mut git = Command::new("git");

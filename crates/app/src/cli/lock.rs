@@ -4,26 +4,27 @@ use std::{
 };
 
 use clap::{ValueEnum, builder::RangedU64ValueParser};
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::depth::Depth;
+use shipdiff_report::{
+    excerpt::{Cursor, Excerpt, Frame, Part, Window},
+    json,
+    layout::Layout,
+    markdown,
+    sarif::{FileTexts, sarif_log},
+    style::Style,
+    update::Document,
+    update_brief::{self, DEFAULT_MAX_BYTES, MIN_BYTES, Medium},
+};
+use shipdiff_service::{lockfiles::ReviewedUpdate, service::Service, settings::Settings};
 use tokio::runtime::Handle;
 
 use super::{
     gate::{self, GateArgs},
+    open,
     output::how_to_go_on,
-    terminal::{Terminal, TerminalArgs},
+    terminal::{Terminal, TerminalArgs, warn},
     update::{UpdateArgs, texts_of},
-};
-use crate::{
-    comparison::Depth,
-    error::{Error, Result},
-    report::{
-        self, Layout, Style,
-        excerpt::{Cursor, Excerpt, Frame, Part, Window},
-        sarif::FileTexts,
-        update::Document,
-        update_brief::{self, DEFAULT_MAX_BYTES, MIN_BYTES, Medium},
-    },
-    service::{ReviewedUpdate, Service},
-    settings::Settings,
 };
 
 #[derive(clap::Args)]
@@ -81,9 +82,9 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let (update, old_tree) = args.update.read(&policy)?;
     if args.open {
         if args.gate.is_set() {
-            super::warn("--fail-on has no effect with --open");
+            warn("--fail-on has no effect with --open");
         }
-        return super::open::run(&args.update, update, policy_text, settings).map(|()| ExitCode::SUCCESS);
+        return open::run(&args.update, update, policy_text, settings).map(|()| ExitCode::SUCCESS);
     }
     let files = if matches!(args.format, Format::Sarif) { texts_of(&update, &*old_tree) } else { Vec::new() };
     let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());
@@ -108,8 +109,8 @@ fn show(args: &Args, service: &Service, update: &ReviewedUpdate, files: &[FileTe
     let max_bytes = args.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
     let brief = |medium| update_brief::write(report, update_brief::Options { medium, max_bytes, has_links });
     terminal.show(|out| match (args.format, args.depth) {
-        (Format::Json, _) => report::json::write(report, out),
-        (Format::Sarif, _) => report::json::write(&report::sarif::log(report, files), out),
+        (Format::Json, _) => json::write(report, out),
+        (Format::Sarif, _) => json::write(&sarif_log(report, files), out),
         (Format::Review, Depth::Brief) => out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes()),
         (Format::Review, depth) => {
             out.write_all(brief(Medium::Terminal(terminal.style)).as_bytes())?;
@@ -118,7 +119,7 @@ fn show(args: &Args, service: &Service, update: &ReviewedUpdate, files: &[FileTe
         (Format::Markdown, Depth::Brief) => out.write_all(brief(Medium::Markdown).as_bytes()),
         (Format::Markdown, depth) => {
             let changes = |out: &mut dyn Write| write_changes(service, update, Layout::plain(depth), out);
-            out.write_all(report::markdown::with_changes(brief(Medium::Markdown), changes)?.as_bytes())
+            out.write_all(markdown::with_changes(brief(Medium::Markdown), changes)?.as_bytes())
         }
     })
 }

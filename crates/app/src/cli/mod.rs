@@ -4,6 +4,7 @@ mod accept;
 mod checkout;
 mod clone;
 mod diff;
+mod disk;
 mod gate;
 mod git;
 mod local;
@@ -18,6 +19,7 @@ mod progress;
 mod ready;
 mod receiver;
 mod release_files;
+mod runtime;
 mod serve;
 mod sides;
 mod source;
@@ -25,19 +27,19 @@ mod storage;
 mod terminal;
 mod trees;
 mod update;
+mod variables;
 mod watch;
 mod watch_selection;
 
-use std::{ffi::OsStr, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use shipdiff_base::error::Result;
+use shipdiff_report::style::printable;
+use shipdiff_service::settings::Settings;
+use shipdiff_worker::{attempts, child, messages::WORKER_COMMAND};
 
-use crate::{
-    error::{Error, Result},
-    isolation,
-    report::printable,
-    settings::Settings,
-};
+use self::{diff::Args, variables::without_empty_variables};
 
 /// Shows what changed between two published versions of an npm or PyPI package
 #[derive(Parser)]
@@ -52,7 +54,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Compare two releases, archives or folders
-    Diff(diff::Args),
+    Diff(Args),
     /// Compare a release with its repository
     Source(source::Args),
     /// Review every package that differs between two lockfiles, or in all those of this git repository
@@ -89,8 +91,8 @@ enum CacheCommand {
 }
 
 pub fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|it| it == isolation::WORKER_COMMAND) {
-        return isolation::work();
+    if std::env::args_os().nth(1).is_some_and(|it| it == WORKER_COMMAND) {
+        return child::work();
     }
     let matches = without_empty_variables(Cli::command()).get_matches();
     let Cli { command, settings } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -99,7 +101,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args, &settings),
         Command::Source(args) => source::run(&args, &settings),
         Command::Lock(args) => {
-            lock::run(&args, &settings).and_then(|status| isolation::check_uninterrupted().map(|()| status))
+            lock::run(&args, &settings).and_then(|status| attempts::check_uninterrupted().map(|()| status))
         }
         Command::Accept(args) => accept::run(&args, &settings).map(done),
         Command::Serve(args) => serve::run(args, &settings).map(done),
@@ -121,29 +123,9 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// A variable that is set to nothing, as Compose leaves an optional one, counts as unset. An empty pager means none.
-fn without_empty_variables(command: clap::Command) -> clap::Command {
-    let is_empty = |name: &OsStr| name != "SHIPDIFF_PAGER" && std::env::var_os(name).is_some_and(|it| it.is_empty());
-    let command = command.mut_args(|arg| if arg.get_env().is_some_and(is_empty) { arg.env(None) } else { arg });
-    command.mut_subcommands(without_empty_variables)
-}
-
 fn completions(shell: clap_complete::Shell) -> Result<()> {
     // The generator panics if it cannot write, as after `| head`.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
     terminal::plain(|out| out.write_all(&script))
-}
-
-/// Starts the runtime. Commands that need no registry never do.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::internal("the runtime cannot start", error))?;
-    let outcome = runtime.block_on(work);
-    // A request that nobody waits for any more must not delay the exit.
-    runtime.shutdown_background();
-    outcome
-}
-
-fn warn(message: &str) {
-    terminal::note(&format!("warning: {}", printable(message)));
 }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use shipdiff_base::error::{Error, Result};
 use shipdiff_lockfile::{Input, MAX_BYTES, Tree, read_file};
 
 use super::{
-    git, local,
+    disk, git,
     trees::{DiskTree, GitTree, Start},
 };
-use crate::error::{Error, Result};
 
 /// Its bytes are read once, because a pipe cannot be read again.
 pub struct NamedFile {
@@ -32,9 +32,9 @@ impl NamedFile {
 
     fn on_disk(name: &str) -> Result<Self> {
         let file = Path::new(".").join(name);
-        let bytes = local::read_at_most(Path::new(name), MAX_BYTES as u64)?;
+        let bytes = disk::read_at_most(Path::new(name), MAX_BYTES as u64)?;
         let folder = file.parent().unwrap_or(Path::new(".")).canonicalize();
-        let folder = folder.map_err(|error| local::unreadable(Path::new(name), &error))?;
+        let folder = folder.map_err(|error| disk::unreadable(Path::new(name), &error))?;
         let file = folder.join(file.file_name().unwrap_or_default());
         let root = project_root(&folder);
         let in_repository = git::root().ok().and_then(|root| below(&root.canonicalize().ok()?, &file));

@@ -10,21 +10,33 @@ use std::{
 use clap::{Args, FromArgMatches};
 use reqwest::{StatusCode, header, redirect};
 use serde::Deserialize;
+use shipdiff::http::{self, Access, ClientSettings, Clients};
+use shipdiff_base::{
+    error::{Error, Result},
+    secret::random,
+};
+use shipdiff_domain::{
+    address::{Address, absolute},
+    update::UpdateRequest,
+};
 use shipdiff_lockfile::{ChangedFile, FileText, Source, Update};
 use shipdiff_registry::Ambient;
+use shipdiff_service::{
+    service::Service,
+    settings::Settings,
+    updates::{UpdateSettings, Updates},
+};
+use shipdiff_watch::watcher::{WatchSettings, Watcher};
 use tokio::net::TcpListener;
 use url::{Host, Url};
 
-use super::{block_on, serve::stop_requested, storage, terminal, update::UpdateArgs, warn, without_empty_variables};
-use crate::{
-    address::{Address, absolute},
-    domain::UpdateRequest,
-    error::{Error, Result},
-    http::{self, Access, ClientSettings, Clients},
-    secret::random,
-    service::{Service, UpdateSettings, Updates},
-    settings::Settings,
-    watch::{WatchSettings, Watcher},
+use super::{
+    runtime::block_on,
+    serve::stop_requested,
+    storage,
+    terminal::{self, warn},
+    update::UpdateArgs,
+    variables::without_empty_variables,
 };
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(4);

@@ -4,27 +4,36 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 use shipdiff_archive::Ecosystem;
+use shipdiff_assess::findings::{Finding, Outcome};
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::{
+    depth::Depth,
+    filter::PathFilter,
+    pair::{PackedPair, Pair},
+    side::Side,
+};
 use shipdiff_diff::{Options, Whitespace, patch};
-use shipdiff_review::findings::{Finding, Outcome};
+use shipdiff_domain::policy::{Policy, Subject};
+use shipdiff_report::{
+    excerpt::{Cursor, Excerpt, Frame, Part, Window},
+    findings, json,
+    layout::Layout,
+    markdown,
+    patch::OnTerminal,
+    review, review_part, stat,
+    style::{Style, printable},
+};
+use shipdiff_service::settings::Settings;
+use shipdiff_worker::{
+    job::{Job, Reviewed, Task},
+    solo::Solo,
+};
 
 use super::{
     gate::{self, GateArgs},
     local::Reading,
-    release_files::{Examined, Published},
-    terminal::{Terminal, TerminalArgs, note},
-    warn,
-};
-use crate::{
-    comparison::{Comparison, Depth, Pair, PathFilter, Side},
-    error::{Error, Result},
-    isolation::Workers,
-    policy::{Policy, Subject},
-    report::{
-        self, Layout, Style,
-        excerpt::{Cursor, Excerpt, Frame, Part, Window},
-        printable,
-    },
-    settings::Settings,
+    release_files::{Examined, Gate, Published},
+    terminal::{Terminal, TerminalArgs, note, warn},
 };
 
 #[derive(clap::Args)]
@@ -133,73 +142,110 @@ impl Output<'_> {
         }
     }
 
-    pub fn show(self, mut pair: Pair, published: Option<Published>, settings: &Settings) -> Result<ExitCode> {
-        let Self { args, filter, policy, terminal, format } = self;
-        filter.check(&pair.paths())?;
-        let examined = Examined::new(&mut pair, published, args.gate.is_set(), settings)?;
-        let whitespace = if args.ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
-        let options =
-            Options { context: args.unified.unwrap_or(args.depth.unwrap_or_default().usual_context()), whitespace };
-        let to = &pair.to.side;
-        let accept = |findings: &mut [Finding]| {
-            let digests = examined.digests(to, findings);
-            let subject = Subject { ecosystem: to.ecosystem, name: &to.name, version: &to.version, digests: &digests };
-            policy.apply(&subject, findings);
-            gate::warn_of_unused(&policy);
+    pub fn show(self, pair: PackedPair, published: Option<Published>, settings: &Settings) -> Result<ExitCode> {
+        let findings = match self.format {
+            Format::Patch | Format::Stat => self.show_lines(&pair, published, settings)?,
+            Format::Review | Format::Json | Format::Markdown => self.show_review(&pair, published, settings)?,
         };
-        let findings = if matches!(format, Format::Patch | Format::Stat) {
-            describe(&pair);
-            match format {
-                Format::Patch => write_patch(&pair, &filter, options, args.binary, &terminal)?,
-                _ => {
-                    terminal.show(|out| report::stat::write(&pair.changes(&filter), whitespace, terminal.style, out))?
-                }
-            }
-            let mut findings = Vec::new();
-            if args.gate.is_set() {
-                findings = examined.merged_with(Workers::scope(|workers| pair.assess(workers))?.findings);
-                accept(&mut findings);
-            }
-            if args.gate.is_met(Outcome::of(&findings), &findings) {
-                note(report::findings::text(Outcome::of(&findings), &findings, Style::Plain).trim_end());
-            }
-            findings
-        } else {
-            let mut comparison = Workers::scope(|workers| pair.review(&filter, whitespace, workers))?;
-            comparison.summary.findings = examined.merged_with(comparison.summary.findings);
-            comparison.summary.effect_limits.extend_from_slice(&examined.effect_limits);
-            accept(&mut comparison.summary.findings);
-            comparison.summary.outcome = Outcome::of(&comparison.summary.findings);
-            let Comparison { summary, files } = &comparison;
-            let layout = Layout { depth: args.depth.unwrap_or_default(), options, style: terminal.style };
-            let window = args.max_bytes.map(|max_bytes| Window { max_bytes, cursor: args.cursor });
-            let part = window.map(|window| part(&comparison, layout, format, window, settings)).transpose()?;
-            terminal.show(|out| match format {
-                _ if let Some(part) = &part => out.write_all(part.text.as_bytes()),
-                Format::Json => report::json::write(summary, out),
-                Format::Markdown => {
-                    let markdown = report::markdown::comparison(summary, files, layout, settings.public_url.as_ref())?;
-                    out.write_all(markdown.as_bytes())
-                }
-                _ => report::review::write(summary, files, layout, out),
-            })?;
-            std::mem::forget(comparison.files);
-            comparison.summary.findings
-        };
+        Ok(ExitCode::from(u8::from(self.args.gate.is_met(Outcome::of(&findings), &findings))))
+    }
+
+    /// A patch or a stat parses nothing, so it needs a worker only for a gate.
+    fn show_lines(
+        &self,
+        packed: &PackedPair,
+        published: Option<Published>,
+        settings: &Settings,
+    ) -> Result<Vec<Finding>> {
+        let Self { args, filter, terminal, .. } = self;
         // The process is about to end, and freeing two packages file by file would only delay that.
-        std::mem::forget(pair);
-        Ok(ExitCode::from(u8::from(args.gate.is_met(Outcome::of(&findings), &findings))))
+        let pair = Box::leak(Box::new(packed.clone().unpack(settings.limits())?));
+        filter.check(&pair.paths())?;
+        let mut gate = None;
+        if args.gate.is_set() {
+            let mut worker = Solo::new(settings.memory_budget);
+            let job = Job { pair: packed.clone(), limits: settings.limits(), task: Task::Assess };
+            let findings = worker.run(job)?.into_assessed()?.findings;
+            let examined = Examined::new(published, Some(Gate { shown: packed, worker: &mut worker }), settings)?;
+            examined.note_on(&mut pair.from.side, &mut pair.to.side);
+            gate = Some((examined.merged_with(findings), examined));
+        }
+        describe(pair);
+        let options = self.options();
+        if self.format == Format::Patch {
+            write_patch(pair, filter, options, args.binary, terminal)?;
+        } else {
+            terminal.show(|out| stat::write(&pair.changes(filter), options.whitespace, terminal.style, out))?;
+        }
+        let Some((mut findings, examined)) = gate else { return Ok(Vec::new()) };
+        self.accept(&mut findings, &pair.to.side, &examined);
+        if args.gate.is_met(Outcome::of(&findings), &findings) {
+            note(findings::text(Outcome::of(&findings), &findings, Style::Plain).trim_end());
+        }
+        Ok(findings)
+    }
+
+    fn show_review(
+        &self,
+        pair: &PackedPair,
+        published: Option<Published>,
+        settings: &Settings,
+    ) -> Result<Vec<Finding>> {
+        let Self { args, terminal, format, .. } = self;
+        let mut worker = Solo::new(settings.memory_budget);
+        let task = Task::Review {
+            paths: args.paths.clone(),
+            ignores_blanks: args.ignore_all_space,
+            with_views: *format != Format::Json,
+        };
+        let mut reviewed = worker.run(Job { pair: pair.clone(), limits: settings.limits(), task })?.into_reviewed()?;
+        let gate = args.gate.is_set().then_some(Gate { shown: pair, worker: &mut worker });
+        let examined = Examined::new(published, gate, settings)?;
+        // A reader may sit in the pager for long, and the worker holds both packages' facts.
+        let ending = std::thread::spawn(|| drop(worker));
+
+        let summary = &mut reviewed.summary;
+        examined.add_to(summary);
+        self.accept(&mut summary.findings, &summary.to, &examined);
+        summary.outcome = Outcome::of(&summary.findings);
+        let layout = Layout { depth: args.depth.unwrap_or_default(), options: self.options(), style: terminal.style };
+        let window = args.max_bytes.map(|max_bytes| Window { max_bytes, cursor: args.cursor });
+        let part = window.map(|window| part(&reviewed, layout, *format, window, settings)).transpose()?;
+        let Reviewed { summary, views } = reviewed;
+        terminal.show(|out| match format {
+            _ if let Some(part) = &part => out.write_all(part.text.as_bytes()),
+            Format::Json => json::write(&summary, out),
+            Format::Markdown => {
+                let markdown = markdown::comparison(&summary, &views, layout, settings.public_url.as_ref())?;
+                out.write_all(markdown.as_bytes())
+            }
+            _ => review::write(&summary, &views, layout, out),
+        })?;
+        let _ = ending.join();
+        Ok(summary.findings)
+    }
+
+    fn options(&self) -> Options {
+        let OutputArgs { unified, depth, ignore_all_space, .. } = self.args;
+        let whitespace = if *ignore_all_space { Whitespace::Ignore } else { Whitespace::Compare };
+        Options { context: unified.unwrap_or(depth.unwrap_or_default().usual_context()), whitespace }
+    }
+
+    /// Marks the findings that the policy accepts.
+    fn accept(&self, findings: &mut [Finding], to: &Side, examined: &Examined) {
+        let digests = examined.digests(to, findings);
+        let subject = Subject { ecosystem: to.ecosystem, name: &to.name, version: &to.version, digests: &digests };
+        self.policy.apply(&subject, findings);
+        gate::warn_of_unused(&self.policy);
     }
 }
 
 /// Never coloured, so that a cursor means the same on a terminal and in a pipe.
-fn part(comparison: &Comparison, layout: Layout, format: Format, window: Window, settings: &Settings) -> Result<Part> {
-    let (Comparison { summary, files }, layout) = (comparison, Layout { style: Style::Plain, ..layout });
-    let text = window.collect(|out| report::review::write(summary, files, layout, out))?;
+fn part(reviewed: &Reviewed, layout: Layout, format: Format, window: Window, settings: &Settings) -> Result<Part> {
+    let (Reviewed { summary, views }, layout) = (reviewed, Layout { style: Style::Plain, ..layout });
+    let text = window.collect(|out| review::write(summary, views, layout, out))?;
     match format {
-        Format::Markdown => {
-            report::review_part::markdown(summary, &text, settings.public_url.as_ref(), window, &how_to_go_on)
-        }
+        Format::Markdown => review_part::markdown(summary, &text, settings.public_url.as_ref(), window, &how_to_go_on),
         _ => Excerpt::new(&text, Frame::None, &how_to_go_on).part(window),
     }
 }
@@ -226,14 +272,14 @@ fn write_patch(
         binaries: if with_binaries { patch::Binaries::Include } else { patch::Binaries::Mention },
     };
     terminal.show(|out| match terminal.is_interactive || terminal.style == Style::Coloured {
-        true => patch::write(&changes, options, &mut report::patch::OnTerminal::new(out, terminal.style)),
+        true => patch::write(&changes, options, &mut OnTerminal::new(out, terminal.style)),
         false => patch::write(&changes, options, out),
     })
 }
 
 /// Says on standard error what a patch or a table has no place for.
 fn describe(pair: &Pair) {
-    let Pair { from, to } = pair;
+    let Pair { from, to, .. } = pair;
     if let Some(source) = pair.source_report() {
         for line in [source.headline()].iter().chain(&source.not_shown) {
             note(&format!("note: {}", printable(line)));

@@ -4,8 +4,8 @@ use std::{
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-
-use crate::{report::printable, service::Progress};
+use shipdiff_report::style::printable;
+use shipdiff_service::archives::Progress;
 
 /// A bar for each download, on standard error if that is a terminal. They vanish when this is dropped.
 pub struct Downloads(MultiProgress);

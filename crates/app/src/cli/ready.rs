@@ -6,10 +6,8 @@ use std::{
     time::Duration,
 };
 
-use crate::{
-    error::{Error, Result},
-    settings::DEFAULT_LISTEN,
-};
+use shipdiff_base::error::{Error, Result};
+use shipdiff_service::settings::DEFAULT_LISTEN;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(8);
 

@@ -1,22 +1,24 @@
 //! `shipdiff receiver`. Like `watch`, it works on the database itself.
 
 use clap::{Subcommand, ValueEnum};
-
-use super::{
-    block_on,
-    terminal::{plain, print_line},
-    warn,
-    watch::{Format, print_secrets},
-    watch_selection::Selection,
-};
-use crate::{
-    domain::{BulkAction, NewReceiver, ReceiverChanges, ReceiverKind, ReceiverStatus, SavedReceiver},
+use shipdiff_base::{
     error::{Error, Result},
     plural::count,
-    report::{self, printable},
-    settings::Settings,
-    store::Store,
-    watch::Sender,
+};
+use shipdiff_domain::{
+    receiver::{NewReceiver, ReceiverChanges, ReceiverKind, ReceiverStatus, SavedReceiver},
+    watch::BulkAction,
+};
+use shipdiff_report::{json, style::printable};
+use shipdiff_service::settings::Settings;
+use shipdiff_store::handle::Store;
+use shipdiff_watch::sender::Sender;
+
+use super::{
+    runtime::block_on,
+    terminal::{plain, print_line, warn},
+    watch::{Format, print_secrets},
+    watch_selection::Selection,
 };
 
 #[derive(Subcommand)]
@@ -143,7 +145,7 @@ async fn list(store: &Store, format: Format) -> Result<()> {
     let receivers = store.receivers().await?;
     plain(|out| match format {
         Format::Text => receivers.iter().try_for_each(|receiver| writeln!(out, "{}", line(receiver))),
-        Format::Json => report::json::write(&serde_json::json!({ "receivers": receivers }), out),
+        Format::Json => json::write(&serde_json::json!({ "receivers": receivers }), out),
     })
 }
 

@@ -1,19 +1,27 @@
 //! The files of a release that a comparison does not show. A gate examines them too, since an installer may pick any.
 
-use std::sync::Arc;
+use std::cell::RefCell;
 
+use shipdiff_assess::findings::Finding;
+use shipdiff_base::error::Result;
+use shipdiff_comparison::{assessed::Assessed, pair::PackedPair, side::Side, summary::Summary};
+use shipdiff_domain::policy::Seen;
 use shipdiff_registry::{Ambient, Artifact};
-use shipdiff_review::findings::Finding;
-
-use super::{block_on, progress::Downloads, storage};
-use crate::{
-    comparison::{Assessed, Pair, Side},
-    error::Result,
-    isolation::{self, Pool, Workers},
-    policy::Seen,
-    service::{Archive, Choice, Service, Sides, across_archives, review_files},
+use shipdiff_service::{
+    archive::Archive,
+    lockfiles::across_archives,
+    release_files::review_files,
+    request::{Choice, Sides},
+    service::Service,
     settings::Settings,
 };
+use shipdiff_worker::{
+    attempts,
+    job::{Job, Task},
+    solo::Solo,
+};
+
+use super::{progress::Downloads, runtime::block_on, storage};
 
 /// The archives of a comparison whose new side comes from a registry.
 pub struct Published {
@@ -31,7 +39,15 @@ pub struct Examined {
     /// Those of each of the others.
     findings: Vec<Vec<Finding>>,
     gaps: Vec<Finding>,
-    pub effect_limits: Vec<String>,
+    effect_limits: Vec<String>,
+    /// The names of the old release's files that the others were compared with.
+    counterparts: Vec<String>,
+}
+
+/// What each other file is compared as, and by whom.
+pub struct Gate<'a> {
+    pub shown: &'a PackedPair,
+    pub worker: &'a mut Solo,
 }
 
 struct OtherFile {
@@ -40,26 +56,37 @@ struct OtherFile {
 }
 
 impl Examined {
-    /// With `is_gate`, compares each other file of the release as `pair` compares its own, and notes that on its sides.
-    pub fn new(pair: &mut Pair, published: Option<Published>, is_gate: bool, settings: &Settings) -> Result<Self> {
+    /// For a gate, compares each other file of the release as the one that is shown is compared.
+    pub fn new(published: Option<Published>, gate: Option<Gate>, settings: &Settings) -> Result<Self> {
         let Some(Published { archives: shown, is_picked }) = published else { return Ok(Self::default()) };
         let mut examined = Self { archives: vec![shown.to.clone()], ..Self::default() };
-        if !is_gate || is_picked || shown.to.choice.release.artifacts.len() == 1 {
+        let Some(gate) = gate else { return Ok(examined) };
+        if is_picked || shown.to.choice.release.artifacts.len() == 1 {
             return Ok(examined);
         }
-        let (others, gaps) = block_on(assess_others(pair, &shown, settings))?;
+        let (others, gaps) = block_on(assess_others(gate, &shown, settings))?;
         examined.gaps = gaps;
         for OtherFile { archives, assessed } in others {
             let file_name = archives.to.file_name();
-            note_as_examined(&mut pair.to.side, file_name);
-            if let Some(old) = &archives.from {
-                pair.from.side.unexamined_artifacts.retain(|name| name != old.file_name());
-            }
+            examined.counterparts.extend(archives.from.iter().map(|old| old.file_name().to_owned()));
             examined.effect_limits.extend(assessed.effect_limits.iter().map(|limit| format!("{file_name}: {limit}")));
             examined.findings.push(assessed.findings);
             examined.archives.push(archives.to);
         }
         Ok(examined)
+    }
+
+    /// Says on the two sides which of their other files were examined.
+    pub fn note_on(&self, from: &mut Side, to: &mut Side) {
+        from.unexamined_artifacts.retain(|name| !self.counterparts.contains(name));
+        to.also_examined = self.archives.iter().skip(1).map(|archive| archive.file_name().to_owned()).collect();
+        to.unexamined_artifacts.retain(|name| !to.also_examined.contains(name));
+    }
+
+    pub fn add_to(&self, summary: &mut Summary) {
+        self.note_on(&mut summary.from, &mut summary.to);
+        summary.findings = self.merged_with(std::mem::take(&mut summary.findings));
+        summary.effect_limits.extend_from_slice(&self.effect_limits);
     }
 
     /// The digests by which a policy accepts what was examined: of those files, or of all that their release has.
@@ -94,28 +121,22 @@ impl Examined {
     }
 }
 
-fn note_as_examined(side: &mut Side, file_name: &str) {
-    side.unexamined_artifacts.retain(|name| name != file_name);
-    side.also_examined.push(file_name.to_owned());
-}
-
 /// Also gives the findings that say which files could not be examined.
 async fn assess_others(
-    pair: &Pair,
+    gate: Gate<'_>,
     shown: &Sides<Archive>,
     settings: &Settings,
 ) -> Result<(Vec<OtherFile>, Vec<Finding>)> {
     let service = Service::open(settings, Ambient::All).await?;
-    // The wheels of a release hold mostly the same files, which are then parsed once.
-    let pool = service.comparisons.share_workers();
+    let gate = RefCell::new(gate);
     let Choice { package, release, artifact: shown_file, .. } = &shown.to.choice;
     let mut files: Vec<_> = release.artifacts.iter().map(|file| Choice::new(package, release, file)).collect();
     // The one that is shown counts towards the limit, as it does for a watch.
     files.sort_by_key(|file| file.artifact != *shown_file);
-    let review = |file| assess_other(file, pair, shown, &service, &pool);
+    let review = |file| assess_other(file, &gate, shown, &service);
     let reviews = review_files(files, settings.max_release_files, review).await;
     storage::tidy(&service.store, settings).await;
-    isolation::check_uninterrupted()?;
+    attempts::check_uninterrupted()?;
     let gaps = reviews.gaps();
     Ok((reviews.reviewed.into_iter().flatten().collect(), gaps))
 }
@@ -123,10 +144,9 @@ async fn assess_others(
 /// `None` for the file that is shown.
 async fn assess_other(
     file: Choice,
-    pair: &Pair,
+    gate: &RefCell<Gate<'_>>,
     shown: &Sides<Archive>,
     service: &Service,
-    pool: &Arc<Pool>,
 ) -> Result<Option<OtherFile>> {
     if file.artifact == shown.to.choice.artifact {
         return Ok(None);
@@ -139,8 +159,9 @@ async fn assess_other(
     }
     let downloads = Downloads::new();
     let archives = service.archives.fetch_both(Sides { from: counterpart, to: file }, &downloads.progress()).await?;
-    let Pair { from, to } = service.unpacker.read_pair(&archives).await?;
-    let other = pair.repeated_for(archives.from.is_some().then_some(from), to);
-    let assessed = Workers::scope_in(Some(pool.clone()), |workers| other.assess(workers))?;
+    let PackedPair { from, to, .. } = service.workers.load_both(&archives).await?;
+    let Gate { shown, worker } = &mut *gate.borrow_mut();
+    let pair = PackedPair { from: from.or_else(|| shown.from.clone()), to, repository: shown.repository.clone() };
+    let assessed = worker.run(Job { pair, limits: service.settings.limits(), task: Task::Assess })?.into_assessed()?;
     Ok(Some(OtherFile { archives, assessed }))
 }

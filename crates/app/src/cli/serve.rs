@@ -1,18 +1,22 @@
 use std::{fs, io::Write, net::SocketAddr, path::Path};
 
+use shipdiff::http::{self, Access, ClientSettings, Clients};
+use shipdiff_base::{
+    error::{Error, Result},
+    secret::random,
+};
 use shipdiff_registry::Ambient;
+use shipdiff_service::{
+    service::Service,
+    settings::{DEFAULT_LISTEN, Settings, given},
+    updates::{UpdateSettings, Updates},
+};
+use shipdiff_store::{location::DatabaseAt, private_files::create_private_file};
+use shipdiff_watch::watcher::{WatchSettings, Watcher};
+use shipdiff_worker::process;
 use tokio::net::TcpListener;
 
-use super::{block_on, logging::LogArgs};
-use crate::{
-    error::{Error, Result},
-    http::{self, Access, ClientSettings, Clients},
-    secret::random,
-    service::{Service, UpdateSettings, Updates},
-    settings::{DEFAULT_LISTEN, Settings, given},
-    store::{DatabaseAt, create_private_file},
-    watch::{WatchSettings, Watcher},
-};
+use super::{logging::LogArgs, runtime::block_on, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,15 +83,16 @@ pub fn run(args: Args, settings: &Settings) -> Result<()> {
         let watcher = Watcher::new(service, args.watching.clone(), settings.link_base(Some(address))?)?;
         let (_tasks, stop) = ([watcher.start(), updates.start()], stop_requested());
         let clients = Clients::new(&args.clients, args.public || !is_local);
-        super::terminal::print_line(&format!("shipdiff is listening on http://{address}"))?;
+        terminal::print_line(&format!("shipdiff is listening on http://{address}"))?;
         http::serve(listener, http::router(watcher, updates, access, &clients), clients, stop).await;
         Ok(())
     })
 }
 
-/// Lowers the priority of the threads that compare, and so of their script workers. Only Linux keeps one for each thread.
+/// Lowers the priority of the workers, and of the threads that draw. Only Linux keeps one for each thread.
 #[cfg(target_os = "linux")]
 fn put_answers_before_comparisons() {
+    process::run_workers_in_background();
     // If either fails, they run at the usual priority.
     let _ = rayon::ThreadPoolBuilder::new().start_handler(|_| _ = rustix::process::nice(5)).build_global();
 }
@@ -100,7 +105,7 @@ fn kept_admin_token(folder: &Path) -> Result<String> {
     let token = hex::encode(random::<24>()?);
     let written = fs::create_dir_all(folder).and_then(|()| writeln!(create_private_file(&path)?, "{token}"));
     written.map_err(|error| Error::internal(&format!("{} cannot be written", path.display()), error))?;
-    super::terminal::note(&format!("The admin token, shown only now and kept in {}: {token}", path.display()));
+    terminal::note(&format!("The admin token, shown only now and kept in {}: {token}", path.display()));
     Ok(token)
 }
 

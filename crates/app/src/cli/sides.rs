@@ -3,23 +3,25 @@
 use std::path::{Path, PathBuf};
 
 use shipdiff_archive::Ecosystem;
+use shipdiff_base::error::{Error, ErrorKind, RegistryFault, Result};
+use shipdiff_comparison::{package::Packed, pair::PackedPair, side::Side};
+use shipdiff_domain::typed::{self, Clue, Meaning, Typed, meaning};
 use shipdiff_registry::{Ambient, Artifact, PackageId, Wanted, choose_artifacts};
+use shipdiff_report::style::printable;
+use shipdiff_service::{
+    listings::Freshness,
+    request::{Choice, Request, Target},
+    service::Service,
+    settings::Settings,
+};
 
 use super::{
-    block_on,
     local::{self, Reading},
     progress::Downloads,
     release_files::Published,
+    runtime::block_on,
     storage,
     terminal::note,
-};
-use crate::{
-    comparison::{Package, Pair, Side},
-    error::{Error, ErrorKind, RegistryFault, Result},
-    report::printable,
-    service::{Choice, Freshness, Request, Service, Sides, Target},
-    settings::Settings,
-    typed::{self, Clue, Meaning, Typed, meaning},
 };
 
 enum Argument {
@@ -29,7 +31,12 @@ enum Argument {
 }
 
 /// Also gives the archives, unless the new side is local.
-pub fn read(first: &str, rest: &[String], reading: Reading, settings: &Settings) -> Result<(Pair, Option<Published>)> {
+pub fn read(
+    first: &str,
+    rest: &[String],
+    reading: Reading,
+    settings: &Settings,
+) -> Result<(PackedPair, Option<Published>)> {
     read_sides(first, rest, reading, settings).map_err(|error| with_other_form(error, first, reading))
 }
 
@@ -53,7 +60,7 @@ fn with_other_form(error: Error, text: &str, reading: Reading) -> Error {
 }
 
 /// Reads the one release, archive or folder that `text` names.
-pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<(Package, Option<Published>)> {
+pub fn read_one(text: &str, reading: Reading, settings: &Settings) -> Result<(Packed, Option<Published>)> {
     if is_local(text) {
         return Ok((local::read(Path::new(text), reading)?, None));
     }
@@ -73,7 +80,7 @@ fn read_sides(
     rest: &[String],
     reading: Reading,
     settings: &Settings,
-) -> Result<(Pair, Option<Published>)> {
+) -> Result<(PackedPair, Option<Published>)> {
     let ecosystem = reading.ecosystem;
     let (from, to) = match parse(first, rest, ecosystem)? {
         (Argument::Published(from), Argument::Published(to)) => {
@@ -82,11 +89,12 @@ fn read_sides(
         }
         (Argument::Local(from), Argument::Local(to)) => {
             let (from, to) = rayon::join(|| local::read(&from, reading), || local::read(&to, reading));
-            return Ok((Pair { from: from?, to: to? }, None));
+            return Ok((PackedPair { from: Some(from?), to: to?, repository: None }, None));
         }
         (Argument::Published(Target { package, version: Wanted::Previous, .. }), Argument::Local(path)) => {
             let to = local::read(&path, Reading { ecosystem: ecosystem.or(Some(package.ecosystem)), ..reading })?;
-            return Ok((Pair { from: fetch_release_before(&package, &to.side, settings)?, to }, None));
+            let from = fetch_release_before(&package, &to.clone().unpack(reading.limits)?.side, settings)?;
+            return Ok((PackedPair { from, to, repository: None }, None));
         }
         mixed => mixed,
     };
@@ -107,11 +115,10 @@ fn read_sides(
         read(from)?,
         read(to)?.ok_or_else(|| Error::bad_request("`none` can only be the side that is compared from"))?,
     );
-    let from = from.map_or_else(|| Package::nothing(&to.side), |(package, _)| package);
-    Ok((Pair { from, to }, published))
+    Ok((PackedPair { from: from.map(|(package, _)| package), to, repository: None }, published))
 }
 
-fn fetch(request: Request, settings: &Settings) -> Result<(Pair, Published)> {
+fn fetch(request: Request, settings: &Settings) -> Result<(PackedPair, Published)> {
     let downloads = Downloads::new();
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
@@ -123,14 +130,14 @@ fn fetch(request: Request, settings: &Settings) -> Result<(Pair, Published)> {
             }
         }
         let archives = service.archives.fetch_both(choices, &downloads.progress()).await?;
-        let pair = service.unpacker.read_pair(&archives).await;
+        let pair = service.workers.load_both(&archives).await;
         storage::tidy(&service.store, settings).await;
         Ok((pair?, Published { archives, is_picked: request.to.picks_a_file() }))
     })
 }
 
-/// The published release that comes before a local package, or else the empty package.
-fn fetch_release_before(package: &PackageId, local: &Side, settings: &Settings) -> Result<Package> {
+/// The published release that comes before a local package, if there is one.
+fn fetch_release_before(package: &PackageId, local: &Side, settings: &Settings) -> Result<Option<Packed>> {
     let file_name = local.artifact.as_deref().unwrap_or_default();
     if !package.is_valid_version(&local.version) {
         return Err(Error::bad_request(format!("{file_name} states no valid version, so no release comes before it"))
@@ -140,14 +147,14 @@ fn fetch_release_before(package: &PackageId, local: &Side, settings: &Settings) 
     block_on(async {
         let service = Service::open(settings, Ambient::All).await?;
         let listing = service.listings.get(package, Freshness::Now).await?;
-        let Some(release) = listing.release_before(&local.version) else { return Ok(Package::nothing(local)) };
+        let Some(release) = listing.release_before(&local.version) else { return Ok(None) };
         let like = Artifact { file_name: file_name.to_owned(), pick: pick_of(file_name), ..Artifact::default() };
         let files = release.candidates(package, None)?;
         let closest = choose_artifacts(package, &files, &[&like]).0.unwrap_or(files[0]);
         let archive = service.archives.fetch(Choice::new(package, release, closest), &downloads.progress()).await?;
-        let pair = service.unpacker.read_pair(&Sides { from: None, to: archive }).await;
+        let packed = service.workers.load(&archive).await;
         storage::tidy(&service.store, settings).await;
-        Ok(pair?.to)
+        packed.map(Some)
     })
 }
 

@@ -2,15 +2,20 @@
 
 use std::{path::Path, process::ExitCode};
 
-use shipdiff_registry::{Ambient, PackageId};
-
-use super::{block_on, clone, output::OutputArgs, sides, storage};
-use crate::{
-    comparison::{Checkout, Package, Pair},
-    error::{Error, Result},
-    service::{Clues, Service},
-    settings::Settings,
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::{
+    package::Package,
+    pair::PackedPair,
+    source::{Checkout, Repository},
 };
+use shipdiff_registry::{Ambient, PackageId};
+use shipdiff_service::{
+    service::Service,
+    settings::Settings,
+    sources::{Clues, Gap},
+};
+
+use super::{clone, output::OutputArgs, runtime::block_on, sides, storage};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -45,7 +50,7 @@ impl RepositoryArgs {
     }
 
     /// The inner error is a gap.
-    pub fn checkout(&self, release: &Package, settings: &Settings) -> Result<Result<Checkout, String>> {
+    pub fn checkout(&self, release: &Package, settings: &Settings) -> Result<Result<Checkout, Gap>> {
         let mut clues = Clues::of(release);
         if let Some(revision) = &self.rev {
             clues.set_revision(revision);
@@ -79,9 +84,11 @@ fn is_address(text: &str) -> bool {
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     let output = args.output.prepare()?;
     let (release, published) = sides::read_one(&args.release, output.reading(settings), settings)?;
-    let checkout = args.repository.checkout(&release, settings)?.map_err(|gap| {
-        Error::not_found(format!("{} cannot be compared with its source: {gap}", release.side.name))
+    let outline = release.clone().unpack(settings.limits())?.outline();
+    let checkout = args.repository.checkout(&outline, settings)?.map_err(|gap| {
+        Error::not_found(format!("{} cannot be compared with its source: {gap}", outline.side.name))
             .with_hint("--repo names a local clone or another address, and --rev a revision")
     })?;
-    output.show(Pair::with_source(release, checkout), published, settings)
+    let pair = PackedPair { from: None, to: release, repository: Some(Repository::Compare(checkout)) };
+    output.show(pair, published, settings)
 }

@@ -3,13 +3,22 @@
 use std::path::Path;
 
 use shipdiff_archive::ByteSize;
-
-use super::{block_on, terminal::print_line, warn};
-use crate::{
+use shipdiff_base::{
     error::{Error, Result},
     plural::count,
-    settings::Settings,
-    store::{Copied, DatabaseAt, Location, Store, copy_sqlite_file, refuse_unfinished_backup},
+};
+use shipdiff_service::settings::Settings;
+use shipdiff_store::{
+    copy::Copied,
+    handle::Store,
+    location::{DatabaseAt, Location},
+    opening::copy_sqlite_file,
+    unfinished_backup::refuse_unfinished_backup,
+};
+
+use super::{
+    runtime::block_on,
+    terminal::{print_line, warn},
 };
 
 pub fn backup(folder: &Path, settings: &Settings) -> Result<()> {

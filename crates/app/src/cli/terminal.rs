@@ -7,11 +7,8 @@ use std::{
 };
 
 use clap::ColorChoice;
-
-use crate::{
-    error::{Error, Result},
-    report::Style,
-};
+use shipdiff_base::error::{Error, Result};
+use shipdiff_report::style::{Style, printable};
 
 #[derive(clap::Args)]
 pub struct TerminalArgs {
@@ -89,4 +86,8 @@ fn start_pager(pager: &str) -> Option<Child> {
     // As git does: quit if it fits on one screen, pass colours through, and leave the text on screen.
     let less = env::var_os("LESS").unwrap_or_else(|| "FRX".into());
     Command::new(program).args(arguments).env("LESS", less).stdin(Stdio::piped()).spawn().ok()
+}
+
+pub fn warn(message: &str) {
+    note(&format!("warning: {}", printable(message)));
 }

@@ -8,7 +8,7 @@ use std::{
 
 use shipdiff_lockfile::{Kind, MAX_BYTES, Tree, is_lockfile_path};
 
-use super::{git, local};
+use super::{disk, git};
 
 pub struct DiskTree {
     root: PathBuf,
@@ -79,7 +79,7 @@ impl Tree for DiskTree {
         if self.may_be_secret(path) {
             return Err("it is hidden or git ignores it, so it may hold secrets".into());
         }
-        local::read_at_most(&file, MAX_BYTES as u64).map_err(|error| error.to_string())
+        disk::read_at_most(&file, MAX_BYTES as u64).map_err(|error| error.to_string())
     }
 
     fn id(&self, path: &str) -> Option<String> {

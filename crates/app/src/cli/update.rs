@@ -2,17 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use shipdiff_base::error::{Error, Result};
+use shipdiff_domain::policy::Policy;
 use shipdiff_lockfile::{Input, Tree, Update, decode, read_file};
 use shipdiff_model::platform::{Machines, Platform, Python};
 use shipdiff_registry::Ambient;
-
-use super::{block_on, checkout::Checkout, git, named_file::NamedFile, progress, storage, terminal, warn};
-use crate::{
-    error::{Error, Result},
-    policy::Policy,
-    report::{printable, sarif::FileTexts},
-    service::{ReviewedUpdate, Scope, Service},
+use shipdiff_report::{sarif::FileTexts, style::printable};
+use shipdiff_service::{
+    lockfiles::{ReviewedUpdate, Scope},
+    service::Service,
     settings::Settings,
+};
+
+use super::{
+    checkout::Checkout,
+    git,
+    named_file::NamedFile,
+    progress,
+    runtime::block_on,
+    storage,
+    terminal::{self, warn},
 };
 
 #[derive(clap::Args)]

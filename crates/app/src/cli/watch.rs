@@ -4,28 +4,33 @@ use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 use shipdiff_archive::Ecosystem;
+use shipdiff_assess::findings::Severity;
+use shipdiff_base::{
+    error::{Error, Result},
+    plural::count,
+};
+use shipdiff_domain::{
+    receiver::{NewReceiver, ReceiverKind},
+    typed::{self, Meaning},
+    watch::{BulkAction, ShownWatch, Watch, WatchChanges},
+};
 use shipdiff_registry::{Ambient, Wanted};
-use shipdiff_review::findings::Severity;
+use shipdiff_report::{json, style::printable};
+use shipdiff_service::{service::Service, settings::Settings};
+use shipdiff_store::handle::Store;
+use shipdiff_watch::{
+    import::packages_in,
+    watcher::{WatchSettings, Watcher},
+};
+use shipdiff_worker::attempts;
 
 use super::{
-    block_on, local,
+    disk,
     logging::LogArgs,
+    runtime::block_on,
     serve, storage,
-    terminal::{note, print_line},
-    warn,
+    terminal::{self, note, print_line, warn},
     watch_selection::{Selection, find},
-};
-use crate::{
-    domain::{BulkAction, NewReceiver, ReceiverKind, ShownWatch, Watch, WatchChanges},
-    error::{Error, Result},
-    isolation,
-    plural::count,
-    report::{self, printable},
-    service::Service,
-    settings::Settings,
-    store::Store,
-    typed::{self, Meaning},
-    watch::{WatchSettings, Watcher, packages_in},
 };
 
 #[derive(Subcommand)]
@@ -207,7 +212,7 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
                         .iter()
                         .for_each(|(package, error)| warn(&format!("{}: {error}", package.name)));
                     storage::tidy(store, settings).await;
-                    isolation::check_uninterrupted()?;
+                    attempts::check_uninterrupted()?;
                 } else {
                     let _log = logging.start();
                     let _tasks = watcher.start();
@@ -230,7 +235,7 @@ async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
 
 async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
     let packages = packages_in(
-        &local::read_at_most(&file, shipdiff_lockfile::MAX_BYTES as u64)?,
+        &disk::read_at_most(&file, shipdiff_lockfile::MAX_BYTES as u64)?,
         ecosystem.or(is_named_as_requirements(&file).then_some(Ecosystem::Pypi)),
     );
     let packages =
@@ -267,9 +272,9 @@ fn is_named_as_requirements(file: &Path) -> bool {
 async fn list(store: &Store, format: Format, removed: bool) -> Result<()> {
     let watches = if removed { store.removed_watches("").await? } else { store.watches("").await? };
     let watches: Vec<_> = watches.iter().map(Watch::shown).collect();
-    super::terminal::plain(|out| match format {
+    terminal::plain(|out| match format {
         Format::Text => watches.iter().try_for_each(|it| writeln!(out, "{}", line(it))),
-        Format::Json => report::json::write(&serde_json::json!({ "watches": watches }), out),
+        Format::Json => json::write(&serde_json::json!({ "watches": watches }), out),
     })
 }
 
@@ -294,9 +299,7 @@ async fn change_all(store: &Store, selection: &Selection, action: BulkAction) ->
 async fn deliveries(store: &Store, format: Format) -> Result<()> {
     let deliveries = store.undelivered(0, i64::MAX).await?;
     if matches!(format, Format::Json) {
-        return super::terminal::plain(|out| {
-            report::json::write(&serde_json::json!({ "deliveries": deliveries }), out)
-        });
+        return terminal::plain(|out| json::write(&serde_json::json!({ "deliveries": deliveries }), out));
     }
     let receivers = store.receivers().await?;
     for delivery in deliveries {

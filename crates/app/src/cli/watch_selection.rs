@@ -1,11 +1,11 @@
 //! The watches that a command is about.
 
-use crate::{
-    domain::{BulkAction, Watch},
-    error::{Error, Result},
-    store::Store,
+use shipdiff_base::error::{Error, Result};
+use shipdiff_domain::{
     typed,
+    watch::{BulkAction, Watch},
 };
+use shipdiff_store::handle::Store;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]

@@ -9,12 +9,15 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
+use shipdiff_base::error::{Error, ErrorKind, Result};
 use subtle::ConstantTimeEq;
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 use url::Url;
 
-use super::session::Sessions;
-use crate::error::{Error, ErrorKind, Result};
+use super::{
+    problem::{Handled, Refusal},
+    session::Sessions,
+};
 
 /// Our scripts send this header. Another site cannot, since we allow it in no preflight.
 pub(super) const FROM_PAGE: &str = "x-shipdiff-page";
@@ -58,9 +61,9 @@ impl Access {
         let origin = self.public_url.as_ref().map(|url| url.origin().ascii_serialization());
         let layer = origin.and_then(|origin| CsrfLayer::new().add_trusted_origin(origin).ok()).unwrap_or_default();
         layer.with_rejection_response(|_| {
-            Error::new(ErrorKind::Forbidden, "this form was sent from another site")
-                .with_hint("behind a proxy, set SHIPDIFF_PUBLIC_URL")
-                .into_response()
+            let error = Error::new(ErrorKind::Forbidden, "this form was sent from another site")
+                .with_hint("behind a proxy, set SHIPDIFF_PUBLIC_URL");
+            Refusal(error).into_response()
         })
     }
 
@@ -100,7 +103,7 @@ pub(super) async fn identify(
     State(sessions): State<Arc<Sessions>>,
     mut request: Request,
     next: Next,
-) -> Result<Response> {
+) -> Handled<Response> {
     let (access, headers) = (&sessions.access, request.headers());
     let bearer = credentials(headers, "bearer").and_then(|token| access.role_of(token.as_bytes()));
     let basic = password(headers).and_then(|token| access.role_of(&token));
@@ -118,7 +121,7 @@ pub(super) async fn identify(
 }
 
 /// Guards packages and their diffs.
-pub(super) async fn packages(State(access): State<Arc<Access>>, request: Request, next: Next) -> Result<Response> {
+pub(super) async fn packages(State(access): State<Arc<Access>>, request: Request, next: Next) -> Handled<Response> {
     if !access.is_public {
         access.check_reader(&request)?;
     }
@@ -126,10 +129,11 @@ pub(super) async fn packages(State(access): State<Arc<Access>>, request: Request
 }
 
 /// Guards what is never public: watches and events, which say what a team depends on, and the metrics.
-pub(super) async fn private(State(access): State<Arc<Access>>, request: Request, next: Next) -> Result<Response> {
+pub(super) async fn private(State(access): State<Arc<Access>>, request: Request, next: Next) -> Handled<Response> {
     if !request.method().is_safe() && !caller(&request).may_write {
         return Err(Error::new(ErrorKind::NotAdmin, "this needs the admin token")
-            .with_hint("send `Authorization: Bearer <admin token>`"));
+            .with_hint("send `Authorization: Bearer <admin token>`")
+            .into());
     }
     access.check_reader(&request)?;
     Ok(next.run(request).await)

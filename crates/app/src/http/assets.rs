@@ -9,10 +9,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use rust_embed::Embed;
+use shipdiff_base::error::Error;
 use shipdiff_registry::Digest;
 
-use super::caching::CachePolicy;
-use crate::error::{Error, Result};
+use super::{caching::CachePolicy, problem::Handled};
 
 #[derive(Embed)]
 #[folder = "web/static"]
@@ -25,7 +25,7 @@ pub(super) static FOLDER: LazyLock<String> = LazyLock::new(|| {
     format!("/static/{}", &Digest::of(&hashes).hex()[..12])
 });
 
-pub(super) async fn serve(Path(path): Path<String>) -> Result<Response> {
+pub(super) async fn serve(Path(path): Path<String>) -> Handled<Response> {
     let (hash, name) = path.split_once('/').unwrap_or(("-", &path));
     let asset = Assets::get(name).ok_or_else(|| Error::not_found("there is no such asset"))?;
     let media_type = match shipdiff_diff::extension(name) {

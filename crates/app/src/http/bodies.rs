@@ -10,14 +10,15 @@ use axum::{
 };
 use futures_util::StreamExt;
 use shipdiff_archive::ByteSize;
-use tokio::time::{Instant, timeout};
+use shipdiff_base::error::{Error, ErrorKind};
+use shipdiff_service::service::Service;
+use tokio::time::{Instant, error::Elapsed, timeout};
 
-use tokio::time::error::Elapsed;
-
-use super::{Clients, PATIENCE, pace::Credit, within};
-use crate::{
-    error::{Error, ErrorKind, Result},
-    service::Service,
+use super::{
+    clients::Clients,
+    pace::Credit,
+    patience::{PATIENCE, within},
+    problem::Handled,
 };
 
 const MAX_SIZE: ByteSize = ByteSize(32 << 20);
@@ -30,14 +31,14 @@ pub(super) async fn read(
     State((service, clients)): State<(Arc<Service>, Arc<Clients>)>,
     request: Request,
     next: Next,
-) -> Result<Response> {
+) -> Handled<Response> {
     if request.method().is_safe() {
         return Ok(next.run(request).await);
     }
     let (parts, body) = request.into_parts();
     let (stated, mut chunks) = (body.size_hint().exact(), body.into_data_stream());
     if stated > Some(MAX_SIZE.0) {
-        return Err(refuse_as_too_large(chunks));
+        return Err(refuse_as_too_large(chunks).into());
     }
     let (mut bytes, mut reservation, mut credit) = (Vec::new(), None, Credit::new(clients.timeout));
     loop {
@@ -47,7 +48,7 @@ pub(super) async fn read(
         credit.settle(asked_at.elapsed(), chunk.len());
         bytes.extend_from_slice(&chunk);
         if bytes.len() as u64 > MAX_SIZE.0 {
-            return Err(refuse_as_too_large(chunks));
+            return Err(refuse_as_too_large(chunks).into());
         }
         if bytes.len() > FREE_BYTES && reservation.is_none() {
             // Once for the body, and once for its strings.
@@ -59,8 +60,8 @@ pub(super) async fn read(
 }
 
 /// For a small form that any stranger may send: it takes nothing from the budget, and cannot be dragged out.
-pub(super) async fn in_time(request: Request, next: Next) -> Result<Response> {
-    timeout(PATIENCE, next.run(request)).await.map_err(too_slow)
+pub(super) async fn in_time(request: Request, next: Next) -> Handled<Response> {
+    Ok(timeout(PATIENCE, next.run(request)).await.map_err(too_slow)?)
 }
 
 fn too_slow(_: Elapsed) -> Error {

@@ -7,9 +7,10 @@ use axum::{
     middleware::Next,
     response::Response,
 };
+use shipdiff_base::blocking::off_thread;
 use shipdiff_registry::Digest;
 
-use crate::{blocking::off_thread, error::Result};
+use super::problem::Handled;
 
 /// A larger body is hashed off the async threads.
 const SMALL_BYTES: usize = 256 << 10;
@@ -28,7 +29,7 @@ pub(super) fn tag(id: &str) -> [(header::HeaderName, String); 1] {
     [(header::ETAG, format!("W/\"{}\"", &id[..id.len().min(32)]))]
 }
 
-pub(super) async fn revalidate(State(is_public): State<bool>, request: Request, next: Next) -> Result<Response> {
+pub(super) async fn revalidate(State(is_public): State<bool>, request: Request, next: Next) -> Handled<Response> {
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
     let known = request.headers().get(header::IF_NONE_MATCH).cloned();
     let response = next.run(request).await;

@@ -16,8 +16,9 @@ use axum::{
 };
 use governor::{DefaultKeyedRateLimiter, Quota, clock::Clock};
 use ipnet::IpNet;
+use shipdiff_base::error::{Error, ErrorKind, Result};
 
-use crate::error::{Error, ErrorKind, Result};
+use super::problem::Handled;
 
 const EXPOSED_RATE: u32 = 1200;
 /// For one address that is held to a rate. A browser opens six.
@@ -126,14 +127,14 @@ fn owner(address: IpAddr) -> IpAddr {
     }
 }
 
-pub(super) async fn limit_rate(State(clients): State<Arc<Clients>>, request: Request, next: Next) -> Result<Response> {
+pub(super) async fn limit_rate(State(clients): State<Arc<Clients>>, request: Request, next: Next) -> Handled<Response> {
     if let Some(((rate, limiter), ClientAddress(address))) = clients.rate.as_ref().zip(request.extensions().get())
         && let Err(refusal) = limiter.check_key(&owner(*address))
     {
         let seconds = refusal.wait_time_from(limiter.clock().now()).as_secs() + 1;
         let message = format!("this address is over the limit of {rate} requests a minute");
         let error = Error::new(ErrorKind::TooMany(Duration::from_secs(seconds)), message);
-        return Err(error.with_hint(format!("try again in {seconds} s")));
+        return Err(error.with_hint(format!("try again in {seconds} s")).into());
     }
     Ok(next.run(request).await)
 }

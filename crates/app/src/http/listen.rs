@@ -14,7 +14,7 @@ use tokio::{
 };
 use tower::ServiceExt;
 
-use super::{Clients, PATIENCE, pace::Paced};
+use super::{clients::Clients, pace::Paced, patience::PATIENCE};
 
 /// Any more wait in the system's backlog.
 const MAX_CONNECTIONS: u64 = 4096;

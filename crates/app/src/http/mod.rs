@@ -10,14 +10,20 @@ mod listen;
 mod operations;
 mod pace;
 mod pages;
+mod patience;
 mod problem;
 mod query;
 mod resource;
 mod session;
 
-use std::{sync::Arc, time::Duration};
+pub use self::{
+    access::Access,
+    clients::{ClientSettings, Clients},
+    listen::serve,
+};
 
-pub use access::Access;
+use std::sync::Arc;
+
 use axum::{
     Router,
     extract::DefaultBodyLimit,
@@ -26,8 +32,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-pub use clients::{ClientSettings, Clients};
-pub use listen::serve;
+use shipdiff_base::error::{Error, ErrorKind};
+use shipdiff_service::updates::Updates;
+use shipdiff_watch::watcher::Watcher;
 use tower_http::{
     CompressionLevel,
     catch_panic::CatchPanicLayer,
@@ -35,14 +42,11 @@ use tower_http::{
     cors::{Any, CorsLayer},
 };
 
-use crate::{
-    error::{Error, ErrorKind, Result},
-    service::Updates,
-    watch::Watcher,
+use self::{
+    pages::{go, sign_in, timeline, update, watches},
+    problem::Refusal,
+    session::Sessions,
 };
-
-/// How long a request waits for its work. Proxies and bots often give up at 30 s.
-const PATIENCE: Duration = Duration::from_secs(25);
 
 const MAX_SIGN_IN_BYTES: usize = 64 << 10;
 
@@ -62,31 +66,31 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         api = api.layer(cors.expose_headers([header::ETAG, header::RETRY_AFTER]));
     }
     let update_pages = Router::new()
-        .route("/updates/{id}", get(pages::update::page))
-        .route("/updates/{id}/policy.toml", get(pages::update::policy))
-        .route("/updates/{id}/ticks", post(pages::update::tick))
+        .route("/updates/{id}", get(update::page))
+        .route("/updates/{id}/policy.toml", get(update::policy))
+        .route("/updates/{id}/ticks", post(update::tick))
         .layer(bodies.clone())
         .layer(access.own_forms_only())
         .with_state(updates);
-    let sessions = Arc::new(session::Sessions { access: access.clone(), service: service.clone() });
+    let sessions = Arc::new(Sessions { access: access.clone(), service: service.clone() });
     let sign_in = Router::new()
-        .route("/sign-in", get(pages::sign_in::page).post(pages::sign_in::sign_in))
-        .route("/sign-out", post(pages::sign_in::sign_out))
+        .route("/sign-in", get(sign_in::page).post(sign_in::sign_in))
+        .route("/sign-out", post(sign_in::sign_out))
         .layer(DefaultBodyLimit::max(MAX_SIGN_IN_BYTES))
         .layer(middleware::from_fn(bodies::in_time))
         .layer(access.own_forms_only())
         .with_state(sessions.clone());
     let private = api::watch_routes()
         .layer(bodies)
-        .route("/watches", get(pages::watches))
-        .route("/events/{uid}", get(pages::event))
-        .route("/feed.atom", get(pages::feed))
+        .route("/watches", get(watches::watches))
+        .route("/events/{uid}", get(timeline::event))
+        .route("/feed.atom", get(timeline::feed))
         .with_state(watcher)
         .route("/metrics", get(operations::metrics))
         .route_layer(middleware::from_fn_with_state(access.clone(), access::private));
     Router::new()
         .route("/", get(pages::start))
-        .route("/go", get(pages::go))
+        .route("/go", get(go::go))
         .route("/{*resource}", get(pages::read))
         .merge(api)
         .merge(update_pages)
@@ -95,13 +99,13 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         .merge(sign_in)
         .layer(middleware::from_fn_with_state(sessions, access::identify))
         .layer(middleware::from_fn_with_state(clients.clone(), clients::limit_rate))
-        .layer(middleware::from_fn_with_state(access, pages::sign_in::explain_refusals))
+        .layer(middleware::from_fn_with_state(access, sign_in::explain_refusals))
         .route("/static/{*name}", get(assets::serve))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(operations::ready))
         .layer(middleware::from_fn_with_state(is_public, caching::revalidate))
         .layer(CatchPanicLayer::custom(|_| {
-            Error::new(ErrorKind::Internal, "the request failed unexpectedly").into_response()
+            Refusal(Error::new(ErrorKind::Internal, "the request failed unexpectedly")).into_response()
         }))
         .layer(middleware::map_response(harden))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
@@ -116,11 +120,4 @@ async fn harden(mut response: Response) -> Response {
     // With `no-referrer`, browsers would withhold the `Origin` that tells our forms from forged ones.
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     response
-}
-
-/// Waits only so long for `work`. The service's part of it goes on, so that asking again finds it further along.
-async fn within<T>(patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let not_ready =
-        || Error::new(ErrorKind::NotReady, "the result is not ready yet").with_hint("the work goes on, so ask again");
-    tokio::time::timeout(patience, work).await.unwrap_or_else(|_| Err(not_ready()))
 }

@@ -8,10 +8,11 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use shipdiff_base::metrics::METRICS;
+use shipdiff_service::service::Service;
 use tracing::Instrument;
 
-use super::clients::ClientAddress;
-use crate::{error::Result, metrics::METRICS, service::Service};
+use super::{clients::ClientAddress, problem::Handled};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -53,6 +54,6 @@ pub(super) async fn metrics(State(service): State<Arc<Service>>) -> Response {
     ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], METRICS.text()).into_response()
 }
 
-pub(super) async fn ready(State(service): State<Arc<Service>>) -> Result<&'static str> {
-    service.check().await.map(|()| "ok\n")
+pub(super) async fn ready(State(service): State<Arc<Service>>) -> Handled<&'static str> {
+    Ok(service.check().await.map(|()| "ok\n")?)
 }

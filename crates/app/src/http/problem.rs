@@ -5,9 +5,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
+use shipdiff_base::error::{Error, ErrorKind};
 use utoipa::ToSchema;
-
-use crate::error::{Error, ErrorKind};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Problem {
@@ -65,20 +64,33 @@ pub(super) fn respond(error: &Error, body: impl IntoResponse) -> Response {
     response
 }
 
-impl IntoResponse for Error {
+/// What a handler gives.
+pub(super) type Handled<T> = Result<T, Refusal>;
+
+/// An error on its way to the client.
+pub(super) struct Refusal(pub Error);
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = status(&self);
+        let Self(error) = self;
+        let status = status(&error);
         let title = status.canonical_reason().unwrap_or_default();
         let problem = Problem {
             r#type: "about:blank",
             title,
             status: status.as_u16(),
-            detail: self.to_string(),
-            suggestions: self.suggestions.clone(),
+            detail: error.to_string(),
+            suggestions: error.suggestions.clone(),
         };
-        let mut response = respond(&self, ([(header::CONTENT_TYPE, "application/problem+json")], axum::Json(problem)));
+        let mut response = respond(&error, ([(header::CONTENT_TYPE, "application/problem+json")], axum::Json(problem)));
         // For a person it is drawn again, as a page.
-        response.extensions_mut().insert(self);
+        response.extensions_mut().insert(error);
         response
     }
 }

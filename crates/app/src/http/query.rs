@@ -10,9 +10,8 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned, value::MapDeserializer},
 };
+use shipdiff_base::error::{Error, Result};
 use shipdiff_diff::Whitespace;
-
-use crate::error::{Error, Result};
 
 /// These are refused when empty: a bot whose variable is unset must not get an unpinned answer.
 const PINS: [&str; 3] = ["digest", "from_digest", "to_digest"];

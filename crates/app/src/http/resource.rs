@@ -2,18 +2,19 @@
 
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::summary::Summary;
 use shipdiff_registry::{Digest, PackageId, Wanted};
-use shipdiff_review::ViewKind;
+use shipdiff_review::view::ViewKind;
+use shipdiff_service::{
+    comparisons::ViewIndex,
+    request::{Request, Target},
+};
 use utoipa::IntoParams;
 
 use super::{
     caching::CachePolicy,
     query::{Query, parsed},
-};
-use crate::{
-    comparison::Summary,
-    error::{Error, Result},
-    service::{Request, Target, ViewIndex},
 };
 
 /// What every address of a comparison may say about its sides.

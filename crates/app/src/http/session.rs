@@ -3,10 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::http::{HeaderMap, header};
+use shipdiff_base::{error::Result, secret::random};
 use shipdiff_registry::Digest;
+use shipdiff_service::service::Service;
 
 use super::access::{Access, Role};
-use crate::{error::Result, secret::random, service::Service};
 
 const LIFETIME: Duration = Duration::from_secs(14 * 86_400);
 

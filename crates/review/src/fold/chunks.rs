@@ -14,9 +14,15 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use regex::bytes::Regex;
 use shipdiff_diff::{Edit, Lines, extension, without_hashes};
+use shipdiff_syntax::module::Tokens;
 
-use super::{Candidate, EditFingerprints, FoldReason, Names, Part};
-use crate::{facts::resolve, program::tokens::Tokens, reading::Grammar};
+use super::{
+    candidate::{Candidate, Part},
+    fingerprint::EditFingerprints,
+    names::Names,
+    reason::FoldReason,
+};
+use crate::reading::Grammar;
 
 static EXPORT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m-u)^export\s*\{([^{}]*)\}\s*(?:;|\z)").expect("the pattern is valid"));
@@ -122,7 +128,7 @@ impl<'a> Importer<'a> {
         let literals = self.tokens[side].within(self.lines[side].bytes(line..line + 1));
         literals.map(|(range, _)| range).eq([specifier.range()]).then_some(())?;
         let package = [self.names.old, self.names.new][side];
-        let target = resolve::script(package, self.paths[side], str::from_utf8(specifier.as_bytes()).ok()?)?;
+        let target = package.modules.resolve_relative(self.paths[side], str::from_utf8(specifier.as_bytes()).ok()?)?;
         let mut names = specifiers(found.get(1).map_or(&[], |list| list.as_bytes()))?;
         names.sort_unstable_by_key(|(_, local)| *local);
         Some(Import { target: &target.path, names })

@@ -9,18 +9,24 @@
 //!             # 12 added lines are the same as +1 to +12 of src/a.js
 //! ```
 
+use crate::view::CopiedLines;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use shipdiff_diff::{Edit, Lines, words::is_word_byte};
+use shipdiff_syntax::module::Tokens;
 
-use super::{Candidate, Explanation, Part, sharing::reading_order};
+use super::{
+    candidate::{Candidate, Explanation, Part},
+    sharing::reading_order,
+};
 use crate::{
-    Mark,
-    pretty::{Locals, Trust, match_symbols},
-    program::tokens::Tokens,
+    pretty::{
+        matching::{Trust, match_symbols},
+        reprint::Locals,
+    },
     reading::Grammar,
+    view::Mark,
 };
 
 /// Less is as quickly read as looked up.
@@ -37,24 +43,6 @@ const MAX_WHOLE_LINE: usize = 200;
 const LOCAL: u8 = 0xff;
 const BOUNDARY: u8 = 0xfe;
 
-/// The runs of each side of a section, in order.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Copies {
-    pub old: Vec<CopiedLines>,
-    pub new: Vec<CopiedLines>,
-}
-
-/// Lines of one edit, by index from zero, that have the same tokens as the `original` ones.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CopiedLines {
-    pub lines: Range<usize>,
-    /// The file that prints them, if it is another.
-    pub path: Option<String>,
-    /// Whether they are printed as added there, and not as removed.
-    pub is_added: bool,
-    pub original: Range<usize>,
-}
-
 /// Adds the copies to the explanation of each of `files`.
 pub(super) fn find(files: &[&Candidate], explanations: &mut [Explanation]) {
     let mut printed = Printed::default();
@@ -68,8 +56,8 @@ pub(super) fn find(files: &[&Candidate], explanations: &mut [Explanation]) {
                 printed.sides.push(side);
                 printed.renamings.clear();
                 let copies = if is_new { &mut explained.copies.new } else { &mut explained.copies.old };
-                for (edit, _) in [first].into_iter().chain(open) {
-                    printed.add_edit(edit, copies);
+                for (edit, mark) in [first].into_iter().chain(open) {
+                    printed.add_edit(edit, mark, copies);
                 }
             }
         }
@@ -195,7 +183,7 @@ struct Printed<'a> {
 }
 
 impl Printed<'_> {
-    fn add_edit(&mut self, edit: &Edit, copies: &mut Vec<CopiedLines>) {
+    fn add_edit(&mut self, edit: &Edit, mark: &Mark, copies: &mut Vec<CopiedLines>) {
         let side = self.sides.len() - 1;
         let own = &self.sides[side];
         let mut lines = Vec::new();
@@ -205,7 +193,12 @@ impl Printed<'_> {
         }
         let mut rest = &lines[..];
         while let Some(line) = rest.first() {
-            if let Some((length, copy)) = self.longest_copy(rest) {
+            let copy = self.longest_copy(rest);
+            // A fold sends its reader here, who must find more than a pointer to a third file.
+            let is_cited_start = mark.also_in_code > 0 && rest.len() == lines.len();
+            if let Some((length, copy)) = copy
+                && !(is_cited_start && copy.path.is_some())
+            {
                 copies.push(copy);
                 self.log.push(None);
                 rest = &rest[length..];

@@ -10,20 +10,20 @@ use std::{ops::Range, sync::OnceLock};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use shipdiff_diff::{Edit, Lines, align, extension};
+use shipdiff_syntax::module::Class;
 
 use super::{
-    FoldReason, Names,
-    names::Renaming,
+    names::{Names, Renaming},
+    reason::FoldReason,
     references,
     reinterpretation::reinterpreted_lines,
     versions::{self, JsonStamps},
     words::{Blanks, Side, Word},
 };
 use crate::{
-    Section,
-    pretty::Locals,
-    program::tokens::Class,
+    pretty::reprint::Locals,
     reading::{Grammar, Reading},
+    view::Section,
 };
 
 /// With less, an inserted `not` would match one inserted anywhere else.
@@ -268,8 +268,14 @@ impl Sides<'_> {
         is_prose: bool,
     ) -> Fingerprint {
         let [start, end] = [added.start, added.end].map(|edge| visible.partition_point(|index| *index < edge));
-        let before: Vec<_> = visible[..start].iter().rev().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
-        let after: Vec<_> = visible[end..].iter().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
+        let mut before: Vec<_> = visible[..start].iter().rev().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
+        let mut after: Vec<_> = visible[end..].iter().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
+        // A line break in a comment can end a statement, and the code around the comment decides whether it does.
+        let is_break_in_comment = |word: &Word| word.class == Class::Comment && has_line_break(word);
+        if !is_prose && removed.iter().chain(&new[added.clone()]).any(is_break_in_comment) {
+            before.extend(code_past_comment(new[..added.start].iter().rev()));
+            after.extend(code_past_comment(new[added.end..].iter()));
+        }
         let (mut key, mut classes, mut locals) = (Vec::with_capacity(96), Vec::new(), Vec::new());
         for (words, is_new) in [(&before[..], true), (removed, false), (&new[added], true), (&after, true)] {
             let side = if is_new { &self.new } else { &self.old };
@@ -289,4 +295,22 @@ impl Sides<'_> {
             locals,
         }
     }
+}
+
+/// The first words of code among `words`, if those start within a comment and reach code on the same line.
+fn code_past_comment<'a, 'w>(words: impl Iterator<Item = &'a Word<'w>>) -> Vec<Word<'w>>
+where
+    'w: 'a,
+{
+    let mut on_line = words.take_while(|word| !has_line_break(word)).filter(|word| !word.is_blank()).peekable();
+    if on_line.peek().is_none_or(|word| word.class != Class::Comment) {
+        return Vec::new();
+    }
+    on_line.filter(|word| word.class != Class::Comment).take(CONTEXT_WORDS).copied().collect()
+}
+
+fn has_line_break(word: &Word) -> bool {
+    ["\n", "\r", "\u{2028}", "\u{2029}"]
+        .iter()
+        .any(|ending| memchr::memmem::find(word.text, ending.as_bytes()).is_some())
 }

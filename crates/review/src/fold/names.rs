@@ -1,10 +1,9 @@
 //! The names that a release changes everywhere: its version, and those of its renamed files and hashed folders.
 
 use foldhash::HashMap;
+use shipdiff_analysis::release::Release;
 use shipdiff_archive::Snapshot;
 use shipdiff_diff::{Change, extension, without_hashes, words::is_word_byte};
-
-use crate::Subject;
 
 /// Keeps the look-up at each word of a text short, however many names start alike.
 const MAX_LENGTHS: usize = 32;
@@ -28,8 +27,8 @@ pub(super) enum Renaming {
 
 pub(crate) struct Names<'a> {
     pub(super) package: &'a str,
-    pub old: &'a Snapshot,
-    pub new: &'a Snapshot,
+    pub old: &'a Release<'a>,
+    pub new: &'a Release<'a>,
     /// Whether a path holds either version, so that code could pick a file by it.
     pub(super) version_names_a_file: bool,
     new_version: &'a str,
@@ -45,15 +44,15 @@ pub(crate) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(subject: &Subject<'a>, changes: &[Change<'a>]) -> Self {
-        let (old, new) = subject.versions;
-        let paths = || subject.old.files().iter().chain(subject.new.files()).map(|file| outside_metadata(&file.path));
+    pub fn new(before: &'a Release<'a>, after: &'a Release<'a>, changes: &[Change<'a>]) -> Self {
+        let (old, new) = (before.version, after.version);
+        let paths = || before.files.files().iter().chain(after.files.files()).map(|file| outside_metadata(&file.path));
         // A version without a dot could be any number.
         let has_versions = [old, new].iter().all(|version| version.contains('.') && is_plain(version));
         let mut names = Self {
-            package: subject.name,
-            old: subject.old,
-            new: subject.new,
+            package: after.name,
+            old: before,
+            new: after,
             version_names_a_file: has_versions && paths().any(|path| path.contains(old) || path.contains(new)),
             new_version: new,
             moves: changes.iter().filter_map(|change| Some((change.old_path()?, change.path()))).collect(),
@@ -66,7 +65,7 @@ impl<'a> Names<'a> {
             names.add(old, new, Renaming::Version);
             names.add(&format!("v{old}"), &format!("v{new}"), Renaming::Version);
         }
-        for (old, new) in renamed_everywhere(subject, changes) {
+        for (old, new) in renamed_everywhere(before.files, after.files, changes) {
             names.add_renamed(old, new);
         }
         names
@@ -162,7 +161,7 @@ fn outside_metadata(path: &str) -> &str {
 
 /// The names of files and folders that are gone from the package, each with the one new name that took its place.
 /// Any other name could mean another file than the renamed one.
-fn renamed_everywhere<'a>(subject: &Subject<'a>, changes: &[Change<'a>]) -> Vec<(&'a str, &'a str)> {
+fn renamed_everywhere<'a>(old: &'a Snapshot, new: &'a Snapshot, changes: &[Change<'a>]) -> Vec<(&'a str, &'a str)> {
     let mut pairs = Vec::new();
     for change in changes {
         let segments = change.old_path().into_iter().flat_map(|old| old.rsplit('/').zip(change.path().rsplit('/')));
@@ -175,7 +174,7 @@ fn renamed_everywhere<'a>(subject: &Subject<'a>, changes: &[Change<'a>]) -> Vec<
     for (_, pair) in &pairs {
         *files_renamed.entry(*pair).or_default() += 1;
     }
-    let (before, after) = (count_names(subject.old), count_names(subject.new));
+    let (before, after) = (count_names(old), count_names(new));
     let is_clear = |(depth, (old, new)): &(usize, (&str, &str))| {
         let renamed = Some(&files_renamed[&(*old, *new)]);
         let is_one_to_one = *depth > 0 || (before.get(old) == renamed && after.get(new) == renamed);

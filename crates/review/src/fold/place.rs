@@ -1,9 +1,8 @@
 //! Tells when a file does something merely by being where it is.
 
-use shipdiff_archive::{File, Mode, Snapshot};
+use shipdiff_analysis::release::Release;
+use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Change, extension};
-
-use crate::facts::resolve;
 
 /// Loaders and installers look for these by name, and apply them to their whole folder.
 const FOUND_BY_NAME: [&str; 8] = [
@@ -21,7 +20,7 @@ const FOUND_BY_NAME: [&str; 8] = [
 const COMPILED_EXTENSIONS: [&str; 5] = ["pyc", "so", "pyd", "dll", "dylib"];
 
 /// Whether a file that is added or moved acts without any import naming it, or could answer another file's imports.
-pub(crate) fn place_matters(change: Change, old: &Snapshot, new: &Snapshot) -> bool {
+pub(crate) fn place_matters(change: Change, old: &Release, new: &Release) -> bool {
     if change.old().is_some() && change.old_path().is_none() {
         return false;
     }
@@ -45,15 +44,16 @@ fn acts_by_place(path: &str) -> bool {
 
 /// Whether a name that would import `path` means another file in the `other` package, as `./a` does `a/index.js`.
 /// `counterpart` is the path that the file itself has there.
-fn has_rival(path: &str, other: &Snapshot, counterpart: Option<&str>) -> bool {
+fn has_rival(path: &str, other: &Release, counterpart: Option<&str>) -> bool {
     let is_rival = |file: Option<&File>| file.is_some_and(|file| Some(file.path.as_str()) != counterpart);
-    let has_any =
-        |stem: &str, endings: [&str; 2]| endings.iter().any(|ending| is_rival(other.file(&format!("{stem}{ending}"))));
+    let has_any = |stem: &str, endings: [&str; 2]| {
+        endings.iter().any(|ending| is_rival(other.files.file(&format!("{stem}{ending}"))))
+    };
     match path.rsplit_once('.').filter(|(_, extension)| !extension.contains('/')) {
-        None => is_rival(resolve::script(other, "", &format!("./{path}"))),
+        None => is_rival(other.modules.resolve_relative("", &format!("./{path}"))),
         Some(_) if has_any(path, [".js", "/index.js"]) => true,
         Some((stem, "py")) => has_any(stem, ["/__init__.py", ".pyc"]),
-        Some((stem, "js" | "json" | "node")) => is_rival(resolve::script(other, "", &format!("./{stem}"))),
+        Some((stem, "js" | "json" | "node")) => is_rival(other.modules.resolve_relative("", &format!("./{stem}"))),
         Some(_) => false,
     }
 }

@@ -1,15 +1,12 @@
 //! Decides whether a changed name only follows a file to its new place.
 
+use shipdiff_syntax::module::{Class, Role};
+
 use super::{
-    Names,
-    names::{Renaming, has_file_extension, is_plain},
+    names::{Names, Renaming, has_file_extension, is_plain},
     words::{Side, Word},
 };
-use crate::{
-    facts::resolve,
-    program::tokens::{Class, Role},
-    reading::Grammar,
-};
+use crate::reading::Grammar;
 
 /// How far back the start of an address is looked for.
 const REACH: usize = 2048;
@@ -38,8 +35,8 @@ pub(super) fn follows_a_file(old: Place, new: Place, renaming: Renaming, names: 
     if after.class != Class::String || after.role == Role::Piece || !is_path(old_text) || !is_path(new_text) {
         return false;
     }
-    let old_target = resolve::script(names.old, old.0.path, old_text);
-    let new_target = resolve::script(names.new, new.0.path, new_text);
+    let old_target = names.old.modules.resolve_relative(old.0.path, old_text);
+    let new_target = names.new.modules.resolve_relative(new.0.path, new_text);
     match (old_target, new_target) {
         (Some(old_target), Some(new_target)) => names.are_paired(&old_target.path, &new_target.path),
         (None, None) if after.role == Role::Specifier => false,

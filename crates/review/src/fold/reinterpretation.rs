@@ -11,9 +11,9 @@
 use std::ops::Range;
 
 use shipdiff_diff::{Edit, Lines, words};
+use shipdiff_syntax::module::Class;
 
 use super::words::Side;
-use crate::program::tokens::Class;
 
 /// A report shortens only longer lines, and only longer unchanged stretches of them.
 const MIN_LINE_BYTES: usize = 200;

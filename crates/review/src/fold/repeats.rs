@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Part, fingerprint::Fingerprint};
+use super::{candidate::Part, fingerprint::Fingerprint};
 
 /// Twice is as quickly read as explained.
 const MIN_PLACES: usize = 3;

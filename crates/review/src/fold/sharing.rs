@@ -10,13 +10,15 @@
 use foldhash::HashMap;
 
 use super::{
-    Candidate, Copies, ExplainedPart, Explanation, Fold, FoldReason, Part,
+    candidate::{Candidate, ExplainedPart, Explanation, Part},
     fingerprint::{EditFingerprints, Fingerprint},
+    reason::{Fold, FoldReason},
     repeats,
 };
 use crate::{
-    Kind, Mark,
-    pretty::{Trust, match_symbols},
+    kind::Kind,
+    pretty::matching::{Trust, match_symbols},
+    view::{Copies, Mark},
 };
 
 /// How many files a shown edit names as having it too. The rest are counted.

@@ -3,15 +3,13 @@
 use std::sync::OnceLock;
 
 use shipdiff_diff::{extension, words::is_word_byte};
+use shipdiff_syntax::module::{Class, Role, Token};
 
 use super::{
-    Names,
+    names::Names,
     words::{Side, Word},
 };
-use crate::{
-    program::tokens::{Class, Role, Token},
-    reading::Grammar,
-};
+use crate::reading::Grammar;
 
 /// How far back a URL's start or a key is looked for.
 const REACH: usize = 2048;

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use shipdiff_diff::words::is_word_byte;
-
-use super::Names;
-use crate::{
-    pretty::Locals,
-    program::tokens::{Class, Tokens},
-    reading::Grammar,
-    syntax::Language,
+use shipdiff_syntax::{
+    language::Language,
+    module::{Class, Tokens},
 };
+
+use super::names::Names;
+use crate::{pretty::reprint::Locals, reading::Grammar};
 
 /// One side of a section.
 pub(super) struct Side<'a> {

@@ -3,15 +3,13 @@
 use bytes::Bytes;
 use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
+use shipdiff_analysis::members::{self, Error, Format, Layer, MAX_DEPTH, member_format, quote};
 use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Change, Text, is_binary};
+use shipdiff_syntax::language::Language;
 
-use super::{
-    deflate, format_of, gzip,
-    layer::{Error, Format, Layer, quote},
-    limits::{MAX_DEPTH, MAX_LINES, Rooms},
-};
-use crate::{Section, pretty, syntax::Language};
+use super::limits::{MAX_LINES, Rooms};
+use crate::{pretty::reprint, view::Section};
 
 /// Laying out can make a line of every byte.
 const MAX_LAID_OUT_BYTES: usize = 4 << 20;
@@ -60,7 +58,7 @@ impl Contents {
             self.note(title, &format!("differs from its old side, which {}", old.doubts[0]));
         }
 
-        let is_gzip = format_of(change.file()) == Some(Format::Gzip);
+        let is_gzip = member_format(change.file()) == Some(Format::Gzip);
         for inner in shipdiff_diff::changes(&old.files, &new.files) {
             let inner_title = match title {
                 "" => inner.path().to_owned(),
@@ -82,7 +80,7 @@ impl Contents {
         if Format::sniff(old_bytes) != Format::sniff(new_bytes) {
             return self.note(title, "changes its format");
         }
-        if let (Some(old), Some(new)) = (gzip::stored_name(old_bytes), gzip::stored_name(new_bytes))
+        if let (Some(old), Some(new)) = (members::stored_name(old_bytes), members::stored_name(new_bytes))
             && old != new
         {
             return self.note(title, &format!("changes its stored name from {} to {}", quote(&old), quote(&new)));
@@ -103,7 +101,7 @@ impl Contents {
         let changed: Vec<_> = pairs.filter(|(old, new)| old != new).map(|(_, new)| new).collect();
         if self.is_named && !changed.is_empty() {
             self.note(title, "is compressed differently, which the code that names it could see");
-        } else if !changed.iter().all(|stream| stream.is_empty() || deflate::is_ordinary(stream)) {
+        } else if !changed.iter().all(|stream| stream.is_empty() || members::is_ordinary(stream)) {
             self.note(title, "is compressed in an unusual way, which leaves room for other data");
         }
     }
@@ -115,7 +113,7 @@ impl Contents {
         let mut section = Section::default();
         if old != new {
             let (is_paired, shown) = (change.old().is_some() && change.new().is_some(), self.sections.len());
-            let opened = format_of(change.file()).map(|_| self.add_member(change, prefix, depth + 1));
+            let opened = member_format(change.file()).map(|_| self.add_member(change, prefix, depth + 1));
             match opened {
                 Some(Ok(())) if remarks.is_empty() && (is_paired || self.sections.len() > shown) => return,
                 Some(Ok(())) if remarks.is_empty() => remarks.push(format!("It is {}.", change.status().as_str())),
@@ -126,7 +124,7 @@ impl Contents {
         }
         let note = (!remarks.is_empty()).then(|| remarks.join(" "));
         let is_removed = change.new().is_none() && !section.old.is_empty();
-        if change.new().is_none() && !is_removed && format_of(change.file()).is_none() {
+        if change.new().is_none() && !is_removed && member_format(change.file()).is_none() {
             section.note = Some("It is removed.".to_owned());
         }
         self.sections.push(Section {
@@ -203,10 +201,10 @@ fn laid_out(raw: &Section) -> Option<Section> {
     let is_json =
         |text: &&Bytes| text.len() <= MAX_LAID_OUT_BYTES && serde_json::from_slice::<IgnoredAny>(text).is_ok();
     let is_rewritten = !raw.old.is_empty() && raw.changed_bytes() > MIN_REWRITTEN_BYTES.max(raw.new.len() / 4);
-    if !(is_rewritten || pretty::is_wanted("inner.json", raw)) || !sides.iter().all(is_json) {
+    if !(is_rewritten || reprint::is_wanted("inner.json", raw)) || !sides.iter().all(is_json) {
         return None;
     }
-    let mut section = pretty::of_brackets(Language::Json, &raw.old, &raw.new).section;
+    let mut section = reprint::of_brackets(Language::Json, &raw.old, &raw.new).section;
     section.note = section.edits.is_empty().then(|| "Only blanks between its values change.".to_owned());
     let is_modest = section.old.len() + section.new.len() <= MAX_LAYOUT_GROWTH * (raw.old.len() + raw.new.len());
     let is_telling = is_rewritten || !section.edits.is_empty();

@@ -5,19 +5,16 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use foldhash::HashMap;
+use shipdiff_analysis::facts::Facts;
 use shipdiff_diff::{Lines, words::is_word_byte};
+use shipdiff_syntax::module::{Dialect, Layout, Skeleton, Tokens};
 
 use super::{
-    Trust, match_symbols,
-    moves::{self, Side},
+    matching::{Trust, match_symbols},
+    moves::{self, Pair, Side},
     quotes, renaming,
 };
-use crate::{
-    Section,
-    facts::Facts,
-    program::{Detail, Dialect, Layout, tokens::Tokens},
-    script::Skeleton,
-};
+use crate::view::Section;
 
 /// Fewer lines are as quickly read as explained.
 const MIN_LINES: usize = 3;
@@ -76,10 +73,7 @@ fn outline(line: &[u8]) -> Vec<u8> {
 
 /// `None` unless it is much shorter than `raw`.
 pub(crate) fn of_script(dialect: Dialect, raw: &Section, facts: &Facts) -> Option<Aligned> {
-    let skeleton = |source: &Bytes| {
-        let detail = Detail { skeleton: Some(Layout::AsWritten), ..Detail::default() };
-        facts.program(dialect, source, detail).ok()?.skeleton(Layout::AsWritten)
-    };
+    let skeleton = |source: &Bytes| facts.skeleton(dialect, source, Layout::AsWritten).ok();
     let (old, new) = rayon::join(|| skeleton(&raw.old), || skeleton(&raw.new));
     let [old, new] = quotes::alike([old?, new?]);
     let (partners, mut changes) = sure_partners(&old, &new);
@@ -87,7 +81,7 @@ pub(crate) fn of_script(dialect: Dialect, raw: &Section, facts: &Facts) -> Optio
     let reordered =
         moves::reorder(&Side { filled: &old_side, units: &old.units }, &Side { filled: &new_side, units: &new.units });
     let (moved, old_text, old_tokens) = reordered.unwrap_or((Vec::new(), old_side.text, old_side.tokens));
-    let describe = |pair: &moves::Pair| {
+    let describe = |pair: &Pair| {
         let (from, to) = (&old.units[pair.old], &new.units[pair.new]);
         Some(format!("`{}` moved from line {} to line {}.", new.symbols[to.symbol? as usize].name, from.line, to.line))
     };
@@ -101,8 +95,8 @@ pub(crate) fn of_script(dialect: Dialect, raw: &Section, facts: &Facts) -> Optio
 }
 
 /// Modules run in the order in which they are imported, so this is a change, though a line can say all of it.
-fn describe_imports(moved: &[moves::Pair], old: &Skeleton, new: &Skeleton) -> Option<String> {
-    let describe = |pair: &moves::Pair| {
+fn describe_imports(moved: &[Pair], old: &Skeleton, new: &Skeleton) -> Option<String> {
+    let describe = |pair: &Pair| {
         let (from, to) = (&old.units[pair.old], &new.units[pair.new]);
         Some(format!("`{}` from line {} to {}", to.source.as_ref()?, from.line, to.line))
     };

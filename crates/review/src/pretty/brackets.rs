@@ -1,7 +1,10 @@
 //! Lays out CSS and JSON by their brackets. Nothing is parsed, so nothing can be dropped: not even a repeated key.
 
-use super::{Printer, Wraps};
-use crate::syntax::{Language, Regions};
+use shipdiff_syntax::{
+    language::Language,
+    printer::{Printer, Wraps},
+    scanner::Regions,
+};
 
 /// The text, and where in the source each of its lines starts.
 pub(super) fn print(source: &[u8], language: Language) -> (Vec<u8>, Vec<u32>) {

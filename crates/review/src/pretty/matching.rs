@@ -6,11 +6,7 @@ use std::{cmp::Reverse, ops::Range};
 
 use foldhash::HashMap;
 use shipdiff_diff::{Edit, LineDiff, Lines, align};
-
-use crate::{
-    program::Layout,
-    script::{PLACEHOLDER, Skeleton},
-};
+use shipdiff_syntax::module::{Layout, PLACEHOLDER, Skeleton};
 
 const UNIQUE_LINE: u64 = 1 << 33;
 const EQUAL_LINE: u64 = 4;

@@ -4,12 +4,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use shipdiff_diff::{Lines, align};
+use shipdiff_syntax::module::{Token, Tokens, Unit};
 
 use super::renaming::Filled;
-use crate::{
-    program::tokens::{Token, Tokens},
-    script::Unit,
-};
 
 /// A printed script, and its top-level statements.
 pub(super) struct Side<'a> {

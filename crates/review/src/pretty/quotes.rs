@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::script::Skeleton;
+use shipdiff_syntax::module::Skeleton;
 
 pub(super) fn alike(sides: [Arc<Skeleton>; 2]) -> [Arc<Skeleton>; 2] {
     let [old, new] = [&sides[0], &sides[1]].map(|script| {

@@ -7,11 +7,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-
-use crate::{
-    program::tokens::Tokens,
-    script::{Event, PLACEHOLDER, Shorthand, Skeleton},
-};
+use shipdiff_syntax::module::{Event, PLACEHOLDER, Shorthand, Skeleton, Tokens};
 
 /// Joins a name and its number. It counts as part of a word, but no identifier can hold it.
 const NUMBER_MARK: char = '′';

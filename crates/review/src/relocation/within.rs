@@ -5,15 +5,15 @@
 
 use foldhash::HashMap;
 use shipdiff_diff::align;
+use shipdiff_syntax::module::TopLevel;
 
-use super::{MIN_LINES, Module, Pair, Relocations};
-use crate::program::definitions::TopLevel;
+use super::{module::Module, relocated::Relocated};
 
-pub(super) fn find<'a>(pair: &Pair<'a>, found: &mut Relocations<'a>) {
-    let (Some(old), Some(new)) = (&pair.old, &pair.new) else { return };
-    if !old.is_python || !new.is_python {
-        return;
-    }
+/// Fewer lines are as quickly read as explained.
+const MIN_LINES: usize = 3;
+
+pub(super) fn moves_within(old: &Module, new: &Module) -> Relocated {
+    let mut found = Relocated::default();
     let (before, after) = (Runs::of(old), Runs::of(new));
     let (mut from, mut to) = (0, 0);
     let edits = align(before.borders.iter(), after.borders.iter());
@@ -21,10 +21,11 @@ pub(super) fn find<'a>(pair: &Pair<'a>, found: &mut Relocations<'a>) {
     for (end, old_next, new_next) in ends.chain([(before.borders.len(), 0, 0)]) {
         // A run is the same on both sides if the borders on each side of it are.
         for offset in 0..(end - from).saturating_sub(1) {
-            add_moves(pair, [old, new], [&before.runs[from + offset], &after.runs[to + offset]], found);
+            add_moves([old, new], [&before.runs[from + offset], &after.runs[to + offset]], &mut found);
         }
         (from, to) = (old_next, new_next);
     }
+    found
 }
 
 /// The run at an index lies between the border at that index and the next.
@@ -51,17 +52,16 @@ impl<'a> Runs<'a> {
     }
 }
 
-fn add_moves<'a>(pair: &Pair<'a>, [old, new]: [&Module; 2], runs: [&[&TopLevel]; 2], found: &mut Relocations<'a>) {
+fn add_moves([old, new]: [&Module; 2], runs: [&[&TopLevel]; 2], relocated: &mut Relocated) {
     let origins: HashMap<&[u8], &TopLevel> =
         runs[0].iter().map(|statement| (old.text(statement), *statement)).collect();
-    let name = |statement: &&TopLevel| statement.definition.as_ref().map(|definition| definition.name.clone());
+    let name = |statement: &&TopLevel| statement.definition.as_ref().map(|definition| definition.clone());
     for edit in align(runs[0].iter().map(name), runs[1].iter().map(name)) {
         for to in &runs[1][edit.new] {
             let Some((from, name)) = origins.get(new.text(to)).zip(name(to)) else { continue };
             if new.own_lines(to).len() < MIN_LINES {
                 continue;
             }
-            let relocated = found.of_mut(pair);
             relocated.left.push(old.spaced_lines(from));
             relocated.arrived.push(new.spaced_lines(to));
             let (first, last) = (old.own_lines(from).start + 1, new.own_lines(to).start + 1);

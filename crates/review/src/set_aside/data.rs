@@ -1,20 +1,17 @@
 //! Tells a bulk change of data from a changed setting.
 
-use std::{ops::Range, sync::LazyLock};
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use regex::bytes::Regex;
-use shipdiff_diff::{Edit, words::is_word_byte};
+use shipdiff_diff::Edit;
 
-use super::settings::changes_a_setting;
-use crate::{
-    Section,
-    program::tokens::{Class, Tokens},
-    reading::Reading,
+use super::{
+    settings::changes_a_setting,
+    values::{MIN_VALUES, Value, values},
 };
+use crate::{reading::Reading, view::Section};
 
-/// Fewer changed values than this are read as settings.
-pub(super) const MIN_VALUES: usize = 20;
 const MAX_TOP_INDENT: usize = 4;
 const MAX_SETTING_BYTES: usize = 400;
 
@@ -66,32 +63,6 @@ fn lone_settings(section: &Section, edits: &[Edit]) -> Vec<bool> {
     let has_a_line_of_bulk = edits.len() > 1 && all.len() < MIN_VALUES;
     let is_short = |edit: &Edit| has_a_line_of_bulk && edit.old.len().max(edit.new.len()) <= MAX_SETTING_BYTES / 4;
     edits.iter().zip(&indents).map(|pair| is_setting(pair) || is_short(pair.0)).collect()
-}
-
-/// A string, a number or a name, after its key if it has one.
-type Value<'a> = (&'a [u8], &'a [u8]);
-
-/// A string is one value however many words it has, and a key or a comment is none.
-pub(super) fn values<'a>(text: &'a [u8], tokens: Option<&Tokens>, range: Range<usize>) -> Vec<Value<'a>> {
-    let (text, mut values, mut done) = (&text[range.clone()], Vec::new(), 0);
-    let mut key = None;
-    let mut add = |piece: &'a [u8], is_value: bool| match piece {
-        _ if is_value => values.push((key.take().unwrap_or_default(), piece)),
-        _ if piece.contains(&b':') => key = values.pop().map(|(_, key)| key),
-        _ => {}
-    };
-    let is_word = |byte: &u8| is_word_byte(*byte) || *byte == b'.';
-    let end = (text.len()..text.len(), Class::Comment);
-    for (literal, class) in tokens.into_iter().flat_map(|tokens| tokens.within(range.clone())).chain([end]) {
-        text[done..literal.start]
-            .chunk_by(|a, b| is_word(a) == is_word(b))
-            .for_each(|piece| add(piece, is_word(&piece[0])));
-        done = literal.end;
-        if class == Class::String {
-            add(&text[literal], true);
-        }
-    }
-    values
 }
 
 /// Whether a key turns from true to false, or back. That is a setting wherever it stands.

@@ -2,18 +2,23 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use foldhash::HashSet;
 use regex::bytes::Regex;
+use shipdiff_analysis::{graph::Uses, record::dist_info_file, release::Release};
 use shipdiff_archive::{File, Mode};
 use shipdiff_diff::{Change, Edit, extension, is_binary};
+use shipdiff_syntax::{
+    language::{self, Language, is_document_name},
+    module::{Detail, Dialect, Shape},
+};
 
-use super::{SetAside, data, inert};
+use super::{class::SetAside, data, inert};
 use crate::{
-    FileReview, Kind, Section, Subject,
-    facts::{Facts, Graph, IdleTests},
-    program::{Detail, Dialect, Shape},
+    file::FileReview,
+    kind::Kind,
     reading::{Grammar, Reading},
-    record::dist_info_file,
-    syntax::{Language, is_document_name},
+    redirects::Redirects,
+    view::Section,
 };
 
 static RUNS_A_DOCSTRING: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,24 +30,36 @@ const CONFIGURATION: [&str; 8] =
     ["package", "shrinkwrap", "config", "manifest", "babelrc", "swcrc", "importmap", "deno.json"];
 
 pub(crate) struct Classifier<'a> {
-    subject: &'a Subject<'a>,
-    facts: &'a Facts<'a>,
-    graph: &'a Graph<'a>,
-    tests: IdleTests<'a>,
+    new: &'a Release<'a>,
+    uses: &'a Uses<'a>,
+    redirects: &'a Redirects<'a>,
+    /// The old and the new paths of the changes that are tests, and that nothing leads to.
+    tests: HashSet<&'a str>,
     runs_docstrings: OnceLock<bool>,
 }
 
 impl<'a> Classifier<'a> {
-    pub fn new(subject: &'a Subject<'a>, changes: &[Change<'a>], facts: &'a Facts<'a>, graph: &'a Graph<'a>) -> Self {
-        let tests = IdleTests::new(subject, changes, facts);
-        Self { subject, facts, graph, tests, runs_docstrings: OnceLock::new() }
+    pub fn new(
+        old: &Release,
+        new: &'a Release<'a>,
+        changes: &[Change<'a>],
+        uses: &'a Uses<'a>,
+        redirects: &'a Redirects<'a>,
+    ) -> Self {
+        let kept = changes.iter().filter_map(|change| Some(change.new()?.path.as_str()));
+        let dropped = changes
+            .iter()
+            .filter_map(|change| if change.new().is_some() { change.old_path() } else { Some(change.path()) });
+        let mut tests = new.idle_tests_among(kept);
+        tests.extend(old.idle_tests_among(dropped));
+        Self { new, uses, redirects, tests, runs_docstrings: OnceLock::new() }
     }
 
     /// The class that the file is in whatever changed in it.
     pub fn of_file(&self, change: Change, review: &FileReview) -> Option<SetAside> {
         let file = change.file();
         let is_placed = file.mode == Mode::Link || file.installed_path.is_some();
-        if is_placed || self.graph.redirect_by(&file.path).is_some() {
+        if is_placed || self.redirects.by(&file.path).is_some() {
             return None;
         }
         // What was code and is a document now has left the program.
@@ -53,11 +70,11 @@ impl<'a> Classifier<'a> {
     }
 
     fn class_by_name(&self, path: &str, kind: Kind) -> Option<SetAside> {
-        if self.tests.has(path) {
+        if self.tests.contains(path) {
             Some(SetAside::Tests)
         } else if kind == Kind::SourceMap && path.ends_with(".map") {
             Some(SetAside::Maps)
-        } else if crate::syntax::is_declarations(path) || path.ends_with(".pyi") {
+        } else if language::is_declarations(path) || path.ends_with(".pyi") {
             Some(SetAside::Declarations)
         } else {
             (is_document(path) || is_picture(path)).then_some(SetAside::Documents)
@@ -69,7 +86,7 @@ impl<'a> Classifier<'a> {
         if class == SetAside::Tests {
             return Some(class);
         }
-        if self.graph.edge_to(path).is_some() || file.contents.starts_with(b"#!") {
+        if self.uses.edge_to(path).is_some() || file.contents.starts_with(b"#!") {
             return None;
         }
         let is_confirmed = match class {
@@ -79,18 +96,18 @@ impl<'a> Classifier<'a> {
             SetAside::Documents if is_picture(path) => infer::is_image(&file.contents),
             _ => !is_binary(path, &file.contents),
         };
-        let is_code = || !matches!(self.facts.changed_code(file, None), Ok(None));
+        let is_code = || !matches!(self.new.facts.code(file), Ok(None));
         (is_confirmed && (class == SetAside::Declarations || is_removed || !is_code())).then_some(class)
     }
 
     /// Lazy loaders take a package's imports from its stub.
     fn is_read_by_its_module(&self, path: &str) -> bool {
-        let module = path.strip_suffix(".pyi").and_then(|stem| self.subject.new.file(&format!("{stem}.py")));
+        let module = path.strip_suffix(".pyi").and_then(|stem| self.new.files.file(&format!("{stem}.py")));
         module.is_some_and(|module| memchr::memmem::find(&module.contents, b"attach_stub").is_some())
     }
 
     fn shape_of(&self, dialect: Dialect, file: &File) -> Option<Shape> {
-        Some(self.facts.code_in(dialect, file, Detail::default()).ok()??.program.shape)
+        Some(self.new.facts.code_in(dialect, file, Detail::default()).ok()??.module.shape)
     }
 
     /// The class of each edit of a file's own text, which also learns where its comments are.
@@ -121,7 +138,7 @@ impl<'a> Classifier<'a> {
     /// Whether both sides are JSON that no tool obeys, a table, or a module that is only a literal.
     fn is_data(&self, change: Change, reading: Option<&Reading>) -> bool {
         let (path, file) = (change.path(), change.file());
-        let edge = self.graph.edge_to(path);
+        let edge = self.uses.edge_to(path);
         match (Dialect::of(file), reading) {
             (Some(dialect), Some(_)) => {
                 let is_literal = |file: &File| self.shape_of(dialect, file) == Some(Shape::Literal);
@@ -131,7 +148,7 @@ impl<'a> Classifier<'a> {
             (_, None) => {
                 matches!(extension(path), "csv" | "tsv")
                     && edge.is_none_or(|edge| !edge.is_run())
-                    && matches!(self.facts.changed_code(file, None), Ok(None))
+                    && matches!(self.new.facts.code(file), Ok(None))
             }
         }
     }
@@ -139,7 +156,7 @@ impl<'a> Classifier<'a> {
     fn runs_docstrings(&self) -> bool {
         let runs =
             |file: &File| Language::of(&file.path) == Language::Python && RUNS_A_DOCSTRING.is_match(&file.contents);
-        *self.runs_docstrings.get_or_init(|| self.subject.new.files().iter().any(runs))
+        *self.runs_docstrings.get_or_init(|| self.new.files.files().iter().any(runs))
     }
 }
 

@@ -8,12 +8,12 @@ use std::{ops::Range, sync::LazyLock};
 use foldhash::HashSet;
 use regex::bytes::Regex;
 use shipdiff_diff::{Edit, Lines, words::is_word_byte};
+use shipdiff_syntax::module::{Class, Token, Tokens};
 
-use super::{CommentLines, SetAside};
+use super::class::{CommentLines, SetAside};
 use crate::{
-    Section,
-    program::tokens::{Class, Token, Tokens},
     reading::{Grammar, Reading},
+    view::Section,
 };
 
 /// What makes a comment an order to a bundler, a compiler or a runtime.

@@ -3,57 +3,11 @@
 //! This is weaker than a fold: the change is real and is shown at full depth. A class is decided by parsing and by what
 //! loads the file, never by its name alone, and every rule still examines it.
 
+pub(crate) mod class;
 mod data;
-mod files;
+pub(crate) mod files;
 mod inert;
 mod settings;
+mod values;
 
-use std::ops::Range;
-
-pub(crate) use files::{Classifier, of_member_edits};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-/// Runs of lines within edits of code, by index from zero and in order, that are whole comments or docstrings.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct CommentLines {
-    pub old: Vec<Range<usize>>,
-    pub new: Vec<Range<usize>>,
-}
-
-/// In the order in which they are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum SetAside {
-    Data,
-    Tests,
-    Declarations,
-    Comments,
-    Documents,
-    Maps,
-}
-
-impl SetAside {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Data => "data",
-            Self::Tests => "tests",
-            Self::Declarations => "declarations",
-            Self::Comments => "comments",
-            Self::Documents => "documents",
-            Self::Maps => "maps",
-        }
-    }
-
-    pub fn what_was_checked(self) -> &'static str {
-        match self {
-            Self::Data => "JSON, a table or a module that is only a literal, in which tens of values change",
-            Self::Tests => "laid out as a test, an example or a benchmark, and nothing outside those names it",
-            Self::Declarations => "it parses, and only types and declarations change",
-            Self::Comments => "the tokens are equal but for comments and docstrings that no tool obeys",
-            Self::Documents => "a document or a picture that no code names",
-            Self::Maps => "a source map that no code names",
-        }
-    }
-}
+pub use self::class::SetAside;

@@ -4,13 +4,10 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use shipdiff_diff::Edit;
+use shipdiff_syntax::module::{Class, Tokens};
 
-use super::data::{MIN_VALUES, values};
-use crate::{
-    Section,
-    program::tokens::{Class, Tokens},
-    reading::Reading,
-};
+use super::values::{MIN_VALUES, values};
+use crate::{reading::Reading, view::Section};
 
 /// What a text is cut into.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use serde_json::{Value, json};
-use shipdiff_review::source_map::{Position, SourceMap};
+use shipdiff_syntax::source_map::{Position, SourceMap};
 
 use crate::support::review;
 

@@ -1,3 +1,5 @@
+use shipdiff_review::file::FileReview;
+
 use crate::support::{map, review};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -5,7 +7,7 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 /// Each changed file's fold, in the order of their paths.
 #[track_caller]
 fn check(old: Files, new: Files, expected: &str) {
-    let fold = |it: &shipdiff_review::FileReview| it.fold.as_ref().map_or("open", |it| it.reason.as_str());
+    let fold = |it: &FileReview| it.fold.as_ref().map_or("open", |it| it.reason.as_str());
     assert_eq!(review(old, new).iter().map(fold).collect::<Vec<_>>().join(" "), expected);
 }
 

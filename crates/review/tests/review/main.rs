@@ -1,5 +1,9 @@
 mod conformance;
 mod folds;
+mod hidden;
+mod members;
+mod moved_code;
 mod nothing_hidden;
+mod set_aside;
 mod support;
 mod views;

@@ -1,5 +1,5 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
-use shipdiff_review::ViewKind;
+use shipdiff_review::view::ViewKind;
 
 use crate::support::{map, review, shown};
 

@@ -5,14 +5,12 @@
 
 use std::path::Path;
 
+use shipdiff_base::error::{Error, Result};
 use shipdiff_lockfile::{Input, Kind, Lockfile, ReadError, Source, Tree, is_lockfile_path, read_file};
 
-use crate::{
-    cli::{
-        named_file::{NamedFile, below, split_revision},
-        trees::{DiskTree, GitTree, Start},
-    },
-    error::{Error, Result},
+use crate::cli::{
+    named_file::{NamedFile, below, split_revision},
+    trees::{DiskTree, GitTree, Start},
 };
 
 /// What a lockfile is checked against. No report quotes them as it does a requirements file.

@@ -1,6 +1,7 @@
 //! `shipdiff mcp`: the service as tools for an agent, over standard input and output.
 
 mod lockfiles;
+mod paging;
 mod pair;
 mod release;
 mod search;
@@ -20,24 +21,15 @@ use rmcp::{
     transport::async_rw::AsyncRwTransport,
 };
 use serde::de::DeserializeOwned;
+use shipdiff_base::error::{Error, Result};
 use shipdiff_registry::Ambient;
+use shipdiff_report::{excerpt::Frame, style::printable};
+use shipdiff_service::{service::Service, settings::Settings};
 use tokio::sync::{Semaphore, watch};
 
-use super::{block_on, gate::read_policy, local::unreadable, storage};
-use crate::{
-    error::{Error, Result},
-    report::{
-        excerpt::{Cursor, Excerpt, Frame, Window},
-        printable,
-    },
-    service::Service,
-    settings::Settings,
-};
+use self::update::{Arguments, DESCRIPTION, NAME};
+use super::{disk::unreadable, gate::read_policy, runtime::block_on, storage};
 
-/// Roughly ten thousand tokens, which leaves an agent room for several answers.
-const DEFAULT_ANSWER_BYTES: usize = 30_000;
-const MAX_ANSWER_BYTES: usize = 1_000_000;
-const MIN_ANSWER_BYTES: usize = 1000;
 /// So that an error fits the smallest answer.
 const MAX_ERROR_BYTES: usize = 750;
 /// Two lockfiles, with room for JSON's escapes.
@@ -144,7 +136,7 @@ impl Server {
         let _turn = self.calls.acquire().await;
         let (service, arguments) = (&*self.service, request.arguments.unwrap_or_default());
         let answer = match &*request.name {
-            update::NAME => update::call(&self, parse(arguments)?, &|| progress.send_modify(|done| *done += 1)).await,
+            NAME => update::call(&self, parse(arguments)?, &|| progress.send_modify(|done| *done += 1)).await,
             pair::NAME => pair::call(service, parse(arguments)?).await,
             release::NAME => release::call(service, parse(arguments)?).await,
             _ => search::call(service, parse(arguments)?).await,
@@ -156,7 +148,7 @@ impl Server {
 
 fn tools() -> Vec<Tool> {
     vec![
-        tool::<update::Arguments>(update::NAME, update::DESCRIPTION),
+        tool::<Arguments>(NAME, DESCRIPTION),
         tool::<pair::Arguments>(pair::NAME, pair::DESCRIPTION),
         tool::<release::Arguments>(release::NAME, release::DESCRIPTION),
         tool::<search::Arguments>(search::NAME, search::DESCRIPTION),
@@ -168,7 +160,7 @@ fn tool<T: JsonSchema + 'static>(name: &'static str, description: &'static str) 
     Tool::new(name, description, JsonObject::new()).with_input_schema::<T>().with_annotations(annotations)
 }
 
-fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
+pub fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
     serde_json::from_value(arguments.into())
         .map_err(|error| Error::bad_request(format!("an argument is wrong: {error}")))
 }
@@ -178,31 +170,4 @@ fn error_text(error: &Error) -> String {
     let text = printable(&error.to_string()).into_owned();
     let text = &text[..text.floor_char_boundary(MAX_ERROR_BYTES)];
     format!("The call failed. {}", Frame::Untrusted.around(&format!("{text}\n")))
-}
-
-/// Which part of an answer is wanted. Every tool takes these.
-#[derive(serde::Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
-struct Paging {
-    /// The most bytes in the answer; 30000 by default.
-    #[schemars(range(min = MIN_ANSWER_BYTES, max = MAX_ANSWER_BYTES))]
-    max_bytes: Option<usize>,
-    /// From the last line of an answer that was cut short.
-    cursor: Option<String>,
-}
-
-impl Paging {
-    fn window(&self) -> Result<Window> {
-        let max_bytes = self.max_bytes.unwrap_or(DEFAULT_ANSWER_BYTES);
-        if !(MIN_ANSWER_BYTES..=MAX_ANSWER_BYTES).contains(&max_bytes) {
-            return Err(Error::bad_request(format!("`max_bytes` is from {MIN_ANSWER_BYTES} to {MAX_ANSWER_BYTES}")));
-        }
-        let cursor = self.cursor.as_deref().filter(|cursor| !cursor.is_empty());
-        Ok(Window { max_bytes, cursor: cursor.map(str::parse).transpose().map_err(Error::bad_request)? })
-    }
-}
-
-fn answer(text: &str, window: Window) -> Result<String> {
-    let how = |cursor: Cursor| format!("repeat the call with \"cursor\": \"{cursor}\"");
-    Ok(Excerpt::new(text, Frame::Untrusted, &how).part(window)?.text)
 }

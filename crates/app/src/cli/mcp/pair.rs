@@ -2,14 +2,15 @@
 
 use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::depth::Depth;
 use shipdiff_registry::{Spec, Wanted};
-
-use super::{Paging, answer};
-use crate::{
-    comparison::Depth,
-    error::{Error, Result},
-    service::{Request, Service, Target},
+use shipdiff_service::{
+    request::{Request, Target},
+    service::Service,
 };
+
+use super::paging::{Paging, answer};
 
 pub const NAME: &str = "review_pair";
 pub const DESCRIPTION: &str = "Review what changed between two releases of an npm or PyPI package: findings, new \

@@ -5,16 +5,19 @@ use std::io::{self, Write};
 use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
 use shipdiff_archive::ByteSize;
-use shipdiff_diff::Text;
-use shipdiff_review::secrets;
-
-use super::{Paging, answer, pair::target};
-use crate::{
+use shipdiff_base::{
     blocking::off_thread,
     error::{Error, Result},
     plural::count,
-    report::printable,
-    service::Service,
+};
+use shipdiff_diff::Text;
+use shipdiff_report::style::printable;
+use shipdiff_service::service::Service;
+use shipdiff_syntax::secrets;
+
+use super::{
+    paging::{Paging, answer},
+    pair::target,
 };
 
 pub const NAME: &str = "read_file";

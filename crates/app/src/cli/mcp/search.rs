@@ -5,16 +5,19 @@ use std::{fmt::Write, sync::Arc};
 use regex::bytes::{Regex, RegexBuilder};
 use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
-use shipdiff_diff::{Lines, Whitespace};
-use shipdiff_review::{View, ViewKind};
-
-use super::{Paging, answer, pair::Releases};
-use crate::{
-    comparison::PathFilter,
+use shipdiff_base::{
     error::{Error, Result},
     plural::count,
-    report::printable,
-    service::Service,
+};
+use shipdiff_comparison::filter::PathFilter;
+use shipdiff_diff::{Lines, Whitespace};
+use shipdiff_report::style::printable;
+use shipdiff_review::view::{View, ViewKind};
+use shipdiff_service::service::Service;
+
+use super::{
+    paging::{Paging, answer},
+    pair::Releases,
 };
 
 pub const NAME: &str = "search";

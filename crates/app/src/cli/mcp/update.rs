@@ -4,21 +4,25 @@ use std::{path::Path, str::FromStr};
 
 use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
+use shipdiff_base::{
+    blocking::off_thread,
+    error::{Error, Result},
+};
+use shipdiff_domain::policy::Policy;
 use shipdiff_lockfile::Update;
 use shipdiff_model::platform::Machines;
-
-use super::{Paging, Server, answer, lockfiles::Side};
-use crate::{
-    blocking::off_thread,
-    cli::gate::read_policy,
-    error::{Error, Result},
-    policy::Policy,
-    report::{
-        Style,
-        update_brief::{self, Medium, Options},
-    },
-    service::Scope,
+use shipdiff_report::{
+    style::Style,
+    update_brief::{self, Medium, Options},
 };
+use shipdiff_service::lockfiles::Scope;
+
+use super::{
+    Server,
+    lockfiles::Side,
+    paging::{Paging, answer},
+};
+use crate::cli::gate::read_policy;
 
 pub const NAME: &str = "review_update";
 pub const DESCRIPTION: &str = "Review every npm or PyPI package that differs between two lockfiles. Gives a brief: a \

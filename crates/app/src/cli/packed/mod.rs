@@ -11,13 +11,13 @@ use std::{
 
 use serde_json::Value;
 use shipdiff_archive::{Ecosystem, Limits, Snapshot};
+use shipdiff_base::error::{Error, Result};
 
 use self::{
     glob::Glob,
     rules::{DEFAULTS, Level, PackageRules},
 };
-use super::local::{read_at_most, unreadable};
-use crate::error::{Error, Result};
+use super::disk::{read_at_most, unreadable};
 
 const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use serde_json::Value;
+use shipdiff_base::error::{Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
 use super::glob::Glob;
-use crate::error::{Error, Result};
 
 pub(super) const DEFAULTS: &str = ".npmignore\n.gitignore\n**/.git\n**/.svn\n**/.hg\n**/CVS\n**/.git/**\n**/.svn/**\n\
     **/.hg/**\n**/CVS/**\n/.lock-wscript\n/.wafpickle-*\n/build/config.gypi\nnpm-debug.log\n**/.npmrc\n.*.swp\n.DS_Store\n\

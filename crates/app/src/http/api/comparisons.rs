@@ -8,27 +8,32 @@ use axum::{
 use bytes::Bytes;
 use clap::{ValueEnum, builder::PossibleValue};
 use serde::{Deserialize, Deserializer, de};
+use shipdiff_base::{
+    blocking::off_thread,
+    error::{Error, Result},
+};
+use shipdiff_comparison::{
+    depth::Depth,
+    hunks::{FileHunks, Paging},
+    summary::Summary,
+};
 use shipdiff_diff::{Options, Whitespace};
+use shipdiff_domain::address::Address;
 use shipdiff_registry::Digest;
-use shipdiff_review::View;
+use shipdiff_report::{
+    excerpt::{self, Excerpt, Frame, Window},
+    markdown::MAX_BYTES,
+    review_part,
+};
+use shipdiff_review::view::View;
+use shipdiff_service::{comparisons::StoredComparison, request::Request, service::Service, texts::Rendering};
 use utoipa::IntoParams;
 
-use super::PackagePath;
-use crate::{
-    address::Address,
-    blocking::off_thread,
-    comparison::{Depth, FileHunks, Paging, Summary},
-    error::{Error, Result},
-    http::{
-        caching::tag,
-        query::{Cursor, parsed, whitespace, whitespace_name},
-        resource::{ComparisonPins, find_view},
-    },
-    report::{
-        excerpt::{self, Excerpt, Frame, Window},
-        markdown, review_part,
-    },
-    service::{Rendering, Request, Service, StoredComparison},
+use super::extract::PackagePath;
+use crate::http::{
+    caching::tag,
+    query::{Cursor, parsed, whitespace, whitespace_name},
+    resource::{ComparisonPins, find_view},
 };
 
 const USUAL_ROWS: usize = 5000;
@@ -243,7 +248,7 @@ fn review_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Re
     params(PackagePath, Sides, ComparisonPins, ReviewQuery),
     responses((status = 200, description = "The review.", content(("text/plain"), ("text/markdown"))))
 )]
-pub(super) async fn review(service: &Service, request: &Request, query: ReviewQuery) -> Result<Response> {
+pub async fn review(service: &Service, request: &Request, query: ReviewQuery) -> Result<Response> {
     if query.path.is_some() || query.max_bytes.is_some() || query.cursor.is_some() {
         return part_of_review(service, request, query).await;
     }
@@ -262,7 +267,7 @@ async fn part_of_review(service: &Service, request: &Request, query: ReviewQuery
     let base = service.settings.public_url.clone();
     off_thread(move || {
         let summary = review.narrowed.as_ref().unwrap_or(&stored.summary);
-        let max_bytes = query.max_bytes.unwrap_or(if is_markdown { markdown::MAX_BYTES } else { usize::MAX });
+        let max_bytes = query.max_bytes.unwrap_or(if is_markdown { MAX_BYTES } else { usize::MAX });
         let window = Window { max_bytes, cursor: query.cursor };
         let here = Address::pinned(&summary.from, &summary.to).in_api().below("review");
         let here = here.with_some("format", is_markdown.then_some("markdown"));

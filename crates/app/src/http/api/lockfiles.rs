@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
+use shipdiff_domain::{lock_report::LockReport, update::UpdateRequest};
+use shipdiff_service::service::Service;
 
-use super::Body;
-use crate::{
-    domain::{LockReport, UpdateRequest},
-    error::Result,
-    http::{PATIENCE, within},
-    service::Service,
+use super::extract::Body;
+use crate::http::{
+    patience::{PATIENCE, within},
+    problem::Handled,
 };
 
 /// Review every package that differs between two lockfiles
@@ -20,6 +20,6 @@ use crate::{
 pub(super) async fn lockfiles(
     State(service): State<Arc<Service>>,
     Body(request): Body<UpdateRequest>,
-) -> Result<Json<LockReport>> {
-    within(PATIENCE, service.lock_reviews.review_texts(request)).await.map(Json)
+) -> Handled<Json<LockReport>> {
+    Ok(Json(within(PATIENCE, service.lock_reviews.review_texts(request)).await?))
 }

@@ -18,9 +18,10 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use extract::{Body, Id};
+use shipdiff_service::{service::Service, updates::Updates};
+use shipdiff_watch::watcher::Watcher;
 use utoipa::{
-    IntoParams, OpenApi,
+    OpenApi,
     openapi::{
         self, ContentBuilder, Ref, ResponseBuilder,
         security::{Http, HttpAuthScheme, SecurityScheme},
@@ -28,16 +29,10 @@ use utoipa::{
 };
 
 use super::{
-    PATIENCE,
-    problem::Problem,
+    patience::{PATIENCE, within},
+    problem::{Handled, Problem},
     query::Query,
     resource::{Resource, cache_policy, unknown},
-    within,
-};
-use crate::{
-    error::Result,
-    service::{Service, Updates},
-    watch::Watcher,
 };
 
 pub(super) fn package_routes() -> Router<Arc<Service>> {
@@ -73,7 +68,7 @@ pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
         .route("/api/v1/deliveries/{id}/redeliver", post(deliveries::redeliver))
 }
 
-async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response> {
+async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Handled<Response> {
     let query = Query::of(&uri);
     let answer = async {
         match Resource::parse(uri.path().strip_prefix("/api/v1/").ok_or_else(unknown)?, &query)? {
@@ -95,18 +90,7 @@ async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Result<Response>
             }
         }
     };
-    within(PATIENCE, answer).await
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Path)]
-#[expect(dead_code, reason = "it only describes what `Resource` reads")]
-struct PackagePath {
-    #[param(inline)]
-    ecosystem: shipdiff_archive::Ecosystem,
-    /// A scoped name may be written `@s/n`, `@s%2fn` or `%40s%2Fn`.
-    #[param(example = "demo")]
-    name: String,
+    Ok(within(PATIENCE, answer).await?)
 }
 
 #[derive(OpenApi)]

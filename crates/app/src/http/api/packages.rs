@@ -8,17 +8,14 @@ use axum::{
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
+use shipdiff_base::{blocking::off_thread, error::Result};
+use shipdiff_domain::address::Address;
 use shipdiff_registry::{Artifact, PackageId, Release};
+use shipdiff_service::{listings::Freshness, request::Target, service::Service};
 use utoipa::{IntoParams, ToSchema};
 
-use super::PackagePath;
-use crate::{
-    address::Address,
-    blocking::off_thread,
-    error::Result,
-    http::{pages::image_type, query::parsed, resource::ReleasePin},
-    service::{Freshness, Service, Target},
-};
+use super::extract::PackagePath;
+use crate::http::{pages::card::image_type, query::parsed, resource::ReleasePin};
 
 #[derive(Serialize, ToSchema)]
 struct Versions {

@@ -1,13 +1,14 @@
 use axum::{Json, extract::State, http::StatusCode};
 use serde::Serialize;
+use shipdiff_domain::receiver::{NewReceiver, ReceiverChanges, ReceiverStatus, SavedReceiver};
+use shipdiff_watch::sender::TestResult;
 use utoipa::ToSchema;
 
-use super::{Body, Id, watches::Shared};
-use crate::{
-    domain::{NewReceiver, ReceiverChanges, ReceiverStatus, SavedReceiver},
-    error::Result,
-    watch::TestResult,
+use super::{
+    extract::{Body, Id},
+    watches::Shared,
 };
+use crate::http::problem::Handled;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Receivers {
@@ -16,7 +17,7 @@ pub(super) struct Receivers {
 
 /// Every receiver, without its secret and address
 #[utoipa::path(get, path = "/api/v1/receivers", responses((status = 200, description = "The receivers, by name.", body = Receivers)))]
-pub(super) async fn list_receivers(State(watcher): Shared) -> Result<Json<Receivers>> {
+pub(super) async fn list_receivers(State(watcher): Shared) -> Handled<Json<Receivers>> {
     Ok(Json(Receivers { receivers: watcher.service.store.receivers().await? }))
 }
 
@@ -31,15 +32,15 @@ pub(super) async fn list_receivers(State(watcher): Shared) -> Result<Json<Receiv
 pub(super) async fn add_receiver(
     State(watcher): Shared,
     Body(new): Body<NewReceiver>,
-) -> Result<(StatusCode, Json<SavedReceiver>)> {
+) -> Handled<(StatusCode, Json<SavedReceiver>)> {
     let saved = watcher.service.store.add_receiver(&new).await?;
     Ok((if saved.changed { StatusCode::CREATED } else { StatusCode::OK }, Json(saved)))
 }
 
 /// One receiver
 #[utoipa::path(get, path = "/api/v1/receivers/{id}", params(("id" = String, Path, description = "Its id or its name.")), responses((status = 200, description = "The receiver.", body = ReceiverStatus)))]
-pub(super) async fn show_receiver(State(watcher): Shared, Id(id): Id<String>) -> Result<Json<ReceiverStatus>> {
-    watcher.service.store.receiver_status(&id).await.map(Json)
+pub(super) async fn show_receiver(State(watcher): Shared, Id(id): Id<String>) -> Handled<Json<ReceiverStatus>> {
+    Ok(Json(watcher.service.store.receiver_status(&id).await?))
 }
 
 /// Change, disable or enable a receiver, for all its watches
@@ -55,18 +56,19 @@ pub(super) async fn change_receiver(
     State(watcher): Shared,
     Id(id): Id<String>,
     Body(changes): Body<ReceiverChanges>,
-) -> Result<Json<SavedReceiver>> {
-    watcher.service.store.change_receiver(&id, &changes).await.map(Json)
+) -> Handled<Json<SavedReceiver>> {
+    Ok(Json(watcher.service.store.change_receiver(&id, &changes).await?))
 }
 
 /// Remove a receiver from all its watches, and for good
 #[utoipa::path(delete, path = "/api/v1/receivers/{id}", params(("id" = String, Path, description = "Its id or its name.")), security(("admin" = [])), responses((status = 204, description = "Its undelivered alerts stay listed.")))]
-pub(super) async fn remove_receiver(State(watcher): Shared, Id(id): Id<String>) -> Result<StatusCode> {
-    watcher.service.store.remove_receiver(&id).await.map(|()| StatusCode::NO_CONTENT)
+pub(super) async fn remove_receiver(State(watcher): Shared, Id(id): Id<String>) -> Handled<StatusCode> {
+    watcher.service.store.remove_receiver(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Send a test event to a receiver
 #[utoipa::path(post, path = "/api/v1/receivers/{id}/test", params(("id" = String, Path, description = "Its id or its name.")), security(("admin" = [])), responses((status = 200, description = "How it answered.", body = TestResult)))]
-pub(super) async fn test_receiver(State(watcher): Shared, Id(id): Id<String>) -> Result<Json<TestResult>> {
-    watcher.sender.test_receiver(&watcher.service.store, &id).await.map(Json)
+pub(super) async fn test_receiver(State(watcher): Shared, Id(id): Id<String>) -> Handled<Json<TestResult>> {
+    Ok(Json(watcher.sender.test_receiver(&watcher.service.store, &id).await?))
 }

@@ -7,16 +7,18 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
+use shipdiff_domain::{
+    address::{Address, absolute},
+    update::{StoredUpdate, UpdateRequest},
+};
+use shipdiff_service::updates::{Created, Updates};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::Body;
-use crate::{
-    address::{Address, absolute},
-    domain::{StoredUpdate, UpdateRequest},
-    error::Result,
-    http::{PATIENCE, within},
-    service::{Created, Updates},
+use super::extract::Body;
+use crate::http::{
+    patience::{PATIENCE, within},
+    problem::Handled,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -53,7 +55,7 @@ pub(super) async fn create_update(
     State(updates): State<Arc<Updates>>,
     headers: HeaderMap,
     Body(request): Body<UpdateRequest>,
-) -> Result<Response> {
+) -> Handled<Response> {
     let Created { id, warnings } = within(PATIENCE, updates.create(request)).await?;
     let (base, page) = (link_base(&updates, &headers), Address::update(&id));
     let location = [(header::LOCATION, absolute(base.as_ref(), page.clone().in_api()))];
@@ -72,7 +74,7 @@ pub(super) async fn show_update(
     State(updates): State<Arc<Updates>>,
     Path(id): Path<String>,
     headers: HeaderMap,
-) -> Result<Response> {
+) -> Handled<Response> {
     let base = link_base(&updates, &headers);
     let show = move |mut update: StoredUpdate| {
         if let Some(report) = &mut update.report {
@@ -84,5 +86,5 @@ pub(super) async fn show_update(
         }
         Ok(Json(ShownUpdate { url: absolute(base.as_ref(), Address::update(&update.id)), update }).into_response())
     };
-    within(PATIENCE, updates.read(&id, show)).await
+    Ok(within(PATIENCE, updates.read(&id, show)).await?)
 }

@@ -7,16 +7,20 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
+use shipdiff_base::error::{Error, Result};
+use shipdiff_domain::{
+    event::Event,
+    watch::{BulkAction, BulkOutcome, ShownWatch, Watch, WatchChanges},
+};
 use shipdiff_registry::PackageId;
+use shipdiff_store::watches::Imported;
+use shipdiff_watch::{import::packages_in, lookup::import_checked, sender::TestResult, watcher::Watcher};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Body, Id, Query};
-use crate::{
-    domain::{BulkAction, BulkOutcome, Event, ShownWatch, Watch, WatchChanges},
-    error::{Error, Result},
-    http::query::parsed,
-    store::Imported,
-    watch::{TestResult, Watcher, import_checked, packages_in},
+use super::extract::{Body, Id};
+use crate::http::{
+    problem::Handled,
+    query::{Query, parsed},
 };
 
 const USUAL_EVENTS: u16 = 100;
@@ -85,7 +89,7 @@ pub(super) struct TestResults {
 
 /// Every watch, without its secrets and addresses
 #[utoipa::path(get, path = "/api/v1/watches", params(WatchesQuery), responses((status = 200, description = "The watches.", body = Watches)))]
-pub(super) async fn list(State(watcher): Shared, uri: Uri) -> Result<Json<Watches>> {
+pub(super) async fn list(State(watcher): Shared, uri: Uri) -> Handled<Json<Watches>> {
     let query: WatchesQuery = Query::of(&uri).parse()?;
     let watches = watcher.service.store.watches(&query.filter.unwrap_or_default()).await?;
     Ok(Json(Watches { watches: watches.iter().map(Watch::shown).collect() }))
@@ -99,8 +103,8 @@ pub(super) async fn list(State(watcher): Shared, uri: Uri) -> Result<Json<Watche
     security(("admin" = [])),
     responses((status = 201, description = "The new watch.", body = ShownWatch), (status = 200, description = "One just like it.", body = ShownWatch))
 )]
-pub(super) async fn add(State(watcher): Shared, Body(body): Body<NewWatch>) -> Result<(StatusCode, Json<ShownWatch>)> {
-    let package = PackageId::new(body.ecosystem, &body.name)?;
+pub(super) async fn add(State(watcher): Shared, Body(body): Body<NewWatch>) -> Handled<(StatusCode, Json<ShownWatch>)> {
+    let package = PackageId::new(body.ecosystem, &body.name).map_err(Error::from)?;
     let (watch, is_new) = watcher.service.store.add_watch(package, &body.settings).await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(watch)))
 }
@@ -110,29 +114,29 @@ pub(super) async fn add(State(watcher): Shared, Body(body): Body<NewWatch>) -> R
 pub(super) async fn import(
     State(watcher): Shared,
     Body(Import { text, ecosystem, check, settings }): Body<Import>,
-) -> Result<Json<Imported>> {
+) -> Handled<Json<Imported>> {
     let packages =
         watcher.service.budget.parse_upload(text.len(), move || packages_in(text.as_bytes(), ecosystem)).await?;
     let packages = packages.map_err(|cause| Error::bad_request(format!("the text cannot be imported: {cause}")))?;
     if check {
-        return import_checked(&watcher.service, packages, &settings).await.map(Json);
+        return Ok(Json(import_checked(&watcher.service, packages, &settings).await?));
     }
-    watcher.service.store.import_watches(packages, &settings).await.map(Json)
+    Ok(Json(watcher.service.store.import_watches(packages, &settings).await?))
 }
 
 /// Pause, resume, remove or restore many watches, or attach or detach a receiver
 #[utoipa::path(post, path = "/api/v1/watches/bulk", request_body = Bulk, security(("admin" = [])), responses((status = 200, description = "Which were changed.", body = BulkOutcome)))]
-pub(super) async fn bulk(State(watcher): Shared, Body(body): Body<Bulk>) -> Result<Json<BulkOutcome>> {
+pub(super) async fn bulk(State(watcher): Shared, Body(body): Body<Bulk>) -> Handled<Json<BulkOutcome>> {
     let store = &watcher.service.store;
     let ids = match (body.ids, body.filter) {
         (Some(ids), None) => ids,
         (None, Some(_)) if body.action == BulkAction::Restore => {
-            return Err(Error::bad_request("name the watches to restore by `ids`"));
+            return Err(Error::bad_request("name the watches to restore by `ids`").into());
         }
         (None, Some(filter)) => store.watches(&filter).await?.iter().map(|watch| watch.id).collect(),
-        _ => return Err(Error::bad_request("name the watches by either `ids` or `filter`")),
+        _ => return Err(Error::bad_request("name the watches by either `ids` or `filter`").into()),
     };
-    store.change_watches(&ids, body.action, body.receiver.as_deref()).await.map(Json)
+    Ok(Json(store.change_watches(&ids, body.action, body.receiver.as_deref()).await?))
 }
 
 async fn find(watcher: &Watcher, id: i64) -> Result<Watch> {
@@ -141,7 +145,7 @@ async fn find(watcher: &Watcher, id: i64) -> Result<Watch> {
 
 /// One watch
 #[utoipa::path(get, path = "/api/v1/watches/{id}", params(("id" = i64, Path)), responses((status = 200, description = "The watch.", body = ShownWatch)))]
-pub(super) async fn show(State(watcher): Shared, Id(id): Id) -> Result<Json<ShownWatch>> {
+pub(super) async fn show(State(watcher): Shared, Id(id): Id) -> Handled<Json<ShownWatch>> {
     Ok(Json(find(&watcher, id).await?.shown()))
 }
 
@@ -158,19 +162,20 @@ pub(super) async fn change(
     State(watcher): Shared,
     Id(id): Id,
     Body(changes): Body<WatchChanges>,
-) -> Result<Json<ShownWatch>> {
-    watcher.service.store.change_watch(id, &changes).await.map(Json)
+) -> Handled<Json<ShownWatch>> {
+    Ok(Json(watcher.service.store.change_watch(id, &changes).await?))
 }
 
 /// Remove a watch
 #[utoipa::path(delete, path = "/api/v1/watches/{id}", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 204, description = "Its events stay, and it can be restored for seven days.")))]
-pub(super) async fn remove(State(watcher): Shared, Id(id): Id) -> Result<StatusCode> {
-    watcher.service.store.remove_watch(id).await.map(|()| StatusCode::NO_CONTENT)
+pub(super) async fn remove(State(watcher): Shared, Id(id): Id) -> Handled<StatusCode> {
+    watcher.service.store.remove_watch(id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Send a test event to a watch's receivers
 #[utoipa::path(post, path = "/api/v1/watches/{id}/test", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 200, description = "How each answered.", body = TestResults)))]
-pub(super) async fn test(State(watcher): Shared, Id(id): Id) -> Result<Json<TestResults>> {
+pub(super) async fn test(State(watcher): Shared, Id(id): Id) -> Handled<Json<TestResults>> {
     Ok(Json(TestResults { results: watcher.sender.test_watch(&find(&watcher, id).await?).await }))
 }
 
@@ -192,7 +197,7 @@ struct EventsQuery {
     params(EventsQuery),
     responses((status = 200, description = "A page of events.", body = Events))
 )]
-pub(super) async fn events(State(watcher): Shared, uri: Uri) -> Result<Json<Events>> {
+pub(super) async fn events(State(watcher): Shared, uri: Uri) -> Handled<Json<Events>> {
     let query: EventsQuery = Query::of(&uri).parse()?;
     let after = query.after.unwrap_or(0);
     let limit = query.limit.unwrap_or(USUAL_EVENTS).clamp(1, MAX_EVENTS);

@@ -1,23 +1,28 @@
 //! One changed file on the diff page.
 
+use super::filters;
 use askama::Template;
 use serde::Deserialize;
+use shipdiff_assess::findings::Severity;
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::{
+    file::FileSummary,
+    hunks::{FileHunks, Paging, ShownHunk, ShownSection, row_of},
+    order::Group,
+    summary::Summary,
+};
 use shipdiff_diff::{Options, Status, Whitespace, extension};
-use shipdiff_review::{View, ViewKind, findings::Severity};
+use shipdiff_domain::address::{self, Address, encode, file_anchor};
+use shipdiff_review::view::{View, ViewKind};
 
 use super::{
-    Link, Visit,
     counts::Counts,
-    filters, render,
+    layout::Visit,
     rows::{Gap, Table},
     target::Target,
+    template::{Link, render},
 };
-use crate::{
-    address::{Address, encode, file_anchor},
-    comparison::{FileHunks, FileSummary, Group, Paging, ShownHunk, ShownSection, Summary, row_of},
-    error::{Error, Result},
-    http::query::{parsed, whitespace},
-};
+use crate::http::query::{parsed, whitespace};
 
 /// Small enough for a browser to lay out between two frames.
 const PAGE_ROWS: usize = 400;
@@ -67,7 +72,7 @@ impl PageContext<'_> {
             || page.to_string(),
             |line| format!("{}#line", page.clone().with("view", "raw").with("line", format!("R{line}"))),
         );
-        Place { href, anchor: Some(crate::address::line_anchor(path, line)) }
+        Place { href, anchor: Some(address::line_anchor(path, line)) }
     }
 
     /// As [`Self::link`], down to the quoted `code` if that was cut from a long line.

@@ -4,11 +4,11 @@
 //! as its words, so a publisher can neither load anything nor lead the reader away.
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use shipdiff_comparison::summary::Summary;
 use shipdiff_diff::{Whitespace, extension};
-use shipdiff_review::{Kind, View};
+use shipdiff_review::{kind::Kind, view::View};
 
 use super::filters::escaped;
-use crate::comparison::Summary;
 
 const MAX_LINES: usize = 200;
 const MAX_LINE_CHARS: usize = 1000;

@@ -6,9 +6,10 @@
 use std::{fmt::Write as _, ops::Range};
 
 use shipdiff_diff::{Line, Op, SpanKind, words};
-use shipdiff_review::{
-    is_invisible,
-    syntax::{Class, Language, Regions},
+use shipdiff_syntax::{
+    invisible::is_invisible,
+    language::Language,
+    scanner::{Class, Regions},
 };
 
 /// A longer line is shown in parts, which open one by one.

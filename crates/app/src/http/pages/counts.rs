@@ -9,14 +9,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
+use shipdiff_base::error::Result;
 use shipdiff_diff::Whitespace;
-use shipdiff_review::{View, ViewKind};
-
-use crate::{
-    address::file_anchor,
-    error::Result,
-    service::{Service, StoredComparison},
-};
+use shipdiff_domain::address::file_anchor;
+use shipdiff_review::view::{View, ViewKind};
+use shipdiff_service::{comparisons::StoredComparison, service::Service};
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Template)]
 #[template(

@@ -4,21 +4,32 @@ use std::{sync::Arc, time::Duration};
 
 use askama::Template;
 use axum::response::{IntoResponse, Response};
+use shipdiff_base::{
+    blocking::off_thread,
+    error::{Error, ErrorKind, Result},
+};
+use shipdiff_comparison::summary::Summary;
 use shipdiff_diff::Whitespace;
+use shipdiff_domain::address::Address;
+use shipdiff_service::{
+    comparisons::{StoredComparison, ViewIndex},
+    listings::Freshness,
+    request::Request,
+    service::Service,
+};
 
 use super::{
-    Link, Visit,
     card::{Card, DrawnBody, PageContext, Reader},
-    counts, header, lists, render, search,
+    changelog, counts, header,
+    layout::Visit,
+    lists, search,
+    template::{Link, render},
     tree::Tree,
 };
-use crate::{
-    address::Address,
-    blocking::off_thread,
-    comparison::Summary,
-    error::{Error, ErrorKind, Result},
-    http::{PATIENCE, resource::find_view, within},
-    service::{Freshness, Request, Service, StoredComparison, ViewIndex},
+use crate::http::{
+    patience::{PATIENCE, within},
+    query::Query,
+    resource::find_view,
 };
 
 /// After this long, a person is shown how the work is going.
@@ -44,7 +55,7 @@ struct Page<'a> {
     layouts: [Link; 2],
     whitespace: Link,
     results: Option<String>,
-    query: &'a crate::http::query::Query,
+    query: &'a Query,
 }
 
 pub(super) async fn page(service: &Service, request: &Request, visit: &Visit) -> Result<Response> {
@@ -141,7 +152,7 @@ impl Diff<'_> {
         let listing = within(LISTING_PATIENCE, self.service.listings.get(&request.to.package, Freshness::Any));
         let (package, bodies) = tokio::join!(listing, self.first_bodies(&on_page));
         let (package, bodies) = (package.ok(), bodies?);
-        let changelog = match header::changelog_of(summary) {
+        let changelog = match changelog::find(summary) {
             Some(file) => {
                 let raw = ViewIndex { file, view: summary.files[file].views.len() - 1 };
                 Some((file, self.service.views.get(self.stored, raw).await?))

@@ -3,15 +3,13 @@
 use askama::Template;
 use axum::response::Response;
 use shipdiff_archive::Ecosystem;
+use shipdiff_base::error::{Error, ErrorKind, RegistryFault};
+use shipdiff_domain::address::{Address, encode};
 use shipdiff_registry::{PackageId, Wanted};
+use shipdiff_service::request::Request;
 
-use super::{Link, Visit, filters, query_box::QueryBox};
-use crate::{
-    address::{Address, encode},
-    error::{Error, ErrorKind, RegistryFault},
-    http::{problem, resource::Resource},
-    service::Request,
-};
+use super::{filters, layout::Visit, query_box::QueryBox, template::Link};
+use crate::http::{problem, resource::Resource};
 
 #[derive(Template)]
 #[template(path = "error.html")]

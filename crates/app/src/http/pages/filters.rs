@@ -7,10 +7,10 @@ use askama::{
     filters::{Html, Safe, escape},
 };
 use chrono::DateTime;
-use shipdiff_review::findings::Rule;
+use shipdiff_assess::findings::Rule;
+use shipdiff_report::style::printable;
 
 use super::spans::code_spans;
-use crate::report::printable;
 
 /// Package text, with its invisible characters drawn. The template still escapes it.
 #[askama::filter_fn]

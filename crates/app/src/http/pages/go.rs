@@ -10,17 +10,19 @@ use axum::{
 };
 use chrono::DateTime;
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::{Package, PackageId, Spec, Wanted};
-
-use super::{Visit, filters, query_box::QueryBox};
-use crate::{
-    address::Address,
+use shipdiff_base::{
     error::{Error, ErrorKind, Result},
-    http::{query::Query, within},
     plural::count,
-    service::{Freshness, Service},
+};
+use shipdiff_domain::{
+    address::Address,
     typed::{Clue, Meaning, Typed},
 };
+use shipdiff_registry::{Package, PackageId, Spec, Wanted};
+use shipdiff_service::{listings::Freshness, service::Service};
+
+use super::{filters, layout::Visit, query_box::QueryBox};
+use crate::http::{patience::within, query::Query};
 
 /// How long a registry is given to say whether it has a name.
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(5);

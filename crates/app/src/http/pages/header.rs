@@ -1,30 +1,29 @@
 //! The top of the diff page: which releases, where to go from here, and what deserves attention.
 
+use super::filters;
 use std::collections::BTreeMap;
 
 use askama::Template;
-use shipdiff_registry::Package;
-use shipdiff_review::{
-    View,
-    effects::{Effect, When},
+use shipdiff_analysis::kinds::When;
+use shipdiff_assess::{
+    effects::Effect,
     findings::{Finding, Severity},
     source::{SourceFile, SourceStatus},
 };
+use shipdiff_base::plural::count;
+use shipdiff_comparison::{side::Side, summary::Summary};
+use shipdiff_domain::address::Address;
+use shipdiff_registry::Package;
+use shipdiff_report::{
+    effects::{Selection, other_files},
+    findings::meaning,
+};
+use shipdiff_review::view::View;
 
 use super::{
-    Link,
     card::{PageContext, Place},
     changelog::Changelog,
-    filters, render,
-};
-use crate::{
-    address::Address,
-    comparison::{Side, Summary},
-    plural::count,
-    report::{
-        effects::{Selection, also_in},
-        findings::meaning,
-    },
+    template::{Link, render},
 };
 
 /// How many versions on each side of the chosen one a picker offers. The package's page has them all.
@@ -67,8 +66,6 @@ struct Picker {
     versions: Vec<Link>,
     files: Vec<Link>,
 }
-
-pub(super) use super::changelog::find as changelog_of;
 
 /// `package` is missing if the registry was slow to list it, and the page does not wait for that.
 pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Option<(usize, &View)>) -> String {

@@ -1,5 +1,6 @@
 //! What every page shares: the frame, and the reader's settings.
 
+use super::filters;
 use std::convert::Infallible;
 
 use askama::Template;
@@ -11,8 +12,8 @@ use axum::{
 use shipdiff_archive::Ecosystem;
 use shipdiff_diff::Whitespace;
 
-use super::{filters, render};
-use crate::http::{access::Caller, assets, query::Query, session::cookie};
+use super::template::render;
+use crate::http::{access::Caller, assets::FOLDER, query::Query, session::cookie};
 
 /// One request for a page.
 #[derive(Clone)]
@@ -87,7 +88,7 @@ impl Visit {
         Html(render(&Layout {
             title,
             theme: self.theme,
-            assets: &assets::FOLDER,
+            assets: &FOLDER,
             body: &body,
             has_own_box: self.has_own_box,
             ecosystem: self.ecosystem(),

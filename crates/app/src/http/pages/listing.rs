@@ -4,10 +4,12 @@ use std::fmt::Write as _;
 
 use askama::Template;
 use shipdiff_archive::ByteSize;
+use shipdiff_base::error::Result;
 use shipdiff_diff::{Line, Lines, Op};
+use shipdiff_domain::address::Address;
 
 use super::code::{self, Colours};
-use crate::{address::Address, error::Result, http::query::Query};
+use crate::http::query::Query;
 
 const PAGE_LINES: usize = 2000;
 const PAGE_BYTES: usize = 200 << 10;

@@ -1,14 +1,13 @@
 //! The changed files' cards, in reading order and in batches.
 
+use super::filters;
 use askama::Template;
+use shipdiff_comparison::{order::Group, summary::Summary};
+use shipdiff_domain::address::Address;
 
 use super::{
     card::{Card, DrawnBody, PageContext},
-    filters, render,
-};
-use crate::{
-    address::Address,
-    comparison::{Group, Summary},
+    template::render,
 };
 
 const BATCH_CARDS: usize = 100;

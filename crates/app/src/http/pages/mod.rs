@@ -1,13 +1,13 @@
 //! The pages. All HTML is made here; scripts only ask for more of it, so every page also works without them.
 
-mod card;
+pub(crate) mod card;
 mod changelog;
 mod code;
 mod counts;
 mod diff;
 mod failure;
 mod filters;
-mod go;
+pub(crate) mod go;
 mod header;
 mod layout;
 mod listing;
@@ -17,14 +17,15 @@ mod query_box;
 mod release;
 mod rows;
 mod search;
-pub(super) mod sign_in;
+pub(crate) mod sign_in;
 mod spans;
 mod target;
-mod timeline;
+mod template;
+pub(crate) mod timeline;
 mod tree;
-pub(super) mod update;
+pub(crate) mod update;
 mod waiting;
-mod watches;
+pub(crate) mod watches;
 
 use std::{sync::Arc, time::Duration};
 
@@ -33,23 +34,15 @@ use axum::{
     extract::State,
     response::{IntoResponse, Redirect, Response},
 };
-pub(super) use card::image_type;
-pub(super) use go::go;
-pub(super) use timeline::{event, feed};
-pub(super) use watches::watches;
+use shipdiff_base::error::{ErrorKind, Result};
+use shipdiff_domain::{address::Address, typed};
+use shipdiff_service::service::Service;
 
 use self::{layout::Visit, query_box::QueryBox};
 use super::{
-    PATIENCE,
+    patience::{PATIENCE, within},
     query::Query,
     resource::{Resource, unknown},
-    within,
-};
-use crate::{
-    address::Address,
-    error::{ErrorKind, Result},
-    service::Service,
-    typed,
 };
 
 /// How long a person looks at an empty tab while a listing or a release is fetched.
@@ -106,26 +99,4 @@ fn meant_by(path: &str) -> Option<Address> {
     let query = Query::from_text("");
     let typed = typed::of_short_path(path).filter(|_| Resource::parse(path, &query).is_err())?;
     go::destination(typed.on(typed.ecosystem_or_npm(None)).ok()?, &query).ok()
-}
-
-/// A link, or an option to choose.
-struct Link {
-    text: String,
-    href: String,
-    is_current: bool,
-}
-
-impl Link {
-    fn new(text: &str, href: impl ToString) -> Self {
-        Self { text: crate::report::printable(text).into_owned(), href: href.to_string(), is_current: false }
-    }
-
-    fn current(self, is_current: bool) -> Self {
-        Self { is_current, ..self }
-    }
-}
-
-/// Writing to a string fails only if one of our own `Display` implementations does.
-fn render(template: &impl Template) -> String {
-    template.render().unwrap_or_else(|error| format!("This part of the page failed: {error}"))
 }

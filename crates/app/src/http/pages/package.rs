@@ -1,19 +1,17 @@
 //! A package's versions, to pick two from.
 
+use super::filters;
 use std::collections::HashMap;
 
 use askama::Template;
 use axum::response::Response;
+use shipdiff_base::{blocking::off_thread, error::Result};
+use shipdiff_domain::address::Address;
 use shipdiff_registry::{Package, PackageId, Release};
+use shipdiff_service::{listings::Freshness, service::Service};
 
-use super::{Link, Visit, failure, filters};
-use crate::{
-    address::Address,
-    blocking::off_thread,
-    error::Result,
-    http::{query::Query, resource::Resource},
-    service::{Freshness, Service},
-};
+use super::{failure, layout::Visit, template::Link};
+use crate::http::{query::Query, resource::Resource};
 
 const USUAL_ROWS: usize = 400;
 

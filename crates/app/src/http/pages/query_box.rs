@@ -4,14 +4,14 @@ use askama::Template;
 use axum::http::HeaderValue;
 use percent_encoding::percent_decode_str;
 use shipdiff_archive::Ecosystem;
-use shipdiff_registry::Wanted;
-
-use super::Visit;
-use crate::{
+use shipdiff_domain::{
     address::{Address, encode},
-    http::{query::Query, resource::Resource},
     typed::{Clue, Typed},
 };
+use shipdiff_registry::Wanted;
+
+use super::layout::Visit;
+use crate::http::{query::Query, resource::Resource};
 
 /// Long enough for a first comparison to fail.
 const REMEMBER_SECONDS: u32 = 600;

@@ -1,23 +1,24 @@
 //! One release's files, a folder or a file at a time.
 
+use super::filters;
 use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::response::Response;
 use bytes::Bytes;
 use shipdiff_archive::{ByteSize, Mode};
-use shipdiff_diff::{Lines, Text, is_binary};
-
-use super::{Link, Visit, card::image_type, filters, listing::Listing};
-use crate::{
-    address::Address,
+use shipdiff_base::{
     blocking::off_thread,
-    comparison::Side,
     error::{Error, Result},
-    http::query::Query,
     plural::count,
-    service::{Archive, Browsable, Reprints, Service, Target},
 };
+use shipdiff_comparison::side::Side;
+use shipdiff_diff::{Lines, Text, is_binary};
+use shipdiff_domain::address::Address;
+use shipdiff_service::{archive::Archive, releases::Browsable, reprints::Reprints, request::Target, service::Service};
+
+use super::{card::image_type, layout::Visit, listing::Listing, template::Link};
+use crate::http::query::Query;
 
 const PAGE_ENTRIES: usize = 1000;
 

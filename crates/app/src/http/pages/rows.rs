@@ -4,15 +4,16 @@ use std::{fmt::Write as _, ops::Range};
 
 use askama::Template;
 use shipdiff_archive::ByteSize;
+use shipdiff_comparison::hunks::ShownHunk;
 use shipdiff_diff::{Line, Lines, Op, SpanKind};
-use shipdiff_review::Section;
+use shipdiff_domain::address::Address;
+use shipdiff_review::view::Section;
 
 use super::{
     code::{self, Colours},
-    render,
     target::Target,
+    template::render,
 };
-use crate::{address::Address, comparison::ShownHunk};
 
 /// How many lines one click on a gap shows.
 const STEP: usize = 40;

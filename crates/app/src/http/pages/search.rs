@@ -1,21 +1,20 @@
 //! Searches the changed lines of every file, loaded or not.
 
+use super::filters;
 use std::sync::Arc;
 
 use askama::Template;
+use shipdiff_base::error::{Error, Result};
 use shipdiff_diff::Whitespace;
-use shipdiff_review::{View, ViewKind};
+use shipdiff_domain::address::file_anchor;
+use shipdiff_review::view::{View, ViewKind};
+use shipdiff_service::{comparisons::StoredComparison, service::Service};
 
 use super::{
-    Visit,
     card::{PageContext, Place},
-    filters, render,
+    layout::Visit,
     target::MAX_TEXT_BYTES,
-};
-use crate::{
-    address::file_anchor,
-    error::{Error, Result},
-    service::{Service, StoredComparison},
+    template::render,
 };
 
 const MAX_IN_A_FILE: usize = 20;

@@ -10,16 +10,14 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
+use shipdiff_base::error::{Error, ErrorKind};
 
-use super::Visit;
-use crate::{
-    error::{Error, ErrorKind},
-    http::{
-        Access,
-        access::{FROM_PAGE, Role},
-        query::Query,
-        session::Sessions,
-    },
+use super::layout::Visit;
+use crate::http::{
+    access::{Access, FROM_PAGE, Role},
+    problem::Handled,
+    query::Query,
+    session::Sessions,
 };
 
 /// Unlike `Basic`, this makes no browser open its own password dialog.
@@ -65,7 +63,7 @@ pub(in crate::http) async fn sign_in(
     visit: Visit,
     headers: HeaderMap,
     body: Bytes,
-) -> Result<Response, Error> {
+) -> Handled<Response> {
     let fields = Query::from_text(&String::from_utf8_lossy(&body));
     let (token, next) = (fields.get("token").unwrap_or_default().trim(), next_page(&fields));
     if sessions.access.role_of(token.as_bytes()).is_none() {
@@ -75,10 +73,7 @@ pub(in crate::http) async fn sign_in(
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response())
 }
 
-pub(in crate::http) async fn sign_out(
-    State(sessions): State<Arc<Sessions>>,
-    headers: HeaderMap,
-) -> Result<Response, Error> {
+pub(in crate::http) async fn sign_out(State(sessions): State<Arc<Sessions>>, headers: HeaderMap) -> Handled<Response> {
     let cookie = sessions.end(&headers).await?;
     // The browser may keep files of private packages for a year.
     Ok(([("set-cookie", cookie.as_str()), ("clear-site-data", "\"cache\"")], Redirect::to("/")).into_response())

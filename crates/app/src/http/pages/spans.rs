@@ -6,7 +6,7 @@
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use regex::Regex;
-use shipdiff_review::findings::Rule;
+use shipdiff_assess::findings::Rule;
 
 /// Each group is a span, and has a backtick on either side.
 const WORDINGS: [(Rule, &str); 15] = [

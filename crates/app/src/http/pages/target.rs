@@ -3,11 +3,9 @@
 use std::ops::Range;
 
 use regex::RegexBuilder;
+use shipdiff_base::error::{Error, Result};
 
-use crate::{
-    error::{Error, Result},
-    http::query::Query,
-};
+use crate::http::query::Query;
 
 pub(super) const MAX_TEXT_BYTES: usize = 500;
 /// A shorter start of a quotation could be found anywhere.

@@ -8,19 +8,17 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-use shipdiff_review::{
-    effects::When,
-    findings::{Finding, Outcome, Rule, Severity},
-};
-
-use super::{Visit, filters, render};
-use crate::{
+use shipdiff_analysis::kinds::When;
+use shipdiff_assess::findings::{Finding, Outcome, Rule, Severity};
+use shipdiff_base::{clock, error::Error};
+use shipdiff_domain::{
     address::{Address, absolute},
-    clock,
-    domain::{Event, EventType},
-    error::{Error, Result},
-    watch::Watcher,
+    event::{Event, EventType},
 };
+use shipdiff_watch::watcher::Watcher;
+
+use super::{filters, layout::Visit, template::render};
+use crate::http::problem::Handled;
 
 const FEED_ENTRIES: i64 = 200;
 /// The rest of an event's lines are one click away.
@@ -141,7 +139,7 @@ struct Feed {
     events: Vec<Event>,
 }
 
-pub(in crate::http) async fn feed(State(watcher): State<Arc<Watcher>>) -> Result<Response> {
+pub(in crate::http) async fn feed(State(watcher): State<Arc<Watcher>>) -> Handled<Response> {
     let events = watcher.service.store.events_before(i64::MAX, FEED_ENTRIES).await?;
     let feed = Feed {
         address: absolute(Some(&watcher.base_url), "/feed.atom"),

@@ -1,17 +1,16 @@
 //! The tree of changed files. It keeps the cards' order, so a folder appears once for each run of its files.
 
+use super::filters;
 use askama::Template;
 use globset::{GlobBuilder, GlobMatcher};
-use shipdiff_review::findings::Severity;
+use shipdiff_assess::findings::Severity;
+use shipdiff_base::error::{Error, Result};
+use shipdiff_comparison::{file::FileSummary, order::Group};
+use shipdiff_domain::address::{Address, encode, file_anchor};
 
 use super::{
     card::{PageContext, Place},
-    filters, render,
-};
-use crate::{
-    address::{Address, encode, file_anchor},
-    comparison::{FileSummary, Group},
-    error::{Error, Result},
+    template::render,
 };
 
 const BATCH_ENTRIES: usize = 200;

@@ -1,14 +1,16 @@
 //! The page that a person sees while a slow first request goes on.
 
+use super::filters;
 use askama::Template;
 use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 use shipdiff_registry::Wanted;
+use shipdiff_service::request::Target;
 
-use super::{Visit, filters};
-use crate::{http::resource::Resource, service::Target};
+use super::layout::Visit;
+use crate::http::resource::Resource;
 
 #[derive(Template)]
 #[template(path = "waiting.html")]

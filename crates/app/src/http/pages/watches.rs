@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::{extract::State, response::Response};
-
-use super::{Visit, filters, timeline::Entry};
-use crate::{
+use shipdiff_base::error::Result;
+use shipdiff_domain::{
     address::{Address, encode},
-    domain::{Delivery, DeliveryStatus, Event, ReceiverKind, ReceiverStatus, Schedule, ShownWatch, Watch},
-    error::Result,
-    store::Store,
-    watch::Watcher,
+    delivery::{Delivery, DeliveryStatus},
+    event::Event,
+    receiver::{ReceiverKind, ReceiverStatus},
+    schedule::Schedule,
+    watch::{ShownWatch, Watch},
 };
+use shipdiff_store::handle::Store;
+use shipdiff_watch::watcher::Watcher;
+
+use super::{filters, layout::Visit, timeline::Entry};
 
 const PAGE_EVENTS: usize = 20;
 const PAGE_WATCHES: i64 = 50;

@@ -1,21 +1,22 @@
+use shipdiff_analysis::{facts::Facts, release::Release};
 use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
 use shipdiff_diff::Whitespace;
-use shipdiff_review::{FileReview, Subject, script::InProcess};
+use shipdiff_review::file::FileReview;
+use shipdiff_review::files::Review;
 
 pub fn review(
     old: &[(impl AsRef<str>, impl AsRef<str>)],
     new: &[(impl AsRef<str>, impl AsRef<str>)],
 ) -> Vec<FileReview> {
     let (old, new) = (snapshot(old), snapshot(new));
-    let subject = Subject {
-        ecosystem: Ecosystem::Npm,
-        name: "demo",
-        old: &old,
-        new: &new,
-        versions: ("1.2.3", "1.2.4"),
-        default_hosts: &[],
-    };
-    shipdiff_review::review(&subject, &shipdiff_diff::changes(&old, &new), &InProcess)
+    review_snapshots(&old, &new, ["1.2.3", "1.2.4"])
+}
+
+pub fn review_snapshots(old: &Snapshot, new: &Snapshot, [old_version, new_version]: [&str; 2]) -> Vec<FileReview> {
+    let (changes, facts) = (shipdiff_diff::changes(old, new), Facts::default());
+    let old = Release::new(Ecosystem::Npm, "demo", old_version, old, &facts);
+    let new = Release::new(Ecosystem::Npm, "demo", new_version, new, &facts);
+    Review::start(&old, &new, &changes, &changes).finish()
 }
 
 /// A path that ends in `*` is executable.

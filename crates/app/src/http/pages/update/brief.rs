@@ -1,18 +1,20 @@
 //! The brief of an update, in the sections and the order of the one that `shipdiff lock` prints.
 
+use crate::http::pages::filters;
 use std::collections::BTreeSet;
 
 use askama::Template;
 use axum::response::Response;
-use shipdiff_review::findings::{Finding, Outcome, Severity};
+use shipdiff_assess::findings::{Finding, Outcome, Severity};
+use shipdiff_base::plural::count;
+use shipdiff_domain::{
+    groups::{Group, Member},
+    locked_package::LockedPackage,
+};
+use shipdiff_report::update_brief::unquoted_effects;
 
 use super::walk::{Effects, Name, Tick, Walk};
-use crate::{
-    domain::{Group, LockedPackage, Member},
-    http::pages::{Link, Visit, filters},
-    plural::count,
-    report::update_brief::unquoted_effects,
-};
+use crate::http::pages::{layout::Visit, template::Link};
 
 /// The rest of a group's packages are folded.
 const MAX_OPEN_MEMBERS: usize = 4;

@@ -6,6 +6,7 @@ mod brief;
 mod step;
 mod walk;
 
+use crate::http::pages::filters;
 use std::sync::Arc;
 
 use askama::Template;
@@ -15,17 +16,16 @@ use axum::{
     http::header,
     response::{IntoResponse, Redirect, Response},
 };
+use shipdiff_base::error::{Error, Result};
+use shipdiff_domain::{address::encode, decisions::Decisions, policy::Policy, update::StoredUpdate};
+use shipdiff_report::style::printable;
+use shipdiff_service::updates::Updates;
 
 use self::walk::{Filter, Walk};
-use super::{Visit, filters};
-use crate::{
-    address::encode,
-    domain::{Decisions, StoredUpdate},
-    error::{Error, Result},
-    http::{PATIENCE, query::Query, within},
-    policy::Policy,
-    report::printable,
-    service::Updates,
+use super::layout::Visit;
+use crate::http::{
+    patience::{PATIENCE, within},
+    query::Query,
 };
 
 #[derive(Template)]

@@ -1,18 +1,19 @@
 //! One package of an update, with the way to the next and the previous.
 
+use crate::http::pages::filters;
 use askama::Template;
 use axum::response::Response;
-use shipdiff_review::{effects::When, findings::Severity};
-
-use super::walk::{Effects, Name, Tick, Walk};
-use crate::{
-    address::Address,
-    comparison::Sizes,
-    domain::LockedPackage,
+use shipdiff_analysis::kinds::When;
+use shipdiff_assess::findings::Severity;
+use shipdiff_base::{
     error::{Error, Result},
-    http::pages::{Visit, filters},
     plural::count,
 };
+use shipdiff_comparison::assessed::Sizes;
+use shipdiff_domain::{address::Address, locked_package::LockedPackage};
+
+use super::walk::{Effects, Name, Tick, Walk};
+use crate::http::pages::layout::Visit;
 
 const MAX_EFFECTS: usize = 100;
 

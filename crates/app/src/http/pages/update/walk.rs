@@ -1,21 +1,19 @@
 //! The packages that a reader has chosen to see, in the order to read them, and the pieces that both views draw.
 
+use crate::http::pages::filters;
 use askama::Template;
-use shipdiff_lockfile::LockStatus;
-use shipdiff_review::{
-    effects::{Effect, When},
-    findings::Outcome,
-};
-
-use crate::{
+use shipdiff_analysis::kinds::When;
+use shipdiff_assess::{effects::Effect, findings::Outcome};
+use shipdiff_domain::{
     address::{Address, line_anchor},
-    domain::{LockReport, LockedPackage, StoredUpdate},
-    http::{
-        pages::{Link, filters},
-        query::Query,
-    },
-    report::{effects::also_in, update_brief::unquoted_effects},
+    lock_report::LockReport,
+    locked_package::LockedPackage,
+    update::StoredUpdate,
 };
+use shipdiff_lockfile::LockStatus;
+use shipdiff_report::{effects::other_files, update_brief::unquoted_effects};
+
+use crate::http::{pages::template::Link, query::Query};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Filter {

@@ -1,0 +1,133 @@
+//! Resolves a script's specifiers with `oxc_resolver`, which is shown the package as installed in an empty project.
+
+use std::{
+    io,
+    path::{Component, Path, PathBuf},
+};
+
+use oxc_resolver::{FileMetadata, FileSystem, ResolveError, ResolveOptions, ResolverGeneric};
+use shipdiff_archive::Snapshot;
+use shipdiff_syntax::paths::folder_of;
+
+use crate::manifest::npm::parse_json;
+
+const NODE_EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
+const BUNDLER_EXTENSIONS: [&str; 7] = [".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".d.ts", ".js"];
+/// TypeScript imports `a.ts` as `a.js`.
+const COMPILED_FROM: [(&str, &[&str]); 4] = [
+    (".js", &[".js", ".ts", ".tsx"]),
+    (".jsx", &[".jsx", ".tsx"]),
+    (".mjs", &[".mjs", ".mts"]),
+    (".cjs", &[".cjs", ".cts"]),
+];
+
+pub struct NodeResolver {
+    root: PathBuf,
+    by_require: ResolverGeneric<Installed>,
+    by_import: ResolverGeneric<Installed>,
+    /// For what Node would not find.
+    by_bundler: ResolverGeneric<Installed>,
+}
+
+impl NodeResolver {
+    pub fn new(name: &str, files: &Snapshot) -> Self {
+        let is_plain =
+            !name.is_empty() && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        let root = Path::new("/node_modules").join(if is_plain { name } else { "package" });
+        let installed = Installed { root: root.clone(), files: files.clone() };
+        let by_require =
+            ResolverGeneric::new_with_file_system(installed, options(&["node", "require"], &NODE_EXTENSIONS));
+        let by_import = by_require.clone_with_options(options(&["node", "import"], &NODE_EXTENSIONS));
+        let by_bundler = by_require.clone_with_options(ResolveOptions {
+            extension_alias: COMPILED_FROM
+                .iter()
+                .map(|(built, sources)| ((*built).to_owned(), owned(sources)))
+                .collect(),
+            main_fields: owned(&["module", "main"]),
+            ..options(&["browser", "module", "import", "require", "node"], &BUNDLER_EXTENSIONS)
+        });
+        Self { root, by_require, by_import, by_bundler }
+    }
+
+    /// The path of the file that `specifier` loads in the script at `importer`.
+    pub fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<String> {
+        let folder = self.root.join(folder_of(importer));
+        let by_node = if is_require { &self.by_require } else { &self.by_import };
+        let found =
+            by_node.resolve(&folder, specifier).or_else(|_| self.by_bundler.resolve(&folder, specifier)).ok()?;
+        within(&self.root, found.path())
+    }
+}
+
+fn options(conditions: &[&str], extensions: &[&str]) -> ResolveOptions {
+    ResolveOptions {
+        condition_names: owned(conditions),
+        extensions: owned(extensions),
+        builtin_modules: true,
+        node_path: false,
+        symlinks: false,
+        ..ResolveOptions::default()
+    }
+}
+
+fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| (*word).to_owned()).collect()
+}
+
+/// The path as the snapshot spells it.
+fn within(root: &Path, path: &Path) -> Option<String> {
+    Some(path.strip_prefix(root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+}
+
+/// A disk that holds nothing but the package.
+#[derive(Default)]
+struct Installed {
+    root: PathBuf,
+    files: Snapshot,
+}
+
+impl FileSystem for Installed {
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.read_to_string(path).map(String::into_bytes)
+    }
+
+    /// Only manifests are read. One that is broken must not hide what the files beside it import.
+    fn read_to_string(&self, path: &Path) -> io::Result<String> {
+        let file = within(&self.root, path).and_then(|path| self.files.file(&path)).ok_or(io::ErrorKind::NotFound)?;
+        Ok(match parse_json(&file.contents) {
+            Ok(manifest) if manifest.is_object() => manifest.to_string(),
+            _ => "{}".to_owned(),
+        })
+    }
+
+    fn metadata(&self, path: &Path) -> io::Result<FileMetadata> {
+        if self.root.starts_with(path) {
+            return Ok(FileMetadata::new(false, true, false));
+        }
+        let path = within(&self.root, path).ok_or(io::ErrorKind::NotFound)?;
+        if self.files.file(&path).is_some() {
+            return Ok(FileMetadata::new(true, false, false));
+        }
+        let (files, folder) = (self.files.files(), path + "/");
+        match files.get(files.partition_point(|file| file.path < folder)) {
+            Some(next) if next.path.starts_with(&folder) => Ok(FileMetadata::new(false, true, false)),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+
+    fn symlink_metadata(&self, path: &Path) -> io::Result<FileMetadata> {
+        self.metadata(path)
+    }
+
+    fn read_link(&self, _: &Path) -> Result<PathBuf, ResolveError> {
+        Err(io::Error::from(io::ErrorKind::InvalidInput).into())
+    }
+
+    fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(path.to_owned())
+    }
+}

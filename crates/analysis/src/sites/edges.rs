@@ -1,0 +1,130 @@
+//! What a call sets running.
+
+use shipdiff_syntax::{
+    flow::{Flow, FunctionId, Role, TOP},
+    module::Loader,
+    patterns::WordList,
+};
+
+use super::site::{Site, SiteRole};
+use crate::{
+    apis::{
+        names::last_name,
+        signature::{Action, Role as Operand},
+        table::may_lead_to_effect,
+    },
+    id::{ModuleId, PROGRAM, Target},
+    kinds::EffectKind,
+    reader::Reader,
+    values::{
+        classify::classify,
+        invocation::Invocation,
+        text::beside_own_file,
+        value::{Closure, Shape, Value},
+    },
+};
+
+/// How many words of a command are looked at for the file that it starts, and how many packages an import is within.
+const MAX_WORDS: usize = 8;
+const MAX_PACKAGES: usize = 16;
+const MAX_HELPER_NODES: usize = 40;
+/// A library function of one of these names calls the function that it is given, at once or soon.
+static CALLERS: WordList = WordList::new(
+    "then catch finally forEach map flatMap filter find some every reduce on once addEventListener \
+    setTimeout setInterval setImmediate nextTick queueMicrotask requestIdleCallback requestAnimationFrame Promise define \
+    Thread Timer Process submit start_new_thread run create_task run_until_complete pipeline",
+);
+
+/// When the function runs, so does the target.
+pub type Calls = Vec<(FunctionId, Target)>;
+
+fn function_in(value: &Value) -> Option<Target> {
+    match value.shape {
+        Shape::Function(Closure { module, function, .. }) => Some(Target { module, function }),
+        _ => None,
+    }
+}
+
+/// Adds what `call`, which stands in the function `from`, sets running.
+pub fn add_edges(reader: &Reader, call: &Invocation, from: FunctionId, edges: &mut Calls) {
+    if let Some(callee) = function_in(&call.callee) {
+        edges.push((from, callee));
+        return add_callbacks(reader, call, from, callee, edges);
+    }
+    let (known, api) = (classify(call), call.callee.as_api());
+    let is_runtime = api.is_some_and(|api| match call.module.is_python() {
+        // In Python a function is mostly handed to a decorator, which does not call it.
+        true => api.path == "atexit.register",
+        false => api.is_imported && may_lead_to_effect(api),
+    });
+    let acts = known.as_ref().is_some_and(|known| known.action() != Action::Define);
+    if acts || is_runtime || CALLERS.has(api.map_or(call.method(), |api| last_name(&api.path))) {
+        edges.extend(call.values().filter_map(function_in).map(|to| (from, to)));
+    }
+    let Some(known) = known.filter(|known| known.action().loads_a_module()) else { return };
+    let loaded = call.operands(known.signature, &[Operand::Module, Operand::Script]).next();
+    let Some(name) = loaded.and_then(|name| name.as_text()?.readable()) else { return };
+    let mut names = vec![name];
+    if call.module.is_python() {
+        // Importing `a.b.c` runs `a` and `a.b` too.
+        names.extend(name.match_indices('.').map(|(end, _)| &name[..end]).take(MAX_PACKAGES));
+    }
+    let resolve = |name| reader.resolve(call.module, known.action() == Action::Require, &beside_own_file(name));
+    edges.extend(names.into_iter().filter_map(resolve).map(|module| (from, Target::top(module))));
+}
+
+/// Adds the functions that the package's own `callee` is given, and calls.
+fn add_callbacks(reader: &Reader, call: &Invocation, from: FunctionId, callee: Target, edges: &mut Calls) {
+    if !call.values().any(|value| function_in(value).is_some()) {
+        return;
+    }
+    let Some(flow) = reader.flow(callee.module) else { return };
+    let function = flow.function(callee.function);
+    for (callback, variable) in call.values().zip(&function.parameter_variables) {
+        let Some((to, variable)) = function_in(callback).zip(*variable) else { continue };
+        let Some(first) = flow.calls_of(variable).next() else {
+            // It is handed on, as a compiler's helper for `async` does with a generator.
+            if !call.module.is_python() && function.nodes.len() < MAX_HELPER_NODES && is_inline(reader, to) {
+                edges.push((from, to));
+            }
+            continue;
+        };
+        // A wrapper that calls it only from a function that it returns, runs it when that one is called.
+        let caller = flow.function_of(flow.call(first).node);
+        let is_returned = caller != callee.function && flow.function(caller).written_in.is_none();
+        if !is_returned {
+            edges.push((from, to));
+        } else if callee.module == call.module {
+            edges.push((caller, to));
+        }
+    }
+}
+
+fn is_inline(reader: &Reader, target: Target) -> bool {
+    reader.flow(target.module).is_some_and(|flow| flow.function(target.function).written_in.is_some())
+}
+
+/// Adds what runs without a call: a bundle's modules with their table, and the blocks that are for a program.
+pub fn add_implied_edges(module: ModuleId, flow: &Flow, edges: &mut Calls) {
+    edges.push((PROGRAM, Target::top(module)));
+    for (inner, function) in flow.functions.iter().zip(0..).filter(|(_, function)| *function != TOP) {
+        match inner.role {
+            Role::Module => edges.push((inner.parent, Target { module, function })),
+            Role::Main => edges.push((PROGRAM, Target { module, function })),
+            Role::Plain | Role::Constructor => {}
+        }
+    }
+}
+
+/// Adds the package's own files that a site's command names.
+pub fn add_started_files(reader: &Reader, module: ModuleId, site: &Site, edges: &mut Calls) {
+    if let SiteRole::Starts(command) = &site.role
+        && matches!(site.kind, EffectKind::Process | EffectKind::DynamicLoad)
+    {
+        // A bare word, as in `npm run build`, is seldom a file.
+        let is_telling = |word: &&str| word.contains(['.', '/']) || Loader::of_command(word).is_some();
+        let words: Vec<_> = command.split(' ').take(MAX_WORDS).filter(is_telling).collect();
+        let started = reader.started_by(&words.join(" "), module);
+        edges.extend(started.into_iter().map(|started| (site.function, Target::program(started))));
+    }
+}

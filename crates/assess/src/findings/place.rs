@@ -1,0 +1,26 @@
+//! Where a finding points.
+
+use crate::effects::listing::NewSite;
+use shipdiff_syntax::language::line_at;
+use shipdiff_syntax::quote::quote;
+/// Where in the new package a finding points. The default is the package as a whole.
+#[derive(Default)]
+pub struct Place {
+    pub path: Option<String>,
+    pub line: Option<usize>,
+    pub code: Option<String>,
+}
+
+impl Place {
+    pub fn file(path: &str) -> Self {
+        Self { path: Some(path.to_owned()), ..Self::default() }
+    }
+
+    pub fn at(path: &str, text: &[u8], offset: usize) -> Self {
+        Self { line: Some(line_at(text, offset)), code: Some(quote(path, text, offset..offset)), ..Self::file(path) }
+    }
+
+    pub fn of_site(new: &NewSite) -> Self {
+        Self { code: Some(new.code()), ..Self::at(new.path, &new.text, new.site.span.start as usize) }
+    }
+}

@@ -1,0 +1,95 @@
+//! `entry-point`: pointing an entry at another file changes what runs without changing any code, and pointing it at
+//! no file breaks the package.
+//!
+//! For example, `"main": "index.js"` becoming `"main": "test/stub.js"`, or `dist/` being left out of a release.
+
+use std::hash::Hash;
+
+use foldhash::HashSet;
+use shipdiff_analysis::manifest::{Entry, Field};
+use shipdiff_archive::Ecosystem;
+
+use crate::{
+    findings::{
+        context::Context,
+        evidence::Evidence,
+        finding::{Rule, Severity},
+        place::Place,
+    },
+    manifests::targets::{MissingTarget, missing_targets},
+};
+
+const MAX_NAMED: usize = 5;
+
+/// Each list has at least one item.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum EntryPoints<'a> {
+    Changed { names: Vec<&'a str> },
+    Missing { field: &'static str, targets: Vec<String> },
+}
+
+impl Evidence for EntryPoints<'_> {
+    const RULE: Rule = Rule::EntryPoint;
+
+    fn identity(&self) -> impl Eq + Hash {
+        self
+    }
+
+    fn severity(&self) -> Severity {
+        match self {
+            Self::Changed { .. } => Severity::Info,
+            Self::Missing { .. } => Severity::Medium,
+        }
+    }
+
+    fn place(&self, context: &Context) -> Place {
+        let first = match self {
+            Self::Changed { names } => names[0],
+            Self::Missing { field, targets } => {
+                return context.place_of("package.json", &[&format!("\"{field}\""), &targets[0]]);
+            }
+        };
+        let entry =
+            [&context.new, &context.old].into_iter().find_map(|side| side.manifest().get(Field::EntryPoint, first));
+        let place = |entry: &Entry| {
+            // In JSON a key is quoted, which tells it from the same word in a description.
+            let quote = if entry.path.ends_with(".json") { "\"" } else { "" };
+            let words: Vec<_> = first.split(' ').map(|word| format!("{quote}{word}{quote}")).collect();
+            context.place_of(&entry.path, &words.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        entry.map(place).unwrap_or_default()
+    }
+
+    fn message(&self) -> String {
+        match self {
+            Self::Changed { names } => format!("entry points change: {}", names.join(", ")),
+            Self::Missing { field, targets } => {
+                let (named, rest) = targets.split_at(targets.len().min(MAX_NAMED));
+                let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+                format!("`{field}` names {}{more}, which the package does not hold", named.join(", "))
+            }
+        }
+    }
+}
+
+pub(super) fn check<'a>(context: &'a Context) -> Vec<EntryPoints<'a>> {
+    let mut found = if context.ecosystem == Ecosystem::Npm { newly_missing(context) } else { Vec::new() };
+    let changed = context.manifest_changes.iter().filter(|change| change.field == Field::EntryPoint);
+    let names: Vec<_> = changed.map(|change| change.name.as_str()).collect();
+    if !names.is_empty() {
+        found.push(EntryPoints::Changed { names });
+    }
+    found
+}
+
+fn newly_missing<'a>(context: &Context) -> Vec<EntryPoints<'a>> {
+    let before = context.old.files;
+    let (old, mut new) = (missing_targets(&context.old, before), missing_targets(&context.new, before));
+    let mut seen: HashSet<_> = old.into_iter().collect();
+    new.retain(|missing| seen.insert(missing.clone()));
+    let of_field = |group: &[MissingTarget]| EntryPoints::Missing {
+        field: group[0].field,
+        targets: group.iter().map(|missing| missing.target.clone()).collect(),
+    };
+    new.chunk_by(|a, b| a.field == b.field).map(of_field).collect()
+}

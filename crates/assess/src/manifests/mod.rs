@@ -1,0 +1,6 @@
+//! What changed between two manifests.
+
+pub(crate) mod changes;
+pub(crate) mod targets;
+
+pub use self::changes::ManifestChange;

@@ -1,0 +1,17 @@
+//! The values that several layers pass between them, each with the rules that keep it valid. There is no I/O here.
+
+pub mod address;
+pub mod decisions;
+pub mod delivery;
+pub mod event;
+pub mod groups;
+pub mod known;
+pub mod lock_report;
+pub mod locked_package;
+pub mod package_facts;
+pub mod policy;
+pub mod receiver;
+pub mod schedule;
+pub mod typed;
+pub mod update;
+pub mod watch;

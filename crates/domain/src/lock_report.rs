@@ -1,0 +1,132 @@
+//! What the review of two lockfiles found. These names are public.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+use shipdiff_assess::findings::Outcome;
+use shipdiff_base::plural::count;
+use shipdiff_model::platform::Machines;
+use utoipa::ToSchema;
+
+use crate::{
+    groups::{Group, Totals, groups_of},
+    locked_package::LockedPackage,
+    policy::entries::Policy,
+};
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct LockReport {
+    pub outcome: Outcome,
+    pub totals: Totals,
+    /// What there is to decide, the riskiest first.
+    pub groups: Vec<Group>,
+    /// What could not be checked for the update as a whole, in words.
+    pub unchecked: Vec<String>,
+    #[serde(default)]
+    pub advisories: AdvisoryCheck,
+    /// The riskiest first.
+    pub packages: Vec<LockedPackage>,
+    /// Only with `--platform` or `--python`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Skipped>,
+}
+
+/// Whether advisories were looked up. `failed` makes the outcome `incomplete` unless the policy accepts that, and
+/// `unchecked` says why.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AdvisoryCheck {
+    #[default]
+    NotAsked,
+    Checked,
+    Failed,
+}
+
+/// What was not reviewed, because no installer picks it on the machines that were named.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Skipped {
+    /// The platforms and versions of Python, in words.
+    pub machines: String,
+    /// How many changed packages were skipped altogether. They are not among the report's packages.
+    pub packages: usize,
+    /// Those packages, as `name@version`.
+    pub names: Vec<String>,
+    /// How many files of the other packages were skipped.
+    pub artifacts: usize,
+}
+
+impl Skipped {
+    pub fn new(machines: &Machines) -> Self {
+        Self { machines: machines.to_string(), packages: 0, names: Vec::new(), artifacts: 0 }
+    }
+
+    pub fn add(&mut self, package: &LockedPackage, is_whole: bool) {
+        if is_whole {
+            self.packages += 1;
+            self.names.push(format!("{}@{}", package.name, package.to.as_deref().unwrap_or_default()));
+        } else {
+            self.artifacts += package.skipped_artifacts.len();
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        if self.packages + self.artifacts == 0 {
+            return format!("Nothing was skipped: all of it may be installed on {}", self.machines);
+        }
+        let (packages, files) = (count(self.packages, "package"), count(self.artifacts, "file"));
+        format!("Skipped, as not installed on {}: {packages}, and {files} of the others", self.machines)
+    }
+}
+
+impl LockReport {
+    /// Accepts what the policy accepts, and works out the outcomes and the order from what is left.
+    pub fn new(
+        mut packages: Vec<LockedPackage>,
+        skipped: Option<Skipped>,
+        advisories: AdvisoryCheck,
+        unchecked: Vec<String>,
+        policy: &Policy,
+    ) -> Self {
+        for package in &mut packages {
+            package.apply(policy);
+        }
+        packages.sort_by_cached_key(|package| {
+            (Reverse(package.risk()), package.name.clone(), package.to.clone(), package.from.clone())
+        });
+        let mut outcome = packages.iter().map(|package| package.outcome).max().unwrap_or(Outcome::NoFindings);
+        if packages.iter().any(|package| package.lacks_advisories) {
+            outcome = Outcome::Incomplete;
+        }
+        let groups = groups_of(&packages);
+        Self { outcome, totals: Totals::of(&packages, groups.len()), groups, unchecked, advisories, packages, skipped }
+    }
+
+    /// `3 packages changed`, counting those that were skipped.
+    pub fn heading(&self) -> String {
+        let skipped = self.skipped.as_ref().map_or(0, |skipped| skipped.packages);
+        format!("{} changed", count(self.packages.len() + skipped, "package"))
+    }
+
+    /// What the outcome means here, in a sentence.
+    pub fn meaning(&self) -> String {
+        match (self.outcome, self.totals.accepted) {
+            (Outcome::NoFindings, 0) => "No rule raised anything above info. That does not prove it safe.".into(),
+            (Outcome::NoFindings, accepted) => {
+                format!("The policy accepts all that was raised: {}.", count(accepted, "finding"))
+            }
+            (Outcome::NeedsReview, _) => "Read the findings before you install it.".into(),
+            (Outcome::Incomplete, _) if self.totals.incomplete == 0 => "Its advisories could not be checked.".into(),
+            (Outcome::Incomplete, _) => "Some of it could not be examined.".into(),
+        }
+    }
+
+    /// The totals, in a sentence.
+    pub fn counts(&self) -> String {
+        let Totals { packages, flagged, groups, high, medium, accepted, effects, .. } = self.totals;
+        let accepted = if accepted == 0 { String::new() } else { format!(", {accepted} accepted") };
+        let (decisions, effects) = (count(groups, "decision"), count(effects, "new effect"));
+        format!(
+            "{flagged} of {packages} flagged; {decisions} ({high} high and {medium} medium findings{accepted}); {effects}."
+        )
+    }
+}

@@ -1,0 +1,2 @@
+pub(crate) mod origins;
+pub(crate) mod sections;

@@ -1,0 +1,42 @@
+//! Leads from a package of an update, and from each of its findings, to the very archive that it is about.
+
+use shipdiff_archive::Ecosystem;
+use shipdiff_comparison::{assessed::Assessed, side::Side};
+use shipdiff_domain::address::{Address, absolute, line_anchor};
+use url::Url;
+
+use crate::{archive::Archive, request::Sides};
+
+fn both(sides: &Sides<Archive>) -> (Side, Side) {
+    let to = sides.to.side();
+    (sides.from.as_ref().map_or_else(|| Side::new(to.ecosystem, &to.name, "none"), Archive::side), to)
+}
+
+pub(super) fn page(sides: &Sides<Archive>, base: Option<&Url>) -> String {
+    let (from, to) = both(sides);
+    absolute(base, Address::pinned(&from, &to))
+}
+
+pub(super) fn link_findings(assessed: &mut Assessed, sides: &Sides<Archive>, base: Option<&Url>) {
+    let page = page(sides, base);
+    for finding in &mut assessed.findings {
+        finding.artifact = Some(sides.to.file_name().to_owned());
+        finding.url = Some(match &finding.path {
+            Some(path) if assessed.unchanged_paths.contains(path) => {
+                let file = absolute(base, Address::release_line(&sides.to.side(), path, finding.line));
+                format!("{file}#L{}", finding.line.unwrap_or(1))
+            }
+            Some(path) => format!("{page}#{}", line_anchor(path, finding.line)),
+            None => page.clone(),
+        });
+    }
+}
+
+/// The command that prints the pair's changes of code. A shell takes each of its words as it is.
+pub(super) fn command(sides: &Sides<Archive>) -> Option<String> {
+    let (from, to) = both(sides);
+    let prefix = if to.ecosystem == Ecosystem::Pypi { "pypi:" } else { "" };
+    let words = format!("{prefix}{}@{} {}", to.name, from.label(), to.label());
+    let is_plain = words.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"@/:._+- ".contains(&byte));
+    (is_plain && !words.starts_with('-')).then(|| format!("shipdiff diff {words} --depth code"))
+}
