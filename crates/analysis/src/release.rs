@@ -37,6 +37,8 @@ pub struct Release<'a> {
     /// By file, and then by loader.
     scans: Vec<[OnceLock<Box<Scanned>>; Loader::ALL.len()]>,
     record_faults: Table<String, Arc<[Fault]>>,
+    /// By file. Several queries ask this of every file.
+    pub(crate) may_reach_files: Vec<OnceLock<bool>>,
     pub(crate) idle_tests: OnceLock<HashSet<String>>,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Release<'a> {
             manifest: OnceLock::new(),
             scans: files.files().iter().map(|_| Default::default()).collect(),
             record_faults: Table::default(),
+            may_reach_files: vec![OnceLock::new(); files.files().len()],
             idle_tests: OnceLock::new(),
         }
     }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use shipdiff_analysis::{
+    graph::Uses,
     parallel::{map_changes, map_largest_first},
     release::Release,
 };
@@ -27,19 +28,22 @@ pub struct Review<'a> {
     all: &'a [Change<'a>],
     listed: &'a [Change<'a>],
     texts: Vec<Texts<'a>>,
+    uses: Uses<'a>,
 }
 
 impl<'a> Review<'a> {
     /// Starts on the `listed` ones of `all` the changes. Views need the most from a parse, so doing this before any other
     /// work on the releases spares second parses.
     pub fn start(old: &'a Release<'a>, new: &'a Release<'a>, all: &'a [Change<'a>], listed: &'a [Change<'a>]) -> Self {
-        Self { old, new, all, listed, texts: map_changes(listed, |change| Texts::read(change, new)) }
+        let texts = map_changes(listed, |change| Texts::read(change, new));
+        // The rules ask about the same files. Were they to do so at the same time, each thread would wait for the other.
+        let uses = new.uses_of(&all.iter().map(|change| change.file()).collect::<Vec<_>>());
+        Self { old, new, all, listed, texts, uses }
     }
 
     /// One for each listed change, in their order. A fold leans only on what is shown for these same changes.
     pub fn finish(self) -> Vec<FileReview> {
-        let Self { old, new, all, listed, texts } = self;
-        let uses = new.uses_of(&all.iter().map(|change| change.file()).collect::<Vec<_>>());
+        let Self { old, new, all, listed, texts, uses } = self;
         let redirects = Redirects::find(old, new, all);
         let movable: Vec<_> = texts.iter().filter_map(Texts::as_plain_code).collect();
         let context = Context {

@@ -105,6 +105,13 @@ impl<'a> Release<'a> {
         Some(Source { file, loader, is_parsed: true, references: self.facts.references.get(key, find) })
     }
 
+    /// Whether the text has a sign of reading or starting files, or of loading one by a name that it puts together.
+    pub(super) fn may_reach_files(&self, file: &File) -> bool {
+        let search = || MAY_REACH_FILES.is_match(&file.contents);
+        let index = self.files.files().element_offset(file);
+        index.map_or_else(search, |index| *self.may_reach_files[index].get_or_init(search))
+    }
+
     pub fn lead(&self, source: &Source, Reference { name, how }: &Reference) -> Lead<'a> {
         if let Some(ending) = name.strip_prefix(UNKNOWN_START) {
             return Lead::Ending(ending.to_owned());

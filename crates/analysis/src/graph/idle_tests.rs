@@ -11,7 +11,7 @@ use shipdiff_syntax::{
 };
 
 use super::{
-    edges::{Lead, MAY_REACH_FILES, Source, is_cheap_source},
+    edges::{Lead, Source, is_cheap_source},
     guesses::{Guess, MAY_NAME_A_TEST, guesses_in},
     layout::{LAYOUT, is_laid_out_as_a_test},
     names::Names,
@@ -80,7 +80,7 @@ impl<'a> Release<'a> {
         let is_code = Dialect::of(file).is_some();
         let may_lead = is_laid_out_as_a_test(&file.path)
             || MAY_NAME_A_TEST.is_match(&file.contents)
-            || (is_code && MAY_REACH_FILES.is_match(&file.contents));
+            || (is_code && self.may_reach_files(file));
         if !may_lead || (!is_code && is_json(&file.contents)) {
             return None;
         }

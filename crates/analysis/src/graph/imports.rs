@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 use shipdiff_archive::File;
 use shipdiff_syntax::{module::Dialect, paths::MAX_NAME_BYTES, patterns::compile};
 
-use super::{edges::MAY_REACH_FILES, reference::UNKNOWN_START};
+use super::reference::UNKNOWN_START;
 use crate::{release::Release, resolve::way::Way, words::Use};
 
 static RELATIVE_PATH: LazyLock<Regex> = LazyLock::new(|| compile(r#"['"`]\.[./][^'"`\n]*|'\.'|"\.""#));
@@ -35,7 +35,7 @@ impl<'a> Release<'a> {
         let loader = dialect.loader();
         let mut names = if dialect.is_python() { python_imports(&file.contents) } else { specifiers(&file.contents) };
         let mut beside = Vec::new();
-        if (MAY_REACH_FILES.is_match(&file.contents) || HIDES_AN_IMPORT.is_match(&file.contents))
+        if (self.may_reach_files(file) || HIDES_AN_IMPORT.is_match(&file.contents))
             && let Some(source) = self.source(file).filter(|source| source.is_parsed)
         {
             for reference in source.references.iter().filter(|reference| reference.how != Use::Mentions) {

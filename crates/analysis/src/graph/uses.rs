@@ -12,7 +12,7 @@ use shipdiff_syntax::{
 };
 
 use super::{
-    edges::{Lead, MAY_REACH_FILES, Source, is_cheap_source, is_plain_data},
+    edges::{Lead, Source, is_cheap_source, is_plain_data},
     names::Names,
     reference::Reference,
     shell::{ShellScripts, is_script},
@@ -94,7 +94,7 @@ impl<'a> Release<'a> {
                 return true;
             }
             let spells_a_name = || names.as_ref().is_none_or(|names| names.is_match(&file.contents));
-            !is_plain_data(file) && (spells_a_name() || MAY_REACH_FILES.is_match(&file.contents))
+            !is_plain_data(file) && (spells_a_name() || self.may_reach_files(file))
         };
         let candidates = self.files.files().par_iter().with_max_len(16).filter(may_use);
         let mut sources: Vec<_> = candidates.filter_map(|file| self.source(file)).collect();
