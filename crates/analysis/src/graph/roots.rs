@@ -46,11 +46,18 @@ impl Release<'_> {
         roots
     }
 
-    /// What runs when the package is imported by its name, or one of its commands is started.
-    pub fn roots_of_entry_points(&self) -> Vec<Target> {
+    /// What runs when the package is imported by its bare name.
+    pub fn roots_of_name(&self) -> Vec<Target> {
         let top_packages = self.files.files().iter().filter(|file| is_top_package(&file.path));
-        let mut roots: Vec<_> =
-            top_packages.filter_map(|file| self.modules.id(&file.path, Loader::Python)).map(Target::top).collect();
+        let mut modules: Vec<_> = top_packages.filter_map(|file| self.modules.id(&file.path, Loader::Python)).collect();
+        let mains = [Way::Require, Way::Import].into_iter().filter_map(|way| self.modules.resolve("", way, self.name));
+        modules.extend(mains.filter_map(|file| self.modules.started(file, Some(Loader::Node))));
+        modules.into_iter().map(Target::top).collect()
+    }
+
+    /// What runs when anything that the manifest offers is imported, or one of its commands is started.
+    pub fn roots_of_entry_points(&self) -> Vec<Target> {
+        let mut roots = self.roots_of_name();
         let manifest = self.files.file("package.json").and_then(|file| parse_json(&file.contents).ok());
         let mut specifiers = entry_points(&manifest.unwrap_or_default());
         specifiers.push("./".to_owned());

@@ -208,7 +208,9 @@ impl<'p> Scanner<'p> {
             return Vec::new();
         }
         let is_handed_an_api = call.values().any(|value| self.holds_an_api(value));
-        if !is_handed_an_api && !call.values().any(|value| self.is_telling(value)) {
+        // A function that another call has made, or a method of an instance, has that call's arguments too.
+        let has_bound_values = closure.frame.is_some();
+        if !is_handed_an_api && !has_bound_values && !call.values().any(|value| self.is_telling(value)) {
             return Vec::new();
         }
         let (open, mut sites) = (self.open_calls(closure, wrappers), Vec::new());

@@ -1,5 +1,7 @@
 //! Calls, and the parameters that they give values to.
 
+use super::value::{Holder, holders};
+use std::rc::Rc;
 use bytes::Bytes;
 use shipdiff_syntax::flow::{CallId, FunctionId, Key, Node, NodeId, Role};
 
@@ -135,7 +137,8 @@ impl<'p> Evaluator<'p> {
         let Some(scope) = self.scope(closure.module, closure.frame) else { return Value::default() };
         let function = scope.flow.function(closure.function);
         if function.role == Role::Constructor || (call.is_new && scope.flow.items(function.returns).is_empty()) {
-            return Value { holder: call.callee.holder.clone(), ..Value::unknown(call.hole, Taint::default()) };
+            let holder = self.instance(scope, closure.function, call).or_else(|| call.callee.holder.clone());
+            return Value { holder, ..Value::unknown(call.hole, Taint::default()) };
         }
         let given = self.mix(call.values(), call.hole).taint;
         let is_constant = |value: &Value| match &value.shape {
@@ -166,6 +169,34 @@ impl<'p> Evaluator<'p> {
             *hole = call.hole;
         }
         value
+    }
+
+    /// The class with this call's arguments bound throughout it, so that a method sees what the constructor has stored.
+    /// `None` if the arguments tell nothing.
+    fn instance(&mut self, scope: Scope<'p>, constructor: FunctionId, call: &Invocation) -> Option<Rc<Holder>> {
+        let is_telling = |value: &Value| value.as_text().is_some() || value.taint.matters();
+        if !call.values().any(is_telling) {
+            return None;
+        }
+        let is_class = |holder: &&Holder| {
+            let first = scope.flow.definitions(holder.variable).first();
+            first.is_some_and(|first| matches!(scope.flow.node(first.value), Node::Function(id) if id == constructor))
+        };
+        let class = holders(&call.callee).filter(|holder| holder.module == scope.module).find(is_class)?.variable;
+        let fields = scope.flow.fields(class);
+        if !self.spend(fields.len() / 16) {
+            return None;
+        }
+        let mut nodes = scope.flow.function(constructor).nodes.clone();
+        for member in fields.iter().map(|field| field.item.value).chain([scope.flow.definitions(class)[0].value]) {
+            let start = match scope.flow.node(member) {
+                Node::Function(method) => scope.flow.function(method).nodes.start,
+                _ => member,
+            };
+            nodes = nodes.start.min(start)..nodes.end.max(member + 1);
+        }
+        let frame = self.enter(nodes, scope.frame, Binding::Arguments(constructor, call.arguments.clone()));
+        Some(Holder::before(call.callee.holder.clone(), scope.module, class, frame))
     }
 
     /// Runs `work` on the function's nodes as they are in this call, unless it is recursive or takes too much.
@@ -245,6 +276,13 @@ impl<'p> Evaluator<'p> {
             (Some(promise), "then", 0) => promise.clone(),
             (Some(list), "map" | "flatMap" | "forEach" | "filter" | "find" | "some" | "every", 0)
             | (Some(list), "reduce", 1) => self.any_element(list, call.hole),
+            // Python's `map(f, a, b)`.
+            (None, _, _)
+                if call.callee.as_api().is_some_and(|api| matches!(&*api.path, "map" | "filter"))
+                    && let Some(list) = call.argument(position + 1 + index) =>
+            {
+                self.any_element(list, call.hole)
+            }
             _ if call.callee.as_api().is_some_and(|api| api.path == "Promise") => Value::default(),
             _ => {
                 let is_data = |argument: &&Argument| !matches!(argument.value.shape, Shape::Function(_));

@@ -1,5 +1,6 @@
 //! How early each function of one release runs.
 
+use shipdiff_analysis::graph::is_laid_out_as_a_test;
 use std::cell::OnceCell;
 
 use shipdiff_analysis::{
@@ -16,7 +17,9 @@ use super::scope::Part;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Install,
-    /// The package is imported by its name, or one of its commands is started.
+    /// The package is imported by its bare name.
+    Name,
+    /// Another of its entry points is, or one of its commands is started.
     Entry,
     /// A changed file is imported by its path.
     Changed,
@@ -25,7 +28,7 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 4] = [Self::Install, Self::Entry, Self::Changed, Self::Importer];
+    pub const ALL: [Self; 5] = [Self::Install, Self::Name, Self::Entry, Self::Changed, Self::Importer];
 
     pub fn when(self) -> When {
         if self == Self::Install { When::Install } else { When::Import }
@@ -55,9 +58,15 @@ impl<'r, 'a> Timeline<'r, 'a> {
     pub fn near(&self, stage: Stage) -> &Reach {
         self.near[stage as usize].get_or_init(|| match stage {
             Stage::Install => self.release.reach(self.release.roots_on_install().into_iter().map(Step::root), |_| true),
+            Stage::Name => self.within_scope(self.release.roots_of_name()),
             Stage::Entry => self.within_scope(self.release.roots_of_entry_points()),
             Stage::Changed => self.when_imported(&self.scope.changed),
-            Stage::Importer => self.when_imported(&self.scope.importers),
+            Stage::Importer => {
+                // An example calls the package's functions, and nobody imports one, even if some string might name it.
+                let mut importers = self.scope.importers.clone();
+                importers.retain(|module| !is_laid_out_as_a_test(&self.release.modules.file(*module).path));
+                self.when_imported(&importers)
+            }
         })
     }
 

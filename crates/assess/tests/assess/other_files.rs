@@ -92,3 +92,16 @@ fn changed_code_in_a_compressed_file_is_said_not_to_be_examined() {
     assert_eq!(outcome("index.js"), Outcome::Incomplete);
     assert_ne!(outcome("notes.txt"), Outcome::Incomplete);
 }
+
+#[test]
+fn an_unchanged_example_does_not_make_what_it_calls_run_on_import() {
+    let when = |caller: &str| {
+        let files = [
+            ("other.js", "exports.path = './examples/a.js';"),
+            (caller, "require('..').run();"),
+            ("index.js", "exports.run = () => { @@ };"),
+        ];
+        assess(&files, ["", "require('child_process').exec('echo hello');"]).effects[0].when.to_string()
+    };
+    assert_eq!([when("examples/a.js"), when("lib/a.js")], ["call", "import"]);
+}

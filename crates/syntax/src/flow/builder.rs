@@ -281,6 +281,13 @@ impl Builder {
         }
     }
 
+    /// As `Object.assign(target, source)`.
+    pub fn copy_members(&mut self, source: NodeId, target: NodeId) {
+        if let Node::Read(variable) = self.node(target) {
+            self.field(variable, Item { key: Key::Spread, value: source });
+        }
+    }
+
     pub fn field(&mut self, variable: VariableId, item: Item) {
         self.flow.fields.push(Field { variable, item });
     }
@@ -310,6 +317,12 @@ impl Builder {
         let binding = self.binding(scope.unwrap_or_default(), name);
         binding.is_declared = true;
         binding.variable
+    }
+
+    /// Makes a name of the innermost scope stand for a variable that exists already.
+    pub fn declare_as(&mut self, name: &str, variable: VariableId) {
+        let name = self.intern(name);
+        *self.binding(self.scopes.len() - 1, name) = Binding { variable, is_declared: true };
     }
 
     pub fn read(&mut self, name: &str) -> NodeId {

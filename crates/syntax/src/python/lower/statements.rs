@@ -104,10 +104,11 @@ impl<'a> Lowering<'a> {
         self.flow.enter_function(Role::Plain);
         for (index, (parameter, default)) in named().zip(defaults).enumerate() {
             let name = parameter.name().as_str();
-            let given = match receiver.filter(|_| index == 0) {
-                Some(receiver) => self.flow.add(Node::Read(receiver)),
-                None => self.flow.parameter(Some(name)),
-            };
+            if let (Some(receiver), 0) = (receiver, index) {
+                self.flow.declare_as(name, receiver);
+                continue;
+            }
+            let given = self.flow.parameter(Some(name));
             let value = default.map_or(given, |default| self.flow.group(Node::Either, [given, default]));
             self.assign_name(name, value);
         }

@@ -130,13 +130,19 @@ impl<'a> Lowering<'_> {
         whole: &Expression,
     ) -> NodeId {
         let is_require = !arguments.is_empty() && is_named_as_require(callee);
+        let copy_target = copy_target(callee);
         let callee = self.expression(callee);
-        let mut items = Vec::with_capacity(arguments.len());
+        let mut items: Vec<Item> = Vec::with_capacity(arguments.len());
         for argument in arguments {
             items.push(match argument {
                 Argument::SpreadElement(spread) => self.spread(spread),
                 value => self.expression(value.to_expression()).into(),
             });
+        }
+        if let Some(position) = copy_target.filter(|position| *position < items.len()) {
+            let mut sources = items.clone();
+            let target = sources.remove(position).value;
+            sources.iter().for_each(|source| self.flow.copy_members(source.value, target));
         }
         let call = self.flow.call(callee, items, is_new, span(whole));
         if is_require {
@@ -243,4 +249,18 @@ fn names_a_module(key: &PropertyKey) -> bool {
 fn may_be_a_module(element: &Expression) -> bool {
     matches!(element.without_parentheses(), Expression::FunctionExpression(function)
         if function.id.is_none() && (2..=3).contains(&function.params.items.len()))
+}
+
+/// For a function that copies the members of its other arguments into one, the position of that one.
+fn copy_target(callee: &Expression) -> Option<usize> {
+    if callee.is_specific_member_access("Object", "assign") {
+        return Some(0);
+    }
+    let name = match callee {
+        Expression::StaticMemberExpression(member) => member.property.name.as_str(),
+        Expression::Identifier(name) => name.name.as_str(),
+        _ => return None,
+    };
+    // TypeScript's form of `export *`.
+    (name == "__exportStar").then_some(1)
 }
