@@ -15,10 +15,12 @@ static RELATIVE_PATH: LazyLock<Regex> = LazyLock::new(|| compile(r#"['"`]\.[./][
 static SPECIFIER: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"(?:equire|import|from)[\s(]*['"`]([^.'"`\s][^'"`\s]*)"#));
 static PYTHON_IMPORT: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"(from\s*[\w.]+\s*import|import)\s*(\([^)]*|(\\\r?\n|[^\n;])*)"));
+    LazyLock::new(|| compile(r"(from[\w. \t\x80-\xff]+import|import)\s*(\([^)]*|(\\\r?\n|[^\n;])*)"));
 /// Ways of writing an import that the patterns above do not see through.
 static HIDES_AN_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r#"import_module|__import__|(from|import)\s*(/[/*]|['"][^'"\n]*\\)|from[\w. \t]*\\\r?\n"#)
+    compile(
+        r#"import_module|__import__|=\s*require\s*[;,\n]|(from|import)\s*(/[/*]|['"][^'"\n]*\\)|from[\w. \t]*\\\r?\n"#,
+    )
 });
 
 /// A name that a file may import, read or start.
@@ -79,7 +81,7 @@ fn python_imports(text: &[u8]) -> Vec<String> {
     for statement in PYTHON_IMPORT.find_iter(text) {
         let statement = String::from_utf8_lossy(statement.as_bytes());
         let (start, list) = split_at_keyword(&statement);
-        let module = start.strip_prefix("from").unwrap_or_default().trim();
+        let module = start.strip_prefix("from").unwrap_or_default().replace([' ', '\t'], "");
         let words = list.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').filter(|word| !word.is_empty());
         if module.is_empty() {
             // `import a.b` gives the name `a`.
@@ -87,7 +89,7 @@ fn python_imports(text: &[u8]) -> Vec<String> {
         } else if module.len() <= MAX_NAME_BYTES {
             let dot = if module.ends_with('.') { "" } else { "." };
             names.extend(words.map(|word| format!("{module}{dot}{word}")));
-            names.push(module.to_owned());
+            names.push(module);
         }
     }
     names

@@ -59,7 +59,10 @@ impl Release<'_> {
     pub fn roots_of_entry_points(&self) -> Vec<Target> {
         let mut roots = self.roots_of_name();
         let manifest = self.files.file("package.json").and_then(|file| parse_json(&file.contents).ok());
-        let mut specifiers = entry_points(&manifest.unwrap_or_default());
+        let mut manifest = manifest.unwrap_or_default();
+        // Only the package itself can use these.
+        manifest.as_object_mut().and_then(|fields| fields.remove("imports"));
+        let mut specifiers = entry_points(&manifest);
         specifiers.push("./".to_owned());
         for file in specifiers.iter().filter_map(|specifier| self.modules.resolve_relative("", specifier)) {
             if Dialect::of(file).is_some_and(Dialect::is_declarations) {

@@ -1,5 +1,11 @@
 //! Resolves a script's specifiers with `oxc_resolver`, which is shown the package as installed in an empty project.
 
+use super::large_manifest::LargeManifest;
+use super::way::is_relative;
+use foldhash::HashMap;
+use shipdiff_archive::File;
+use shipdiff_syntax::paths::file_name;
+use std::sync::Arc;
 use std::{
     io,
     path::{Component, Path, PathBuf},
@@ -20,8 +26,15 @@ const COMPILED_FROM: [(&str, &[&str]); 4] = [
     (".mjs", &[".mjs", ".mts"]),
     (".cjs", &[".cjs", ".cts"]),
 ];
+/// A manifest of this size can have enough keys to slow the resolver.
+const LARGE_MANIFEST_BYTES: usize = 16 << 10;
 
 pub struct NodeResolver {
+    disk: Installed,
+    shared: Resolvers,
+}
+
+struct Resolvers {
     root: PathBuf,
     by_require: ResolverGeneric<Installed>,
     by_import: ResolverGeneric<Installed>,
@@ -34,7 +47,27 @@ impl NodeResolver {
         let is_plain =
             !name.is_empty() && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         let root = Path::new("/node_modules").join(if is_plain { name } else { "package" });
-        let installed = Installed { root: root.clone(), files: files.clone() };
+        let is_large =
+            |file: &&File| file_name(&file.path) == "package.json" && file.contents.len() > LARGE_MANIFEST_BYTES;
+        let index = |file: &File| Some((file.path.clone(), LargeManifest::new(&parse_json(&file.contents).ok()?)));
+        let large_manifests = Arc::new(files.files().iter().filter(is_large).filter_map(index).collect());
+        let disk = Installed { root, files: Arc::new(files.clone()), large_manifests, specifier: String::new() };
+        Self { shared: Resolvers::new(disk.clone()), disk }
+    }
+
+    /// The path of the file that `specifier` loads in the script at `importer`.
+    pub fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<String> {
+        if is_relative(specifier) || self.disk.large_manifests.is_empty() {
+            return self.shared.resolve(importer, specifier, is_require);
+        }
+        let disk = Installed { specifier: specifier.to_owned(), ..self.disk.clone() };
+        Resolvers::new(disk).resolve(importer, specifier, is_require)
+    }
+}
+
+impl Resolvers {
+    fn new(installed: Installed) -> Self {
+        let root = installed.root.clone();
         let by_require =
             ResolverGeneric::new_with_file_system(installed, options(&["node", "require"], &NODE_EXTENSIONS));
         let by_import = by_require.clone_with_options(options(&["node", "import"], &NODE_EXTENSIONS));
@@ -49,8 +82,7 @@ impl NodeResolver {
         Self { root, by_require, by_import, by_bundler }
     }
 
-    /// The path of the file that `specifier` loads in the script at `importer`.
-    pub fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<String> {
+    fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<String> {
         let folder = self.root.join(folder_of(importer));
         let by_node = if is_require { &self.by_require } else { &self.by_import };
         let found =
@@ -80,10 +112,14 @@ fn within(root: &Path, path: &Path) -> Option<String> {
 }
 
 /// A disk that holds nothing but the package.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Installed {
     root: PathBuf,
-    files: Snapshot,
+    files: Arc<Snapshot>,
+    /// By path.
+    large_manifests: Arc<HashMap<String, LargeManifest>>,
+    /// What those are narrowed to.
+    specifier: String,
 }
 
 impl FileSystem for Installed {
@@ -98,6 +134,9 @@ impl FileSystem for Installed {
     /// Only manifests are read. One that is broken must not hide what the files beside it import.
     fn read_to_string(&self, path: &Path) -> io::Result<String> {
         let file = within(&self.root, path).and_then(|path| self.files.file(&path)).ok_or(io::ErrorKind::NotFound)?;
+        if let Some(manifest) = self.large_manifests.get(&file.path) {
+            return Ok(manifest.narrowed_to(&self.specifier).to_string());
+        }
         Ok(match parse_json(&file.contents) {
             Ok(manifest) if manifest.is_object() => manifest.to_string(),
             _ => "{}".to_owned(),

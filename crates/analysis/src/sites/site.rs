@@ -141,7 +141,12 @@ impl Site {
             (SiteRole::Contacts(ours), SiteRole::Contacts(theirs)) => ours == theirs,
             _ => true,
         };
-        let moved_on = old.numbered.iter().map(|text| text.replace(old_version, new_version));
+        let move_on = |text: &String| {
+            let respell =
+                |text: String, dot| text.replace(&old_version.replace('.', dot), &new_version.replace('.', dot));
+            [".", "_", "-"].into_iter().fold(text.clone(), respell)
+        };
+        let moved_on = old.numbered.iter().map(move_on);
         is_same_host
             && !old_version.is_empty()
             && !self.numbered.is_empty()

@@ -1,9 +1,9 @@
 //! Calls, and the parameters that they give values to.
 
 use super::value::{Holder, holders};
-use std::rc::Rc;
 use bytes::Bytes;
 use shipdiff_syntax::flow::{CallId, FunctionId, Key, Node, NodeId, Role};
+use std::rc::Rc;
 
 use super::{
     classify::classify,
@@ -33,7 +33,7 @@ impl<'p> Evaluator<'p> {
         // The callee comes first, so that no argument can use up the allowance that finds it.
         let (callee, mut arguments) = (self.callee(scope, id), Vec::new());
         for item in scope.flow.items(call.arguments) {
-            let value = self.value(scope, item.value);
+            let value = self.operand(scope, item.value);
             match item.key {
                 Key::Name(name) => arguments.push(Argument { name: Some(scope.flow.shared_text(name)), value }),
                 Key::Spread => arguments.extend(self.spread(value)),

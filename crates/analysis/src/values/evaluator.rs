@@ -302,7 +302,19 @@ impl<'p> Evaluator<'p> {
 
     pub(super) fn values(&mut self, scope: Scope<'p>, items: &[Item]) -> Vec<Value> {
         self.spend(items.len() / 16);
-        items.iter().map(|item| self.value(scope, item.value)).collect()
+        items.iter().map(|item| self.operand(scope, item.value)).collect()
+    }
+
+    /// The value of a node that is used as a whole. A script that exports nothing but a text is that text.
+    pub(super) fn operand(&mut self, scope: Scope<'p>, node: NodeId) -> Value {
+        let value = self.value(scope, node);
+        match value.shape {
+            Shape::Module(module) if !module.is_python() => {
+                let exports = self.exports(module);
+                if exports.as_text().is_some() { exports } else { value }
+            }
+            _ => value,
+        }
     }
 
     /// What the variable may hold when the node `at` reads it.

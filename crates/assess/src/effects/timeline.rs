@@ -62,9 +62,8 @@ impl<'r, 'a> Timeline<'r, 'a> {
             Stage::Entry => self.within_scope(self.release.roots_of_entry_points()),
             Stage::Changed => self.when_imported(&self.scope.changed),
             Stage::Importer => {
-                // An example calls the package's functions, and nobody imports one, even if some string might name it.
                 let mut importers = self.scope.importers.clone();
-                importers.retain(|module| !is_laid_out_as_a_test(&self.release.modules.file(*module).path));
+                importers.retain(|module| !is_for_maintainers(&self.release.modules.file(*module).path));
                 self.when_imported(&importers)
             }
         })
@@ -90,4 +89,10 @@ impl<'r, 'a> Timeline<'r, 'a> {
     fn far(&self, stage: Stage) -> &Reach {
         self.far[stage as usize].get_or_init(|| self.release.reach(self.near(stage).frontier.iter().copied(), |_| true))
     }
+}
+
+/// An example or a build's tasks call the package's functions. Nobody imports them, even if some string might name them.
+fn is_for_maintainers(path: &str) -> bool {
+    let stem = path.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    is_laid_out_as_a_test(path) || matches!(&*stem, "gulpfile" | "gruntfile" | "jakefile" | "noxfile")
 }

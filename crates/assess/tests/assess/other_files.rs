@@ -105,3 +105,26 @@ fn an_unchanged_example_does_not_make_what_it_calls_run_on_import() {
     };
     assert_eq!([when("examples/a.js"), when("lib/a.js")], ["call", "import"]);
 }
+
+#[test]
+fn a_large_manifest_resolves_as_a_small_one_does() {
+    for others in [0, 2000] {
+        let keys = |start: &str| (0..others).map(|n| format!(r#""{start}k{n}/*": "./{n}/*.js","#)).collect::<String>();
+        let manifest = format!(
+            r##"{{"name": "demo", "scripts": {{"install": "node hook.js"}},
+            "imports": {{{} "#*": "./wrong.js", "#a/*": "./wrong.js", "#a/*.x": "./lib/*.js"}},
+            "exports": {{{} "./*": "./wrong.js", "./b": {{"require": "./b.js"}}}}}}"##,
+            keys("#"),
+            keys("./")
+        );
+        let files = [
+            ("package.json", &*manifest),
+            ("hook.js", "require('#a/a.x').run();"),
+            ("lib/a.js", "exports.run = () => require('demo/b').run();"),
+            ("wrong.js", ""),
+            ("b.js", "exports.run = () => { @@ };"),
+        ];
+        let found = assess(&files, ["", "require('child_process').exec('echo hello');"]);
+        assert_eq!(raised_effects(&found), ["install b.js -"]);
+    }
+}
