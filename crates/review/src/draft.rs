@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use shipdiff_analysis::{
     facts::{Facts, may_hide_a_script},
-    graph::{Edge, is_laid_out_as_a_test},
+    graph::Edge,
     release::Release,
     words::Use,
 };
@@ -71,13 +71,6 @@ impl<'a> Texts<'a> {
             false => (!raw.old.is_empty() && may_align()).then_some(Layout::AsWritten),
         };
         Self { change, old, new, raw, is_binary, is_minified, layout }
-    }
-
-    /// The change and its raw view, if it is Python whose functions could have moved. What a test held was never read.
-    pub fn as_plain_code(&self) -> Option<(Change<'a>, &Section)> {
-        let is_code = Dialect::of(self.change.file()) == Some(Dialect::Python);
-        let is_test = self.change.old_path().into_iter().chain([self.change.path()]).any(is_laid_out_as_a_test);
-        (is_code && !is_test && !self.is_binary && !self.is_minified).then_some((self.change, &self.raw))
     }
 
     pub fn size(&self) -> usize {
@@ -181,7 +174,7 @@ impl<'a> Draft<'a> {
 
     fn add_own_text(
         &mut self,
-        OwnText { mut section, reading, locals, is_move, .. }: OwnText,
+        OwnText { mut section, reading, locals, .. }: OwnText,
         has_edits: bool,
         context: &Context,
     ) {
@@ -195,9 +188,6 @@ impl<'a> Draft<'a> {
                 &Input { section: &section, old_path, new_path, reading, locals },
                 &context.names,
             );
-            for (edit, _) in edits.iter_mut().zip(is_move).filter(|(_, is_move)| *is_move) {
-                edit.fold_as(FoldReason::MovedCode);
-            }
             if self.candidate.set_aside.is_none() {
                 classes = context.classifier.of_edits(self.change, &mut section, reading);
             }

@@ -16,7 +16,6 @@ use crate::{
     masks::mask_views,
     members::limits::Allowances,
     redirects::Redirects,
-    relocation::moves::Relocations,
     set_aside::files::Classifier,
     views::Context,
 };
@@ -45,7 +44,6 @@ impl<'a> Review<'a> {
     pub fn finish(self) -> Vec<FileReview> {
         let Self { old, new, all, listed, texts, uses } = self;
         let redirects = Redirects::find(old, new, all);
-        let movable: Vec<_> = texts.iter().filter_map(Texts::as_plain_code).collect();
         let context = Context {
             new,
             facts: new.facts,
@@ -54,7 +52,6 @@ impl<'a> Review<'a> {
             names: Names::new(old, new, listed),
             shipped: ShippedChanges::new(new.files, listed),
             classifier: Classifier::new(old, new, listed, &uses, &redirects),
-            relocations: Relocations::new(&movable, new.facts),
             members: Allowances::new(listed),
         };
         let mut drafts = map_largest_first(texts, Texts::size, |texts| Draft::new(texts, &context));

@@ -30,7 +30,6 @@ mod members;
 mod pretty;
 mod reading;
 mod redirects;
-mod relocation;
 pub mod set_aside;
 pub mod view;
 mod views;

@@ -28,7 +28,6 @@ use crate::{
     },
     reading::{Grammar, Reading},
     redirects::Redirects,
-    relocation::moves::Relocations,
     set_aside::files::Classifier,
     view::{Section, View, ViewKind},
 };
@@ -45,7 +44,6 @@ pub(crate) struct Context<'a> {
     pub names: Names<'a>,
     pub shipped: ShippedChanges<'a>,
     pub classifier: Classifier<'a>,
-    pub relocations: Relocations<'a>,
     pub members: Allowances<'a>,
 }
 
@@ -58,13 +56,11 @@ pub(crate) struct OwnText {
     pub locals: Option<Arc<[Locals; 2]>>,
     /// If it is reprinted, where in the file each printed line starts.
     pub line_offsets: Option<Vec<u32>>,
-    /// For each edit, whether it only takes out or puts in definitions that moved. Empty if none does.
-    pub is_move: Vec<bool>,
 }
 
 impl OwnText {
     fn new(kind: ViewKind, section: Section, reading: Option<Reading>) -> Self {
-        Self { kind, section, reading, locals: None, line_offsets: None, is_move: Vec::new() }
+        Self { kind, section, reading, locals: None, line_offsets: None }
     }
 }
 
@@ -121,18 +117,6 @@ impl Views {
         if self.own.kind == ViewKind::Raw && layout == Some(Layout::AsWritten) {
             self.align(change, context);
         }
-        if self.own.kind == ViewKind::Raw && self.map.is_none() {
-            self.relocate(change, context);
-        }
-    }
-
-    fn relocate(&mut self, change: Change, context: &Context) {
-        let (Some(reading), Some(relocated)) = (&self.own.reading, context.relocations.of(change.path())) else {
-            return;
-        };
-        let (section, is_move) = relocated.apply(&self.own.section);
-        self.replace_own(ViewKind::Aligned, section, Some(reading.clone()));
-        (self.own.is_move, self.moves) = (is_move, relocated.notes.clone());
     }
 
     fn align(&mut self, change: Change, context: &Context) {

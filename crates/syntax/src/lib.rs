@@ -1,4 +1,4 @@
-//! Reads one text: its tokens, its definitions and how values move through it. Nothing here knows of a package.
+//! Reads one text: its tokens, and how values move through it. Nothing here knows of a package.
 //!
 //! The JavaScript parser has no depth limit, and a stack overflow aborts the process: 10,000 nested brackets do it, and
 //! so does a sum of 200,000 terms. Whoever parses untrusted code must do so in a process that it can lose.

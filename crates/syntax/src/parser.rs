@@ -13,7 +13,7 @@ use crate::{
 pub fn parse(text: &[u8], dialect: Dialect, detail: Detail) -> Result<Parsed, Failure> {
     let source = str::from_utf8(text).map_err(|_| Failure::NotUtf8)?;
     if dialect.is_python() {
-        parse_python(source, dialect.is_declarations(), detail)
+        parse_python(source, dialect.is_declarations())
     } else {
         parse_script(source, dialect, detail)
     }

@@ -10,7 +10,7 @@ use shipdiff_archive::File;
 use shipdiff_syntax::{
     flow::Flow,
     json::lower_json,
-    module::{Definitions, Detail, Dialect, Failure, Layout, Loader, Module, Parsed, Sighting, Skeleton},
+    module::{Detail, Dialect, Failure, Layout, Loader, Module, Parsed, Sighting, Skeleton},
     parser::parse,
     source_map::{InlineMap, InvalidMap},
 };
@@ -42,7 +42,6 @@ pub struct Facts {
     modules: Table<Text, Parse<Module>>,
     skeletons: Table<(Text, Layout), Parse<Skeleton>>,
     words: Table<Text, Parse<Vec<Sighting<String>>>>,
-    definitions: Table<Text, Parse<Definitions>>,
     json: Table<ContentId, Option<Arc<Flow>>>,
     maps: Table<ContentId, Result<Arc<ParsedMap>, InvalidMap>>,
     inline_maps: Table<ContentId, Result<Bytes, InvalidMap>>,
@@ -86,15 +85,12 @@ impl Facts {
     pub(crate) fn module(&self, dialect: Dialect, text: &Bytes, ahead: Detail) -> Parse<Module> {
         let key = (dialect, self.id_of(text));
         self.modules.get(key, || {
-            let Parsed { module, skeleton, words, definitions } = self.parse(dialect, text, ahead)?;
+            let Parsed { module, skeleton, words } = self.parse(dialect, text, ahead)?;
             if let Some(skeleton) = skeleton {
                 let _ = self.skeletons.get((key, skeleton.layout), || Ok(Arc::new(skeleton)));
             }
             if let Some(words) = words {
                 let _ = self.words.get(key, || Ok(Arc::new(words)));
-            }
-            if let Some(definitions) = definitions {
-                let _ = self.definitions.get(key, || Ok(Arc::new(definitions)));
             }
             Ok(Arc::new(module))
         })
@@ -112,13 +108,6 @@ impl Facts {
         self.words.get((*dialect, self.id_of(text)), || {
             let parsed = self.parse(*dialect, text, Detail { with_words: true, ..Detail::default() })?;
             Ok(Arc::new(parsed.words.unwrap_or_default()))
-        })
-    }
-
-    pub fn definitions(&self, Code { dialect, text, .. }: &Code) -> Parse<Definitions> {
-        self.definitions.get((*dialect, self.id_of(text)), || {
-            let parsed = self.parse(*dialect, text, Detail { with_definitions: true, ..Detail::default() })?;
-            Ok(Arc::new(parsed.definitions.unwrap_or_default()))
         })
     }
 

@@ -141,12 +141,7 @@ impl Site {
             (SiteRole::Contacts(ours), SiteRole::Contacts(theirs)) => ours == theirs,
             _ => true,
         };
-        let move_on = |text: &String| {
-            let respell =
-                |text: String, dot| text.replace(&old_version.replace('.', dot), &new_version.replace('.', dot));
-            [".", "_", "-"].into_iter().fold(text.clone(), respell)
-        };
-        let moved_on = old.numbered.iter().map(move_on);
+        let moved_on = old.numbered.iter().map(|text| text.replace(old_version, new_version));
         is_same_host
             && !old_version.is_empty()
             && !self.numbered.is_empty()

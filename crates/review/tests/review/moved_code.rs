@@ -22,33 +22,6 @@ fn folds_as(files: Files, reason: FoldReason) -> bool {
     marks.any(|mark| mark.fold.as_ref().is_some_and(|fold| fold.reason == reason))
 }
 
-const OTHER: &str = "class Other:\n    limit = 1\n\n    @property\n    def get(self) -> int:\n        return 2\n";
-
-#[test]
-fn a_python_definition_moves_only_among_others_that_run_nothing() {
-    let swap = |head: &str, first: &str, second: &str| {
-        review(&[("a.py", &format!("{head}{first}\n\n{second}"), &format!("{head}{second}\n\n{first}"))]).remove(0)
-    };
-    let function = "def check(a, b=None):\n    deny(a)\n    return a\n";
-    let moved = swap("import os\n\n", function, OTHER);
-    assert_eq!(moved.fold.map(|fold| fold.reason), Some(FoldReason::MovedCode));
-    assert_eq!(moved.notes.len(), 1);
-    for (head, first, second) in [
-        ("", function, "import b\nimport c\nimport d\nimport e\n"),
-        ("", &function.replace("None", "make()"), OTHER),
-        ("", &function.replace("(a,", "(a: Thing[1],"), OTHER),
-        ("", &format!("@register\n{function}"), OTHER),
-        ("", function, &OTHER.replace("Other", "Other(Base)")),
-        ("", function, &OTHER.replace("Other", "check")),
-        ("property = register\n", function, OTHER),
-        ("from b import *\n", function, OTHER),
-        ("def first(): return next(iter(globals()))\n", function, OTHER),
-    ] {
-        let file = swap(head, first, second);
-        assert!(file.fold.is_none() && file.notes.is_empty(), "{head}{first}{second}");
-    }
-}
-
 #[test]
 fn an_exported_table_does_not_pass_a_global_that_a_cycle_could_have_set() {
     let moves = |module: &str| {

@@ -7,6 +7,7 @@ mod files;
 mod gaps;
 mod links;
 mod merge;
+mod omissions;
 mod release;
 mod relevance;
 mod review;

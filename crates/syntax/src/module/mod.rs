@@ -1,6 +1,5 @@
 //! What one parse tells of a piece of code, in terms that JavaScript and Python share.
 
-pub(crate) mod definitions;
 pub(crate) mod dialect;
 pub(crate) mod failure;
 pub(crate) mod obfuscation;
@@ -9,7 +8,6 @@ pub(crate) mod skeleton;
 pub(crate) mod tokens;
 
 pub use self::{
-    definitions::{Definitions, TopLevel},
     dialect::{Dialect, Loader},
     failure::Failure,
     obfuscation::{Digest, Obfuscation, Sighting},

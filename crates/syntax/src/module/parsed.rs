@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{
-    definitions::Definitions,
     obfuscation::{Obfuscation, Sighting},
     skeleton::{Layout, Skeleton},
     tokens::Tokens,
@@ -41,7 +40,6 @@ pub enum Shape {
 pub struct Detail {
     pub skeleton: Option<Layout>,
     pub with_words: bool,
-    pub with_definitions: bool,
 }
 
 /// A module, with the details that were asked for. Asking for one never changes another.
@@ -51,5 +49,4 @@ pub struct Parsed {
     pub skeleton: Option<Skeleton>,
     /// The first place of each word that a script uses as a global, as a property or in a string.
     pub words: Option<Vec<Sighting<String>>>,
-    pub definitions: Option<Definitions>,
 }

@@ -1,6 +1,5 @@
 //! Parses Python with ruff's parser.
 
-mod definitions;
 mod depth;
 mod legacy;
 mod lower;

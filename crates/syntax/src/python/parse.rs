@@ -7,12 +7,11 @@ use ruff_python_parser::{ParseError, ParseErrorType, parse_unchecked_source};
 use shipdiff_diff::{Lines, declared_encoding, encoding_named};
 
 use super::{
-    definitions, depth::is_deeper_than, legacy, lower::statements::lower, obfuscation::look_alike_names, shape,
-    tokens::tokens_of,
+    depth::is_deeper_than, legacy, lower::statements::lower, obfuscation::look_alike_names, shape, tokens::tokens_of,
 };
 use crate::module::{
     failure::Failure,
-    parsed::{Detail, Module, Parsed},
+    parsed::{Module, Parsed},
 };
 
 type Tree = ruff_python_parser::Parsed<ModModule>;
@@ -39,12 +38,12 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Failure> {
     Ok(encoding.decode_without_bom_handling(bytes).0)
 }
 
-pub fn parse_python(source: &str, is_stub: bool, detail: Detail) -> Result<Parsed, Failure> {
+pub fn parse_python(source: &str, is_stub: bool) -> Result<Parsed, Failure> {
     if source.len() > MAX_BYTES {
         return Err(Failure::TooLarge { max_mebibytes: MAX_BYTES >> 20 });
     }
     let parsed = parse_unchecked_source(source, PySourceType::Python);
-    let Some(error) = parsed.errors().first() else { return analyse(source, parsed, is_stub, detail) };
+    let Some(error) = parsed.errors().first() else { return analyse(source, parsed, is_stub) };
     let failure = Failure::syntax_at(source, error.location.start().to_usize(), &error.error.to_string());
     parse_python_2(source, parsed).unwrap_or(Err(failure))
 }
@@ -79,10 +78,10 @@ fn parse_python_2(source: &str, mut recovered: Tree) -> Option<Result<Parsed, Fa
             ..Parsed::default()
         }
     };
-    Some(analyse(&rewritten.text, parsed, false, Detail::default()).map(restore_offsets))
+    Some(analyse(&rewritten.text, parsed, false).map(restore_offsets))
 }
 
-fn analyse(source: &str, parsed: Tree, is_stub: bool, detail: Detail) -> Result<Parsed, Failure> {
+fn analyse(source: &str, parsed: Tree, is_stub: bool) -> Result<Parsed, Failure> {
     let tree = parsed.syntax();
     let walk = |max_depth: usize| {
         if is_deeper_than(tree, max_depth) {
@@ -95,8 +94,7 @@ fn analyse(source: &str, parsed: Tree, is_stub: bool, detail: Detail) -> Result<
             shape: shape::of(tree, is_stub),
             ..Module::default()
         };
-        let definitions = detail.with_definitions.then(|| definitions::of(source, tree));
-        Some(Parsed { module, definitions, ..Parsed::default() })
+        Some(Parsed { module, ..Parsed::default() })
     };
     if let Some(walked) = walk(USUAL_DEPTH) {
         return Ok(walked);

@@ -46,7 +46,6 @@ pub fn parse_script(source: &str, dialect: Dialect, detail: Detail) -> Result<Pa
     Ok(Parsed {
         skeleton: detail.skeleton.map(|layout| skeleton::of(&tree, &scoping, dialect, tokens.as_ref(), layout)),
         words: detail.with_words.then(|| words(&tree, &scoping)),
-        definitions: None,
         module: Module {
             flow: if shape == Shape::Declarations { Flow::default() } else { lower(&tree) },
             tokens: tokens.map(Arc::new),
