@@ -1,4 +1,4 @@
-// Plants each stand-in of the review crate's tests in real packages, as written and minified, and counts what is raised.
+// Plants each stand-in of the assess crate's tests in real packages, as written and minified, and counts what is raised.
 // Nothing that is planted is ever run.
 import { execFileSync } from "node:child_process";
 import { appendFileSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -22,7 +22,7 @@ const HOSTS = [
  * @returns {{ name: string, expected: string, quoted: string, code: string }[]} The first is what both releases have.
  */
 function standIns(language) {
-  const text = readFileSync(join(import.meta.dirname, `../../crates/review/tests/stand-ins/${language}.txt`), "utf8");
+  const text = readFileSync(join(import.meta.dirname, `../../crates/assess/tests/assess/stand-ins/${language}.txt`), "utf8");
   return text.split("\n== ").slice(1).map((entry) => {
     const end = entry.indexOf("\n");
     const [name, expected = "", quoted = ""] = entry.slice(0, end).split("|").map((field) => field.trim());
