@@ -23,7 +23,7 @@ pub struct MapFile {
 impl Release<'_> {
     /// The file's code, for a caller that will go on to ask for its skeleton, or for its words if it has a map.
     pub fn code_for_review(&self, file: &File, skeleton: Option<Layout>) -> Result<Option<Code>, Failure> {
-        self.facts.code_with(file, Detail { skeleton, with_words: self.has_map(file), ..Detail::default() })
+        self.facts.code_with(file, Detail { skeleton, with_words: self.has_map(file) })
     }
 
     pub fn has_map(&self, built: &File) -> bool {
