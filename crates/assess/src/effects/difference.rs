@@ -124,9 +124,10 @@ impl<'r, 'a> Releases<'r, 'a> {
 
     fn times(&self) -> Times<'r, 'a> {
         let Self { old, new, scope, is_test } = *self;
-        let after = Timeline::new(new, &scope.new, move |module| is_test(&new.modules.file(module).path));
-        let before =
-            Timeline::new(old, &scope.old, move |module| is_test(scope.new_path(&old.modules.file(module).path)));
+        let after = Timeline::new([new, old], &scope.new, move |module| is_test(&new.modules.file(module).path));
+        let before = Timeline::new([old, new], &scope.old, move |module| {
+            is_test(scope.new_path(&old.modules.file(module).path))
+        });
         let known_before = before.when_imported(&self.telling_importers(after.near(Stage::Importer)));
         let mut taken_before = HashSet::default();
         let woken = Stage::ALL.map(|stage| {

@@ -1,5 +1,6 @@
 //! How early each function of one release runs.
 
+use foldhash::HashSet;
 use shipdiff_analysis::graph::is_laid_out_as_a_test;
 use std::cell::OnceCell;
 
@@ -19,7 +20,9 @@ pub enum Stage {
     Install,
     /// The package is imported by its bare name.
     Name,
-    /// Another of its entry points is, or one of its commands is started.
+    /// Another entry point is imported, or a command is started, which the two releases do not have alike.
+    ChangedEntry,
+    /// So is any other.
     Entry,
     /// A changed file is imported by its path.
     Changed,
@@ -28,7 +31,8 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 5] = [Self::Install, Self::Name, Self::Entry, Self::Changed, Self::Importer];
+    pub const ALL: [Self; 6] =
+        [Self::Install, Self::Name, Self::ChangedEntry, Self::Entry, Self::Changed, Self::Importer];
 
     pub fn when(self) -> When {
         if self == Self::Install { When::Install } else { When::Import }
@@ -42,6 +46,8 @@ impl Stage {
 /// Each part is worked out when it is first asked for.
 pub struct Timeline<'r, 'a> {
     release: &'r Release<'a>,
+    /// The one that it is compared with.
+    other: &'r Release<'a>,
     scope: &'r Part,
     is_test: Box<dyn Fn(ModuleId) -> bool + 'r>,
     /// By stage, what runs within the scope. Installing is followed everywhere.
@@ -51,14 +57,19 @@ pub struct Timeline<'r, 'a> {
 }
 
 impl<'r, 'a> Timeline<'r, 'a> {
-    pub fn new(release: &'r Release<'a>, scope: &'r Part, is_test: impl Fn(ModuleId) -> bool + 'r) -> Self {
-        Self { release, scope, is_test: Box::new(is_test), near: Default::default(), far: Default::default() }
+    pub fn new(
+        [release, other]: [&'r Release<'a>; 2],
+        scope: &'r Part,
+        is_test: impl Fn(ModuleId) -> bool + 'r,
+    ) -> Self {
+        Self { release, other, scope, is_test: Box::new(is_test), near: Default::default(), far: Default::default() }
     }
 
     pub fn near(&self, stage: Stage) -> &Reach {
         self.near[stage as usize].get_or_init(|| match stage {
             Stage::Install => self.release.reach(self.release.roots_on_install().into_iter().map(Step::root), |_| true),
             Stage::Name => self.within_scope(self.release.roots_of_name()),
+            Stage::ChangedEntry => self.within_scope(self.changed_entry_points()),
             Stage::Entry => self.within_scope(self.release.roots_of_entry_points()),
             Stage::Changed => self.when_imported(&self.scope.changed),
             Stage::Importer => {
@@ -80,6 +91,18 @@ impl<'r, 'a> Timeline<'r, 'a> {
         let stages = stage.and_earlier();
         stages.iter().any(|stage| self.near(*stage).has(function))
             || stages.iter().any(|stage| self.far(*stage).has(function))
+    }
+
+    /// Those whose files changed, and those that the other release does not offer.
+    fn changed_entry_points(&self) -> Vec<Target> {
+        let path_in = |release: &Release<'a>, root: &Target| release.modules.file(root.module).path.as_str();
+        let offered: HashSet<_> =
+            self.other.roots_of_entry_points().iter().map(|root| path_in(self.other, root)).collect();
+        let mut roots = self.release.roots_of_entry_points();
+        roots.retain(|root| {
+            self.scope.changed.binary_search(&root.module).is_ok() || !offered.contains(path_in(self.release, root))
+        });
+        roots
     }
 
     fn within_scope(&self, roots: Vec<Target>) -> Reach {
