@@ -270,6 +270,12 @@ impl Sides<'_> {
         let [start, end] = [added.start, added.end].map(|edge| visible.partition_point(|index| *index < edge));
         let mut before: Vec<_> = visible[..start].iter().rev().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
         let mut after: Vec<_> = visible[end..].iter().take(CONTEXT_WORDS).map(|index| new[*index]).collect();
+        // In `"a": 1` and `a = "1"`, the signs around a value do not tell what it is the value of.
+        let is_name = |word: &&Word| word.text.iter().any(u8::is_ascii_alphanumeric);
+        if !is_prose && !before.iter().any(|word| is_name(&word)) {
+            let earlier = visible[..start].iter().rev().skip(CONTEXT_WORDS).take(1).map(|index| &new[*index]);
+            before.extend(earlier.filter(is_name));
+        }
         // A line break in a comment can end a statement, and the code around the comment decides whether it does.
         let is_break_in_comment = |word: &Word| word.class == Class::Comment && has_line_break(word);
         if !is_prose && removed.iter().chain(&new[added.clone()]).any(is_break_in_comment) {

@@ -42,8 +42,10 @@ impl EditId {
 
 pub(super) fn explain(files: &[&Candidate]) -> Vec<Explanation> {
     let mut explanations: Vec<_> = files.iter().map(|file| Explanation::unshared(file)).collect();
-    let mut shown = Shown { files, places: HashMap::default(), renamings: HashMap::default() };
-    for file in reading_order(files) {
+    let mut shown =
+        Shown { files, ranks: vec![0; files.len()], places: HashMap::default(), renamings: HashMap::default() };
+    for (rank, file) in reading_order(files).into_iter().enumerate() {
+        shown.ranks[file] = rank;
         let mut leaned_on = Vec::new();
         for (index, part) in files[file].parts.iter().enumerate().filter(|(_, part)| !part.edits.is_empty()) {
             explanations[file].parts[index] = shown.explain_part(file, index, part, &mut leaned_on);
@@ -93,6 +95,8 @@ struct Builds {
 /// The edits that the output shows so far.
 struct Shown<'a> {
     files: &'a [&'a Candidate],
+    /// By file, its place in the reading order.
+    ranks: Vec<usize>,
     places: HashMap<&'a [u8], Vec<(EditId, &'a Fingerprint)>>,
     /// For each local name of the one build, its counterpart in the other.
     renamings: HashMap<Builds, Vec<Option<u32>>>,
@@ -107,7 +111,7 @@ impl<'a> Shown<'a> {
         leaned_on: &mut Vec<EditId>,
     ) -> ExplainedPart {
         let mut marks: Vec<Mark> = Vec::new();
-        let repeats = repeats::first_of_each(part);
+        let (repeats, already_leaned_on) = (repeats::first_of_each(part), leaned_on.len());
         for (edit, found) in part.edits.iter().enumerate() {
             let (id, set_aside) = (EditId { file, part: index, edit }, part.class_of(edit));
             let places = if found.is_unique || found.reinterprets.is_some() { None } else { self.find_all(found, id) };
@@ -127,7 +131,13 @@ impl<'a> Shown<'a> {
             leaned_on.extend(places.into_iter().flatten());
             marks.push(Mark { fold, set_aside, reinterprets: found.reinterprets.clone(), ..Mark::default() });
         }
-        ExplainedPart { fold: Fold::of_marks(&marks.iter().collect::<Vec<_>>()), marks, copies: Copies::default() }
+        let mut fold = Fold::of_marks(&marks.iter().collect::<Vec<_>>());
+        // A later file may print one of the edits, and itself point to an earlier one for the rest.
+        let earliest = leaned_on[already_leaned_on..].iter().min_by_key(|place| self.ranks[place.file]);
+        if let (Some(fold @ Fold { reason: FoldReason::SameChange, .. }), Some(place)) = (&mut fold, earliest) {
+            *fold = Fold::same_change(&self.files[place.file].path);
+        }
+        ExplainedPart { fold, marks, copies: Copies::default() }
     }
 
     fn add(&mut self, edit: &'a EditFingerprints, id: EditId) {
