@@ -133,7 +133,8 @@ impl<'a> Shown<'a> {
         }
         let mut fold = Fold::of_marks(&marks.iter().collect::<Vec<_>>());
         // A later file may print one of the edits, and itself point to an earlier one for the rest.
-        let earliest = leaned_on[already_leaned_on..].iter().min_by_key(|place| self.ranks[place.file]);
+        let places = leaned_on[already_leaned_on..].iter();
+        let earliest = places.min_by_key(|place| (place.is_set_aside(self.files), self.ranks[place.file]));
         if let (Some(fold @ Fold { reason: FoldReason::SameChange, .. }), Some(place)) = (&mut fold, earliest) {
             *fold = Fold::same_change(&self.files[place.file].path);
         }
