@@ -147,6 +147,10 @@ impl Package {
 }
 
 fn is_own_manifest(path: &str) -> bool {
-    let is_of_wheel = path.strip_suffix(".dist-info/METADATA").is_some_and(|name| !name.contains('/'));
-    is_of_wheel || matches!(path, "package.json" | "PKG-INFO")
+    is_wheel_metadata(path) || matches!(path, "package.json" | "PKG-INFO")
+}
+
+/// Whether it is the wheel's own, and not that of a package which the wheel bundles.
+pub fn is_wheel_metadata(path: &str) -> bool {
+    path.strip_suffix(".dist-info/METADATA").is_some_and(|name| !name.contains('/'))
 }

@@ -7,7 +7,7 @@
 //! | [`Listings`] | packages' releases | |
 //! | [`Archives`] | downloads, and their attestations | |
 //! | [`Resolver`] | | listings, archives |
-//! | [`Workers`] | | archives |
+//! | [`Workers`] | idle workers | archives |
 //! | [`Sources`] | forges' answers and archives | registries, workers |
 //! | [`Packs`] | the making of stored results | workers, sources |
 //! | [`Comparisons`] | summaries, and how far each has come | resolver, archives, packs |

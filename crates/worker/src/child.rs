@@ -1,5 +1,6 @@
 //! The life of a worker's process.
 
+use crate::messages::PIPE_BUFFER_BYTES;
 use std::{
     fs::File,
     io::{self, BufReader, BufWriter},
@@ -20,7 +21,6 @@ use crate::{
 };
 
 const STACK_BYTES: usize = 32 << 20;
-const PIPE_BUFFER_BYTES: usize = 64 << 10;
 
 /// Answers orders until its input closes.
 pub fn work() -> ExitCode {

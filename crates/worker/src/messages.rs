@@ -11,6 +11,8 @@ use crate::job::{Answer, Job};
 /// The hidden subcommand that makes a process a worker.
 pub const WORKER_COMMAND: &str = "worker";
 
+pub(crate) const PIPE_BUFFER_BYTES: usize = 64 << 10;
+
 pub(crate) const EXIT_PANICKED: u8 = 3;
 /// It has had its CPU time, and has not got on.
 pub(crate) const EXIT_STUCK: u8 = 4;

@@ -1,5 +1,6 @@
 //! A worker, as its parent sees it.
 
+use crate::messages::PIPE_BUFFER_BYTES;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{
     io::{self, BufReader, BufWriter},
@@ -18,7 +19,6 @@ use crate::{
 
 /// A worker can take some tens of megabytes between two looks at it.
 const MEASURE_EVERY: Duration = Duration::from_millis(10);
-const PIPE_BUFFER_BYTES: usize = 64 << 10;
 #[cfg(target_os = "linux")]
 const PIPE_BYTES: usize = 1 << 20;
 

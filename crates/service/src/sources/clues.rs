@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use shipdiff_archive::{Ecosystem, Snapshot};
+use shipdiff_comparison::package::is_wheel_metadata;
 use shipdiff_comparison::{package::Package, source_report::Basis};
 use shipdiff_registry::forge::{is_commit_id, release_tag};
 
@@ -111,8 +112,7 @@ fn npm_address(repository: &Value) -> Option<String> {
 
 /// The addresses in a wheel's or an sdist's metadata. If one is labelled as the source, no other stands in for it.
 fn python_addresses(files: &Snapshot) -> Vec<String> {
-    let is_metadata = |path: &str| path.strip_suffix(".dist-info/METADATA").is_some_and(|name| !name.contains('/'));
-    let metadata = files.file("PKG-INFO").or_else(|| files.files().iter().find(|file| is_metadata(&file.path)));
+    let metadata = files.file("PKG-INFO").or_else(|| files.files().iter().find(|file| is_wheel_metadata(&file.path)));
     let text = metadata.map(|file| String::from_utf8_lossy(&file.contents)).unwrap_or_default();
     let mut ranked = Vec::new();
     for (field, value) in text.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(':')) {
