@@ -27,8 +27,8 @@ x-node: &node
     timeout: 10s
     start_period: 30s
   stop_grace_period: 30s
-  # Twice the memory budget, which is the most that one comparison is allowed.
-  mem_limit: 4g
+  # A quarter above the memory budget.
+  mem_limit: 2560m
   read_only: true
   tmpfs: /tmp
   cap_drop: [ALL]

@@ -154,6 +154,26 @@ fn a_release_that_keeps_ending_its_node_is_announced_unreviewed() {
     app.run(&format!("watch add demo --schedule 1s --min-severity high --webhook {url}")).ok();
     app.run("watch run --once").ok();
     publish_stalling(&app.registry, "demo");
+    let server = app.serve(&[]);
+    eventually(|| app.registry.requests("1.0.1.tgz").len() == 1);
+    drop(server);
+    set_interruptions(&app, 10, "demo");
+
+    let server = app.serve(&[]);
+    eventually(|| !bodies(&hook).is_empty());
+    let event = &bodies(&hook)[0]["data"];
+    assert_eq!([&event["version"], &event["previous"], &event["outcome"]], ["1.0.1", "1.0.0", "incomplete"]);
+    assert!(findings(event)[0].contains("not-analysed"));
+    assert!(server.text(event["url"].as_str().unwrap().trim_start_matches(&server.url), 200).contains("cut short 11"));
+}
+
+#[test]
+fn no_release_is_blamed_for_a_job_that_it_shared() {
+    let app = App::new();
+    app.registry.publish("demo", "1.0.0", &[]);
+    app.run("watch add demo --schedule 1s").ok();
+    app.run("watch run --once").ok();
+    publish_stalling(&app.registry, "demo");
     app.registry.publish("demo", "1.0.2", &[]);
     let server = app.serve(&[]);
     eventually(|| app.registry.requests("1.0.1.tgz").len() == 1);
@@ -161,13 +181,8 @@ fn a_release_that_keeps_ending_its_node_is_announced_unreviewed() {
     set_interruptions(&app, 10, "demo");
 
     let server = app.serve(&[]);
-    eventually(|| server.events().len() == 2 && !bodies(&hook).is_empty());
-    let event = &bodies(&hook)[0]["data"];
-    assert_eq!([&event["version"], &event["previous"], &event["outcome"]], ["1.0.1", "1.0.0", "incomplete"]);
-    assert!(findings(event)[0].contains("not-analysed"));
-    assert!(server.text(event["url"].as_str().unwrap().trim_start_matches(&server.url), 200).contains("cut short 11"));
-    // The release that came with it is not to blame.
-    assert_eq!(server.events()[1]["outcome"], "no-findings");
+    eventually(|| server.events().len() == 2);
+    assert!(server.events().iter().all(|event| event["outcome"] == "no-findings"));
 }
 
 #[test]

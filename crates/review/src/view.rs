@@ -175,7 +175,7 @@ pub struct CopiedLines {
     pub original: Range<usize>,
 }
 
-/// The changed lines, by index from zero and in order, in which every one of the [`encoded_runs`] is known to be data.
+/// The changed lines, by index from zero and in order, in which every encoded run is known to be data.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EncodedLines {
     pub old: Vec<usize>,

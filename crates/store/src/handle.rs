@@ -1,14 +1,17 @@
 //! The two stores of one installation. The other files each add the methods for what they keep.
 
-use std::sync::atomic::AtomicI64;
+use std::time::Instant;
+
+use shipdiff_base::error::Result;
+use tokio::sync::Mutex;
 
 use crate::{blobs::Blobs, database::Database};
 
 pub struct Store {
     pub(super) database: Database,
     pub blobs: Blobs,
-    /// When both last took a write that was made only to try them.
-    pub(super) probed_at: AtomicI64,
+    /// When both were last given a write only to try them, and how that went.
+    pub(super) last_probe: Mutex<Option<(Instant, Result<()>)>>,
 }
 
 impl Store {

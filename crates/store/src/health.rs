@@ -1,6 +1,6 @@
 //! Whether the stores work just now.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::time::{Duration, Instant};
 
 use shipdiff_base::{clock, error::Result};
 
@@ -21,16 +21,19 @@ impl Store {
     /// Whether both stores answer, and take a write.
     pub async fn check_writable(&self) -> Result<()> {
         self.check_readable().await?;
-        if clock::since(self.probed_at.load(Ordering::Relaxed)) < TRUST_PROBE_FOR {
-            return Ok(());
+        let mut last_probe = self.last_probe.lock().await;
+        if let Some((at, outcome)) = &*last_probe
+            && at.elapsed() < TRUST_PROBE_FOR
+        {
+            return outcome.clone();
         }
         // This needs no transaction, and so does not wait for the lock that a frozen node may hold.
         let probe = sql("UPDATE installation SET probed_at = $1").bind(clock::now());
         let database = answers("the database", CHECK_WITHIN, probe.run(&self.database));
         let blobs = answers("the blob store", CHECK_WITHIN, self.blobs.check_writable());
-        tokio::try_join!(database, blobs)?;
-        self.probed_at.store(clock::now(), Ordering::Relaxed);
-        Ok(())
+        let outcome = tokio::try_join!(database, blobs).map(drop);
+        *last_probe = Some((Instant::now(), outcome.clone()));
+        outcome
     }
 
     pub(super) async fn check_database(&self) -> Result<()> {

@@ -63,7 +63,7 @@ impl Store {
                 Database::Postgres(pool)
             }
         };
-        Ok(Self { database, blobs: Blobs::open(&location.blobs)?, probed_at: 0.into() })
+        Ok(Self { database, blobs: Blobs::open(&location.blobs)?, last_probe: None.into() })
     }
 }
 

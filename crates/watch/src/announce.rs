@@ -53,6 +53,11 @@ impl Announce {
     pub fn new(package: PackageId, observations: Vec<Observation>) -> Self {
         Self { package, observations, observed_at: clock::now(), attempt: 0 }
     }
+
+    fn retry_of(&self, observation: &Observation) -> Self {
+        let observations = vec![observation.clone()];
+        Self { package: self.package.clone(), observations, attempt: self.attempt + 1, ..*self }
+    }
 }
 
 /// One file of a release, reviewed as far as it could be.
@@ -75,16 +80,20 @@ impl Watcher {
     pub(super) async fn announce(&self, job: &Announce, history: History) -> Result<()> {
         let store = &self.service.store;
         let is_last_try = clock::since(job.observed_at) >= self.settings.retry_archives_for;
-        let mut reason_to_give_up = history.check().err();
+        let reason_to_give_up = history.check().err();
         for observation in &job.observations {
             if store.has_event(&observation.event.uid).await? {
                 continue;
             }
-            // Releases are reviewed in order, so the first without an event is the one at which the job was cut short.
             if let Some(release) = &observation.release
-                && let Some(reason) = reason_to_give_up.take()
+                && let Some(reason) = &reason_to_give_up
             {
-                store.add_event(unreviewed_event(&job.package, observation, release, &reason)).await?;
+                if job.observations.len() == 1 {
+                    store.add_event(unreviewed_event(&job.package, observation, release, reason)).await?;
+                } else {
+                    // Any of the releases may be what cut the job short, so each gets a job to answer for.
+                    store.push(&job.retry_of(observation), Duration::ZERO).await?;
+                }
                 continue;
             }
             match self.event_of(&job.package, observation, is_last_try).await {
@@ -97,13 +106,8 @@ impl Watcher {
                         error = error.message,
                         "will retry"
                     );
-                    let retry = Announce {
-                        package: job.package.clone(),
-                        observations: vec![observation.clone()],
-                        attempt: job.attempt + 1,
-                        ..*job
-                    };
-                    store.push(&retry, Duration::from_secs(1 << job.attempt.min(6)).min(MAX_RETRY_WAIT)).await?;
+                    let wait = Duration::from_secs(1 << job.attempt.min(6)).min(MAX_RETRY_WAIT);
+                    store.push(&job.retry_of(observation), wait).await?;
                 }
             }
         }

@@ -40,8 +40,10 @@ const LARGE_VALUE_BYTES: usize = 1 << 10;
 /// After this many steps a file is no longer examined in depth.
 const BASE_STEPS: usize = 2_000_000;
 const STEPS_PER_NODE: usize = 100;
-/// A literal without blanks that is this long could be an encoding.
+/// A literal that is this long could be an encoding, unless it has as many blanks as prose.
 const MIN_STORED_BYTES: usize = 16;
+/// Decoders skip blanks, so a few do not make prose of an encoding.
+const STORED_BYTES_PER_BLANK: usize = 48;
 
 /// A file and the call in which its nodes are meant.
 #[derive(Clone, Copy)]
@@ -387,7 +389,8 @@ impl<'p> Evaluator<'p> {
 pub(super) fn literal(scope: Scope, text: TextId, spelling: Spelling) -> Value {
     let bytes = scope.flow.shared_text(text);
     let start = &bytes[..bytes.len().min(4 * MIN_STORED_BYTES)];
-    let is_stored = start.len() >= MIN_STORED_BYTES && (spelling == Spelling::Bytes || !start.contains(&b' '));
+    let is_prose = || memchr::memchr_iter(b' ', start).count() * STORED_BYTES_PER_BLANK > start.len();
+    let is_stored = start.len() >= MIN_STORED_BYTES && (spelling == Spelling::Bytes || !is_prose());
     let taint = if is_stored { Taint::of_literal(scope.module, text, bytes.len()) } else { Taint::default() };
     let text = match spelling {
         Spelling::Plain => Text::new(bytes),

@@ -39,7 +39,7 @@ use shipdiff_report::style::printable;
 use shipdiff_service::settings::Settings;
 use shipdiff_worker::{attempts, child, messages::WORKER_COMMAND};
 
-use self::{diff::Args, variables::without_empty_variables};
+use self::variables::without_empty_variables;
 
 /// Shows what changed between two published versions of an npm or PyPI package
 #[derive(Parser)]
@@ -54,7 +54,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Compare two releases, archives or folders
-    Diff(Args),
+    Diff(diff::Args),
     /// Compare a release with its repository
     Source(source::Args),
     /// Review every package that differs between two lockfiles, or in all those of this git repository

@@ -1,8 +1,9 @@
 //! Where a finding points.
 
+use shipdiff_syntax::{language::line_at, quote::quote};
+
 use crate::effects::listing::NewSite;
-use shipdiff_syntax::language::line_at;
-use shipdiff_syntax::quote::quote;
+
 /// Where in the new package a finding points. The default is the package as a whole.
 #[derive(Default)]
 pub struct Place {
@@ -23,4 +24,9 @@ impl Place {
     pub fn of_site(new: &NewSite) -> Self {
         Self { code: Some(new.code()), ..Self::at(new.path, &new.text, new.site.span.start as usize) }
     }
+}
+
+/// The end of a sentence about evidence that these other files have too.
+pub(super) fn also_in(paths: &[&str]) -> String {
+    if paths.is_empty() { String::new() } else { format!("; also in {}", paths.join(", ")) }
 }

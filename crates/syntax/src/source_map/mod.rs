@@ -1,4 +1,4 @@
-//! Source maps (ECMA-426): strict decoding, and the views made from them.
+//! Source maps (ECMA-426): strict decoding, and whether a map fits its file.
 //!
 //! The `sourcemap` crate accepts a quarter of the standard's invalid test maps and drops unknown and repeated fields.
 //! A fold says that a map is valid and that nothing else in it changed, so maps are validated here, and the

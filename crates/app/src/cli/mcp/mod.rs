@@ -27,7 +27,6 @@ use shipdiff_report::{excerpt::Frame, style::printable};
 use shipdiff_service::{service::Service, settings::Settings};
 use tokio::sync::{Semaphore, watch};
 
-use self::update::{Arguments, DESCRIPTION, NAME};
 use super::{disk::unreadable, gate::read_policy, runtime::block_on, storage};
 
 /// So that an error fits the smallest answer.
@@ -136,7 +135,7 @@ impl Server {
         let _turn = self.calls.acquire().await;
         let (service, arguments) = (&*self.service, request.arguments.unwrap_or_default());
         let answer = match &*request.name {
-            NAME => update::call(&self, parse(arguments)?, &|| progress.send_modify(|done| *done += 1)).await,
+            update::NAME => update::call(&self, parse(arguments)?, &|| progress.send_modify(|done| *done += 1)).await,
             pair::NAME => pair::call(service, parse(arguments)?).await,
             release::NAME => release::call(service, parse(arguments)?).await,
             _ => search::call(service, parse(arguments)?).await,
@@ -148,7 +147,7 @@ impl Server {
 
 fn tools() -> Vec<Tool> {
     vec![
-        tool::<Arguments>(NAME, DESCRIPTION),
+        tool::<update::Arguments>(update::NAME, update::DESCRIPTION),
         tool::<pair::Arguments>(pair::NAME, pair::DESCRIPTION),
         tool::<release::Arguments>(release::NAME, release::DESCRIPTION),
         tool::<search::Arguments>(search::NAME, search::DESCRIPTION),

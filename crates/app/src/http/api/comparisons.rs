@@ -22,8 +22,7 @@ use shipdiff_domain::address::Address;
 use shipdiff_registry::Digest;
 use shipdiff_report::{
     excerpt::{self, Excerpt, Frame, Window},
-    markdown::MAX_BYTES,
-    review_part,
+    markdown, review_part,
 };
 use shipdiff_review::view::View;
 use shipdiff_service::{comparisons::StoredComparison, request::Request, service::Service, texts::Rendering};
@@ -267,7 +266,7 @@ async fn part_of_review(service: &Service, request: &Request, query: ReviewQuery
     let base = service.settings.public_url.clone();
     off_thread(move || {
         let summary = review.narrowed.as_ref().unwrap_or(&stored.summary);
-        let max_bytes = query.max_bytes.unwrap_or(if is_markdown { MAX_BYTES } else { usize::MAX });
+        let max_bytes = query.max_bytes.unwrap_or(if is_markdown { markdown::MAX_BYTES } else { usize::MAX });
         let window = Window { max_bytes, cursor: query.cursor };
         let here = Address::pinned(&summary.from, &summary.to).in_api().below("review");
         let here = here.with_some("format", is_markdown.then_some("markdown"));

@@ -13,7 +13,7 @@ use crate::findings::{
     context::{ChangedCode, Context},
     evidence::Evidence,
     finding::Rule,
-    place::Place,
+    place::{Place, also_in},
 };
 
 pub(super) struct NewCapability<'a> {
@@ -42,7 +42,7 @@ impl Evidence for NewCapability<'_> {
             Capability::Environment => "reads the whole environment",
         };
         let others: Vec<_> = self.users[1..].iter().map(|(file, _)| file.change.path()).collect();
-        let also = if others.is_empty() { String::new() } else { format!("; also in {}", others.join(", ")) };
+        let also = also_in(&others);
         format!("the package now {what} (`{}`), and did not before{also}", self.users[0].1.what)
     }
 }

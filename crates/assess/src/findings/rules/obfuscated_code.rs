@@ -14,7 +14,7 @@ use crate::{
         context::{ChangedCode, Context},
         evidence::Evidence,
         finding::{Rule, Severity},
-        place::Place,
+        place::{Place, also_in},
     },
 };
 
@@ -55,7 +55,9 @@ impl Evidence for ObfuscatedCode<'_> {
     fn message(&self) -> String {
         let sighting = match self.sign {
             Sign::InSyntax(_, sighting) => sighting,
-            Sign::EncodedEval(_, length) => return format!("it decodes a literal of length {length} and evaluates it"),
+            Sign::EncodedEval(new, length) => {
+                return format!("it decodes a literal of length {length} and evaluates it{}", also_in(&new.also_in));
+            }
         };
         match &sighting.what {
             Obfuscation::Packed { length, .. } => format!("it evaluates {length} bytes of packed code"),

@@ -1,4 +1,4 @@
-//! Lowers a script's statements to a [`Flow`].
+//! Lowers a script's statements to a [`Flow`](crate::flow::Flow).
 
 mod expressions;
 mod modules;
