@@ -12,5 +12,5 @@ export async function serveCorpus(names) {
     paths[name] = `/npm/${name}/${from}/${to}`;
   }
   const environment = { ...source.environment, SHIPDIFF_DATA_DIR: scratch() };
-  return { source, paths, start: () => serve(environment) };
+  return { source, paths, start: (binary) => serve(environment, binary) };
 }

@@ -4,10 +4,12 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, openSync, closeSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
-import { scratch } from "../tests/support/service.js";
+import { BINARY, scratch } from "../tests/support/service.js";
 
 export const CACHE = join(import.meta.dirname, "../../target/bench");
-export const BASELINE = process.env.SHIPDIFF_BASELINE_BINARY;
+const OTHER_BINARY = process.env.SHIPDIFF_OTHER_BINARY;
+/** The builds that are measured. A label follows the name of a row. */
+export const BUILDS = [{ binary: BINARY, label: "" }, ...(OTHER_BINARY ? [{ binary: OTHER_BINARY, label: ", other build" }] : [])];
 const OUTPUT = scratch();
 
 /**
@@ -39,6 +41,22 @@ export function bun() {
   const path = join(CACHE, "peers/node_modules", name, "bin/bun");
   if (!existsSync(path)) execFileSync("npm", ["install", "--silent", "--ignore-scripts", "--prefix", join(CACHE, "peers"), `${name}@1.5.0`]);
   return path;
+}
+
+/**
+ * The contenders in the order of one round, which is the reverse of the round before. Whoever runs later finds warmer caches.
+ * @template T
+ * @param {T[]} contenders
+ * @param {number} round
+ * @returns {T[]}
+ */
+export function inTurn(contenders, round) {
+  return round % 2 === 0 ? contenders : contenders.toReversed();
+}
+
+/** @param {number[]} values */
+export function geometricMean(values) {
+  return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 }
 
 /**

@@ -20,9 +20,9 @@ export function scratch() {
   return folder;
 }
 
-export async function serve(environment) {
+export async function serve(environment, binary = BINARY) {
   const env = { SHIPDIFF_DATA_DIR: scratch(), SHIPDIFF_ADMIN_TOKEN: "admin", ...environment };
-  const child = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0"], { env, stdio: ["ignore", "pipe", "ignore"] });
+  const child = spawn(binary, ["serve", "--listen", "127.0.0.1:0"], { env, stdio: ["ignore", "pipe", "ignore"] });
   const [line] = await once(createInterface(child.stdout), "line");
   return { url: line.split(" ").at(-1), pid: child.pid, stop: () => child.kill("SIGKILL") };
 }
