@@ -3,12 +3,13 @@
 use std::{net::Ipv4Addr, sync::LazyLock};
 
 use regex::bytes::Regex;
+use serde::{Deserialize, Serialize};
 use shipdiff_syntax::patterns::compile;
 
 /// A longer string is data or a template, in which only a URL is told from noise.
 const MAX_WHOLE_BYTES: usize = 254;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AddressKind {
     Url,
     Host,

@@ -1,8 +1,13 @@
 //! How the files of a release are referred to.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::{
+    hash::{BuildHasher, Hash, Hasher},
+    sync::Arc,
+};
 
+use aws_lc_rs::digest::{SHA256, digest};
 use foldhash::fast::FixedState;
+use serde::{Deserialize, Serialize};
 use shipdiff_archive::Mode;
 use shipdiff_syntax::{
     flow::{FunctionId, TOP},
@@ -57,14 +62,22 @@ impl Target {
     }
 }
 
-/// Equal for equal bytes, among the releases that share one table of facts.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ContentId(pub(crate) usize);
+/// The SHA-256 of some bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ContentId([u8; 32]);
+
+impl ContentId {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let mut id = [0; 32];
+        id.copy_from_slice(digest(&SHA256, bytes).as_ref());
+        Self(id)
+    }
+}
 
 /// All that the analysis can see of one file.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileKey {
-    pub path: String,
+    pub path: Arc<str>,
     pub mode: Mode,
     pub contents: ContentId,
 }

@@ -18,6 +18,7 @@ pub mod maps;
 pub mod members;
 pub mod modules;
 pub mod native;
+pub mod notes;
 pub mod parallel;
 mod reader;
 mod reads;

@@ -44,8 +44,7 @@ impl<'a> Modules<'a> {
     }
 
     pub fn id(&self, path: &str, loader: Loader) -> Option<ModuleId> {
-        let index = self.files.files().element_offset(self.files.file(path)?)?;
-        Some(ModuleId::new(index, path, loader))
+        Some(ModuleId::new(self.files.position(path)?, path, loader))
     }
 
     /// The module that a file is when it is started: by `interpreter`, or else by itself.
@@ -67,6 +66,11 @@ impl<'a> Modules<'a> {
         &self.slot(id).key
     }
 
+    /// Whether this very file is among them.
+    pub(crate) fn has(&self, key: &FileKey) -> bool {
+        self.id(&key.path, Loader::Node).is_some_and(|id| self.key(id) == key)
+    }
+
     fn slot(&self, id: ModuleId) -> &Slot {
         self.slots[id.file as usize].get_or_init(|| {
             let key = self.facts.key_of(self.file(id));
@@ -75,7 +79,7 @@ impl<'a> Modules<'a> {
     }
 
     /// `None` if the file can do nothing in its loader's language. The error says why it could not be parsed.
-    pub fn parsed(&self, id: ModuleId) -> Result<Option<&Code>, &Failure> {
+    pub(crate) fn parsed(&self, id: ModuleId) -> Result<Option<&Code>, &Failure> {
         let slot = match id.loader {
             Loader::Node => &self.slot(id).as_script,
             Loader::Python => &self.slot(id).as_python,
@@ -119,7 +123,7 @@ impl<'a> Modules<'a> {
             return None;
         }
         let resolver = self.resolver.get_or_init(|| NodeResolver::new(self.name, self.files));
-        self.files.file(&resolver.resolve(importer, name, way == Way::Require)?)
+        Some(&self.files.files()[resolver.resolve(importer, name, way == Way::Require)?])
     }
 
     /// The file that a relative `specifier` in the script at `importer` loads.

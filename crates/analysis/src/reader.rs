@@ -1,14 +1,13 @@
 //! The evaluator's only way to a release, which notes all that it is asked.
 
-use shipdiff_archive::Snapshot;
 use std::cell::RefCell;
 
 use foldhash::{HashMap, HashSet};
-use shipdiff_archive::File;
+use shipdiff_archive::{File, Snapshot};
 use shipdiff_syntax::{flow::Flow, module::Loader};
 
 use crate::{
-    id::{FileKey, ModuleId},
+    id::ModuleId,
     modules::{Modules, is_json_name},
     reads::{Reads, Resolution},
     resolve::way::Way,
@@ -113,11 +112,10 @@ impl<'p> Reader<'p> {
 impl Reads {
     /// Whether a reader of these modules would have been given the same answers.
     pub fn hold_for(&self, modules: &Modules) -> bool {
-        let is_same_file = |key: &FileKey| modules.id(&key.path, Loader::Node).is_some_and(|id| modules.key(id) == key);
         let resolves_alike = |Resolution { importer, way, name, found }: &Resolution| {
             modules.resolve(importer, *way, name).map(|file| &file.path) == found.as_ref()
         };
-        self.files.iter().all(is_same_file)
+        self.files.iter().all(|key| modules.has(key))
             && self.paths.iter().all(|(path, was_found)| modules.files.file(path).is_some() == *was_found)
             && self.resolutions.iter().all(resolves_alike)
     }

@@ -96,7 +96,7 @@ impl<'a> Release<'a> {
     pub fn files_behind(&self, module: ModuleId, site: &Site) -> Vec<String> {
         let reader = Reader::new(&self.modules);
         work_out_one_call(&reader, module, site.span);
-        let mut paths: Vec<_> = reader.into_reads().files.into_iter().map(|file| file.path).collect();
+        let mut paths: Vec<_> = reader.into_reads().files.into_iter().map(|file| file.path.to_string()).collect();
         paths.sort_unstable();
         paths
     }
@@ -117,10 +117,11 @@ impl<'a> Release<'a> {
             return scan.clone();
         }
         let reader = Reader::new(&self.modules);
-        let scan = match (module.loader, self.modules.code(module)) {
+        let scan = match (module.loader, self.modules.parsed(module)) {
             (Loader::Shell, _) => scan_shell_script(reader, module),
-            (_, Some(code)) => self.facts.guarded(&code.text, || scan_code(reader, module)).unwrap_or_default(),
-            (_, None) => Scan::default(),
+            (_, Ok(Some(code))) => self.facts.guarded(&code.text, || scan_code(reader, module)).unwrap_or_default(),
+            (_, Ok(None)) => Scan::default(),
+            (_, Err(failure)) => Scan::unparsed(failure.clone()),
         };
         let scan = Arc::new(scan);
         earlier.push(scan.clone());

@@ -1,12 +1,13 @@
 //! The words of command lines, and the files that they name.
 
+use serde::{Deserialize, Serialize};
 use shipdiff_archive::File;
 use shipdiff_syntax::{module::Loader, paths::resolve};
 
 use crate::values::text::Hole;
 
 /// How code uses a name, from the use that can observe the least of a file to the one that can observe the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Use {
     /// A string has the shape of a file's name. What becomes of it is not known.
     Mentions,

@@ -1,6 +1,12 @@
-use std::fmt::Write as _;
+use std::{
+    fmt::Write as _,
+    hash::BuildHasher,
+    sync::{Arc, OnceLock},
+};
 
 use bytes::Bytes;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -8,18 +14,38 @@ use shipdiff_model::Ecosystem;
 
 use crate::Oddity;
 
-/// The files of one release, sorted by path. The default is the empty package.
+/// The files of one release, sorted by path. The default is the empty package. A clone shares the files.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
-    files: Vec<File>,
+    files: Arc<[File]>,
     oddities: Vec<Oddity>,
+    #[serde(skip)]
+    index: Arc<OnceLock<PathIndex>>,
+}
+
+/// The place of each file, by the hash of its path. Resolving imports looks up many paths for each file.
+#[derive(Debug)]
+struct PathIndex {
+    hasher: RandomState,
+    places: HashTable<usize>,
+}
+
+impl PathIndex {
+    fn of(files: &[File]) -> Self {
+        let (hasher, mut places) = (RandomState::default(), HashTable::with_capacity(files.len()));
+        let hash = |place: &usize| hasher.hash_one(files[*place].path.as_str());
+        for place in 0..files.len() {
+            places.insert_unique(hash(&place), place, hash);
+        }
+        Self { hasher, places }
+    }
 }
 
 impl Snapshot {
     /// Makes a snapshot of files whose paths are all different.
     pub fn new(mut files: Vec<File>, oddities: Vec<Oddity>) -> Self {
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        Self { files, oddities }
+        Self { files: files.into(), oddities, index: Arc::default() }
     }
 
     pub fn files(&self) -> &[File] {
@@ -44,7 +70,13 @@ impl Snapshot {
     }
 
     pub fn file(&self, path: &str) -> Option<&File> {
-        self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().map(|index| &self.files[index])
+        self.position(path).map(|place| &self.files[place])
+    }
+
+    /// Where the file at `path` is among [`Self::files`].
+    pub fn position(&self, path: &str) -> Option<usize> {
+        let PathIndex { hasher, places } = self.index.get_or_init(|| PathIndex::of(&self.files));
+        places.find(hasher.hash_one(path), |place| self.files[*place].path == path).copied()
     }
 
     pub fn oddities(&self) -> &[Oddity] {

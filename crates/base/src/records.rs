@@ -6,14 +6,14 @@
 
 use bytes::Bytes;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::error::{Error, Result};
 
 pub const ENTRY_BYTES: u64 = 12;
 
 /// Records that are compressed, and ready to be stored under any key.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Records(Vec<(Bytes, u32)>);
 
 impl Records {
@@ -29,9 +29,40 @@ impl Records {
         serde_json::to_vec(value).map(Self::one).map_err(|error| Error::internal("a result cannot be stored", error))
     }
 
+    /// The records of the pack that is stored under `name`. `None` if any of it is damaged.
+    pub fn decode(name: &str, pack: &Bytes) -> Option<Self> {
+        let count = u32::from_le_bytes(*pack.first_chunk()?) as usize;
+        let mut start = count.checked_mul(ENTRY_BYTES as usize)?.checked_add(4)?;
+        let numbers = pack.get(4..start)?.as_chunks().0;
+        let mut records = Vec::with_capacity(count);
+        for (index, entry) in numbers.as_chunks::<3>().0.iter().enumerate() {
+            let [packed_size, size, stated_crc] = entry.map(u32::from_le_bytes);
+            let packed = pack.get(start..)?.get(..packed_size as usize)?;
+            if crc(name, index, size, packed) != stated_crc {
+                return None;
+            }
+            records.push((pack.slice_ref(packed), size));
+            start += packed.len();
+        }
+        (count > 0 && start == pack.len()).then_some(Self(records))
+    }
+
+    pub fn get(&self, index: usize) -> Option<Vec<u8>> {
+        let (packed, size) = self.0.get(index)?;
+        lz4_flex::decompress(packed, *size as usize).ok()
+    }
+
+    /// The first record, read as JSON.
+    pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&self.get(0)?).ok()
+    }
+
+    pub fn packed_size(&self) -> usize {
+        self.0.iter().map(|(packed, _)| packed.len()).sum()
+    }
+
     pub fn encode(self, name: &str) -> Bytes {
-        let mut pack =
-            Vec::with_capacity(4 + self.0.iter().map(|(it, _)| it.len() + ENTRY_BYTES as usize).sum::<usize>());
+        let mut pack = Vec::with_capacity(4 + self.0.len() * ENTRY_BYTES as usize + self.packed_size());
         pack.extend((self.0.len() as u32).to_le_bytes());
         for (index, (packed, size)) in self.0.iter().enumerate() {
             pack.extend(

@@ -7,7 +7,7 @@ use shipdiff_archive::{File, Limits};
 use shipdiff_assess::findings::{Assessment, Outcome, Rule, assess, assess_provenance};
 use shipdiff_base::error::Result;
 use shipdiff_diff::{Change, Whitespace};
-use shipdiff_review::{file::FileReview, files::Review};
+use shipdiff_review::{coverage::Coverage, file::FileReview, files::Review};
 
 use crate::{
     assessed::Assessed,
@@ -78,11 +78,13 @@ impl Pair {
 
     /// The findings are always those of the whole release, and folds are checked against every blank: `filter` decides
     /// only which files are listed, and `whitespace` only their counts.
-    pub fn review(&self, filter: &PathFilter, whitespace: Whitespace, facts: &Facts) -> Comparison {
+    pub fn review(&self, filter: &PathFilter, whitespace: Whitespace, coverage: Coverage, facts: &Facts) -> Comparison {
+        // Against its repository, a map can turn out to need reading.
+        let coverage = if self.source.is_some() { Coverage::All } else { coverage };
         let changes = self.changes(&PathFilter::default());
         let listed = filter.apply(&changes);
         let (old, new) = self.releases(facts);
-        let review = Review::start(&old, &new, &changes, &listed);
+        let review = Review::start(&old, &new, &changes, &listed, coverage);
         let (mut files, assessment) = rayon::join(|| review.finish(), || self.assessment(&old, &new, &changes));
         if let Some(source) = &self.source {
             source.annotate(&mut files);
@@ -94,7 +96,7 @@ impl Pair {
     pub fn views(&self, facts: &Facts) -> Vec<FileReview> {
         let changes = self.changes(&PathFilter::default());
         let (old, new) = self.releases(facts);
-        Review::start(&old, &new, &changes, &changes).finish()
+        Review::start(&old, &new, &changes, &changes, Coverage::All).finish()
     }
 
     /// The findings alone, which cost far less than the views.

@@ -2,7 +2,7 @@ use shipdiff_analysis::{facts::Facts, release::Release};
 use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
 use shipdiff_assess::findings::assess;
 use shipdiff_diff::changes;
-use shipdiff_review::{files::Review, view::ViewKind};
+use shipdiff_review::{coverage::Coverage, files::Review, view::ViewKind};
 
 /// The input is a path, its old text and its new text, any number of times. Every change must keep its raw view.
 pub(crate) fn review(input: &[u8]) {
@@ -19,7 +19,7 @@ pub(crate) fn review(input: &[u8]) {
     let facts = Facts::default();
     let old = Release::new(ecosystem, "a", "1.0", &old, &facts);
     let new = Release::new(ecosystem, "a", "1.1", &new, &facts);
-    let files = Review::start(&old, &new, &changes, &changes).finish();
+    let files = Review::start(&old, &new, &changes, &changes, Coverage::All).finish();
     assert_eq!(files.len(), changes.len());
     assert!(files.iter().all(|file| file.views.last().is_some_and(|it| it.kind == ViewKind::Raw)));
     assess(&old, &new, &changes, Default::default());

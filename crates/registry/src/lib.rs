@@ -35,7 +35,7 @@ mod spec;
 pub use allowance::{Allowance, Reservation};
 pub use error::Error;
 pub use http::{Posted, Poster, Progress, install_tls_provider};
-pub use package::{Artifact, Package, Release, choose_artifacts};
+pub use package::{Artifact, Edition, Package, Release, choose_artifacts};
 pub use pypi::pick_files;
 pub use registries::{LockedIndex, Registries, default_hosts};
 pub use settings::{Ambient, Settings};

@@ -3,19 +3,27 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use shipdiff_model::{Ecosystem, Publishing, platform::Restriction};
 
-use crate::{Checksum, Error, PackageId, Wanted, pypi};
+use crate::{Checksum, Digest, Error, PackageId, Wanted, pypi};
 
 const MAX_SUGGESTIONS: usize = 5;
 
 /// What a registry lists for a package.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Package {
     pub id: PackageId,
     /// From the lowest version to the highest.
     pub releases: Vec<Release>,
     pub tags: BTreeMap<String, String>,
+    pub edition: Edition,
+}
+
+/// Tells one state of a listing from another, so that one that is known is not downloaded or read again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Edition {
     /// For asking the registry whether anything has changed.
     pub etag: Option<String>,
+    /// Of the replies, for a registry that sends them whole each time.
+    pub digest: Option<Digest>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use shipdiff_archive::{ByteSize, Ecosystem, Limit};
 use url::Url;
 
 use crate::{
-    Ambient, Artifact, Attestation, Checksum, Error, Package, PackageId, Settings,
+    Ambient, Artifact, Attestation, Checksum, Edition, Error, Package, PackageId, Settings,
     advisories::Visibility,
     http::{Client, Progress, Request, off_thread},
     npm, pypi,
@@ -129,17 +129,27 @@ impl Registries {
         })
     }
 
+    /// The settings that a package's listing depends on. One that was read under others must not pass for known.
+    pub fn listing_settings(&self, package: &PackageId) -> Result<Vec<String>, Error> {
+        let mut settings = vec![self.source(package)?];
+        if let Registry::Npm(registry) = self.registry(package.ecosystem)? {
+            settings.push(registry.replaced_host(package)?);
+        }
+        Ok(settings)
+    }
+
     /// Lists a package's releases. `known` is returned again if the registry says that nothing has changed.
     pub async fn package(&self, id: &PackageId, known: Option<Arc<Package>>) -> Result<Arc<Package>, Error> {
-        let fetched = self.package_if_changed(id, known.as_ref().and_then(|it| it.etag.as_deref())).await?;
+        let edition = known.as_ref().map(|package| package.edition.clone()).unwrap_or_default();
+        let fetched = self.package_if_changed(id, &edition).await?;
         fetched.map(Arc::new).or(known).ok_or(Error::Status { url: self.source(id)?, status: 304, retry_after: None })
     }
 
-    /// `None` if the listing is still the one that had this `etag`.
-    pub async fn package_if_changed(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
+    /// `None` if the listing is still the `known` edition.
+    pub async fn package_if_changed(&self, id: &PackageId, known: &Edition) -> Result<Option<Package>, Error> {
         match self.registry(id.ecosystem)? {
-            Registry::Npm(registry) => registry.package(id, etag).await,
-            Registry::Pypi(index) => index.package(id, etag).await,
+            Registry::Npm(registry) => registry.package(id, known).await,
+            Registry::Pypi(index) => index.package(id, known).await,
         }
     }
 

@@ -44,10 +44,15 @@ pub(super) fn write_files(
     out.write_all(page.text.as_bytes())
 }
 
+/// Whether a brief may print the code, and so needs its views.
+pub fn is_few_lines(summary: &Summary) -> bool {
+    let size = summary.size_of_code();
+    size.files <= MAX_FILES && size.lines <= MAX_LINES && size.bytes <= MAX_BYTES
+}
+
 /// All the files of code as they are drawn, unless they have more than a few lines.
 pub fn few_lines(summary: &Summary, views: &dyn BestViews, layout: Layout) -> io::Result<Option<String>> {
-    let size = summary.size_of_code();
-    if size.files > MAX_FILES || size.lines > MAX_LINES || size.bytes > MAX_BYTES {
+    if !is_few_lines(summary) {
         return Ok(None);
     }
     let (mut page, options) = (Page::new(layout.style), Options { context: 1, ..layout.options });

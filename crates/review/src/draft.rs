@@ -3,18 +3,20 @@
 use rayon::prelude::*;
 use shipdiff_analysis::{
     facts::{Facts, may_hide_a_script},
-    graph::Edge,
+    graph::{Edge, is_laid_out_as_a_test},
     release::Release,
     words::Use,
 };
 use shipdiff_archive::File;
 use shipdiff_diff::{Change, Text, is_binary};
 use shipdiff_syntax::{
+    language::is_declarations,
     module::{Detail, Dialect, Layout},
     source_map::Link,
 };
 
 use crate::{
+    coverage::Coverage,
     file::{FileReview, Version},
     fold::{
         candidate::{self, Candidate, Explanation, Part},
@@ -47,9 +49,13 @@ pub(crate) struct Texts<'a> {
 
 impl<'a> Texts<'a> {
     /// Also has both sides parsed, in the detail that the views will need.
-    pub fn read(change: Change<'a>, new: &Release) -> Self {
+    pub fn read(change: Change<'a>, new: &Release, coverage: Coverage) -> Self {
         let texts = Self::new(change, change.texts(), change.is_binary());
         let Some(file) = change.new() else { return texts };
+        let may_be_set_aside = || is_declarations(&file.path) || is_laid_out_as_a_test(&file.path);
+        if coverage == Coverage::Code && may_be_set_aside() {
+            return texts;
+        }
         let skeleton = texts.layout;
         let parse_old = || {
             let old = change.old().filter(|old| !old.contents.is_empty() && old.contents != file.contents)?;
@@ -113,6 +119,12 @@ impl<'a> Draft<'a> {
         let texts = texts.with_script_bytes(edge, context.facts);
         let kind = Kind::of(change, texts.is_binary, texts.is_minified, Link::find(path, &texts.new.bytes).is_some());
         let mut file = describe(&texts, kind);
+        if context.coverage == Coverage::Code
+            && let Some(class) = context.classifier.of_file(change, &file)
+            && (class != SetAside::Maps || has_valid_maps(&texts, context.facts))
+        {
+            return Self::left_aside(texts, file, class);
+        }
 
         let has_edits = change.new().is_some() && !texts.raw.edits.is_empty();
         let reading = if has_edits { Reading::of(change, kind, &texts.raw, edge, context.facts) } else { None };
@@ -154,6 +166,20 @@ impl<'a> Draft<'a> {
         draft.arrange(views, has_edits, context);
         show::show(change, context, &mut draft.file, &mut draft.candidate, &mut draft.best_view);
         draft
+    }
+
+    fn left_aside(Texts { change, raw, .. }: Texts<'a>, file: FileReview, class: SetAside) -> Self {
+        let candidate = Candidate {
+            path: file.path.clone(),
+            old_path: file.old_path.clone(),
+            kind: file.kind,
+            size: change.contents().1.len(),
+            must_stay_open: true,
+            whole: None,
+            set_aside: Some(class),
+            parts: vec![Part::new(raw, Vec::new(), Vec::new())],
+        };
+        Self { change, file, best_view: ViewKind::Raw, candidate, line_offsets: None }
     }
 
     /// Makes the sections of the best view the candidate's parts, and keeps the other views in order.
@@ -243,6 +269,12 @@ impl<'a> Draft<'a> {
         }
         self.file
     }
+}
+
+/// A map that is not valid is not set aside.
+fn has_valid_maps(Texts { change, raw, .. }: &Texts, facts: &Facts) -> bool {
+    let is_valid = |text| facts.map(text).is_ok_and(|map| map.validated().is_ok());
+    change.new().is_none() || (is_valid(&raw.new) && (change.old().is_none() || is_valid(&raw.old)))
 }
 
 fn describe(Texts { change, old, new, is_binary, .. }: &Texts, kind: Kind) -> FileReview {

@@ -9,6 +9,7 @@ use shipdiff_analysis::{
 use shipdiff_diff::Change;
 
 use crate::{
+    coverage::Coverage,
     draft::{Draft, Texts},
     file::FileReview,
     fold::{chunks::follow_chunk_aliases, explain::explain, names::Names},
@@ -28,21 +29,28 @@ pub struct Review<'a> {
     listed: &'a [Change<'a>],
     texts: Vec<Texts<'a>>,
     uses: Uses<'a>,
+    coverage: Coverage,
 }
 
 impl<'a> Review<'a> {
     /// Starts on the `listed` ones of `all` the changes. Views need the most from a parse, so doing this before any other
     /// work on the releases spares second parses.
-    pub fn start(old: &'a Release<'a>, new: &'a Release<'a>, all: &'a [Change<'a>], listed: &'a [Change<'a>]) -> Self {
-        let texts = map_changes(listed, |change| Texts::read(change, new));
+    pub fn start(
+        old: &'a Release<'a>,
+        new: &'a Release<'a>,
+        all: &'a [Change<'a>],
+        listed: &'a [Change<'a>],
+        coverage: Coverage,
+    ) -> Self {
+        let texts = map_changes(listed, |change| Texts::read(change, new, coverage));
         // The rules ask about the same files. Were they to do so at the same time, each thread would wait for the other.
         let uses = new.uses_of(&all.iter().map(|change| change.file()).collect::<Vec<_>>());
-        Self { old, new, all, listed, texts, uses }
+        Self { old, new, all, listed, texts, uses, coverage }
     }
 
     /// One for each listed change, in their order. A fold leans only on what is shown for these same changes.
     pub fn finish(self) -> Vec<FileReview> {
-        let Self { old, new, all, listed, texts, uses } = self;
+        let Self { old, new, all, listed, texts, uses, coverage } = self;
         let redirects = Redirects::find(old, new, all);
         let context = Context {
             new,
@@ -53,6 +61,7 @@ impl<'a> Review<'a> {
             shipped: ShippedChanges::new(new.files, listed),
             classifier: Classifier::new(old, new, listed, &uses, &redirects),
             members: Allowances::new(listed),
+            coverage,
         };
         let mut drafts = map_largest_first(texts, Texts::size, |texts| Draft::new(texts, &context));
         follow_chunk_aliases(

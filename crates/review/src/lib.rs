@@ -6,17 +6,18 @@
 //! ```
 //! use shipdiff_analysis::{facts::Facts, release::Release};
 //! use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
-//! use shipdiff_review::{files::Review, fold::FoldReason};
+//! use shipdiff_review::{coverage::Coverage, files::Review, fold::FoldReason};
 //!
 //! let package = |text: &'static str| Snapshot::new(vec![File::new("a.js", Mode::Regular, text)], Vec::new());
 //! let (before, after, facts) = (package("version = '1.0.0';\n"), package("version = '1.0.1';\n"), Facts::default());
 //! let old = Release::new(Ecosystem::Npm, "demo", "1.0.0", &before, &facts);
 //! let new = Release::new(Ecosystem::Npm, "demo", "1.0.1", &after, &facts);
 //! let changes = shipdiff_diff::changes(&before, &after);
-//! let files = Review::start(&old, &new, &changes, &changes).finish();
+//! let files = Review::start(&old, &new, &changes, &changes, Coverage::All).finish();
 //! assert_eq!(files[0].fold.as_ref().map(|fold| fold.reason), Some(FoldReason::VersionOnly));
 //! ```
 
+pub mod coverage;
 mod draft;
 pub mod encoded;
 pub mod file;

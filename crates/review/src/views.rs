@@ -16,6 +16,7 @@ use shipdiff_syntax::{
 };
 
 use crate::{
+    coverage::Coverage,
     file::ViewError,
     fold::names::Names,
     kind::Kind,
@@ -45,6 +46,7 @@ pub(crate) struct Context<'a> {
     pub shipped: ShippedChanges<'a>,
     pub classifier: Classifier<'a>,
     pub members: Allowances<'a>,
+    pub coverage: Coverage,
 }
 
 /// A file's own text, in the most readable form that has been reached.

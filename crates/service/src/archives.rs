@@ -18,6 +18,7 @@ use crate::{
     archive::Archive,
     attestations::Attestations,
     budget::{Budget, QueuePlace},
+    checked_archives::CheckedArchives,
     flights::Flights,
     provenance::root::TrustRoot,
     request::{Choice, Sides},
@@ -63,6 +64,7 @@ pub struct Archives {
     budget: Arc<Budget>,
     ambient: Ambient,
     attestations: Arc<Attestations>,
+    checked: CheckedArchives,
     downloads: Semaphore,
     flights: Flights<DownloadKey, Download>,
 }
@@ -81,6 +83,7 @@ impl Archives {
             budget: budget.clone(),
             ambient,
             attestations: Attestations::new(registries, store, trust_root),
+            checked: CheckedArchives::new(),
             downloads: Semaphore::new(CONCURRENT_DOWNLOADS),
             flights: Flights::default(),
         }
@@ -186,7 +189,8 @@ impl Archives {
     async fn read_if_intact(&self, digest: &Digest) -> Result<Option<Bytes>> {
         let stored = self.store.blobs.get(&BlobKey::archive(digest)).await?;
         let digest = digest.clone();
-        off_thread(move || stored.filter(|bytes| Digest::of(bytes) == digest)).await
+        let checked = self.checked.clone();
+        off_thread(move || stored.filter(|bytes| checked.has_digest(bytes, &digest))).await
     }
 
     async fn enqueue_if_missing(&self, choices: &Sides<Choice>) -> Result<Option<QueuePlace>> {
@@ -200,7 +204,7 @@ impl Archives {
 
     async fn look_up(&self, Choice { package, release, artifact, pin, .. }: &Choice) -> Result<Option<Digest>> {
         let namespace = self.namespace(package)?;
-        for mut stored in self.store.archives(&namespace, package, &release.version).await? {
+        for mut stored in self.store.archives_named(&namespace, package, &release.version, &artifact.file_name).await? {
             if !stored.is(artifact) || pin.as_ref().is_some_and(|pin| *pin != stored.digest) {
                 continue;
             }
@@ -241,8 +245,13 @@ impl Archives {
         let bytes = self.registries.download(&package, &artifact, &on_progress).await?;
         METRICS.downloads.inc();
         METRICS.downloaded_bytes.inc_by(bytes.len() as u64);
-        let checksums = artifact.checksums.clone();
-        let (digest, bytes) = off_thread(move || (Digest::of_verified(&bytes, &checksums), bytes)).await?;
+        let (checksums, checked) = (artifact.checksums.clone(), self.checked.clone());
+        let identify = move || {
+            let digest = Digest::of_verified(&bytes, &checksums);
+            checked.remember(&bytes, &digest);
+            (digest, bytes)
+        };
+        let (digest, bytes) = off_thread(identify).await?;
         self.store.blobs.put(&BlobKey::archive(&digest), bytes.clone()).await?;
         let stored = StoredArchive::new(release, &artifact, digest);
         self.store.remember_archive(&self.namespace(&package)?, &package, &stored).await?;

@@ -5,15 +5,11 @@ use std::sync::Arc;
 use futures_util::future::{BoxFuture, Shared};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use shipdiff_archive::Ecosystem;
-use shipdiff_base::{
-    blocking::off_thread,
-    error::{ErrorKind, Result},
-    records::Records,
-};
+use shipdiff_base::{blocking::off_thread, error::Result, records::Records};
 use shipdiff_comparison::pair::ANALYSER_VERSION;
 use shipdiff_model::{CheckedProvenance, Provenance, ProvenanceCause as Cause, ProvenanceStatus};
 use shipdiff_registry::{Digest, Registries};
-use shipdiff_store::{blobs::BlobKey, handle::Store, pack::Pack};
+use shipdiff_store::{blobs::BlobKey, handle::Store};
 
 use crate::{
     archive::Archive,
@@ -110,8 +106,7 @@ impl Attestations {
         }
         kept.replies.push(reply);
         let key = BlobKey::attestation(&archive.digest);
-        let encode = move || Records::json(&kept);
-        self.store.blobs.put(&key, off_thread(encode).await??.encode(key.name())).await
+        self.store.blobs.put_records(&key, off_thread(move || Records::json(&kept)).await??).await
     }
 
     async fn check(self: &Arc<Self>, archive: &Archive, sha512: LazyHash, body: String) -> Result<CheckedProvenance> {
@@ -140,17 +135,14 @@ impl Attestations {
         let checked = off_thread(move || reply::check(ecosystem, &body, &hashes, &root)).await?;
         // That one cause passes by itself.
         if checked.cause != Some(Cause::SignedInFuture) {
-            self.store.blobs.put(&key, Records::json(&checked)?.encode(key.name())).await?;
+            self.store.blobs.put_records(&key, Records::json(&checked)?).await?;
         }
         Ok(checked)
     }
 
     /// `None` if it is missing or damaged.
     async fn read<T: DeserializeOwned + Send + 'static>(&self, key: BlobKey) -> Result<Option<T>> {
-        let Some(pack) = Pack::open(&self.store.blobs, key).await? else { return Ok(None) };
-        match pack.read(0, |json| serde_json::from_slice(&json).ok()).await {
-            Err(error) if error.kind == ErrorKind::Damaged => Ok(None),
-            stored => stored.map(Some),
-        }
+        let Some(records) = self.store.blobs.get_records(&key).await? else { return Ok(None) };
+        off_thread(move || records.parse()).await
     }
 }

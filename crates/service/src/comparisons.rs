@@ -8,9 +8,9 @@ use bytes::Bytes;
 use moka::sync::Cache;
 use shipdiff_archive::ByteSize;
 use shipdiff_base::error::{Error, ErrorKind, Result};
-use shipdiff_comparison::{assessed::Assessed, pair::ANALYSER_VERSION, summary::Summary};
+use shipdiff_comparison::{assessed::Assessed, summary::Summary};
 use shipdiff_store::{blobs::BlobKey, pack::Pack};
-use shipdiff_worker::job::Stored;
+use shipdiff_worker::job::{Task, best_records};
 
 use crate::{
     archive::Archive,
@@ -22,14 +22,15 @@ use crate::{
     packs::{Admission, Packs, Recipe, retry_if_damaged},
     request::{Request, Sides, SourceUse},
     resolve::Resolver,
+    result_key::result_key,
     sources::finding::Sources,
 };
 
 const MAX_STAGES: u64 = 256;
 const KEEP_STAGE_FOR: Duration = Duration::from_secs(300);
 
-const COMPARISON: Recipe = Recipe { admission: Admission::Queued, result: Stored::Comparison };
-const FINDINGS: Recipe = Recipe { admission: Admission::Direct, result: Stored::Findings };
+const COMPARISON: Recipe = Recipe { admission: Admission::Queued, task: Task::Comparison };
+const FINDINGS: Recipe = Recipe { admission: Admission::Direct, task: Task::Findings };
 
 pub struct StoredComparison {
     pub summary: Summary,
@@ -38,20 +39,14 @@ pub struct StoredComparison {
     pub(super) sides: Sides<Archive>,
     pub(super) pack: Arc<Pack>,
     /// For each file, the record of its best view.
-    first_records: Vec<usize>,
+    best_records: Vec<usize>,
 }
 
 impl StoredComparison {
     async fn read(pack: Arc<Pack>, sides: &Sides<Archive>) -> Result<Self> {
         let decode = |json: Vec<u8>| Some((serde_json::from_slice::<Summary>(&json).ok()?, Bytes::from(json)));
         let (summary, json) = pack.read(0, decode).await?;
-        let mut first_records = Vec::with_capacity(summary.files.len());
-        let mut next_record = 1;
-        for file in &summary.files {
-            first_records.push(next_record);
-            next_record += file.views.len();
-        }
-        Ok(Self { summary, json, sides: sides.clone(), pack, first_records })
+        Ok(Self { best_records: best_records(&summary), summary, json, sides: sides.clone(), pack })
     }
 
     /// Differs whenever anything in the comparison could.
@@ -60,7 +55,7 @@ impl StoredComparison {
     }
 
     pub(super) fn record_of(&self, index: ViewIndex) -> usize {
-        self.first_records[index.file] + index.view
+        self.best_records[index.file] + index.view
     }
 
     /// The JSON is kept, and the parsed summary takes about twice as much again.
@@ -121,7 +116,7 @@ impl Comparisons {
 
     /// The findings and effects alone, which cost far less than a comparison.
     pub async fn assess(&self, sides: &Sides<Archive>) -> Result<Assessed> {
-        let key = key_of("findings", sides);
+        let key = result_key(&FINDINGS.task, sides);
         retry_if_damaged(|| async {
             let pack = self.packs.derive(&key, sides, FINDINGS).await?;
             pack.read(0, |json| serde_json::from_slice(&json).ok()).await
@@ -184,22 +179,17 @@ impl Comparisons {
     }
 
     async fn open(&self, sides: &Sides<Archive>, recipe: Recipe) -> Result<Arc<StoredComparison>> {
-        let key = key_of("comparison", sides);
+        let key = result_key(&recipe.task, sides);
         self.packs.touch(&key);
         if let Some(stored) = self.by_key.get(&key) {
             return Ok(stored);
         }
-        let open = || async { StoredComparison::read(self.packs.derive(&key, sides, recipe).await?, sides).await };
+        let open =
+            || async { StoredComparison::read(self.packs.derive(&key, sides, recipe.clone()).await?, sides).await };
         let stored = Arc::new(retry_if_damaged(open).await?);
         self.by_key.insert(key, stored.clone());
         Ok(stored)
     }
-}
-
-fn key_of(what: &str, sides: &Sides<Archive>) -> BlobKey {
-    let inputs = |archive: &Archive| (archive.side(), archive.listing(), archive.choice.source.clone());
-    let (from, to) = (sides.from.as_ref().map(inputs), inputs(&sides.to));
-    BlobKey::derived(&(what, ANALYSER_VERSION, env!("CARGO_PKG_VERSION"), from, to))
 }
 
 /// One view of one file, by their places in a comparison's summary.

@@ -8,8 +8,9 @@
 //! | [`Archives`] | downloads, and their attestations | |
 //! | [`Resolver`] | | listings, archives |
 //! | [`Workers`] | idle workers | archives |
+//! | [`StoredNotes`] | what is known of each release's modules | |
 //! | [`Sources`] | forges' answers and archives | registries, workers |
-//! | [`Packs`] | the making of stored results | workers, sources |
+//! | [`Packs`] | the making of stored results | workers, notes, sources |
 //! | [`Comparisons`] | summaries, and how far each has come | resolver, archives, packs |
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
 //! | [`Texts`] | | comparisons, releases, packs |
@@ -22,10 +23,12 @@ pub mod archives;
 mod attestations;
 mod budget;
 mod cache;
+mod checked_archives;
 pub mod comparisons;
 mod flights;
 pub mod listings;
 pub mod lockfiles;
+mod notes;
 mod packs;
 mod provenance;
 pub mod release_files;
@@ -33,6 +36,7 @@ pub mod releases;
 pub mod reprints;
 pub mod request;
 mod resolve;
+pub mod result_key;
 pub mod service;
 pub mod settings;
 pub mod sources;

@@ -7,8 +7,10 @@ use std::{
 
 use moka::sync::Cache;
 use shipdiff_archive::Ecosystem;
-use shipdiff_base::error::Result;
+use shipdiff_base::{blocking::off_thread, error::Result, records::Records};
+use shipdiff_comparison::pair::ANALYSER_VERSION;
 use shipdiff_registry::{Error as RegistryError, Package, PackageId, Registries};
+use shipdiff_store::{blobs::BlobKey, handle::Store};
 use tokio::sync::Semaphore;
 
 use crate::{budget::Budget, cache::sized_cache, flights::Flights};
@@ -55,15 +57,17 @@ impl CachedListing {
 
 pub struct Listings {
     registries: Arc<Registries>,
+    store: Arc<Store>,
     requests: Semaphore,
     cache: Cache<PackageId, CachedListing>,
     flights: Flights<PackageId, Arc<Package>>,
 }
 
 impl Listings {
-    pub(super) fn new(registries: &Arc<Registries>, budget: &Budget) -> Self {
+    pub(super) fn new(registries: &Arc<Registries>, store: &Arc<Store>, budget: &Budget) -> Self {
         Self {
             registries: registries.clone(),
+            store: store.clone(),
             requests: Semaphore::new(CONCURRENT_REQUESTS),
             cache: sized_cache(budget.cache_bytes, CachedListing::size).build(),
             flights: Flights::default(),
@@ -93,12 +97,48 @@ impl Listings {
     /// With `stale`, the registry may answer that nothing has changed.
     async fn fetch(self: Arc<Self>, id: PackageId, stale: Option<Arc<Package>>) -> Result<Arc<Package>> {
         let _turn = self.requests.acquire().await;
-        let listed = self.registries.package(&id, stale).await;
+        let key = self.key_of(&id)?;
+        let known = match (stale, &key) {
+            (None, Some(key)) => self.read_stored(key, id.clone()).await,
+            (stale, _) => stale,
+        };
+        let listed = self.registries.package(&id, known.clone()).await;
         if matches!(listed, Err(RegistryError::Quarantined { .. })) {
             self.cache.invalidate(&id);
         }
         let package = listed?;
         self.cache.insert(id, CachedListing { package: package.clone(), fetched_at: Instant::now() });
+        if let Some(key) = key
+            && known.is_none_or(|known| !Arc::ptr_eq(&known, &package))
+        {
+            // If it cannot be stored, it is only read again the next time.
+            let _ = self.store_listing(&key, package.clone()).await;
+        }
         Ok(package)
+    }
+
+    /// `None` on S3, which would answer no sooner than the registry.
+    fn key_of(&self, id: &PackageId) -> Result<Option<BlobKey>> {
+        let inputs =
+            ("listing", ANALYSER_VERSION, env!("CARGO_PKG_VERSION"), id, self.registries.listing_settings(id)?);
+        Ok(self.store.blobs.are_in_a_folder().then(|| BlobKey::derived(&inputs)))
+    }
+
+    /// It never answers by itself, but only once the registry has said that it is still the same.
+    async fn read_stored(&self, key: &BlobKey, id: PackageId) -> Option<Arc<Package>> {
+        let records = self.store.blobs.get_records(key).await.ok()??;
+        let decode = move || {
+            let (releases, tags, edition) = postcard::from_bytes(&records.get(0)?).ok()?;
+            Some(Arc::new(Package { id, releases, tags, edition }))
+        };
+        off_thread(decode).await.ok()?
+    }
+
+    async fn store_listing(&self, key: &BlobKey, package: Arc<Package>) -> Result<()> {
+        let encode = move || {
+            let Package { releases, tags, edition, .. } = &*package;
+            Records::one(postcard::to_stdvec(&(releases, tags, edition)).unwrap_or_default())
+        };
+        self.store.blobs.put_records(key, off_thread(encode).await?).await
     }
 }

@@ -12,7 +12,7 @@ use shipdiff_base::{
 use shipdiff_comparison::{pair::PackedPair, source::Repository};
 use shipdiff_store::{blobs::BlobKey, handle::Store, pack::Pack};
 use shipdiff_worker::{
-    job::{Stored, Task},
+    job::{PairNotes, Task},
     pool::Answered,
 };
 use tokio::sync::Semaphore;
@@ -21,6 +21,7 @@ use crate::{
     archive::Archive,
     budget::{Budget, release_memory},
     flights::Flights,
+    notes::{Lead, StoredNotes},
     request::{Choice, Sides, SourceUse},
     sources::finding::Sources,
     workers::Workers,
@@ -39,15 +40,16 @@ pub(super) enum Admission {
 }
 
 /// Which result is made from two archives, and how that is let in.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Recipe {
     pub admission: Admission,
-    pub result: Stored,
+    pub task: Task,
 }
 
 pub(super) struct Packs {
     store: Arc<Store>,
     workers: Arc<Workers>,
+    notes: Arc<StoredNotes>,
     sources: Arc<Sources>,
     budget: Arc<Budget>,
     /// One comparison uses every core, so only a few run at once however small they are.
@@ -56,11 +58,18 @@ pub(super) struct Packs {
 }
 
 impl Packs {
-    pub fn new(store: &Arc<Store>, workers: &Arc<Workers>, sources: &Arc<Sources>, budget: &Arc<Budget>) -> Self {
+    pub fn new(
+        store: &Arc<Store>,
+        workers: &Arc<Workers>,
+        notes: &Arc<StoredNotes>,
+        sources: &Arc<Sources>,
+        budget: &Arc<Budget>,
+    ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             store: store.clone(),
             workers: workers.clone(),
+            notes: notes.clone(),
             sources: sources.clone(),
             budget: budget.clone(),
             turns: Semaphore::new(cores.clamp(2, 4)),
@@ -70,8 +79,14 @@ impl Packs {
 
     /// Opens a pack, first making it from the two archives if it is not there.
     pub async fn derive(self: &Arc<Self>, key: &BlobKey, sides: &Sides<Archive>, recipe: Recipe) -> Result<Arc<Pack>> {
-        let compute = self.clone().compute(key.clone(), sides.clone(), recipe.result);
-        self.open_or_make(key, recipe.admission, compute).await
+        let Recipe { admission, task } = recipe;
+        // A client takes no lead, since it would have to wait for it without a place in the queue.
+        let may_lead = admission == Admission::Direct && task.analyses();
+        if may_lead && let Some(pack) = self.open(key).await? {
+            return Ok(pack);
+        }
+        let lead = if may_lead { self.notes.wait_for_lead(&sides.to).await? } else { None };
+        self.open_or_make(key, admission, self.clone().compute(key.clone(), sides.clone(), task, lead)).await
     }
 
     /// Opens a pack. If it is not there, `make` is run in its turn, and must [`save`](Self::save) it.
@@ -100,16 +115,7 @@ impl Packs {
 
     /// Runs `make` off the async threads, and stores its records.
     pub async fn save(&self, key: &BlobKey, make: impl FnOnce() -> Result<Records> + Send + 'static) -> Result<()> {
-        let name = key.clone();
-        let bytes = off_thread(move || make().map(|records| records.encode(name.name()))).await??;
-        self.store.blobs.put(key, bytes).await
-    }
-
-    /// Stores the records that a worker has made.
-    pub async fn save_answer(&self, key: &BlobKey, Answered { answer, reservation }: Answered) -> Result<()> {
-        let saved = self.save(key, || answer.into_records()).await;
-        drop(reservation);
-        saved
+        self.store.blobs.put_records(key, off_thread(make).await??).await
     }
 
     /// Puts a pack last in line for eviction, for a use that a cache in memory hides from the store.
@@ -127,18 +133,19 @@ impl Packs {
         Ok(Pack::open(&self.store.blobs, key.clone()).await?.map(Arc::new))
     }
 
-    /// Reads the two archives, and the repository if the new side has a use for it.
-    async fn load(&self, sides: &Sides<Archive>) -> Result<PackedPair> {
+    /// Reads the two archives, the repository if the new side has a use for it, and the notes if the task has.
+    async fn load(&self, sides: &Sides<Archive>, task: &Task) -> Result<(PackedPair, Option<PairNotes>)> {
         let repository = match &sides.to.choice.source {
             None => None,
             Some(SourceUse::Compare(stored)) => Some(Repository::Compare(self.sources.read(stored).await?)),
             Some(SourceUse::Check(Ok(stored))) => Some(Repository::Check(self.sources.read(stored).await?)),
             Some(SourceUse::Check(Err(gap))) => Some(Repository::Gap(gap.to_string())),
         };
-        Ok(PackedPair { repository, ..self.workers.load_both(sides).await? })
+        let notes = if task.analyses() { Some(self.notes.load(sides).await?) } else { None };
+        Ok((PackedPair { repository, ..self.workers.load_both(sides).await? }, notes))
     }
 
-    async fn compute(self: Arc<Self>, key: BlobKey, sides: Sides<Archive>, result: Stored) -> Result<()> {
+    async fn compute(self: Arc<Self>, key: BlobKey, sides: Sides<Archive>, task: Task, lead: Lead) -> Result<()> {
         let Choice { package, release, source, .. } = &sides.to.choice;
         let mut packed_bytes = self.workers.packed_size(&sides).await?;
         if let Some(SourceUse::Compare(stored) | SourceUse::Check(Ok(stored))) = source {
@@ -146,9 +153,12 @@ impl Packs {
         }
         tracing::info!(package = package.name, version = release.version, packed_bytes, "computing");
         let started = Instant::now();
-        let answered = self.workers.run(Task::Store(result), &package.name, packed_bytes, || self.load(&sides)).await?;
+        let Answered { answer, reservation } =
+            self.workers.run(task.clone(), packed_bytes, || self.load(&sides, &task)).await?;
         METRICS.computation_seconds.observe(started.elapsed().as_secs_f64());
-        self.save_answer(&key, answered).await?;
+        self.store.blobs.put_records(&key, answer.records).await?;
+        self.notes.save(&sides, answer.notes).await?;
+        drop((reservation, lead));
         release_memory(packed_bytes).await
     }
 }

@@ -12,7 +12,7 @@ use shipdiff_base::{
 };
 use shipdiff_comparison::{filter::PathFilter, pair::ANALYSER_VERSION};
 use shipdiff_store::{blobs::BlobKey, pack::Pack};
-use shipdiff_worker::job::{ListedFile, Stored};
+use shipdiff_worker::job::{ListedFile, Task};
 
 use crate::{
     archive::Archive,
@@ -28,7 +28,7 @@ use crate::{
 /// About what one file of a listing takes in memory.
 const LISTED_FILE_BYTES: usize = 128;
 
-const FILES: Recipe = Recipe { admission: Admission::Queued, result: Stored::Files };
+const FILES: Recipe = Recipe { admission: Admission::Queued, task: Task::Files };
 
 pub struct Browsable {
     /// By path.

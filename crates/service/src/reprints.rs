@@ -12,7 +12,7 @@ use shipdiff_comparison::{
 use shipdiff_registry::PackageId;
 use shipdiff_store::blobs::BlobKey;
 use shipdiff_syntax::language::Language;
-use shipdiff_worker::job::{Stored, Task};
+use shipdiff_worker::{job::Task, pool::Answered};
 
 use crate::{
     archive::Archive,
@@ -64,7 +64,7 @@ impl Reprints {
 async fn save(packs: Arc<Packs>, workers: Arc<Workers>, key: BlobKey, package: PackageId, file: File) -> Result<()> {
     let (bytes, files) = (file.contents.len() as u64, Snapshot::new(vec![file], Vec::new()));
     let pair = PackedPair::alone(Packed::Files { name: package.name.clone(), ecosystem: package.ecosystem, files });
-    let answered =
-        workers.run(Task::Store(Stored::Reprint), &package.name, bytes, || async { Ok(pair.clone()) }).await?;
-    packs.save_answer(&key, answered).await
+    let Answered { answer, reservation: _reservation } =
+        workers.run(Task::Reprint, bytes, || async { Ok((pair.clone(), None)) }).await?;
+    packs.save(&key, || Ok(answer.records)).await
 }

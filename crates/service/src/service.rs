@@ -8,8 +8,8 @@ use shipdiff_store::handle::Store;
 
 use crate::{
     archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights, listings::Listings,
-    lockfiles::reviews::LockReviews, packs::Packs, releases::Releases, reprints::Reprints, resolve::Resolver,
-    settings::Settings, sources::finding::Sources, texts::Texts, views::Views, workers::Workers,
+    lockfiles::reviews::LockReviews, notes::StoredNotes, packs::Packs, releases::Releases, reprints::Reprints,
+    resolve::Resolver, settings::Settings, sources::finding::Sources, texts::Texts, views::Views, workers::Workers,
 };
 
 pub struct Service {
@@ -21,6 +21,7 @@ pub struct Service {
     pub resolver: Arc<Resolver>,
     pub archives: Arc<Archives>,
     pub workers: Arc<Workers>,
+    pub notes: Arc<StoredNotes>,
     pub sources: Arc<Sources>,
     pub comparisons: Arc<Comparisons>,
     pub views: Views,
@@ -37,13 +38,14 @@ impl Service {
         let registries = Arc::new(Registries::new(budget.bound(settings.registries(ambient)?)));
         let store = Arc::new(Store::open(&settings.location()?).await?);
 
-        let listings = Arc::new(Listings::new(&registries, &budget));
+        let listings = Arc::new(Listings::new(&registries, &store, &budget));
         let archives = Arc::new(Archives::new(&registries, &store, &budget, ambient, settings.trust_root()?));
         let resolver = Arc::new(Resolver::new(&listings, &archives));
-        let workers = Arc::new(Workers::new(&archives, &budget, settings));
+        let workers = Arc::new(Workers::new(&store, &archives, &budget, settings));
         let forges = Forges::new(&registries, &settings.forges()?);
         let sources = Arc::new(Sources::new(forges, &registries, &store, &workers, &budget));
-        let packs = Arc::new(Packs::new(&store, &workers, &sources, &budget));
+        let notes = Arc::new(StoredNotes::new(&store));
+        let packs = Arc::new(Packs::new(&store, &workers, &notes, &sources, &budget));
         let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &sources, &budget));
         let releases = Arc::new(Releases::new(&resolver, &archives, &packs, &budget));
         Ok(Arc::new(Self {
@@ -68,6 +70,7 @@ impl Service {
             resolver,
             archives,
             workers,
+            notes,
             sources,
             comparisons,
             releases,

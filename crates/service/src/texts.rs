@@ -16,7 +16,7 @@ use shipdiff_comparison::{depth::Depth, summary::Summary};
 use shipdiff_diff::Status;
 use shipdiff_report::{layout::Layout, markdown, review, review_part::Narrowed};
 use shipdiff_store::{blobs::BlobKey, pack::Pack};
-use shipdiff_worker::job::Stored;
+use shipdiff_worker::job::Task;
 use url::Url;
 
 use crate::{
@@ -32,7 +32,7 @@ const MEMORY_PER_VIEW_BYTE: u64 = 4;
 /// A changed line's place in the tables of its diff, and in its hunk.
 const MEMORY_PER_CHANGED_LINE: u64 = 100;
 
-const PATCH: Recipe = Recipe { admission: Admission::Queued, result: Stored::Patch };
+const PATCH: Recipe = Recipe { admission: Admission::Queued, task: Task::Patch };
 
 /// The names of the variants are part of stored keys.
 #[derive(Clone, Copy, Serialize)]

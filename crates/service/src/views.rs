@@ -5,11 +5,11 @@ use std::{borrow::Cow, sync::Arc};
 use bytes::Bytes;
 use moka::sync::Cache;
 use rayon::prelude::*;
-use shipdiff_base::{blocking::off_thread, error::Result};
+use shipdiff_base::{blocking::off_thread, error::Result, records::Records};
 use shipdiff_registry::Digest;
 use shipdiff_report::layout::BestViews;
 use shipdiff_review::view::View;
-use shipdiff_store::{blobs::BlobKey, pack::Loaded};
+use shipdiff_store::blobs::BlobKey;
 use shipdiff_worker::job::decode_view;
 
 use crate::{
@@ -112,7 +112,7 @@ fn size_in_memory(view: &View) -> usize {
 /// Every view of a comparison, still compressed. Each is decoded when it is asked for, and is not kept.
 pub struct LoadedViews {
     pub stored: Arc<StoredComparison>,
-    records: Loaded,
+    records: Records,
 }
 
 impl LoadedViews {

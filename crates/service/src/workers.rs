@@ -3,47 +3,65 @@
 use std::sync::Arc;
 
 use shipdiff_archive::Limits;
-use shipdiff_base::error::Result;
+use shipdiff_base::{
+    blocking::off_thread,
+    error::{Error, Result},
+};
 use shipdiff_comparison::{
     package::{Package, Packed},
     pair::PackedPair,
 };
+use shipdiff_store::handle::Store;
 use shipdiff_worker::{
-    job::{Job, Task},
+    job::{Job, PairNotes, Task, decode_outline},
     pool::{Answered, Pool},
 };
 
-use crate::{archive::Archive, archives::Archives, budget::Budget, request::Sides, settings::Settings};
+use crate::{
+    archive::Archive, archives::Archives, budget::Budget, request::Sides, result_key::result_key, settings::Settings,
+};
 
 pub struct Workers {
     pool: Arc<Pool>,
+    store: Arc<Store>,
     archives: Arc<Archives>,
     limits: Limits,
 }
 
 impl Workers {
-    pub(crate) fn new(archives: &Arc<Archives>, budget: &Budget, settings: &Settings) -> Self {
+    pub(crate) fn new(store: &Arc<Store>, archives: &Arc<Archives>, budget: &Budget, settings: &Settings) -> Self {
         let pool = Arc::new(Pool::new(&budget.comparisons, settings.memory_budget));
-        Self { pool, archives: archives.clone(), limits: settings.limits() }
+        Self { pool, store: store.clone(), archives: archives.clone(), limits: settings.limits() }
     }
 
     /// This waits for the comparisons' memory, so its caller must hold none of that. `load` is called once there is some.
-    pub(crate) async fn run<F: Future<Output = Result<PackedPair>>>(
+    pub(crate) async fn run<F: Future<Output = Result<(PackedPair, Option<PairNotes>)>>>(
         &self,
         task: Task,
-        package: &str,
         packed_bytes: u64,
         load: impl Fn() -> F,
     ) -> Result<Answered> {
-        let job = || async { Ok(Job { pair: load().await?, limits: self.limits, task: task.clone() }) };
-        self.pool.run(package, packed_bytes, job).await
+        let job = || async {
+            let (pair, notes) = load().await?;
+            Ok(Job { pair, limits: self.limits, task: task.clone(), notes })
+        };
+        self.pool.run(packed_bytes, job).await
     }
 
     /// The release with every file emptied but for its manifest.
     pub(crate) async fn outline(&self, release: &Archive) -> Result<Package> {
+        let key = result_key(&Task::Outline, &Sides { from: None, to: release.clone() });
+        if let Some(stored) = self.store.blobs.get_records(&key).await?
+            && let Some(outline) = off_thread(move || decode_outline(&stored)).await?
+        {
+            return Ok(outline);
+        }
         let packed_bytes = self.archives.packed_size(release).await?;
-        let load = || async { Ok(PackedPair::alone(self.load(release).await?)) };
-        self.run(Task::Outline, &release.choice.package.name, packed_bytes, load).await?.answer.into_outline()
+        let load = || async { Ok((PackedPair::alone(self.load(release).await?), None)) };
+        let records = self.run(Task::Outline, packed_bytes, load).await?.answer.records;
+        self.store.blobs.put_records(&key, records.clone()).await?;
+        let outline = off_thread(move || decode_outline(&records)).await?;
+        outline.ok_or_else(|| Error::internal("a worker's answer cannot be used", "it is no outline"))
     }
 
     pub(crate) async fn packed_size(&self, sides: &Sides<Archive>) -> Result<u64> {

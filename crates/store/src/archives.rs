@@ -53,6 +53,20 @@ impl Store {
         query.package(package).bind(registry).bind(version).all(&self.database, archive_of).await
     }
 
+    /// As [`Self::archives`], for one of the version's files. Each row holds the whole release, which may have hundreds.
+    pub async fn archives_named(
+        &self,
+        registry: &str,
+        package: &PackageId,
+        version: &str,
+        file_name: &str,
+    ) -> Result<Vec<StoredArchive>> {
+        let query = sql("SELECT release, file_name, digest, identity FROM archives
+             WHERE ecosystem = $1 AND name = $2 AND registry = $3 AND version = $4 AND file_name = $5
+             ORDER BY fetched_at DESC");
+        query.package(package).bind(registry).bind(version).bind(file_name).all(&self.database, archive_of).await
+    }
+
     /// Exempts an archive from eviction until then, or for longer if it is already.
     pub async fn keep_as_evidence(&self, digest: &Digest, until: i64) -> Result<()> {
         // In a transaction, so that it waits for an eviction that has already chosen this archive.

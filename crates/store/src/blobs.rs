@@ -129,6 +129,11 @@ impl Blobs {
         Ok(Self { store, used: Arc::default(), written_bytes: Arc::default(), refused_bytes: Arc::default(), folder })
     }
 
+    /// Whether they are on a disk, and not behind a network.
+    pub fn are_in_a_folder(&self) -> bool {
+        self.folder.is_some()
+    }
+
     /// A listing tells a missing bucket from a missing blob, which a read does not.
     pub(super) async fn check_readable(&self) -> Result<()> {
         self.store.list_with_delimiter(None).await.map(drop).map_err(failed)

@@ -4,8 +4,9 @@ use std::{ops::Range, sync::Arc};
 
 use bytes::Bytes;
 use shipdiff_base::{
+    blocking::off_thread,
     error::{Error, ErrorKind, Result},
-    records::{ENTRY_BYTES, crc},
+    records::{ENTRY_BYTES, Records, crc},
 };
 
 use crate::blobs::{BlobKey, Blobs};
@@ -30,10 +31,6 @@ impl Entry {
 
     fn unpack(&self, packed: &[u8]) -> Option<Vec<u8>> {
         lz4_flex::decompress(packed, self.size as usize).ok()
-    }
-
-    fn slice<'a>(&self, pack: &'a [u8]) -> Option<&'a [u8]> {
-        pack.get(self.range.start as usize..self.range.end as usize)
     }
 }
 
@@ -82,17 +79,10 @@ impl Pack {
     }
 
     /// Reads all records at once.
-    pub async fn load(&self) -> Result<Loaded> {
-        let bytes = self.blobs.get(&self.key).await?.unwrap_or_default();
-        let (key, entries) = (self.key.clone(), self.entries.clone());
-        let check = move || {
-            let is_intact =
-                |(index, it): (usize, &Entry)| it.slice(&bytes).is_some_and(|packed| it.is_intact(&key, index, packed));
-            entries.iter().enumerate().all(is_intact).then_some(Loaded { bytes, entries })
-        };
-        match tokio::task::spawn_blocking(check).await {
-            Ok(Some(loaded)) => Ok(loaded),
-            _ => Err(self.discard().await),
+    pub async fn load(&self) -> Result<Records> {
+        match self.blobs.get_records(&self.key).await? {
+            Some(records) => Ok(records),
+            None => Err(self.discard().await),
         }
     }
 
@@ -104,15 +94,17 @@ impl Pack {
     }
 }
 
-/// A pack in memory, whose records have all passed their checks.
-pub struct Loaded {
-    bytes: Bytes,
-    entries: Arc<[Entry]>,
-}
+impl Blobs {
+    /// A whole pack. `None` if it is missing or damaged.
+    pub async fn get_records(&self, key: &BlobKey) -> Result<Option<Records>> {
+        let Some(pack) = self.get(key).await? else { return Ok(None) };
+        self.touch(key);
+        let key = key.clone();
+        off_thread(move || Records::decode(key.name(), &pack)).await
+    }
 
-impl Loaded {
-    pub fn get(&self, index: usize) -> Option<Vec<u8>> {
-        let entry = self.entries.get(index)?;
-        entry.unpack(entry.slice(&self.bytes)?)
+    pub async fn put_records(&self, key: &BlobKey, records: Records) -> Result<()> {
+        let name = key.name().to_owned();
+        self.put(key, off_thread(move || records.encode(&name)).await?).await
     }
 }

@@ -17,7 +17,7 @@ use shipdiff_domain::{
     schedule::Schedule,
     watch::Watch,
 };
-use shipdiff_registry::{Error as RegistryError, Package, PackageId};
+use shipdiff_registry::{Edition, Error as RegistryError, Package, PackageId};
 use shipdiff_service::archives::PUBLIC_NAMESPACE;
 use shipdiff_store::{runner::AFTER_FAULT, watches::Seen};
 use tokio::task::JoinSet;
@@ -105,7 +105,8 @@ impl Watcher {
             seen.registry.as_ref().is_some_and(|it| it.trim_start_matches(PUBLIC_NAMESPACE) == registry);
         let namespace = self.service.archives.namespace(id)?;
         let is_same_namespace = seen.registry.as_ref() == Some(&namespace);
-        let listing = self.registries.package_if_changed(id, seen.etag.as_deref().filter(|_| is_same_namespace)).await;
+        let etag = if is_same_namespace { seen.etag.clone() } else { None };
+        let listing = self.registries.package_if_changed(id, &Edition { etag, digest: None }).await;
         let (listing, missing) = match listing {
             Ok(None) => return Ok(()),
             Ok(Some(package)) if package.releases.iter().any(|it| !it.artifacts.is_empty()) => (Some(package), None),
@@ -130,7 +131,11 @@ impl Watcher {
         }
         let before = if is_comparable { store.known(id).await? } else { None };
         let (known, changes) = self.compare(id, &registry, before.clone(), listing.as_ref(), missing.as_ref());
-        let now = Seen { registry: Some(namespace), etag: listing.and_then(|it| it.etag), revision: seen.revision };
+        let now = Seen {
+            registry: Some(namespace),
+            etag: listing.and_then(|package| package.edition.etag),
+            revision: seen.revision,
+        };
         if before.as_ref() != Some(&known) || now.etag != seen.etag || !is_same_namespace {
             let job = (!changes.is_empty()).then(|| Announce::new(id.clone(), changes));
             store.record_observations(id, &now, &known, job.as_ref()).await?;

@@ -1,6 +1,5 @@
 //! The life of a worker's process.
 
-use crate::messages::PIPE_BUFFER_BYTES;
 use std::{
     fs::File,
     io::{self, BufReader, BufWriter},
@@ -14,8 +13,9 @@ use shipdiff_registry::Digest;
 use shipdiff_syntax::module::Failure;
 
 use crate::{
-    job::Job,
-    messages::{Care, EXIT_PANICKED, Order, Report, Text, receive, send},
+    job::{Answer, Job},
+    messages::{Care, EXIT_PANICKED, Order, PIPE_BUFFER_BYTES, Report, Text, receive, send},
+    notes::OpenNotes,
     tasks::perform,
     watchdog::{note_text_entered, note_text_left, watch, watched},
 };
@@ -49,9 +49,9 @@ fn serve() -> io::Result<()> {
     let threads = if let Care::Hasty { threads } = care { threads } else { 1 };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     let pool = pool.map_err(io::Error::other)?;
-    let mut known = Known::new(String::new(), Supervised { care, parent });
+    let guard = Supervised { care, parent };
     for Order { job, .. } in [first].into_iter().chain(orders) {
-        watched(|| pool.install(|| known.answer(job)));
+        watched(|| pool.install(|| answer(job, &guard)));
     }
     Ok(())
 }
@@ -67,29 +67,17 @@ fn read_orders() -> mpsc::Receiver<Order> {
     received
 }
 
-/// What has been worked out for one package. Its other wheels and its next release have mostly the same files.
-struct Known {
-    package: String,
-    facts: Facts,
-    guard: Supervised,
-}
-
-impl Known {
-    fn new(package: String, guard: Supervised) -> Self {
-        Self { package, facts: Facts::guarded_by(guard.clone()), guard }
-    }
-
-    /// The answer is sent before the packages are freed, file by file.
-    fn answer(&mut self, Job { pair, limits, task }: Job) {
-        let pair = pair.unpack(limits);
-        let answer = pair.as_ref().map_err(Error::clone).and_then(|pair| {
-            if pair.to.side.name != self.package {
-                *self = Self::new(pair.to.side.name.clone(), self.guard.clone());
-            }
-            perform(&task, pair, &self.facts)
-        });
-        self.guard.parent.tell(&Report::Finished(answer));
-    }
+/// The answer is sent before the packages and their facts are freed, piece by piece.
+fn answer(Job { pair, limits, task, notes }: Job, guard: &Supervised) {
+    let facts = Facts::guarded_by(guard.clone());
+    // What any other attempt finds depends on the texts that it leaves out.
+    let notes = notes.filter(|_| matches!(guard.care, Care::Hasty { .. }));
+    let (pair, notes) = rayon::join(|| pair.unpack(limits), || notes.map(|notes| OpenNotes::open(notes, &facts)));
+    let answer = pair.as_ref().map_err(Error::clone).and_then(|pair| {
+        let records = perform(&task, pair, &facts)?;
+        Ok(Answer { records, notes: notes.map(|notes| notes.close(pair, &facts)).unwrap_or_default() })
+    });
+    guard.parent.tell(&Report::Finished(answer));
 }
 
 #[derive(Clone)]

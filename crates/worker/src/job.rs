@@ -2,14 +2,10 @@
 
 use std::borrow::Cow;
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::{Limits, Mode};
-use shipdiff_base::{
-    error::{Error, Result},
-    records::Records,
-};
-use shipdiff_comparison::{assessed::Assessed, package::Package, pair::PackedPair, summary::Summary};
+use shipdiff_base::records::Records;
+use shipdiff_comparison::{package::Package, pair::PackedPair, summary::Summary};
 use shipdiff_report::layout::BestViews;
 use shipdiff_review::view::View;
 
@@ -18,32 +14,60 @@ pub struct Job {
     pub pair: PackedPair,
     pub limits: Limits,
     pub task: Task,
+    /// What earlier jobs have found in the two releases. `None` if there is nowhere to keep what this one finds.
+    pub notes: Option<PairNotes>,
 }
 
+/// The [`Notes`](shipdiff_analysis::notes::Notes) of each side's release, which only a worker reads.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct PairNotes {
+    pub from: Option<Records>,
+    pub to: Option<Records>,
+}
+
+/// Each gives records, which can be kept as a pack. A task is part of that pack's key.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Task {
-    /// Gives [`Records`].
-    Store(Stored),
-    /// Gives [`Assessed`].
-    Assess,
-    /// Gives [`Reviewed`], for the files that `paths` names.
-    Review { paths: Vec<String>, ignores_blanks: bool, with_views: bool },
-    /// Gives the new side as a [`Package`] whose files are empty, but for its manifest.
-    Outline,
-}
-
-/// The results that are kept as packs.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Stored {
     /// The [`Summary`] as JSON, then every view of every file.
     Comparison,
-    /// [`Assessed`], as JSON.
+    /// As a comparison, for one report on the files that `paths` names. The record of a view that it will not print is empty.
+    Review {
+        paths: Vec<String>,
+        ignores_blanks: bool,
+        printed: Printed,
+    },
+    /// [`Assessed`](shipdiff_comparison::assessed::Assessed), as JSON.
     Findings,
     /// The [`ListedFile`]s of the new side as JSON, then each file's bytes.
     Files,
     Patch,
     /// The readable form of the new side's one file, which is empty if it has none.
     Reprint,
+    /// The new side as a [`Package`] whose files are empty, but for its manifest.
+    Outline,
+}
+
+impl Task {
+    /// Whether it analyses the releases, and so has a use for their notes.
+    pub fn analyses(&self) -> bool {
+        matches!(self, Self::Comparison | Self::Review { .. } | Self::Findings)
+    }
+}
+
+/// How much of a comparison a report prints.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Printed {
+    /// How many files are in each group, and the code if it is a few lines.
+    Brief,
+    Summary,
+    BestViews,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub records: Records,
+    /// Those of each release of which the job has learned something.
+    pub notes: PairNotes,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,20 +77,39 @@ pub struct ListedFile {
     pub size: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+/// The records of a comparison or a review, with the summary read.
 pub struct Reviewed {
     pub summary: Summary,
     pub views: EncodedViews,
 }
 
-/// The best view of each file that a review prints. Each is decoded when it is asked for.
-#[derive(Serialize, Deserialize)]
-pub struct EncodedViews(pub(crate) Vec<Bytes>);
+impl Reviewed {
+    pub fn decode(records: Records) -> Option<Self> {
+        let summary = records.parse()?;
+        Some(Self { views: EncodedViews { best_records: best_records(&summary), records }, summary })
+    }
+}
+
+/// Each is decoded when it is asked for.
+pub struct EncodedViews {
+    records: Records,
+    best_records: Vec<usize>,
+}
 
 impl BestViews for EncodedViews {
     fn best_view(&self, file: usize) -> Option<Cow<'_, View>> {
-        decode_view(self.0.get(file)?).map(Cow::Owned)
+        decode_view(&self.records.get(*self.best_records.get(file)?)?).map(Cow::Owned)
     }
+}
+
+/// For each file, the record of its best view. Its other views follow that.
+pub fn best_records(summary: &Summary) -> Vec<usize> {
+    let (mut records, mut next) = (Vec::with_capacity(summary.files.len()), 1);
+    for file in &summary.files {
+        records.push(next);
+        next += file.views.len();
+    }
+    records
 }
 
 pub(crate) fn encode_view(view: &View) -> Vec<u8> {
@@ -78,36 +121,10 @@ pub fn decode_view(record: &[u8]) -> Option<View> {
     postcard::from_bytes(record).ok()
 }
 
-#[derive(Serialize, Deserialize)]
-pub enum Answer {
-    Records(Records),
-    Assessed(Box<Assessed>),
-    Reviewed(Box<Reviewed>),
-    Outline(Box<Package>),
+pub(crate) fn encode_outline(outline: &Package) -> Records {
+    Records::one(rmp_serde::to_vec_named(outline).unwrap_or_default())
 }
 
-impl Answer {
-    pub fn into_records(self) -> Result<Records> {
-        let Self::Records(records) = self else { return Err(unasked()) };
-        Ok(records)
-    }
-
-    pub fn into_assessed(self) -> Result<Assessed> {
-        let Self::Assessed(assessed) = self else { return Err(unasked()) };
-        Ok(*assessed)
-    }
-
-    pub fn into_reviewed(self) -> Result<Reviewed> {
-        let Self::Reviewed(reviewed) = self else { return Err(unasked()) };
-        Ok(*reviewed)
-    }
-
-    pub fn into_outline(self) -> Result<Package> {
-        let Self::Outline(package) = self else { return Err(unasked()) };
-        Ok(*package)
-    }
-}
-
-fn unasked() -> Error {
-    Error::internal("a worker's answer cannot be used", "it is not to the task that was set")
+pub fn decode_outline(records: &Records) -> Option<Package> {
+    rmp_serde::from_slice(&records.get(0)?).ok()
 }

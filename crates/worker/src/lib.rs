@@ -8,6 +8,7 @@ pub mod child;
 pub mod job;
 mod memory;
 pub mod messages;
+mod notes;
 pub mod pool;
 pub mod process;
 mod room;

@@ -36,7 +36,6 @@ pub struct Pool {
 struct Idle {
     worker: Worker,
     room: Room,
-    package: String,
     since: Instant,
 }
 
@@ -53,10 +52,9 @@ impl Pool {
     }
 
     /// `load` reads the job's archives, of `packed_bytes` in all. It is called only while memory is reserved, and so again
-    /// for each attempt. A worker that has had the same `package` before may know its files.
+    /// for each attempt.
     pub async fn run<F: Future<Output = Result<Job>>>(
         self: &Arc<Self>,
-        package: &str,
         packed_bytes: u64,
         load: impl Fn() -> F,
     ) -> Result<Answered> {
@@ -64,7 +62,7 @@ impl Pool {
         let mut bytes = BASE_BYTES + BYTES_PER_PACKED_BYTE * packed_bytes;
         loop {
             let is_hasty = matches!(attempts.care, Care::Hasty { .. });
-            let idle = if is_hasty { self.take_idle(package, bytes) } else { None };
+            let idle = if is_hasty { self.take_idle(bytes) } else { None };
             let (worker, room) = match idle {
                 Some(Idle { worker, room, .. }) => (Some(worker), room),
                 None => (None, self.reserve(bytes).await),
@@ -73,7 +71,7 @@ impl Pool {
             let (outcome, room) = off_thread(move || attempt(worker, &order, room)).await?;
             match outcome {
                 Ok((answer, worker)) if is_hasty => {
-                    let reservation = self.keep_if_small(worker, room, package).await?;
+                    let reservation = self.keep_if_small(worker, room).await?;
                     return Ok(Answered { answer: answer?, reservation });
                 }
                 Ok((answer, worker)) => {
@@ -95,12 +93,8 @@ impl Pool {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn take_idle(&self, package: &str, bytes: u64) -> Option<Idle> {
-        let mut idle = self.idle();
-        let last = idle.len().checked_sub(1)?;
-        let chosen = idle.iter().rposition(|idle| idle.package == package).unwrap_or(last);
-        let room = &mut idle[chosen].room;
-        room.resize(room.bytes().max(bytes)).then(|| idle.remove(chosen))
+    fn take_idle(&self, bytes: u64) -> Option<Idle> {
+        self.idle().pop_if(|Idle { room, .. }| room.resize(room.bytes().max(bytes)))
     }
 
     async fn reserve(&self, bytes: u64) -> Room {
@@ -114,14 +108,14 @@ impl Pool {
     }
 
     /// Gives the worker's reservation, unless the worker is kept.
-    async fn keep_if_small(self: &Arc<Self>, mut worker: Worker, mut room: Room, package: &str) -> Result<Reservation> {
+    async fn keep_if_small(self: &Arc<Self>, mut worker: Worker, mut room: Room) -> Result<Reservation> {
         let held = worker.held_bytes();
         let is_room_wanted = Arc::strong_count(&self.waiting) > 1;
         if is_room_wanted || held > MAX_IDLE_BYTES.min(self.share.bytes() / 2) || !room.resize(held) {
             off_thread(|| drop(worker)).await?;
             return Ok(room.reservation);
         }
-        self.idle().push(Idle { worker, room, package: package.to_owned(), since: Instant::now() });
+        self.idle().push(Idle { worker, room, since: Instant::now() });
         let this = self.clone();
         tokio::spawn(async move {
             tokio::time::sleep(KEEP_IDLE_FOR).await;

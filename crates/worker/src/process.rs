@@ -1,11 +1,12 @@
 //! A worker, as its parent sees it.
 
-use crate::messages::PIPE_BUFFER_BYTES;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::{
     io::{self, BufReader, BufWriter},
     process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
-    sync::mpsc::{self, RecvTimeoutError, Sender},
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, RecvTimeoutError, Sender},
+    },
     time::{Duration, Instant},
 };
 
@@ -14,7 +15,9 @@ use shipdiff_base::error::Result;
 use crate::{
     job::Answer,
     memory::Gauge,
-    messages::{EXIT_PANICKED, EXIT_STARVED, EXIT_STUCK, Order, Report, Text, WORKER_COMMAND, receive, send},
+    messages::{
+        EXIT_PANICKED, EXIT_STARVED, EXIT_STUCK, Order, PIPE_BUFFER_BYTES, Report, Text, WORKER_COMMAND, receive, send,
+    },
 };
 
 /// A worker can take some tens of megabytes between two looks at it.
@@ -60,9 +63,12 @@ pub(crate) struct Worker {
     input: BufWriter<ChildStdin>,
     output: BufReader<ChildStdout>,
     gauge: Gauge,
+    /// Whether it has said that it is up.
+    has_started: bool,
 }
 
 impl Worker {
+    /// Does not wait for it to be up.
     pub fn start() -> Result<Self, Ending> {
         Self::spawn().map_err(|error| Ending::Interrupted(Interruption::NotStarted(error)))
     }
@@ -85,16 +91,21 @@ impl Worker {
             rustix::pipe::fcntl_setpipe_size(&input, PIPE_BYTES),
             rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES),
         );
-        let mut worker = Self {
+        Ok(Self {
             input: BufWriter::with_capacity(PIPE_BUFFER_BYTES, input),
             output: BufReader::with_capacity(PIPE_BUFFER_BYTES, output),
             gauge: Gauge::of(child.id()),
             child,
-        };
-        if receive::<Report>(&mut worker.output).is_err() {
-            return Err(io::Error::other(format!("it ended at once ({})", end(&mut worker.child)?)));
+            has_started: false,
+        })
+    }
+
+    fn wait_for_start(&mut self) -> io::Result<()> {
+        if !self.has_started && receive::<Report>(&mut self.output).is_err() {
+            return Err(io::Error::other(format!("it ended at once ({})", end(&mut self.child)?)));
         }
-        Ok(worker)
+        self.has_started = true;
+        Ok(())
     }
 
     pub fn held_bytes(&mut self) -> u64 {
@@ -103,7 +114,8 @@ impl Worker {
 
     /// Waits for the answer, and ends the worker as soon as `may_hold` refuses the bytes that it holds.
     pub fn run(&mut self, order: &Order, mut may_hold: impl FnMut(u64) -> bool) -> Result<Result<Answer>, Ending> {
-        let Self { child, input, output, gauge } = self;
+        self.wait_for_start().map_err(|error| Ending::Interrupted(Interruption::NotStarted(error)))?;
+        let Self { child, input, output, gauge, .. } = self;
         std::thread::scope(|scope| {
             let (reports, received) = mpsc::channel();
             scope.spawn(move || converse(order, input, output, &reports));

@@ -13,14 +13,17 @@ use crate::{
 
 pub struct Solo {
     max_bytes: u64,
-    /// It has parsed the files of the last job, which the next may have too.
     idle: Option<Worker>,
 }
 
 impl Solo {
     /// A worker may take three quarters of the machine's memory, or `budget` if that is more.
-    pub fn new(budget: ByteSize) -> Self {
-        Self { max_bytes: budget.0.max(machine_bytes().unwrap_or(0) / 4 * 3), idle: None }
+    ///
+    /// The first one starts now, so that it is up by the time that its archives have been read.
+    pub fn start(budget: ByteSize) -> Self {
+        // If this fails, the first job tries again and tells why.
+        let idle = Worker::start().ok();
+        Self { max_bytes: budget.0.max(machine_bytes().unwrap_or(0) / 4 * 3), idle }
     }
 
     pub fn run(&mut self, job: Job) -> Result<Answer> {

@@ -13,47 +13,63 @@ use shipdiff_comparison::{
     filter::PathFilter,
     pair::{Comparison, Pair},
 };
-use shipdiff_diff::Status;
-use shipdiff_diff::{Whitespace, patch};
-use shipdiff_report::{brief::few_lines, layout::Layout};
-use shipdiff_review::{file::FileReview, view::ViewKind};
+use shipdiff_diff::{Status, Whitespace, patch};
+use shipdiff_report::{
+    brief::{few_lines, is_few_lines},
+    layout::Layout,
+};
+use shipdiff_review::{coverage::Coverage, file::FileReview, view::ViewKind};
 
-use crate::job::{Answer, EncodedViews, ListedFile, Reviewed, Stored, Task, encode_view};
+use crate::job::{ListedFile, Printed, Task, encode_outline, encode_view};
 
-pub(crate) fn perform(task: &Task, pair: &Pair, facts: &Facts) -> Result<Answer> {
-    Ok(match task {
-        Task::Store(Stored::Comparison) => Answer::Records(comparison_records(pair, facts)?),
-        Task::Store(Stored::Findings) => Answer::Records(Records::json(&findings(pair, facts))?),
-        Task::Store(Stored::Files) => Answer::Records(file_records(pair)?),
-        Task::Store(Stored::Patch) => Answer::Records(patch_record(pair)?),
-        Task::Store(Stored::Reprint) => Answer::Records(Records::one(reprint(pair, facts))),
-        Task::Assess => Answer::Assessed(Box::new(pair.assess(facts))),
-        Task::Outline => Answer::Outline(Box::new(pair.to.outline())),
-        Task::Review { paths, ignores_blanks, with_views } => {
+pub(crate) fn perform(task: &Task, pair: &Pair, facts: &Facts) -> Result<Records> {
+    match task {
+        Task::Comparison => comparison_records(whole_review(pair, facts), |_, _| true),
+        Task::Review { paths, ignores_blanks, printed } => {
             let filter = PathFilter::new(paths)?;
             filter.check(&pair.paths())?;
             let whitespace = if *ignores_blanks { Whitespace::Ignore } else { Whitespace::Compare };
-            let Comparison { summary, files } = pair.review(&filter, whitespace, facts);
-            let views = if *with_views { files.into_par_iter().map(best_view).collect() } else { Vec::new() };
-            Answer::Reviewed(Box::new(Reviewed { summary, views: EncodedViews(views) }))
+            let coverage = if *printed == Printed::Brief { Coverage::Code } else { Coverage::All };
+            review_records(pair.review(&filter, whitespace, coverage, facts), *printed)
         }
-    })
-}
-
-/// A review only names a file that is folded or removed.
-fn best_view(file: FileReview) -> Bytes {
-    if file.fold.is_some() || file.status == Status::Removed {
-        return Bytes::new();
+        Task::Findings => Records::json(&findings(pair, facts)),
+        Task::Files => file_records(pair),
+        Task::Patch => patch_record(pair),
+        Task::Reprint => Ok(Records::one(reprint(pair, facts))),
+        Task::Outline => Ok(encode_outline(&pair.to.outline())),
     }
-    file.views.first().map(encode_view).unwrap_or_default().into()
 }
 
-fn comparison_records(pair: &Pair, facts: &Facts) -> Result<Records> {
-    let Comparison { summary, files } = pair.review(&PathFilter::default(), Whitespace::Compare, facts);
+fn whole_review(pair: &Pair, facts: &Facts) -> Comparison {
+    pair.review(&PathFilter::default(), Whitespace::Compare, Coverage::All, facts)
+}
+
+fn review_records(comparison: Comparison, printed: Printed) -> Result<Records> {
+    let has_views = match printed {
+        Printed::Brief => is_few_lines(&comparison.summary),
+        Printed::Summary => false,
+        Printed::BestViews => true,
+    };
+    let is_printed = |file: &FileReview| {
+        let is_only_named = file.fold.is_some() || file.status == Status::Removed;
+        has_views && !is_only_named && (printed == Printed::BestViews || file.set_aside.is_none())
+    };
+    comparison_records(comparison, |file, view| view == 0 && is_printed(file))
+}
+
+/// `is_kept` is given a file and the index of one of its views.
+fn comparison_records(comparison: Comparison, is_kept: impl Fn(&FileReview, usize) -> bool) -> Result<Records> {
+    let Comparison { summary, files } = comparison;
     let summary =
         serde_json::to_vec(&summary).map_err(|error| Error::internal("the comparison cannot be stored", error))?;
-    let views: Vec<_> = files.into_iter().flat_map(|file| file.views).collect();
-    Ok(Records::new(rayon::iter::once(summary).chain(views.into_par_iter().map(|view| encode_view(&view)))))
+    let mut views = Vec::new();
+    for mut file in files {
+        for (index, view) in std::mem::take(&mut file.views).into_iter().enumerate() {
+            views.push(is_kept(&file, index).then_some(view));
+        }
+    }
+    let views = views.into_par_iter().with_max_len(16).map(|view| view.as_ref().map(encode_view).unwrap_or_default());
+    Ok(Records::new(rayon::iter::once(summary).chain(views)))
 }
 
 /// A small change is reviewed whole, so that a brief can quote it.
@@ -61,7 +77,7 @@ fn findings(pair: &Pair, facts: &Facts) -> Assessed {
     if !pair.is_small() {
         return pair.assess(facts);
     }
-    let Comparison { summary, files } = pair.review(&PathFilter::default(), Whitespace::Compare, facts);
+    let Comparison { summary, files } = whole_review(pair, facts);
     let code = few_lines(&summary, &files, Layout::plain(Depth::Brief)).ok().flatten();
     Assessed { few_lines: code.filter(|code| !code.is_empty()), ..Assessed::from(&summary) }
 }

@@ -13,7 +13,7 @@ use shipdiff_syntax::{
     python,
 };
 
-use super::{code::Code, store::Facts};
+use super::{code::Code, store::Facts, table::Buffer};
 
 /// A file without a script's name is worth parsing only if it could call, tag a template, import or set anything.
 static MAY_BE_SCRIPT: LazyLock<Regex> =
@@ -29,7 +29,7 @@ impl Facts {
 
     /// As [`Self::code`], for a caller that will go on to ask for these details.
     pub fn code_with(&self, file: &File, ahead: Detail) -> Result<Option<Code>, Failure> {
-        self.code.get(self.key_of(file), || self.classify(file, ahead))
+        self.code.get((file.path.clone(), file.mode, Buffer::of(&file.contents)), || self.classify(file, ahead))
     }
 
     /// The file in this dialect, whatever it is called.

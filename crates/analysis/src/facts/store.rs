@@ -1,12 +1,9 @@
 //! The tables of facts.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicUsize, Ordering},
-};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use shipdiff_archive::File;
+use shipdiff_archive::{File, Mode};
 use shipdiff_syntax::{
     flow::Flow,
     json::lower_json,
@@ -19,11 +16,11 @@ use super::{
     code::Code,
     guard::Guard,
     parsed_map::ParsedMap,
-    table::{Content, Table},
+    table::{Buffer, Table},
 };
 use crate::{
     capabilities::kinds::Capabilities,
-    graph::reference::Reference,
+    graph::reference::{FileNames, ImportNames},
     id::{ContentId, FileKey},
     native::{binary::Binary, format::format_of},
     sites::scanned::Scan,
@@ -37,18 +34,19 @@ type Parse<T> = Result<Arc<T>, Failure>;
 #[derive(Default)]
 pub struct Facts {
     guard: Option<Box<dyn Guard>>,
-    contents: Table<Content, ContentId>,
-    content_count: AtomicUsize,
+    content_ids: Table<Buffer, ContentId>,
     modules: Table<Text, Parse<Module>>,
     skeletons: Table<(Text, Layout), Parse<Skeleton>>,
     words: Table<Text, Parse<Vec<Sighting<String>>>>,
     json: Table<ContentId, Option<Arc<Flow>>>,
-    maps: Table<ContentId, Result<Arc<ParsedMap>, InvalidMap>>,
-    inline_maps: Table<ContentId, Result<Bytes, InvalidMap>>,
-    binaries: Table<ContentId, Arc<Binary>>,
-    /// What each file turned out to be.
-    pub(crate) code: Table<FileKey, Result<Option<Code>, Failure>>,
-    pub(crate) references: Table<(FileKey, Loader), Arc<[Reference]>>,
+    /// Hashing these would take a good part of the time that reading them does, and they seldom recur.
+    maps: Table<Buffer, Result<Arc<ParsedMap>, InvalidMap>>,
+    inline_maps: Table<Buffer, Result<Bytes, InvalidMap>>,
+    binaries: Table<Buffer, Arc<Binary>>,
+    /// What each file turned out to be, by its path, its mode and its contents.
+    pub(crate) code: Table<(String, Mode, Buffer), Result<Option<Code>, Failure>>,
+    pub(crate) file_names: Table<FileKey, Option<FileNames>>,
+    pub(crate) import_names: Table<FileKey, Arc<ImportNames>>,
     pub(crate) capabilities: Table<(FileKey, Loader), Arc<Capabilities>>,
     /// A module has one scan for each set of other files that it was scanned with.
     pub(crate) scans: Table<(FileKey, Loader), Arc<Scans>>,
@@ -69,11 +67,11 @@ impl Facts {
     }
 
     fn id_of(&self, contents: &Bytes) -> ContentId {
-        self.contents.get(Content::of(contents), || ContentId(self.content_count.fetch_add(1, Ordering::Relaxed)))
+        self.content_ids.get(Buffer::of(contents), || ContentId::of(contents))
     }
 
     pub(crate) fn key_of(&self, file: &File) -> FileKey {
-        FileKey { path: file.path.clone(), mode: file.mode, contents: self.id_of(&file.contents) }
+        FileKey { path: file.path.as_str().into(), mode: file.mode, contents: self.id_of(&file.contents) }
     }
 
     fn parse(&self, dialect: Dialect, text: &Bytes, detail: Detail) -> Result<Parsed, Failure> {
@@ -117,17 +115,17 @@ impl Facts {
     }
 
     pub fn map(&self, bytes: &Bytes) -> Result<Arc<ParsedMap>, InvalidMap> {
-        self.maps.get(self.id_of(bytes), || ParsedMap::new(bytes).map(Arc::new))
+        self.maps.get(Buffer::of(bytes), || ParsedMap::new(bytes).map(Arc::new))
     }
 
     /// The map that the comment at `inline` in `text` holds.
     pub fn inline_map(&self, text: &Bytes, inline: &InlineMap) -> Result<Arc<ParsedMap>, InvalidMap> {
-        self.map(&self.inline_maps.get(self.id_of(text), || inline.decode(text))?)
+        self.map(&self.inline_maps.get(Buffer::of(text), || inline.decode(text))?)
     }
 
     /// `None` if the file is not compiled code.
     pub fn binary(&self, file: &File) -> Option<Arc<Binary>> {
         let format = format_of(&file.contents)?;
-        Some(self.binaries.get(self.id_of(&file.contents), || Arc::new(Binary::read(format, &file.contents))))
+        Some(self.binaries.get(Buffer::of(&file.contents), || Arc::new(Binary::read(format, &file.contents))))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use encoding_rs::UTF_8;
 use regex::bytes::Regex;
 use shipdiff_archive::{File, Mode};
 use shipdiff_diff::extension;
@@ -12,7 +13,7 @@ use shipdiff_syntax::{
 
 use super::{
     in_code::references_in_code,
-    reference::{OWN_PATH, Reference, References, UNKNOWN_START},
+    reference::{FileNames, OWN_PATH, Reference, References, UNKNOWN_START},
 };
 use crate::{
     facts::classify::starts_as_json,
@@ -66,7 +67,7 @@ impl<'a> Source<'a> {
     /// A file that has no parser, or that a shell is given.
     pub fn of_words(file: &'a File) -> Self {
         let mut references = References::default();
-        references.add_words(&String::from_utf8_lossy(&file.contents));
+        references.add_words(&UTF_8.decode_without_bom_handling(&file.contents).0);
         Self::unparsed(file, references)
     }
 
@@ -90,19 +91,25 @@ impl<'a> Release<'a> {
             commands_of_installation(&json).into_iter().for_each(|command| references.add_words(command));
             return Some(Source::unparsed(file, references));
         }
-        if is_read_as_words(file) {
-            return Some(Source::of_words(file));
+        let may_be_code = || Dialect::of(file).is_some() || !matches!(self.facts.code(file), Ok(None));
+        if !is_read_as_words(file) && !may_be_code() {
+            return None;
         }
-        let Ok(code) = self.facts.code(file) else { return Some(Source::of_words(file)) };
+        let FileNames { parsed_for, references } =
+            self.facts.file_names.get(self.facts.key_of(file), || self.find_names(file))?;
+        Some(Source { file, loader: parsed_for.unwrap_or(Loader::Node), is_parsed: parsed_for.is_some(), references })
+    }
+
+    fn find_names(&self, file: &'a File) -> Option<FileNames> {
+        let as_words = || Some(FileNames { parsed_for: None, references: Source::of_words(file).references });
+        if is_read_as_words(file) {
+            return as_words();
+        }
+        let Ok(code) = self.facts.code(file) else { return as_words() };
         let code = code?;
-        let loader = code.dialect.loader();
-        let module = self.modules.id(&file.path, loader)?;
-        let key = (self.modules.key(module).clone(), loader);
-        let find = || {
-            let found = self.facts.guarded(&code.text, || references_in_code(&self.modules, module));
-            found.unwrap_or_default().into()
-        };
-        Some(Source { file, loader, is_parsed: true, references: self.facts.references.get(key, find) })
+        let module = self.modules.id(&file.path, code.dialect.loader())?;
+        let found = self.facts.guarded(&code.text, || references_in_code(&self.modules, module));
+        Some(FileNames { parsed_for: Some(module.loader), references: found.unwrap_or_default().into() })
     }
 
     /// Whether the text has a sign of reading or starting files, or of loading one by a name that it puts together.

@@ -2,13 +2,13 @@
 //!
 //! Any quoted path counts, and so does an import in a comment. Only code that can put a name together is parsed.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 use shipdiff_archive::File;
 use shipdiff_syntax::{module::Dialect, paths::MAX_NAME_BYTES, patterns::compile};
 
-use super::reference::UNKNOWN_START;
+use super::reference::{ImportNames, UNKNOWN_START};
 use crate::{release::Release, resolve::way::Way, words::Use};
 
 static RELATIVE_PATH: LazyLock<Regex> = LazyLock::new(|| compile(r#"['"`]\.[./][^'"`\n]*|'\.'|"\.""#));
@@ -34,8 +34,23 @@ impl<'a> Release<'a> {
     /// It is empty for a file that is no code by its name.
     pub fn imports_of(&self, file: &'a File) -> Vec<Import<'a>> {
         let Some(dialect) = Dialect::of(file).filter(|dialect| !dialect.is_declarations()) else { return Vec::new() };
-        let loader = dialect.loader();
-        let mut names = if dialect.is_python() { python_imports(&file.contents) } else { specifiers(&file.contents) };
+        let find = || Arc::new(self.find_import_names(file, dialect));
+        let names = self.facts.import_names.get(self.facts.key_of(file), find);
+        let import = |way: Way, name: &String| Import {
+            way,
+            name: name.clone(),
+            found: self.modules.resolve(&file.path, way, name),
+        };
+        let mut imports = Vec::with_capacity(names.modules.len());
+        for name in &names.modules {
+            imports.extend(Way::all_of(dialect.loader(), name).iter().map(|way| import(*way, name)));
+        }
+        imports.extend(names.beside.iter().map(|path| import(Way::Require, path)));
+        imports
+    }
+
+    fn find_import_names(&self, file: &'a File, dialect: Dialect) -> ImportNames {
+        let mut modules = if dialect.is_python() { python_imports(&file.contents) } else { specifiers(&file.contents) };
         let mut beside = Vec::new();
         if (self.may_reach_files(file) || HIDES_AN_IMPORT.is_match(&file.contents))
             && let Some(source) = self.source(file).filter(|source| source.is_parsed)
@@ -43,25 +58,15 @@ impl<'a> Release<'a> {
             for reference in source.references.iter().filter(|reference| reference.how != Use::Mentions) {
                 let name = reference.name.trim_start_matches(UNKNOWN_START);
                 if reference.how == Use::Imports && !name.starts_with('/') {
-                    names.push(name.to_owned());
+                    modules.push(name.to_owned());
                 } else {
                     beside.push(format!("./{}", name.trim_start_matches('/')));
                 }
             }
         }
-        names.sort_unstable();
-        names.dedup();
-        let import = |way: Way, name: &String| Import {
-            way,
-            name: name.clone(),
-            found: self.modules.resolve(&file.path, way, name),
-        };
-        let mut imports = Vec::with_capacity(names.len());
-        for name in &names {
-            imports.extend(Way::all_of(loader, name).iter().map(|way| import(*way, name)));
-        }
-        imports.extend(beside.iter().map(|path| import(Way::Require, path)));
-        imports
+        modules.sort_unstable();
+        modules.dedup();
+        ImportNames { modules, beside }
     }
 }
 

@@ -1,8 +1,10 @@
 //! The names by which a file may reach others.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use shipdiff_syntax::{language::is_document_name, paths::MAX_NAME_BYTES};
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+use shipdiff_syntax::{language::is_document_name, module::Loader, paths::MAX_NAME_BYTES};
 
 use crate::words::{Use, command_words};
 
@@ -11,16 +13,34 @@ pub const OWN_PATH: &str = "\0";
 /// Stands at the start of a name for the part of it that is not constant.
 pub const UNKNOWN_START: &str = "\u{1}";
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reference {
     /// As much of the name's end as is constant.
     pub name: String,
     pub how: Use,
 }
 
+/// The references of one file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FileNames {
+    /// Whose rules its imports follow, if a parser found the names. Otherwise they are mere words.
+    pub parsed_for: Option<Loader>,
+    /// In order.
+    pub references: Arc<[Reference]>,
+}
+
+/// What a file may import, before that is resolved.
+#[derive(Serialize, Deserialize)]
+pub struct ImportNames {
+    /// In order.
+    pub modules: Vec<String>,
+    /// Paths from its own folder, which it reads or starts.
+    pub beside: Vec<String>,
+}
+
 /// Collects the references of one file.
 #[derive(Default)]
-pub struct References(BTreeSet<Reference>);
+pub struct References(HashSet<Reference>);
 
 impl References {
     pub fn add(&mut self, name: &str, how: Use) {
@@ -53,12 +73,15 @@ impl References {
 
     /// Notes every word of a text that has no parser.
     pub fn add_words(&mut self, text: &str) {
-        command_words(text).for_each(|(word, how)| self.add(word, how));
+        let words: HashSet<_> = command_words(text).collect();
+        words.into_iter().for_each(|(word, how)| self.add(word, how));
     }
 
     /// In order.
     pub fn finish(self) -> Vec<Reference> {
-        self.0.into_iter().collect()
+        let mut references = Vec::from_iter(self.0);
+        references.sort_unstable();
+        references
     }
 }
 

@@ -1,21 +1,18 @@
 //! Resolves a script's specifiers with `oxc_resolver`, which is shown the package as installed in an empty project.
 
-use super::large_manifest::LargeManifest;
-use super::way::is_relative;
-use foldhash::HashMap;
-use shipdiff_archive::File;
-use shipdiff_syntax::paths::file_name;
-use std::sync::Arc;
 use std::{
     io,
     path::{Component, Path, PathBuf},
+    sync::Arc,
 };
 
+use foldhash::HashMap;
 use oxc_resolver::{FileMetadata, FileSystem, ResolveError, ResolveOptions, ResolverGeneric};
-use shipdiff_archive::Snapshot;
-use shipdiff_syntax::paths::folder_of;
+use shipdiff_archive::{File, Snapshot};
+use shipdiff_syntax::paths::{file_name, folder_of};
 
-use crate::manifest::npm::parse_json;
+use super::{large_manifest::LargeManifest, way::is_relative};
+use crate::{facts::table::Table, manifest::npm::parse_json};
 
 const NODE_EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
 const BUNDLER_EXTENSIONS: [&str; 7] = [".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".d.ts", ".js"];
@@ -32,6 +29,15 @@ const LARGE_MANIFEST_BYTES: usize = 16 << 10;
 pub struct NodeResolver {
     disk: Installed,
     shared: Resolvers,
+    /// The files of a folder mostly import the same few others, and each import is asked about by several queries.
+    answers: Table<Question, Option<usize>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    folder: String,
+    specifier: String,
+    is_require: bool,
 }
 
 struct Resolvers {
@@ -51,17 +57,23 @@ impl NodeResolver {
             |file: &&File| file_name(&file.path) == "package.json" && file.contents.len() > LARGE_MANIFEST_BYTES;
         let index = |file: &File| Some((file.path.clone(), LargeManifest::new(&parse_json(&file.contents).ok()?)));
         let large_manifests = Arc::new(files.files().iter().filter(is_large).filter_map(index).collect());
-        let disk = Installed { root, files: Arc::new(files.clone()), large_manifests, specifier: String::new() };
-        Self { shared: Resolvers::new(disk.clone()), disk }
+        let disk = Installed { root, files: files.clone(), large_manifests, ..Installed::default() };
+        Self { shared: Resolvers::new(disk.clone()), disk, answers: Table::default() }
     }
 
-    /// The path of the file that `specifier` loads in the script at `importer`.
-    pub fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<String> {
+    /// The place in the snapshot of the file that `specifier` loads in the script at `importer`.
+    pub fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<usize> {
+        let folder = folder_of(importer);
+        let question = Question { folder: folder.to_owned(), specifier: specifier.to_owned(), is_require };
+        self.answers.get(question, || self.disk.files.position(&self.find_path(folder, specifier, is_require)?))
+    }
+
+    fn find_path(&self, folder: &str, specifier: &str, is_require: bool) -> Option<String> {
         if is_relative(specifier) || self.disk.large_manifests.is_empty() {
-            return self.shared.resolve(importer, specifier, is_require);
+            return self.shared.resolve(folder, specifier, is_require);
         }
         let disk = Installed { specifier: specifier.to_owned(), ..self.disk.clone() };
-        Resolvers::new(disk).resolve(importer, specifier, is_require)
+        Resolvers::new(disk).resolve(folder, specifier, is_require)
     }
 }
 
@@ -82,8 +94,8 @@ impl Resolvers {
         Self { root, by_require, by_import, by_bundler }
     }
 
-    fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<String> {
-        let folder = self.root.join(folder_of(importer));
+    fn resolve(&self, folder: &str, specifier: &str, is_require: bool) -> Option<String> {
+        let folder = self.root.join(folder);
         let by_node = if is_require { &self.by_require } else { &self.by_import };
         let found =
             by_node.resolve(&folder, specifier).or_else(|_| self.by_bundler.resolve(&folder, specifier)).ok()?;
@@ -115,11 +127,13 @@ fn within(root: &Path, path: &Path) -> Option<String> {
 #[derive(Clone, Default)]
 struct Installed {
     root: PathBuf,
-    files: Arc<Snapshot>,
+    files: Snapshot,
     /// By path.
     large_manifests: Arc<HashMap<String, LargeManifest>>,
     /// What those are narrowed to.
     specifier: String,
+    /// By path, the other manifests as a resolver is given them.
+    manifests: Arc<Table<String, String>>,
 }
 
 impl FileSystem for Installed {
@@ -137,10 +151,11 @@ impl FileSystem for Installed {
         if let Some(manifest) = self.large_manifests.get(&file.path) {
             return Ok(manifest.narrowed_to(&self.specifier).to_string());
         }
-        Ok(match parse_json(&file.contents) {
+        let mend = || match parse_json(&file.contents) {
             Ok(manifest) if manifest.is_object() => manifest.to_string(),
             _ => "{}".to_owned(),
-        })
+        };
+        Ok(self.manifests.get(file.path.clone(), mend))
     }
 
     fn metadata(&self, path: &Path) -> io::Result<FileMetadata> {

@@ -9,7 +9,7 @@ const PYTHON_ENDINGS: [&str; 2] = ["/__init__.py", ".py"];
 pub fn resolve_python<'a>(package: &'a Snapshot, importer: &str, module: &str) -> Option<&'a File> {
     let dotted = module.trim_start_matches('.');
     let path = dotted.replace('.', "/");
-    let find = |stem: &str| first_with_ending(package, stem, PYTHON_ENDINGS);
+    let find = |stem: &str| PYTHON_ENDINGS.into_iter().find_map(|ending| package.file(&[stem, ending].concat()));
     match module.len() - dotted.len() {
         0 => {
             // A script finds its siblings too.
@@ -18,21 +18,4 @@ pub fn resolve_python<'a>(package: &'a Snapshot, importer: &str, module: &str) -
         }
         level => find(&resolve(importer, &("../".repeat(level - 1) + &path))?),
     }
-}
-
-/// Most names lead to no file, which one search for the stem shows for all endings.
-fn first_with_ending<'a>(
-    package: &'a Snapshot,
-    stem: &str,
-    endings: impl IntoIterator<Item = &'static str>,
-) -> Option<&'a File> {
-    let files = package.files();
-    let rest = &files[files.partition_point(|file| file.path.as_str() < stem)..];
-    let has_stem = |file: &File| file.path.starts_with(stem);
-    if !has_stem(rest.first()?) {
-        return None;
-    }
-    let alike = &rest[..rest.partition_point(has_stem)];
-    let position = |ending| alike.binary_search_by(|file| file.path[stem.len()..].cmp(ending)).ok();
-    endings.into_iter().find_map(position).map(|index| &alike[index])
 }

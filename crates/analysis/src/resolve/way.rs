@@ -1,9 +1,10 @@
 //! The ways in which code asks for a module.
 
+use serde::{Deserialize, Serialize};
 use shipdiff_syntax::module::Loader;
 
 /// `exports` and `imports` can give another file to `require` than to `import`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Way {
     Require,
     Import,

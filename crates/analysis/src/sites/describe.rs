@@ -206,7 +206,7 @@ impl Evaluator<'_> {
     fn read_site(&mut self, call: &Invocation, known: Known) -> Option<Site> {
         let path = known.file(call)?;
         let taint = self.taint_of(&path);
-        let secret = taint.secret.as_ref().filter(|_| taint.marks.contains(Marks::SECRET_PATH))?;
+        let secret = taint.secret.as_deref().filter(|_| taint.marks.contains(Marks::SECRET_PATH))?;
         let named =
             Some(path.to_text()).filter(|text| holds(&text.bytes, secret)).unwrap_or_else(|| Text::new(secret.clone()));
         let hidden = taint.hidden.as_ref().map(|hidden| shown(&hidden.text));

@@ -1,14 +1,18 @@
 //! What is known of one module once it has been scanned.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use shipdiff_archive::Snapshot;
-use shipdiff_syntax::{flow::FunctionId, module::Loader};
+use shipdiff_syntax::{
+    flow::FunctionId,
+    module::{Failure, Loader},
+};
 
 use super::site::Site;
 use crate::{id::Target, reads::Reads};
 
 /// It names other modules by their paths, and so holds for any release in which what it read is the same.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Scan {
     /// In the order of the text.
     pub sites: Vec<Site>,
@@ -18,10 +22,12 @@ pub struct Scan {
     pub(crate) modules: Vec<(String, Loader)>,
     pub(crate) reads: Reads,
     pub limits: ScanLimits,
+    /// Why the module could not be parsed, if it could not.
+    pub failure: Option<Failure>,
 }
 
 /// Where a scan stopped short.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct ScanLimits {
     /// For how many calls a limit kept an operand from being followed to its end.
     pub cut_calls: usize,
@@ -31,6 +37,7 @@ pub struct ScanLimits {
 }
 
 /// When the function `from` runs, so does the `function` of another module, or of the same.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Edge {
     from: FunctionId,
     /// A place in [`Scan::modules`].
@@ -57,7 +64,16 @@ impl Scan {
             });
             edges.push(Edge { from, module: place, function });
         }
-        Self { sites, edges, modules, reads, limits }
+        Self { sites, edges, modules, reads, limits, failure: None }
+    }
+
+    pub(crate) fn unparsed(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+
+    /// Whether all of the module was examined.
+    pub fn is_whole(&self) -> bool {
+        self.failure.is_none() && !self.limits.is_cut
     }
 
     pub(crate) fn edges_from(&self, function: FunctionId) -> &[Edge] {

@@ -4,6 +4,7 @@ use std::{borrow::Cow, hash::BuildHasher, sync::LazyLock};
 
 use foldhash::fast::FixedState;
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use shipdiff_syntax::{
     flow::{Flow, FunctionId, Node, NodeId, Span},
@@ -35,7 +36,7 @@ static VERSION: LazyLock<Regex> = LazyLock::new(|| {
 static VERSION_IN_PATH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[0-9]+\.[0-9]+\.[0-9]+").expect("the pattern is valid"));
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Site {
     pub kind: EffectKind,
     pub api: String,
@@ -61,7 +62,7 @@ pub struct Site {
 }
 
 /// What the rules that put sites together need to know. Paths and commands still have their holes.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub enum SiteRole {
     #[default]
     None,

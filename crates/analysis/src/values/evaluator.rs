@@ -1,6 +1,6 @@
 //! The evaluator, its limits and what it remembers.
 
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
 use foldhash::{HashMap, HashSet};
 use shipdiff_syntax::flow::{
@@ -27,8 +27,11 @@ const MAX_STEPS: usize = 40_000;
 const RATIONED_STEPS: usize = 200;
 /// How deeply nodes may depend on one another.
 const MAX_DEPTH: usize = 600;
+const USUAL_VALUES_IN_FRAMES: usize = 200;
 const MIN_OWN_STEPS: usize = 50;
-const STACK_RED_ZONE: usize = 256 << 10;
+/// The stack is looked at once in so many levels, which all fit in the red zone.
+const LEVELS_PER_STACK_CHECK: usize = 8;
+const STACK_RED_ZONE: usize = 512 << 10;
 const STACK_BYTES: usize = 2 << 20;
 /// How many assignments on either side of a name are looked at.
 const MAX_DEFINITIONS: usize = 12;
@@ -82,6 +85,8 @@ impl Following {
 
 pub struct Evaluator<'p> {
     pub package: &'p Reader<'p>,
+    /// The scope that was last asked for, whose file is mostly asked for next too.
+    last_scope: Cell<Option<Scope<'p>>>,
     frames: Vec<Frame>,
     /// A value that is being worked out is here as unknown, which ends any cycle.
     pub(super) known: KnownValues,
@@ -103,6 +108,7 @@ impl<'p> Evaluator<'p> {
     pub fn new(package: &'p Reader<'p>) -> Self {
         Self {
             package,
+            last_scope: Cell::default(),
             frames: Vec::new(),
             known: KnownValues::default(),
             known_in_frames: HashMap::default(),
@@ -128,8 +134,10 @@ impl<'p> Evaluator<'p> {
     pub fn start(&mut self) {
         self.renew();
         self.was_cut = false;
+        // Clearing takes time by the table's capacity.
         if !self.known_in_frames.is_empty() {
-            self.known_in_frames = HashMap::default();
+            self.known_in_frames.clear();
+            self.known_in_frames.shrink_to(USUAL_VALUES_IN_FRAMES);
         }
     }
 
@@ -157,7 +165,11 @@ impl<'p> Evaluator<'p> {
     }
 
     pub fn scope(&self, module: ModuleId, frame: FrameId) -> Option<Scope<'p>> {
-        Some(Scope { module, flow: self.package.flow(module)?, frame })
+        if let Some(last) = self.last_scope.get().filter(|last| last.module == module) {
+            return Some(Scope { frame, ..last });
+        }
+        self.last_scope.set(Some(Scope { module, flow: self.package.flow(module)?, frame }));
+        self.last_scope.get()
     }
 
     /// Runs `work` unless a limit is reached.
@@ -171,9 +183,14 @@ impl<'p> Evaluator<'p> {
             return T::default();
         }
         self.depth += 1;
-        let result = stacker::maybe_grow(STACK_RED_ZONE, STACK_BYTES, || work(self));
+        let result = if self.depth.is_multiple_of(LEVELS_PER_STACK_CHECK) { self.with_stack(work) } else { work(self) };
         self.depth -= 1;
         result
+    }
+
+    #[cold]
+    fn with_stack<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        stacker::maybe_grow(STACK_RED_ZONE, STACK_BYTES, || work(self))
     }
 
     /// Whether that many more steps are allowed.
@@ -403,7 +420,7 @@ pub(super) fn literal(scope: Scope, text: TextId, spelling: Spelling) -> Value {
 /// Marks a text that names a file of secrets.
 pub(super) fn with_secret_path(mut value: Value) -> Value {
     if let Some(text) = value.as_text().filter(|text| is_secret_path(&text.bytes)) {
-        value.taint.secret = Some(text.bytes.clone());
+        value.taint.secret = Some(text.bytes.clone().into());
         value.taint.marks |= Marks::SECRET_PATH;
     }
     value

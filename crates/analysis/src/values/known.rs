@@ -21,7 +21,8 @@ pub(super) struct KnownValues {
 
 impl KnownValues {
     pub fn mostly_of(home: ModuleId, nodes: usize) -> Self {
-        Self { home: Some(home), home_slots: vec![NO_SLOT; nodes], ..Self::default() }
+        let values = Vec::with_capacity(nodes / 2);
+        Self { values, home: Some(home), home_slots: vec![NO_SLOT; nodes], other_slots: HashMap::default() }
     }
 
     pub fn get(&self, module: ModuleId, node: NodeId) -> Option<&Value> {

@@ -140,7 +140,7 @@ impl Evaluator<'_> {
         let texts: Vec<_> = call.values().take(2).flat_map(|value| self.texts_of(value)).collect();
         let command = Text::join(&texts, b" ").bytes;
         let marks = commands::output_marks(&command);
-        let secret = marks.contains(Marks::SECRET_FILE).then(|| given.secret.unwrap_or(command));
+        let secret = marks.contains(Marks::SECRET_FILE).then(|| given.secret.unwrap_or_else(|| command.into()));
         Value::unknown(call.hole, Taint { secret, ..Taint::of(marks) })
     }
 

@@ -3,14 +3,17 @@
 use std::{hash::Hash, rc::Rc};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use shipdiff_syntax::flow::TextId;
 
 use crate::id::ModuleId;
 const MAX_DISTANCE: u8 = 5;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Marks(u16);
+
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-    pub struct Marks: u16 {
+    impl Marks: u16 {
         /// It is made from a literal that could be an encoding, or from a data file of the package.
         const STORED = 1;
         const DECODED = 1 << 1;
@@ -38,7 +41,7 @@ pub struct Taint {
     /// The most telling of the readable texts that it was decoded from constants.
     pub hidden: Option<Rc<Hidden>>,
     /// The name of the file of secrets.
-    pub secret: Option<Bytes>,
+    pub secret: Option<Rc<Bytes>>,
     /// The longest of the literals that make it [`Marks::STORED`].
     pub literal: Option<Literal>,
     /// How many steps that are not understood lie between it and its payload or secret.

@@ -37,7 +37,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     if args.repository.is_set() && !args.source {
         return Err(Error::bad_request("--repo and --rev go with --source").with_hint("add --source"));
     }
-    let output = args.output.prepare()?;
+    let output = args.output.prepare(settings)?;
     let (mut pair, published) = sides::read(&args.from, &args.to, output.reading(settings), settings)?;
     if args.source {
         let outline = pair.to.clone().unpack(settings.limits())?.outline();

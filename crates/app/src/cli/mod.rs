@@ -1,6 +1,7 @@
 //! The command line.
 
 mod accept;
+mod analyser;
 mod checkout;
 mod clone;
 mod diff;
@@ -13,6 +14,7 @@ mod logging;
 mod mcp;
 mod named_file;
 mod open;
+mod open_service;
 mod output;
 mod packed;
 mod progress;

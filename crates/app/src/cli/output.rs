@@ -24,15 +24,14 @@ use shipdiff_report::{
     style::{Style, printable},
 };
 use shipdiff_service::settings::Settings;
-use shipdiff_worker::{
-    job::{Job, Reviewed, Task},
-    solo::Solo,
-};
+use shipdiff_worker::job::{Printed, Reviewed, Task};
 
 use super::{
+    analyser::{Analyser, FINDINGS, Question},
     gate::{self, GateArgs},
     local::Reading,
-    release_files::{Examined, Gate, Published},
+    release_files::{Examined, Gate},
+    sides::Published,
     terminal::{Terminal, TerminalArgs, note, warn},
 };
 
@@ -106,10 +105,12 @@ pub struct Output<'a> {
     policy: Policy,
     terminal: Terminal,
     format: Format,
+    analyser: Option<Analyser>,
 }
 
 impl OutputArgs {
-    pub fn prepare(&self) -> Result<Output<'_>> {
+    /// Also starts the worker, unless nothing will be parsed, as for a patch or a stat without a gate.
+    pub fn prepare(&self, settings: &Settings) -> Result<Output<'_>> {
         let filter = PathFilter::new(&self.paths)?;
         let policy = self.gate.policy()?;
 
@@ -128,7 +129,9 @@ impl OutputArgs {
             )
             .with_hint("use --format review or markdown, or leave out --max-bytes"));
         }
-        Ok(Output { args: self, filter, policy, terminal, format })
+        let parses = self.gate.is_set() || !matches!(format, Format::Patch | Format::Stat);
+        let analyser = parses.then(|| Analyser::start(settings));
+        Ok(Output { args: self, filter, policy, terminal, format, analyser })
     }
 }
 
@@ -142,19 +145,22 @@ impl Output<'_> {
         }
     }
 
-    pub fn show(self, pair: PackedPair, published: Option<Published>, settings: &Settings) -> Result<ExitCode> {
-        let findings = match self.format {
-            Format::Patch | Format::Stat => self.show_lines(&pair, published, settings)?,
-            Format::Review | Format::Json | Format::Markdown => self.show_review(&pair, published, settings)?,
+    pub fn show(mut self, pair: PackedPair, published: Option<Published>, settings: &Settings) -> Result<ExitCode> {
+        let findings = match (self.format, self.analyser.take()) {
+            (Format::Review | Format::Json | Format::Markdown, Some(analyser)) => {
+                self.show_review(&pair, published, analyser, settings)?
+            }
+            (_, analyser) => self.show_lines(&pair, published, analyser, settings)?,
         };
         Ok(ExitCode::from(u8::from(self.args.gate.is_met(Outcome::of(&findings), &findings))))
     }
 
-    /// A patch or a stat parses nothing, so it needs a worker only for a gate.
+    /// `analyser` is for the gate, if there is one.
     fn show_lines(
         &self,
         packed: &PackedPair,
         published: Option<Published>,
+        analyser: Option<Analyser>,
         settings: &Settings,
     ) -> Result<Vec<Finding>> {
         let Self { args, filter, terminal, .. } = self;
@@ -162,11 +168,9 @@ impl Output<'_> {
         let pair = Box::leak(Box::new(packed.clone().unpack(settings.limits())?));
         filter.check(&pair.paths())?;
         let mut gate = None;
-        if args.gate.is_set() {
-            let mut worker = Solo::new(settings.memory_budget);
-            let job = Job { pair: packed.clone(), limits: settings.limits(), task: Task::Assess };
-            let findings = worker.run(job)?.into_assessed()?.findings;
-            let examined = Examined::new(published, Some(Gate { shown: packed, worker: &mut worker }), settings)?;
+        if let Some(mut analyser) = analyser {
+            let findings = analyser.answer(FINDINGS, packed, published.as_ref())?.findings;
+            let examined = Examined::new(published, Some(Gate { shown: packed, analyser: &mut analyser }))?;
             examined.note_on(&mut pair.from.side, &mut pair.to.side);
             gate = Some((examined.merged_with(findings), examined));
         }
@@ -189,20 +193,21 @@ impl Output<'_> {
         &self,
         pair: &PackedPair,
         published: Option<Published>,
+        mut analyser: Analyser,
         settings: &Settings,
     ) -> Result<Vec<Finding>> {
         let Self { args, terminal, format, .. } = self;
-        let mut worker = Solo::new(settings.memory_budget);
-        let task = Task::Review {
-            paths: args.paths.clone(),
-            ignores_blanks: args.ignore_all_space,
-            with_views: *format != Format::Json,
+        let printed = match (format, args.depth) {
+            (Format::Json, _) => Printed::Summary,
+            (_, Some(Depth::Brief)) => Printed::Brief,
+            _ => Printed::BestViews,
         };
-        let mut reviewed = worker.run(Job { pair: pair.clone(), limits: settings.limits(), task })?.into_reviewed()?;
-        let gate = args.gate.is_set().then_some(Gate { shown: pair, worker: &mut worker });
-        let examined = Examined::new(published, gate, settings)?;
-        // A reader may sit in the pager for long, and the worker holds both packages' facts.
-        let ending = std::thread::spawn(|| drop(worker));
+        let task = Task::Review { paths: args.paths.clone(), ignores_blanks: args.ignore_all_space, printed };
+        let mut reviewed = analyser.answer(Question { task, decode: Reviewed::decode }, pair, published.as_ref())?;
+        let gate = args.gate.is_set().then_some(Gate { shown: pair, analyser: &mut analyser });
+        let examined = Examined::new(published, gate)?;
+        // A reader may sit in the pager for long, and the worker still holds its memory.
+        let ending = std::thread::spawn(|| drop(analyser));
 
         let summary = &mut reviewed.summary;
         examined.add_to(summary);

@@ -1,35 +1,25 @@
 //! The files of a release that a comparison does not show. A gate examines them too, since an installer may pick any.
 
-use std::cell::RefCell;
-
 use shipdiff_assess::findings::Finding;
 use shipdiff_base::error::Result;
 use shipdiff_comparison::{assessed::Assessed, pair::PackedPair, side::Side, summary::Summary};
 use shipdiff_domain::policy::Seen;
-use shipdiff_registry::{Ambient, Artifact};
+use shipdiff_registry::Artifact;
 use shipdiff_service::{
     archive::Archive,
     lockfiles::across_archives,
     release_files::review_files,
     request::{Choice, Sides},
     service::Service,
-    settings::Settings,
 };
-use shipdiff_worker::{
-    attempts,
-    job::{Job, Task},
-    solo::Solo,
+use shipdiff_worker::attempts;
+use tokio::sync::Mutex;
+
+use super::{
+    analyser::{Analyser, FINDINGS},
+    progress::Downloads,
+    sides::Published,
 };
-
-use super::{progress::Downloads, runtime::block_on, storage};
-
-/// The archives of a comparison whose new side comes from a registry.
-pub struct Published {
-    /// `from` is `None` for a local side too.
-    pub archives: Sides<Archive>,
-    /// Whether the user picked the new side's file, as with `1.0__sdist`.
-    pub is_picked: bool,
-}
 
 /// What was examined of the new release.
 #[derive(Default)]
@@ -47,7 +37,7 @@ pub struct Examined {
 /// What each other file is compared as, and by whom.
 pub struct Gate<'a> {
     pub shown: &'a PackedPair,
-    pub worker: &'a mut Solo,
+    pub analyser: &'a mut Analyser,
 }
 
 struct OtherFile {
@@ -57,14 +47,14 @@ struct OtherFile {
 
 impl Examined {
     /// For a gate, compares each other file of the release as the one that is shown is compared.
-    pub fn new(published: Option<Published>, gate: Option<Gate>, settings: &Settings) -> Result<Self> {
-        let Some(Published { archives: shown, is_picked }) = published else { return Ok(Self::default()) };
+    pub fn new(published: Option<Published>, gate: Option<Gate>) -> Result<Self> {
+        let Some(Published { open, archives: shown, is_picked }) = published else { return Ok(Self::default()) };
         let mut examined = Self { archives: vec![shown.to.clone()], ..Self::default() };
         let Some(gate) = gate else { return Ok(examined) };
         if is_picked || shown.to.choice.release.artifacts.len() == 1 {
             return Ok(examined);
         }
-        let (others, gaps) = block_on(assess_others(gate, &shown, settings))?;
+        let (others, gaps) = open.runtime.block_on(assess_others(gate, &shown, &open.service))?;
         examined.gaps = gaps;
         for OtherFile { archives, assessed } in others {
             let file_name = archives.to.file_name();
@@ -125,17 +115,15 @@ impl Examined {
 async fn assess_others(
     gate: Gate<'_>,
     shown: &Sides<Archive>,
-    settings: &Settings,
+    service: &Service,
 ) -> Result<(Vec<OtherFile>, Vec<Finding>)> {
-    let service = Service::open(settings, Ambient::All).await?;
-    let gate = RefCell::new(gate);
+    let gate = Mutex::new(gate);
     let Choice { package, release, artifact: shown_file, .. } = &shown.to.choice;
     let mut files: Vec<_> = release.artifacts.iter().map(|file| Choice::new(package, release, file)).collect();
     // The one that is shown counts towards the limit, as it does for a watch.
     files.sort_by_key(|file| file.artifact != *shown_file);
-    let review = |file| assess_other(file, &gate, shown, &service);
-    let reviews = review_files(files, settings.max_release_files, review).await;
-    storage::tidy(&service.store, settings).await;
+    let review = |file| assess_other(file, &gate, shown, service);
+    let reviews = review_files(files, service.settings.max_release_files, review).await;
     attempts::check_uninterrupted()?;
     let gaps = reviews.gaps();
     Ok((reviews.reviewed.into_iter().flatten().collect(), gaps))
@@ -144,7 +132,7 @@ async fn assess_others(
 /// `None` for the file that is shown.
 async fn assess_other(
     file: Choice,
-    gate: &RefCell<Gate<'_>>,
+    gate: &Mutex<Gate<'_>>,
     shown: &Sides<Archive>,
     service: &Service,
 ) -> Result<Option<OtherFile>> {
@@ -160,8 +148,8 @@ async fn assess_other(
     let downloads = Downloads::new();
     let archives = service.archives.fetch_both(Sides { from: counterpart, to: file }, &downloads.progress()).await?;
     let PackedPair { from, to, .. } = service.workers.load_both(&archives).await?;
-    let Gate { shown, worker } = &mut *gate.borrow_mut();
+    let Gate { shown, analyser } = &mut *gate.lock().await;
     let pair = PackedPair { from: from.or_else(|| shown.from.clone()), to, repository: shown.repository.clone() };
-    let assessed = worker.run(Job { pair, limits: service.settings.limits(), task: Task::Assess })?.into_assessed()?;
+    let assessed = analyser.answer_with_store(FINDINGS, &pair, &archives, service).await?;
     Ok(Some(OtherFile { archives, assessed }))
 }

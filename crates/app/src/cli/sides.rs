@@ -6,23 +6,30 @@ use shipdiff_archive::Ecosystem;
 use shipdiff_base::error::{Error, ErrorKind, RegistryFault, Result};
 use shipdiff_comparison::{package::Packed, pair::PackedPair, side::Side};
 use shipdiff_domain::typed::{self, Clue, Meaning, Typed, meaning};
-use shipdiff_registry::{Ambient, Artifact, PackageId, Wanted, choose_artifacts};
+use shipdiff_registry::{Artifact, PackageId, Wanted, choose_artifacts};
 use shipdiff_report::style::printable;
 use shipdiff_service::{
+    archive::Archive,
     listings::Freshness,
-    request::{Choice, Request, Target},
-    service::Service,
+    request::{Choice, Request, Sides, Target},
     settings::Settings,
 };
 
 use super::{
     local::{self, Reading},
+    open_service::OpenService,
     progress::Downloads,
-    release_files::Published,
-    runtime::block_on,
-    storage,
     terminal::note,
 };
+
+/// The archives of a comparison whose new side comes from a registry.
+pub struct Published {
+    pub open: OpenService,
+    /// `from` is `None` for a local side too.
+    pub archives: Sides<Archive>,
+    /// Whether the user picked the new side's file, as with `1.0__sdist`.
+    pub is_picked: bool,
+}
 
 enum Argument {
     Local(PathBuf),
@@ -119,9 +126,9 @@ fn read_sides(
 }
 
 fn fetch(request: Request, settings: &Settings) -> Result<(PackedPair, Published)> {
-    let downloads = Downloads::new();
-    block_on(async {
-        let service = Service::open(settings, Ambient::All).await?;
+    let (downloads, open) = (Downloads::new(), OpenService::open(settings)?);
+    let service = &open.service;
+    let (pair, archives) = open.runtime.block_on(async {
         let choices = service.resolver.resolve(&request).await?;
         for (target, choice) in [(&request.from, choices.from.as_ref()), (&request.to, Some(&choices.to))] {
             if let Some(choice) = choice.filter(|_| target.is_range()) {
@@ -130,10 +137,9 @@ fn fetch(request: Request, settings: &Settings) -> Result<(PackedPair, Published
             }
         }
         let archives = service.archives.fetch_both(choices, &downloads.progress()).await?;
-        let pair = service.workers.load_both(&archives).await;
-        storage::tidy(&service.store, settings).await;
-        Ok((pair?, Published { archives, is_picked: request.to.picks_a_file() }))
-    })
+        Ok::<_, Error>((service.workers.load_both(&archives).await?, archives))
+    })?;
+    Ok((pair, Published { open, archives, is_picked: request.to.picks_a_file() }))
 }
 
 /// The published release that comes before a local package, if there is one.
@@ -143,18 +149,16 @@ fn fetch_release_before(package: &PackageId, local: &Side, settings: &Settings) 
         return Err(Error::bad_request(format!("{file_name} states no valid version, so no release comes before it"))
             .with_hint(format!("name the release to compare with, as in {}@latest", package.name)));
     }
-    let downloads = Downloads::new();
-    block_on(async {
-        let service = Service::open(settings, Ambient::All).await?;
+    let (downloads, open) = (Downloads::new(), OpenService::open(settings)?);
+    let service = &open.service;
+    open.runtime.block_on(async {
         let listing = service.listings.get(package, Freshness::Now).await?;
         let Some(release) = listing.release_before(&local.version) else { return Ok(None) };
         let like = Artifact { file_name: file_name.to_owned(), pick: pick_of(file_name), ..Artifact::default() };
         let files = release.candidates(package, None)?;
         let closest = choose_artifacts(package, &files, &[&like]).0.unwrap_or(files[0]);
         let archive = service.archives.fetch(Choice::new(package, release, closest), &downloads.progress()).await?;
-        let packed = service.workers.load(&archive).await;
-        storage::tidy(&service.store, settings).await;
-        packed.map(Some)
+        service.workers.load(&archive).await.map(Some)
     })
 }
 

@@ -82,7 +82,7 @@ fn is_address(text: &str) -> bool {
 }
 
 pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
-    let output = args.output.prepare()?;
+    let output = args.output.prepare(settings)?;
     let (release, published) = sides::read_one(&args.release, output.reading(settings), settings)?;
     let outline = release.clone().unpack(settings.limits())?.outline();
     let checkout = args.repository.checkout(&outline, settings)?.map_err(|gap| {

@@ -273,7 +273,7 @@ impl<'r, 'a> Releases<'r, 'a> {
     }
 
     fn is_newly_loaded_unexamined(&self, times: &Times, module: ModuleId) -> bool {
-        if self.new.modules.parsed(module).is_ok() && !self.new.scan(module).limits.is_cut {
+        if self.new.scan(module).is_whole() {
             return false;
         }
         [Target::top, Target::program].into_iter().any(|start| {

@@ -39,8 +39,9 @@ impl<'a> NewEffects<'a> {
         };
         let mut found = Self { sites: merge(difference.sites.into_iter().map(new_site).collect()), ..Self::default() };
         for module in releases.scope.new.changed.iter().chain(&difference.unexamined).copied() {
-            let (limits, path) = (releases.new.scan(module).limits, modules.file(module).path.as_str());
-            if let Err(failure) = modules.parsed(module) {
+            let scan = releases.new.scan(module);
+            let (limits, path) = (scan.limits, modules.file(module).path.as_str());
+            if let Some(failure) = &scan.failure {
                 found.unparsed.push((path, failure.clone()));
             }
             if limits.is_cut {
@@ -57,7 +58,7 @@ impl<'a> NewEffects<'a> {
             }
         }
         for module in releases.scope.new.importers.iter().filter(|module| !difference.unexamined.contains(module)) {
-            if modules.parsed(*module).is_err() || releases.new.scan(*module).limits.is_cut {
+            if !releases.new.scan(*module).is_whole() {
                 found
                     .limits
                     .push(format!("{} may use a changed file, and was not examined whole", modules.file(*module).path));

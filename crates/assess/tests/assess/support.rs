@@ -1,7 +1,7 @@
 use shipdiff_analysis::{facts::Facts, release::Release};
 use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
 use shipdiff_assess::findings::{Assessment, assess};
-use shipdiff_review::{file::FileReview, files::Review};
+use shipdiff_review::{coverage::Coverage, file::FileReview, files::Review};
 
 pub fn snapshot(files: &[(impl AsRef<str>, impl AsRef<str>)]) -> Snapshot {
     let files = files.iter().map(|(path, text)| File::new(path.as_ref(), Mode::Regular, text.as_ref().to_owned()));
@@ -23,6 +23,6 @@ pub fn review_and_assess(
     let changes = shipdiff_diff::changes(old, new);
     let old = Release::new(Ecosystem::Npm, "demo", old_version, old, facts);
     let new = Release::new(Ecosystem::Npm, "demo", new_version, new, facts);
-    let review = Review::start(&old, &new, &changes, &changes);
+    let review = Review::start(&old, &new, &changes, &changes, Coverage::All);
     rayon::join(|| review.finish(), || assess(&old, &new, &changes, Default::default()))
 }

@@ -23,7 +23,7 @@ pub use transport::install_tls_provider;
 pub(crate) use transport::{Network, TrustedHost};
 use url::{Origin, Url};
 
-use crate::{Allowance, Error, Settings};
+use crate::{Allowance, Digest, Edition, Error, Package, Settings};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(300);
 /// A registry that asks for a longer pause gets no retry: the caller is told how long to wait.
@@ -98,6 +98,14 @@ impl Reply {
     }
 }
 
+fn edition_of(replies: &[Reply]) -> Edition {
+    let describe = |Reply { url, content_type, etag, body, .. }: &Reply| {
+        format!("{url} {content_type:?} {etag:?} {}\n", Digest::of(body))
+    };
+    let digest = Digest::of(replies.iter().map(describe).collect::<String>().as_bytes());
+    Edition { etag: replies.first().and_then(|reply| reply.etag.clone()), digest: Some(digest) }
+}
+
 impl Client {
     pub fn new<'a>(settings: &'a Settings, registries: impl Iterator<Item = &'a Url>, network: Network) -> Self {
         Self {
@@ -147,16 +155,26 @@ impl Client {
         .await
     }
 
-    /// Has `read` make something of listings, off the async threads and once there is memory for that.
-    pub async fn read_listings<T: Send + 'static>(
+    /// Has `read` make a package of listings, off the async threads and once there is memory for that. `None` if they are
+    /// the `known` ones.
+    pub async fn read_listings(
         &self,
         replies: Vec<Reply>,
-        read: impl FnOnce(&[Reply]) -> T + Send + 'static,
-    ) -> T {
+        known: &Edition,
+        read: impl FnOnce(&[Reply]) -> Result<Package, Error> + Send + 'static,
+    ) -> Result<Option<Package>, Error> {
         // JSON compresses about tenfold, and what is made of it is as large again.
         let bytes = replies.iter().map(|it| it.body.len() as u64 * if it.gzipped { 20 } else { 2 }).sum();
         let _reservation = self.listing_memory.reserve(bytes).await;
-        off_thread(move || read(&replies)).await
+        let known = known.digest.clone();
+        off_thread(move || {
+            let edition = edition_of(&replies);
+            if edition.digest == known {
+                return Ok(None);
+            }
+            Ok(Some(Package { edition, ..read(&replies)? }))
+        })
+        .await
     }
 
     pub async fn get(&self, request: &Request<'_>) -> Result<Reply, Error> {

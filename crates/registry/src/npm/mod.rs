@@ -8,7 +8,7 @@ use url::Url;
 
 use self::routing::Routing;
 use crate::{
-    Error, Package, PackageId, Settings,
+    Edition, Error, Package, PackageId, Settings,
     advisories::Visibility,
     environment::Environment,
     http::{Client, Credentials},
@@ -25,6 +25,11 @@ impl Registry {
 
     pub fn address(&self, id: &PackageId) -> Result<Url, Error> {
         Ok(self.routing.route(id)?.url)
+    }
+
+    /// The host in an archive's address that is replaced by the registry's.
+    pub fn replaced_host(&self, id: &PackageId) -> Result<String, Error> {
+        Ok(self.routing.replaced_host(&self.routing.route(id)?))
     }
 
     pub fn client(&self, id: &PackageId) -> Result<Client, Error> {
@@ -66,13 +71,13 @@ impl Registry {
         }
     }
 
-    /// `None` if it is unchanged since `etag`.
-    pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
+    /// `None` if it is unchanged since the `known` edition.
+    pub async fn package(&self, id: &PackageId, known: &Edition) -> Result<Option<Package>, Error> {
         let route = self.routing.route(id)?;
         let (client, home) = (self.routing.client(id, &route)?, route.url.clone());
         let url = packument_url(&home, id);
         // The abbreviated packument lacks dates, scripts and publishers.
-        let reply = match client.metadata(url, home.as_str(), "application/json", etag).await {
+        let reply = match client.metadata(url, home.as_str(), "application/json", known.etag.as_deref()).await {
             Err(error) if error.is_not_found() => {
                 let registry = format!("{home} ({})", route.reason);
                 return Err(Error::UnknownPackage { package: id.clone(), registry, is_unpublished: false });
@@ -85,7 +90,7 @@ impl Registry {
         let (id, replaced_host) = (id.clone(), self.routing.replaced_host(&route));
         let read =
             move |replies: &[_]| packument::parse(id, &replies[0], &home, &|url| relocate(url, &replaced_host, &home));
-        client.read_listings(vec![reply], read).await.map(Some)
+        client.read_listings(vec![reply], known, read).await
     }
 }
 

@@ -9,7 +9,7 @@ use shipdiff_model::{Publishing, platform::Restriction};
 use url::Url;
 
 use crate::{
-    Artifact, Checksum, Error, Package, PackageId, Release,
+    Artifact, Checksum, Edition, Error, Package, PackageId, Release,
     http::{Reply, shown},
 };
 
@@ -113,7 +113,7 @@ pub(super) fn parse(
     releases.sort_by(|a, b| a.0.cmp(&b.0));
     let tags = Object::of(packument.tags);
     let tags = tags.0.keys().filter_map(|tag| Some((tag.clone(), tags.text(tag)?))).collect();
-    Ok(Package { releases: releases.into_iter().map(|(_, it)| it).collect(), id, tags, etag: reply.etag.clone() })
+    Ok(Package { releases: releases.into_iter().map(|(_, it)| it).collect(), id, tags, edition: Edition::default() })
 }
 
 fn artifact(

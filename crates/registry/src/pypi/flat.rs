@@ -11,7 +11,7 @@ use super::{
     config::{FlatIndex, FlatPlace},
     file_name, simple,
 };
-use crate::{Error, PackageId, http::Client};
+use crate::{Edition, Error, PackageId, http::Client};
 
 /// Fails if `index` has the package, or cannot tell.
 pub(super) async fn check_lacks(index: &FlatIndex, id: &PackageId, client: &Client) -> Result<(), Error> {
@@ -21,9 +21,9 @@ pub(super) async fn check_lacks(index: &FlatIndex, id: &PackageId, client: &Clie
         FlatPlace::Page(source) => {
             let reply = client.metadata(source.url.clone(), source.url.as_str(), "text/html", None).await?;
             let id = id.clone();
-            let has_releases =
-                |replies: &[_]| simple::parse_flat(id, &replies[0]).map(|package| !package.releases.is_empty());
-            client.read_listings(vec![reply], has_releases).await?
+            let read = |replies: &[_]| simple::parse_flat(id, &replies[0]);
+            let package = client.read_listings(vec![reply], &Edition::default(), read).await?;
+            package.is_some_and(|package| !package.releases.is_empty())
         }
     };
     if has_package {

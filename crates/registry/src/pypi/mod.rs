@@ -15,7 +15,8 @@ pub(crate) use self::choice::closest;
 use self::config::{Indexes, Source};
 pub use self::wheels::pick_files;
 use crate::{
-    Error, LockedIndex, Package, PackageId, Settings, advisories::Visibility, environment::Environment, http::Client,
+    Edition, Error, LockedIndex, Package, PackageId, Settings, advisories::Visibility, environment::Environment,
+    http::Client,
 };
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
@@ -110,13 +111,13 @@ impl Index {
         Ok(visibility)
     }
 
-    /// `None` if it is unchanged since `etag`.
-    pub async fn package(&self, id: &PackageId, etag: Option<&str>) -> Result<Option<Package>, Error> {
+    /// `None` if it is unchanged since the `known` edition.
+    pub async fn package(&self, id: &PackageId, known: &Edition) -> Result<Option<Package>, Error> {
         for index in self.indexes.flat_for(&id.name) {
             flat::check_lacks(index, id, &self.client).await?;
         }
         let sources = self.indexes.for_package(&id.name)?;
-        let etag = etag.filter(|_| sources.len() == 1);
+        let etag = if sources.len() == 1 { known.etag.as_deref() } else { None };
         let (mut replies, mut asked, mut denial) = (Vec::new(), Vec::new(), None);
         for source in sources {
             match self.client.metadata(source.page_of(&id.name), source.url.as_str(), ACCEPT, etag).await {
@@ -147,7 +148,7 @@ impl Index {
             }));
         }
         let id = id.clone();
-        self.client.read_listings(replies, |replies| simple::parse(id, replies)).await.map(Some)
+        self.client.read_listings(replies, known, |replies| simple::parse(id, replies)).await
     }
 }
 

@@ -10,7 +10,7 @@ use shipdiff_model::{Ecosystem, Version};
 use url::Url;
 
 use super::file_name;
-use crate::{Artifact, Checksum, Error, Package, PackageId, Release, http::Reply};
+use crate::{Artifact, Checksum, Edition, Error, Package, PackageId, Release, http::Reply};
 
 /// PEP 792's status of a project that its index considers unsafe.
 const QUARANTINED: &str = "quarantined";
@@ -38,7 +38,7 @@ pub(super) fn parse(id: PackageId, replies: &[Reply]) -> Result<Package, Error> 
     if listing.is_quarantined && !listing.files.iter().any(|file| is_distribution(&id.name, file)) {
         return Err(Error::Quarantined { package: id });
     }
-    Ok(package(id, listing, replies.first().and_then(|it| it.etag.clone())))
+    Ok(package(id, listing))
 }
 
 fn read_page(name: &str, reply: &Reply) -> Result<Listing, Error> {
@@ -70,16 +70,16 @@ impl Package {
     pub fn from_simple_html(id: PackageId, address: Url, page: &[u8]) -> Self {
         let mut listing = Listing::default();
         read_html(page, address, &mut listing);
-        package(id, listing, None)
+        package(id, listing)
     }
 }
 
-fn package(id: PackageId, listing: Listing, etag: Option<String>) -> Package {
+fn package(id: PackageId, listing: Listing) -> Package {
     let releases = releases(&id.name, listing);
     let latest =
         releases.iter().filter(|it| !it.artifacts.is_empty()).max_by_key(|it| (it.yanked().is_none(), !it.prerelease));
     let tags = latest.map(|it| ("latest".to_owned(), it.version.clone())).into_iter().collect();
-    Package { id, releases, tags, etag }
+    Package { id, releases, tags, edition: Edition::default() }
 }
 
 fn read_json(body: &[u8], base: &Url, listing: &mut Listing) -> Result<(), String> {

@@ -42,12 +42,18 @@ pub(crate) fn is_promising(dialect: Dialect, raw: &Section) -> bool {
     }
     removed.remove(&Vec::new());
     let (all, mut back) = (removed.values().sum::<usize>(), 0);
-    for index in raw.edits.iter().flat_map(|edit| edit.new.clone()).take_while(|_| all >= MIN_LINES) {
+    if all < MIN_LINES {
+        return false;
+    }
+    for index in raw.edits.iter().flat_map(|edit| edit.new.clone()) {
         if let Some(count) = removed.get_mut(&outline(new.get(index))).filter(|count| **count > 0) {
             (*count, back) = (*count - 1, back + 1);
         }
+        if back >= MIN_LINES && (back * 2 >= all || back >= 200) {
+            return true;
+        }
     }
-    back >= MIN_LINES && (back * 2 >= all || back >= 200)
+    false
 }
 
 /// A guess at the line without the names of its variables. It is empty for a comment, and for one without any name.

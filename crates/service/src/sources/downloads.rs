@@ -163,8 +163,8 @@ impl Downloads {
     /// Has an archive unpacked, only to learn whether it can be.
     async fn check(&self, repository: &Repository, bytes: &Bytes) -> Result<()> {
         let name = repository.to_string();
-        let load = || async { Ok(PackedPair::alone(Packed::from_forge(&name, bytes.clone()))) };
-        self.workers.run(Task::Outline, &name, bytes.len() as u64, load).await.map(drop)
+        let load = || async { Ok((PackedPair::alone(Packed::from_forge(&name, bytes.clone())), None)) };
+        self.workers.run(Task::Outline, bytes.len() as u64, load).await.map(drop)
     }
 
     async fn ask<T>(

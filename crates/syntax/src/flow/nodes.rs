@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// What an import is lowered to a call of. No program can spell this name.
 pub const IMPORT: &str = "<import>";
 
@@ -128,7 +130,7 @@ pub struct Items {
 }
 
 /// Byte offsets in the source.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
     pub end: u32,

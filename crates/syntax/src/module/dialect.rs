@@ -1,5 +1,7 @@
 //! The languages that are parsed, and what runs them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::language::is_declarations;
 use shipdiff_archive::File;
 use shipdiff_diff::extension;
@@ -50,7 +52,7 @@ impl Dialect {
 }
 
 /// What runs a file decides its language, whatever it is called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Loader {
     Node,
     Python,

@@ -1,12 +1,14 @@
 //! Why a text could not be parsed.
 
+use serde::{Deserialize, Serialize};
+
 use crate::language::line_at;
 
 /// A parser's message may quote the source.
 const MAX_MESSAGE_CHARS: usize = 200;
 
 /// Its words are fit to show beside the file.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum Failure {
     #[error("syntax error on line {line}: {message}")]
     SyntaxAt { line: usize, message: String },

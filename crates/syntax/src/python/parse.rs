@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use encoding_rs::UTF_8;
 use ruff_python_ast::{ModModule, PySourceType};
 use ruff_python_parser::{ParseError, ParseErrorType, parse_unchecked_source};
 use shipdiff_diff::{Lines, declared_encoding, encoding_named};
@@ -31,7 +32,7 @@ const KEYWORDS: &str = "and as assert async await break case class continue def 
 
 /// The source as Python reads it. Under `coding: utf-7` a seeming comment runs, so a codec we lack is an error.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Failure> {
-    let Some(name) = declared_encoding(bytes) else { return Ok(String::from_utf8_lossy(bytes)) };
+    let Some(name) = declared_encoding(bytes) else { return Ok(UTF_8.decode_without_bom_handling(bytes).0) };
     let Some(encoding) = encoding_named(name) else {
         return Err(Failure::Encoding(name.to_owned()));
     };

@@ -24,6 +24,10 @@ static ENDING: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) fn find(text: &[u8]) -> Vec<Secret> {
     let mut keys = Vec::new();
+    // Few packages have one, and the others are spared compiling the patterns.
+    if memchr::memmem::find(text, b"PRIVATE KEY").is_none() {
+        return keys;
+    }
     for header in HEADER.find_iter(text) {
         let (mut at, mut pieces) = (header.end(), Vec::new());
         while let Some(line) = LINE.captures(&text[at..]).and_then(|found| found.get(1)) {

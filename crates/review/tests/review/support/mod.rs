@@ -1,8 +1,8 @@
 use shipdiff_analysis::{facts::Facts, release::Release};
 use shipdiff_archive::{Ecosystem, File, Mode, Snapshot};
 use shipdiff_diff::Whitespace;
-use shipdiff_review::file::FileReview;
 use shipdiff_review::files::Review;
+use shipdiff_review::{coverage::Coverage, file::FileReview};
 
 pub fn review(
     old: &[(impl AsRef<str>, impl AsRef<str>)],
@@ -16,7 +16,7 @@ pub fn review_snapshots(old: &Snapshot, new: &Snapshot, [old_version, new_versio
     let (changes, facts) = (shipdiff_diff::changes(old, new), Facts::default());
     let old = Release::new(Ecosystem::Npm, "demo", old_version, old, &facts);
     let new = Release::new(Ecosystem::Npm, "demo", new_version, new, &facts);
-    Review::start(&old, &new, &changes, &changes).finish()
+    Review::start(&old, &new, &changes, &changes, Coverage::All).finish()
 }
 
 /// A path that ends in `*` is executable.
