@@ -115,7 +115,7 @@ fn a_late_attestation_is_asked_for_again() {
 
 #[test]
 fn cleaning_beside_a_busy_server_never_blames_the_registry() {
-    let app = App::new();
+    let app = App::on_a_folder();
     for patch in 0..30 {
         app.registry.publish("demo", &format!("1.0.{patch}"), &[]);
     }
@@ -127,7 +127,7 @@ fn cleaning_beside_a_busy_server_never_blames_the_registry() {
             }
         });
         // This is a cleaning that never pauses. Files with other names are still being written.
-        let folder = app.shared.as_ref().map_or_else(|| app.path("data/blobs"), |stores| stores.folder.clone());
+        let folder = app.path("data/blobs");
         while !asking.is_finished() {
             for blob in std::fs::read_dir(folder.join("archives")).into_iter().flatten().flatten() {
                 if blob.file_name().len() == 64 {

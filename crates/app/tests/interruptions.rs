@@ -47,13 +47,13 @@ fn assert_fails_without_workers(app: &App, arguments: &str) {
 
 #[test]
 fn commands_fail_and_store_nothing() {
-    let app = App::new();
+    let app = App::on_a_folder();
     publish_slow_release(&app);
     app.write("project/old.json", r#"{"lockfileVersion": 3, "packages": {}}"#);
     app.write("project/new.json", r#"{"lockfileVersion": 3, "packages": {"node_modules/demo": {"version": "1.0.1"}}}"#);
     assert_fails_without_workers(&app, "diff demo --format json");
     assert_fails_without_workers(&app, "lock old.json new.json");
-    assert!(app.blobs("derived").is_empty());
+    assert_eq!(app.blob_files("derived").len(), 1, "only the listing is stored");
 
     // One lost worker is only replaced.
     let mut child = spawn(&app, "lock old.json new.json --fail-on high");
@@ -61,7 +61,7 @@ fn commands_fail_and_store_nothing() {
         assert!(child.try_wait().unwrap().is_none());
     }
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{output:?}");
+    assert!(output.status.success(), "{output:?} {:?}", app.run("lock old.json new.json"));
 }
 
 #[test]

@@ -293,7 +293,7 @@ fn a_partial_blob_goes_once_its_writer_is_dead() {
     let script = r#"ulimit -c 0 && ulimit -f 2000 && exec "$0" diff demo@none 1.0.1"#;
     let killed = command.args(["-c", script, env!("CARGO_BIN_EXE_shipdiff")]).output().unwrap();
     assert_eq!(killed.status.code(), None, "{killed:?}");
-    let [partial] = &app.blobs("archives")[..] else { panic!("{:?}", app.blobs("archives")) };
+    let [partial] = &app.blob_files("archives")[..] else { panic!("{:?}", app.blob_files("archives")) };
     assert!(partial.to_str().unwrap().ends_with("#1"));
     app.write("data/blobs/archives/notes#1", "This is not ours.");
 

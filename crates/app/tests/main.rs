@@ -42,6 +42,7 @@ mod receivers;
 mod reference_pages;
 mod registry;
 mod release_files;
+mod reuse;
 mod sarif;
 mod server;
 mod settings;

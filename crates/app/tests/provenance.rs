@@ -143,7 +143,7 @@ fn the_reply_is_kept_and_a_result_is_for_one_trust_root() {
     let served = |app: &App| app.serve(&[]).json("/api/v1/npm/demo/none/1.0.0")["to"]["provenance"]["status"].take();
     assert_eq!(served(&app), "verified");
     // A second verification would have to download the archive again.
-    fs::remove_file(&app.blobs("archives")[0]).unwrap();
+    fs::remove_file(&app.blob_files("archives")[0]).unwrap();
     assert_eq!(served(&app), "verified");
     assert_eq!(app.registry.requests(".tgz").len(), 1);
 
@@ -163,7 +163,7 @@ fn a_decoded_attestation_of_an_earlier_release_opens_and_is_replaced() {
     publish(&app, "demo", "1.0.0", &[]);
     assert_eq!(provenance(&app, "demo@1.0.0")["status"], "unknown");
 
-    let name = app.blobs("archives")[0].file_name().unwrap().to_str().unwrap().to_owned();
+    let name = app.blob_files("archives")[0].file_name().unwrap().to_str().unwrap().to_owned();
     let record = br#"{"repository":"o/decoded","commit":null,"workflow":null}"#;
     let (packed, size) = (lz4_flex::compress(record), record.len() as u32);
     let crc = crc32fast::hash(&[name.as_bytes(), &[0; 4], &size.to_le_bytes(), &packed].concat());

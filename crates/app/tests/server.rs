@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::App;
+use crate::support::{App, Blobs};
 
 const PAIR: &str = "/api/v1/npm/@s/n/1.0.0/1.0.1";
 
@@ -90,7 +90,7 @@ fn simultaneous_requests_share_their_work_and_it_outlives_the_registry() {
     server.text("/api/v1/npm/@s/n/prev/latest", 502);
     assert!(app.run("cache clean").ok().starts_with("Freed "));
     app.run("diff @s/n@1.0.0 1.0.1").fails_with("failed");
-    assert!(app.blobs("archives").is_empty());
+    assert!(Blobs::of(&app).list("archives").is_empty());
 }
 
 #[test]

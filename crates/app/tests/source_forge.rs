@@ -285,7 +285,7 @@ fn a_public_service_sends_no_token_and_fetches_again_what_it_loses() {
         assert_eq!(server.json("/api/v1/npm/demo/1.0.0@source/1.0.0")["source"]["origin"]["commit"], COMMIT);
     }
     assert_eq!(forge.requests("").len(), 2);
-    app.blobs("archives").into_iter().for_each(|blob| fs::remove_file(blob).unwrap());
+    app.blob_files("archives").into_iter().for_each(|blob| fs::remove_file(blob).unwrap());
     publish(&app, "other", "o/r");
     assert_eq!(server.json("/api/v1/npm/other/1.0.0@source/1.0.0")["source"]["origin"]["commit"], COMMIT);
     assert_eq!(forge.requests("/archive/").len(), 2);

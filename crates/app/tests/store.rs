@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use serde_json::Value;
 
-use crate::support::{App, Server, bodies, eventually, noise, receiver, status};
+use crate::support::{App, Blobs, Server, bodies, eventually, noise, receiver, status};
 
 fn patch(version: usize) -> String {
     format!("/api/v1/npm/demo/none/1.0.{version}/patch")
@@ -35,12 +35,12 @@ fn a_damaged_blob_is_made_again_and_never_believed() {
     ];
     for (round, damage) in damages.into_iter().enumerate() {
         for server in [&running, &app.serve(&[])] {
-            for paths in ["archives", "derived"].map(|kind| app.blobs(kind)) {
-                let mut blobs: Vec<_> = paths.iter().map(|it| fs::read(it).unwrap()).collect();
-                // What the running node still has in memory was not made again.
-                blobs.iter_mut().for_each(|it| it.resize(it.len().max(10), 0));
-                damage(&mut blobs);
-                paths.iter().zip(blobs).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+            for kind in ["archives", "derived"] {
+                Blobs::of(&app).rewrite(kind, |blobs| {
+                    // What the running node still has in memory was not made again.
+                    blobs.iter_mut().for_each(|it| it.resize(it.len().max(10), 0));
+                    damage(blobs);
+                });
             }
             assert!(answers(server) == expected, "{round}");
         }
@@ -97,7 +97,7 @@ fn eviction_takes_what_was_used_longest_ago_and_spares_evidence() {
 
     let server = app.serve(&[]);
     let first: Vec<_> = (0..8).map(|version| server.text(&patch(version), 200)).collect();
-    let size = |kind| app.blobs(kind).iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum::<u64>();
+    let size = |kind| Blobs::of(&app).list(kind).iter().map(|blob| blob.size).sum::<u64>();
     let evidence = || server.metric(r#"stored_bytes{kind="evidence"}"#) as u64;
     eventually(|| size("archives") + size("derived") <= 110_000 + evidence());
     assert!(evidence() > 110_000);
@@ -111,7 +111,7 @@ fn blobs_are_never_evicted_by_another_database() {
     let app = with_releases(App::new(), 1);
     app.run("diff demo@1.0.0").ok();
     app.run("cache clean --database-url sqlite:other.db").fails_with("belongs to another database");
-    assert_eq!(app.blobs("archives").len(), 1);
+    assert_eq!(Blobs::of(&app).list("archives").len(), 1);
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn json_pages_text_and_markdown_cost_one_analysis() {
     let server = app.serve(&[]);
     server.json(COMPARISON);
     // From here on, any reading of the archives would show as a failure or as a download.
-    for archive in app.blobs("archives") {
+    for archive in app.blob_files("archives") {
         fs::remove_file(archive).unwrap();
     }
     server.text("/npm/demo/1.0.0/1.0.1?search=after", 200);
@@ -55,7 +55,7 @@ fn a_text_is_drawn_again_from_a_comparison_that_is_made_again() {
     server.json(COMPARISON);
     // First only the comparison is there to be damaged, and then the texts are too.
     for computations in [2.0, 3.0] {
-        for path in app.blobs("derived") {
+        for path in app.blob_files("derived") {
             let mut bytes = fs::read(&path).unwrap();
             *bytes.last_mut().unwrap() ^= 1;
             fs::write(path, bytes).unwrap();
@@ -74,7 +74,7 @@ fn a_view_holds_no_memory_while_its_comparison_is_made_again() {
         app.registry.publish("demo", "1.0.0", &files);
         let server = app.serve(&["--timeout", "600"]);
         server.json("/api/v1/npm/demo/none/1.0.0");
-        for blob in app.blobs("derived").into_iter().chain(app.blobs("archives")) {
+        for blob in app.blob_files("derived").into_iter().chain(app.blob_files("archives")) {
             fs::remove_file(blob).unwrap();
         }
         app.registry.reply("/demo/-/demo-1.0.0.tgz", [Reply::Stall]);

@@ -168,7 +168,8 @@ export const FRAGMENTS = {
  */
 function longRun(n, operator, wrap) {
   const half = times(130, () => `${n}Q`).join(operator);
-  const run = both`${half}${operator}${n}${["a", "b"]}${operator}${half}`;
+  // Without a number of its own beside the edit, two such runs would be one edit with other local names.
+  const run = both`${half}${operator}${n.replace(/\D/g, "")}${operator}${n}${["a", "b"]}${operator}${half}`;
   const padding = times(200, (index) => `var ${n}p${index} = ${index};`);
   return { code: [...padding, `var ${n}Q = 1, ${n}a = 2, ${n}b = 4;`, both`out.push(${wrap(run)});`], shows: [`+${n}b`] };
 }

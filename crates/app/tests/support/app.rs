@@ -78,8 +78,9 @@ impl App {
     }
 
     /// The files of the blobs of one kind, the largest first.
-    pub fn blobs(&self, kind: &str) -> Vec<PathBuf> {
-        let folder = self.shared.as_ref().map_or_else(|| self.path("data/blobs"), |it| it.folder.clone());
+    pub fn blob_files(&self, kind: &str) -> Vec<PathBuf> {
+        assert!(self.shared.is_none(), "on S3 they are no files");
+        let folder = self.path("data/blobs");
         let mut files: Vec<_> =
             fs::read_dir(folder.join(kind)).into_iter().flatten().map(|it| it.unwrap().path()).collect();
         files.sort_by_cached_key(|it| std::cmp::Reverse(it.metadata().map(|it| it.len()).ok()));

@@ -1,9 +1,11 @@
 mod app;
+mod blobs;
 mod registry;
 mod sigstore;
 mod stores;
 
 pub use app::{App, Run, Server};
+pub use blobs::Blobs;
 pub use registry::{Registry, Reply};
 pub use sigstore::{Build, Sigstore};
 pub use stores::SharedStores;

@@ -3,24 +3,26 @@
 use std::{
     io,
     net::{Shutdown, TcpListener, TcpStream},
-    path::PathBuf,
     process::Command,
     sync::{Arc, Mutex},
 };
+
+use object_store::{ObjectStore, aws::AmazonS3Builder, prefix::PrefixStore};
+
+const S3_USER: &str = "test";
+const S3_SECRET: &str = "test-secret";
 
 /// A database and a prefix of their own.
 pub struct SharedStores {
     pub database: Relay,
     pub s3: Relay,
-    /// Where the S3 server keeps the blobs.
-    pub folder: PathBuf,
     name: String,
 }
 
 impl SharedStores {
     pub fn new() -> Option<Self> {
-        let variables = ["POSTGRES", "S3", "S3_FOLDER"].map(|it| std::env::var(format!("SHIPDIFF_TEST_{it}")));
-        let [Ok(postgres), Ok(s3), Ok(folder)] = variables else {
+        let variables = ["POSTGRES", "S3"].map(|it| std::env::var(format!("SHIPDIFF_TEST_{it}")));
+        let [Ok(postgres), Ok(s3)] = variables else {
             // Written directly, since the test harness hides what `eprintln!` prints.
             io::Write::write_all(&mut io::stderr(), b"Skipping a test that needs the servers of scripts/test.\n")
                 .unwrap();
@@ -28,16 +30,18 @@ impl SharedStores {
         };
         let name = format!("test_{:016x}", fastrand::u64(..));
         psql(&format!("{postgres}/postgres"), &format!("CREATE DATABASE {name}"));
-        Some(Self {
-            database: Relay::to(postgres),
-            s3: Relay::to(s3),
-            folder: [&folder, "test", &name].iter().collect(),
-            name,
-        })
+        Some(Self { database: Relay::to(postgres), s3: Relay::to(s3), name })
     }
 
     pub fn execute(&self, statement: &str) {
         psql(&format!("{}/{}", self.database.address, self.name), statement);
+    }
+
+    pub fn bucket(&self) -> impl ObjectStore {
+        shipdiff_registry::install_tls_provider();
+        let builder = AmazonS3Builder::new().with_endpoint(format!("http://{}", self.s3.address)).with_allow_http(true);
+        let builder = builder.with_bucket_name("test").with_access_key_id(S3_USER).with_secret_access_key(S3_SECRET);
+        PrefixStore::new(builder.build().unwrap(), self.name.as_str())
     }
 
     pub fn variables(&self) -> [(&'static str, String); 6] {
@@ -46,8 +50,8 @@ impl SharedStores {
             ("SHIPDIFF_BLOB_URL", format!("s3://test/{}", self.name)),
             ("SHIPDIFF_ADMIN_TOKEN", "admin".into()),
             ("AWS_ENDPOINT_URL", format!("http://{}", self.s3.address)),
-            ("AWS_ACCESS_KEY_ID", "test".into()),
-            ("AWS_SECRET_ACCESS_KEY", "test".into()),
+            ("AWS_ACCESS_KEY_ID", S3_USER.into()),
+            ("AWS_SECRET_ACCESS_KEY", S3_SECRET.into()),
         ]
     }
 }

@@ -1,8 +1,17 @@
 //! The result depends neither on the threads nor on what was analysed before.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
 use fastrand::Rng;
-use shipdiff_analysis::facts::Facts;
+use shipdiff_analysis::{
+    facts::{Facts, Guard},
+    notes::Notes,
+};
 use shipdiff_archive::Snapshot;
+use shipdiff_syntax::module::Failure;
 
 use crate::support::{review_and_assess, snapshot};
 
@@ -63,6 +72,37 @@ fn the_output_is_the_same_on_any_threads_and_from_reused_facts() {
         }
     }
     assert!(with_effects > 30, "{with_effects}");
+}
+
+/// Counts each parse and each scan.
+struct Counter(Arc<AtomicUsize>);
+
+impl Guard for Counter {
+    fn enter(&self, _: &[u8]) -> Result<(), Failure> {
+        self.0.fetch_add(1, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn leave(&self) {}
+}
+
+#[test]
+fn notes_spare_work_and_change_nothing() {
+    let (fresh_work, noted_work) = (Arc::<AtomicUsize>::default(), Arc::<AtomicUsize>::default());
+    // They gather all the releases, whose files have the same paths and often the same contents.
+    let mut stored = postcard::to_stdvec(&Notes::default()).unwrap();
+    for seed in 0..20 {
+        for [old, new] in releases(seed).array_windows() {
+            let expected = output(old, new, &Facts::guarded_by(Counter(fresh_work.clone())), 1);
+            let (mut notes, facts): (Notes, _) =
+                (postcard::from_bytes(&stored).unwrap(), Facts::guarded_by(Counter(noted_work.clone())));
+            notes.add_to(&facts);
+            assert_eq!(output(old, new, &facts, 2), expected, "seed {seed}");
+            notes.extend(&facts, new);
+            stored = postcard::to_stdvec(&notes).unwrap();
+        }
+    }
+    assert!(noted_work.load(Ordering::Relaxed) < fresh_work.load(Ordering::Relaxed));
 }
 
 /// The views and the rule ask for different details of one parse.
