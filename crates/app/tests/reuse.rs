@@ -63,6 +63,37 @@ fn a_stored_listing_serves_only_while_the_registry_vouches_for_it() {
     assert_eq!(app.run("diff demo").status, 2);
 }
 
+#[test]
+fn a_stored_result_does_not_get_past_a_limit() {
+    let app = with_three_releases();
+    review(&app, "demo");
+    app.run("diff demo --format review --max-files 1").fails_with("SHIPDIFF_MAX_FILES");
+}
+
+#[test]
+fn a_stored_listing_is_not_vouched_for_with_other_credentials_or_at_another_address() {
+    let app = with_three_releases();
+    let is_conditional = |path: &str| app.registry.requests(path).last().unwrap().contains("if-none-match");
+    app.write(".npmrc", format!("{}/:_authToken=secret", &app.registry.url[5..]));
+    review(&app, "demo");
+    app.serve(&["--public"]).json("/api/v1/npm/demo");
+    assert!(!is_conditional("/demo "));
+
+    app.registry.publish("moved", "1.0.0", &[]);
+    app.registry.reply("/demo", [Reply::Status(302, "location: /moved".into())]);
+    app.run("diff demo@1.0.0");
+    assert!(is_conditional("/demo ") && !is_conditional("/moved "));
+}
+
+#[test]
+fn a_listing_with_signed_addresses_is_not_stored() {
+    let app = with_three_releases();
+    let signed = format!("{}/a.tgz?signature=secret", app.registry.url);
+    app.registry.edit("/demo", |listing| listing["versions"]["1.0.0"]["dist"]["tarball"] = signed.into());
+    app.run("diff demo@1.0.1 9.9.9").fails_with("9.9.9");
+    assert!(app.blob_files("derived").is_empty());
+}
+
 /// `diff` spares a brief the views of what is set aside, and the service draws it from the whole comparison.
 #[test]
 fn a_brief_is_the_same_with_and_without_all_views() {

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use shipdiff_model::{Ecosystem, Publishing, platform::Restriction};
+use url::Url;
 
 use crate::{Checksum, Digest, Error, PackageId, Wanted, pypi};
 
@@ -22,8 +23,31 @@ pub struct Package {
 pub struct Edition {
     /// For asking the registry whether anything has changed.
     pub etag: Option<String>,
+    /// Of the address that gave the `etag`, if that is known. A listing's links can be relative to its address.
+    pub place: Option<Digest>,
     /// Of the replies, for a registry that sends them whole each time.
     pub digest: Option<Digest>,
+}
+
+impl Edition {
+    pub(crate) fn place_of(url: &Url) -> Digest {
+        Digest::of(url.as_str().as_bytes())
+    }
+
+    pub(crate) fn etag_at(&self, url: &Url) -> Option<&str> {
+        let has_moved = self.place.as_ref().is_some_and(|place| *place != Self::place_of(url));
+        if has_moved { None } else { self.etag.as_deref() }
+    }
+}
+
+impl Package {
+    /// Whether the address of a file has a password or a query, which may be a signature that is secret and that expires.
+    pub fn has_signed_addresses(&self) -> bool {
+        let is_signed =
+            |url: &String| url.contains('?') || url.split('/').nth(2).is_some_and(|host| host.contains('@'));
+        let files = self.releases.iter().flat_map(|release| &release.artifacts);
+        files.flat_map(|file| file.provenance_url.iter().chain([&file.url])).any(is_signed)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

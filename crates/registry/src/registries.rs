@@ -129,9 +129,12 @@ impl Registries {
         })
     }
 
-    /// The settings that a package's listing depends on. One that was read under others must not pass for known.
+    /// The settings that a package's listing depends on, credentials too. One that was read under others must not pass for known.
     pub fn listing_settings(&self, package: &PackageId) -> Result<Vec<String>, Error> {
-        let mut settings = vec![self.source(package)?];
+        let (source, client) = (self.source(package)?, self.client(package)?);
+        let registries = source.split(' ').filter_map(|address| Url::parse(address).ok());
+        let mut settings: Vec<_> = registries.map(|registry| client.identity(&registry)).collect();
+        settings.push(source);
         if let Registry::Npm(registry) = self.registry(package.ecosystem)? {
             settings.push(registry.replaced_host(package)?);
         }
@@ -171,7 +174,7 @@ impl Registries {
             url,
             home: &home,
             accept: Some(accept),
-            etag: None,
+            known: None,
             body: None,
             limit: ByteSize(4 << 20),
             progress: &|_, _| {},
@@ -202,7 +205,7 @@ impl Registries {
         };
         let url = Url::parse(&artifact.url).map_err(invalid)?;
         let home = self.source(package)?;
-        let request = Request { url, home: &home, accept: None, etag: None, body: None, limit, progress };
+        let request = Request { url, home: &home, accept: None, known: None, body: None, limit, progress };
         let reply = match self.client(package)?.get(&request).await {
             Err(Error::TooLarge { .. }) => return Err(over_limit),
             reply => reply?,

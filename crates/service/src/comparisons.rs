@@ -22,7 +22,6 @@ use crate::{
     packs::{Admission, Packs, Recipe, retry_if_damaged},
     request::{Request, Sides, SourceUse},
     resolve::Resolver,
-    result_key::result_key,
     sources::finding::Sources,
 };
 
@@ -116,7 +115,7 @@ impl Comparisons {
 
     /// The findings and effects alone, which cost far less than a comparison.
     pub async fn assess(&self, sides: &Sides<Archive>) -> Result<Assessed> {
-        let key = result_key(&FINDINGS.task, sides);
+        let key = self.packs.key_of(&FINDINGS.task, sides);
         retry_if_damaged(|| async {
             let pack = self.packs.derive(&key, sides, FINDINGS).await?;
             pack.read(0, |json| serde_json::from_slice(&json).ok()).await
@@ -179,7 +178,7 @@ impl Comparisons {
     }
 
     async fn open(&self, sides: &Sides<Archive>, recipe: Recipe) -> Result<Arc<StoredComparison>> {
-        let key = result_key(&recipe.task, sides);
+        let key = self.packs.key_of(&recipe.task, sides);
         self.packs.touch(&key);
         if let Some(stored) = self.by_key.get(&key) {
             return Ok(stored);

@@ -110,6 +110,7 @@ impl Listings {
         self.cache.insert(id, CachedListing { package: package.clone(), fetched_at: Instant::now() });
         if let Some(key) = key
             && known.is_none_or(|known| !Arc::ptr_eq(&known, &package))
+            && !package.has_signed_addresses()
         {
             // If it cannot be stored, it is only read again the next time.
             let _ = self.store_listing(&key, package.clone()).await;

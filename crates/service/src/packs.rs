@@ -77,6 +77,10 @@ impl Packs {
         }
     }
 
+    pub fn key_of(&self, task: &Task, sides: &Sides<Archive>) -> BlobKey {
+        self.workers.key_of(task, sides)
+    }
+
     /// Opens a pack, first making it from the two archives if it is not there.
     pub async fn derive(self: &Arc<Self>, key: &BlobKey, sides: &Sides<Archive>, recipe: Recipe) -> Result<Arc<Pack>> {
         let Recipe { admission, task } = recipe;

@@ -11,7 +11,7 @@ use shipdiff_comparison::{
     package::{Package, Packed},
     pair::PackedPair,
 };
-use shipdiff_store::handle::Store;
+use shipdiff_store::{blobs::BlobKey, handle::Store};
 use shipdiff_worker::{
     job::{Job, PairNotes, Task, decode_outline},
     pool::{Answered, Pool},
@@ -48,9 +48,13 @@ impl Workers {
         self.pool.run(packed_bytes, job).await
     }
 
+    pub(crate) fn key_of(&self, task: &Task, sides: &Sides<Archive>) -> BlobKey {
+        result_key(task, sides, self.limits)
+    }
+
     /// The release with every file emptied but for its manifest.
     pub(crate) async fn outline(&self, release: &Archive) -> Result<Package> {
-        let key = result_key(&Task::Outline, &Sides { from: None, to: release.clone() });
+        let key = self.key_of(&Task::Outline, &Sides { from: None, to: release.clone() });
         if let Some(stored) = self.store.blobs.get_records(&key).await?
             && let Some(outline) = off_thread(move || decode_outline(&stored)).await?
         {

@@ -106,7 +106,7 @@ impl Watcher {
         let namespace = self.service.archives.namespace(id)?;
         let is_same_namespace = seen.registry.as_ref() == Some(&namespace);
         let etag = if is_same_namespace { seen.etag.clone() } else { None };
-        let listing = self.registries.package_if_changed(id, &Edition { etag, digest: None }).await;
+        let listing = self.registries.package_if_changed(id, &Edition { etag, ..Edition::default() }).await;
         let (listing, missing) = match listing {
             Ok(None) => return Ok(()),
             Ok(Some(package)) if package.releases.iter().any(|it| !it.artifacts.is_empty()) => (Some(package), None),

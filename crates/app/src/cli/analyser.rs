@@ -10,7 +10,7 @@ use shipdiff_service::{
     archive::Archive, request::Sides, result_key::result_key, service::Service, settings::Settings,
 };
 use shipdiff_worker::{
-    job::{Job, Task},
+    job::{Job, Printed, Task},
     solo::Solo,
 };
 
@@ -56,13 +56,13 @@ impl Analyser {
         if has_key {
             for task in tasks_that_answer(&task) {
                 if let Some(stored) =
-                    service.store.blobs.get_records(&result_key(task, archives)).await?.and_then(decode)
+                    service.store.blobs.get_records(&result_key(&task, archives, self.limits)).await?.and_then(decode)
                 {
                     return Ok(stored);
                 }
             }
         }
-        let (key, notes) = (result_key(&task, archives), Some(service.notes.load(archives).await?));
+        let (key, notes) = (result_key(&task, archives, self.limits), Some(service.notes.load(archives).await?));
         let answer = self.worker.run(Job { pair: pair.clone(), limits: self.limits, task, notes })?;
         let mut saved = service.notes.save(archives, answer.notes).await;
         if has_key && saved.is_ok() {
@@ -75,12 +75,17 @@ impl Analyser {
     }
 }
 
-/// A whole comparison, which a server or `lock` may have stored, serves any review of all its files.
-fn tasks_that_answer(task: &Task) -> Vec<&Task> {
-    match task {
-        Task::Review { paths, ignores_blanks: false, .. } if paths.is_empty() => vec![task, &Task::Comparison],
-        _ => vec![task],
+/// A result that holds more serves too: a review with its views, or a whole comparison that a server or `lock` has stored.
+fn tasks_that_answer(task: &Task) -> Vec<Task> {
+    let mut tasks = vec![task.clone()];
+    let Task::Review { paths, ignores_blanks, printed } = task else { return tasks };
+    if *printed != Printed::BestViews {
+        tasks.push(Task::Review { paths: paths.clone(), ignores_blanks: *ignores_blanks, printed: Printed::BestViews });
     }
+    if paths.is_empty() && !ignores_blanks {
+        tasks.push(Task::Comparison);
+    }
+    tasks
 }
 
 fn undecodable() -> Error {

@@ -239,7 +239,7 @@ fn below(base: &Url, path: &str) -> Url {
 }
 
 fn request(url: Url, accept: Option<&'static str>, limit: ByteSize) -> Request<'static> {
-    Request { url, home: "", accept, etag: None, body: None, limit, progress: &|_, _| {} }
+    Request { url, home: "", accept, known: None, body: None, limit, progress: &|_, _| {} }
 }
 
 fn explain(error: Error, repository: &Repository) -> ForgeError {

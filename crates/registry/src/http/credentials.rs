@@ -3,7 +3,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderValue;
 use url::{Position, Url};
 
-use crate::Error;
+use crate::{Digest, Error};
 
 /// The addresses below one `//host:port/path/`.
 #[derive(Clone)]
@@ -64,6 +64,11 @@ impl Credentials {
 
     pub fn covers(&self, url: &Url) -> bool {
         self.longest(url).is_some()
+    }
+
+    pub(super) fn digest(&self) -> Digest {
+        let lines = self.0.iter().map(|(prefix, value)| [prefix.start.as_bytes(), value.as_bytes()].join(&b' '));
+        Digest::of(&lines.collect::<Vec<_>>().join(&b'\n'))
     }
 
     /// The longest prefix wins. Failing that, the rest of the registry's origin gets the registry's credentials.

@@ -60,7 +60,7 @@ pub(crate) struct Request<'a> {
     pub home: &'a str,
     /// The media types of a metadata request. An archive has none, and is not compressed on the way.
     pub accept: Option<&'a str>,
-    pub etag: Option<&'a str>,
+    pub known: Option<&'a Edition>,
     /// JSON to post, for a query that is safe to repeat. It is not sent on to where a redirect points.
     pub body: Option<&'a str>,
     pub limit: ByteSize,
@@ -103,7 +103,8 @@ fn edition_of(replies: &[Reply]) -> Edition {
         format!("{url} {content_type:?} {etag:?} {}\n", Digest::of(body))
     };
     let digest = Digest::of(replies.iter().map(describe).collect::<String>().as_bytes());
-    Edition { etag: replies.first().and_then(|reply| reply.etag.clone()), digest: Some(digest) }
+    let (etag, place) = replies.first().map(|reply| (reply.etag.clone(), Edition::place_of(&reply.url))).unzip();
+    Edition { etag: etag.flatten(), place, digest: Some(digest) }
 }
 
 impl Client {
@@ -138,16 +139,21 @@ impl Client {
         Self { timeout: self.timeout + work, ..self.clone() }
     }
 
+    /// Differs between two clients that a registry could tell apart.
+    pub fn identity(&self, registry: &Url) -> String {
+        format!("{} {} {}", self.is_anonymous, self.has_credentials(registry), self.credentials.digest())
+    }
+
     pub fn has_credentials(&self, registry: &Url) -> bool {
         self.credentials.covers(registry) || self.transport.identity_for(registry).is_some()
     }
 
-    pub async fn metadata(&self, url: Url, home: &str, accept: &str, etag: Option<&str>) -> Result<Reply, Error> {
+    pub async fn metadata(&self, url: Url, home: &str, accept: &str, known: Option<&Edition>) -> Result<Reply, Error> {
         self.get(&Request {
             url,
             home,
             accept: Some(accept),
-            etag,
+            known,
             body: None,
             limit: self.max_metadata,
             progress: &|_, _| {},
@@ -240,7 +246,7 @@ impl Client {
         if let Some(accept) = request.accept {
             builder = builder.header(header::ACCEPT, accept).header(header::ACCEPT_ENCODING, "gzip");
         }
-        if let Some(etag) = request.etag {
+        if let Some(etag) = request.known.and_then(|known| known.etag_at(url)) {
             builder = builder.header(header::IF_NONE_MATCH, etag);
         }
         if let Some(authorization) = authorization {

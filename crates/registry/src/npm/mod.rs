@@ -77,7 +77,7 @@ impl Registry {
         let (client, home) = (self.routing.client(id, &route)?, route.url.clone());
         let url = packument_url(&home, id);
         // The abbreviated packument lacks dates, scripts and publishers.
-        let reply = match client.metadata(url, home.as_str(), "application/json", known.etag.as_deref()).await {
+        let reply = match client.metadata(url, home.as_str(), "application/json", Some(known)).await {
             Err(error) if error.is_not_found() => {
                 let registry = format!("{home} ({})", route.reason);
                 return Err(Error::UnknownPackage { package: id.clone(), registry, is_unpublished: false });

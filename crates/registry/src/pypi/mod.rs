@@ -117,10 +117,10 @@ impl Index {
             flat::check_lacks(index, id, &self.client).await?;
         }
         let sources = self.indexes.for_package(&id.name)?;
-        let etag = if sources.len() == 1 { known.etag.as_deref() } else { None };
+        let condition = (sources.len() == 1).then_some(known);
         let (mut replies, mut asked, mut denial) = (Vec::new(), Vec::new(), None);
         for source in sources {
-            match self.client.metadata(source.page_of(&id.name), source.url.as_str(), ACCEPT, etag).await {
+            match self.client.metadata(source.page_of(&id.name), source.url.as_str(), ACCEPT, condition).await {
                 Ok(reply) if reply.not_modified => return Ok(None),
                 Ok(reply) => {
                     replies.push(reply);
