@@ -67,10 +67,6 @@ impl Evaluator<'_> {
         sites
     }
 
-    fn taint_of_all<'v>(&mut self, values: impl IntoIterator<Item = &'v Value>) -> Taint {
-        self.mix(values, Hole::default()).taint
-    }
-
     fn all_texts(&mut self, call: &Invocation, arguments: usize) -> Vec<Text> {
         call.values().take(arguments).flat_map(|value| self.texts_of(value)).collect()
     }

@@ -117,7 +117,8 @@ impl<'p> Evaluator<'p> {
                     result.taint.marks -= Marks::VARIABLE;
                 }
                 let steps = u8::from(result.constant().is_none());
-                Value { taint: result.taint.further(steps), ..result }
+                result.taint = result.taint.clone().further(steps);
+                result
             }
             _ => self.library_result(call),
         };
@@ -138,9 +139,11 @@ impl<'p> Evaluator<'p> {
         let function = scope.flow.function(closure.function);
         if function.role == Role::Constructor || (call.is_new && scope.flow.items(function.returns).is_empty()) {
             let holder = self.instance(scope, closure.function, call).or_else(|| call.callee.holder.clone());
-            return Value { holder, ..Value::unknown(call.hole, Taint::default()) };
+            let mut instance = Value::unknown(call.hole, Taint::default());
+            instance.holder = holder;
+            return instance;
         }
-        let given = self.mix(call.values(), call.hole).taint;
+        let given = self.taint_of_all(call.values());
         let is_constant = |value: &Value| match &value.shape {
             Shape::Api(api) => may_lead_to_effect(api),
             shape => matches!(shape, Shape::Text(_) | Shape::Number(_) | Shape::Codes(_) | Shape::List(_)),
@@ -159,7 +162,7 @@ impl<'p> Evaluator<'p> {
         }
         let mut value = returns(self, scope);
         if !given.marks.is_empty() && self.taint_of(&value).marks.contains(Marks::PARAMETER) {
-            value.taint = value.taint.without(Marks::PARAMETER);
+            value.taint.marks -= Marks::PARAMETER;
             let is_picked = self.is_handed_environment(call);
             value.taint.add(&given.without(if is_picked { Marks::ENVIRONMENT } else { Marks::empty() }).further(2));
         } else {
@@ -251,7 +254,7 @@ impl<'p> Evaluator<'p> {
                 Some(position) => self.given_to_callback(&call, position, index),
                 None => pick(&call.arguments, index, name).unwrap_or_default(),
             };
-            return if given.is_unknown() { Value::unknown(hole, given.taint) } else { given };
+            return if given.is_unknown() { Value::unknown(hole, given.taint.clone()) } else { given };
         }
         // A function can be handed the very API that it calls.
         for call in function.variable.into_iter().flat_map(|variable| scope.flow.calls_of(variable)).take(MAX_CALLERS) {

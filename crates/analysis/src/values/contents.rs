@@ -81,9 +81,13 @@ impl<'p> Evaluator<'p> {
 
     /// Something that is made from all of `parts`.
     pub fn mix<'v>(&mut self, parts: impl IntoIterator<Item = &'v Value>, hole: Hole) -> Value {
+        Value::unknown(hole, self.taint_of_all(parts))
+    }
+
+    pub fn taint_of_all<'v>(&mut self, parts: impl IntoIterator<Item = &'v Value>) -> Taint {
         let mut taint = Taint::default();
         parts.into_iter().for_each(|part| taint.add(&self.taint_of(part)));
-        Value::unknown(hole, taint)
+        taint
     }
 
     /// Calls `visit` for the value and for the first few things in it, each with its key.

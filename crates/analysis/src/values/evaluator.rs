@@ -90,6 +90,7 @@ pub struct Evaluator<'p> {
     frames: Vec<Frame>,
     /// A value that is being worked out is here as unknown, which ends any cycle.
     pub(super) known: KnownValues,
+    unknown: Value,
     known_in_frames: HashMap<(NodeId, u32), Value>,
     pub(super) known_contents: HashMap<(Container, FrameId), Taint>,
     /// The variables whose spread fields are being searched.
@@ -111,6 +112,7 @@ impl<'p> Evaluator<'p> {
             last_scope: Cell::default(),
             frames: Vec::new(),
             known: KnownValues::default(),
+            unknown: Value::default(),
             known_in_frames: HashMap::default(),
             known_contents: HashMap::default(),
             searching: HashSet::default(),
@@ -234,7 +236,7 @@ impl<'p> Evaluator<'p> {
         let following = scope.frame.is_none().then(|| std::mem::take(&mut self.following));
         let value = self.bounded(|this| {
             let (was_cut, steps) = (std::mem::take(&mut this.was_cut), this.steps);
-            this.remember(scope, node, Some(Value::default()));
+            this.remember(scope, node, Some(this.unknown.clone()));
             let value = this.compute(scope, node);
             let value = this.within_memory(value);
             // What was spoiled only because something else had used up the allowance is worked out again later.

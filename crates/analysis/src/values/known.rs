@@ -6,45 +6,31 @@ use shipdiff_syntax::flow::NodeId;
 use super::value::Value;
 use crate::id::ModuleId;
 
-const NO_SLOT: u32 = u32::MAX;
-
-/// A value is large, and a bundle has millions. So they lie in the order in which they were first asked for, which keeps
-/// those of one function together, and only their slots are looked up.
 #[derive(Default)]
 pub(super) struct KnownValues {
-    values: Vec<Option<Value>>,
-    /// The file for which `home_slots` has an entry for each node.
+    /// The file for which `at_home` has an entry for each node.
     home: Option<ModuleId>,
-    home_slots: Vec<u32>,
-    other_slots: HashMap<(ModuleId, NodeId), u32>,
+    at_home: Vec<Option<Value>>,
+    elsewhere: HashMap<(ModuleId, NodeId), Option<Value>>,
 }
 
 impl KnownValues {
     pub fn mostly_of(home: ModuleId, nodes: usize) -> Self {
-        let values = Vec::with_capacity(nodes / 2);
-        Self { values, home: Some(home), home_slots: vec![NO_SLOT; nodes], other_slots: HashMap::default() }
+        Self { home: Some(home), at_home: vec![None; nodes], elsewhere: HashMap::default() }
     }
 
     pub fn get(&self, module: ModuleId, node: NodeId) -> Option<&Value> {
-        let slot = if self.home == Some(module) {
-            self.home_slots[node as usize]
-        } else {
-            *self.other_slots.get(&(module, node))?
-        };
-        self.values.get(slot as usize)?.as_ref()
+        if self.home == Some(module) {
+            return self.at_home[node as usize].as_ref();
+        }
+        self.elsewhere.get(&(module, node))?.as_ref()
     }
 
     pub fn set(&mut self, module: ModuleId, node: NodeId, value: Option<Value>) {
-        let slot = if self.home == Some(module) {
-            &mut self.home_slots[node as usize]
+        if self.home == Some(module) {
+            self.at_home[node as usize] = value;
         } else {
-            self.other_slots.entry((module, node)).or_insert(NO_SLOT)
-        };
-        if *slot == NO_SLOT {
-            *slot = self.values.len() as u32;
-            self.values.push(value);
-        } else {
-            self.values[*slot as usize] = value;
+            self.elsewhere.insert((module, node), value);
         }
     }
 }

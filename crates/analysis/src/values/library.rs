@@ -122,7 +122,7 @@ impl Evaluator<'_> {
 
     /// The taint of all that a call is given.
     pub(super) fn operands(&mut self, call: &Invocation) -> Taint {
-        let mut taint = self.mix(call.values(), call.hole).taint;
+        let mut taint = self.taint_of_all(call.values());
         taint.add(&call.callee.taint.only(Marks::all()));
         if let Some(receiver) = &call.receiver {
             taint.add(&self.taint_of_elements(receiver));
@@ -296,7 +296,7 @@ impl Evaluator<'_> {
             | "urllib2.Request" => {
                 let base = call.argument(1).filter(|base| path.ends_with("URL") && base.as_text().is_some());
                 let text = self.join(&base.into_iter().chain([first]).cloned().collect::<Vec<_>>(), b"", call.hole);
-                text.tainted(&self.mix(call.values(), call.hole).taint)
+                text.tainted(&self.taint_of_all(call.values()))
             }
             "Promise" => {
                 let Shape::Function(executor) = first.shape else { return None };

@@ -18,7 +18,7 @@ impl<'p> Evaluator<'p> {
             }
         }
         if let Some(sum) = terms.iter().try_fold(0_i64, |sum, term| sum.checked_add(term.as_number()?)) {
-            return Value::from(Shape::Number(sum)).tainted(&self.mix(&terms, hole).taint);
+            return Value::from(Shape::Number(sum)).tainted(&self.taint_of_all(&terms));
         }
         if terms.iter().any(|term| matches!(term.shape, Shape::List(_) | Shape::Codes(_))) {
             let parts: Vec<_> =

@@ -71,12 +71,22 @@ impl Taint {
         Self { literal: Some(Literal { module, text, length: length as u32 }), ..Self::of(Marks::STORED) }
     }
 
-    pub fn add(&mut self, other: &Self) {
-        self.distance = match (self.marks.intersects(Marks::FADING), other.marks.intersects(Marks::FADING)) {
+    /// Whether it is quickly seen that adding `other` would change nothing.
+    pub fn holds(&self, other: &Self) -> bool {
+        let has_texts = other.hidden.is_some() || other.secret.is_some() || other.literal.is_some();
+        !has_texts && self.marks.contains(other.marks) && self.distance == self.distance_with(other)
+    }
+
+    fn distance_with(&self, other: &Self) -> u8 {
+        match (self.marks.intersects(Marks::FADING), other.marks.intersects(Marks::FADING)) {
             (true, true) => self.distance.min(other.distance),
             (true, false) => self.distance,
             (false, _) => other.distance,
-        };
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.distance = self.distance_with(other);
         self.marks |= other.marks;
         if other.hidden > self.hidden {
             self.hidden.clone_from(&other.hidden);

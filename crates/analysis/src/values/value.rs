@@ -1,6 +1,10 @@
 //! What is known of a value without running any code: as much of it as is constant, and where it came from.
 
-use std::{hash::Hash, rc::Rc};
+use std::{
+    hash::Hash,
+    ops::{Deref, DerefMut},
+    rc::Rc,
+};
 
 use bytes::Bytes;
 use shipdiff_syntax::flow::{FunctionId, Items, VariableId};
@@ -79,13 +83,31 @@ pub enum Shape {
     Module(ModuleId),
 }
 
+/// Values are handed on far more often than they are made or changed, so a copy shares its parts until it changes.
 #[derive(Clone)]
-pub struct Value {
+pub struct Value(Rc<Parts>);
+
+#[derive(Clone)]
+pub struct Parts {
     pub shape: Shape,
     pub taint: Taint,
     pub holder: Option<Rc<Holder>>,
     /// How many lists deep it is.
     pub nesting: u8,
+}
+
+impl Deref for Value {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl DerefMut for Value {
+    fn deref_mut(&mut self) -> &mut Parts {
+        Rc::make_mut(&mut self.0)
+    }
 }
 
 impl Default for Value {
@@ -96,7 +118,7 @@ impl Default for Value {
 
 impl From<Shape> for Value {
     fn from(shape: Shape) -> Self {
-        Self { shape, taint: Taint::default(), holder: None, nesting: 0 }
+        Self::new(shape, Taint::default())
     }
 }
 
@@ -110,13 +132,19 @@ impl From<Text> for Value {
                 Rc::new(Hidden { is_address, length: readable.len(), text: text.bytes.clone() })
             });
         }
-        Self { shape: Shape::Text(text), taint, holder: None, nesting: 0 }
+        Self::new(Shape::Text(text), taint)
     }
 }
 
 impl Value {
+    #[inline]
+    fn new(shape: Shape, taint: Taint) -> Self {
+        Self(Rc::new(Parts { shape, taint, holder: None, nesting: 0 }))
+    }
+
+    #[inline]
     pub fn unknown(hole: Hole, taint: Taint) -> Self {
-        Self { shape: Shape::Unknown(hole), taint, holder: None, nesting: 0 }
+        Self::new(Shape::Unknown(hole), taint)
     }
 
     pub fn api(path: impl Into<String>, is_imported: bool) -> Self {
@@ -130,15 +158,16 @@ impl Value {
         if usize::from(nesting) > MAX_NESTING {
             return Self::unknown(Hole::default(), taint);
         }
-        Self { shape: Shape::List(items.into()), taint, holder: None, nesting }
+        Self(Rc::new(Parts { shape: Shape::List(items.into()), taint, holder: None, nesting }))
     }
 
     /// The memory that it does not share with the source or with another value.
     pub fn own_bytes(&self) -> usize {
+        let is_shared = Rc::strong_count(&self.0) > 1;
         match &self.shape {
             // A decoded text is shared with its own taint.
-            Shape::Text(text) if text.decoded > 0 || text.bytes.is_unique() => text.bytes.len(),
-            Shape::List(items) if Rc::strong_count(items) == 1 => size_of_val(&**items),
+            Shape::Text(text) if text.decoded > 0 || (!is_shared && text.bytes.is_unique()) => text.bytes.len(),
+            Shape::List(items) if !is_shared && Rc::strong_count(items) == 1 => size_of_val(&**items),
             _ => 0,
         }
     }
@@ -153,7 +182,9 @@ impl Value {
     }
 
     pub fn tainted(mut self, taint: &Taint) -> Self {
-        self.taint.add(taint);
+        if !self.taint.holds(taint) {
+            self.taint.add(taint);
+        }
         self
     }
 
@@ -208,12 +239,13 @@ impl Value {
     /// One value for two that are possible. It has the shape that tells more, whichever is written first.
     pub fn or(self, other: Self) -> Self {
         if self.as_number().zip(other.as_number()).is_some_and(|(a, b)| a != b) {
-            return Self::unknown(Hole::default(), self.tainted(&other.taint).taint);
+            return Self::unknown(Hole::default(), self.tainted(&other.taint).taint.clone());
         }
         let (mut kept, lost) = if other.rank() > self.rank() { (other, self) } else { (self, other) };
-        kept.taint.add(&lost.taint);
-        kept.holder = kept.holder.or(lost.holder);
-        kept
+        if kept.holder.is_none() && lost.holder.is_some() {
+            kept.holder.clone_from(&lost.holder);
+        }
+        kept.tainted(&lost.taint)
     }
 
     fn rank(&self) -> (u8, usize, Option<&[u8]>) {
