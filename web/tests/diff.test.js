@@ -40,7 +40,8 @@ test("the tree hides, filters, marks findings and opens folds", async (page) => 
   await page.waitForFunction(() => document.querySelectorAll(".entries a").length === 1);
   await page.getByText("hide", { exact: true }).click();
   assert.equal(await page.isVisible("#filter"), false);
-  await page.getByText("show", { exact: true }).click();
+  // The cards take the tree's room and the page keeps its place, which can move the word from under a click.
+  await page.locator("#file-list > summary", { hasText: "show" }).press("Enter");
   await page.locator(".entries").getByText("a.min.js").waitFor();
 });
 
