@@ -50,6 +50,9 @@ pub struct Target {
 /// Stands for a function that runs the top level and the blocks that are only for a program.
 pub(crate) const PROGRAM: FunctionId = FunctionId::MAX;
 
+/// Stands for a function that some call makes, and hands back without running it.
+pub(crate) const LATER: FunctionId = FunctionId::MAX - 1;
+
 impl Target {
     /// What runs when the module is loaded.
     pub fn top(module: ModuleId) -> Self {

@@ -31,6 +31,23 @@ impl EffectKind {
         (when == When::Test, is_minor, !self.is_active(), when, self)
     }
 
+    /// What such a site does, as the verb of a sentence.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::SecretRead => "reads secrets",
+            Self::Eval => "evaluates a string as code",
+            Self::Process => "starts a process",
+            Self::Network => "uses the network",
+            Self::GlobalPatch => "replaces something that other code uses",
+            Self::FileWrite => "changes a file",
+            Self::NativeLoad => "loads native code",
+            Self::EndlessLoop => "loops without end",
+            Self::Address => "names an address",
+            Self::DynamicLoad => "loads a module by a computed name",
+            Self::Environment => "reads a variable",
+        }
+    }
+
     /// Whether it is a finding for such a site to be new and to run before anyone calls it.
     pub fn is_active(self) -> bool {
         !matches!(self, Self::NativeLoad | Self::Address | Self::DynamicLoad | Self::Environment)
@@ -43,8 +60,10 @@ impl EffectKind {
 pub enum When {
     /// An install hook or a build script reaches it.
     Install,
-    /// It runs as an entry point, a `bin` or what they load is loaded.
+    /// It runs as the package, or one of its modules, is imported.
     Import,
+    /// It runs only if a `bin`, a console script or another of its programs is started.
+    Command,
     /// It runs if the user's code calls for it.
     Call,
     /// It is in a test that nothing else loads.

@@ -4,7 +4,7 @@
 //! the number of threads. What depends only on contents is kept in [`facts::Facts`], which releases share.
 
 pub mod addresses;
-mod apis;
+pub mod apis;
 pub mod capabilities;
 pub mod commands;
 mod decoders;

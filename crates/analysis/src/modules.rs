@@ -62,6 +62,11 @@ impl<'a> Modules<'a> {
         &self.files.files()[id.file as usize]
     }
 
+    /// Whether it is read by type checkers alone.
+    pub fn is_stub(&self, id: ModuleId) -> bool {
+        matches!(Dialect::of(self.file(id)), Some(Dialect::Declarations | Dialect::PythonStub))
+    }
+
     pub(crate) fn key(&self, id: ModuleId) -> &FileKey {
         &self.slot(id).key
     }

@@ -58,8 +58,10 @@ pub fn faults(record: &File, wheel: &Snapshot) -> Vec<Fault> {
             continue;
         }
         let Some((&path, claims)) = fields.split_first() else { continue };
+        // Some builders on Windows write that system's separator.
+        let path = &if wheel.file(path).is_some() { path.to_owned() } else { path.replace('\\', "/") };
         let kind = match (claims, wheel.file(path)) {
-            _ if !listed.insert(path) => FaultKind::ListedTwice,
+            _ if !listed.insert(path.clone()) => FaultKind::ListedTwice,
             (["", ""], _) if is_exempt(path) => continue,
             (["", ""] | [HASH_OF_NOTHING, "0"], None) if is_folder(path, wheel) => continue,
             (_, None) => FaultKind::NotInWheel,

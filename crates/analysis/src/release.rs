@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock, PoisonError};
 use foldhash::HashSet;
 use serde_json::Value;
 use shipdiff_archive::{Ecosystem, File, Snapshot};
-use shipdiff_syntax::module::Loader;
+use shipdiff_syntax::{flow::Span, module::Loader};
 
 use crate::{
     facts::{store::Facts, table::Table},
+    graph::Command,
     id::{ModuleId, Target},
-    manifest::entries::Manifest,
+    manifest::{entries::Manifest, noise::Noise},
     modules::Modules,
     reader::Reader,
     record::{Fault, faults},
@@ -40,6 +41,8 @@ pub struct Release<'a> {
     /// By file. Several queries ask this of every file.
     pub(crate) may_reach_files: Vec<OnceLock<bool>>,
     pub(crate) idle_tests: OnceLock<HashSet<String>>,
+    pub(crate) noise: OnceLock<Noise>,
+    pub(crate) commands: OnceLock<Vec<Command>>,
 }
 
 /// A scan, and the modules of this release that its edges lead to.
@@ -63,6 +66,8 @@ impl<'a> Release<'a> {
             record_faults: Table::default(),
             may_reach_files: vec![OnceLock::new(); files.files().len()],
             idle_tests: OnceLock::new(),
+            noise: OnceLock::new(),
+            commands: OnceLock::new(),
         }
     }
 
@@ -90,6 +95,15 @@ impl<'a> Release<'a> {
         let Scanned { scan, modules } = self.scanned(caller.module);
         let edges = scan.edges_from(caller.function).iter();
         edges.filter_map(|edge| Some(Target { module: modules[edge.module as usize]?, function: edge.function }))
+    }
+
+    /// Where `caller` first sets `callee` running. It is empty if that takes no call.
+    pub fn span_of_call(&self, caller: Target, callee: Target) -> Span {
+        let Scanned { scan, modules } = self.scanned(caller.module);
+        let mut edges = scan.edges_from(caller.function).iter();
+        let edge =
+            edges.find(|edge| edge.function == callee.function && modules[edge.module as usize] == Some(callee.module));
+        edge.map(|edge| edge.span).unwrap_or_default()
     }
 
     /// The paths of the files that the operands of one site come from, in order.

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use shipdiff_assess::{
     effects::Effect,
-    findings::{Assessment, Finding, Severity},
+    findings::{Assessment, Finding, Profile, Severity},
     manifests::ManifestChange,
 };
 use shipdiff_diff::Change;
@@ -18,6 +18,7 @@ pub struct Assessed {
     pub effects: Vec<Effect>,
     pub effect_limits: Vec<String>,
     pub manifest: Vec<ManifestChange>,
+    pub profile: Option<Profile>,
     pub sizes: Sizes,
     /// The whole change of code as a review prints it, if that is known to be a few lines.
     pub few_lines: Option<String>,
@@ -39,9 +40,12 @@ pub struct Sizes {
 }
 
 impl Assessed {
-    pub fn new(Assessment { findings, effects, effect_limits, manifest }: Assessment, changes: &[Change]) -> Self {
+    pub fn new(
+        Assessment { findings, effects, effect_limits, manifest, profile }: Assessment,
+        changes: &[Change],
+    ) -> Self {
         let changed: HashSet<_> = changes.iter().map(|change| change.path()).collect();
-        let assessed = Self { findings, effects, effect_limits, manifest, ..Self::default() };
+        let assessed = Self { findings, effects, effect_limits, manifest, profile, ..Self::default() };
         assessed.measured(changes.len(), |path| changed.contains(path))
     }
 
@@ -61,6 +65,7 @@ impl From<&Summary> for Assessed {
             effects: summary.effects.clone(),
             effect_limits: summary.effect_limits.clone(),
             manifest: summary.manifest.clone(),
+            profile: summary.profile.clone(),
             source: summary.source.as_ref().map(SourceReport::without_files),
             sizes: Sizes {
                 code: Some(summary.size_of_code()),

@@ -8,6 +8,7 @@ pub mod hunks;
 pub mod order;
 pub mod package;
 pub mod pair;
+pub mod profile;
 pub mod side;
 mod size;
 pub mod source;

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 11;
+pub const ANALYSER_VERSION: u32 = 12;
 
 const MAX_SMALL_FILES: usize = 50;
 const MAX_SMALL_BYTES: usize = 512 << 10;
@@ -143,7 +143,7 @@ impl Pair {
     }
 
     fn summary(&self, files: &[FileReview], assessment: Assessment, whitespace: Whitespace) -> Summary {
-        let Assessment { findings, manifest, effects, effect_limits } = assessment;
+        let Assessment { findings, manifest, effects, effect_limits, profile } = assessment;
         let files: Vec<_> = files.par_iter().map(|file| FileSummary::new(file, whitespace)).collect();
         let totals = Totals {
             files: files.len(),
@@ -160,6 +160,7 @@ impl Pair {
             effects,
             effect_limits,
             manifest,
+            profile,
             source: self.source_report(),
             next: None,
         };

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use shipdiff_archive::ByteSize;
 use shipdiff_assess::{
     effects::Effect,
-    findings::{Finding, Outcome, Severity},
+    findings::{Finding, Outcome, Profile, Severity},
     manifests::ManifestChange,
 };
 use shipdiff_base::plural::count;
@@ -29,6 +29,9 @@ pub struct Summary {
     pub effect_limits: Vec<String>,
     /// What changed in the manifest, by meaning.
     pub manifest: Vec<ManifestChange>,
+    /// What the new release is and can do. Present only if it is compared with nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
     /// Present only if the new release was checked against its repository.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceReport>,
@@ -67,6 +70,15 @@ impl Summary {
             .find(|it| it.path.as_deref() == Some(path) && self.shows_archive_of(it))
             .map(|it| it.severity)
             .filter(|it| *it > Severity::Info)
+    }
+
+    pub fn describe_profile(&self) -> Option<String> {
+        self.profile.as_ref().map(|profile| format!("It has {}.", crate::profile::describe(profile)))
+    }
+
+    /// The changes of the manifest that matter to whoever installs the package.
+    pub fn telling_manifest(&self) -> impl Iterator<Item = &ManifestChange> {
+        self.manifest.iter().filter(|change| !change.noise)
     }
 
     /// `12 files, 1.5 MiB → 13 files, 1.6 MiB`.

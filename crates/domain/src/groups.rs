@@ -4,20 +4,27 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use serde::{Deserialize, Serialize};
 use shipdiff_analysis::kinds::When;
-use shipdiff_assess::findings::{Finding, Outcome, Rule, Severity, Topic};
+use shipdiff_assess::findings::{Finding, Outcome, Rule, Severity};
 use utoipa::ToSchema;
 
 use crate::locked_package::LockedPackage;
 
-/// One decision: the findings above `info`, not accepted, with the same rule and evidence.
+/// One decision: the findings above `info`, not accepted, of a package and of those that came only with it.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[schema(as = FindingGroup)]
 pub struct Group {
+    /// The place among the report's `packages` of the one that the decision is about.
+    #[serde(default)]
+    pub index: Option<usize>,
+    /// That package's name.
+    #[serde(default)]
+    pub name: Option<String>,
+    /// This and the next three are those of its riskiest finding.
     pub rule: Rule,
     pub severity: Severity,
     pub message: String,
     pub code: Option<String>,
-    /// There is at least one.
+    /// One for each finding, the riskiest first. There is at least one.
     pub packages: Vec<Member>,
 }
 
@@ -26,12 +33,25 @@ pub struct Group {
 pub struct Member {
     /// Its place among the report's `packages`.
     pub index: usize,
+    /// The finding's place among that package's `findings`.
+    #[serde(default)]
+    pub finding: Option<usize>,
     pub name: String,
     pub version: Option<String>,
     pub path: Option<String>,
     pub line: Option<usize>,
     pub artifact: Option<String>,
     pub url: Option<String>,
+}
+
+/// What a decision says once, and each place that has it.
+pub struct Point<'a> {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: &'a str,
+    pub code: Option<&'a str>,
+    pub way: Option<String>,
+    pub members: Vec<&'a Member>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
@@ -53,49 +73,27 @@ pub struct Totals {
     pub effects: usize,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Evidence<'a> {
-    RebuiltBinaries,
-    Dependency(&'a str),
-    /// The sentence alone may not tell one package's from another's, as "this file changes" does not.
-    Stated {
-        message: &'a str,
-        code: Option<&'a str>,
-        file_name: Option<&'a str>,
-    },
-}
-
-impl<'a> Evidence<'a> {
-    fn of(finding: &'a Finding) -> Self {
-        match &finding.topic {
-            Some(Topic::RebuiltBinaries { .. } | Topic::OpaqueBinaries { .. }) => Self::RebuiltBinaries,
-            Some(Topic::Dependency { name }) => Self::Dependency(name),
-            _ => {
-                let path =
-                    finding.path.as_deref().filter(|_| finding.code.is_none() && finding.rule != Rule::NewBinary);
-                let file_name = path.and_then(|path| path.rsplit('/').next());
-                Self::Stated { message: &finding.message, code: finding.code.as_deref(), file_name }
-            }
-        }
-    }
-}
-
-/// The riskiest first. `packages` are in the report's order.
-pub(super) fn groups_of(packages: &[LockedPackage]) -> Vec<Group> {
-    let (mut groups, mut places) = (Vec::<(Rank, Group)>::new(), HashMap::new());
+/// The riskiest first. `packages` are in the report's order, and `heads` has the head of each one's family.
+pub(super) fn groups_of(packages: &[LockedPackage], heads: &[usize]) -> Vec<Group> {
+    let mut open = Vec::new();
     for (index, package) in packages.iter().enumerate() {
-        for finding in package.open_findings() {
-            let place = *places.entry((finding.rule, finding.severity, Evidence::of(finding))).or_insert_with(|| {
-                groups.push((Rank::of(finding), Group::empty(finding)));
-                groups.len() - 1
-            });
-            let Finding { path, line, artifact, url, .. } = finding.clone();
-            let (name, version) = (package.name.clone(), package.to.clone());
-            groups[place].1.packages.push(Member { index, name, version, path, line, artifact, url });
-        }
+        let findings = package.findings.iter().enumerate().filter(|(_, finding)| finding.is_open());
+        open.extend(findings.map(|(place, finding)| (index, place, finding)));
     }
-    groups.sort_by_key(|(rank, _)| *rank);
-    groups.into_iter().map(|(_, group)| group).collect()
+    open.sort_by_key(|(_, _, finding)| Rank::of(finding));
+
+    let (mut groups, mut places) = (Vec::new(), HashMap::new());
+    for (index, place, finding) in open {
+        let Finding { rule, severity, message, code, path, line, artifact, url, .. } = finding.clone();
+        let group = *places.entry(heads[index]).or_insert_with(|| {
+            let (index, name) = (Some(heads[index]), Some(packages[heads[index]].name.clone()));
+            groups.push(Group { index, name, rule, severity, message, code, packages: Vec::new() });
+            groups.len() - 1
+        });
+        let (name, version) = (packages[index].name.clone(), packages[index].to.clone());
+        groups[group].packages.push(Member { index, finding: Some(place), name, version, path, line, artifact, url });
+    }
+    groups
 }
 
 /// The fields are compared in this order, and the lowest rank is read first.
@@ -122,20 +120,34 @@ impl Rank {
 }
 
 impl Group {
-    fn empty(finding: &Finding) -> Self {
-        let message = match Evidence::of(finding) {
-            Evidence::RebuiltBinaries => {
-                "binaries are rebuilt, and their imports and addresses show no new effect".to_owned()
-            }
-            _ => finding.message.clone(),
-        };
-        Self {
-            rule: finding.rule,
-            severity: finding.severity,
-            message,
-            code: finding.code.clone(),
-            packages: Vec::new(),
+    /// The place among the report's `packages` of the one that heads it.
+    pub fn head(&self) -> usize {
+        self.index.unwrap_or(self.packages[0].index)
+    }
+
+    /// The riskiest first. In a report that an earlier release stored, all members have the group's own finding.
+    pub fn points<'a>(&'a self, packages: &'a [LockedPackage]) -> Vec<Point<'a>> {
+        let (mut points, mut places) = (Vec::new(), HashMap::new());
+        for member in &self.packages {
+            let finding = member.finding.and_then(|place| packages[member.index].findings.get(place));
+            let said @ (rule, severity, message, code) = match finding {
+                Some(finding) => (finding.rule, finding.severity, &*finding.message, finding.code.as_deref()),
+                None => (self.rule, self.severity, &*self.message, self.code.as_deref()),
+            };
+            let place = *places.entry(said).or_insert_with(|| {
+                points.push(Point {
+                    rule,
+                    severity,
+                    message,
+                    code,
+                    way: finding.and_then(Finding::way),
+                    members: Vec::new(),
+                });
+                points.len() - 1
+            });
+            points[place].members.push(member);
         }
+        points
     }
 }
 

@@ -1,9 +1,11 @@
 //! The values that several layers pass between them, each with the rules that keep it valid. There is no I/O here.
 
+pub mod added;
 pub mod address;
 pub mod decisions;
 pub mod delivery;
 pub mod event;
+mod families;
 pub mod groups;
 pub mod known;
 pub mod lock_report;

@@ -9,6 +9,8 @@ use shipdiff_model::platform::Machines;
 use utoipa::ToSchema;
 
 use crate::{
+    added::{AddedTree, added_trees},
+    families::heads_of,
     groups::{Group, Totals, groups_of},
     locked_package::LockedPackage,
     policy::entries::Policy,
@@ -20,6 +22,9 @@ pub struct LockReport {
     pub totals: Totals,
     /// What there is to decide, the riskiest first.
     pub groups: Vec<Group>,
+    /// The packages that are new to the project, the largest first.
+    #[serde(default)]
+    pub added: Vec<AddedTree>,
     /// What could not be checked for the update as a whole, in words.
     pub unchecked: Vec<String>,
     #[serde(default)]
@@ -97,8 +102,18 @@ impl LockReport {
         if packages.iter().any(|package| package.lacks_advisories) {
             outcome = Outcome::Incomplete;
         }
-        let groups = groups_of(&packages);
-        Self { outcome, totals: Totals::of(&packages, groups.len()), groups, unchecked, advisories, packages, skipped }
+        let heads = heads_of(&packages);
+        let (groups, added) = (groups_of(&packages, &heads), added_trees(&packages, &heads));
+        Self {
+            outcome,
+            totals: Totals::of(&packages, groups.len()),
+            groups,
+            added,
+            unchecked,
+            advisories,
+            packages,
+            skipped,
+        }
     }
 
     /// `3 packages changed`, counting those that were skipped.

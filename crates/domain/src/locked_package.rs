@@ -95,7 +95,7 @@ impl LockedPackage {
 
     /// The findings that are still to be decided.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.severity > Severity::Info && finding.accepted.is_none())
+        self.findings.iter().filter(|finding| finding.is_open())
     }
 
     /// Whether it was reviewed, and leaves nothing to decide.

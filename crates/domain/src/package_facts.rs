@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use shipdiff_assess::findings::{Finding, Rule};
+use shipdiff_assess::findings::{Finding, Profile, Rule};
 use shipdiff_base::{clock, plural::count};
 use shipdiff_comparison::source_report::SourceReport;
 use shipdiff_lockfile::Role;
@@ -16,6 +16,10 @@ const DAY: u64 = 24 * HOUR;
 /// An older release's age is no news.
 const MAX_LABELLED_AGE: u64 = 14 * DAY;
 const MAX_LABELLED_PARENTS: usize = 2;
+/// Most attacks through a new package are found within weeks.
+const MIN_PACKAGE_AGE: u64 = 90 * DAY;
+const MIN_RELEASES: usize = 3;
+const YEAR: u64 = 365 * DAY;
 
 /// They are those of the new version. Whatever is not known is null or empty.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -25,6 +29,15 @@ pub struct PackageFacts {
     pub published: Option<String>,
     /// When the newest file that the lock allows was uploaded. A Python release can gain files later.
     pub last_upload: Option<String>,
+    /// For a package that is new to the project, how many releases the registry lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub releases: Option<usize>,
+    /// For such a package, when the first of those was published.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_published: Option<String>,
+    /// For such a package, what it is and can do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
     /// Whether the registry dates some of those files and not others.
     #[serde(skip)]
     pub has_undated_file: bool,
@@ -91,13 +104,33 @@ impl PackageFacts {
         self.age().is_some() && !self.has_undated_file
     }
 
-    /// The message is the same for every package, so that they make one decision.
     pub(super) fn too_new(&self, min_age: Duration) -> Option<Finding> {
         let seconds = min_age.as_secs();
         let limit =
             if seconds.is_multiple_of(DAY) { span(seconds) } else { humantime::format_duration(min_age).to_string() };
         let message = format!("it was published less than {limit} ago, which is the policy's min_age");
         (self.age()? < min_age).then(|| Finding::new(Rule::TooNew, message))
+    }
+
+    /// Why a package that is new to the project has not earned trust yet, if it has not.
+    pub fn lack_of_history(&self) -> Option<String> {
+        let releases = self.releases?;
+        match (self.package_age(), self.age().map(|age| age.as_secs())) {
+            (Some(age @ ..MIN_PACKAGE_AGE), _) => Some(format!("was first published {} ago", span(age))),
+            _ if releases < MIN_RELEASES => Some(format!("has only {}", count(releases, "release"))),
+            (_, Some(age @ ..MAX_LABELLED_AGE)) => Some(format!("published this version {} ago", span(age))),
+            _ => None,
+        }
+    }
+
+    /// Whether the package has been there for a year, and this release for more than a few days.
+    pub fn has_stood_long(&self) -> bool {
+        self.package_age().is_some_and(|age| age >= YEAR)
+            && self.age().is_some_and(|age| age.as_secs() >= MAX_LABELLED_AGE)
+    }
+
+    fn package_age(&self) -> Option<u64> {
+        Some(clock::since(clock::parse(self.first_published.as_ref()?)?).as_secs())
     }
 
     /// A few words for each fact that a reader of the brief needs.
@@ -108,6 +141,10 @@ impl PackageFacts {
             Some(seconds @ ..MAX_LABELLED_AGE) => labels.push(format!("{} old", span(seconds))),
             _ => {}
         }
+        labels.extend(self.releases.map(|releases| {
+            let since = self.first_published.as_ref().map(|time| format!(" since {time:.7}")).unwrap_or_default();
+            count(releases, "release") + &since
+        }));
         labels.extend(self.yanked.then(|| "yanked".to_owned()));
         labels.extend(self.deprecated.as_ref().map(|_| "deprecated".to_owned()));
         labels.extend((self.dev == Some(true)).then(|| "development".to_owned()));

@@ -49,7 +49,7 @@ pub use self::{
     lockfile::{FileText, Input, Lockfile},
     names::is_lockfile_path,
     patch::Patch,
-    roles::Role,
+    roles::{MAX_PARENTS, Role},
     source::{Fault, Source},
     text::{Error, MAX_BYTES, decode, from_toml},
     tree::{Kind, ReadError, Tree, read_file},

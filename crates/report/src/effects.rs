@@ -56,4 +56,5 @@ fn write_one(effect: &Effect, page: &mut Page) {
     for detail in effect.unseen_detail() {
         page.line(Colour::None, &format!("    = {detail}"));
     }
+    effect.way().iter().for_each(|way| page.line(Colour::Dim, &format!("    {way}")));
 }

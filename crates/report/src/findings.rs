@@ -29,8 +29,11 @@ fn lines(findings: &[Finding], style: Style) -> String {
             finding.artifact.clone().into_iter().chain(finding.place()).map(|it| format!("{it}: ")).collect::<String>();
         let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {it})")).unwrap_or_default();
         let quoted = finding.code.iter().flat_map(|code| code.lines()).filter(|_| finding.severity > Severity::Info);
-        let code: String =
+        let mut code: String =
             quoted.map(|line| format!("    {}\n", style.paint(Colour::Cyan, &format!("| {line}")))).collect();
+        if let Some(way) = finding.way().filter(|_| finding.severity > Severity::Info) {
+            code += &format!("    {}\n", style.paint(Colour::Dim, &way));
+        }
         format!(
             "  {}  {}\n{code}",
             style.paint(colour, &label),

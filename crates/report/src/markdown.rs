@@ -71,6 +71,9 @@ impl Comment {
         for line in finding.code.iter().flat_map(|code| code.lines()).filter(|_| finding.severity > Severity::Info) {
             self.line(format!("  - {}", code(line)));
         }
+        if let Some(way) = finding.way().filter(|_| finding.severity > Severity::Info) {
+            self.line(format!("  - {}", code(&way)));
+        }
     }
 
     fn effects(&mut self, effects: &[Effect], max: usize, page: Option<&str>) {
@@ -157,6 +160,7 @@ fn start(summary: &Summary, base: Option<&Url>) -> Comment {
     let mut comment = Comment::default();
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
     comment.line(outcome(summary.outcome));
+    summary.describe_profile().iter().for_each(|profile| comment.line(format!("{}\n", code(profile))));
     for finding in &summary.findings {
         comment.finding(finding, if summary.shows_archive_of(finding) { page.as_deref() } else { None });
     }
@@ -166,7 +170,7 @@ fn start(summary: &Summary, base: Option<&Url>) -> Comment {
         summary.effect_limits.iter().for_each(|limit| comment.line(format!("- Stopped early: {}", code(limit))));
     }
     comment.line("\n#### Manifest\n");
-    for change in &summary.manifest {
+    for change in summary.telling_manifest() {
         let url = base.and(change.url.as_ref()).map(|it| absolute(base, it));
         comment.line(format!(
             "- {} {}: {}",

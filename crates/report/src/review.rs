@@ -43,6 +43,7 @@ pub(super) fn head(summary: &Summary, style: Style) -> String {
     for origin in summary.from.origin().iter().chain(&summary.to.origin()) {
         page.line(Colour::Dim, origin);
     }
+    summary.describe_profile().iter().for_each(|profile| page.line(Colour::None, profile));
     source::write(summary, &mut page);
     page.line(Colour::None, "");
     page.text += &findings::text(summary.outcome, &summary.findings, style);
@@ -58,7 +59,7 @@ pub(super) fn write_load(summary: &Summary, page: &mut Page) {
 }
 
 pub(super) fn write_manifest(summary: &Summary, page: &mut Page) {
-    for change in &summary.manifest {
+    for change in summary.telling_manifest() {
         page.line(Colour::None, &format!("  {} {}: {}", change.field.label(), change.name, change.describe()));
     }
     page.line(Colour::None, &format!("  size: {}", summary.sizes()));

@@ -191,11 +191,14 @@ impl<'a> Draft<'a> {
         if self.file.views.iter().all(|view| view.kind != own.kind) {
             self.file.views.insert(0, View { kind: own.kind, sections: vec![own.section.clone()] });
         }
-        if self.file.kind != Kind::SourceMap {
-            own.section.title = "generated code".into();
+        // Code that names a map may take any byte of it, so such a map is shown as it is shipped too.
+        let is_named = self.file.kind == Kind::SourceMap && own.reading.is_none();
+        if self.file.kind != Kind::SourceMap || is_named {
+            own.section.title = if is_named { "as shipped" } else { "generated code" }.into();
             self.add_own_text(own, has_edits, context);
         }
-        self.candidate.parts.par_extend(map.sections.into_par_iter().map(|claim| claimed_part(claim, context)));
+        let class = (!is_named).then_some(SetAside::Maps);
+        self.candidate.parts.par_extend(map.sections.into_par_iter().map(|claim| claimed_part(claim, class, context)));
     }
 
     fn add_own_text(
@@ -316,7 +319,7 @@ fn whole_fold(change: Change, file: &FileReview, views: &Views, release: &Releas
 }
 
 /// A map is a claim about code, so it can no more explain code than prose can.
-fn claimed_part(MapSection { mut section, language }: MapSection, context: &Context) -> Part {
+fn claimed_part(MapSection { mut section, language }: MapSection, class: Option<SetAside>, context: &Context) -> Part {
     let mut edits = Vec::new();
     if section.fold.is_none() {
         let (reading, path) = (Reading::scanned(&section, language), &section.title);
@@ -324,7 +327,7 @@ fn claimed_part(MapSection { mut section, language }: MapSection, context: &Cont
         edits = fingerprint::fingerprints(&input, &context.names);
         section.encoded = EncodedLines::of(&section, &reading);
     }
-    section.set_aside = Some(SetAside::Maps);
+    section.set_aside = class;
     Part::new(section, edits, Vec::new())
 }
 

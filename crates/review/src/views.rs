@@ -100,9 +100,7 @@ impl Views {
         let (path, facts) = (change.path(), context.facts);
         if kind == Kind::SourceMap {
             let Section { old, new, .. } = self.own.section.clone();
-            if self.own.reading.is_some() {
-                self.add_map(path, || change.old().map(|_| facts.map(&old)), || facts.map(&new), context);
-            }
+            self.add_map(path, || change.old().map(|_| facts.map(&old)), || facts.map(&new), context);
             return;
         }
         self.take_out_inline_map(path, context);

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use shipdiff_base::error::{Error, ErrorKind, Result};
+use shipdiff_base::{
+    clock,
+    error::{Error, ErrorKind, Result},
+};
 use shipdiff_registry::{Artifact, Package, PackageId, Release, Wanted, choose_artifacts};
 
 use crate::{
@@ -77,6 +80,14 @@ impl Resolver {
             public.is_some_and(|public| id.is_same_version(public, version)) && !release.artifacts.is_empty()
         };
         Ok(package.releases.iter().filter(is_local).cloned().collect())
+    }
+
+    /// How many releases the registry lists, and when the first of them was published.
+    pub(super) async fn history(&self, id: &PackageId) -> Result<(usize, Option<String>)> {
+        let package = self.listings.get(id, Freshness::Recent).await?;
+        let releases = || package.releases.iter().filter(|release| !release.artifacts.is_empty());
+        let times = releases().filter_map(|release| release.published.as_ref());
+        Ok((releases().count(), times.min_by_key(|time| clock::parse(time).unwrap_or(i64::MAX)).cloned()))
     }
 
     async fn find_both(&self, Request { from, to }: &Request) -> Result<Sides<Found>> {

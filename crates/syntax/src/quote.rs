@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use crate::secrets::masking::masked;
 
-/// A line up to this long is quoted whole. Of a longer one, this much is.
+/// A line up to this long is quoted whole. Of a longer piece, this much is.
 const MAX_BYTES: usize = 240;
-/// How much of a long line before the piece is quoted with it.
-const LEAD_BYTES: usize = 24;
+/// How much is quoted from a place in a long line, where it is not known how far the piece goes.
+const OPEN_ENDED_BYTES: usize = 80;
 /// A secret is masked before anything is cut from it, and may reach this far from what is quoted.
 const SECRET_BYTES: usize = 8 << 10;
 
@@ -19,23 +19,29 @@ pub fn quote(path: &str, text: &[u8], span: Range<usize>) -> String {
 }
 
 fn excerpt(text: &[u8], span: Range<usize>) -> String {
-    let (start, end) = (span.start.min(text.len()), span.end.clamp(span.start.min(text.len()), text.len()));
-    let near = start.saturating_sub(MAX_BYTES);
-    let line_start = memchr::memrchr(b'\n', &text[near..start]).map(|at| near + at + 1).or((near == 0).then_some(0));
-    let from = line_start.filter(|line| text[*line..start].trim_ascii_start().len() <= MAX_BYTES / 2);
-    let is_cut_before = from.is_none();
-    let from = from.unwrap_or(start.saturating_sub(LEAD_BYTES));
+    let start = span.start.min(text.len());
+    let end = span.end.clamp(start, text.len());
+    if !is_in_long_line(text, start) {
+        let from = memchr::memrchr(b'\n', &text[..start]).map_or(0, |at| at + 1);
+        let to = memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |at| end + at);
+        return on_one_line(&text[from..to], MAX_BYTES);
+    }
+    if start < end {
+        return on_one_line(&text[start..end], MAX_BYTES);
+    }
+    let line_end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
+    on_one_line(&text[start..line_end], OPEN_ENDED_BYTES)
+}
+
+fn on_one_line(code: &[u8], max_bytes: usize) -> String {
     // Indentation is dropped, so several times as much is read as is kept.
-    let window = &text[from..text.len().min(from + 8 * MAX_BYTES)];
-    let tail = (end - from).min(window.len());
-    let to = memchr::memchr(b'\n', &window[tail..]).map_or(window.len(), |at| tail + at);
-    let words = String::from_utf8_lossy(&window[..to]);
-    let mut quoted = words.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    if quoted.len() > MAX_BYTES || (to == window.len() && from + to < text.len()) {
-        quoted.truncate(quoted.floor_char_boundary(MAX_BYTES));
+    let window = &code[..code.len().min(8 * max_bytes)];
+    let mut quoted = String::from_utf8_lossy(window).split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+    if quoted.len() > max_bytes || window.len() < code.len() {
+        quoted.truncate(quoted.floor_char_boundary(max_bytes));
         quoted.push('…');
     }
-    if is_cut_before { format!("…{quoted}") } else { quoted }
+    quoted
 }
 
 /// Whether the line at `offset` is too long to be quoted whole.

@@ -6,3 +6,5 @@
 pub(crate) mod names;
 pub(crate) mod signature;
 pub(crate) mod table;
+
+pub use self::table::is_network_api;

@@ -51,6 +51,7 @@ const FUNCTIONS: &[(Signature, &str, &str)] = &[
     ),
     (LINE, "subprocess", "run call check_call check_output Popen getoutput getstatusoutput"),
     (LINE, "", "os.system os.popen os.startfile asyncio.create_subprocess_shell commands.getoutput"),
+    (LINE, "", "posix.system nt.system"),
     (PROGRAM_AND_WORDS, "os", "posix_spawn posix_spawnp execv execve execvp execvpe"),
     (WORDS, "", "os.execl os.execle os.execlp os.execlpe asyncio.create_subprocess_exec"),
     (MODE_AND_WORDS, "os", "spawnl spawnle spawnlp spawnlpe spawnv spawnve spawnvp spawnvpe"),
@@ -96,7 +97,7 @@ const FUNCTIONS: &[(Signature, &str, &str)] = &[
 
 /// These names mean one thing whatever they are a member of, which a bundler's table of modules may keep us from knowing.
 const DISTINCTIVE: &str = "child_process.execSync child_process.execFile child_process.execFileSync child_process.spawnSync \
-    subprocess.Popen subprocess.check_output subprocess.check_call os.system navigator.sendBeacon urllib.request.urlopen \
+    subprocess.Popen subprocess.check_output subprocess.check_call navigator.sendBeacon urllib.request.urlopen \
     urllib.request.urlretrieve fs.readFileSync fs.readFile fs.createReadStream fs.writeFileSync fs.appendFileSync \
     fs.createWriteStream fs.chmodSync fs.rmSync fs.unlinkSync vm.runInThisContext vm.runInNewContext";
 /// Another package's function of one of these names is taken to do what the standard one does.
@@ -195,6 +196,12 @@ pub fn is_patchable(api: &Api) -> bool {
     !api.path.contains("()") && !is_handler && (api.is_imported || (PATCHABLE.has(root(&api.path)) && !is_own))
 }
 
+/// Whether it is a function that reaches the network, or a member of one.
+pub fn is_network_api(path: &str) -> bool {
+    let reaches = |name: &str| signature_of(name).is_some_and(|signature| signature.action == Action::Network);
+    reaches(path) || reaches(root(path)) || matches!(root(path), "ethereum" | "solana" | "navigator" | "Response")
+}
+
 pub fn is_connection(path: &str) -> bool {
     let Some(opener) = calls_in(path).next().map(|end| &path[..end]) else { return false };
     opener == UNKNOWN_REQUEST || signature_of(opener).is_some_and(|signature| signature.action == Action::Network)
@@ -247,6 +254,13 @@ pub fn single_purpose_modules(loader: Loader) -> &'static [(Action, &'static str
 }
 
 /// Whether a member of such a module is a table or a test, which reaches nothing.
-pub fn is_inert(member: &[u8]) -> bool {
-    matches!(member, b"STATUS_CODES" | b"METHODS" | b"isIP" | b"isIPv4" | b"isIPv6")
+pub fn is_inert(member: &str) -> bool {
+    static NAMES: WordList = WordList::new(
+        "isIP isIPv4 isIPv6 isContext validateHeaderName validateHeaderValue gethostname inet_aton inet_ntoa inet_pton \
+        inet_ntop htons htonl ntohs ntohl has_ipv6 error timeout gaierror herror responses HTTPException \
+        IncompleteRead pathname2url url2pathname getproxies parse_http_list list2cmdline CalledProcessError \
+        SubprocessError TimeoutExpired CompletedProcess",
+    );
+    NAMES.has(member)
+        || ["AF_", "SOCK_", "STATUS_CODES", "METHODS", "PIPE"].iter().any(|start| member.starts_with(start))
 }

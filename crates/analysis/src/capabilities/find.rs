@@ -4,7 +4,7 @@ use std::{cell::LazyCell, sync::LazyLock};
 
 use foldhash::{HashMap, HashSet};
 use shipdiff_syntax::{
-    flow::{Call, Flow, Node, NodeId},
+    flow::{Call, Flow, Node, NodeId, TOP},
     module::{Loader, Sighting},
 };
 
@@ -89,20 +89,45 @@ struct Consumers<'f> {
     calls: HashMap<NodeId, Call>,
     /// Those that are passed, stored or gone through as a whole.
     whole: HashSet<NodeId>,
+    /// For one that is given to a variable, the nodes that read that variable.
+    reads: HashMap<NodeId, Vec<NodeId>>,
 }
 
 impl<'f> Consumers<'f> {
     fn of(flow: &'f Flow) -> Self {
         let mut members = HashMap::<_, Vec<_>>::default();
         let mut whole: HashSet<_> = flow.passed_nodes().collect();
-        for node in &flow.nodes {
+        let mut by_variable = HashMap::<_, Vec<_>>::default();
+        for (node, id) in flow.nodes.iter().zip(0..) {
             match *node {
                 Node::Member { object, name } => members.entry(object).or_default().push(flow.name(name)),
                 Node::Element(sequence) => _ = whole.insert(sequence),
+                Node::Read(variable) => by_variable.entry(variable).or_default().push(id),
                 _ => {}
             }
         }
-        Self { members, calls: flow.calls.iter().map(|call| (call.callee, *call)).collect(), whole }
+        let defined = by_variable.into_iter().filter_map(|(variable, reads)| match flow.definitions(variable) {
+            [only] => Some((only.value, reads)),
+            _ => None,
+        });
+        Self {
+            members,
+            calls: flow.calls.iter().map(|call| (call.callee, *call)).collect(),
+            whole,
+            reads: defined.collect(),
+        }
+    }
+
+    /// Whether all that is taken from an imported module is its tables and tests.
+    fn is_only_consulted(&self, module: NodeId, end_of_code: NodeId) -> bool {
+        let is_inert = |node: &NodeId| {
+            let members = self.members.get(node);
+            members.is_some_and(|members| members.iter().all(|member| is_inert(member))) && !self.whole.contains(node)
+        };
+        match self.reads.get(&module) {
+            Some(reads) if reads[0] < end_of_code => reads.iter().filter(|read| **read < end_of_code).all(is_inert),
+            _ => is_inert(&module),
+        }
     }
 }
 
@@ -154,8 +179,8 @@ impl<'p> Search<'p> {
         let name = self.value(first).unwrap_or_default();
         let Some(name) = name.constant_str() else { return };
         let Some(capability) = of_module(self.scope.module.loader, canonical_module(name)) else { return };
-        let is_inert = |members: &Vec<&str>| members.iter().all(|member| is_inert(member.as_bytes()));
-        if !consumers.members.get(&call.node).is_some_and(is_inert) || consumers.whole.contains(&call.node) {
+        // Python's names are also read after the code, as the module's exports.
+        if !consumers.is_only_consulted(call.node, flow.function(TOP).nodes.end) {
             self.add(capability, name, call.span.start as usize);
         }
     }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use shipdiff_syntax::module::Sighting;
+use utoipa::ToSchema;
 
-use crate::apis::signature::Action;
+use crate::{apis::signature::Action, kinds::EffectKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Capability {
     Processes,
     Network,
@@ -16,6 +19,26 @@ pub enum Capability {
 }
 
 impl Capability {
+    /// The kind of the sites that use it.
+    pub fn effect(self) -> EffectKind {
+        match self {
+            Self::Processes => EffectKind::Process,
+            Self::Network => EffectKind::Network,
+            Self::Eval => EffectKind::Eval,
+            Self::Environment => EffectKind::SecretRead,
+        }
+    }
+
+    /// To follow "can".
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Processes => "start processes",
+            Self::Network => "use the network",
+            Self::Eval => "evaluate strings as code",
+            Self::Environment => "read the whole environment",
+        }
+    }
+
     pub(crate) fn of(action: Action) -> Option<Self> {
         match action {
             Action::Process => Some(Self::Processes),

@@ -36,8 +36,8 @@ impl Facts {
             (Loader::Node, true) => may_hide_a_script(contents),
             (Loader::Node, false) => {
                 let is_refused = || extension(&file.path) == "json" || cannot_be_script(contents);
-                // No bundler runs the samples in a document.
-                let is_document = matches!(extension(&file.path), "md" | "markdown") && is_refused();
+                // No bundler runs the samples in a document, or the scripts of a page.
+                let is_document = matches!(extension(&file.path), "md" | "markdown" | "html" | "htm") && is_refused();
                 !is_document && !is_json(contents) && (!is_refused() || REACHES_OUT.is_match(contents))
             }
             (Loader::Python, is_binary) => !is_binary && !is_json(contents),

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use regex::bytes::Regex;
 use serde_json::Value;
 use shipdiff_archive::File;
@@ -39,6 +40,8 @@ static LOADS_A_COMPUTED_NAME: LazyLock<Regex> = LazyLock::new(|| {
         r#"import_module|__import__|spec_from_file|run_path|run_module|\b(require|import)\(\s*([^'"\s]|['"][^'"\n]*['"]\s*\+)"#,
     )
 });
+static NAMES_OWN_FOLDER: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"['"]\./[\w.-]*['"]\s*\+|`\./[\w.-]*\$\{|\((__dirname|__path__)\s*(\)|,\s*\w)"#));
 static QUOTED_WORD: LazyLock<Regex> = LazyLock::new(|| compile(r#"["'`/.]([\w-]+)|([\w-]+)\.__(?:path|file)__"#));
 
 /// Any other field of a manifest may be some loader's entry point.
@@ -64,7 +67,22 @@ const IDLE_FIELDS: [&str; 19] = [
     "tsd",
 ];
 /// They name Python modules that an installer or the interpreter loads.
-const PYTHON_MANIFESTS: [&str; 3] = ["entry_points.txt", "pyproject.toml", "setup.cfg"];
+const PYTHON_MANIFESTS: [&str; 2] = ["entry_points.txt", "setup.cfg"];
+/// The tables under `[tool]` in `pyproject.toml` that no installer and no build reads.
+const CHECKERS: [&str; 12] = [
+    "pytest",
+    "coverage",
+    "ruff",
+    "mypy",
+    "pyright",
+    "black",
+    "isort",
+    "pylint",
+    "tox",
+    "cibuildwheel",
+    "codespell",
+    "bandit",
+];
 /// We have no parser for these, so any path in one counts.
 const UNPARSED_LOADERS: [&str; 11] = ["vue", "svelte", "astro", "mdx", "c", "cc", "cpp", "h", "hpp", "rs", "json"];
 
@@ -105,7 +123,9 @@ pub fn guesses_in(file: &File, is_parsed: bool) -> Vec<Guess> {
     let dialect = Dialect::of(file);
     let is_python = dialect.is_some_and(Dialect::is_python);
     let mut guesses = loaded_folders(file);
-    if PYTHON_MANIFESTS.contains(&name) || extension(name) == "pth" {
+    if name == "pyproject.toml" {
+        guesses.extend(modules(without_checkers(text).as_deref().map_or(text, str::as_bytes)));
+    } else if PYTHON_MANIFESTS.contains(&name) || extension(name) == "pth" {
         guesses.extend(modules(text));
     } else if dialect.is_none() && UNPARSED_LOADERS.contains(&extension(name)) && !name.contains("config") {
         if MAY_NAME_A_TEST.is_match(text) {
@@ -120,6 +140,13 @@ pub fn guesses_in(file: &File, is_parsed: bool) -> Vec<Guess> {
         guesses.extend(modules(text));
     }
     guesses
+}
+
+/// The text of a `pyproject.toml` without the settings of test runners and linters.
+fn without_checkers(text: &[u8]) -> Option<String> {
+    let mut project: toml::Table = toml::from_slice(text).ok()?;
+    project.get_mut("tool")?.as_table_mut()?.retain(|name, _| !CHECKERS.contains(&name));
+    Some(project.to_string())
 }
 
 fn captures(pattern: &Regex, text: &[u8]) -> impl Iterator<Item = String> {
@@ -157,6 +184,30 @@ fn loaded_folders(file: &File) -> Vec<Guess> {
         .chain([own_folder])
         .map(Guess::Folder)
         .collect()
+}
+
+pub fn loads_computed_names(file: &File) -> bool {
+    LOADS_A_COMPUTED_NAME.is_match(&file.contents) || LOADS_A_FOLDER.is_match(&file.contents)
+}
+
+/// The folders from which a file that [`loads_computed_names`] may take its modules.
+pub struct ComputedNames<'a> {
+    path: &'a str,
+    names_own_folder: bool,
+    words: HashSet<&'a [u8]>,
+}
+
+impl<'a> ComputedNames<'a> {
+    pub fn of(file: &'a File) -> Self {
+        let words = QUOTED_WORD.captures_iter(&file.contents).filter_map(|found| Some(found.get(1)?.as_bytes()));
+        Self { path: &file.path, names_own_folder: NAMES_OWN_FOLDER.is_match(&file.contents), words: words.collect() }
+    }
+
+    pub fn may_mean(&self, path: &str) -> bool {
+        let folder_of = |path: &str| path[..path.len() - file_name(path).len()].to_owned();
+        let is_named = path.rsplit('/').nth(1).is_some_and(|folder| self.words.contains(folder.as_bytes()));
+        path != self.path && (is_named || (self.names_own_folder && folder_of(path) == folder_of(self.path)))
+    }
 }
 
 fn guesses_in_manifest(json: &Value) -> Vec<Guess> {

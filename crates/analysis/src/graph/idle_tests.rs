@@ -13,7 +13,7 @@ use shipdiff_syntax::{
 use super::{
     edges::{Lead, Source, is_cheap_source},
     guesses::{Guess, MAY_NAME_A_TEST, guesses_in},
-    layout::{LAYOUT, is_laid_out_as_a_test},
+    layout::{LAYOUT, is_laid_out_as_a_test, is_named_as_settings},
     names::Names,
     reference::Reference,
 };
@@ -35,7 +35,7 @@ impl<'a> Release<'a> {
         tests
     }
 
-    fn is_laid_out_as_own_test(&self, path: &str) -> bool {
+    pub(super) fn is_laid_out_as_own_test(&self, path: &str) -> bool {
         if !is_laid_out_as_a_test(path) {
             return false;
         }
@@ -59,8 +59,11 @@ impl<'a> Release<'a> {
                 (*file, source, guesses)
             };
             for (file, source, guesses) in reached.par_iter().map(examine).collect::<Vec<_>>() {
+                // A linter's settings list the tests that it is to check or skip, and load none of them.
+                let is_settings = is_named_as_settings(&file.path);
                 if let Some(source) = source {
-                    source.references.iter().for_each(|reference| search.follow(&source, reference));
+                    let counts = |reference: &&Reference| !is_settings || reference.how != Use::Mentions;
+                    source.references.iter().filter(counts).for_each(|reference| search.follow(&source, reference));
                 }
                 let mut seen = HashSet::default();
                 guesses

@@ -16,6 +16,17 @@ pub fn is_laid_out_as_a_test(path: &str) -> bool {
     LAYOUT.is_match(path.as_bytes())
 }
 
+/// What a project keeps for its own maintainers.
+pub const OWN_FOLDERS: [&str; 9] = ["scripts", "script", "tools", "tasks", "docs", "doc", "ci", ".github", "website"];
+
+/// Whether it is named as the settings of a linter, a bundler or a test runner are, or as a task runner's tasks.
+pub fn is_named_as_settings(path: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"(?i)^([\w.-]+\.(config|conf)(\.\w+)+|\.\w+rc\.\w+|(gulp|grunt|jake|nox)file(\.\w+)+)$")
+    });
+    NAME.is_match(path.as_bytes())
+}
+
 pub const FIXTURE_FOLDERS: [&str; 7] =
     ["fixture", "fixtures", "__fixtures__", "testdata", "test_data", "test-data", "testcases"];
 

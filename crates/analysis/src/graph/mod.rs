@@ -16,8 +16,10 @@
 //! | Whose values can depend on these files? | `importers` |
 //! | Does anything lead to this test or fixture? | `idle_tests`, `samples` |
 //! | What does installing run? | `hooks`, `roots` |
+//! | Would a user import this file? | `by_path` |
 //! | Which functions run, once these do? | `reach` |
 
+mod by_path;
 mod edges;
 mod guesses;
 mod hooks;
@@ -35,10 +37,12 @@ mod shell;
 mod uses;
 
 pub use self::{
+    by_path::{Importer, Paths},
     hooks::Hook,
     imports::Import,
     layout::{is_among_tests, is_laid_out_as_a_test},
     reach::{Reach, Step},
     reference::Reference,
+    roots::Command,
     uses::{Edge, Uses},
 };

@@ -27,7 +27,7 @@ impl Step {
 pub struct Reach {
     /// For each function that runs, the first that was found to lead to it.
     callers: HashMap<Target, Option<Target>>,
-    /// The steps that were not taken, into modules that were not to be entered.
+    /// The steps that were not to be taken.
     pub frontier: Vec<Step>,
 }
 
@@ -47,15 +47,15 @@ impl Reach {
 }
 
 impl Release<'_> {
-    /// Takes the first `steps`, and all that follow from them within the modules that it `may_enter`.
-    pub fn reach(&self, steps: impl IntoIterator<Item = Step>, may_enter: impl Fn(ModuleId) -> bool) -> Reach {
+    /// Takes the first `steps`, and all that follow from them as far as it `may_take` them.
+    pub fn reach(&self, steps: impl IntoIterator<Item = Step>, may_take: impl Fn(Step) -> bool) -> Reach {
         let (mut reach, mut scanned) = (Reach::default(), HashSet::default());
         let mut pending = VecDeque::from_iter(steps);
         // Each round goes as far as it can within the modules that are scanned, and then scans the next ones together.
         while !pending.is_empty() {
             let mut waiting = VecDeque::new();
             while let Some(step @ Step { from, to }) = pending.pop_front() {
-                if !may_enter(to.module) {
+                if !may_take(step) {
                     reach.frontier.push(step);
                 } else if !scanned.contains(&to.module) {
                     waiting.push_back(step);

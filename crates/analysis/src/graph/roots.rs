@@ -1,10 +1,15 @@
 //! Where a release's code starts to run: at its installation, and when it is imported or started.
 
+use serde_json::Value;
 use shipdiff_archive::Ecosystem;
-use shipdiff_syntax::module::{Dialect, Loader};
+use shipdiff_syntax::{
+    module::{Dialect, Loader},
+    paths::file_name,
+};
 
+use super::layout::OWN_FOLDERS;
 use crate::{
-    id::{ModuleId, Target},
+    id::Target,
     manifest::{entries::Field, entry_points::entry_points, npm::parse_json},
     reader::Reader,
     release::Release,
@@ -12,8 +17,21 @@ use crate::{
     values::{evaluator::Evaluator, value::Shape},
 };
 
-/// What a project keeps for its own maintainers. Such a file counts only if something leads to it.
-const OWN_FOLDERS: [&str; 9] = ["scripts", "script", "tools", "tasks", "docs", "doc", "ci", ".github", "website"];
+/// Where a CDN or a bundler for one platform looks, besides the fields that Node reads.
+const OTHER_ENTRY_FIELDS: [&str; 4] = ["unpkg", "jsdelivr", "react-native", "jsnext:main"];
+
+/// A program that the package installs.
+pub struct Command {
+    pub name: String,
+    pub root: Target,
+}
+
+impl Command {
+    /// Whether its module is there for the command, and does not only hold a function of it.
+    pub fn is_whole_module(&self) -> bool {
+        [Target::top(self.root.module), Target::program(self.root.module)].contains(&self.root)
+    }
+}
 
 impl Release<'_> {
     /// What the hooks or the build start.
@@ -55,68 +73,90 @@ impl Release<'_> {
         modules.into_iter().map(Target::top).collect()
     }
 
-    /// What runs when anything that the manifest offers is imported, or one of its commands is started.
+    /// What runs when anything that the manifest offers is imported.
     pub fn roots_of_entry_points(&self) -> Vec<Target> {
-        let mut roots = self.roots_of_name();
-        let manifest = self.files.file("package.json").and_then(|file| parse_json(&file.contents).ok());
-        let mut manifest = manifest.unwrap_or_default();
-        // Only the package itself can use these.
-        manifest.as_object_mut().and_then(|fields| fields.remove("imports"));
+        let mut manifest = self.package_json();
+        if let Some(fields) = manifest.as_object_mut() {
+            // Only the package itself can use the first, and nobody imports the second.
+            fields.remove("imports");
+            fields.remove("bin");
+        }
         let mut specifiers = entry_points(&manifest);
+        specifiers
+            .extend(OTHER_ENTRY_FIELDS.iter().filter_map(|field| Some(format!("./{}", manifest[field].as_str()?))));
         specifiers.push("./".to_owned());
-        for file in specifiers.iter().filter_map(|specifier| self.modules.resolve_relative("", specifier)) {
-            if Dialect::of(file).is_some_and(Dialect::is_declarations) {
-                continue;
-            }
-            let root = if file.contents.starts_with(b"#!") { Target::program } else { Target::top };
-            roots.extend(self.modules.started(file, Some(Loader::Node)).map(root));
-        }
-        roots.extend(self.console_scripts());
-        roots
+        let files = specifiers.iter().filter_map(|specifier| self.modules.resolve_relative("", specifier));
+        let code = files.filter(|file| !Dialect::of(file).is_some_and(Dialect::is_declarations));
+        let modules = code.filter_map(|file| self.modules.started(file, Some(Loader::Node)));
+        self.roots_of_name().into_iter().chain(modules.map(Target::top)).collect()
     }
 
-    /// What runs when a user imports or starts one of these by its own name, as far as one would.
-    pub fn roots_by_path(&self, modules: impl IntoIterator<Item = ModuleId>) -> Vec<Target> {
-        let has_packages = self.files.files().iter().any(|file| is_top_package(&file.path));
-        let mut roots = Vec::new();
-        for module in modules.into_iter().filter(|module| module.loader != Loader::Shell) {
-            let file = self.modules.file(module);
-            let is_script = file.contents.starts_with(b"#!") && file.path.contains(".data/");
-            let is_beside_build = has_packages && !file.path.contains('/') && file.installed_path.is_none();
-            let is_own = file.path.split_once('/').is_some_and(|(folder, _)| OWN_FOLDERS.contains(&folder));
-            if is_script || file.path.ends_with("__main__.py") {
-                roots.push(Target::program(module));
-            } else if !is_beside_build && !is_own && !file.path.contains(".config.") {
-                roots.push(Target::top(module));
-            }
-        }
-        roots
+    pub(crate) fn package_json(&self) -> Value {
+        self.files.file("package.json").and_then(|file| parse_json(&file.contents).ok()).unwrap_or_default()
     }
 
-    /// The function of each `name = module:function`.
-    fn console_scripts(&self) -> Vec<Target> {
-        let (mut roots, reader) = (Vec::new(), Reader::new(&self.modules));
+    /// Each `bin`, console script, script of a wheel and `__main__.py`.
+    pub fn commands(&self) -> &[Command] {
+        self.commands.get_or_init(|| {
+            let mut commands = self.bins();
+            commands.extend(self.console_scripts());
+            for file in self.files.files() {
+                let name = match file.path.strip_suffix("/__main__.py") {
+                    Some(package) => format!("python -m {}", package.trim_start_matches("src/").replace('/', ".")),
+                    None if file.path.contains(".data/scripts/") => file_name(&file.path).to_owned(),
+                    None => continue,
+                };
+                let root = self.modules.started(file, Some(Loader::Python)).map(Target::program);
+                commands.extend(root.map(|root| Command { name, root }));
+            }
+            commands
+        })
+    }
+
+    fn bins(&self) -> Vec<Command> {
+        let manifest = self.package_json();
+        let mut named: Vec<(&str, &str)> = match &manifest["bin"] {
+            Value::String(path) => vec![(file_name(self.name), path)],
+            Value::Object(paths) => paths.iter().filter_map(|(name, path)| Some((&**name, path.as_str()?))).collect(),
+            Value::Array(paths) => paths.iter().filter_map(Value::as_str).map(|path| (file_name(path), path)).collect(),
+            _ => Vec::new(),
+        };
+        if let Some(folder) = manifest["directories"]["bin"].as_str().filter(|_| named.is_empty()) {
+            let start = format!("{}/", folder.trim_start_matches("./").trim_end_matches('/'));
+            let paths = self.files.files().iter().map(|file| file.path.as_str());
+            named.extend(paths.filter(|path| path.starts_with(&start)).map(|path| (file_name(path), path)));
+        }
+        let command = |(name, path): (&str, &str)| {
+            let file = self.modules.resolve_relative("", &format!("./{path}"))?;
+            let module = self.modules.started(file, Some(Loader::Node))?;
+            Some(Command { name: name.to_owned(), root: Target::program(module) })
+        };
+        named.into_iter().filter_map(command).collect()
+    }
+
+    /// The module and the function of each `name = module:function`.
+    fn console_scripts(&self) -> Vec<Command> {
+        let (mut commands, reader) = (Vec::new(), Reader::new(&self.modules));
         for ((field, name), entry) in &self.manifest().entries {
-            if *field != Field::EntryPoint || !name.contains("scripts ") {
-                continue;
-            }
+            let Some((_, name)) = name.split_once("scripts ").filter(|_| *field == Field::EntryPoint) else { continue };
             let Some((module, function)) = entry.value.split_once(':') else { continue };
             let file = self.modules.resolve("", Way::Python, module.trim());
             let Some(module) = file.and_then(|file| self.modules.id(&file.path, Loader::Python)) else { continue };
-            roots.push(Target::top(module));
+            commands.push(Command { name: name.to_owned(), root: Target::top(module) });
             let mut evaluator = Evaluator::new(&reader);
             let names = function.split_whitespace().next().unwrap_or_default().split('.');
             let value =
                 names.fold(Shape::Module(module).into(), |object, name| evaluator.member(&object, name.as_bytes()));
             if let Shape::Function(closure) = value.shape {
-                roots.push(Target { module: closure.module, function: closure.function });
+                let root = Target { module: closure.module, function: closure.function };
+                commands.push(Command { name: name.to_owned(), root });
             }
         }
-        roots
+        commands
     }
 }
 
-fn is_top_package(path: &str) -> bool {
+pub(super) fn is_top_package(path: &str) -> bool {
     let folder = path.strip_prefix("src/").unwrap_or(path).strip_suffix("/__init__.py");
     folder.is_some_and(|folder| !folder.contains('/') && !folder.starts_with("test") && !OWN_FOLDERS.contains(&folder))
 }

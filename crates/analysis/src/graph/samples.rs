@@ -2,14 +2,14 @@
 
 use std::cell::LazyCell;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use regex::bytes::Regex;
 use shipdiff_archive::{File, Snapshot};
 use shipdiff_syntax::module::{Dialect, Failure};
 
 use super::{
-    layout::{FIXTURE_FOLDERS, folders, is_among_tests},
+    layout::{FIXTURE_FOLDERS, folders, is_among_tests, is_named_as_settings},
     uses::Uses,
 };
 use crate::release::Release;
@@ -25,6 +25,7 @@ impl Release<'_> {
         uses: impl FnOnce() -> &'u Uses<'u>,
     ) -> HashSet<&'p str> {
         let mut idle = self.idle_tests_among(unparsed.iter().map(|(path, _)| *path));
+        let mut hidden_folders = HashMap::default();
         let (uses, named) = (LazyCell::new(uses), LazyCell::new(|| named_folders(self.files)));
         let is_idle_fixture = |path: &str| {
             let own = folders_among(&FIXTURE_FOLDERS, self.files, path);
@@ -39,12 +40,27 @@ impl Release<'_> {
                 && uses.edge_to(path).is_none_or(|edge| !edge.is_run())
         };
         for (path, failure) in unparsed {
-            if !idle.contains(path) && (is_broken_sample(path, failure) || is_idle_fixture(path)) {
+            let mut is_left_over = || match path.split_once('/') {
+                Some((folder, _)) if folder.starts_with('.') && uses.edge_to(path).is_none() => {
+                    *hidden_folders.entry(folder).or_insert_with(|| !is_named_outside(self.files, folder))
+                }
+                _ => false,
+            };
+            if !idle.contains(path) && (is_broken_sample(path, failure) || is_idle_fixture(path) || is_left_over()) {
                 idle.insert(path);
             }
         }
         idle
     }
+}
+
+/// Whether code or a manifest outside a hidden folder, such as an editor's `.history`, has its name.
+fn is_named_outside(package: &Snapshot, folder: &str) -> bool {
+    let names_it = |file: &File| {
+        let may_load = Dialect::of(file).is_some() || file.path == "package.json";
+        may_load && !file.path.starts_with(folder) && memchr::memmem::find(&file.contents, folder.as_bytes()).is_some()
+    };
+    package.files().par_iter().any(names_it)
 }
 
 /// Those of `names` that the path is under, unless it is installed with a package.
@@ -63,7 +79,7 @@ fn named_folders(package: &Snapshot) -> Vec<&'static str> {
     let may_load = |file: &&File| {
         let is_code =
             Dialect::of(file).is_some_and(|dialect| !dialect.is_declarations()) || file.path.ends_with("package.json");
-        is_code && !is_among_tests(&file.path)
+        is_code && !is_among_tests(&file.path) && !is_named_as_settings(&file.path)
     };
     let loaders: Vec<_> = package.files().par_iter().filter(may_load).collect();
     let is_named = |folder: &&str| {

@@ -2,6 +2,7 @@
 
 pub(crate) mod entries;
 pub(crate) mod entry_points;
+pub(crate) mod noise;
 pub(crate) mod npm;
 mod python;
 mod read;

@@ -8,7 +8,7 @@ use super::{
     parts::{Error, Format, Layer, member_format},
     request::Request,
 };
-use crate::{modules::is_shell_script, native::format::format_of};
+use crate::native::format::format_of;
 
 /// The code in a member, by its path within the innermost layer.
 pub fn code_inside(member: &File) -> Result<Vec<File>, Error> {
@@ -42,10 +42,9 @@ fn inner_name(member: &File) -> &str {
     name.strip_suffix(".gz").unwrap_or(name)
 }
 
+/// Whether a rule would examine it, were it not compressed. None examines a shell script that no hook names.
 fn is_code(file: &File) -> bool {
-    let is_script = is_shell_script(file) && (file_name(&file.path).contains('.') || file.contents.starts_with(b"#!"));
     Dialect::of(file).is_some_and(|dialect| !dialect.is_declarations())
-        || is_script
         || file.path.ends_with(".pth")
         || format_of(&file.contents).is_some()
 }

@@ -13,7 +13,7 @@ use crate::kinds::EffectKind;
 const MAX_ADDRESSES: usize = 5000;
 const MAX_HOST_BYTES: usize = 253;
 
-/// A word that is run on to a host is told from it by these. Any other ending is left as it is.
+/// A word that is run on to a host is told from it by these.
 const DOMAINS: &str = "com org net edu gov info dev app xyz top site online cloud tech onion io rs sh ai co me";
 
 /// What compilers, their libraries, licences, standards and code signatures leave in a binary. Nobody else can publish
@@ -21,7 +21,7 @@ const DOMAINS: &str = "com org net edu gov info dev app xyz top site online clou
 const TOOLCHAIN_DOMAINS: &str = "rust-lang.org docs.rs golang.org go.dev gnu.org llvm.org python.org openssl.org \
     apache.org unicode.org w3.org ietf.org rfc-editor.org whatwg.org schemas.microsoft.com www.microsoft.com \
     crl.microsoft.com www.apple.com crl.apple.com ocsp.apple.com certs.apple.com digicert.com sectigo.com usertrust.com \
-    globalsign.com";
+    globalsign.com ns.adobe.com ns.apple.com ns.google.com";
 
 static AUTHORITY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)^(?:[\w.%:-]{1,200}@)?([A-Za-z0-9][A-Za-z0-9.-]{3,})").expect("the pattern is valid")
@@ -59,14 +59,19 @@ fn host_at(bytes: &[u8], colon: usize) -> Option<String> {
     let is_whole = matches!(rest.get(found.end()), Some(b'/' | 0));
     let host = if is_whole && !text.ends_with("http") { text } else { without_neighbour(text) }.to_ascii_lowercase();
     let is_toolchain = |domain: &str| host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
-    (host.contains('.') && !TOOLCHAIN_DOMAINS.split(' ').any(is_toolchain)).then_some(host)
+    // A text such as `http://no.url.provided` names no host.
+    let has_domain = host.rsplit_once('.').is_some_and(|(_, ending)| tld::exist(ending) || ending == "onion");
+    (has_domain && !TOOLCHAIN_DOMAINS.split(' ').any(is_toolchain)).then_some(host)
 }
 
 /// Only the last label is cut, so that `gnu.org.example.com` never passes for `gnu.org`.
 fn without_neighbour(text: &str) -> &str {
     let last = text.rfind('.').map_or(0, |dot| dot + 1);
-    let domain = DOMAINS.split(' ').find(|domain| text[last..].starts_with(domain));
-    &text[..domain.map_or(text.len(), |domain| last + domain.len())]
+    let label = &text[last..];
+    let domain = DOMAINS.split(' ').find(|domain| label.starts_with(domain)).map(str::len);
+    // Any other word that is run on mostly starts with a capital.
+    let length = domain.or_else(|| label.find(|c: char| c.is_ascii_uppercase()).filter(|length| *length > 0));
+    &text[..length.map_or(text.len(), |length| last + length)]
 }
 
 fn bare_ips(bytes: &[u8]) -> impl Iterator<Item = String> {

@@ -8,6 +8,7 @@ use super::{
     imports::{Imports, Unreadable},
     macho, pe,
     site::Site,
+    symbols::are_equivalent,
     wasm,
 };
 use crate::kinds::EffectKind;
@@ -54,6 +55,12 @@ impl Binary {
             Some(Ok(())) => (format == Format::Elf && is_go()).then_some(Opacity::Go),
         };
         Self { format, sites, opacity }
+    }
+
+    /// Whether it has this site, or imports a function that does the same.
+    pub fn has(&self, site: &Site) -> bool {
+        let is_equivalent = |own: &Site| own.effect == site.effect && are_equivalent(&own.name, &site.name);
+        self.sites.contains(site) || (site.effect != EffectKind::Address && self.sites.iter().any(is_equivalent))
     }
 
     /// Whether an address in it could be more than text.

@@ -6,10 +6,10 @@ use regex::Regex;
 
 use crate::kinds::EffectKind;
 
-/// What a compiler links into any program. The functions that are taken from these are judged one by one.
+/// What a compiler links into any program, and the system's own libraries. The functions that are taken from these are judged one by one.
 static RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
-    let unix = r"ld-(linux|musl).*|ld64|lib(c|c\.musl.*|m|dl|rt|util|pthread|gcc_s.*|stdc\+\+|c\+\+(abi|_shared)?|atomic|unwind|system(\.b)?|iconv|objc(\.a)?|python[\d.]*[mt]?)";
-    let windows = r"kernel32|ntdll|advapi32|bcrypt(primitives)?|ucrtbase|msvcrt|(vcruntime|msvcp)[\d_]*|api-ms-win-.*|python\d*t?|node(\.exe)?|libnode";
+    let unix = r"ld-(linux|musl).*|ld64|lib(c|c\.musl.*|m|dl|rt|util|pthread|gcc_s.*|stdc\+\+|c\+\+(abi|_shared)?|atomic|unwind|system(\.b)?|iconv|objc(\.a)?|thr|python[\d.]*[mt]?)|corefoundation|coreservices|foundation";
+    let windows = r"kernel32|user32|shlwapi|ole32|oleaut32|psapi|userenv|ntdll|advapi32|bcrypt(primitives)?|ucrtbase|msvcrt|(vcruntime|msvcp)[\d_]*|api-ms-win-.*|python\d*t?|node(\.exe)?|libnode";
     compile(&format!("^({unix}|{windows})$"))
 });
 static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {

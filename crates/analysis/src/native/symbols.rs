@@ -63,6 +63,24 @@ const GLUE_NAMES: [(EffectKind, &str); 4] = [
     (FileWrite, "writeFile writeFileSync appendFileSync unlinkSync"),
 ];
 
+/// A binary that imports one of a row can do what the others do. A new compiler often takes another.
+const EQUIVALENTS: [&str; 9] = [
+    "send sendto sendmsg sendmmsg WSASend WSASendTo",
+    "accept accept4",
+    "fork vfork clone",
+    "execl execle execlp execv execve execveat execvp execvpe fexecve posix_spawn posix_spawnp pidfd_spawn pidfd_spawnp",
+    "unlink unlinkat remove rmdir rename renameat renameat2",
+    "mkdir mkdirat",
+    "chmod fchmod fchmodat",
+    "link linkat symlink symlinkat",
+    "LoadLibrary LoadLibraryEx",
+];
+
+pub(super) fn are_equivalent(a: &str, b: &str) -> bool {
+    let has = |row: &str, name: &str| row.split(' ').any(|known| known == name);
+    EQUIVALENTS.iter().any(|row| has(row, a) && has(row, b))
+}
+
 static BY_NAME: LazyLock<HashMap<&str, EffectKind>> =
     LazyLock::new(|| NAMES.iter().flat_map(|(effect, names)| names.split(' ').map(|name| (name, *effect))).collect());
 

@@ -42,6 +42,7 @@ impl Evaluator<'_> {
             self.all_texts(call, usize::MAX).iter().map(|text| text.bytes.len() / BYTES_PER_STEP).sum::<usize>();
         match known.action() {
             Action::Process => sites.push(self.process_site(call, known)),
+            Action::Network if self.stays_on_this_machine(call, &known) => {}
             Action::Network | Action::Send => sites.push(self.network_site(call, known)),
             Action::Download => {
                 sites.extend(self.write_site(call, &known));
@@ -108,6 +109,16 @@ impl Evaluator<'_> {
         let role = SiteRole::Starts(head(&command.bytes));
         let hidden = taint.hidden.as_ref().map(|hidden| shown(&hidden.text));
         Site { role, hidden, ..with_taint(Site::new(EffectKind::Process, known.name, &[command]), &taint) }
+    }
+
+    /// Whether it only makes a request that is not yet opened, wraps a descriptor, or makes a socket that is a file.
+    fn stays_on_this_machine(&mut self, call: &Invocation, known: &Known) -> bool {
+        match (&*known.name, call.argument(0)) {
+            ("XMLHttpRequest", _) => true,
+            ("net.Socket", Some(options)) => self.find_member(options, b"fd").is_some(),
+            ("socket.socket", Some(family)) => family.as_api().is_some_and(|api| api.path == "socket.AF_UNIX"),
+            _ => false,
+        }
     }
 
     fn network_site(&mut self, call: &Invocation, known: Known) -> Site {
@@ -212,6 +223,9 @@ impl Evaluator<'_> {
     fn write_site(&mut self, call: &Invocation, known: &Known) -> Option<Site> {
         let file = known.file(call)?;
         let path = file.as_api().and_then(|api| api.file.clone()).map_or_else(|| file.to_text(), Text::new);
+        if is_nowhere(&file) {
+            return None;
+        }
         let name = head(&path.bytes);
         let role =
             if known.action() == Action::Chmod { SiteRole::MakesExecutable(name) } else { SiteRole::Writes(name) };
@@ -267,12 +281,20 @@ impl Evaluator<'_> {
     }
 
     fn define_site(&mut self, call: &Invocation) -> Option<Site> {
-        let target = self.member(call.argument(0)?, &call.argument(1)?.constant()?.bytes);
+        let object = call.argument(0).filter(|object| object.as_api().is_some())?;
+        let target = self.member(object, &call.argument(1)?.constant()?.bytes);
         let value = call.argument(2)?;
         let replacement =
             if matches!(value.shape, Shape::Object(_)) { self.member(value, b"value") } else { value.clone() };
         patch_site(&target.tainted(&call.argument(1)?.taint), || replacement)
     }
+}
+
+/// Whether it is the file that discards what it is given.
+fn is_nowhere(file: &Value) -> bool {
+    let text = file.to_text().bytes;
+    text == "/dev/null"
+        || ["os.devnull", "os.devNull"].iter().any(|name| text == Value::api(*name, true).to_text().bytes)
 }
 
 fn first_word(command: &Value) -> &Value {
@@ -295,7 +317,9 @@ pub(super) fn variable_site(name: &Text, api: &str) -> Site {
 /// The site that it is to give `target` another value.
 pub(super) fn patch_site(target: &Value, replacement: impl FnOnce() -> Value) -> Option<Site> {
     let api = target.as_api().filter(|api| is_patchable(api))?;
-    if !is_known(&api.path) && !matches!(replacement().shape, Shape::Function(_)) {
+    // Setting this makes other modules run what is meant for type checkers.
+    let is_guard = api.path.ends_with(".TYPE_CHECKING");
+    if !is_guard && !is_known(&api.path) && !matches!(replacement().shape, Shape::Function(_)) {
         return None;
     }
     let hidden = target.taint.hidden.as_ref().map(|hidden| shown(&hidden.text));

@@ -1,7 +1,7 @@
 //! What a call sets running.
 
 use shipdiff_syntax::{
-    flow::{Flow, FunctionId, Role, TOP},
+    flow::{Flow, FunctionId, Node, Role, Span, TOP},
     module::Loader,
     patterns::WordList,
 };
@@ -35,8 +35,19 @@ static CALLERS: WordList = WordList::new(
     Thread Timer Process submit start_new_thread run create_task run_until_complete pipeline",
 );
 
-/// When the function runs, so does the target.
-pub type Calls = Vec<(FunctionId, Target)>;
+/// When the function runs, so does the target, because of the code at the span.
+#[derive(Default)]
+pub struct Calls {
+    pub found: Vec<(FunctionId, Target, Span)>,
+    /// Where the call in hand is written. It is empty for what runs without a call.
+    pub at: Span,
+}
+
+impl Calls {
+    pub fn add(&mut self, from: FunctionId, targets: impl IntoIterator<Item = Target>) {
+        self.found.extend(targets.into_iter().map(|to| (from, to, self.at)));
+    }
+}
 
 fn function_in(value: &Value) -> Option<Target> {
     match value.shape {
@@ -48,7 +59,7 @@ fn function_in(value: &Value) -> Option<Target> {
 /// Adds what `call`, which stands in the function `from`, sets running.
 pub fn add_edges(reader: &Reader, call: &Invocation, from: FunctionId, edges: &mut Calls) {
     if let Some(callee) = function_in(&call.callee) {
-        edges.push((from, callee));
+        edges.add(from, [callee]);
         return add_callbacks(reader, call, from, callee, edges);
     }
     let (known, api) = (classify(call), call.callee.as_api());
@@ -59,7 +70,7 @@ pub fn add_edges(reader: &Reader, call: &Invocation, from: FunctionId, edges: &m
     });
     let acts = known.as_ref().is_some_and(|known| known.action() != Action::Define);
     if acts || is_runtime || CALLERS.has(api.map_or(call.method(), |api| last_name(&api.path))) {
-        edges.extend(call.values().filter_map(function_in).map(|to| (from, to)));
+        edges.add(from, call.values().filter_map(function_in));
     }
     let Some(known) = known.filter(|known| known.action().loads_a_module()) else { return };
     let loaded = call.operands(known.signature, &[Operand::Module, Operand::Script]).next();
@@ -70,7 +81,7 @@ pub fn add_edges(reader: &Reader, call: &Invocation, from: FunctionId, edges: &m
         names.extend(name.match_indices('.').map(|(end, _)| &name[..end]).take(MAX_PACKAGES));
     }
     let resolve = |name| reader.resolve(call.module, known.action() == Action::Require, &beside_own_file(name));
-    edges.extend(names.into_iter().filter_map(resolve).map(|module| (from, Target::top(module))));
+    edges.add(from, names.into_iter().filter_map(resolve).map(Target::top));
 }
 
 /// Adds the functions that the package's own `callee` is given, and calls.
@@ -85,19 +96,42 @@ fn add_callbacks(reader: &Reader, call: &Invocation, from: FunctionId, callee: T
         let Some(first) = flow.calls_of(variable).next() else {
             // It is handed on, as a compiler's helper for `async` does with a generator.
             if !call.module.is_python() && function.nodes.len() < MAX_HELPER_NODES && is_inline(reader, to) {
-                edges.push((from, to));
+                edges.add(from, [to]);
             }
             continue;
         };
         // A wrapper that calls it only from a function that it returns, runs it when that one is called.
         let caller = flow.function_of(flow.call(first).node);
-        let is_returned = caller != callee.function && flow.function(caller).written_in.is_none();
+        // In Python a named function is an argument too, of its own decorators.
+        let wrapper = flow.function(caller);
+        let is_decorated = call.module.is_python() && wrapper.variable.is_some();
+        let is_returned = caller != callee.function && (wrapper.written_in.is_none() || is_decorated);
         if !is_returned {
-            edges.push((from, to));
+            edges.add(from, [to]);
         } else if callee.module == call.module {
-            edges.push((caller, to));
+            edges.add(caller, [to]);
         }
     }
+}
+
+/// Whether the function `inner` is only made when `outer` runs, to be handed back or stored.
+pub fn runs_later(flow: &Flow, mut inner: FunctionId, outer: FunctionId) -> bool {
+    while inner != outer && inner != TOP {
+        let function = flow.function(inner);
+        let is_returned = |variable| {
+            let returns = flow.items(flow.function(function.parent).returns).iter();
+            returns.map(|item| flow.node(item.value)).any(|node| matches!(node, Node::Read(read) if read == variable))
+        };
+        let is_left_alone = match function.variable {
+            Some(variable) => flow.calls_of(variable).next().is_none() && is_returned(variable),
+            None => function.written_in.is_none() && function.role == Role::Plain,
+        };
+        if is_left_alone {
+            return true;
+        }
+        inner = function.parent;
+    }
+    false
 }
 
 fn is_inline(reader: &Reader, target: Target) -> bool {
@@ -106,12 +140,13 @@ fn is_inline(reader: &Reader, target: Target) -> bool {
 
 /// Adds what runs without a call: a bundle's modules with their table, and the blocks that are for a program.
 pub fn add_implied_edges(module: ModuleId, flow: &Flow, edges: &mut Calls) {
-    edges.push((PROGRAM, Target::top(module)));
+    edges.at = Span::default();
+    edges.add(PROGRAM, [Target::top(module)]);
     for (inner, function) in flow.functions.iter().zip(0..).filter(|(_, function)| *function != TOP) {
         match inner.role {
-            Role::Module => edges.push((inner.parent, Target { module, function })),
-            Role::Main => edges.push((PROGRAM, Target { module, function })),
-            Role::Plain | Role::Constructor => {}
+            Role::Module => edges.add(inner.parent, [Target { module, function }]),
+            Role::Main => edges.add(PROGRAM, [Target { module, function }]),
+            Role::Plain | Role::Constructor | Role::Never => {}
         }
     }
 }
@@ -125,6 +160,6 @@ pub fn add_started_files(reader: &Reader, module: ModuleId, site: &Site, edges: 
         let is_telling = |word: &&str| word.contains(['.', '/']) || Loader::of_command(word).is_some();
         let words: Vec<_> = command.split(' ').take(MAX_WORDS).filter(is_telling).collect();
         let started = reader.started_by(&words.join(" "), module);
-        edges.extend(started.into_iter().map(|started| (site.function, Target::program(started))));
+        edges.add(site.function, started.into_iter().map(Target::program));
     }
 }

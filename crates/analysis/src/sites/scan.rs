@@ -10,11 +10,11 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use shipdiff_syntax::flow::{CallId, FunctionId, IMPORT, Node, Span, Spelling, Spot, Store};
+use shipdiff_syntax::flow::{CallId, Flow, FunctionId, IMPORT, Node, NodeId, Span, Spelling, Spot, Store};
 
 use super::{
     describe::{patch_site, variable_site},
-    edges::{Calls, add_edges, add_implied_edges, add_started_files},
+    edges::{Calls, add_edges, add_implied_edges, add_started_files, runs_later},
     literals::{address_site, addresses_in, hidden_address, offset_of},
     scanned::{Scan, ScanLimits},
     site::{Site, context},
@@ -26,7 +26,7 @@ use crate::{
         signature::Action,
         table::{is_known, may_lead_to_effect},
     },
-    id::{ModuleId, Target},
+    id::{LATER, ModuleId, Target},
     kinds::EffectKind,
     reader::Reader,
     values::{
@@ -88,7 +88,7 @@ pub fn scan_code(reader: Reader, module: ModuleId) -> Scan {
     drop(evaluator);
     add_implied_edges(module, flow, &mut edges);
     let files = reader.snapshot();
-    Scan::new(sites, edges, limits, reader.into_reads(), files)
+    Scan::new(sites, edges.found, limits, reader.into_reads(), files)
 }
 
 /// Works out the call at `span` by itself, so that the reader learns what that one call depends on.
@@ -109,7 +109,7 @@ impl<'p> Scanner<'p> {
             sites_alone: HashMap::default(),
             looks_left: 0,
             sites: Vec::new(),
-            edges: Vec::new(),
+            edges: Calls::default(),
             limits: ScanLimits::default(),
         })
     }
@@ -131,7 +131,10 @@ impl<'p> Scanner<'p> {
 
     fn add(&mut self, site: Site, Spot { node, span }: Spot) {
         let function = self.scope.flow.function_of(node);
-        let site = Site { function, span, context: context(self.scope.flow, function, node), ..site };
+        let context = context(self.scope.flow, function, node);
+        let function = if site.function == LATER { LATER } else { function };
+        let site = Site { function, span, context, ..site };
+        self.edges.at = span;
         add_started_files(self.evaluator.package, self.scope.module, &site, &mut self.edges);
         self.sites.push(site);
     }
@@ -139,10 +142,10 @@ impl<'p> Scanner<'p> {
     fn call(&mut self, id: CallId) {
         let (scope, call) = (self.scope, self.scope.flow.call(id));
         let (spot, from) = (Spot { node: call.node, span: call.span }, scope.flow.function_of(call.node));
+        self.edges.at = call.span;
         if let Some((package, name)) = self.imported_name(id) {
             if let Shape::Module(package) = package.shape {
-                self.edges
-                    .extend(self.evaluator.package.submodule(package, name).map(|module| (from, Target::top(module))));
+                self.edges.add(from, self.evaluator.package.submodule(package, name).map(Target::top));
             }
             return;
         }
@@ -225,7 +228,12 @@ impl<'p> Scanner<'p> {
             };
             let found = self.sites_of(&bound, wrappers + 1);
             let known = if found.is_empty() { Rc::default() } else { self.sites_alone(closure.module, inner) };
-            for site in found {
+            let is_later = |flow: &Flow| runs_later(flow, flow.function_of(flow.call(inner).node), closure.function);
+            let is_later = !found.is_empty() && self.evaluator.package.flow(closure.module).is_some_and(is_later);
+            for mut site in found {
+                if is_later {
+                    site.function = LATER;
+                }
                 let is_same = |other: &Site| other.key() == site.key();
                 // A path that is not constant tells nothing alone, but can be seen to be one that is written or started.
                 let is_telling = !known.iter().any(is_same) || site.marks.intersects(Marks::PAYLOAD);
@@ -332,10 +340,19 @@ impl<'p> Scanner<'p> {
             }
             return;
         }
-        let target = self.evaluator.value(scope, target);
+        // What matters is whose member it is, and not what it holds so far.
+        let target = match scope.flow.node(target) {
+            Node::Member { object, .. } | Node::Index { object, .. } if !self.is_others(object) => return,
+            _ => self.evaluator.value(scope, target),
+        };
         if let Some(site) = patch_site(&target, || self.evaluator.value(scope, value)) {
             self.add(site, spot);
         }
+    }
+
+    /// Whether the object is the language's or another package's.
+    fn is_others(&mut self, object: NodeId) -> bool {
+        self.evaluator.value(self.scope, object).as_api().is_some()
     }
 
     fn lookup(&mut self, spot: Spot) {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Snapshot;
 use shipdiff_syntax::{
-    flow::FunctionId,
+    flow::{FunctionId, Span},
     module::{Failure, Loader},
 };
 
@@ -43,26 +43,28 @@ pub(crate) struct Edge {
     /// A place in [`Scan::modules`].
     pub module: u32,
     pub function: FunctionId,
+    /// The first call that makes it so. It is empty for what runs without a call.
+    pub span: Span,
 }
 
 impl Scan {
     pub(crate) fn new(
         mut sites: Vec<Site>,
-        mut calls: Vec<(FunctionId, Target)>,
+        mut calls: Vec<(FunctionId, Target, Span)>,
         limits: ScanLimits,
         reads: Reads,
         files: &Snapshot,
     ) -> Self {
         sites.sort_by_key(|site| site.span.start);
-        calls.sort_unstable();
-        calls.dedup();
+        calls.sort_unstable_by_key(|(from, to, span)| (*from, *to, span.start, span.end));
+        calls.dedup_by_key(|(from, to, _)| (*from, *to));
         let (mut modules, mut places, mut edges) = (Vec::new(), HashMap::default(), Vec::with_capacity(calls.len()));
-        for (from, Target { module, function }) in calls {
+        for (from, Target { module, function }, span) in calls {
             let place = *places.entry(module).or_insert_with(|| {
                 modules.push((files.files()[module.file as usize].path.clone(), module.loader));
                 modules.len() as u32 - 1
             });
-            edges.push(Edge { from, module: place, function });
+            edges.push(Edge { from, module: place, function, span });
         }
         Self { sites, edges, modules, reads, limits, failure: None }
     }

@@ -50,7 +50,7 @@ pub fn scan_shell_script(reader: Reader, module: ModuleId) -> Scan {
     let files = reader.snapshot();
     Scan::new(
         sites,
-        started.into_iter().map(|module| (PROGRAM, Target::program(module))).collect(),
+        started.into_iter().map(|module| (PROGRAM, Target::program(module), Span::default())).collect(),
         limits,
         reader.into_reads(),
         files,

@@ -95,7 +95,9 @@ impl Site {
             }
         }
         // Neither the order of options nor a version number makes it another site.
-        let is_path = |position| position == 0 && kind == EffectKind::FileWrite;
+        let is_path = |position| {
+            position == 0 && matches!(kind, EffectKind::FileWrite | EffectKind::NativeLoad | EffectKind::DynamicLoad)
+        };
         let known = all.iter().enumerate().filter_map(|(position, shown)| Some((shown.as_ref()?, is_path(position))));
         let mut compared: Vec<_> = known.map(|(shown, is_path)| with_one_version(shown, is_path)).collect();
         compared.sort_unstable();

@@ -56,9 +56,11 @@ impl Known {
             return self.action() != Action::Read;
         }
         let is_write_mode = |mode: &str| mode.len() <= 4 && mode.contains(['w', 'a', 'x', '+']);
-        let mode = call.operands(self.signature, &[Role::Mode, Role::Flags]).last();
-        mode.and_then(Value::constant_str).is_some_and(is_write_mode)
-            || (self.signature.has(Role::Flags) && mode.is_some_and(Value::is_unknown))
+        let Some(mode) = call.operands(self.signature, &[Role::Mode, Role::Flags]).last() else { return false };
+        let may_write = self.signature.has(Role::Flags) && mode.is_unknown();
+        mode.constant_str().is_some_and(is_write_mode)
+            || mode.taint.marks.contains(Marks::WRITE_FLAG)
+            || (may_write && !mode.taint.marks.contains(Marks::READ_FLAG))
     }
 }
 
@@ -102,6 +104,7 @@ pub fn classify(call: &Invocation) -> Option<Known> {
         "_compile" if call.receiver.is_some() && call.arguments.len() == 2 && call.callee.holder.is_none() => {
             known(EVAL, "module._compile")
         }
+        "system" if api.is_none() && call.argument(0).is_some_and(may_be_command_line) => known(LINE, "os.system"),
         "setTimeout" | "setInterval" if call.argument(0)?.as_text().is_some() => known(EVAL, name),
         "loads" if path == "pickle.loads" && call.argument(0)?.taint.marks.contains(Marks::DECODED | Marks::STORED) => {
             known(EVAL, path)
@@ -109,6 +112,10 @@ pub fn classify(call: &Invocation) -> Option<Known> {
         _ if is_request(call, name, is_foreign) => known(REQUEST, if path.is_empty() { "(unknown)" } else { path }),
         _ => None,
     }
+}
+
+fn may_be_command_line(value: &Value) -> bool {
+    value.taint.matters() || value.as_text().is_some_and(|text| text.bytes.contains(&b' '))
 }
 
 /// Other things than paths have some of these methods too.
@@ -144,7 +151,7 @@ fn has_url(call: &Invocation) -> bool {
 fn is_request(call: &Invocation, name: &str, is_foreign: bool) -> bool {
     let api = call.callee.as_api();
     let is_plain = api.is_some_and(|api| !api.is_imported || !is_foreign && api.path.contains('.'));
-    let is_verb = HTTP_VERBS.contains(&name) && !is_plain;
+    let is_verb = HTTP_VERBS.contains(&name) && !is_plain && !is_look_up(call);
     // `post` on a library itself is hardly anything else. `get` may be a look-up, unless its answer is a response.
     let is_on_library =
         is_foreign && api.is_some_and(|api| api.path.matches('.').count() == 1 && !api.path.contains("()"));
@@ -166,6 +173,15 @@ fn is_request(call: &Invocation, name: &str, is_foreign: bool) -> bool {
     let has_handler = call.values().any(|value| matches!(value.shape, Shape::Function(_)));
     let is_on_session = is_foreign && name == "post" && has_body && !has_handler;
     is_sure || is_on_session || ((is_verb || is_client) && has_url(call)) || is_hidden
+}
+
+/// Whether it is a method of a map, a set or a dictionary, whose key may well be an address.
+fn is_look_up(call: &Invocation) -> bool {
+    match call.receiver.as_ref().map(|receiver| &receiver.shape) {
+        Some(Shape::List(_)) => true,
+        Some(Shape::Object(_)) => call.module.is_python(),
+        _ => false,
+    }
 }
 
 /// Whether it could be a request, were its arguments known.

@@ -204,6 +204,9 @@ impl Evaluator<'_> {
         if path == "module.createRequire" || path == "createRequire" {
             return Some(Value::api("require", false));
         }
+        if call.arguments.is_empty() && matches!(path, "Map" | "Set" | "dict") {
+            return Some(Value::list(Vec::new()));
+        }
         let first = call.argument(0)?;
         Some(match path {
             IMPORT | "require" | "__import__" | "importlib.import_module" => return self.load(call),

@@ -28,7 +28,7 @@ impl<'p> Evaluator<'p> {
         })
     }
 
-    pub(super) fn find_member(&mut self, object: &Value, name: &[u8]) -> Option<Value> {
+    pub(crate) fn find_member(&mut self, object: &Value, name: &[u8]) -> Option<Value> {
         if object.is_unknown() && name != b"constructor" {
             return None;
         }
@@ -180,5 +180,10 @@ fn api_member(api: &Rc<Api>, name: &[u8]) -> Option<Value> {
         path = canonical(&path).to_owned();
     }
     let is_imported = api.is_imported && path.contains('.');
-    Some(Shape::Api(Rc::new(Api { path, is_imported, file: api.file.clone() })).into())
+    let marks = match name {
+        "O_RDONLY" => Marks::READ_FLAG,
+        "O_WRONLY" | "O_RDWR" | "O_CREAT" | "O_APPEND" | "O_TRUNC" => Marks::WRITE_FLAG,
+        _ => Marks::empty(),
+    };
+    Some(Value::from(Shape::Api(Rc::new(Api { path, is_imported, file: api.file.clone() }))).tainted(&Taint::of(marks)))
 }

@@ -28,6 +28,10 @@ bitflags::bitflags! {
         const ENVIRONMENT = 1 << 6;
         /// It is made from the variable that a loop over the environment has come to.
         const VARIABLE = 1 << 7;
+        /// It is made from the flag that opens a file for reading alone.
+        const READ_FLAG = 1 << 8;
+        /// It is made from a flag that opens a file for changing it.
+        const WRITE_FLAG = 1 << 9;
 
         const PAYLOAD = Self::DECODED.bits() | Self::DOWNLOADED.bits();
         const FADING = Self::PAYLOAD.bits() | Self::SECRET.bits() | Self::VARIABLE.bits();

@@ -26,9 +26,10 @@ pub fn effects_of_binaries(old: &Release, changes: &[Change]) -> Vec<Effect> {
     }
     let old: Vec<_> = old.files.files().par_iter().filter_map(|file| old.facts.binary(file)).collect();
     let known: foldhash::HashSet<&Site> = old.iter().flat_map(|binary| &binary.sites).collect();
+    let has_equivalent = |site: &Site| site.effect != EffectKind::Address && old.iter().any(|binary| binary.has(site));
     let mut paths: BTreeMap<&Site, Vec<&str>> = BTreeMap::new();
     for (path, binary) in &new {
-        for site in binary.sites.iter().filter(|site| !known.contains(site)) {
+        for site in binary.sites.iter().filter(|site| !known.contains(site) && !has_equivalent(site)) {
             paths.entry(site).or_default().push(path);
         }
     }
@@ -47,5 +48,6 @@ pub fn effect(site: &Site, paths: &[&str]) -> Effect {
         detail: if is_address { vec![site.name.clone()] } else { Vec::new() },
         also_in: paths[1..].iter().take(MAX_ALSO_IN).map(|&path| path.to_owned()).collect(),
         fed_by: None,
+        reached_by: Vec::new(),
     }
 }

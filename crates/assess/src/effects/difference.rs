@@ -14,17 +14,23 @@ use super::{
     novelty::{Located, Originals, is_copy_of, pair},
     scope::Scope,
     timeline::{Stage, Timeline},
+    times::Times,
 };
 
 /// A site of the new release that is news.
 pub struct Dated<'r> {
     pub located: Located<'r>,
     pub when: When,
+    /// `None` if nothing of the package sets it running.
+    pub stage: Option<Stage>,
+    /// Whether the old release has it too, and runs it later.
+    pub is_old: bool,
     /// If the site's own file has not changed, one that has and that gives it its operands or sets it running.
     pub fed_by: Option<String>,
 }
 
-pub struct Difference<'r> {
+pub struct Difference<'r, 'a> {
+    pub times: Times<'r, 'a>,
     pub sites: Vec<Dated<'r>>,
     /// The unchanged modules that newly run on install or import, and that could not be examined whole.
     pub unexamined: Vec<ModuleId>,
@@ -41,40 +47,8 @@ pub struct Releases<'r, 'a> {
     pub is_test: &'r dyn Fn(&str) -> bool,
 }
 
-struct Times<'r, 'a> {
-    before: Timeline<'r, 'a>,
-    after: Timeline<'r, 'a>,
-    /// What the old release runs for [`Releases::telling_importers`]. It mostly spares scanning all its importers.
-    known_before: Reach,
-    /// By stage, what runs outside the scope by steps that the old release did not take.
-    woken: [Reach; Stage::ALL.len()],
-}
-
-impl Times<'_, '_> {
-    /// The earliest stage at which a function of the new release runs, and may not have run before.
-    fn stage_of(&self, function: Target) -> Option<Stage> {
-        Stage::ALL
-            .into_iter()
-            .find(|stage| self.after.near(*stage).has(function) || self.woken[*stage as usize].has(function))
-    }
-
-    /// Whether a function of the old release ran at `stage` or before it.
-    fn ran_by(&self, stage: Stage, function: Target) -> bool {
-        (stage == Stage::Importer && self.known_before.has(function)) || self.before.runs_by(stage, function)
-    }
-
-    /// The functions that lead to `function` at that stage, the nearest first.
-    fn callers(&self, stage: Stage, function: Target) -> impl Iterator<Item = Target> {
-        let (near, woken) = (self.after.near(stage), &self.woken[stage as usize]);
-        let caller_of = move |function: &Target| {
-            if near.has(*function) { near.caller_of(*function) } else { woken.caller_of(*function) }
-        };
-        std::iter::successors(caller_of(&function), caller_of)
-    }
-}
-
 impl<'r, 'a> Releases<'r, 'a> {
-    pub fn difference(&self) -> Difference<'r> {
+    pub fn difference(&self) -> Difference<'r, 'a> {
         let Self { old, new, scope, .. } = *self;
         // A scan of the new release serves for the old one too, unless it read something that changed.
         rayon::join(|| new.scan_all(scope.new.modules().collect()), || old.scan_all(scope.old.changed.clone()));
@@ -92,9 +66,12 @@ impl<'r, 'a> Releases<'r, 'a> {
         old.scan_all(old_modules.clone());
         let old_sites = self.sites_in(old, old_modules.into_iter());
         let mut new_sites = self.sites_in(new, scope.new.changed.iter().chain(&unchanged).copied());
-        // Nothing tells what else a shell script is for.
-        new_sites.retain(|located| {
-            located.module.loader != Loader::Shell || times.after.near(Stage::Install).has(located.function())
+        new_sites.retain(|located| match located.module.loader {
+            // Nothing tells what else a shell script is for.
+            Loader::Shell => {
+                [Stage::Install, Stage::Command].iter().any(|stage| times.after.near(*stage).has(located.function()))
+            }
+            _ => !new.modules.is_stub(located.module) || times.stage_of(located.function()).is_some(),
         });
 
         let mut partners = pair(&old_sites, &new_sites);
@@ -104,22 +81,27 @@ impl<'r, 'a> Releases<'r, 'a> {
 
         let (mut sites, mut traced) = (Vec::new(), 0);
         for (located, partner) in new_sites.into_iter().zip(partners) {
-            let when = match (plain_address(located), partner) {
+            let stage = match (plain_address(located), partner) {
                 (Some(address), _) if known_addresses.contains(address) => continue,
                 (_, Some(partner)) => match runs_earlier(&times, located, partner) {
-                    Some(stage) => stage.when(),
                     None => continue,
+                    earlier => earlier,
                 },
-                (_, None) => self.when(&times, located),
+                (_, None) => stage_of_new_site(&times, located),
+            };
+            let when = match stage {
+                Some(Stage::Install) => When::Install,
+                _ if (self.is_test)(located.path) => When::Test,
+                _ => stage.map_or(When::Call, Stage::when),
             };
             let is_unchanged = !scope.changed_paths.contains(located.path);
             traced += usize::from(is_unchanged && when <= When::Import);
             let may_trace = is_unchanged && (if when <= When::Import { traced } else { sites.len() }) <= MAX_TRACED;
             let fed_by = if may_trace { self.change_behind(&times, located, partner.is_none()) } else { None };
-            sites.push(Dated { located, when, fed_by });
+            sites.push(Dated { located, when, stage, is_old: partner.is_some(), fed_by });
         }
         unchanged.retain(|module| self.is_newly_loaded_unexamined(&times, *module));
-        Difference { sites, unexamined: unchanged }
+        Difference { times, sites, unexamined: unchanged }
     }
 
     fn times(&self) -> Times<'r, 'a> {
@@ -131,6 +113,9 @@ impl<'r, 'a> Releases<'r, 'a> {
         let known_before = before.when_imported(&self.telling_importers(after.near(Stage::Importer)));
         let mut taken_before = HashSet::default();
         let woken = Stage::ALL.map(|stage| {
+            if stage == Stage::Program {
+                return Reach::default();
+            }
             let known = if stage == Stage::Importer { &known_before } else { before.near(stage) };
             taken_before.extend(known.frontier.iter().map(|step| step.to));
             let was_taken = |to: Target| {
@@ -176,20 +161,6 @@ impl<'r, 'a> Releases<'r, 'a> {
             sites.extend(release.scan(module).sites.iter().map(|site| Located { module, path, site }));
         }
         sites
-    }
-
-    /// For a site that the old release lacks.
-    fn when(&self, times: &Times, located: Located) -> When {
-        match times.stage_of(located.function()) {
-            Some(Stage::Install) => When::Install,
-            _ if (self.is_test)(located.path) => When::Test,
-            Some(stage) => stage.when(),
-            // A file outside the scope can lead back into it, by a name that only its values tell.
-            None if located.site.kind.is_active() && times.after.runs_by(Stage::Entry, located.function()) => {
-                When::Import
-            }
-            None => When::Call,
-        }
     }
 
     /// A call that takes the release's version from a changed file is the call that it was.
@@ -278,9 +249,18 @@ impl<'r, 'a> Releases<'r, 'a> {
         }
         [Target::top, Target::program].into_iter().any(|start| {
             let ran_by = |stage| self.in_old(module).is_some_and(|old| times.ran_by(stage, start(old)));
-            times.stage_of(start(module)).is_some_and(|stage| !ran_by(stage))
+            times.stage_of(start(module)).is_some_and(|stage| stage != Stage::Program && !ran_by(stage))
         })
     }
+}
+
+fn stage_of_new_site(times: &Times, located: Located) -> Option<Stage> {
+    let stage = times.stage_of(located.function());
+    if located.site.kind.is_active() && stage.is_none_or(|stage| stage >= Stage::Command) {
+        // A file outside the scope can lead back into it, by a name that only its values tell.
+        return times.after.stage_up_to(Stage::Entry, located.function()).or(stage);
+    }
+    stage
 }
 
 /// An old call is worth reporting again if it now runs earlier than it did.
@@ -288,7 +268,7 @@ fn runs_earlier(times: &Times, new: Located, old: Located) -> Option<Stage> {
     if !new.site.kind.is_active() {
         return None;
     }
-    times.stage_of(new.function()).filter(|stage| !times.ran_by(*stage, old.function()))
+    times.stage_of(new.function()).filter(|stage| *stage != Stage::Program && !times.ran_by(*stage, old.function()))
 }
 
 fn address(located: Located<'_>) -> Option<&str> {

@@ -2,6 +2,8 @@ use serde::{Deserialize, Serialize};
 use shipdiff_analysis::kinds::{EffectKind, When};
 use utoipa::ToSchema;
 
+use super::step::{Step, describe_way};
+
 /// A place where the new release touches the world, and the old one did not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Effect {
@@ -21,6 +23,9 @@ pub struct Effect {
     /// If its own file has not changed, the one whose change gives it new operands or sets it running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fed_by: Option<String>,
+    /// The steps from the hook, entry point or command to the site. It is empty on `call` and in a test.
+    #[serde(default)]
+    pub reached_by: Vec<Step>,
 }
 
 impl Effect {
@@ -39,6 +44,11 @@ impl Effect {
     pub fn unseen_detail(&self) -> impl Iterator<Item = &str> {
         let is_seen = |detail: &str| detail.split(['…', ' ']).all(|piece| self.code.contains(piece.trim_matches('/')));
         self.detail.iter().map(String::as_str).filter(move |detail| !is_seen(detail))
+    }
+
+    /// How it comes to run, where that is worth a line.
+    pub fn way(&self) -> Option<String> {
+        if self.effect.is_active() { describe_way(&self.reached_by) } else { None }
     }
 
     /// Less is riskier.

@@ -13,7 +13,7 @@ use shipdiff_syntax::{
     secrets::mask,
 };
 
-use super::effect::Effect;
+use super::{effect::Effect, step::Step, timeline::Stage, witness::Arrival};
 
 const MAX_ALSO_IN: usize = 8;
 /// How alike the contexts of one site in two builds are, in percent.
@@ -31,11 +31,26 @@ pub(crate) struct NewSite<'a> {
     pub also_in: Vec<&'a str>,
     /// If its own file has not changed, the one whose change makes it new.
     pub fed_by: Option<String>,
+    /// Whether the old release has it too, and runs it later.
+    pub is_old: bool,
+    /// That of the copy that runs earliest.
+    pub arrival: Option<Arrival>,
+    pub reached_by: Vec<Step>,
 }
 
 impl NewSite<'_> {
     pub fn code(&self) -> String {
         quote(self.path, &self.text, self.site.span.start as usize..self.site.span.end as usize)
+    }
+
+    /// Whether it runs on install, or as the package is imported by its bare name.
+    pub fn is_reached_by_name(&self) -> bool {
+        self.arrival.is_some_and(|arrival| arrival.stage <= Stage::Name)
+    }
+
+    /// Whether it is an effect that a rule would care about, or an address.
+    pub fn is_telling(&self) -> bool {
+        self.when != When::Test && (self.site.kind.is_active() || self.site.kind == EffectKind::Address)
     }
 
     /// `line` is the one that the site starts on.
@@ -50,6 +65,7 @@ impl NewSite<'_> {
             detail: self.site.detail.clone(),
             also_in: self.also_in.iter().take(MAX_ALSO_IN).map(|path| (*path).to_owned()).collect(),
             fed_by: self.fed_by.clone(),
+            reached_by: self.reached_by.clone(),
         }
     }
 
@@ -90,9 +106,12 @@ pub(super) fn merge(mut sites: Vec<NewSite<'_>>) -> Vec<NewSite<'_>> {
     }
     drop(entries);
     for (index, first) in firsts.iter().copied().enumerate().filter(|(index, first)| index != first) {
-        let (path, when) = (sites[index].path, sites[index].when);
+        let NewSite { path, when, arrival, .. } = sites[index];
         let entry = &mut sites[first];
-        entry.when = entry.when.min(when);
+        let stage = |arrival: Option<Arrival>| arrival.map(|arrival| arrival.stage);
+        if (when, stage(arrival)) < (entry.when, stage(entry.arrival)) {
+            (entry.when, entry.arrival) = (when, arrival);
+        }
         if entry.path != path && entry.also_in.last() != Some(&path) {
             entry.also_in.push(path);
         }

@@ -1,8 +1,8 @@
 //! What a release does that the one before it did not.
 //!
 //! ```text
-//! scope ─► timeline ─► novelty ─► difference ─► listing
-//! files    when        pairs      new, and why  one entry for each
+//! scope ─► timeline ─► novelty ─► difference ─► listing ───► witness
+//! files    when        pairs      new, and why  one for each  the way there
 //! ```
 
 pub(crate) mod binaries;
@@ -12,6 +12,12 @@ pub(crate) mod listing;
 pub(crate) mod new_effects;
 mod novelty;
 pub(crate) mod scope;
-mod timeline;
+pub(crate) mod step;
+pub(crate) mod timeline;
+mod times;
+mod witness;
 
-pub use self::effect::Effect;
+pub use self::{
+    effect::Effect,
+    step::{Step, StepKind, describe_way},
+};

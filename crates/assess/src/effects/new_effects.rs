@@ -1,6 +1,7 @@
 //! The effects that are new in a release.
 
 use foldhash::HashMap;
+use shipdiff_analysis::kinds::When;
 use shipdiff_diff::Lines;
 use shipdiff_syntax::module::Failure;
 
@@ -8,6 +9,7 @@ use super::{
     difference::{Dated, Releases},
     effect::Effect,
     listing::{NewSite, merge},
+    witness::{Arrival, Witnesses},
 };
 
 /// The rules see all of them, but no more are listed.
@@ -32,12 +34,18 @@ impl<'a> NewEffects<'a> {
         'a: 'r,
     {
         let (difference, modules) = (releases.difference(), &releases.new.modules);
-        let new_site = |Dated { located, when, fed_by }| {
+        let new_site = |Dated { located, when, stage, is_old, fed_by }| {
             let file = modules.file(located.module);
             let text = modules.code(located.module).map_or(&file.contents, |code| &code.text).clone();
-            NewSite { site: located.site.clone(), when, path: &file.path, text, also_in: Vec::new(), fed_by }
+            let arrival = stage.map(|stage| Arrival { stage, function: located.function(), span: located.site.span });
+            let (site, path) = (located.site.clone(), file.path.as_str());
+            NewSite { site, when, path, text, also_in: Vec::new(), fed_by, is_old, arrival, reached_by: Vec::new() }
         };
         let mut found = Self { sites: merge(difference.sites.into_iter().map(new_site).collect()), ..Self::default() };
+        let mut witnesses = Witnesses::new(releases, &difference.times);
+        for new in found.sites.iter_mut().take(MAX_LISTED).filter(|new| new.when <= When::Command) {
+            new.reached_by = new.arrival.map(|arrival| witnesses.steps_to(arrival, new.is_old)).unwrap_or_default();
+        }
         for module in releases.scope.new.changed.iter().chain(&difference.unexamined).copied() {
             let scan = releases.new.scan(module);
             let (limits, path) = (scan.limits, modules.file(module).path.as_str());

@@ -72,6 +72,11 @@ impl<'a> Scope<'a> {
         self
     }
 
+    /// For each renamed file, its new path and its old one.
+    pub fn renames(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.moves.iter().map(|(old, new)| (*new, *old))
+    }
+
     /// The path that a file of the old release has in the new one.
     pub fn new_path<'p>(&self, old_path: &'p str) -> &'p str
     where

@@ -1,41 +1,57 @@
 //! How early each function of one release runs.
 
-use foldhash::HashSet;
-use shipdiff_analysis::graph::is_laid_out_as_a_test;
 use std::cell::OnceCell;
 
+use foldhash::HashSet;
 use shipdiff_analysis::{
-    graph::{Reach, Step},
+    graph::{Importer, Paths, Reach, Step},
     id::{ModuleId, Target},
-    kinds::When,
+    kinds::{EffectKind, When},
     release::Release,
 };
+use shipdiff_syntax::module::Loader;
 
 use super::scope::Part;
 
-/// From the earliest to the latest. All but the first count as "on import", yet a function that moves up is news: it
+/// From the earliest to the latest. Several count as "on import", yet a function that moves up among them is news: it
 /// runs for people for whom it did not.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stage {
     Install,
     /// The package is imported by its bare name.
     Name,
-    /// Another entry point is imported, or a command is started, which the two releases do not have alike.
+    /// Another entry point is imported, which the two releases do not have alike.
     ChangedEntry,
     /// So is any other.
     Entry,
-    /// A changed file is imported by its path.
+    /// A changed module is imported by its path.
     Changed,
-    /// So is a file that imports one.
+    /// So is a module that imports one.
     Importer,
+    /// One of the package's commands is started.
+    Command,
+    /// A changed file is started by its path. This is followed within that file alone, since an example calls everything.
+    Program,
 }
 
 impl Stage {
-    pub const ALL: [Self; 6] =
-        [Self::Install, Self::Name, Self::ChangedEntry, Self::Entry, Self::Changed, Self::Importer];
+    pub const ALL: [Self; 8] = [
+        Self::Install,
+        Self::Name,
+        Self::ChangedEntry,
+        Self::Entry,
+        Self::Changed,
+        Self::Importer,
+        Self::Command,
+        Self::Program,
+    ];
 
     pub fn when(self) -> When {
-        if self == Self::Install { When::Install } else { When::Import }
+        match self {
+            Self::Install => When::Install,
+            Self::Command | Self::Program => When::Command,
+            _ => When::Import,
+        }
     }
 
     pub fn and_earlier(self) -> &'static [Self] {
@@ -48,6 +64,8 @@ pub struct Timeline<'r, 'a> {
     release: &'r Release<'a>,
     /// The one that it is compared with.
     other: &'r Release<'a>,
+    /// Those of this release and of the other.
+    paths: [Paths<'r, 'a>; 2],
     scope: &'r Part,
     is_test: Box<dyn Fn(ModuleId) -> bool + 'r>,
     /// By stage, what runs within the scope. Installing is followed everywhere.
@@ -62,7 +80,8 @@ impl<'r, 'a> Timeline<'r, 'a> {
         scope: &'r Part,
         is_test: impl Fn(ModuleId) -> bool + 'r,
     ) -> Self {
-        Self { release, other, scope, is_test: Box::new(is_test), near: Default::default(), far: Default::default() }
+        let (paths, is_test) = ([release, other].map(Paths::of), Box::new(is_test));
+        Self { release, other, paths, scope, is_test, near: Default::default(), far: Default::default() }
     }
 
     pub fn near(&self, stage: Stage) -> &Reach {
@@ -71,26 +90,73 @@ impl<'r, 'a> Timeline<'r, 'a> {
             Stage::Name => self.within_scope(self.release.roots_of_name()),
             Stage::ChangedEntry => self.within_scope(self.changed_entry_points()),
             Stage::Entry => self.within_scope(self.release.roots_of_entry_points()),
-            Stage::Changed => self.when_imported(&self.scope.changed),
-            Stage::Importer => {
-                let mut importers = self.scope.importers.clone();
-                importers.retain(|module| !is_for_maintainers(&self.release.modules.file(*module).path));
-                self.when_imported(&importers)
+            Stage::Changed => self.within_scope(self.changed_modules().into_iter().map(Target::top).collect()),
+            Stage::Importer => self.when_imported(&self.scope.importers),
+            Stage::Command => self.within_scope(self.release.commands().iter().map(|command| command.root).collect()),
+            Stage::Program => {
+                let programs = self.changed_code().map(|module| Step::root(Target::program(module)));
+                self.release.reach(programs, |step| step.from.is_none_or(|from| from.module == step.to.module))
             }
         })
     }
 
-    /// What runs within the scope when these modules are imported by their paths.
+    /// What runs within the scope when these modules are imported by their paths, as far as one would.
     pub fn when_imported(&self, modules: &[ModuleId]) -> Reach {
-        let modules = modules.iter().copied().filter(|module| !(self.is_test)(*module));
-        self.within_scope(self.release.roots_by_path(modules))
+        let modules = modules.iter().copied().filter(|module| self.may_be_imported(*module));
+        self.within_scope(modules.map(Target::top).collect())
     }
 
     /// Whether the function runs at `stage` or before it.
     pub fn runs_by(&self, stage: Stage, function: Target) -> bool {
-        let stages = stage.and_earlier();
-        stages.iter().any(|stage| self.near(*stage).has(function))
-            || stages.iter().any(|stage| self.far(*stage).has(function))
+        self.stage_up_to(stage, function).is_some()
+    }
+
+    /// A stage, no later than `last`, at which the function runs.
+    pub fn stage_up_to(&self, last: Stage, function: Target) -> Option<Stage> {
+        let stages = || last.and_earlier().iter().copied();
+        let near = stages().find(|stage| self.near(*stage).has(function));
+        near.or_else(|| stages().find(|stage| self.far(*stage).has(function)))
+    }
+
+    fn may_be_imported(&self, module: ModuleId) -> bool {
+        self.paths[0].may_be_imported(module, &self.paths[1])
+    }
+
+    fn changed_code(&self) -> impl Iterator<Item = ModuleId> {
+        let is_code = |module: &ModuleId| module.loader != Loader::Shell && !self.release.modules.is_stub(*module);
+        self.scope.changed.iter().copied().filter(is_code).filter(|module| !(self.is_test)(*module))
+    }
+
+    /// The changed files that users may import, and those that the package may load in a way that is not followed.
+    fn changed_modules(&self) -> Vec<ModuleId> {
+        let (mut modules, mut programs): (Vec<_>, Vec<_>) =
+            self.changed_code().partition(|module| self.may_be_imported(*module));
+        let file_of = |module: &ModuleId| self.release.modules.file(*module);
+        programs.retain(|module| {
+            let acts = self.release.scan(*module).sites.iter().any(|site| site.kind.is_active());
+            acts && !self.paths[0].is_command(&file_of(module).path)
+        });
+        if !programs.is_empty() {
+            let importers = self.paths[0].loaders_of(&programs.iter().map(file_of).collect::<Vec<_>>());
+            let loads_anything = self.loads_an_unknown_name();
+            let is_loaded = |module: &ModuleId| {
+                let path = file_of(module).path.as_str();
+                importers.get(path) == Some(&Importer::Module)
+                    || (loads_anything && self.other.files.file(path).is_none())
+            };
+            modules.extend(programs.into_iter().filter(is_loaded));
+        }
+        modules
+    }
+
+    /// Whether changed code, as it is imported, loads a module of whose name nothing is known.
+    fn loads_an_unknown_name(&self) -> bool {
+        self.scope.changed.iter().any(|&module| {
+            self.release.scan(module).sites.iter().any(|site| {
+                let is_unknown = site.kind == EffectKind::DynamicLoad && site.detail.is_empty();
+                is_unknown && self.near(Stage::Entry).has(Target { module, function: site.function })
+            })
+        })
     }
 
     /// Those whose files changed, and those that the other release does not offer.
@@ -106,16 +172,10 @@ impl<'r, 'a> Timeline<'r, 'a> {
     }
 
     fn within_scope(&self, roots: Vec<Target>) -> Reach {
-        self.release.reach(roots.into_iter().map(Step::root), |module| self.scope.has(module))
+        self.release.reach(roots.into_iter().map(Step::root), |step| self.scope.has(step.to.module))
     }
 
-    fn far(&self, stage: Stage) -> &Reach {
+    pub fn far(&self, stage: Stage) -> &Reach {
         self.far[stage as usize].get_or_init(|| self.release.reach(self.near(stage).frontier.iter().copied(), |_| true))
     }
-}
-
-/// An example or a build's tasks call the package's functions. Nobody imports them, even if some string might name them.
-fn is_for_maintainers(path: &str) -> bool {
-    let stem = path.split('.').next().unwrap_or_default().to_ascii_lowercase();
-    is_laid_out_as_a_test(path) || matches!(&*stem, "gulpfile" | "gruntfile" | "jakefile" | "noxfile")
 }

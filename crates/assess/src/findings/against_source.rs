@@ -57,5 +57,6 @@ pub fn assess_against_source(
         effects,
         effect_limits: unlike.effects.limits(),
         manifest: unlike.manifest_changes.clone(),
+        profile: None,
     }
 }

@@ -1,12 +1,13 @@
 //! Runs the rules on two releases.
 
 use rayon::prelude::*;
-use shipdiff_analysis::{kinds::When, release::Release};
+use shipdiff_analysis::{graph::is_among_tests, kinds::When, release::Release};
 use shipdiff_diff::Change;
 
 use super::{
     context::Context,
     finding::{Finding, Rule, Severity},
+    profile::Profile,
     published::Published,
     rules,
 };
@@ -23,6 +24,8 @@ pub struct Assessment {
     pub effects: Vec<Effect>,
     /// Where the search for effects reached a limit, in words.
     pub effect_limits: Vec<String>,
+    /// Only for a release that is compared with nothing.
+    pub profile: Option<Profile>,
 }
 
 /// `changes` must be all that differ between the two releases.
@@ -35,9 +38,8 @@ pub fn assess<'a>(
     let context = Context::new(old, new, changes, published);
     let checks = rules::of(new.ecosystem);
     let mut findings: Vec<_> = checks.par_iter().with_max_len(1).flat_map_iter(|check| check(&context)).collect();
-    // These two rules tell tests from other files themselves.
-    for finding in findings.iter_mut().filter(|finding| !matches!(finding.rule, Rule::NewBinary | Rule::NotAnalysed)) {
-        if finding.severity == Severity::Medium && finding.path.as_ref().is_some_and(|path| context.is_test(path)) {
+    for finding in &mut findings {
+        if is_only_a_fact(finding, &context) {
             finding.severity = Severity::Info;
         }
     }
@@ -45,5 +47,25 @@ pub fn assess<'a>(
     let mut effects = context.effects.list();
     let in_tests = effects.iter().position(|effect| effect.when == When::Test).unwrap_or(effects.len());
     effects.splice(in_tests..in_tests, effects_of_binaries(old, changes));
-    Assessment { findings, effects, effect_limits: context.effects.limits(), manifest: context.manifest_changes }
+    let profile = (context.is_first_release() && !changes.is_empty()).then(|| Profile::of(&context));
+    Assessment {
+        findings,
+        effects,
+        effect_limits: context.effects.limits(),
+        manifest: context.manifest_changes,
+        profile,
+    }
+}
+
+fn is_only_a_fact(finding: &Finding, context: &Context) -> bool {
+    let (path, is_first) = (finding.path.as_deref().unwrap_or_default(), context.is_first_release());
+    match (finding.rule, finding.severity) {
+        // These two tell tests from other files themselves.
+        (Rule::NewBinary | Rule::NotAnalysed, _) | (_, Severity::Info) => false,
+        // Many honest packages have always had these.
+        (Rule::BuildScript | Rule::EntryPoint | Rule::SecretShipped | Rule::SourceMismatch, _) if is_first => true,
+        (Rule::NewCapability | Rule::NewHost, _) => context.is_stray(path),
+        (_, Severity::High) => is_first && is_among_tests(path) && context.is_stray(path),
+        (_, Severity::Medium) => context.is_test(path),
+    }
 }

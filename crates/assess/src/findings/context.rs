@@ -1,13 +1,14 @@
 //! What every rule looks at.
 
-use std::{cell::LazyCell, ops::Deref};
+use std::{cell::LazyCell, ops::Deref, sync::OnceLock};
 
 use foldhash::HashSet;
 use shipdiff_analysis::{
     facts::{Code, Facts},
-    graph::{Uses, is_laid_out_as_a_test},
+    graph::{Paths, Uses, is_laid_out_as_a_test},
+    kinds::When,
     manifest::{Entry, from_json},
-    parallel::map_changes,
+    parallel::{map_changes, once},
     release::Release,
 };
 use shipdiff_archive::Ecosystem;
@@ -34,6 +35,7 @@ pub struct Context<'a> {
     pub effects: NewEffects<'a>,
     /// The changed files that are tests, examples or benchmarks, and that nothing else leads to.
     tests: HashSet<&'a str>,
+    strays: OnceLock<HashSet<&'a str>>,
     /// Those of `unparsed` that are tests or fixtures, and that nothing else leads to.
     pub idle_unparsed: HashSet<&'a str>,
 }
@@ -97,11 +99,12 @@ impl<'a> Context<'a> {
             facts: new.facts,
             old: Side::new(old, published.0),
             new: Side::new(new, published.1),
-            manifest_changes: manifest_changes(new.ecosystem, old.manifest(), new.manifest()),
+            manifest_changes: manifest_changes(old, new),
             code: Vec::new(),
             unparsed: Vec::new(),
             effects: NewEffects::default(),
             tests: HashSet::default(),
+            strays: OnceLock::new(),
             idle_unparsed: HashSet::default(),
         };
         // Few releases have a file for which it matters what loads it.
@@ -129,6 +132,29 @@ impl<'a> Context<'a> {
     /// Whether it is a test, an example or a benchmark that nothing else leads to.
     pub fn is_test(&self, path: &str) -> bool {
         self.tests.contains(path)
+    }
+
+    /// Whether the changed file is a test, or a program that no user imports and that nothing in the package leads to.
+    pub fn is_stray(&self, path: &str) -> bool {
+        self.is_test(path) || once(&self.strays, || self.find_strays()).contains(path)
+    }
+
+    fn find_strays(&self) -> HashSet<&'a str> {
+        let (old, new) = (Paths::of(self.old.release), Paths::of(self.new.release));
+        let roots = [self.new.roots_on_install(), self.new.roots_of_entry_points()].concat();
+        let roots: HashSet<_> = roots.iter().map(|root| root.module).collect();
+        let may_be_imported = |file: &&ChangedCode| {
+            let module = self.new.modules.id(file.change.path(), file.new.dialect.loader());
+            module.is_none_or(|module| roots.contains(&module) || new.may_be_imported(module, &old))
+        };
+        let programs = self.code.iter().filter(|file| !self.is_test(file.change.path()) && !may_be_imported(file));
+        let programs: Vec<_> = programs.map(|file| file.change.file()).collect();
+        let loaded = new.loaders_of(&programs);
+        // Code that runs on import may load it by a name of which nothing is known.
+        let early = self.effects.sites.iter().filter(|new| new.when <= When::Import);
+        let early: HashSet<_> = early.map(|new| new.path).collect();
+        let paths = programs.into_iter().map(|file| file.path.as_str());
+        paths.filter(|path| !loaded.contains_key(path) && !early.contains(path)).collect()
     }
 
     fn add_changed_code(&mut self) {

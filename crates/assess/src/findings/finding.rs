@@ -3,6 +3,7 @@ use shipdiff_syntax::secrets::mask;
 use utoipa::ToSchema;
 
 use super::topic::Topic;
+use crate::effects::{Step, describe_way};
 
 /// A message quotes the package, which may say anything at any length.
 const MAX_MESSAGE_CHARS: usize = 400;
@@ -19,6 +20,9 @@ pub struct Finding {
     /// The code that it is about, cut if it is long. For a shell script it has several lines.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// For an effect, the steps from the hook, entry point or command to it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reached_by: Vec<Step>,
     /// Where several archives were examined, the one that it was found in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub artifact: Option<String>,
@@ -48,6 +52,7 @@ impl Finding {
             line: None,
             message,
             code: None,
+            reached_by: Vec::new(),
             artifact: None,
             url: None,
             accepted: None,
@@ -66,6 +71,16 @@ impl Finding {
     /// Whether a later release can raise it for the same evidence, so that a standing decision can accept it.
     pub fn can_recur(&self) -> bool {
         matches!(self.topic, Some(Topic::RebuiltBinaries { .. } | Topic::OpaqueBinaries { .. } | Topic::SameHook))
+    }
+
+    /// Whether it is still to be decided.
+    pub fn is_open(&self) -> bool {
+        self.severity > Severity::Info && self.accepted.is_none()
+    }
+
+    /// How its effect comes to run, where that is worth a line.
+    pub fn way(&self) -> Option<String> {
+        describe_way(&self.reached_by)
     }
 
     /// `path:line`, as far as they are known.

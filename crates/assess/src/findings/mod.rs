@@ -3,9 +3,11 @@
 mod against_source;
 mod assessment;
 mod context;
+mod differences;
 mod evidence;
 mod finding;
 mod place;
+mod profile;
 mod published;
 mod rules;
 mod shrinkwrap;
@@ -15,6 +17,7 @@ pub use self::{
     against_source::assess_against_source,
     assessment::{Assessment, assess},
     finding::{Finding, Outcome, Rule, Severity},
+    profile::Profile,
     published::Published,
     rules::trust_change::assess_provenance,
     topic::Topic,

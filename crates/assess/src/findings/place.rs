@@ -2,7 +2,7 @@
 
 use shipdiff_syntax::{language::line_at, quote::quote};
 
-use crate::effects::listing::NewSite;
+use crate::effects::{Step, listing::NewSite};
 
 /// Where in the new package a finding points. The default is the package as a whole.
 #[derive(Default)]
@@ -10,6 +10,7 @@ pub struct Place {
     pub path: Option<String>,
     pub line: Option<usize>,
     pub code: Option<String>,
+    pub reached_by: Vec<Step>,
 }
 
 impl Place {
@@ -22,7 +23,8 @@ impl Place {
     }
 
     pub fn of_site(new: &NewSite) -> Self {
-        Self { code: Some(new.code()), ..Self::at(new.path, &new.text, new.site.span.start as usize) }
+        let line = Some(line_at(&new.text, new.site.span.start as usize));
+        Self { line, code: Some(new.code()), reached_by: new.reached_by.clone(), ..Self::file(new.path) }
     }
 }
 

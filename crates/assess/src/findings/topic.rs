@@ -8,7 +8,12 @@ use utoipa::ToSchema;
 #[non_exhaustive]
 pub enum Topic {
     /// Binaries that replace none of the old release.
-    FirstBinaries { count: usize },
+    FirstBinaries {
+        count: usize,
+        /// Whether their imports show that they can neither connect nor start a process.
+        #[serde(default)]
+        offline: bool,
+    },
     /// Binaries that replace others, and gained no effect that matters.
     RebuiltBinaries { count: usize },
     /// Binaries that replace others, and gained these symbols, libraries or addresses.

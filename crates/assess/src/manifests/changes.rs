@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use shipdiff_analysis::manifest::{Field, Manifest, Source};
+use shipdiff_analysis::manifest::{Field, Source};
+use shipdiff_analysis::release::Release;
 use shipdiff_archive::Ecosystem;
+use shipdiff_model::python::Requirement;
 use shipdiff_syntax::secrets::mask;
 use utoipa::ToSchema;
 
@@ -18,6 +20,10 @@ pub struct ManifestChange {
     pub new: Option<String>,
     /// For a dependency from the registry, the page of its own diff, by the lowest versions that its ranges name.
     pub url: Option<String>,
+    /// Whether it changes nothing for whoever installs the package: a dev dependency, a script that nothing runs, or a
+    /// requirement that is only written another way.
+    #[serde(default)]
+    pub noise: bool,
 }
 
 impl ManifestChange {
@@ -49,7 +55,8 @@ pub fn diff_page(ecosystem: Ecosystem, old: Option<&Source>, new: Option<&Source
     is_plain(&page).then_some(page)
 }
 
-pub fn manifest_changes(ecosystem: Ecosystem, old: &Manifest, new: &Manifest) -> Vec<ManifestChange> {
+pub fn manifest_changes(earlier: &Release, release: &Release) -> Vec<ManifestChange> {
+    let (ecosystem, old, new) = (release.ecosystem, earlier.manifest(), release.manifest());
     let keys: BTreeSet<_> = old.entries.keys().chain(new.entries.keys()).collect();
     let mut changes = Vec::new();
     for key in keys {
@@ -58,7 +65,16 @@ pub fn manifest_changes(ecosystem: Ecosystem, old: &Manifest, new: &Manifest) ->
             continue;
         }
         let (field, name) = key.clone();
+        let noise = match field {
+            Field::DevDependency => release.noise().fields.contains("devDependencies"),
+            Field::Script => release.noise().has_script(&name),
+            Field::Dependency | Field::ExtraDependency if ecosystem == Ecosystem::Pypi => {
+                before.zip(after).is_some_and(|(before, after)| is_respelled(&before.value, &after.value))
+            }
+            _ => false,
+        };
         changes.push(ManifestChange {
+            noise,
             field,
             name,
             old: before.map(|entry| mask(&entry.value).into_owned()),
@@ -67,4 +83,12 @@ pub fn manifest_changes(ecosystem: Ecosystem, old: &Manifest, new: &Manifest) ->
         });
     }
     changes
+}
+
+/// Each text has what follows the name in one or more requirements.
+fn is_respelled(old: &str, new: &str) -> bool {
+    let meanings = |text: &str| -> Option<BTreeSet<String>> {
+        text.split(" | ").map(|details| Some(Requirement::parse(&format!("name {details}")).ok()?.meaning())).collect()
+    };
+    meanings(old).is_some_and(|old| Some(old) == meanings(new))
 }

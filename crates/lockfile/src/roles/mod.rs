@@ -7,7 +7,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::{Locked, document::Document, tree::Project};
 
-const MAX_PARENTS: usize = 20;
+/// How many of the packages that depend on one are named.
+pub const MAX_PARENTS: usize = 20;
 /// Longer than any name that a registry takes. A name is copied for each of its dependencies.
 const MAX_NAME_BYTES: usize = 256;
 /// Stands for the version where a format's dependencies go by name alone.

@@ -102,6 +102,18 @@ impl<'a> Requirement<'a> {
         Vec::from_iter(clauses).join(",")
     }
 
+    /// The same for two ways to write one requirement.
+    pub fn meaning(&self) -> String {
+        // Every second piece is a quoted value.
+        let pieces = self.marker.split(['"', '\'']).enumerate();
+        let marker: Vec<_> = pieces
+            .map(|(index, piece)| if index % 2 == 0 { piece.replace(' ', "") } else { piece.to_owned() })
+            .collect();
+        let has_both_quotes = self.marker.contains('"') && self.marker.contains('\'');
+        let marker = if has_both_quotes { self.marker.to_owned() } else { marker.join("'") };
+        format!("{}{:?}{}@{};{marker}", self.name, self.extras(), self.range(), self.url().unwrap_or_default())
+    }
+
     /// The version that `==`, `>=` or `~=` names, normalised.
     pub fn lowest_version(&self) -> Option<&str> {
         match &self.source {

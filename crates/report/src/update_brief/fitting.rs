@@ -31,10 +31,11 @@ pub fn write(report: &LockReport, options: Options) -> String {
         section("To decide", "decision", 0, parts.groups()),
         section("Not reviewed", "unreviewed package", 1, parts.errors()),
         section("New effects", "package with new effects", 3, parts.effects()),
-        section("Accepted by the policy", "accepted finding", 5, parts.accepted()),
-        section("Changes of a few lines", "small change", 7, parts.small_changes()),
-        section("Quiet packages", "line of quiet packages", 4, parts.quiet()),
-        section("Remarks", "remark", 6, parts.remarks()),
+        section("Added packages", "added package", 4, parts.added()),
+        section("Accepted by the policy", "accepted finding", 6, parts.accepted()),
+        section("Changes of a few lines", "small change", 8, parts.small_changes()),
+        section("Quiet packages", "line of quiet packages", 5, parts.quiet()),
+        section("Remarks", "remark", 7, parts.remarks()),
         section("Not checked", "gap", 2, parts.unchecked()),
     ];
     let (mut text, ending) = (medium.write(&parts.verdict()), medium.write(&parts.ending()));

@@ -7,8 +7,9 @@ use shipdiff_assess::{
 };
 use shipdiff_base::plural::count;
 use shipdiff_domain::{
+    added::AddedTree,
     address::line_anchor,
-    groups::{Group, Member},
+    groups::{Group, Member, Point},
     lock_report::LockReport,
     locked_package::LockedPackage,
 };
@@ -17,7 +18,8 @@ use shipdiff_lockfile::LockStatus;
 use super::markup::{Line, Medium, Span, text, words};
 use crate::{effects::other_files, style::Colour};
 
-const MAX_MEMBERS: usize = 6;
+const MAX_POINTS: usize = 12;
+const MAX_MEMBERS: usize = 3;
 const MAX_EFFECTS_A_PACKAGE: usize = 8;
 const MAX_DETAILS: usize = 3;
 const QUIET_A_LINE: usize = 12;
@@ -72,29 +74,51 @@ impl Parts<'_> {
     }
 
     fn group(&self, group: &Group) -> Vec<Line> {
-        let label = Span::Label(colour_of(group.severity), format!("{} {}", group.severity, group.rule));
-        let mut lines = vec![Line::Item(0, vec![label, words(": "), text(&group.message)])];
-        lines.extend(group.code.iter().flat_map(|code| code.lines()).map(|code| Line::Quote(1, '|', code.to_owned())));
-        let (named, rest) = group.packages.split_at(group.packages.len().min(MAX_MEMBERS));
+        let (packages, points) = (&self.report.packages, group.points(&self.report.packages));
+        let mut lines = vec![Line::Item(0, self.package(&packages[group.head()]))];
+        let (listed, rest) = points.split_at(points.len().min(MAX_POINTS));
+        lines.extend(listed.iter().flat_map(|point| self.point(point, group.head())));
+        if !rest.is_empty() {
+            lines.push(Line::Item(1, vec![words(format!("and {} more, less risky, in the JSON", rest.len()))]));
+        }
+        let (riskiest, package) = (&group.packages[0], &packages[group.packages[0].index]);
+        lines.extend(self.way_on(1, riskiest.url.as_ref().or(package.url.as_ref()), package));
+        lines
+    }
+
+    fn point(&self, point: &Point, head: usize) -> Vec<Line> {
+        let label = Span::Label(colour_of(point.severity), format!("{} {}", point.severity, point.rule));
+        let mut lines = vec![Line::Item(1, vec![label, words(": "), text(point.message)])];
+        lines.extend(point.code.iter().flat_map(|code| code.lines()).map(|code| Line::Quote(2, '|', code.to_owned())));
+        let (named, rest) = point.members.split_at(point.members.len().min(MAX_MEMBERS));
         for member in named {
-            let package = &self.report.packages[member.index];
-            let mut spans = self.package(package);
+            let mut spans = Vec::new();
             if let Some(place) = place_of(member) {
-                spans.extend([words(" in "), Span::Link(Colour::None, place, self.link(member.url.as_ref()).cloned())]);
+                spans.extend([words("in "), Span::Link(Colour::None, place, self.link(member.url.as_ref()).cloned())]);
             }
-            lines.push(Line::Item(1, spans));
-            lines.extend(
-                self.way_on(2, member.url.as_ref().or(package.url.as_ref()), package).filter(|_| named.len() == 1),
-            );
+            if member.index != head {
+                spans.push(words(if spans.is_empty() { "in " } else { " of " }));
+                spans.extend(self.package(&self.report.packages[member.index]));
+            }
+            lines.extend((!spans.is_empty()).then_some(Line::Item(2, spans)));
         }
         if !rest.is_empty() {
             let mut names: Vec<_> = rest.iter().map(|member| member.name.as_str()).collect();
             names.dedup();
             let more = if names.len() > QUIET_A_LINE { ", …" } else { "" };
             names.truncate(QUIET_A_LINE);
-            lines.push(Line::Item(1, vec![words(format!("and {} more: ", rest.len())), text(names.join(", ") + more)]));
+            lines.push(Line::Item(2, vec![words(format!("and {} more: ", rest.len())), text(names.join(", ") + more)]));
         }
+        lines.extend(point.way.iter().map(|way| Line::Item(2, vec![Span::Text(Colour::Dim, way.clone())])));
         lines
+    }
+
+    pub fn added(&self) -> Vec<Vec<Line>> {
+        let block = |tree: &AddedTree| {
+            let package = self.package(&self.report.packages[tree.index]);
+            vec![Line::Item(0, package), Line::Item(1, vec![text(tree.describe())])]
+        };
+        self.report.added.iter().map(block).collect()
     }
 
     pub fn errors(&self) -> Vec<Vec<Line>> {
@@ -129,6 +153,7 @@ impl Parts<'_> {
             lines.push(Line::Item(1, spans));
             lines.extend((!effect.code.is_empty()).then(|| Line::Quote(2, '|', effect.code.clone())));
             lines.extend(effect.unseen_detail().take(MAX_DETAILS).map(|detail| Line::Quote(2, '=', detail.to_owned())));
+            lines.extend(effect.way().map(|way| Line::Item(2, vec![Span::Text(Colour::Dim, way)])));
         }
         if !rest.is_empty() {
             lines.push(Line::Item(1, vec![words(format!("and {} more, less risky, in its own review", rest.len()))]));
@@ -241,7 +266,8 @@ fn place_of(member: &Member) -> Option<String> {
     Some(member.path.clone()? + &member.line.map(|line| format!(":{line}")).unwrap_or_default())
 }
 
-/// The effects outside tests that no decision has quoted already.
+/// The effects outside tests that no decision has quoted already. All that an added package does is new, so of that
+/// only what runs unasked counts.
 pub fn unquoted_effects(package: &LockedPackage) -> Vec<&Effect> {
     let is_quoted = |effect: &Effect| {
         let is_fully_said = |message: &str| effect.unseen_detail().all(|detail| message.contains(detail));
@@ -249,7 +275,11 @@ pub fn unquoted_effects(package: &LockedPackage) -> Vec<&Effect> {
             .open_findings()
             .any(|finding| finding.code.as_ref() == Some(&effect.code) && is_fully_said(&finding.message))
     };
-    package.effects.iter().filter(|effect| effect.when != When::Test && !is_quoted(effect)).collect()
+    let is_news = |effect: &Effect| match package.facts.profile {
+        Some(_) => effect.when <= When::Import && effect.effect.is_active(),
+        None => effect.when != When::Test,
+    };
+    package.effects.iter().filter(|effect| is_news(effect) && !is_quoted(effect)).collect()
 }
 
 #[derive(Clone, Copy)]

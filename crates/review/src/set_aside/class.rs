@@ -21,6 +21,7 @@ pub enum SetAside {
     Tests,
     Declarations,
     Comments,
+    Manifest,
     Documents,
     Maps,
 }
@@ -32,6 +33,7 @@ impl SetAside {
             Self::Tests => "tests",
             Self::Declarations => "declarations",
             Self::Comments => "comments",
+            Self::Manifest => "manifest",
             Self::Documents => "documents",
             Self::Maps => "maps",
         }
@@ -43,6 +45,7 @@ impl SetAside {
             Self::Tests => "laid out as a test, an example or a benchmark, and nothing outside those names it",
             Self::Declarations => "it parses, and only types and declarations change",
             Self::Comments => "the tokens are equal but for comments and docstrings that no tool obeys",
+            Self::Manifest => "dev dependencies, gitHead, scripts that nothing runs, or respelled requirements",
             Self::Documents => "a document or a picture that no code names",
             Self::Maps => "a source map that no code names",
         }

@@ -12,7 +12,7 @@ use shipdiff_syntax::{
     module::{Detail, Dialect, Shape},
 };
 
-use super::{class::SetAside, data, inert};
+use super::{class::SetAside, data, inert, manifest};
 use crate::{
     file::FileReview,
     kind::Kind,
@@ -114,7 +114,11 @@ impl<'a> Classifier<'a> {
     pub fn of_edits(&self, change: Change, section: &mut Section, reading: Option<&Reading>) -> Vec<Option<SetAside>> {
         let edits = section.edits_in_bytes();
         let mut classes = match reading {
-            Some(reading) if reading.grammar == Grammar::Metadata => description_edits(reading, &edits),
+            Some(reading) if reading.grammar == Grammar::Metadata => metadata_edits(section, reading, &edits),
+            Some(_) if change.path() == "package.json" && change.old_path().is_none() => {
+                let noise = manifest::noise_in_json(section, &edits, self.new);
+                noise.into_iter().map(|is_noise| is_noise.then_some(SetAside::Manifest)).collect()
+            }
             Some(reading) if reading.is_parsed() && reading.grammar != Grammar::Json => {
                 let runs_docstrings = reading.grammar == Grammar::Python && self.runs_docstrings();
                 let classes;
@@ -169,10 +173,15 @@ pub(crate) fn of_member_edits(section: &Section) -> Vec<Option<SetAside>> {
 }
 
 /// After its headers, a package's metadata is its description.
-fn description_edits(reading: &Reading, edits: &[Edit]) -> Vec<Option<SetAside>> {
+fn metadata_edits(section: &Section, reading: &Reading, edits: &[Edit]) -> Vec<Option<SetAside>> {
     let [old_start, new_start] = [&reading.old, &reading.new].map(|tokens| tokens.description_start());
     let is_description = |edit: &Edit| edit.old.start >= old_start && edit.new.start >= new_start;
-    edits.iter().map(|edit| is_description(edit).then_some(SetAside::Documents)).collect()
+    let respelled = manifest::respelled_requirements(section, edits, [old_start, new_start]);
+    let class = |(edit, is_respelled)| match is_description(edit) {
+        true => Some(SetAside::Documents),
+        false => bool::then_some(is_respelled, SetAside::Manifest),
+    };
+    edits.iter().zip(respelled).map(class).collect()
 }
 
 fn is_data_name(path: &str) -> bool {

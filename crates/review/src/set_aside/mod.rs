@@ -7,6 +7,7 @@ pub(crate) mod class;
 mod data;
 pub(crate) mod files;
 mod inert;
+mod manifest;
 mod settings;
 mod values;
 

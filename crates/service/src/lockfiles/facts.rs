@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use shipdiff_analysis::manifest::Field;
-use shipdiff_assess::findings::{Finding, Rule, Severity, Topic};
+use shipdiff_assess::findings::{Finding, Profile, Rule, Severity, Topic};
 use shipdiff_base::plural::count;
 use shipdiff_comparison::{
     assessed::Assessed,
@@ -31,7 +31,8 @@ pub(super) fn describe_gaps(reviews: &[Review]) -> Vec<String> {
         sentence(|gaps| gaps.provenance, "The provenance", "the registry has none"),
         sentence(|gaps| gaps.provenance_of_some_files, "The provenance of some files", "the registry has none"),
     ];
-    sentences.into_iter().flatten().chain(describe_unverified(reviews)).chain(describe_source_gaps(reviews)).collect()
+    let of_registry = sentences.into_iter().flatten().chain(describe_unverified(reviews));
+    describe_rebuilt(reviews).into_iter().chain(of_registry).chain(describe_source_gaps(reviews)).collect()
 }
 
 /// A sentence for each reason that provenance could not be checked. One that failed was checked, and is a finding.
@@ -88,6 +89,35 @@ fn listed(mut names: Vec<String>) -> String {
         Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
         _ => names.concat(),
     }
+}
+
+/// The sizes are those of a wheel, if there is one.
+pub(super) fn profile_of(compared: &[Sides<Archive>], assessed: &[Assessed]) -> Option<Profile> {
+    let mut archives: Vec<_> = compared.iter().zip(assessed).collect();
+    archives.sort_by_key(|(sides, _)| !sides.to.file_name().ends_with(".whl"));
+    let mut profiles = archives.into_iter().filter_map(|(_, found)| found.profile.as_ref());
+    let mut profile = profiles.next()?.clone();
+    profiles.for_each(|other| profile.absorb(other));
+    Some(profile)
+}
+
+/// Nobody reads machine code, and most releases that have any rebuild it.
+fn describe_rebuilt(reviews: &[Review]) -> Vec<String> {
+    let sentence = |is_meant: fn(&Topic) -> bool, why: &str| {
+        let has_it = |report: &&LockedPackage| report.findings.iter().filter_map(|it| it.topic.as_ref()).any(is_meant);
+        let names: Vec<_> =
+            reviews.iter().map(|review| &review.report).filter(has_it).map(|it| it.name.clone()).collect();
+        (!names.is_empty()).then(|| format!("The rebuilt binaries of {}: {why}.", listed(names)))
+    };
+    let rebuilt = sentence(
+        |topic| matches!(topic, Topic::RebuiltBinaries { .. }),
+        "their imports and addresses show no new effect, and machine code is not read",
+    );
+    let opaque = sentence(
+        |topic| matches!(topic, Topic::OpaqueBinaries { .. }),
+        "their imports cannot tell what they gained, as with any static or Go binary",
+    );
+    opaque.into_iter().chain(rebuilt).collect()
 }
 
 /// Against nothing, every licence would be a change.

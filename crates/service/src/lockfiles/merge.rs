@@ -1,8 +1,12 @@
 //! Makes one list of the findings of a release's archives, which mostly say the same.
 
-use std::{cmp::Reverse, collections::HashMap, mem::discriminant};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    mem::discriminant,
+};
 
-use shipdiff_assess::findings::{Finding, Rule, Topic};
+use shipdiff_assess::findings::{Finding, Rule, Severity, Topic};
 use shipdiff_base::plural::count;
 
 const MAX_NAMED_GAINS: usize = 12;
@@ -14,6 +18,7 @@ pub fn across_archives(archives: Vec<Vec<Finding>>) -> Vec<Finding> {
     let mut all: Vec<_> = numbered
         .flat_map(|(archive, findings)| findings.into_iter().map(move |finding| Found { archive, finding }))
         .collect();
+    lower_further_builds(&mut all);
     // Of two findings that say the same, the more severe must be the one that stays.
     all.sort_by_key(|found| Reverse(found.finding.severity));
     let (mut binaries, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|found| binary_count(found).is_some());
@@ -29,6 +34,21 @@ pub fn across_archives(archives: Vec<Vec<Finding>>) -> Vec<Finding> {
 struct Found {
     archive: usize,
     finding: Finding,
+}
+
+/// A wheel for a further machine is compared with one that may have no binary, while the others rebuild theirs.
+fn lower_further_builds(all: &mut [Found]) {
+    if !all.iter().any(|found| matches!(found.finding.topic, Some(Topic::RebuiltBinaries { .. }))) {
+        return;
+    }
+    let replacing = all.iter().filter(|found| binary_count(found).is_some());
+    let replacing = replacing.filter(|found| !matches!(found.finding.topic, Some(Topic::FirstBinaries { .. })));
+    let had_binaries: HashSet<_> = replacing.map(|found| found.archive).collect();
+    for Found { finding, .. } in all.iter_mut().filter(|found| !had_binaries.contains(&found.archive)) {
+        if matches!(finding.topic, Some(Topic::FirstBinaries { offline: true, .. })) {
+            finding.severity = Severity::Info;
+        }
+    }
 }
 
 /// A wheel has `a/b.py` where its sdist has `src/a/b.py`, and `METADATA` where that has `PKG-INFO`.
@@ -54,7 +74,7 @@ fn without_repeats(all: Vec<Found>) -> Vec<Finding> {
 
 fn binary_count(found: &Found) -> Option<usize> {
     match found.finding.topic.as_ref()? {
-        Topic::FirstBinaries { count }
+        Topic::FirstBinaries { count, .. }
         | Topic::RebuiltBinaries { count }
         | Topic::ExtendedBinaries { count, .. }
         | Topic::OpaqueBinaries { count } => Some(*count),
@@ -71,11 +91,11 @@ fn group(binaries: Vec<Found>) -> Vec<Finding> {
     let (first, total) = (&binaries[0].finding, binaries.iter().filter_map(binary_count).sum());
     let (topic, verb, result) = match first.topic {
         Some(Topic::RebuiltBinaries { .. }) => {
-            let result = ", and gained nothing that starts processes, connects, writes files or loads code";
+            let result = ", and no new import starts processes, connects, writes files or loads code";
             (Topic::RebuiltBinaries { count: total }, "rebuilt", result.to_owned())
         }
         Some(Topic::OpaqueBinaries { .. }) => {
-            let result = ", and their imports do not tell what they gained";
+            let result = ", and their imports cannot tell what they gained";
             (Topic::OpaqueBinaries { count: total }, "rebuilt", result.to_owned())
         }
         Some(Topic::ExtendedBinaries { .. }) => {
@@ -85,7 +105,11 @@ fn group(binaries: Vec<Found>) -> Vec<Finding> {
             let result = format!(", and gained `{}`{more}", named.join("`, `"));
             (Topic::ExtendedBinaries { count: total, gains }, "rebuilt", result)
         }
-        _ => (Topic::FirstBinaries { count: total }, "added", String::new()),
+        _ => {
+            let is_offline =
+                |found: &Found| matches!(found.finding.topic, Some(Topic::FirstBinaries { offline: true, .. }));
+            (Topic::FirstBinaries { count: total, offline: binaries.iter().all(is_offline) }, "added", String::new())
+        }
     };
     let (files, example) = (count(total, "binary file"), first.path.as_deref().unwrap_or_default());
     let message = format!("{files} are {verb} in {archive_count} archives, such as {example}{result}");
@@ -102,6 +126,6 @@ fn all_gains(binaries: &[Found]) -> Vec<String> {
         }
     }
     ranked.sort_by_key(|(rank, _)| *rank);
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     ranked.into_iter().filter(|(_, name)| seen.insert(*name)).map(|(_, name)| name.clone()).collect()
 }

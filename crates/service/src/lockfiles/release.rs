@@ -50,6 +50,11 @@ impl LockReviews {
         new.state_facts(&mut review.report.facts);
         self.check_addresses(&new, from, review)?;
         let old = self.old_release(id, from, &mut review.report).await?;
+        // A stored copy can be reviewed while the registry is away. The package then has no history to its credit.
+        if from.is_none() {
+            let (releases, first_published) = self.resolver.history(id).await.unwrap_or((1, None));
+            (review.report.facts.releases, review.report.facts.first_published) = (Some(releases), first_published);
+        }
         let Plan { pairs, skipped, picked } = self.plan(&new, old.as_ref(), change, scope, &mut review.report).await?;
         review.report.skipped_artifacts = skipped.iter().map(|file| file.file_name.clone()).collect();
         if !pairs.is_empty() {
@@ -171,6 +176,7 @@ impl LockReviews {
         }
         facts::note_provenance(compared, report, gaps);
         self.lead_to_worst(compared, &assessed, report);
+        report.facts.profile = facts::profile_of(compared, &assessed);
         report.effects = merged_effects(assessed.iter().map(|found| &found.effects[..]));
         let limits: BTreeSet<_> = assessed.iter().flat_map(|found| &found.effect_limits).cloned().collect();
         report.effect_limits = limits.into_iter().collect();
@@ -246,7 +252,6 @@ fn explain_other_files(review: &mut Review) {
     let concern_count = review.concerns.len();
     review.concerns.retain(|concern| !matches!(concern, Concern::HashReplaced(_) | Concern::FileAdded(_)));
     if review.concerns.len() < concern_count {
-        relevance::lower_other_builds(&mut review.report.findings);
         let message = "it keeps its version, and the lockfile allows other files that were uploaded with it";
         review.report.findings.push(Finding { severity: Severity::Info, ..Finding::new(Rule::LockMismatch, message) });
     }

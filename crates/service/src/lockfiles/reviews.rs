@@ -116,7 +116,7 @@ impl LockReviews {
         reviews.sort_by_key(|(index, _)| *index);
         let mut reviews: Vec<_> = reviews.into_iter().filter_map(|(_, review)| review).collect();
         let node_fault = reviews.iter().find_map(|review| review.node_fault.clone());
-        relevance::lower_known_dependencies(&mut reviews, &known);
+        relevance::judge_dependencies(&mut reviews, &known);
         let mut reviews = several::join_alike(reviews);
 
         let mut skipped = Skipped::new(&scope.machines);

@@ -257,8 +257,11 @@ impl Builder {
 
     /// `target = value`, where the target is no plain name.
     pub fn store(&mut self, target: NodeId, value: NodeId, span: Span) {
-        let is_source = matches!(self.node(target), Node::Member { name, .. } if self.spelled(name) == b"src");
-        if is_source || matches!(self.node(value), Node::Function(_) | Node::Call(_) | Node::Read(_)) {
+        let is_telling = match self.node(target) {
+            Node::Member { name, .. } => matches!(self.spelled(name), b"src" | b"TYPE_CHECKING"),
+            _ => false,
+        };
+        if is_telling || matches!(self.node(value), Node::Function(_) | Node::Call(_) | Node::Read(_)) {
             self.flow.stores.push(Store { target, value, span });
         }
         self.add_field(target, value);
@@ -387,7 +390,7 @@ impl Builder {
         self.functions.last().is_some_and(|function| function.id == TOP)
     }
 
-    /// The names of a [`Role::Main`] are those of the code around it.
+    /// The names of a guarded block are those of the code around it.
     pub fn enter_function(&mut self, role: Role) {
         let (id, parent) = (self.flow.functions.len() as FunctionId, self.current().id);
         let (node, call) = (self.flow.nodes.len() as NodeId, self.flow.calls.len() as u32);
@@ -399,7 +402,7 @@ impl Builder {
             ..Function::default()
         });
         self.functions.push(OpenFunction { id, ..OpenFunction::default() });
-        self.enter_scope(if role == Role::Main { Scope::Block } else { Scope::Function });
+        self.enter_scope(if matches!(role, Role::Main | Role::Never) { Scope::Block } else { Scope::Function });
         self.enter_branch();
     }
 

@@ -174,6 +174,8 @@ pub enum Role {
     Module,
     /// It is the block that runs only if the file is started as a program.
     Main,
+    /// It is a block whose test always fails, such as one for type checkers.
+    Never,
 }
 
 #[derive(Clone, Copy)]

@@ -97,6 +97,7 @@ fn page_of_files(summary: &Summary, start: usize, limit: Option<NonZeroUsize>) -
         effects: summary.effects.clone(),
         effect_limits: summary.effect_limits.clone(),
         manifest: summary.manifest.clone(),
+        profile: summary.profile.clone(),
         next: (end < files.len()).then(|| next.to_string()),
     }
 }

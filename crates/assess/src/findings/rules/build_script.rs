@@ -4,13 +4,20 @@
 
 use std::{borrow::Cow, hash::Hash, sync::LazyLock};
 
+use foldhash::HashSet;
 use regex::bytes::{Captures, Regex};
 use shipdiff_analysis::manifest::Field;
 use shipdiff_diff::{Change, LineDiff, Lines, Whitespace};
+use shipdiff_model::python::Requirement;
 use shipdiff_syntax::secrets::mask;
 
 use crate::{
-    findings::{context::Context, evidence::Evidence, finding::Rule, place::Place},
+    findings::{
+        context::Context,
+        evidence::Evidence,
+        finding::{Rule, Severity},
+        place::Place,
+    },
     manifests::changes::ManifestChange,
 };
 
@@ -49,6 +56,13 @@ impl Evidence for BuildScript<'_> {
         }
     }
 
+    fn severity(&self) -> Severity {
+        match self {
+            Self::Setting(setting) if setting.name == "requires" && adds_no_package(setting) => Severity::Info,
+            _ => Severity::Medium,
+        }
+    }
+
     fn place(&self, context: &Context) -> Place {
         match self {
             Self::Setting(setting) => context.place_of(PROJECT, &[&setting.name]),
@@ -80,6 +94,17 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<BuildScript<'a>> {
         }
     }
     found
+}
+
+/// Whether the build needs only packages of the index that it needed before, in whatever versions.
+fn adds_no_package(requires: &ManifestChange) -> bool {
+    let names = |list: &Option<String>| -> Option<HashSet<_>> {
+        let list: toml::Value = list.as_deref()?.parse().ok()?;
+        let requirements = list.as_array()?.iter().map(|line| Requirement::parse(line.as_str()?).ok());
+        let from_index = requirements.map(|requirement| requirement.filter(|requirement| !requirement.is_url()));
+        from_index.map(|requirement| requirement.map(|requirement| (requirement.extras(), requirement.name))).collect()
+    };
+    names(&requires.new).zip(names(&requires.old)).is_some_and(|(new, old)| new.is_subset(&old))
 }
 
 /// `None` if nothing changes but the package's own version.

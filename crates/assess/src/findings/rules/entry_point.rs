@@ -8,6 +8,7 @@ use std::hash::Hash;
 use foldhash::HashSet;
 use shipdiff_analysis::manifest::{Entry, Field};
 use shipdiff_archive::Ecosystem;
+use shipdiff_syntax::language::is_declarations;
 
 use crate::{
     findings::{
@@ -37,8 +38,9 @@ impl Evidence for EntryPoints<'_> {
 
     fn severity(&self) -> Severity {
         match self {
-            Self::Changed { .. } => Severity::Info,
-            Self::Missing { .. } => Severity::Medium,
+            Self::Missing { targets, .. } if !targets.iter().all(|target| is_declarations(target)) => Severity::Medium,
+            // Without its types a package still runs.
+            Self::Missing { .. } | Self::Changed { .. } => Severity::Info,
         }
     }
 
@@ -76,7 +78,7 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<EntryPoints<'a>> {
     let mut found = if context.ecosystem == Ecosystem::Npm { newly_missing(context) } else { Vec::new() };
     let changed = context.manifest_changes.iter().filter(|change| change.field == Field::EntryPoint);
     let names: Vec<_> = changed.map(|change| change.name.as_str()).collect();
-    if !names.is_empty() {
+    if !names.is_empty() && !context.is_first_release() {
         found.push(EntryPoints::Changed { names });
     }
     found

@@ -24,6 +24,7 @@ use crate::findings::{
 const MIN_BLANKS: usize = 160;
 /// The longest honest run, a flag emoji, has seven.
 const MIN_INVISIBLE: usize = 8;
+const MIN_PLAIN_RUN: usize = 16;
 /// How much of what follows a hit tells it from an old one.
 const FOLLOWING_BYTES: usize = 24;
 
@@ -156,6 +157,13 @@ fn pushed_away(text: &[u8], language: Language) -> Vec<Hit> {
     hits
 }
 
+fn can_hold_a_payload(run: &[char]) -> bool {
+    // A few of one character say no more than their number, and a table lists each of a few once, in order.
+    let is_padding = run.iter().all(|character| *character == run[0]);
+    let is_table = run.is_sorted_by(|a, b| a < b);
+    run.len() >= if is_padding || is_table { MIN_PLAIN_RUN } else { MIN_INVISIBLE }
+}
+
 fn invisible(text: &[u8], language: Language) -> Vec<Hit> {
     let is_code = !matches!(language, Language::Prose | Language::Markup);
     let (mut hits, mut end) = (Vec::new(), 0);
@@ -180,7 +188,7 @@ fn invisible(text: &[u8], language: Language) -> Vec<Hit> {
                 matches!(c, '\u{202d}' | '\u{202e}') || (!has_right_to_left && matches!(c, '\u{202b}' | '\u{2067}'))
             };
             let trick = match run.iter().find(reorders).filter(|_| is_code) {
-                _ if run.len() >= MIN_INVISIBLE => Trick::Invisible { count: run.len() },
+                _ if can_hold_a_payload(&run) => Trick::Invisible { count: run.len() },
                 Some(character) => Trick::Override(*character),
                 None => continue,
             };

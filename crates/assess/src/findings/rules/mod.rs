@@ -8,7 +8,7 @@ mod hidden_target;
 mod install_script;
 mod manifest_mismatch;
 mod new_binary;
-mod new_capability;
+pub(super) mod new_capability;
 mod new_dependency;
 mod new_effect;
 mod new_host;

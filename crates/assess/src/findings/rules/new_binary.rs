@@ -2,7 +2,7 @@
 //!
 //! For example, a Windows library that is shipped as `logo.png`, or an add-on that comes to import `connect`.
 
-use std::{collections::BTreeMap, hash::Hash, sync::Arc};
+use std::{cell::LazyCell, collections::BTreeMap, hash::Hash, sync::Arc};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -12,7 +12,13 @@ use shipdiff_analysis::{
 };
 use shipdiff_diff::Change;
 
-use crate::findings::{context::Context, evidence::Evidence, finding::Rule, place::Place, topic::Topic};
+use crate::findings::{
+    context::Context,
+    evidence::Evidence,
+    finding::{Rule, Severity},
+    place::Place,
+    topic::Topic,
+};
 
 const MAX_NAMED: usize = 8;
 
@@ -30,6 +36,9 @@ enum News {
         format: Format,
         sites: Vec<Site>,
         opacity: Option<Opacity>,
+        may_connect: bool,
+        /// Whether it is the first of its package to have an import or an address, or the package's first binary.
+        is_news: bool,
     },
     /// It replaces one that lacked these sites.
     Extended {
@@ -50,6 +59,14 @@ impl Evidence for NewBinary<'_> {
         &self.news
     }
 
+    fn severity(&self) -> Severity {
+        match self.news {
+            // Most releases of a package with binaries rebuild them, and nobody can read the result.
+            News::First { is_news: false, .. } | News::Opaque(_) | News::Rebuilt => Severity::Info,
+            News::First { .. } | News::Extended { .. } | News::Obscured(_) => Severity::Medium,
+        }
+    }
+
     fn place(&self, _: &Context) -> Place {
         Place::file(self.paths[0])
     }
@@ -57,7 +74,7 @@ impl Evidence for NewBinary<'_> {
     fn topic(&self) -> Option<Topic> {
         let count = self.paths.len();
         Some(match &self.news {
-            News::First { .. } => Topic::FirstBinaries { count },
+            News::First { may_connect, .. } => Topic::FirstBinaries { count, offline: !may_connect },
             News::Extended { gains, .. } => {
                 Topic::ExtendedBinaries { count, gains: gains.iter().map(|site| site.name.clone()).collect() }
             }
@@ -75,15 +92,17 @@ impl Evidence for NewBinary<'_> {
         };
         let caveat = |opacity: &Option<Opacity>| opacity.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
         match &self.news {
-            News::First { format, sites, opacity } => {
+            News::First { format, sites, opacity, .. } => {
                 let alike = if others > 0 { format!(", with {others} more like it") } else { String::new() };
                 let uses = if sites.is_empty() { String::new() } else { format!("; it has {}", list(sites)) };
                 format!("{} is added{alike}{}{uses}", format.describe(), caveat(opacity))
             }
             News::Extended { gains, opacity } => format!("{rebuilt}{}, and gained {}", caveat(opacity), list(gains)),
-            News::Opaque(why) | News::Obscured(why) => format!("{rebuilt}, and what was gained is not known ({why})"),
+            News::Opaque(why) | News::Obscured(why) => {
+                format!("{rebuilt}, and its imports cannot tell what it gained ({why})")
+            }
             News::Rebuilt => {
-                format!("{rebuilt}, and gained nothing that starts processes, connects, writes files or loads code")
+                format!("{rebuilt}, and no new import starts processes, connects, writes files or loads code")
             }
         }
     }
@@ -117,17 +136,28 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NewBinary<'a>> {
             removed.entry((format.family(), stable_name(&old.path))).or_default().push(old);
         }
     }
+    let earlier = LazyCell::new(|| -> Vec<_> {
+        context.old.files.files().iter().filter_map(|file| context.facts.binary(file)).collect()
+    });
     let mut groups: BTreeMap<News, Vec<&str>> = BTreeMap::new();
     for (change, old, new) in changed {
         let family = new.format.family();
         let renamed = || context.facts.binary(removed.get_mut(&(family, stable_name(change.path())))?.pop()?);
         let old = old.filter(|old| old.format.family() == family).or_else(renamed);
-        groups.entry(news(old, &new)).or_default().push(change.path());
+        let is_news = |sites: &[Site]| {
+            if context.is_first_release() {
+                return new.may_connect();
+            }
+            let is_known = |site: &Site| earlier.iter().any(|binary| binary.has(site));
+            earlier.is_empty() || new.opacity.is_some() || !sites.iter().all(is_known)
+        };
+        groups.entry(news(old, &new, is_news)).or_default().push(change.path());
     }
     groups.into_iter().map(|(news, paths)| NewBinary { paths, news }).collect()
 }
 
-fn news(old: Option<Arc<Binary>>, new: &Binary) -> News {
+/// `is_news` is asked about the sites of a binary that replaces none.
+fn news(old: Option<Arc<Binary>>, new: &Binary, is_news: impl Fn(&[Site]) -> bool) -> News {
     let may_connect = new.may_connect();
     let matters = |site: &&Site| match site.effect {
         EffectKind::Environment => false,
@@ -135,8 +165,11 @@ fn news(old: Option<Arc<Binary>>, new: &Binary) -> News {
         _ => true,
     };
     let (sites, opacity) = (new.sites.iter().filter(matters), new.opacity.clone());
-    let Some(old) = old else { return News::First { format: new.format, sites: sites.cloned().collect(), opacity } };
-    let gains: Vec<_> = sites.filter(|site| !old.sites.contains(site)).cloned().collect();
+    let Some(old) = old else {
+        let sites: Vec<_> = sites.cloned().collect();
+        return News::First { format: new.format, is_news: is_news(&sites), sites, opacity, may_connect };
+    };
+    let gains: Vec<_> = sites.filter(|site| !old.has(site)).cloned().collect();
     match opacity {
         _ if !gains.is_empty() => News::Extended { gains, opacity },
         Some(why) if matches!(why, Opacity::Unparsed(_)) || old.opacity.as_ref() != Some(&why) => News::Obscured(why),

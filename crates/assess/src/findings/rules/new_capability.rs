@@ -7,8 +7,9 @@ use std::{collections::BTreeMap, hash::Hash};
 use foldhash::HashSet;
 use rayon::prelude::*;
 use shipdiff_analysis::{capabilities::Capability, kinds::EffectKind};
-use shipdiff_syntax::module::Sighting;
+use shipdiff_syntax::module::{Dialect, Sighting};
 
+use crate::effects::listing::NewSite;
 use crate::findings::{
     context::{ChangedCode, Context},
     evidence::Evidence,
@@ -16,10 +17,15 @@ use crate::findings::{
     place::{Place, also_in},
 };
 
+/// Each is a file, with its first use.
+type Users<'a> = Vec<(&'a ChangedCode<'a>, Sighting<String>)>;
+
 pub(super) struct NewCapability<'a> {
     capability: Capability,
-    /// There is at least one. Each is a file, with its first use.
-    users: Vec<(&'a ChangedCode<'a>, Sighting<String>)>,
+    /// There is at least one.
+    users: Users<'a>,
+    /// A call that uses it in the first of those files.
+    call: Option<&'a NewSite<'a>>,
 }
 
 impl Evidence for NewCapability<'_> {
@@ -31,28 +37,42 @@ impl Evidence for NewCapability<'_> {
 
     fn place(&self, _: &Context) -> Place {
         let (file, first_use) = &self.users[0];
-        file.place(first_use.offset)
+        self.call.map_or_else(|| file.place(first_use.offset), Place::of_site)
     }
 
     fn message(&self) -> String {
-        let what = match self.capability {
-            Capability::Processes => "starts processes",
-            Capability::Network => "uses the network",
-            Capability::Eval => "evaluates strings as code",
-            Capability::Environment => "reads the whole environment",
-        };
         let others: Vec<_> = self.users[1..].iter().map(|(file, _)| file.change.path()).collect();
         let also = also_in(&others);
-        format!("the package now {what} (`{}`), and did not before{also}", self.users[0].1.what)
+        format!(
+            "the package can now {} (`{}`), and could not before{also}",
+            self.capability.verb(),
+            self.users[0].1.what
+        )
     }
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<NewCapability<'a>> {
+    if context.is_first_release() {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for (capability, mut users) in users_of_capabilities(context) {
+        if was_there(capability, &users, context) {
+            continue;
+        }
+        // A finding stands at its first file, and drops to `info` if nothing leads to that.
+        users.sort_by_key(|(file, _)| context.is_stray(file.change.path()));
+        let is_use = |new: &&NewSite| new.site.kind == capability.effect() && new.path == users[0].0.change.path();
+        found.push(NewCapability { capability, call: context.effects.sites.iter().find(is_use), users });
+    }
+    found
+}
+
+pub(in crate::findings) fn users_of_capabilities<'a>(context: &'a Context) -> BTreeMap<Capability, Users<'a>> {
     let sites = context.effects.sites.iter();
     let secret_reads = sites.filter(|new| new.site.kind == EffectKind::SecretRead && new.site.detail.is_empty());
     let readers: HashSet<_> = secret_reads.flat_map(|new| new.also_in.iter().copied().chain([new.path])).collect();
-    // A finding stands at its first file, and drops to `info` if that is a test.
-    let mut files: Vec<_> = context.code.iter().collect();
+    let mut files: Vec<_> = context.code.iter().filter(|file| file.new.dialect != Dialect::PythonStub).collect();
     files.sort_by_key(|file| context.is_test(file.change.path()));
     let capabilities_of = |file: &&ChangedCode| {
         let module = context.new.modules.id(file.change.path(), file.new.dialect.loader());
@@ -69,17 +89,16 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NewCapability<'a>> {
             }
         }
     }
-    let found = users.into_iter().map(|(capability, users)| NewCapability { capability, users });
-    found.filter(|new| !was_there(new, context)).collect()
+    users
 }
 
-fn was_there(NewCapability { capability, users }: &NewCapability, context: &Context) -> bool {
+fn was_there(capability: Capability, users: &Users, context: &Context) -> bool {
     // The old side of a small file that has it now is the cheapest proof.
     let mut files: Vec<_> = users.iter().map(|(file, _)| *file).collect();
     files.sort_by_key(|file| file.new.text.len());
     let mut old_sides = files
         .into_iter()
         .filter_map(|file| context.old.modules.id(&file.change.old()?.path, file.new.dialect.loader()));
-    old_sides.any(|module| context.old.capabilities_of(module).contains_key(capability))
-        || context.old.has_capability(*capability)
+    old_sides.any(|module| context.old.capabilities_of(module).contains_key(&capability))
+        || context.old.has_capability(capability)
 }

@@ -9,7 +9,7 @@ use shipdiff_analysis::manifest::Source;
 use crate::findings::{
     context::{Context, Dependency, Side},
     evidence::{Evidence, new_since},
-    finding::Rule,
+    finding::{Rule, Severity},
     place::Place,
     topic::Topic,
 };
@@ -29,20 +29,24 @@ impl Evidence for NewDependency<'_> {
         (&self.dependency.name, self.package)
     }
 
+    fn severity(&self) -> Severity {
+        if self.all.is_empty() { Severity::Medium } else { Severity::Info }
+    }
+
     fn place(&self, context: &Context) -> Place {
         context.place_of_dependency(self.dependency)
     }
 
     fn topic(&self) -> Option<Topic> {
-        let is_plain = self.all.len() <= 1 && self.dependency.name == self.package;
+        let is_plain = self.all.is_empty() && self.dependency.name == self.package;
         is_plain.then(|| Topic::Dependency { name: self.package.to_owned() })
     }
 
     fn message(&self) -> String {
         let Dependency { name, entry } = self.dependency;
         let range = if entry.value.is_empty() { "any version" } else { &entry.value };
-        if self.all.len() > 1 {
-            format!("it has {} dependencies: {}", self.all.len(), self.all.join(", "))
+        if !self.all.is_empty() {
+            format!("it depends on {}", self.all.join(", "))
         } else if name == self.package {
             format!("{name} is a new dependency ({range})")
         } else {

@@ -4,55 +4,108 @@
 
 use std::{collections::BTreeMap, hash::Hash};
 
-use shipdiff_analysis::kinds::{EffectKind, When};
+use shipdiff_analysis::{
+    apis::is_network_api,
+    commands::is_notable,
+    kinds::{EffectKind, When},
+    sites::{Site, SiteRole},
+};
 
 use crate::{
-    effects::listing::NewSite,
+    effects::{Step, StepKind, listing::NewSite},
     findings::{context::Context, evidence::Evidence, finding::Rule, place::Place},
 };
 
-/// The new sites of one kind. There is at least one, and the first is the riskiest.
-pub(super) struct NewEffect<'a>(Vec<&'a NewSite<'a>>);
+/// A longer constant that is evaluated is no test of what the language can do.
+const MAX_PROBE_BYTES: usize = 80;
+
+pub(super) struct NewEffect<'a> {
+    /// The new sites of one kind. There is at least one, and the first is the riskiest.
+    sites: Vec<&'a NewSite<'a>>,
+    is_first_release: bool,
+}
+
+impl NewEffect<'_> {
+    /// If the site itself is old, the new call that sets it running.
+    fn new_call(&self) -> Option<&Step> {
+        let NewSite { is_old, reached_by, .. } = self.sites[0];
+        reached_by.iter().find(|step| *is_old && step.new && step.kind == StepKind::Call)
+    }
+}
 
 impl Evidence for NewEffect<'_> {
     const RULE: Rule = Rule::NewEffect;
 
     fn identity(&self) -> impl Eq + Hash {
-        self.0[0].site.kind
+        self.sites[0].site.kind
     }
 
     fn place(&self, _: &Context) -> Place {
-        Place::of_site(self.0[0])
+        let place = Place::of_site(self.sites[0]);
+        match self.new_call().cloned() {
+            Some(Step { path, line, code, .. }) => Place { path: Some(path), line, code: Some(code), ..place },
+            None => place,
+        }
     }
 
     fn message(&self) -> String {
-        let NewSite { site, when, fed_by, .. } = self.0[0];
-        let what = match site.kind {
-            EffectKind::Process => "starts a process",
-            EffectKind::Network => "uses the network",
-            EffectKind::Eval => "evaluates a string as code",
-            EffectKind::FileWrite => "changes a file",
-            EffectKind::SecretRead => "reads secrets",
-            EffectKind::GlobalPatch => "replaces a function that other code uses",
-            _ => "loops without end",
-        };
+        let NewSite { site, when, fed_by, is_old, reached_by, .. } = self.sites[0];
+        let verb = if is_whole_environment(site) { "goes through the whole environment" } else { site.kind.verb() };
         let detail = site.detail.first().map(|detail| format!(": {detail}")).unwrap_or_default();
-        let more =
-            if self.0.len() > 1 { format!(", the first of {} such places", self.0.len()) } else { String::new() };
-        let api = &site.api;
-        match fed_by {
-            Some(path) => {
-                format!("on {when}, this code {what} (`{api}`{detail}) because of the change in {path}{more}")
-            }
-            None => format!("on {when}, new code {what} (`{api}`{detail}){more}"),
+        let does = format!("{verb} (`{}`{detail})", site.api);
+        let what = match (self.new_call().and(reached_by.last()), fed_by) {
+            (Some(old), _) => format!("this new call leads to code in {} that {does}", old.place()),
+            (_, Some(path)) => format!("this code {does} because of the change in {path}"),
+            _ if *is_old => format!("code that ran later now {does}"),
+            _ if self.is_first_release => format!("its code {does}"),
+            _ => format!("new code {does}"),
+        };
+        let time = if *when == When::Command { "as a command".to_owned() } else { format!("on {when}") };
+        match self.sites.len() {
+            1 => format!("{time}, {what}"),
+            count => format!("{time}, {what}, the first of {count} such places"),
         }
     }
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<NewEffect<'a>> {
+    let is_first_release = context.is_first_release();
     let mut by_kind: BTreeMap<EffectKind, Vec<&NewSite>> = BTreeMap::new();
-    for new in context.effects.sites.iter().filter(|new| new.when <= When::Import && new.site.kind.is_active()) {
-        by_kind.entry(new.site.kind).or_default().push(new);
+    for new in context.effects.sites.iter().filter(|new| new.site.kind.is_active()) {
+        let matters = match new.when {
+            When::Install => true,
+            When::Import => !is_first_release || !is_usual_for_a_library(&new.site),
+            When::Command if is_first_release && is_whole_environment(&new.site) => false,
+            When::Command => is_unusual_for_a_tool(&new.site) && !context.is_stray(new.path),
+            When::Call | When::Test => false,
+        };
+        if matters {
+            by_kind.entry(new.site.kind).or_default().push(new);
+        }
     }
-    by_kind.into_values().map(NewEffect).collect()
+    by_kind.into_values().map(|sites| NewEffect { sites, is_first_release }).collect()
+}
+
+fn is_whole_environment(site: &Site) -> bool {
+    site.kind == EffectKind::SecretRead && site.detail.is_empty()
+}
+
+/// Libraries fill in what the language lacks, try what it can do, and look for their settings.
+fn is_usual_for_a_library(site: &Site) -> bool {
+    match site.kind {
+        EffectKind::GlobalPatch => !is_network_api(&site.api),
+        EffectKind::Eval => site
+            .detail
+            .first()
+            .is_some_and(|code| code.len() <= MAX_PROBE_BYTES && !code.contains(['"', '\'', '`', '…'])),
+        _ => is_whole_environment(site),
+    }
+}
+
+/// Whoever starts a tool expects it to write files and to start others. A new host has its own rule.
+fn is_unusual_for_a_tool(site: &Site) -> bool {
+    match &site.role {
+        SiteRole::Starts(command) if site.kind == EffectKind::Process => is_notable(command.as_bytes()),
+        _ => site.kind == EffectKind::SecretRead,
+    }
 }

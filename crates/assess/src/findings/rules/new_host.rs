@@ -6,7 +6,7 @@ use std::{hash::Hash, sync::LazyLock};
 
 use foldhash::HashMap;
 use regex::bytes::Regex;
-use shipdiff_analysis::{addresses::AddressKind, kinds::When, sites::SiteRole};
+use shipdiff_analysis::{addresses::AddressKind, graph::is_among_tests, kinds::When, sites::SiteRole};
 
 use crate::{
     effects::listing::NewSite,
@@ -82,12 +82,16 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NewHost<'a>> {
             (_, Some(request)) if request.site.hidden.is_some() => continue,
             (_, Some(request)) => (*request, Usage::Contacted),
             _ if new.site.hidden.is_some() => (new, Usage::Encoded),
+            (AddressKind::Mail, _) if is_among_tests(new.path) && context.is_stray(new.path) => continue,
             (AddressKind::Mail, _) if !is_credit(new) => (new, Usage::Mailbox),
             (AddressKind::Wallet, _) => (new, Usage::Wallet),
             (AddressKind::Url, _) => (new, Usage::Named),
             _ => continue,
         };
         found.push(NewHost { name, new, usage });
+    }
+    if context.is_first_release() {
+        found.retain(|host| host.usage == Usage::Encoded);
     }
     // A host that is only named is no news if a document or a comment named it before.
     let named: Vec<_> = found.iter().filter(|host| host.usage == Usage::Named).map(|host| host.name).collect();

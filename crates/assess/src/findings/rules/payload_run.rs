@@ -14,7 +14,12 @@ use shipdiff_syntax::patterns::WordList;
 
 use crate::{
     effects::listing::NewSite,
-    findings::{context::Context, evidence::Evidence, finding::Rule, place::Place},
+    findings::{
+        context::Context,
+        evidence::Evidence,
+        finding::{Rule, Severity},
+        place::Place,
+    },
 };
 
 /// How many of each kind of site are put together. The riskiest come first.
@@ -29,6 +34,7 @@ pub(super) struct PayloadRun<'a> {
     /// The site that evaluates or starts it.
     run: &'a NewSite<'a>,
     how: How<'a>,
+    is_first_release: bool,
 }
 
 enum How<'a> {
@@ -44,6 +50,12 @@ impl Evidence for PayloadRun<'_> {
 
     fn identity(&self) -> impl Eq + Hash {
         (self.run.path, self.run.site.span.start)
+    }
+
+    fn severity(&self) -> Severity {
+        // Node refuses to import a URL. A package that has always had a build for browsers is no news.
+        let is_for_browsers = self.is_first_release && self.run.site.api == "import" && !self.run.is_reached_by_name();
+        if is_for_browsers { Severity::Medium } else { Severity::High }
     }
 
     fn place(&self, _: &Context) -> Place {
@@ -73,11 +85,11 @@ impl Evidence for PayloadRun<'_> {
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<PayloadRun<'a>> {
-    let sites = &context.effects.sites;
+    let (sites, is_first_release) = (&context.effects.sites, context.is_first_release());
     let is_payload = |new: &NewSite| new.site.marks.intersects(Marks::PAYLOAD);
     let runs =
         sites.iter().filter(|new| matches!(new.site.kind, EffectKind::Eval | EffectKind::Process) && is_payload(new));
-    let mut found: Vec<_> = runs.map(|run| PayloadRun { run, how: How::Directly }).collect();
+    let mut found: Vec<_> = runs.map(|run| PayloadRun { run, how: How::Directly, is_first_release }).collect();
 
     let is_near = |a: &NewSite, b: &NewSite| (a.when == When::Test) == (b.when == When::Test);
     let files = sites.iter().filter(|new| {
@@ -106,7 +118,7 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<PayloadRun<'a>> {
         let is_early = run.when <= When::Import && run.site.kind == EffectKind::Process;
         let binary =
             || binaries.iter().find(|path| is_early && starts(command, path)).map(|path| How::FirstBinary(path));
-        found.extend(prepared.or_else(binary).map(|how| PayloadRun { run, how }));
+        found.extend(prepared.or_else(binary).map(|how| PayloadRun { run, how, is_first_release }));
     }
     found
 }

@@ -8,21 +8,26 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use shipdiff_analysis::facts::Facts;
 use shipdiff_archive::{File, Snapshot};
-use shipdiff_syntax::paths::resolve;
+use shipdiff_syntax::{paths::resolve, script::MIN_WORD_LETTERS};
 
+use crate::effects::listing::NewSite;
 use crate::findings::{
     context::Context,
+    differences::{SitesByPath, words_in},
     evidence::{Evidence, new_since},
-    finding::Rule,
+    finding::{Rule, Severity},
     place::Place,
 };
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct SourceMismatch<'a> {
     source: String,
     /// The first that differs.
     line: usize,
     map: &'a str,
+    /// A new effect or address, in the source or in the build, with a word that only one of the two copies has.
+    effect: Option<&'a NewSite<'a>>,
+    /// How many more sources without such an effect it stands for.
+    others: usize,
 }
 
 impl Evidence for SourceMismatch<'_> {
@@ -32,29 +37,46 @@ impl Evidence for SourceMismatch<'_> {
         &self.source
     }
 
+    fn severity(&self) -> Severity {
+        if self.effect.is_some() { Severity::Medium } else { Severity::Info }
+    }
+
     fn place(&self, _: &Context) -> Place {
         Place { line: Some(self.line), ..Place::file(&self.source) }
     }
 
     fn message(&self) -> String {
-        format!("{} holds a different copy of this file", self.map)
+        let ending = match (self.effect, self.others) {
+            (Some(NewSite { site, .. }), _) => format!(", and the difference {} (`{}`)", site.kind.verb(), site.api),
+            (None, 0) => String::new(),
+            (None, others) => format!(", and {others} more sources differ from their maps' copies"),
+        };
+        format!("{} holds a different copy of this file{ending}", self.map)
     }
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<SourceMismatch<'a>> {
     let changed: HashSet<&str> = context.changes.iter().map(|change| change.path()).collect();
+    let sites = SitesByPath::of(context);
     let new_in_map = |map: &'a File| {
         let is_changed = changed.contains(map.path.as_str());
-        let found = mismatches(map, context.new.files, context.facts, &|source| is_changed || changed.contains(source));
+        let matters = |source: &str| is_changed || changed.contains(source);
+        let found = mismatches(map, context.new.files, context.facts, &matters, Some(&sites));
         // A build that always embeds some intermediate form of a source is nothing new.
-        match old_side(map, context).filter(|_| !found.is_empty()) {
-            Some(old_map) => new_since(&mismatches(old_map, context.old.files, context.facts, &|_| true), found),
-            None => found,
-        }
+        let (mut with_effect, plain): (Vec<_>, Vec<_>) = found.into_iter().partition(|found| found.effect.is_some());
+        let old_map = if plain.is_empty() { None } else { old_side(map, context) };
+        let known = old_map.map(|old_map| mismatches(old_map, context.old.files, context.facts, &|_| true, None));
+        with_effect.extend(new_since(&known.unwrap_or_default(), plain));
+        with_effect
     };
     let maps = context.new.files.files().par_iter().filter(|file| file.path.ends_with(".map"));
     let mut found: Vec<_> = maps.flat_map_iter(new_in_map).collect();
-    found.sort();
+    found.sort_by_key(|found| (found.source.clone(), found.effect.is_none(), found.map));
+    found.dedup_by(|a, b| a.source == b.source);
+    // Bundlers embed a source as their loaders left it. That is one fact of the release.
+    let (mut found, plain): (Vec<_>, Vec<_>) = found.into_iter().partition(|found| found.effect.is_some());
+    let others = plain.len().saturating_sub(1);
+    found.extend(plain.into_iter().next().map(|first| SourceMismatch { others, ..first }));
     found
 }
 
@@ -71,6 +93,7 @@ fn mismatches<'a>(
     package: &Snapshot,
     facts: &Facts,
     matters: &dyn Fn(&str) -> bool,
+    sites: Option<&SitesByPath<'a>>,
 ) -> Vec<SourceMismatch<'a>> {
     let Ok(parsed) = facts.map(&map.contents) else { return Vec::new() };
     let mut found = Vec::new();
@@ -83,10 +106,28 @@ fn mismatches<'a>(
             && let Some(claimed) = source.content()
             && let Some(line) = first_difference(&shipped.contents, &claimed)
         {
-            found.push(SourceMismatch { source: path, line, map: &map.path });
+            let paths = [path.as_str(), map.path.trim_end_matches(".map")];
+            let effect = sites.and_then(|sites| effect_of_difference(sites, paths, &shipped.contents, &claimed));
+            found.push(SourceMismatch { source: path, line, map: &map.path, effect, others: 0 });
         }
     }
     found
+}
+
+/// `paths` are those of the source and of the build.
+fn effect_of_difference<'a>(
+    sites: &SitesByPath<'a>,
+    paths: [&str; 2],
+    shipped: &[u8],
+    claimed: &[u8],
+) -> Option<&'a NewSite<'a>> {
+    if !paths.iter().any(|path| sites.has(path)) {
+        return None;
+    }
+    let [shipped, claimed] = [shipped, claimed].map(|text| words_in(text).collect::<HashSet<_>>());
+    let unshared =
+        shipped.symmetric_difference(&claimed).copied().filter(|word| word.len() >= MIN_WORD_LETTERS).collect();
+    paths.into_iter().find_map(|path| sites.made_of(path, &unshared))
 }
 
 fn first_difference(shipped: &[u8], claimed: &[u8]) -> Option<usize> {

@@ -16,8 +16,10 @@ use shipdiff_syntax::{
     source_map::{Anchor, Source},
 };
 
+use crate::effects::listing::NewSite;
 use crate::findings::{
     context::{ChangedCode, Context},
+    differences::{SitesByPath, words_in},
     evidence::Evidence,
     finding::{Rule, Severity},
     place::Place,
@@ -40,6 +42,10 @@ pub(super) struct UnmappedCode<'a> {
     words: Vec<Sighting<String>>,
     /// Whether the map traces them all to sources whose text it leaves out, as it may for a bundled dependency.
     is_traced: bool,
+    /// A new effect or address that has one of the words in it.
+    effect: Option<&'a NewSite<'a>>,
+    /// How many more files without such an effect it stands for.
+    others: usize,
 }
 
 impl Evidence for UnmappedCode<'_> {
@@ -50,11 +56,14 @@ impl Evidence for UnmappedCode<'_> {
     }
 
     fn severity(&self) -> Severity {
-        if self.is_traced { Severity::Info } else { Severity::Medium }
+        if self.effect.is_some() { Severity::Medium } else { Severity::Info }
     }
 
     fn place(&self, _: &Context) -> Place {
-        self.file.place(self.words[0].offset)
+        match self.effect {
+            Some(new) if new.path == self.file.change.path() => Place::of_site(new),
+            _ => self.file.place(self.words[0].offset),
+        }
     }
 
     fn message(&self) -> String {
@@ -64,7 +73,12 @@ impl Evidence for UnmappedCode<'_> {
         } else {
             "found in neither its map's sources nor the old build"
         };
-        format!("the built file gains {}, {origin}", named.join(", "))
+        let ending = match (self.effect, self.others) {
+            (Some(NewSite { site, .. }), _) => format!("; with them it {} (`{}`)", site.kind.verb(), site.api),
+            (None, 0) => String::new(),
+            (None, others) => format!("; {others} more built files gain such words"),
+        };
+        format!("the built file gains {}, {origin}{ending}", named.join(", "))
     }
 }
 
@@ -98,7 +112,20 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<UnmappedCode<'a>> {
         }
     });
     found.retain(|suspect| !suspect.words.is_empty());
-    found.sort_by_key(|suspect| suspect.file.change.path());
+    found.sort_by_key(|suspect| (suspect.is_traced, suspect.file.change.path()));
+    with_effects(found, context)
+}
+
+/// Builds rename, shorten and add much. That is one fact of the release, unless an effect is made of it.
+fn with_effects<'a>(mut found: Vec<UnmappedCode<'a>>, context: &'a Context) -> Vec<UnmappedCode<'a>> {
+    let sites = SitesByPath::of(context);
+    for suspect in found.iter_mut().filter(|suspect| !suspect.is_traced) {
+        let words = suspect.words.iter().map(|word| word.what.as_bytes()).collect();
+        suspect.effect = sites.made_of(suspect.file.change.path(), &words);
+    }
+    let (mut found, plain): (Vec<_>, Vec<_>) = found.into_iter().partition(|suspect| suspect.effect.is_some());
+    let others = plain.len().saturating_sub(1);
+    found.extend(plain.into_iter().next().map(|first| UnmappedCode { others, ..first }));
     found
 }
 
@@ -112,7 +139,7 @@ fn gained_words<'a>(file: &'a ChangedCode<'a>, context: &Context) -> Option<Unma
     let mut gained: HashSet<&[u8]> = words(changed_part(old, new)).collect();
     let is_boilerplate = |word: &str| word.starts_with("__") || BOILERPLATE.split(' ').any(|known| known == word);
     let words = used.iter().filter(|word| gained.remove(word.what.as_bytes()) && !is_boilerplate(&word.what));
-    let mut suspect = UnmappedCode { file, words: words.cloned().collect(), is_traced: false };
+    let mut suspect = UnmappedCode { file, words: words.cloned().collect(), is_traced: false, effect: None, others: 0 };
     forget(vec![&mut suspect], [old].into_iter());
     (!suspect.words.is_empty()).then_some(suspect)
 }
@@ -193,7 +220,7 @@ fn forget_where(suspects: Vec<&mut UnmappedCode>, remove_known: impl FnOnce(&mut
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| !is_word_byte(*byte)).filter(|word| word.len() >= MIN_WORD_LETTERS)
+    words_in(text).filter(|word| word.len() >= MIN_WORD_LETTERS)
 }
 
 /// `new` without the whole words that it starts and ends with as `old` does.

@@ -1,4 +1,5 @@
 //! Lowers a module's statements to a [`Flow`](crate::flow::Flow).
 
 mod expressions;
+mod guards;
 pub(crate) mod statements;

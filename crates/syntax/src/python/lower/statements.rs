@@ -2,11 +2,12 @@
 
 use foldhash::HashSet;
 use ruff_python_ast::{
-    self as ast, CmpOp, ExceptHandler, Expr, ModModule, Parameters, Stmt,
+    self as ast, ExceptHandler, Expr, ModModule, Parameters, Stmt,
     visitor::source_order::{self, SourceOrderVisitor},
 };
 use ruff_text_size::Ranged;
 
+use super::guards::Guards;
 use crate::{
     flow::{
         builder::{Builder, Scope},
@@ -18,8 +19,14 @@ use crate::{
 
 /// The tree must have been found shallow enough to walk.
 pub fn lower(source: &str, module: &ModModule) -> Flow {
-    let mut lowering =
-        Lowering { flow: Builder::new(), source, class: None, base: None, outer_names: HashSet::default() };
+    let mut lowering = Lowering {
+        flow: Builder::new(),
+        source,
+        class: None,
+        base: None,
+        outer_names: HashSet::default(),
+        guards: Guards::new(),
+    };
     lowering.visit_body(&module.body);
     lowering.flow.finish(true)
 }
@@ -33,6 +40,7 @@ pub(super) struct Lowering<'a> {
     pub(super) base: Option<NodeId>,
     /// The names that the function declares `global` or `nonlocal`.
     outer_names: HashSet<&'a str>,
+    guards: Guards,
 }
 
 #[derive(Clone, Copy)]
@@ -45,15 +53,6 @@ pub(super) fn span(node: &impl Ranged) -> Span {
     Span { start: node.start().to_u32(), end: node.end().to_u32() }
 }
 
-/// `__name__ == "__main__"`.
-fn is_main_test(test: &Expr) -> bool {
-    let Expr::Compare(ast::ExprCompare { left, ops, comparators, .. }) = test else { return false };
-    let is_main = |side: &Expr| side.as_string_literal_expr().is_some_and(|text| text.value.to_str() == "__main__");
-    left.as_name_expr().is_some_and(|name| name.id == "__name__")
-        && **ops == [CmpOp::Eq]
-        && comparators.iter().all(is_main)
-}
-
 impl<'a> Lowering<'a> {
     fn branch(&mut self, body: &'a [Stmt]) {
         self.flow.enter_branch();
@@ -62,6 +61,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn assign_name(&mut self, name: &str, value: NodeId) {
+        self.guards.note_assignment(name);
         if let Some(class) = self.class {
             let item = self.flow.named(name, value);
             self.flow.field(class.variable, item);
@@ -85,6 +85,7 @@ impl<'a> Lowering<'a> {
             }
             Expr::Starred(rest) => self.assign(&rest.value, value, at),
             _ => {
+                self.guards.note_store(&self.source[target.range()]);
                 let target = self.member(target);
                 self.flow.store(target, value, at);
             }
@@ -204,7 +205,9 @@ impl<'a> Lowering<'a> {
         if alias.asname.is_none() && top.len() < alias.name.len() {
             value = self.load(top, span(alias));
         }
-        self.assign_name(alias.asname.as_deref().unwrap_or(top), value);
+        let name = alias.asname.as_deref().unwrap_or(top);
+        self.assign_name(name, value);
+        self.guards.note_module(&alias.name, name);
     }
 
     fn import_from(&mut self, import: &ast::StmtImportFrom) {
@@ -218,22 +221,31 @@ impl<'a> Lowering<'a> {
             let value = self.flow.member(module, &alias.name);
             // The name may be that of a module, which this loads.
             self.flow.import(value, span(alias));
-            self.assign_name(alias.asname.as_deref().unwrap_or(&alias.name), value);
+            let own_name = alias.asname.as_deref().unwrap_or(&alias.name);
+            self.assign_name(own_name, value);
+            self.guards.note_member(&name, &alias.name, own_name);
         }
     }
 
     fn conditional(&mut self, statement: &'a ast::StmtIf) {
-        self.expression(&statement.test);
-        if is_main_test(&statement.test) && self.flow.is_top_level() {
-            self.flow.enter_function(Role::Main);
-            self.visit_body(&statement.body);
-            self.flow.leave_function();
-        } else {
-            self.branch(&statement.body);
-        }
+        self.guarded(&statement.test, &statement.body);
         for clause in &statement.elif_else_clauses {
-            clause.test.iter().for_each(|test| self.visit_expr(test));
-            self.branch(&clause.body);
+            match &clause.test {
+                Some(test) => self.guarded(test, &clause.body),
+                None => self.branch(&clause.body),
+            }
+        }
+    }
+
+    fn guarded(&mut self, test: &'a Expr, body: &'a [Stmt]) {
+        self.expression(test);
+        match self.guards.role_of(test) {
+            Some(role) if self.flow.is_top_level() => {
+                self.flow.enter_function(role);
+                self.visit_body(body);
+                self.flow.leave_function();
+            }
+            _ => self.branch(body),
         }
     }
 
@@ -298,7 +310,12 @@ impl<'a> SourceOrderVisitor<'a> for Lowering<'a> {
             Stmt::AugAssign(assignment) => self.augment(assignment),
             Stmt::Assign(assignment) => {
                 let value = self.expression(&assignment.value);
-                assignment.targets.iter().for_each(|target| self.assign(target, value, span(assignment)));
+                for target in &assignment.targets {
+                    self.assign(target, value, span(assignment));
+                    if self.flow.is_top_level() {
+                        self.guards.note_constant(target, &assignment.value);
+                    }
+                }
             }
             Stmt::AnnAssign(assignment) => {
                 self.annotation(&assignment.annotation);

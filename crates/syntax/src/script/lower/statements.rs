@@ -47,10 +47,11 @@ fn never_fails(test: &Expression) -> bool {
     match test.without_parentheses() {
         Expression::BooleanLiteral(literal) => literal.value,
         Expression::NumericLiteral(literal) => literal.value != 0.0,
-        Expression::UnaryExpression(not) if not.operator.is_not() => {
-            not.argument.is_number_0()
-                || matches!(&not.argument, Expression::UnaryExpression(_) if not.argument.span().size() == 3)
-        }
+        Expression::UnaryExpression(not) if not.operator.is_not() => match not.argument.without_parentheses() {
+            Expression::UnaryExpression(again) if again.operator.is_not() => never_fails(&again.argument),
+            operand => operand.is_number_0(),
+        },
+        Expression::ArrayExpression(_) | Expression::ObjectExpression(_) => true,
         Expression::BinaryExpression(test) if test.operator.is_compare() => match test.right.without_parentheses() {
             Expression::BinaryExpression(ratio) => {
                 ratio.operator == BinaryOperator::Division && ratio.right.is_number_0()
@@ -62,13 +63,23 @@ fn never_fails(test: &Expression) -> bool {
     }
 }
 
-/// `require.main === module`, in either order.
+/// `require.main === module` in either order, or `import.meta.main`, alone or with further conditions.
 fn is_main_test(test: &Expression) -> bool {
-    let Expression::BinaryExpression(test) = test.without_parentheses() else { return false };
-    let sides = [&test.left, &test.right];
-    matches!(test.operator, BinaryOperator::Equality | BinaryOperator::StrictEquality)
-        && sides.iter().any(|side| side.is_specific_member_access("require", "main"))
-        && sides.iter().any(|side| side.is_specific_id("module"))
+    match test.without_parentheses() {
+        Expression::LogicalExpression(both) if both.operator.is_and() => {
+            is_main_test(&both.right) || is_main_test(&both.left)
+        }
+        Expression::StaticMemberExpression(member) => {
+            member.property.name == "main" && matches!(member.object, Expression::ImportMeta(_))
+        }
+        Expression::BinaryExpression(test) => {
+            let sides = [&test.left, &test.right];
+            matches!(test.operator, BinaryOperator::Equality | BinaryOperator::StrictEquality)
+                && sides.iter().any(|side| side.is_specific_member_access("require", "main"))
+                && sides.iter().any(|side| side.is_specific_id("module"))
+        }
+        _ => false,
+    }
 }
 
 impl<'a> Lowering<'_> {

@@ -8,7 +8,7 @@ use axum::response::Response;
 use shipdiff_assess::findings::{Finding, Outcome, Severity};
 use shipdiff_base::plural::count;
 use shipdiff_domain::{
-    groups::{Group, Member},
+    groups::{Member, Point},
     locked_package::LockedPackage,
 };
 use shipdiff_report::update_brief::unquoted_effects;
@@ -31,6 +31,8 @@ struct Brief<'a> {
     decisions: Vec<Decision<'a>>,
     unreviewed: Vec<(Name<'a>, &'a String)>,
     effects: Vec<(Name<'a>, Effects<'a>, Tick)>,
+    /// With what each is, in words.
+    added: Vec<(Name<'a>, String)>,
     accepted: Vec<(Name<'a>, &'a Finding)>,
     /// With the policy's reason.
     accepted_unreviewed: Vec<(Name<'a>, &'a String)>,
@@ -45,10 +47,16 @@ struct Brief<'a> {
 
 struct Decision<'a> {
     anchor: String,
-    group: &'a Group,
+    name: Name<'a>,
+    points: Vec<Said<'a>>,
+    tick: Tick,
+}
+
+/// One finding of a decision, and where it is.
+struct Said<'a> {
+    point: Point<'a>,
     open: Vec<Place<'a>>,
     folded: Vec<Place<'a>>,
-    tick: Option<Tick>,
 }
 
 /// Where one finding of a group is.
@@ -57,11 +65,14 @@ struct Decision<'a> {
 struct Place<'a> {
     name: Name<'a>,
     member: &'a Member,
+    /// Whether it is in the package that heads the decision.
+    is_own: bool,
 }
 
 pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
     let packages = &walk.report.packages;
     let ticked = walk.update.ticked.iter().filter_map(|index| packages.get(*index));
+    let added = walk.report.added.iter().filter(|tree| walk.shows(tree.index));
     let mut brief = Brief {
         walk,
         way_on: way_on(walk),
@@ -69,6 +80,7 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
         decisions: decisions(walk),
         unreviewed: Vec::new(),
         effects: Vec::new(),
+        added: added.map(|tree| (walk.name(tree.index), tree.describe())).collect(),
         accepted: Vec::new(),
         accepted_unreviewed: Vec::new(),
         small_changes: Vec::new(),
@@ -132,27 +144,35 @@ fn hidden(walk: &Walk) -> Option<String> {
 }
 
 fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
-    let packages_of = |group: &Group| group.packages.iter().map(|member| member.index).collect::<BTreeSet<_>>();
-    let mut groups_a_package = vec![0; walk.report.packages.len()];
-    for index in walk.report.groups.iter().flat_map(packages_of) {
-        groups_a_package[index] += 1;
-    }
     let mut decisions = Vec::new();
     for (number, group) in walk.report.groups.iter().enumerate() {
-        let members = group.packages.iter().filter(|member| walk.shows(member.index));
-        let mut open: Vec<_> = members.map(|member| Place { name: walk.name(member.index), member }).collect();
-        if open.is_empty() {
+        let shown: BTreeSet<_> =
+            group.packages.iter().map(|member| member.index).filter(|index| walk.shows(*index)).collect();
+        if shown.is_empty() {
             continue;
         }
-        let folded = open.split_off(open.len().min(MAX_OPEN_MEMBERS));
-        // A tick accepts all of a package's findings, so one decision must not tick a package that has another.
-        let (settled, others): (Vec<_>, Vec<_>) = (packages_of(group).into_iter())
-            .filter(|index| walk.shows(*index))
-            .partition(|index| groups_a_package[*index] == 1);
-        let what = count(settled.len(), "package") + if others.is_empty() { "" } else { " with no other finding" };
+        let said = |point: Point<'a>| {
+            let members = point.members.iter().copied().filter(|member| shown.contains(&member.index));
+            let place = |member: &'a Member| Place {
+                name: walk.name(member.index),
+                member,
+                is_own: member.index == group.head(),
+            };
+            let mut open: Vec<_> = members.map(place).collect();
+            let folded = open.split_off(open.len().min(MAX_OPEN_MEMBERS));
+            (!open.is_empty()).then_some(Said { point, open, folded })
+        };
+        let points = group.points(&walk.report.packages).into_iter().filter_map(said).collect();
         let anchor = format!("decision-{}", number + 1);
-        let tick = (!settled.is_empty()).then(|| walk.tick(&settled, &what, walk.brief().with("at", &anchor)));
-        decisions.push(Decision { anchor, group, open, folded, tick });
+        let (shown, back) = (Vec::from_iter(shown), walk.brief().with("at", &anchor));
+        let findings = shown.iter().map(|index| walk.report.packages[*index].open_findings().count()).sum();
+        let what = format!("{}, with {}", count(shown.len(), "package"), count(findings, "finding"));
+        decisions.push(Decision {
+            anchor,
+            name: walk.name(group.head()),
+            points,
+            tick: walk.tick(&shown, &what, back),
+        });
     }
     decisions
 }
