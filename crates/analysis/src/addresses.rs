@@ -63,7 +63,8 @@ pub fn names_a_host(text: &str) -> bool {
     let text = text.trim_matches(|c: char| c <= ' ');
     // Markup and code name namespaces and documents.
     let is_short = !text.contains(['\n', '<']) && text.len() < 2000;
-    starts_as_url(text.as_bytes()) || (is_short && find(text.as_bytes()).next().is_some())
+    let is_real = |address: Address| address.kind != AddressKind::Url || is_reachable(address.name);
+    starts_as_url(text.as_bytes()) || (is_short && find(text.as_bytes()).any(is_real))
 }
 
 pub fn find(text: &[u8]) -> impl Iterator<Item = Address<'_>> {
@@ -99,6 +100,12 @@ fn alone(text: &[u8]) -> Option<Address<'_>> {
         Ok(ip) => address(AddressKind::Ip, name).filter(|_| ip.octets()[0] > 2),
         Err(_) => address(AddressKind::Host, name).filter(|_| HOST_ENDINGS.contains(&ending)),
     }
+}
+
+/// A text such as `http://no.url.provided` names no host.
+pub fn is_reachable(host: &str) -> bool {
+    let ending = host.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+    host.parse::<Ipv4Addr>().is_ok() || (host.contains('.') && (tld::exist(&ending) || ending == "onion"))
 }
 
 fn is_local(host: &str) -> bool {

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use regex::bytes::Regex;
 use shipdiff_archive::{Ecosystem, File};
 use shipdiff_syntax::{
+    flow::{EXPORTS, Node},
     module::{Dialect, Loader},
     patterns::compile,
 };
@@ -129,11 +130,27 @@ impl<'r, 'a> Paths<'r, 'a> {
             return false;
         }
         let is_open = self.patterns.is_none() || self.has_pattern_for(path, |_| true);
-        if MAY_EXPORT.is_match(&file.contents) {
+        if self.may_export(file) {
             return is_known || is_open;
         }
         // It may be imported for what it does, as a polyfill is.
         is_known && !file.contents.starts_with(b"#!") && !PROGRAM_NAME.is_match(path.as_bytes())
+    }
+
+    fn may_export(&self, file: &File) -> bool {
+        if !MAY_EXPORT.is_match(&file.contents) {
+            return false;
+        }
+        // A script that generates a module has the word in its template.
+        let parsed = PROGRAM_NAME.is_match(file.path.as_bytes()).then(|| self.release.facts.code(file));
+        let Some(Ok(Some(code))) = parsed else { return true };
+        let flow = &code.module.flow;
+        let is_sign = |node: &Node| match *node {
+            Node::Read(variable) => variable == EXPORTS || flow.global_name(variable) == Some("define"),
+            Node::Global(name) | Node::Member { name, .. } => matches!(flow.name(name), "define" | "exports"),
+            _ => false,
+        };
+        !flow.definitions(EXPORTS).is_empty() || !flow.fields(EXPORTS).is_empty() || flow.nodes.iter().any(is_sign)
     }
 
     fn has_pattern_for(&self, path: &str, counts: fn(&str) -> bool) -> bool {

@@ -59,9 +59,7 @@ fn host_at(bytes: &[u8], colon: usize) -> Option<String> {
     let is_whole = matches!(rest.get(found.end()), Some(b'/' | 0));
     let host = if is_whole && !text.ends_with("http") { text } else { without_neighbour(text) }.to_ascii_lowercase();
     let is_toolchain = |domain: &str| host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
-    // A text such as `http://no.url.provided` names no host.
-    let has_domain = host.rsplit_once('.').is_some_and(|(_, ending)| tld::exist(ending) || ending == "onion");
-    (has_domain && !TOOLCHAIN_DOMAINS.split(' ').any(is_toolchain)).then_some(host)
+    (crate::addresses::is_reachable(&host) && !TOOLCHAIN_DOMAINS.split(' ').any(is_toolchain)).then_some(host)
 }
 
 /// Only the last label is cut, so that `gnu.org.example.com` never passes for `gnu.org`.

@@ -31,6 +31,8 @@ pub struct NodeResolver {
     shared: Resolvers,
     /// The files of a folder mostly import the same few others, and each import is asked about by several queries.
     answers: Table<Question, Option<usize>>,
+    /// How many segments the deepest file's path has, from the root of the disk.
+    max_depth: usize,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -57,12 +59,18 @@ impl NodeResolver {
             |file: &&File| file_name(&file.path) == "package.json" && file.contents.len() > LARGE_MANIFEST_BYTES;
         let index = |file: &File| Some((file.path.clone(), LargeManifest::new(&parse_json(&file.contents).ok()?)));
         let large_manifests = Arc::new(files.files().iter().filter(is_large).filter_map(index).collect());
+        let deepest = files.files().iter().map(|file| file.path.split('/').count()).max().unwrap_or(0);
+        let max_depth = root.components().count() + deepest;
         let disk = Installed { root, files: files.clone(), large_manifests, ..Installed::default() };
-        Self { shared: Resolvers::new(disk.clone()), disk, answers: Table::default() }
+        Self { shared: Resolvers::new(disk.clone()), disk, answers: Table::default(), max_depth }
     }
 
     /// The place in the snapshot of the file that `specifier` loads in the script at `importer`.
     pub fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<usize> {
+        // The resolver keeps every start of a path, which for a long text full of slashes takes gigabytes.
+        if is_relative(specifier) && depth(specifier) > self.max_depth {
+            return None;
+        }
         let folder = folder_of(importer);
         let question = Question { folder: folder.to_owned(), specifier: specifier.to_owned(), is_require };
         self.answers.get(question, || self.disk.files.position(&self.find_path(folder, specifier, is_require)?))
@@ -101,6 +109,16 @@ impl Resolvers {
             by_node.resolve(&folder, specifier).or_else(|_| self.by_bundler.resolve(&folder, specifier)).ok()?;
         within(&self.root, found.path())
     }
+}
+
+/// How many folders down a relative specifier leads, without its query.
+fn depth(specifier: &str) -> usize {
+    let segments = specifier.split(['?', '#']).next().unwrap_or_default().split(['/', '\\']);
+    segments.fold(0, |depth: usize, segment| match segment {
+        "" | "." => depth,
+        ".." => depth.saturating_sub(1),
+        _ => depth + 1,
+    })
 }
 
 fn options(conditions: &[&str], extensions: &[&str]) -> ResolveOptions {

@@ -1,7 +1,7 @@
 //! What a call sets running.
 
 use shipdiff_syntax::{
-    flow::{Flow, FunctionId, Node, Role, Span, TOP},
+    flow::{Flow, FunctionId, Item, Node, Role, Span, TOP},
     module::Loader,
     patterns::WordList,
 };
@@ -119,11 +119,16 @@ pub fn runs_later(flow: &Flow, mut inner: FunctionId, outer: FunctionId) -> bool
     while inner != outer && inner != TOP {
         let function = flow.function(inner);
         let is_returned = |variable| {
-            let returns = flow.items(flow.function(function.parent).returns).iter();
-            returns.map(|item| flow.node(item.value)).any(|node| matches!(node, Node::Read(read) if read == variable))
+            let is_read = |item: &Item| matches!(flow.node(item.value), Node::Read(read) if read == variable);
+            flow.items(flow.function(function.parent).returns).iter().any(|item| match flow.node(item.value) {
+                Node::Object(properties) => flow.items(properties).iter().any(is_read),
+                _ => is_read(item),
+            })
         };
         let is_left_alone = match function.variable {
-            Some(variable) => flow.calls_of(variable).next().is_none() && is_returned(variable),
+            Some(variable) => {
+                flow.calls_of(variable).all(|call| function.calls.contains(&call)) && is_returned(variable)
+            }
             None => function.written_in.is_none() && function.role == Role::Plain,
         };
         if is_left_alone {

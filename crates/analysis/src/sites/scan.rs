@@ -343,6 +343,8 @@ impl<'p> Scanner<'p> {
         // What matters is whose member it is, and not what it holds so far.
         let target = match scope.flow.node(target) {
             Node::Member { object, .. } | Node::Index { object, .. } if !self.is_others(object) => return,
+            // A module that exports a global function gives it this member, for those who import it.
+            Node::Member { object, name } if scope.flow.name(name) == "default" && self.is_global(object) => return,
             _ => self.evaluator.value(scope, target),
         };
         if let Some(site) = patch_site(&target, || self.evaluator.value(scope, value)) {
@@ -353,6 +355,10 @@ impl<'p> Scanner<'p> {
     /// Whether the object is the language's or another package's.
     fn is_others(&mut self, object: NodeId) -> bool {
         self.evaluator.value(self.scope, object).as_api().is_some()
+    }
+
+    fn is_global(&mut self, object: NodeId) -> bool {
+        self.evaluator.value(self.scope, object).as_api().is_some_and(|api| !api.is_imported)
     }
 
     fn lookup(&mut self, spot: Spot) {

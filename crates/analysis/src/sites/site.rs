@@ -1,6 +1,10 @@
 //! A place where code touches the world, with what is known of its operands.
 
-use std::{borrow::Cow, hash::BuildHasher, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    hash::{BuildHasher, Hash},
+    sync::LazyLock,
+};
 
 use foldhash::fast::FixedState;
 use regex::Regex;
@@ -138,18 +142,15 @@ impl Site {
         }
     }
 
-    /// Whether this is the site `old` with the one version in place of the other, as in the name of a download.
-    pub fn follows_version(&self, old: &Self, old_version: &str, new_version: &str) -> bool {
-        let is_same_host = match (&self.role, &old.role) {
-            (SiteRole::Contacts(ours), SiteRole::Contacts(theirs)) => ours == theirs,
-            _ => true,
-        };
-        let moved_on = old.numbered.iter().map(|text| text.replace(old_version, new_version));
-        is_same_host
-            && !old_version.is_empty()
-            && !self.numbered.is_empty()
-            && moved_on.eq(self.numbered.iter().map(String::as_str))
-            && SiteKey { constants: self.constants, ..old.key() } == self.key()
+    /// What it would be with `other` in place of the release's `own` version, as in the name of a download. `None` if
+    /// its operands hold no version.
+    pub fn key_in_version(&self, own: &str, other: &str) -> Option<impl Eq + Hash + use<'_>> {
+        if own.is_empty() || self.numbered.is_empty() {
+            return None;
+        }
+        let host = if let SiteRole::Contacts(host) = &self.role { Some(host) } else { None };
+        let operands: Vec<_> = self.numbered.iter().map(|text| text.replace(own, other)).collect();
+        Some((SiteKey { constants: Digest::default(), ..self.key() }, host, operands))
     }
 
     /// How much of the smaller context is in the larger, in percent.

@@ -163,20 +163,23 @@ impl<'r, 'a> Releases<'r, 'a> {
         sites
     }
 
-    /// A call that takes the release's version from a changed file is the call that it was.
+    /// A call that has the release's version among its operands is the call that it was.
     fn pair_across_versions(
         &self,
         old_sites: &[Located<'r>],
         new_sites: &[Located],
         partners: &mut [Option<Located<'r>>],
     ) {
-        let mut by_place = HashMap::<_, Vec<_>>::default();
-        for old in old_sites.iter().filter(|old| !self.scope.changed_paths.contains(old.path)) {
-            by_place.entry((old.path, old.site.span)).or_default().push(*old);
+        let taken: HashSet<_> = partners.iter().flatten().map(|old| std::ptr::from_ref(old.site)).collect();
+        let mut free = HashMap::<_, Vec<_>>::default();
+        for old in old_sites.iter().filter(|old| !taken.contains(&std::ptr::from_ref(old.site))) {
+            if let Some(key) = old.site.key_in_version(self.old.version, self.new.version) {
+                free.entry((old.path, key)).or_default().push(*old);
+            }
         }
         for (new, partner) in new_sites.iter().zip(partners).filter(|(_, partner)| partner.is_none()) {
-            let mut alike = by_place.get(&(new.path, new.site.span)).into_iter().flatten().copied();
-            *partner = alike.find(|old| new.site.follows_version(old.site, self.old.version, self.new.version));
+            let key = new.site.key_in_version(self.new.version, self.new.version);
+            *partner = key.and_then(|key| free.get_mut(&(new.path, key))?.pop());
         }
     }
 

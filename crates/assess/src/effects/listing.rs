@@ -48,6 +48,17 @@ impl NewSite<'_> {
         self.arrival.is_some_and(|arrival| arrival.stage <= Stage::Name)
     }
 
+    /// Whether nothing but importing a module by its path sets it running.
+    pub fn is_reached_by_path(&self) -> bool {
+        self.arrival.is_some_and(|arrival| matches!(arrival.stage, Stage::Changed | Stage::Importer))
+    }
+
+    /// Whether it waits for a caller, whose arguments are mixed with what it is said to be made from. In a large bundle
+    /// nearly everything depends on everything.
+    pub fn is_callers_own(&self) -> bool {
+        self.when > When::Import && self.site.marks & (Marks::PARAMETER | Marks::DOWNLOADED) == Marks::PARAMETER
+    }
+
     /// Whether it is an effect that a rule would care about, or an address.
     pub fn is_telling(&self) -> bool {
         self.when != When::Test && (self.site.kind.is_active() || self.site.kind == EffectKind::Address)

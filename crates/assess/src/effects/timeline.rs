@@ -89,7 +89,7 @@ impl<'r, 'a> Timeline<'r, 'a> {
             Stage::Install => self.release.reach(self.release.roots_on_install().into_iter().map(Step::root), |_| true),
             Stage::Name => self.within_scope(self.release.roots_of_name()),
             Stage::ChangedEntry => self.within_scope(self.changed_entry_points()),
-            Stage::Entry => self.within_scope(self.release.roots_of_entry_points()),
+            Stage::Entry => self.within_scope(self.entry_points()),
             Stage::Changed => self.within_scope(self.changed_modules().into_iter().map(Target::top).collect()),
             Stage::Importer => self.when_imported(&self.scope.importers),
             Stage::Command => self.within_scope(self.release.commands().iter().map(|command| command.root).collect()),
@@ -159,12 +159,24 @@ impl<'r, 'a> Timeline<'r, 'a> {
         })
     }
 
+    /// A command is listed in `exports` so that others can find its path. It counts only as a command, unless it has
+    /// newly become one.
+    fn entry_points(&self) -> Vec<Target> {
+        let mut roots = self.release.roots_of_entry_points();
+        roots.retain(|root| {
+            let path = &self.release.modules.file(root.module).path;
+            let was_module = self.other.files.file(path).is_some() && !self.paths[1].is_command(path);
+            was_module || !self.paths[0].is_command(path)
+        });
+        roots
+    }
+
     /// Those whose files changed, and those that the other release does not offer.
     fn changed_entry_points(&self) -> Vec<Target> {
         let path_in = |release: &Release<'a>, root: &Target| release.modules.file(root.module).path.as_str();
         let offered: HashSet<_> =
             self.other.roots_of_entry_points().iter().map(|root| path_in(self.other, root)).collect();
-        let mut roots = self.release.roots_of_entry_points();
+        let mut roots = self.entry_points();
         roots.retain(|root| {
             self.scope.changed.binary_search(&root.module).is_ok() || !offered.contains(path_in(self.release, root))
         });

@@ -60,7 +60,11 @@ impl Evidence for NewEffect<'_> {
             _ if self.is_first_release => format!("its code {does}"),
             _ => format!("new code {does}"),
         };
-        let time = if *when == When::Command { "as a command".to_owned() } else { format!("on {when}") };
+        let time = match reached_by.first() {
+            Some(Step { kind: StepKind::Module, path, .. }) => format!("on import of {path}"),
+            _ if *when == When::Command => "as a command".to_owned(),
+            _ => format!("on {when}"),
+        };
         match self.sites.len() {
             1 => format!("{time}, {what}"),
             count => format!("{time}, {what}, the first of {count} such places"),
@@ -74,6 +78,11 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NewEffect<'a>> {
     for new in context.effects.sites.iter().filter(|new| new.site.kind.is_active()) {
         let matters = match new.when {
             When::Install => true,
+            // A large package holds many programs, which nobody imports.
+            When::Import if is_first_release && new.is_reached_by_path() => {
+                matches!(new.site.role, SiteRole::Contacts(_))
+                    || (is_unusual_for_a_tool(&new.site) && !is_whole_environment(&new.site))
+            }
             When::Import => !is_first_release || !is_usual_for_a_library(&new.site),
             When::Command if is_first_release && is_whole_environment(&new.site) => false,
             When::Command => is_unusual_for_a_tool(&new.site) && !context.is_stray(new.path),

@@ -76,7 +76,8 @@ impl Evidence for ObfuscatedCode<'_> {
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<ObfuscatedCode<'a>> {
-    let encoded = context.effects.sites.iter().filter_map(|new| Some(Sign::EncodedEval(new, new.site.payload?.0)));
+    let sites = context.effects.sites.iter().filter(|new| !(context.is_first_release() && new.is_callers_own()));
+    let encoded = sites.filter_map(|new| Some(Sign::EncodedEval(new, new.site.payload?.0)));
     let mut signs: Vec<_> = encoded.collect();
     signs.par_extend(context.code.par_iter().filter_map(|file| first_new_in_syntax(file, context)));
     let is_first = !signs.is_empty() && !context.old.has_obfuscation();

@@ -45,6 +45,12 @@ enum How<'a> {
     FirstBinary(&'a str),
 }
 
+impl PayloadRun<'_> {
+    fn is_a_guess(&self) -> bool {
+        self.is_first_release && matches!(self.how, How::Directly) && self.run.is_callers_own()
+    }
+}
+
 impl Evidence for PayloadRun<'_> {
     const RULE: Rule = Rule::PayloadRun;
 
@@ -55,7 +61,7 @@ impl Evidence for PayloadRun<'_> {
     fn severity(&self) -> Severity {
         // Node refuses to import a URL. A package that has always had a build for browsers is no news.
         let is_for_browsers = self.is_first_release && self.run.site.api == "import" && !self.run.is_reached_by_name();
-        if is_for_browsers { Severity::Medium } else { Severity::High }
+        if is_for_browsers || self.is_a_guess() { Severity::Medium } else { Severity::High }
     }
 
     fn place(&self, _: &Context) -> Place {
@@ -71,7 +77,8 @@ impl Evidence for PayloadRun<'_> {
         match self.how {
             How::Directly => {
                 let code = self.run.site.detail.first().map(|code| format!(": {code}")).unwrap_or_default();
-                format!("something {} is run by `{api}`{code}", origin(self.run))
+                let is = if self.is_a_guess() { "may be" } else { "is" };
+                format!("something {} {is} run by `{api}`{code}", origin(self.run))
             }
             How::Written(write) => {
                 format!("something {} is written to {}, and started by `{api}`", origin(write), file(write))

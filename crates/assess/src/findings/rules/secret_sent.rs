@@ -8,24 +8,36 @@ use shipdiff_analysis::{kinds::EffectKind, values::Marks};
 
 use crate::{
     effects::listing::NewSite,
-    findings::{context::Context, evidence::Evidence, finding::Rule, place::Place},
+    findings::{
+        context::Context,
+        evidence::Evidence,
+        finding::{Rule, Severity},
+        place::Place,
+    },
 };
 
-pub(super) struct SecretSent<'a>(&'a NewSite<'a>);
+pub(super) struct SecretSent<'a> {
+    sender: &'a NewSite<'a>,
+    is_a_guess: bool,
+}
 
 impl Evidence for SecretSent<'_> {
     const RULE: Rule = Rule::SecretSent;
 
     fn identity(&self) -> impl Eq + Hash {
-        (self.0.path, self.0.site.span.start)
+        (self.sender.path, self.sender.site.span.start)
+    }
+
+    fn severity(&self) -> Severity {
+        if self.is_a_guess { Severity::Medium } else { Severity::High }
     }
 
     fn place(&self, _: &Context) -> Place {
-        Place::of_site(self.0)
+        Place::of_site(self.sender)
     }
 
     fn message(&self) -> String {
-        let site = &self.0.site;
+        let site = &self.sender.site;
         let file = site.secret.as_ref().map_or("a file of secrets".to_owned(), |path| format!("the file `{path}`"));
         let what = match site.marks & Marks::SECRET {
             Marks::ENVIRONMENT => "the whole environment".to_owned(),
@@ -33,7 +45,8 @@ impl Evidence for SecretSent<'_> {
             _ => format!("the whole environment, with {file},"),
         };
         let way = if site.kind == EffectKind::Process { "a command line" } else { "the network" };
-        format!("{what} reaches {way} through `{}`", site.api)
+        let reaches = if self.is_a_guess { "may reach" } else { "reaches" };
+        format!("{what} {reaches} {way} through `{}`", site.api)
     }
 }
 
@@ -41,5 +54,10 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<SecretSent<'a>> {
     let is_sent = |new: &&NewSite| {
         matches!(new.site.kind, EffectKind::Network | EffectKind::Process) && new.site.marks.intersects(Marks::SECRET)
     };
-    context.effects.sites.iter().filter(is_sent).map(SecretSent).collect()
+    let found = |sender: &'a NewSite<'a>| {
+        let is_a_guess =
+            context.is_first_release() && sender.site.kind == EffectKind::Process && sender.is_callers_own();
+        SecretSent { sender, is_a_guess }
+    };
+    context.effects.sites.iter().filter(is_sent).map(found).collect()
 }
