@@ -46,8 +46,8 @@ fn an_update_is_a_verdict_then_decisions_effects_and_quiet_packages() {
     insta::assert_snapshot!(app.run("lock old new").ok());
     let report = app.run("lock old new --format json").json();
     assert_eq!((&report["totals"]["groups"], &report["totals"]["flagged"]), (&json!(2), &json!(2)));
-    let members: Vec<_> = report["groups"][0]["packages"].as_array().unwrap().iter().map(|it| &it["name"]).collect();
-    assert_eq!(members, ["first", "second"]);
+    let names: Vec<_> = report["groups"].as_array().unwrap().iter().map(|group| &group["name"]).collect();
+    assert_eq!(names, ["first", "second"]);
 
     let markdown = app.run("lock old new --format markdown").ok();
     assert!(
@@ -121,7 +121,7 @@ fn effects_reach_webhooks_and_chat() {
     app.run("watch run --once").ok();
     let effect: Value = bodies(&hook)[0]["data"]["effects"][0].take();
     let expected = json!({"effect": "network", "api": "fetch", "when": "call", "path": "a.js", "line": 2,
-        "code": "g = () => fetch('/' + 'log')", "detail": ["/log"], "also_in": []});
+        "code": "g = () => fetch('/' + 'log')", "detail": ["/log"], "also_in": [], "reached_by": []});
     assert_eq!(effect, expected);
     assert!(bodies(&chat)[0]["text"].as_str().unwrap().contains("new network on call: fetch (a.js:2)"));
 }

@@ -46,10 +46,9 @@ fn passes(app: &App, lockfiles: &str) -> bool {
 #[test]
 fn accept_adds_to_a_policy_and_holds_for_one_version() {
     let app = app();
-    let own =
-        "# Ours.\r\n[[accept]] # why\r\npackage = 'x'\r\nversion = '1.0.0'\r\nrule = 'new-binary'\r\nreason = 'old'";
+    let own = "# Ours.\r\n[rules]\r\nnew-binary = 'medium'\r\n[[accept]] # why\r\npackage = 'x'\r\nversion = '1.0.0'\r\nrule = 'new-binary'\r\nreason = 'old'";
     app.write("project/policy.toml", own);
-    assert_eq!(app.run("lock 0 1 --format json").json()["totals"]["groups"], 2);
+    assert_eq!(app.run("lock 0 1 --format json --policy policy.toml").json()["totals"]["groups"], 4);
     app.run("accept 0 1 --policy policy.toml --reason read --only hooked").ok();
     assert!(policy(&app).starts_with(own) && !policy(&app).contains("@tool") && !passes(&app, "0 1"));
     app.run("accept 0 1 --policy policy.toml --reason a\"b\\").ok();
@@ -68,10 +67,15 @@ fn accept_adds_to_a_policy_and_holds_for_one_version() {
 #[test]
 fn a_standing_decision_holds_for_the_same_evidence_only() {
     let app = app();
+    let rules = "[rules]\nnew-binary = 'medium'\n";
+    app.write("project/policy.toml", rules);
     app.run("accept 0 1 --policy policy.toml --reason routine --standing").ok();
     let entry =
         |package, rule| format!("[[expect]]\npackage = \"{package}\"\nrule = \"{rule}\"\nreason = \"routine\"\n");
-    assert_eq!(policy(&app), format!("{}\n{}", entry("@tool/*", "new-binary"), entry("hooked", "install-script")));
+    assert_eq!(
+        policy(&app),
+        format!("{rules}\n{}\n{}", entry("@tool/*", "new-binary"), entry("hooked", "install-script"))
+    );
     assert!(passes(&app, "0 1") && passes(&app, "1 2"));
 
     publish_hooked(&app, "2.0.0", "node a.js && node b.js", "console.log(2)");

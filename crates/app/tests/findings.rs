@@ -274,9 +274,9 @@ fn maps_that_disagree_with_the_files() {
     };
     let (one, two) = (map("first();"), map("first(); second();"));
     let old = [("a.js", "first();"), ("a.js.map", &one)];
-    npm(&old, &[("a.js", "first();second();"), ("a.js.map", &one)], "medium unmapped-code a.js:1");
+    npm(&old, &[("a.js", "first();second();"), ("a.js.map", &one)], "info unmapped-code a.js:1");
     npm(&old, &[("a.js", "first();{let local=second()}"), ("a.js.map", &two)], "");
-    npm(&old, &[("a.js", "first();"), ("a.js.map", &one), ("src.js", "other();")], "medium source-mismatch src.js:1");
+    npm(&old, &[("a.js", "first();"), ("a.js.map", &one), ("src.js", "other();")], "info source-mismatch src.js:1");
     npm(&old, &[("a.js", "first();"), ("a.js.map", &one), ("src.js", "first();\r\n")], "");
 }
 

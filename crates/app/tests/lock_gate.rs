@@ -335,7 +335,7 @@ fn the_binaries_of_many_wheels_are_one_finding() {
         app.registry.upload("a", &format!("a-1.0-cp312-cp312-linux_{platform}.whl"), archive);
     }
     let report = report(&app, "", "a==1.0");
-    assert_eq!(rows(&report), ["a added needs-review, medium new-binary"]);
+    assert_eq!(rows(&report), ["a added needs-review, medium new-binary, medium new-dependency"]);
     assert!(report.to_string().contains("6 binary files are added in 3 archives"), "{report}");
 }
 

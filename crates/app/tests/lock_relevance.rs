@@ -30,11 +30,14 @@ fn a_dependency_that_the_project_had_is_info() {
     check(&app, &lock("1.0.0"), &lock("1.0.1"), &[expected]);
 }
 
-fn upload(app: &App, name: &str, tags: &str, module: &str) {
+/// 1.0 has `module` in both files, and `extra` in its sdist alone.
+fn upload(app: &App, name: &str, tags: &str, module: &str, extra: &str) {
+    app.registry.upload(name, &format!("{name}-0.9-{tags}.whl"), wheel(name, "0.9", &[("m/a.py", "")]));
     let files = [
         ("PKG-INFO", format!("Name: {name}\nVersion: 1.0\n")),
         ("setup.py", "a = 1\n".into()),
         ("src/m/a.py", module.into()),
+        ("probe/a.py", extra.into()),
     ];
     app.registry.upload(
         name,
@@ -47,18 +50,19 @@ fn upload(app: &App, name: &str, tags: &str, module: &str) {
 #[test]
 fn a_build_script_is_info_where_every_machine_takes_the_wheel() {
     let app = App::new();
-    upload(&app, "pure", "py3-none-any", "");
-    upload(&app, "built", "cp312-cp312-win32", "");
-    check(&app, "", "pure==1.0", &["pure added no-findings, info build-script"]);
-    check(&app, "", "--no-binary :all:\npure==1.0", &["pure added needs-review, medium build-script"]);
-    check(&app, "", "built==1.0", &["built added needs-review, medium build-script"]);
+    upload(&app, "pure", "py3-none-any", "", "import socket");
+    upload(&app, "built", "cp312-cp312-win32", "", "import socket");
+    check(&app, "pure==0.9", "pure==1.0", &["pure upgraded no-findings, info new-capability, info build-script"]);
+    let raised = "upgraded needs-review, medium new-capability, medium build-script";
+    check(&app, "pure==0.9", "--no-binary :all:\npure==1.0", &[&format!("pure {raised}")]);
+    check(&app, "built==0.9", "built==1.0", &[&format!("built {raised}")]);
 }
 
 #[test]
 fn a_wheel_and_its_sdist_give_one_finding() {
     let app = App::new();
-    upload(&app, "pure", "py3-none-any", "def (:\n");
-    check(&app, "", "pure==1.0", &["pure added incomplete, medium not-analysed, info build-script"]);
+    upload(&app, "pure", "py3-none-any", "def (:\n", "");
+    check(&app, "pure==0.9", "pure==1.0", &["pure upgraded incomplete, medium not-analysed, info build-script"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use regex::bytes::Regex;
-use shipdiff_archive::{Ecosystem, File};
+use shipdiff_archive::File;
 use shipdiff_syntax::{
     flow::{EXPORTS, Node},
     module::{Dialect, Loader},
@@ -122,9 +122,7 @@ impl<'r, 'a> Paths<'r, 'a> {
         }
         if loader == Loader::Python {
             let is_beside_build = self.has_packages && !path.contains('/') && file.installed_path.is_none();
-            return self.release.ecosystem == Ecosystem::Pypi
-                && !is_beside_build
-                && !self.release.is_build_script(file);
+            return !is_beside_build && !self.release.is_build_script(file);
         }
         if SAMPLE_NAME.is_match(path.as_bytes()) {
             return false;
@@ -134,7 +132,7 @@ impl<'r, 'a> Paths<'r, 'a> {
             return is_known || is_open;
         }
         // It may be imported for what it does, as a polyfill is.
-        is_known && !file.contents.starts_with(b"#!") && !PROGRAM_NAME.is_match(path.as_bytes())
+        (is_known || is_open) && !file.contents.starts_with(b"#!") && !PROGRAM_NAME.is_match(path.as_bytes())
     }
 
     fn may_export(&self, file: &File) -> bool {

@@ -26,7 +26,11 @@ pub fn effects_of_binaries(old: &Release, changes: &[Change]) -> Vec<Effect> {
     }
     let old: Vec<_> = old.files.files().par_iter().filter_map(|file| old.facts.binary(file)).collect();
     let known: foldhash::HashSet<&Site> = old.iter().flat_map(|binary| &binary.sites).collect();
-    let has_equivalent = |site: &Site| site.effect != EffectKind::Address && old.iter().any(|binary| binary.has(site));
+    let was_opaque = !old.is_empty()
+        && old.iter().all(|binary| binary.opacity.is_some())
+        && new.iter().all(|(_, binary)| binary.opacity.is_none());
+    let has_equivalent =
+        |site: &Site| site.effect != EffectKind::Address && (was_opaque || old.iter().any(|binary| binary.has(site)));
     let mut paths: BTreeMap<&Site, Vec<&str>> = BTreeMap::new();
     for (path, binary) in &new {
         for site in binary.sites.iter().filter(|site| !known.contains(site) && !has_equivalent(site)) {

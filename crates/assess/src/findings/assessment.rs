@@ -63,7 +63,7 @@ fn is_only_a_fact(finding: &Finding, context: &Context) -> bool {
         // These two tell tests from other files themselves.
         (Rule::NewBinary | Rule::NotAnalysed, _) | (_, Severity::Info) => false,
         // Many honest packages have always had these.
-        (Rule::BuildScript | Rule::EntryPoint | Rule::SecretShipped | Rule::SourceMismatch, _) if is_first => true,
+        (Rule::BuildScript | Rule::SourceMismatch, _) if is_first => true,
         (Rule::NewCapability | Rule::NewHost, _) => context.is_stray(path),
         (_, Severity::High) => is_first && is_among_tests(path) && context.is_stray(path),
         (_, Severity::Medium) => context.is_test(path),

@@ -43,7 +43,8 @@ fn deep_python_costs_only_its_own_analysis() {
     for deep in
         ["[".repeat(depth) + &"]".repeat(depth), "a+".repeat(depth) + "a", "a".to_owned() + &".a()".repeat(depth)]
     {
-        let findings = analyse(&[], &[("deep.py", &deep), ("other.py", "import socket")], &Facts::default()).findings;
+        let findings =
+            analyse(&[("a.py", "")], &[("deep.py", &deep), ("other.py", "import socket")], &Facts::default()).findings;
         let places: Vec<_> = findings.iter().map(|it| format!("{} {}", it.rule, it.place().unwrap())).collect();
         assert_eq!(places, ["not-analysed deep.py", "new-capability other.py:1"]);
     }

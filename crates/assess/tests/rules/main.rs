@@ -3,7 +3,7 @@
 //! A sample is a few files, each after a heading such as `-- old/a.js --`, `-- new/a.js --` or `-- both/a.js --`.
 //! `-- new registry --` and `-- new oddities --` hold JSON. In a file, `⟨hex 00ff⟩` stands for bytes and `⟨300 blanks⟩`
 //! for blanks. A sample whose name starts with `quiet` must not raise its rule, and every other must. For
-//! `not-in-source`, the old side is the repository.
+//! `not-in-source`, the old side is the repository. An old side is empty only under the heading `-- first release --`.
 
 use shipdiff_analysis::{facts::Facts, release::Release};
 use shipdiff_assess::findings::assess_against_source;
@@ -93,6 +93,9 @@ fn findings(rule: &str, sample: &str) -> Vec<Finding> {
                 side.add(heading, body);
             }
         }
+    }
+    if old.files.is_empty() && !sample.contains("-- first release --") && rule != "not-in-source" {
+        old.add("/LICENSE", "");
     }
     let (before, after) = (old.snapshot(), new.snapshot());
     let is_python = after.files().iter().any(|file| file.path == "PKG-INFO" || file.path.contains(".dist-info/"));

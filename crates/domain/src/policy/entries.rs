@@ -133,9 +133,10 @@ impl Policy {
     pub fn apply(&self, subject: &Subject, findings: &mut [Finding]) {
         let id = id_of(subject.ecosystem, subject.name);
         for finding in findings {
-            // What its evidence has lowered to `info` is not what the rule is about. A rebuilt binary is, to whoever asks.
-            let is_lowered =
-                finding.severity == Severity::Info && finding.rule.severity() > Severity::Info && !finding.can_recur();
+            // What its evidence has lowered to `info` is not what the rule is about. Any binary is, to whoever asks.
+            let is_lowered = finding.severity == Severity::Info
+                && finding.rule.severity() > Severity::Info
+                && finding.rule != Rule::NewBinary;
             if let Some(severity) = self.severities.get(&finding.rule).filter(|_| !is_lowered) {
                 finding.severity = *severity;
             }

@@ -153,7 +153,7 @@ impl LockReviews {
         Review { report, compared, gaps, .. }: &mut Review,
     ) -> Result<()> {
         let pair_count = pairs.len();
-        let (mut assessed, mut first_error) = (Vec::new(), None);
+        let (mut assessed, mut spared_sdists, mut first_error) = (Vec::new(), Vec::new(), None);
         let reviews = stream::iter(pairs.into_iter().take(self.max_release_files))
             .map(|pair| self.review_pair(pair, scope, unseen_hashes))
             .buffered(CONCURRENT_ARCHIVES);
@@ -161,7 +161,10 @@ impl LockReviews {
             match review {
                 Ok((sides, mut found)) => {
                     if !change.may_build && new.has_wheel_instead_of(&sides.to.choice.artifact) {
-                        relevance::lower_build_scripts(&mut found.findings);
+                        spared_sdists.push(assessed.len());
+                    }
+                    if sides.from.is_none() {
+                        relevance::lower_slips_of_an_added_package(&mut found.findings);
                     }
                     facts::note_license(&found, sides.from.is_some(), report);
                     links::link_findings(&mut found, &sides, self.public_url.as_ref());
@@ -173,6 +176,12 @@ impl LockReviews {
                 Err(error) if error.kind.is_node_fault() => first_error = Some(error),
                 Err(error) => first_error = first_error.or(Some(error)),
             }
+        }
+        for index in spared_sdists {
+            let mut sdist = std::mem::take(&mut assessed[index].findings);
+            let wheels: Vec<_> = assessed.iter().flat_map(|found| &found.findings).collect();
+            relevance::lower_what_only_the_sdist_has(&mut sdist, &wheels);
+            assessed[index].findings = sdist;
         }
         facts::note_provenance(compared, report, gaps);
         self.lead_to_worst(compared, &assessed, report);

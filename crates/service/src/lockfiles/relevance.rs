@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use shipdiff_assess::findings::{Finding, Rule, Severity, Topic};
+use shipdiff_assess::{
+    effects::StepKind,
+    findings::{Finding, Rule, Severity, Topic},
+};
 use shipdiff_comparison::profile::describe;
 use shipdiff_registry::PackageId;
 
@@ -58,9 +61,26 @@ fn raise_if_unproven(Review { report, .. }: &mut Review) {
     }
 }
 
-pub(super) fn lower_build_scripts(findings: &mut [Finding]) {
-    for finding in findings.iter_mut().filter(|finding| finding.rule == Rule::BuildScript) {
-        lower(finding, "installers take the wheel instead");
+/// For an sdist that no installer takes. What its wheels have too is theirs, and a build that newly touches the world is
+/// a sign of whose hands the release is in.
+pub(super) fn lower_what_only_the_sdist_has(sdist: &mut [Finding], wheels: &[&Finding]) {
+    for finding in sdist {
+        let is_shared = wheels.iter().any(|other| (other.rule, &other.message) == (finding.rule, &finding.message));
+        let is_built = finding.reached_by.first().is_some_and(|step| step.kind == StepKind::Build);
+        let is_of_use = matches!(finding.rule, Rule::NewHost | Rule::NewCapability | Rule::NewBinary | Rule::NewEffect);
+        if finding.rule == Rule::BuildScript
+            || (finding.severity == Severity::Medium && is_of_use && !is_shared && !is_built)
+        {
+            lower(finding, "installers take the wheel instead");
+        }
+    }
+}
+
+/// These are for a package's publisher to mend, and say nothing of whether it can be trusted.
+pub(super) fn lower_slips_of_an_added_package(findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|finding| matches!(finding.rule, Rule::EntryPoint | Rule::SecretShipped))
+    {
+        finding.severity = Severity::Info;
     }
 }
 

@@ -169,11 +169,14 @@ fn news(old: Option<Arc<Binary>>, new: &Binary, is_news: impl Fn(&[Site]) -> boo
         let sites: Vec<_> = sites.cloned().collect();
         return News::First { format: new.format, is_news: is_news(&sites), sites, opacity, may_connect };
     };
-    let gains: Vec<_> = sites.filter(|site| !old.has(site)).cloned().collect();
+    // What an opaque binary did without imports is not gained by one that has them.
+    let is_clearer = old.opacity.is_some() && opacity.is_none();
+    let is_gained = |site: &&Site| !old.has(site) && (!is_clearer || site.effect == EffectKind::Address);
+    let gains: Vec<_> = sites.filter(is_gained).cloned().collect();
     match opacity {
         _ if !gains.is_empty() => News::Extended { gains, opacity },
         Some(why) if matches!(why, Opacity::Unparsed(_)) || old.opacity.as_ref() != Some(&why) => News::Obscured(why),
         Some(why) => News::Opaque(why),
-        None => News::Rebuilt,
+        None => old.opacity.clone().map_or(News::Rebuilt, News::Opaque),
     }
 }

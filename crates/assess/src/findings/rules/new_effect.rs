@@ -11,6 +11,8 @@ use shipdiff_analysis::{
     sites::{Site, SiteRole},
 };
 
+use shipdiff_syntax::flow::TOP;
+
 use crate::{
     effects::{Step, StepKind, listing::NewSite},
     findings::{context::Context, evidence::Evidence, finding::Rule, place::Place},
@@ -81,6 +83,9 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<NewEffect<'a>> {
             // A large package holds many programs, which nobody imports.
             When::Import if is_first_release && new.is_reached_by_path() => {
                 matches!(new.site.role, SiteRole::Contacts(_))
+                    || (new.site.kind == EffectKind::Eval
+                        && new.site.function == TOP
+                        && !is_usual_for_a_library(&new.site))
                     || (is_unusual_for_a_tool(&new.site) && !is_whole_environment(&new.site))
             }
             When::Import => !is_first_release || !is_usual_for_a_library(&new.site),
