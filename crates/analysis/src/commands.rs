@@ -38,6 +38,17 @@ static PRINTS_ENVIRONMENT: LazyLock<Regex> =
 static PRINTS_A_TOKEN: LazyLock<Regex> = LazyLock::new(|| compile(r"\bauth\s+token\b|_authToken"));
 static IS_NOTABLE: LazyLock<Regex> = LazyLock::new(|| compile(r"\b(eval|chmod|crontab|nohup|sudo)\s|\brm\s+-r"));
 
+static FOOTHOLD: LazyLock<Regex> = LazyLock::new(|| {
+    let at_login =
+        r"\.(bashrc|zshrc|zshenv|z?profile|bash_profile|gitconfig|npmrc|pypirc)$|Launch(Agents|Daemons)|Start Menu";
+    compile(&format!(r"{at_login}|\.ssh[/\\]|/etc/|/cron|systemd/|/autostart/"))
+});
+
+/// Whether writing this file lets somebody in later, or runs something at each login.
+pub fn gives_a_foothold(path: &[u8]) -> bool {
+    FOOTHOLD.is_match(path)
+}
+
 /// Whether it is an interpreter that is given its code on the command line.
 pub fn takes_code(command: &[u8]) -> bool {
     TAKES_CODE.is_match(command)

@@ -9,6 +9,7 @@ mod decisions;
 mod depths;
 mod examples;
 mod faults;
+mod few_findings;
 mod findings;
 mod interruptions;
 mod isolation;

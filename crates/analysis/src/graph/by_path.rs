@@ -116,7 +116,9 @@ impl<'r, 'a> Paths<'r, 'a> {
         if loader == Loader::Node && self.has_pattern_for(path, |start| !start.is_empty()) {
             return true;
         }
-        let is_own = path.split_once('/').is_some_and(|(folder, _)| OWN_FOLDERS.contains(&folder));
+        let is_installed_package = loader == Loader::Python && file.installed_path.is_some();
+        let is_own =
+            !is_installed_package && path.split_once('/').is_some_and(|(folder, _)| OWN_FOLDERS.contains(&folder));
         if is_own || is_named_as_settings(path) {
             return false;
         }
@@ -125,7 +127,7 @@ impl<'r, 'a> Paths<'r, 'a> {
             return !is_beside_build && !self.release.is_build_script(file);
         }
         if SAMPLE_NAME.is_match(path.as_bytes()) {
-            return false;
+            return is_known && self.may_export(file);
         }
         let is_open = self.patterns.is_none() || self.has_pattern_for(path, |_| true);
         if self.may_export(file) {

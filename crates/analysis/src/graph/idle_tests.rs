@@ -7,7 +7,7 @@ use shipdiff_diff::extension;
 use shipdiff_syntax::{
     language::is_document_name,
     module::{Dialect, Loader},
-    paths::{file_name, resolve},
+    paths::{MAX_NAME_BYTES, file_name, resolve},
 };
 
 use super::{
@@ -174,6 +174,11 @@ impl<'r, 'a> Search<'r, 'a> {
     }
 
     fn follow_path(&mut self, importer: &str, name: &str) {
+        // Generated C has strings of megabytes, whose escapes look like folders.
+        if name.len() > MAX_NAME_BYTES {
+            let end = &name[name.ceil_char_boundary(name.len() - MAX_NAME_BYTES)..];
+            return self.follow_namesakes(importer, &end.replace('\\', "/").to_lowercase());
+        }
         let name = name.replace('\\', "/");
         if let Some((start, end)) = name.split_once('*') {
             self.follow_pattern(importer, start, end);

@@ -20,7 +20,7 @@ static RUNS_A_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     compile(r#"(?:npm|yarn|bun)(?:\.cmd)?[\s"'`,\[]{1,8}(?:run(?:-script)?[\s"'`,]{1,8})?([\w:.-]+)"#)
 });
 static READS_A_FIELD: LazyLock<Regex> =
-    LazyLock::new(|| compile(r#"[.\["'`{,]\s?(?:devDependencies|gitHead|scripts)["'`]?\s?[\].,;)}\[|?]"#));
+    LazyLock::new(|| compile(r#"[.\["'`{,]\s?(?:devDependencies|gitHead|scripts)["'`]?\s?[\].,;:=)}\[|?]"#));
 
 #[derive(Default)]
 pub struct Noise {
@@ -66,7 +66,7 @@ impl Release<'_> {
 
 /// Those that a file which loads the manifest may take from it.
 fn fields_read_by(file: &File) -> Vec<&'static str> {
-    let loads = [&b"/package.json"[..], b"/package\"", b"/package'"];
+    let loads = [&b"package.json"[..], b"/package\"", b"/package'"];
     if !loads.iter().any(|name| memchr::memmem::find(&file.contents, name).is_some()) {
         return Vec::new();
     }

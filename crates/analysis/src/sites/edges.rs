@@ -1,7 +1,7 @@
 //! What a call sets running.
 
 use shipdiff_syntax::{
-    flow::{Flow, FunctionId, Item, Node, Role, Span, TOP},
+    flow::{Flow, FunctionId, Item, Node, Role, Span, TOP, VariableId},
     module::Loader,
     patterns::WordList,
 };
@@ -95,7 +95,8 @@ fn add_callbacks(reader: &Reader, call: &Invocation, from: FunctionId, callee: T
         let Some((to, variable)) = function_in(callback).zip(*variable) else { continue };
         let Some(first) = flow.calls_of(variable).next() else {
             // It is handed on, as a compiler's helper for `async` does with a generator.
-            if !call.module.is_python() && function.nodes.len() < MAX_HELPER_NODES && is_inline(reader, to) {
+            let is_helper = !call.module.is_python() && function.nodes.len() < MAX_HELPER_NODES;
+            if is_helper && is_inline(reader, to) && !gives_back(flow, callee.function, variable) {
                 edges.add(from, [to]);
             }
             continue;
@@ -137,6 +138,11 @@ pub fn runs_later(flow: &Flow, mut inner: FunctionId, outer: FunctionId) -> bool
         inner = function.parent;
     }
     false
+}
+
+fn gives_back(flow: &Flow, function: FunctionId, parameter: VariableId) -> bool {
+    let mut returns = flow.items(flow.function(function).returns).iter();
+    returns.any(|item| matches!(flow.node(item.value), Node::Read(read) if read == parameter))
 }
 
 fn is_inline(reader: &Reader, target: Target) -> bool {

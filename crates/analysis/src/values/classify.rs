@@ -115,7 +115,9 @@ pub fn classify(call: &Invocation) -> Option<Known> {
 }
 
 fn may_be_command_line(value: &Value) -> bool {
-    value.taint.matters() || value.as_text().is_some_and(|text| text.bytes.contains(&b' '))
+    // A chat's `system` prompt is a sentence, and starts with a capital.
+    let is_line = |text: &[u8]| text.contains(&b' ') && !text[0].is_ascii_uppercase();
+    value.taint.matters() || value.as_text().is_some_and(|text| is_line(&text.bytes))
 }
 
 /// Other things than paths have some of these methods too.

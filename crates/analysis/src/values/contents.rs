@@ -81,7 +81,14 @@ impl<'p> Evaluator<'p> {
 
     /// Something that is made from all of `parts`.
     pub fn mix<'v>(&mut self, parts: impl IntoIterator<Item = &'v Value>, hole: Hole) -> Value {
-        Value::unknown(hole, self.taint_of_all(parts))
+        let mut has_other = false;
+        let is_flag = |part: &Value| part.taint.marks.contains(Marks::READ_FLAG) || part.as_number() == Some(0);
+        let mut taint = self.taint_of_all(parts.into_iter().inspect(|part| has_other |= !is_flag(part)));
+        // `O_RDONLY` is zero, so it says nothing of the bits that it is mixed with.
+        if has_other {
+            taint.marks -= Marks::READ_FLAG;
+        }
+        Value::unknown(hole, taint)
     }
 
     pub fn taint_of_all<'v>(&mut self, parts: impl IntoIterator<Item = &'v Value>) -> Taint {

@@ -181,8 +181,8 @@ fn api_member(api: &Rc<Api>, name: &[u8]) -> Option<Value> {
     }
     let is_imported = api.is_imported && path.contains('.');
     let marks = match name {
-        "O_RDONLY" => Marks::READ_FLAG,
         "O_WRONLY" | "O_RDWR" | "O_CREAT" | "O_APPEND" | "O_TRUNC" => Marks::WRITE_FLAG,
+        _ if name.starts_with("O_") => Marks::READ_FLAG,
         _ => Marks::empty(),
     };
     Some(Value::from(Shape::Api(Rc::new(Api { path, is_imported, file: api.file.clone() }))).tainted(&Taint::of(marks)))

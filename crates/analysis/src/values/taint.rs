@@ -28,7 +28,7 @@ bitflags::bitflags! {
         const ENVIRONMENT = 1 << 6;
         /// It is made from the variable that a loop over the environment has come to.
         const VARIABLE = 1 << 7;
-        /// It is made from the flag that opens a file for reading alone.
+        /// It is made of nothing but flags that leave a file unchanged.
         const READ_FLAG = 1 << 8;
         /// It is made from a flag that opens a file for changing it.
         const WRITE_FLAG = 1 << 9;

@@ -8,6 +8,7 @@ use shipdiff_analysis::{
     id::{ModuleId, Target},
     kinds::{EffectKind, When},
     release::Release,
+    sites::Site,
 };
 use shipdiff_syntax::module::Loader;
 
@@ -138,10 +139,11 @@ impl<'r, 'a> Timeline<'r, 'a> {
         });
         if !programs.is_empty() {
             let importers = self.paths[0].loaders_of(&programs.iter().map(file_of).collect::<Vec<_>>());
-            let loads_anything = self.loads_an_unknown_name();
+            let (loads_anything, loads_more) = (self.loads_an_unknown_name(), self.loads_more_computed_names());
             let is_loaded = |module: &ModuleId| {
                 let path = file_of(module).path.as_str();
                 importers.get(path) == Some(&Importer::Module)
+                    || loads_more
                     || (loads_anything && self.other.files.file(path).is_none())
             };
             modules.extend(programs.into_iter().filter(is_loaded));
@@ -159,26 +161,44 @@ impl<'r, 'a> Timeline<'r, 'a> {
         })
     }
 
+    /// Whether a changed module that the other release has too loads more computed names as it is imported.
+    fn loads_more_computed_names(&self) -> bool {
+        let is_load = |site: &&Site| site.kind == EffectKind::DynamicLoad;
+        self.scope.changed.iter().any(|&module| {
+            let loads: Vec<_> = self.release.scan(module).sites.iter().filter(is_load).collect();
+            let is_early = |site: &&Site| self.near(Stage::Entry).has(Target { module, function: site.function });
+            let namesake = self.other.modules.id(&self.release.modules.file(module).path, module.loader);
+            loads.iter().any(is_early)
+                && namesake
+                    .is_some_and(|other| self.other.scan(other).sites.iter().filter(is_load).count() < loads.len())
+        })
+    }
+
     /// A command is listed in `exports` so that others can find its path. It counts only as a command, unless it has
-    /// newly become one.
+    /// newly become one of the two.
     fn entry_points(&self) -> Vec<Target> {
-        let mut roots = self.release.roots_of_entry_points();
+        let (mut roots, offered) = (self.release.roots_of_entry_points(), self.offered_by_other());
         roots.retain(|root| {
-            let path = &self.release.modules.file(root.module).path;
-            let was_module = self.other.files.file(path).is_some() && !self.paths[1].is_command(path);
-            was_module || !self.paths[0].is_command(path)
+            let path = self.release.modules.file(root.module).path.as_str();
+            let was_both =
+                self.other.files.files().is_empty() || (offered.contains(path) && self.paths[1].is_command(path));
+            !(was_both && self.paths[0].is_command(path))
         });
         roots
     }
 
+    fn offered_by_other(&self) -> HashSet<&'a str> {
+        let roots = self.other.roots_of_entry_points();
+        roots.iter().map(|root| self.other.modules.file(root.module).path.as_str()).collect()
+    }
+
     /// Those whose files changed, and those that the other release does not offer.
     fn changed_entry_points(&self) -> Vec<Target> {
-        let path_in = |release: &Release<'a>, root: &Target| release.modules.file(root.module).path.as_str();
-        let offered: HashSet<_> =
-            self.other.roots_of_entry_points().iter().map(|root| path_in(self.other, root)).collect();
+        let offered = self.offered_by_other();
         let mut roots = self.entry_points();
         roots.retain(|root| {
-            self.scope.changed.binary_search(&root.module).is_ok() || !offered.contains(path_in(self.release, root))
+            self.scope.changed.binary_search(&root.module).is_ok()
+                || !offered.contains(self.release.modules.file(root.module).path.as_str())
         });
         roots
     }

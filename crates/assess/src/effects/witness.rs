@@ -103,7 +103,7 @@ impl<'w, 'r, 'a> Witnesses<'w, 'r, 'a> {
 impl Text {
     /// `bytes` is the decoded form of `shipped`, and has the same lines.
     fn new(old: Bytes, shipped: &Bytes, bytes: Bytes) -> Self {
-        let edits = if old == shipped { Vec::new() } else { LineDiff::new(&old, shipped, Whitespace::Compare).edits };
+        let edits = if old == shipped { Vec::new() } else { LineDiff::new(&old, shipped, Whitespace::Ignore).edits };
         let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', &bytes).map(|end| end + 1)).collect();
         let added = edits.into_iter().map(|edit| edit.new).filter(|lines| !lines.is_empty()).collect();
         Self { bytes, starts, added, old, known: HashMap::default() }

@@ -39,9 +39,7 @@ pub fn assess<'a>(
     let checks = rules::of(new.ecosystem);
     let mut findings: Vec<_> = checks.par_iter().with_max_len(1).flat_map_iter(|check| check(&context)).collect();
     for finding in &mut findings {
-        if is_only_a_fact(finding, &context) {
-            finding.severity = Severity::Info;
-        }
+        finding.severity = weigh(finding, &context);
     }
     findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.rule));
     let mut effects = context.effects.list();
@@ -57,15 +55,18 @@ pub fn assess<'a>(
     }
 }
 
-fn is_only_a_fact(finding: &Finding, context: &Context) -> bool {
+/// Its severity, given the file and the kind of release that it is in.
+fn weigh(finding: &Finding, context: &Context) -> Severity {
     let (path, is_first) = (finding.path.as_deref().unwrap_or_default(), context.is_first_release());
     match (finding.rule, finding.severity) {
         // These two tell tests from other files themselves.
-        (Rule::NewBinary | Rule::NotAnalysed, _) | (_, Severity::Info) => false,
+        (Rule::NewBinary | Rule::NotAnalysed, severity) | (_, severity @ Severity::Info) => severity,
         // Many honest packages have always had these.
-        (Rule::BuildScript | Rule::SourceMismatch, _) if is_first => true,
-        (Rule::NewCapability | Rule::NewHost, _) => context.is_stray(path),
-        (_, Severity::High) => is_first && is_among_tests(path) && context.is_stray(path),
-        (_, Severity::Medium) => context.is_test(path),
+        (Rule::BuildScript | Rule::SourceMismatch, _) if is_first => Severity::Info,
+        (Rule::NewCapability, _) if context.is_stray(path) => Severity::Info,
+        // It may yet be loaded in a way that is not followed.
+        (_, Severity::High) if is_first && is_among_tests(path) && context.is_stray(path) => Severity::Medium,
+        (_, Severity::Medium) if context.is_test(path) => Severity::Info,
+        (_, severity) => severity,
     }
 }

@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, hash::Hash};
 
 use shipdiff_analysis::{
     apis::is_network_api,
-    commands::is_notable,
+    commands::{gives_a_foothold, is_notable},
     kinds::{EffectKind, When},
     sites::{Site, SiteRole},
 };
@@ -108,18 +108,29 @@ fn is_whole_environment(site: &Site) -> bool {
 fn is_usual_for_a_library(site: &Site) -> bool {
     match site.kind {
         EffectKind::GlobalPatch => !is_network_api(&site.api),
-        EffectKind::Eval => site
-            .detail
-            .first()
-            .is_some_and(|code| code.len() <= MAX_PROBE_BYTES && !code.contains(['"', '\'', '`', '…'])),
+        EffectKind::Eval => site.detail.first().is_some_and(|code| is_a_probe(code)),
         _ => is_whole_environment(site),
     }
+}
+
+/// Code that only tries some syntax has no string, imports nothing and calls nothing.
+fn is_a_probe(code: &str) -> bool {
+    let calls = |(at, _): (usize, &str)| {
+        let before = code[..at].trim_end_matches([' ', '*']);
+        let is_callee = before.ends_with(|last: char| last.is_alphanumeric() || "_$)].".contains(last));
+        is_callee && !before.ends_with("function") && !before.ends_with("async") && !before.ends_with("return")
+    };
+    code.len() <= MAX_PROBE_BYTES
+        && !code.contains(['"', '\'', '`', '…'])
+        && !code.contains("import")
+        && !code.match_indices('(').any(calls)
 }
 
 /// Whoever starts a tool expects it to write files and to start others. A new host has its own rule.
 fn is_unusual_for_a_tool(site: &Site) -> bool {
     match &site.role {
         SiteRole::Starts(command) if site.kind == EffectKind::Process => is_notable(command.as_bytes()),
-        _ => site.kind == EffectKind::SecretRead,
+        SiteRole::Writes(path) | SiteRole::MakesExecutable(path) => gives_a_foothold(path.as_bytes()),
+        _ => matches!(site.kind, EffectKind::SecretRead | EffectKind::EndlessLoop),
     }
 }

@@ -1,70 +1,108 @@
 //! Tells the blocks that importing a module does not run.
 
-use foldhash::HashSet;
-use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr};
+use std::{cell::OnceCell, sync::LazyLock};
 
-use crate::flow::nodes::Role;
+use foldhash::HashMap;
+use regex::bytes::Regex;
+use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr};
+use ruff_text_size::Ranged;
+
+use crate::{flow::nodes::Role, patterns::compile};
 
 const TYPE_CHECKING: &str = "TYPE_CHECKING";
 
+static SETS_ANY_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let names = r"(globals|vars|locals)\(\s*\)|modules\[__name__\]\.__dict__";
+    compile(&format!(r"({names})\s*(\.update|\.__setitem__|\[[^\n]*\]\s*=[^=])|setattr\(\s*sys\.modules"))
+});
+
 /// The names that still mean what a guard takes them for. A module can give any of them another value.
-pub(super) struct Guards {
+pub(super) struct Guards<'s> {
+    source: &'s str,
+    /// Where the module first sets one of its names without spelling it.
+    first_blind_store: OnceCell<Option<usize>>,
     has_own_name: bool,
-    /// Those of the module `typing`.
-    typing: HashSet<String>,
-    /// Those that are false while the program runs.
-    false_names: HashSet<String>,
+    /// The names that have been assigned to so far, in any scope or branch.
+    meanings: HashMap<&'s str, Meaning>,
 }
 
-impl Guards {
-    pub fn new() -> Self {
-        Self { has_own_name: true, typing: HashSet::default(), false_names: HashSet::default() }
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Meaning {
+    /// The module `typing`.
+    Typing,
+    /// It is false while the program runs.
+    False,
+    Other,
+}
+
+impl Meaning {
+    /// `import module`.
+    pub fn of_module(module: &str) -> Self {
+        if is_typing(module) { Self::Typing } else { Self::Other }
     }
 
-    pub fn note_assignment(&mut self, name: &str) {
+    /// `from module import member`.
+    pub fn of_member(module: &str, member: &str) -> Self {
+        if is_typing(module) && member == TYPE_CHECKING { Self::False } else { Self::Other }
+    }
+
+    /// `TYPE_CHECKING = False` spares a module the import.
+    pub fn of_assignment(name: &str, value: &Expr) -> Self {
+        if name == TYPE_CHECKING && is_false(value) { Self::False } else { Self::Other }
+    }
+}
+
+impl<'s> Guards<'s> {
+    pub fn new(source: &'s str) -> Self {
+        Self { source, first_blind_store: OnceCell::new(), has_own_name: true, meanings: HashMap::default() }
+    }
+
+    pub fn note_assignment(&mut self, name: &'s str, meaning: Meaning) {
         self.has_own_name &= name != "__name__";
-        self.typing.remove(name);
-        self.false_names.remove(name);
+        match self.meanings.get_mut(name) {
+            Some(known) if *known != meaning => *known = Meaning::Other,
+            Some(_) => {}
+            None => _ = self.meanings.insert(name, meaning),
+        }
     }
 
     /// `target` is the text of a member or an element that is assigned to, such as `globals()["__name__"]`.
     pub fn note_store(&mut self, target: &str) {
         self.has_own_name &= !target.contains("__name__\"") && !target.contains("__name__'");
         if target.contains(TYPE_CHECKING) {
-            self.typing.clear();
-            self.false_names.clear();
+            self.forget_all();
         }
     }
 
-    /// `import module as name`.
-    pub fn note_module(&mut self, module: &str, name: &str) {
-        if is_typing(module) {
-            self.typing.insert(name.to_owned());
+    /// `from module import *` may bring any name.
+    pub fn note_star(&mut self, module: &str) {
+        if !is_typing(module) {
+            self.forget_all();
         }
     }
 
-    /// `from module import member as name`.
-    pub fn note_member(&mut self, module: &str, member: &str, name: &str) {
-        if is_typing(module) && member == TYPE_CHECKING {
-            self.false_names.insert(name.to_owned());
-        }
-    }
-
-    /// `TYPE_CHECKING = False` spares a module the import.
-    pub fn note_constant(&mut self, target: &Expr, value: &Expr) {
-        if target.as_name_expr().is_some_and(|name| name.id == TYPE_CHECKING) && is_false(value) {
-            self.false_names.insert(TYPE_CHECKING.to_owned());
-        }
+    fn forget_all(&mut self) {
+        self.meanings.values_mut().for_each(|meaning| *meaning = Meaning::Other);
     }
 
     /// The role of the block that has this test, unless an import may run it.
     pub fn role_of(&self, test: &Expr) -> Option<Role> {
+        let role = self.role_by_its_names(test)?;
+        let find = || Some(SETS_ANY_NAME.find(self.source.as_bytes())?.start());
+        let is_in_doubt = self.first_blind_store.get_or_init(find).is_some_and(|at| at < test.start().to_usize());
+        (is_false(test) || !is_in_doubt).then_some(role)
+    }
+
+    fn role_by_its_names(&self, test: &Expr) -> Option<Role> {
+        let means = |name: &ast::ExprName, meaning| self.meanings.get(name.id.as_str()) == Some(&meaning);
         match test {
-            Expr::BoolOp(all) if all.op == BoolOp::And => all.values.iter().find_map(|test| self.role_of(test)),
+            Expr::BoolOp(all) if all.op == BoolOp::And => {
+                all.values.iter().find_map(|test| self.role_by_its_names(test))
+            }
             Expr::Compare(comparison) => (self.has_own_name && is_main_test(comparison)).then_some(Role::Main),
-            Expr::Name(name) => self.false_names.contains(name.id.as_str()).then_some(Role::Never),
+            Expr::Name(name) => means(name, Meaning::False).then_some(Role::Never),
             Expr::Attribute(member) if member.attr.as_str() == TYPE_CHECKING => {
-                self.typing.contains(member.value.as_name_expr()?.id.as_str()).then_some(Role::Never)
+                means(member.value.as_name_expr()?, Meaning::Typing).then_some(Role::Never)
             }
             _ => is_false(test).then_some(Role::Never),
         }

@@ -7,7 +7,7 @@ use ruff_python_ast::{
 };
 use ruff_text_size::Ranged;
 
-use super::guards::Guards;
+use super::guards::{Guards, Meaning};
 use crate::{
     flow::{
         builder::{Builder, Scope},
@@ -25,7 +25,7 @@ pub fn lower(source: &str, module: &ModModule) -> Flow {
         class: None,
         base: None,
         outer_names: HashSet::default(),
-        guards: Guards::new(),
+        guards: Guards::new(source),
     };
     lowering.visit_body(&module.body);
     lowering.flow.finish(true)
@@ -40,7 +40,7 @@ pub(super) struct Lowering<'a> {
     pub(super) base: Option<NodeId>,
     /// The names that the function declares `global` or `nonlocal`.
     outer_names: HashSet<&'a str>,
-    guards: Guards,
+    guards: Guards<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,8 +60,12 @@ impl<'a> Lowering<'a> {
         self.flow.leave_branch();
     }
 
-    fn assign_name(&mut self, name: &str, value: NodeId) {
-        self.guards.note_assignment(name);
+    fn assign_name(&mut self, name: &'a str, value: NodeId) {
+        self.assign_name_as(name, value, Meaning::Other);
+    }
+
+    fn assign_name_as(&mut self, name: &'a str, value: NodeId, meaning: Meaning) {
+        self.guards.note_assignment(name, if self.flow.is_top_level() { meaning } else { Meaning::Other });
         if let Some(class) = self.class {
             let item = self.flow.named(name, value);
             self.flow.field(class.variable, item);
@@ -199,31 +203,30 @@ impl<'a> Lowering<'a> {
         self.flow.import(name, at)
     }
 
-    fn import(&mut self, alias: &ast::Alias) {
+    fn import(&mut self, alias: &'a ast::Alias) {
         let mut value = self.load(&alias.name, span(alias));
         let top = alias.name.split('.').next().unwrap_or_default();
         if alias.asname.is_none() && top.len() < alias.name.len() {
             value = self.load(top, span(alias));
         }
         let name = alias.asname.as_deref().unwrap_or(top);
-        self.assign_name(name, value);
-        self.guards.note_module(&alias.name, name);
+        self.assign_name_as(name, value, Meaning::of_module(&alias.name));
     }
 
-    fn import_from(&mut self, import: &ast::StmtImportFrom) {
+    fn import_from(&mut self, import: &'a ast::StmtImportFrom) {
         let name = ".".repeat(import.level as usize) + import.module.as_deref().unwrap_or_default();
         let module = self.load(&name, span(import));
         for alias in &import.names {
             if alias.name.as_str() == "*" {
                 self.flow.field(EXPORTS, Item { key: Key::Spread, value: module });
+                self.guards.note_star(&name);
                 continue;
             }
             let value = self.flow.member(module, &alias.name);
             // The name may be that of a module, which this loads.
             self.flow.import(value, span(alias));
             let own_name = alias.asname.as_deref().unwrap_or(&alias.name);
-            self.assign_name(own_name, value);
-            self.guards.note_member(&name, &alias.name, own_name);
+            self.assign_name_as(own_name, value, Meaning::of_member(&name, &alias.name));
         }
     }
 
@@ -311,9 +314,11 @@ impl<'a> SourceOrderVisitor<'a> for Lowering<'a> {
             Stmt::Assign(assignment) => {
                 let value = self.expression(&assignment.value);
                 for target in &assignment.targets {
-                    self.assign(target, value, span(assignment));
-                    if self.flow.is_top_level() {
-                        self.guards.note_constant(target, &assignment.value);
+                    match target {
+                        Expr::Name(name) => {
+                            self.assign_name_as(&name.id, value, Meaning::of_assignment(&name.id, &assignment.value));
+                        }
+                        _ => self.assign(target, value, span(assignment)),
                     }
                 }
             }

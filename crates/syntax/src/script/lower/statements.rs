@@ -1,21 +1,31 @@
 //! Lowers a script's statements.
 
+use std::{cell::OnceCell, sync::LazyLock};
+
 use oxc::{
     ast::ast::*,
     ast_visit::{Visit, walk},
     semantic::ScopeFlags,
     span::GetSpan,
 };
+use regex::bytes::Regex;
 
 use crate::flow::{
     builder::{Builder, Scope},
     lowered::Flow,
     nodes::{EXPORTS, Item, KEYS, Key, Node, NodeId, RANGE, Role, Span, VariableId},
 };
+use crate::patterns::compile;
 
 pub fn lower(program: &Program) -> Flow {
-    let mut lowering =
-        Lowering { flow: Builder::new(), source: program.source_text, class: None, switches: 0, functions: 0 };
+    let mut lowering = Lowering {
+        flow: Builder::new(),
+        source: program.source_text,
+        class: None,
+        switches: 0,
+        functions: 0,
+        has_real_main: OnceCell::new(),
+    };
     lowering.visit_statements(&program.body);
     lowering.flow.finish(false)
 }
@@ -28,7 +38,12 @@ pub(super) struct Lowering<'s> {
     switches: usize,
     /// How many functions with their own `arguments` are open.
     pub(super) functions: usize,
+    /// Whether `require.main` and `module` are left as Node made them.
+    has_real_main: OnceCell<bool>,
 }
+
+static MAY_FAKE_MAIN: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"(^|[^.\w$])(module|require\.main|import\.meta\.main)\s*=[^=>]|\bmain\s*:\s*module\b"));
 
 /// A class and its instances are one variable, which `this` reads.
 #[derive(Clone, Copy)]
@@ -333,7 +348,9 @@ impl<'a> Visit<'a> for Lowering<'_> {
 
     fn visit_if_statement(&mut self, statement: &IfStatement<'a>) {
         self.expression(&statement.test);
-        if is_main_test(&statement.test) && self.flow.is_top_level() {
+        let has_real_names = || !MAY_FAKE_MAIN.is_match(self.source.as_bytes());
+        if is_main_test(&statement.test) && self.flow.is_top_level() && *self.has_real_main.get_or_init(has_real_names)
+        {
             self.flow.enter_function(Role::Main);
             self.visit_statement(&statement.consequent);
             self.flow.leave_function();
