@@ -54,6 +54,8 @@ static HOST: LazyLock<Regex> =
 const HOST_ENDINGS: [&str; 14] =
     ["com", "net", "org", "io", "xyz", "ru", "cn", "top", "site", "online", "cloud", "onion", "club", "biz"];
 
+const PRIVATE_ENDINGS: [&str; 5] = [".internal", ".local", ".lan", ".corp", ".svc"];
+
 pub fn starts_as_url(text: &[u8]) -> bool {
     ["http://", "https://", "ws://", "wss://"].iter().any(|scheme| text.starts_with(scheme.as_bytes()))
 }
@@ -63,8 +65,7 @@ pub fn names_a_host(text: &str) -> bool {
     let text = text.trim_matches(|c: char| c <= ' ');
     // Markup and code name namespaces and documents.
     let is_short = !text.contains(['\n', '<']) && text.len() < 2000;
-    let is_real = |address: Address| address.kind != AddressKind::Url || is_reachable(address.name);
-    starts_as_url(text.as_bytes()) || (is_short && find(text.as_bytes()).any(is_real))
+    starts_as_url(text.as_bytes()) || (is_short && find(text.as_bytes()).next().is_some())
 }
 
 pub fn find(text: &[u8]) -> impl Iterator<Item = Address<'_>> {
@@ -75,6 +76,8 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = Address<'_>> {
     });
     let is_list = text.len() <= MAX_WHOLE_BYTES && text.contains(&b'@');
     let parts = text.splitn(if is_list { MAX_WHOLE_BYTES } else { 1 }, |byte| b",;".contains(byte));
+    let urls =
+        urls.filter(|url| is_reachable(url.name) || PRIVATE_ENDINGS.iter().any(|ending| url.name.ends_with(ending)));
     urls.chain(parts.filter_map(|part| alone(part.trim_ascii()))).filter(|address| !is_local(address.name))
 }
 
@@ -96,8 +99,8 @@ fn alone(text: &[u8]) -> Option<Address<'_>> {
     let found = HOST.captures(text)?;
     let (name, ending) = (&whole[found.get(1)?.range()], &whole[found.get(2)?.range()]);
     match name.parse::<Ipv4Addr>() {
-        // Versions and object identifiers start with small numbers.
-        Ok(ip) => address(AddressKind::Ip, name).filter(|_| ip.octets()[0] > 2),
+        // Versions and object identifiers start with small numbers, or end in zero.
+        Ok(ip) => address(AddressKind::Ip, name).filter(|_| ip.octets()[0] > 2 && ip.octets()[3] != 0),
         Err(_) => address(AddressKind::Host, name).filter(|_| HOST_ENDINGS.contains(&ending)),
     }
 }

@@ -37,7 +37,7 @@ impl Evaluator<'_> {
             sites.extend(self.stream_site(call));
             return sites;
         };
-        let first = sites.len();
+        let (first, is_guess) = (sites.len(), known.is_guess || known.has_unknown_flags(call));
         self.total_steps +=
             self.all_texts(call, usize::MAX).iter().map(|text| text.bytes.len() / BYTES_PER_STEP).sum::<usize>();
         match known.action() {
@@ -55,6 +55,7 @@ impl Evaluator<'_> {
             Action::Read | Action::Open if !known.writes(call) => sites.extend(self.read_site(call, known)),
             Action::Read | Action::Open | Action::Write | Action::Chmod => sites.extend(self.write_site(call, &known)),
         }
+        sites[first..].iter_mut().for_each(|site| site.is_guess = is_guess);
         // The name of the API itself may have been decoded.
         if let Some(name) = call
             .callee
@@ -277,7 +278,9 @@ impl Evaluator<'_> {
         let is_whole = (on_environment.is_some() && matches!(call.method(), "items" | "values"))
             || (on_environment.is_none() && call.values().any(|value| self.holds_environment(value, is_sent)));
         let api = if call.module.is_python() { "os.environ" } else { "process.env" };
-        is_whole.then(|| Site::new(EffectKind::SecretRead, api, &[]))
+        // What is handed the environment may take one variable from it, or set one.
+        let is_guess = on_environment.is_none() && !is_sent;
+        is_whole.then(|| Site { is_guess, ..Site::new(EffectKind::SecretRead, api, &[]) })
     }
 
     fn define_site(&mut self, call: &Invocation) -> Option<Site> {

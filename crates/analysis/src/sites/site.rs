@@ -61,6 +61,8 @@ pub struct Site {
     /// The file of secrets that is read or sent.
     pub secret: Option<String>,
     pub role: SiteRole,
+    /// Whether only the shape of the call suggests it.
+    pub is_guess: bool,
     /// Hashes of the names and strings around it, in order, which no minifier changes.
     pub context: Vec<u32>,
 }
@@ -125,6 +127,7 @@ impl Site {
             hidden: None,
             secret: None,
             role: SiteRole::None,
+            is_guess: false,
             context: Vec::new(),
         }
     }

@@ -34,6 +34,8 @@ static CONNECTORS: WordList = WordList::new("open connect connect_ex request");
 pub struct Known {
     pub signature: Signature,
     pub name: String,
+    /// Whether it is known only by the shape of the call.
+    pub is_guess: bool,
 }
 
 impl Known {
@@ -57,19 +59,27 @@ impl Known {
         }
         let is_write_mode = |mode: &str| mode.len() <= 4 && mode.contains(['w', 'a', 'x', '+']);
         let Some(mode) = call.operands(self.signature, &[Role::Mode, Role::Flags]).last() else { return false };
-        let may_write = self.signature.has(Role::Flags) && mode.is_unknown();
         mode.constant_str().is_some_and(is_write_mode)
             || mode.taint.marks.contains(Marks::WRITE_FLAG)
-            || (may_write && !mode.taint.marks.contains(Marks::READ_FLAG))
+            || self.has_unknown_flags(call)
+    }
+
+    /// Whether it opens a file with flags that may or may not allow writing.
+    pub fn has_unknown_flags(&self, call: &Invocation) -> bool {
+        let is_unknown =
+            |flags: &Value| flags.is_unknown() && !flags.taint.marks.intersects(Marks::READ_FLAG | Marks::WRITE_FLAG);
+        self.signature.has(Role::Flags)
+            && call.operands(self.signature, &[Role::Mode, Role::Flags]).last().is_some_and(is_unknown)
     }
 }
 
 pub fn classify(call: &Invocation) -> Option<Known> {
-    let known = |signature: Signature, name: &str| Some(Known { signature, name: name.to_owned() });
+    let known = |signature: Signature, name: &str| Some(Known { signature, name: name.to_owned(), is_guess: false });
+    let guessed = |signature: Signature, name: &str| Some(Known { signature, name: name.to_owned(), is_guess: true });
     if matches!(call.callee.shape, Shape::Function(_)) {
         // A client's own `post` leads to the network by more steps than are followed.
         let is_request = HTTP_VERBS.contains(&call.method()) && has_url(call);
-        return if is_request { known(REQUEST, call.method()) } else { None };
+        return if is_request { guessed(REQUEST, call.method()) } else { None };
     }
     let api = call.callee.as_api();
     let path = api.map_or(call.method(), |api| &api.path);
@@ -92,7 +102,7 @@ pub fn classify(call: &Invocation) -> Option<Known> {
     if is_command(call, path, is_foreign) {
         return match namesake {
             Some(standard) if !is_foreign => known(standard.signature, standard.path),
-            _ => known(if name.starts_with("exec") && name != path { LINE } else { PROGRAM_AND_WORDS }, path),
+            _ => guessed(if name.starts_with("exec") && name != path { LINE } else { PROGRAM_AND_WORDS }, path),
         };
     }
     if let Some((api, signature)) = path_method(name)
@@ -104,12 +114,12 @@ pub fn classify(call: &Invocation) -> Option<Known> {
         "_compile" if call.receiver.is_some() && call.arguments.len() == 2 && call.callee.holder.is_none() => {
             known(EVAL, "module._compile")
         }
-        "system" if api.is_none() && call.argument(0).is_some_and(may_be_command_line) => known(LINE, "os.system"),
+        "system" if api.is_none() && call.argument(0).is_some_and(may_be_command_line) => guessed(LINE, "os.system"),
         "setTimeout" | "setInterval" if call.argument(0)?.as_text().is_some() => known(EVAL, name),
         "loads" if path == "pickle.loads" && call.argument(0)?.taint.marks.contains(Marks::DECODED | Marks::STORED) => {
             known(EVAL, path)
         }
-        _ if is_request(call, name, is_foreign) => known(REQUEST, if path.is_empty() { "(unknown)" } else { path }),
+        _ if is_request(call, name, is_foreign) => guessed(REQUEST, if path.is_empty() { "(unknown)" } else { path }),
         _ => None,
     }
 }

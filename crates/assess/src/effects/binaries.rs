@@ -45,6 +45,7 @@ pub fn effect(site: &Site, paths: &[&str]) -> Effect {
     Effect {
         effect: site.effect,
         api: if is_address { "string".to_owned() } else { site.name.clone() },
+        guessed: false,
         when: When::Call,
         path: paths[0].to_owned(),
         line: None,

@@ -10,6 +10,9 @@ pub struct Effect {
     pub effect: EffectKind,
     /// What is called, by its own name and not by an alias. For a binary it is a symbol or a library.
     pub api: String,
+    /// Present if the API is not known, and only the shape of the call suggests the effect.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guessed: bool,
     pub when: When,
     pub path: String,
     /// In the raw view, from one. A binary has none.
@@ -32,7 +35,7 @@ impl Effect {
     /// `network on import: fetch`.
     pub fn title(&self) -> String {
         let when = if self.when == When::Test { "in a test".to_owned() } else { format!("on {}", self.when) };
-        format!("{} {when}: {}", self.effect, self.api)
+        format!("{} {when}: {}{}", self.effect, self.api, if self.guessed { " (a guess)" } else { "" })
     }
 
     /// `path:line`, or the path of a binary.

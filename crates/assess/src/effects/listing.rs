@@ -69,6 +69,7 @@ impl NewSite<'_> {
         Effect {
             effect: self.site.kind,
             api: mask(&self.site.api).into_owned(),
+            guessed: self.site.is_guess,
             when: self.when,
             path: self.path.to_owned(),
             line: Some(line),

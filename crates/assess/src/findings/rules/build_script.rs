@@ -65,7 +65,7 @@ impl Evidence for BuildScript<'_> {
 
     fn place(&self, context: &Context) -> Place {
         match self {
-            Self::Setting(setting) => context.place_of(PROJECT, &[&setting.name]),
+            Self::Setting(setting) => context.place_of(PROJECT, &["build-system", &setting.name]),
             Self::Script { path, quote } => Place { line: Some(quote.line), ..Place::file(path) },
         }
     }

@@ -54,7 +54,7 @@ impl Evidence for NewEffect<'_> {
         let NewSite { site, when, fed_by, is_old, reached_by, .. } = self.sites[0];
         let verb = if is_whole_environment(site) { "goes through the whole environment" } else { site.kind.verb() };
         let detail = site.detail.first().map(|detail| format!(": {detail}")).unwrap_or_default();
-        let does = format!("{verb} (`{}`{detail})", site.api);
+        let does = format!("{}{verb} (`{}`{detail})", if site.is_guess { "probably " } else { "" }, site.api);
         let what = match (self.new_call().and(reached_by.last()), fed_by) {
             (Some(old), _) => format!("this new call leads to code in {} that {does}", old.place()),
             (_, Some(path)) => format!("this code {does} because of the change in {path}"),
