@@ -54,7 +54,7 @@ async function serving(t, command) {
 async function reviewsAndServes(t, command) {
   const { status, stdout, stderr } = await shell(`${command} ${LOCK}`);
   assert.equal(status, 1, stderr);
-  assert.match(stdout, /high install-script[^]*demo 1\.0\.0 → 1\.0\.1/);
+  assert.match(stdout, /demo 1\.0\.0 → 1\.0\.1[^]*high install-script/);
   const { url } = await serving(t, command);
   assert.equal((await fetch(`${url}/api/v1/npm/demo/1.0.0/1.0.1`)).status, 200);
   assert.match(await (await fetch(`${url}/npm/demo/1.0.0/1.0.1`)).text(), /<!doctype html>[^]*postinstall/i);

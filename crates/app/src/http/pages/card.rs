@@ -75,10 +75,15 @@ impl PageContext<'_> {
         Place { href, anchor: Some(address::line_anchor(path, line)) }
     }
 
-    /// As [`Self::link`], down to the quoted `code` if that was cut from a long line.
+    /// As [`Self::link`], down to the quoted `code` if the line may be long.
     pub fn link_to_code(self, path: &str, line: Option<usize>, code: &str) -> Place {
         let (place, text) = (self.link(path, line), code.trim_matches('…'));
-        if line.is_some() && text.len() < code.len() { place.at_text(text) } else { place }
+        let is_built = self.summary.position(path).is_some_and(|index| self.summary.files[index].views.len() > 1);
+        if line.is_some() && !text.is_empty() && (is_built || text.len() < code.len()) {
+            place.at_text(text)
+        } else {
+            place
+        }
     }
 }
 

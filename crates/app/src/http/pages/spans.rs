@@ -9,14 +9,14 @@ use regex::Regex;
 use shipdiff_assess::findings::Rule;
 
 /// Each group is a span, and has a backtick on either side.
-const WORDINGS: [(Rule, &str); 15] = [
+const WORDINGS: [(Rule, &str); 16] = [
     (Rule::BuildScript, r"^this build script \w+ `(.*)` \(\+|^`([^`]*)` changes \("),
     (Rule::EntryPoint, r"^`(.*?)` names "),
     (Rule::HiddenTarget, r"^(?:`(.*)` is stored encoded, and|something [a-z ,]+) reaches `([^`]*)` \("),
     (Rule::ManifestMismatch, r", the registry has (?:`(.*?)`|nothing) and the archive (?:`(.*)`|nothing)$"),
     (Rule::NewBinary, r"(?:gained |\(|, )`([^`]*)`"),
-    (Rule::NewCapability, r"^the package now [a-z ]+ \(`([^`]*)`\)"),
-    (Rule::NewEffect, r"^on [^`]* \(`([^`]*)`"),
+    (Rule::NewCapability, r"^the package can now [a-z ]+ \(`([^`]*)`\)"),
+    (Rule::NewEffect, r"^(?:on|as a command,) [^`]* \(`([^`]*)`"),
     (Rule::NewHost, r"^`(.*?)` contacts "),
     (Rule::NotAnalysed, r"`(.*)` is not a requirement|(?:Expected|found|encoding| or) `([^`]+|`)`"),
     (Rule::NotInSource, r"an effect that the repository lacks: [a-z-]+, `([^`]*)`"),
@@ -24,15 +24,16 @@ const WORDINGS: [(Rule, &str); 15] = [
     (
         Rule::PayloadRun,
         concat!(
-            r"^something [a-z ]+ is run by `([^`]*)`",
+            r"^something [a-z ]+ (?:is|may be) run by `([^`]*)`",
             r"|^something [a-z ]+ is written to (?:`(.*)`|a file), and started by `([^`]*)`$",
             r"|^(?:`(.*)`|a file) is made executable and started by `([^`]*)`, beside",
             r"|^the first binary .* is started by `([^`]*)` on ",
         ),
     ),
-    (Rule::SecretSent, r"^(?:[a-z ,]*the file `(.*)`,?|[a-z ,]*) reaches [a-z ]+ through `([^`]*)`$"),
+    (Rule::SecretSent, r"^(?:[a-z ,]*the file `(.*)`,?|[a-z ,]*) (?:reaches|may reach) [a-z ]+ through `([^`]*)`$"),
     (Rule::SecretShipped, r"^it newly ships a value for `(.*)`, which"),
-    (Rule::UnmappedCode, r"(?:gains|,) `([^`]*)`"),
+    (Rule::SourceMismatch, r", and the difference [a-z ]+ \(`([^`]*)`\)$"),
+    (Rule::UnmappedCode, r"(?:gains |, |\()`([^`]*)`"),
 ];
 
 /// In order, and without their backticks.
