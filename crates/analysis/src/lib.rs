@@ -30,3 +30,5 @@ pub mod sites;
 pub mod values;
 pub mod whole;
 pub mod words;
+
+pub use self::resolve::way::{Way, is_relative};

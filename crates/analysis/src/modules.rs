@@ -13,7 +13,7 @@ use crate::{
     facts::{code::Code, store::Facts},
     id::{FileKey, ModuleId},
     resolve::{
-        node::NodeResolver,
+        node::{Lookup, NodeResolver},
         python::resolve_python,
         way::{Way, is_relative},
     },
@@ -121,6 +121,16 @@ impl<'a> Modules<'a> {
         if way == Way::Python {
             return resolve_python(self.files, importer, name);
         }
+        self.find_script(importer, name, Lookup { is_require: way == Way::Require, is_for_types: false })
+    }
+
+    /// The file that TypeScript reads for `name`.
+    pub fn resolve_types(&self, importer: &str, way: Way, name: &str) -> Option<&'a File> {
+        let found = self.find_script(importer, name, Lookup { is_require: way == Way::Require, is_for_types: true })?;
+        matches!(Dialect::of(found)?, Dialect::Declarations | Dialect::TypeScript | Dialect::Tsx).then_some(found)
+    }
+
+    fn find_script(&self, importer: &str, name: &str, lookup: Lookup) -> Option<&'a File> {
         // Most specifiers name other packages, and the resolver would look for each in every folder.
         let may_be_own =
             is_relative(name) || name.starts_with('#') || name.starts_with(self.name) || self.has_bundled_packages;
@@ -128,7 +138,7 @@ impl<'a> Modules<'a> {
             return None;
         }
         let resolver = self.resolver.get_or_init(|| NodeResolver::new(self.name, self.files));
-        Some(&self.files.files()[resolver.resolve(importer, name, way == Way::Require)?])
+        Some(&self.files.files()[resolver.resolve(importer, name, lookup)?])
     }
 
     /// The file that a relative `specifier` in the script at `importer` loads.

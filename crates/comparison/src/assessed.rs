@@ -7,6 +7,7 @@ use shipdiff_assess::{
     manifests::ManifestChange,
 };
 use shipdiff_diff::Change;
+use shipdiff_surface::{notes::ReleaseNotes, report::ApiOverview};
 use utoipa::ToSchema;
 
 use crate::{size::Size, source_report::SourceReport, summary::Summary};
@@ -19,6 +20,8 @@ pub struct Assessed {
     pub effect_limits: Vec<String>,
     pub manifest: Vec<ManifestChange>,
     pub profile: Option<Profile>,
+    pub api: Option<ApiOverview>,
+    pub notes: ReleaseNotes,
     pub sizes: Sizes,
     /// The whole change of code as a review prints it, if that is known to be a few lines.
     pub few_lines: Option<String>,
@@ -66,6 +69,8 @@ impl From<&Summary> for Assessed {
             effect_limits: summary.effect_limits.clone(),
             manifest: summary.manifest.clone(),
             profile: summary.profile.clone(),
+            api: summary.api.clone(),
+            notes: summary.notes.clone(),
             source: summary.source.as_ref().map(SourceReport::without_files),
             sizes: Sizes {
                 code: Some(summary.size_of_code()),

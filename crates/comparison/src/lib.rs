@@ -1,5 +1,6 @@
 //! Compares two packages that are in memory, and sums that up as the API gives it. There is no I/O here.
 
+pub mod api;
 pub mod assessed;
 pub mod depth;
 pub mod file;

@@ -10,6 +10,7 @@ use shipdiff_diff::{Change, Whitespace};
 use shipdiff_review::{coverage::Coverage, file::FileReview, files::Review};
 
 use crate::{
+    api::Compatibility,
     assessed::Assessed,
     file::FileSummary,
     filter::PathFilter,
@@ -21,7 +22,7 @@ use crate::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 12;
+pub const ANALYSER_VERSION: u32 = 13;
 
 const MAX_SMALL_FILES: usize = 50;
 const MAX_SMALL_BYTES: usize = 512 << 10;
@@ -85,11 +86,12 @@ impl Pair {
         let listed = filter.apply(&changes);
         let (old, new) = self.releases(facts);
         let review = Review::start(&old, &new, &changes, &listed, coverage);
-        let (mut files, assessment) = rayon::join(|| review.finish(), || self.assessment(&old, &new, &changes));
+        let (mut files, (assessment, compatibility)) =
+            rayon::join(|| review.finish(), || self.meaning(&old, &new, &changes));
         if let Some(source) = &self.source {
             source.annotate(&mut files);
         }
-        Comparison { summary: self.summary(&files, assessment, whitespace), files }
+        Comparison { summary: self.summary(&files, assessment, compatibility, whitespace), files }
     }
 
     /// The views alone.
@@ -104,7 +106,8 @@ impl Pair {
         let changes = self.changes(&PathFilter::default());
         let (old, new) = self.releases(facts);
         let source = self.source_report().map(|source| source.without_files());
-        Assessed { source, ..Assessed::new(self.assessment(&old, &new, &changes), &changes) }
+        let (assessment, Compatibility { api, notes }) = self.meaning(&old, &new, &changes);
+        Assessed { source, api, notes, ..Assessed::new(assessment, &changes) }
     }
 
     pub fn source_report(&self) -> Option<SourceReport> {
@@ -122,8 +125,17 @@ impl Pair {
             && self.changes(&PathFilter::default()).len() <= MAX_SMALL_FILES
     }
 
-    fn releases<'a>(&'a self, facts: &'a Facts) -> (Release<'a>, Release<'a>) {
+    pub(crate) fn releases<'a>(&'a self, facts: &'a Facts) -> (Release<'a>, Release<'a>) {
         (self.from.release(&self.to.side, facts), self.to.release(&self.to.side, facts))
+    }
+
+    fn meaning<'a>(
+        &'a self,
+        old: &'a Release<'a>,
+        new: &'a Release<'a>,
+        changes: &'a [Change<'a>],
+    ) -> (Assessment, Compatibility) {
+        rayon::join(|| self.assessment(old, new, changes), || self.compatibility(old, new))
     }
 
     fn assessment<'a>(&'a self, old: &'a Release<'a>, new: &'a Release<'a>, changes: &'a [Change<'a>]) -> Assessment {
@@ -142,7 +154,13 @@ impl Pair {
         assessment
     }
 
-    fn summary(&self, files: &[FileReview], assessment: Assessment, whitespace: Whitespace) -> Summary {
+    fn summary(
+        &self,
+        files: &[FileReview],
+        assessment: Assessment,
+        Compatibility { api, notes }: Compatibility,
+        whitespace: Whitespace,
+    ) -> Summary {
         let Assessment { findings, manifest, effects, effect_limits, profile } = assessment;
         let files: Vec<_> = files.par_iter().map(|file| FileSummary::new(file, whitespace)).collect();
         let totals = Totals {
@@ -161,6 +179,8 @@ impl Pair {
             effect_limits,
             manifest,
             profile,
+            api,
+            notes,
             source: self.source_report(),
             next: None,
         };

@@ -8,6 +8,7 @@ use shipdiff_assess::{
     manifests::ManifestChange,
 };
 use shipdiff_base::plural::count;
+use shipdiff_surface::{notes::ReleaseNotes, report::ApiOverview};
 use utoipa::ToSchema;
 
 use crate::{file::FileSummary, side::Side, source_report::SourceReport};
@@ -29,6 +30,11 @@ pub struct Summary {
     pub effect_limits: Vec<String>,
     /// What changed in the manifest, by meaning.
     pub manifest: Vec<ManifestChange>,
+    /// How its API changed. Null if it is compared with nothing, or with its source.
+    #[serde(default)]
+    pub api: Option<ApiOverview>,
+    #[serde(default)]
+    pub notes: ReleaseNotes,
     /// What the new release is and can do. Present only if it is compared with nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,

@@ -11,6 +11,7 @@ use shipdiff_base::clock;
 use shipdiff_comparison::source_report::SourceReport;
 use shipdiff_model::CheckedProvenance;
 use shipdiff_registry::{Digest, PackageId};
+use shipdiff_surface::report::ApiOverview;
 use url::Url;
 use utoipa::ToSchema;
 
@@ -71,6 +72,9 @@ pub struct Event {
     /// The riskiest of the release's new effects.
     #[serde(default)]
     pub effects: Vec<Effect>,
+    /// How the API changed since `previous`. Null where there is nothing to compare.
+    #[serde(default)]
+    pub api: Option<ApiOverview>,
     /// That of `artifact`, when the event was made. Null if the registry listed none.
     #[serde(default)]
     pub provenance: Option<CheckedProvenance>,
@@ -99,6 +103,7 @@ impl Event {
             outcome: None,
             findings: Vec::new(),
             effects: Vec::new(),
+            api: None,
             provenance: None,
             source: None,
             message: None,
@@ -152,7 +157,7 @@ impl Event {
         format!("/events/{}", self.uid)
     }
 
-    /// The message, the findings, the effects and the provenance, a line each. What is only `info` comes last.
+    /// The message, the API, the findings, the effects and the provenance, a line each. What is only `info` comes last.
     pub fn details(&self) -> impl Iterator<Item = String> {
         let (raised, notes) =
             self.findings.split_at(self.findings.partition_point(|finding| finding.severity > Severity::Info));
@@ -160,6 +165,7 @@ impl Event {
         self.message
             .clone()
             .into_iter()
+            .chain(self.api.iter().map(|api| format!("API: {}", api.headline())))
             .chain(raised.iter().map(finding_line))
             .chain(self.source.iter().map(SourceReport::headline))
             .chain(effects)

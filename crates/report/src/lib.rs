@@ -1,5 +1,6 @@
 //! Comparisons as text. Whatever comes from a package is escaped before a person's terminal can see it.
 
+pub mod api;
 pub mod brief;
 pub mod effects;
 mod elision;
@@ -10,6 +11,7 @@ mod folded;
 pub mod json;
 pub mod layout;
 pub mod markdown;
+pub mod notes;
 mod page;
 pub mod patch;
 pub mod review;

@@ -42,13 +42,13 @@ pub(super) fn link(text: String, url: Option<String>) -> String {
 
 /// A comment that stops taking lines when it is full, and counts those it left out.
 #[derive(Default)]
-struct Comment {
-    text: String,
+pub(crate) struct Comment {
+    pub text: String,
     left_out: usize,
 }
 
 impl Comment {
-    fn line(&mut self, line: impl AsRef<str>) {
+    pub fn line(&mut self, line: impl AsRef<str>) {
         if self.left_out == 0 && self.text.len() + line.as_ref().len() < MAX_BYTES {
             self.text.extend([line.as_ref(), "\n"]);
         } else {
@@ -122,7 +122,7 @@ impl Comment {
         Ok(())
     }
 
-    fn finish(mut self) -> String {
+    pub fn finish(mut self) -> String {
         if self.left_out > 0 {
             self.text += &format!("\n**Cut short:** {} did not fit in a comment.\n", count(self.left_out, "more line"));
         }
@@ -164,6 +164,11 @@ fn start(summary: &Summary, base: Option<&Url>) -> Comment {
     for finding in &summary.findings {
         comment.finding(finding, if summary.shows_archive_of(finding) { page.as_deref() } else { None });
     }
+    if let Some(overview) = &summary.api {
+        let tab = base.map(|_| absolute(base, Address::pinned(&summary.from, &summary.to).below("api")));
+        comment.line("");
+        crate::api::markdown::write_overview(overview, tab, &mut comment);
+    }
     if !summary.effects.is_empty() || !summary.effect_limits.is_empty() {
         comment.line("\n#### New effects\n");
         comment.effects(&summary.effects, MAX_EFFECTS, page.as_deref());
@@ -186,6 +191,9 @@ fn start(summary: &Summary, base: Option<&Url>) -> Comment {
         summary.source.iter().flat_map(|source| [source.headline()].into_iter().chain(source.not_shown.clone()));
     for remark in of_sides.chain(of_source) {
         comment.line(format!("- {}", code(&remark)));
+    }
+    if summary.api.is_some() {
+        comment.line(crate::notes::markdown(&summary.notes));
     }
     comment
 }

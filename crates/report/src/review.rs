@@ -13,9 +13,10 @@ use shipdiff_comparison::{depth::Depth, file::FileSummary, order::Group, summary
 use shipdiff_diff::Status;
 
 use crate::{
-    brief, effects, file, findings,
+    api, brief, effects, file, findings,
     folded::{self, Entry},
     layout::{BestViews, Layout},
+    notes,
     page::Page,
     set_aside::Tally,
     shared::{DrawnFile, Printed},
@@ -25,6 +26,7 @@ use crate::{
 
 /// How many files are drawn at once, and so held in memory.
 const BATCH_FILES: usize = 512;
+const MAX_NOTE_LINES: usize = 12;
 pub(super) const MAX_EFFECTS: usize = 60;
 
 pub fn write(summary: &Summary, views: &dyn BestViews, layout: Layout, out: &mut dyn Write) -> io::Result<()> {
@@ -47,9 +49,13 @@ pub(super) fn head(summary: &Summary, style: Style) -> String {
     source::write(summary, &mut page);
     page.line(Colour::None, "");
     page.text += &findings::text(summary.outcome, &summary.findings, style);
+    summary.api.iter().for_each(|api| api::text::write_overview(api, &mut page));
     effects::write(&summary.effects, &summary.effect_limits, MAX_EFFECTS, &mut page);
     page.heading("Manifest");
     write_manifest(summary, &mut page);
+    if summary.api.is_some() {
+        notes::write(&summary.notes, MAX_NOTE_LINES, &mut page);
+    }
     page.text
 }
 

@@ -46,6 +46,10 @@ impl<'a> Narrowed<'a> {
         let indices: Vec<_> = (0..whole.files.len()).filter(|index| filter.keeps(&whole.files[*index])).collect();
         let mut summary = whole.clone();
         summary.files.retain(|file| filter.keeps(file));
+        // The outcome stays that of the whole release.
+        summary.findings.retain(|finding| finding.path.as_deref().is_none_or(|path| filter.allows(path)));
+        summary.effects.retain(|effect| filter.allows(&effect.path));
+        summary.api = None;
         summary.totals.files = summary.files.len();
         summary.totals.additions = summary.files.iter().map(|file| file.additions).sum();
         summary.totals.deletions = summary.files.iter().map(|file| file.deletions).sum();

@@ -18,6 +18,7 @@
 //! | [`Reprints`] | | packs |
 //! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, workers, comparisons |
 
+pub mod api_reports;
 pub mod archive;
 pub mod archives;
 mod attestations;

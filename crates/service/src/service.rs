@@ -7,9 +7,10 @@ use shipdiff_registry::{Ambient, Registries, forge::Forges};
 use shipdiff_store::handle::Store;
 
 use crate::{
-    archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights, listings::Listings,
-    lockfiles::reviews::LockReviews, notes::StoredNotes, packs::Packs, releases::Releases, reprints::Reprints,
-    resolve::Resolver, settings::Settings, sources::finding::Sources, texts::Texts, views::Views, workers::Workers,
+    api_reports::ApiReports, archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights,
+    listings::Listings, lockfiles::reviews::LockReviews, notes::StoredNotes, packs::Packs, releases::Releases,
+    reprints::Reprints, resolve::Resolver, settings::Settings, sources::finding::Sources, texts::Texts, views::Views,
+    workers::Workers,
 };
 
 pub struct Service {
@@ -24,6 +25,7 @@ pub struct Service {
     pub notes: Arc<StoredNotes>,
     pub sources: Arc<Sources>,
     pub comparisons: Arc<Comparisons>,
+    pub api_reports: ApiReports,
     pub views: Views,
     pub texts: Texts,
     pub releases: Arc<Releases>,
@@ -49,6 +51,7 @@ impl Service {
         let comparisons = Arc::new(Comparisons::new(&resolver, &archives, &packs, &sources, &budget));
         let releases = Arc::new(Releases::new(&resolver, &archives, &packs, &budget));
         Ok(Arc::new(Self {
+            api_reports: ApiReports::new(&resolver, &archives, &packs),
             views: Views::new(&comparisons, &budget),
             texts: Texts::new(&comparisons, &releases, &packs, &budget, settings.public_url.clone()),
             reprints: Reprints::new(&packs, &workers),

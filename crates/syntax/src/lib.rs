@@ -8,6 +8,7 @@ pub mod invisible;
 pub mod json;
 pub mod language;
 pub mod module;
+pub mod outline;
 pub mod parser;
 pub mod paths;
 pub mod patterns;

@@ -24,6 +24,7 @@ use shipdiff_service::{
     request::{Choice, Sides},
 };
 use shipdiff_store::{jobs::Job, runner::History};
+use shipdiff_surface::report::ApiOverview;
 
 use crate::watcher::Watcher;
 
@@ -67,6 +68,7 @@ struct Reviewed {
     findings: Vec<Finding>,
     effects: Vec<Effect>,
     source: Option<SourceReport>,
+    api: Option<ApiOverview>,
 }
 
 impl Reviewed {
@@ -152,6 +154,7 @@ impl Watcher {
             outcome: Some(Outcome::of(&findings)),
             findings,
             effects,
+            api: main.and_then(|file| file.api.clone()),
             source: main.and_then(|file| file.source.clone()),
             previous,
             ..event.clone()
@@ -169,7 +172,7 @@ impl Watcher {
         if self.service.store.is_compared_with_source(&new.choice.package).await? {
             self.service.comparisons.add_source_check(&mut new).await?;
         }
-        let (mut findings, mut effects, mut source) = (Vec::new(), Vec::new(), None);
+        let (mut findings, mut effects, mut source, mut api) = (Vec::new(), Vec::new(), None, None);
         let mut old = None;
         if let Some(choice) = self.baseline(r#type, &new, previous).await? {
             let file_name = choice.artifact.file_name.clone();
@@ -183,7 +186,7 @@ impl Watcher {
         match self.service.comparisons.assess(&sides).await {
             Ok(assessed) => {
                 findings.extend(assessed.findings);
-                (effects, source) = (assessed.effects, assessed.source);
+                (effects, source, api) = (assessed.effects, assessed.source, assessed.api);
             }
             Err(error) if may_pass(&error) && !is_last_try => return Err(error),
             Err(error) => findings.push(not_reviewed(sides.to.file_name(), &error)),
@@ -199,7 +202,7 @@ impl Watcher {
         }
         let to = sides.to.side();
         let from = sides.from.map_or_else(|| Side::new(to.ecosystem, &to.name, "none"), |old| old.side());
-        Ok(Reviewed { page: Address::pinned(&from, &to), archive: sides.to, findings, effects, source })
+        Ok(Reviewed { page: Address::pinned(&from, &to), archive: sides.to, findings, effects, source, api })
     }
 
     /// What a new archive is compared with.

@@ -41,6 +41,18 @@ pub enum Task {
     /// The [`ListedFile`]s of the new side as JSON, then each file's bytes.
     Files,
     Patch,
+    /// The [`ApiReport`](shipdiff_comparison::api::ApiReport) on these names, or on all, as JSON.
+    Api {
+        names: Vec<String>,
+    },
+    /// Where the new side defines the name, as JSON.
+    Definition {
+        name: String,
+    },
+    /// The new side's release notes on the versions after this one, as JSON.
+    Notes {
+        after: String,
+    },
     /// The readable form of the new side's one file, which is empty if it has none.
     Reprint,
     /// The new side as a [`Package`] whose files are empty, but for its manifest.

@@ -34,6 +34,9 @@ pub(crate) fn perform(task: &Task, pair: &Pair, facts: &Facts) -> Result<Records
         }
         Task::Findings => Records::json(&findings(pair, facts)),
         Task::Files => file_records(pair),
+        Task::Api { names } => Records::json(&pair.api(names, facts)?),
+        Task::Definition { name } => Records::json(&pair.definition(name, facts)?),
+        Task::Notes { after } => Records::json(&pair.notes_after(after, facts)),
         Task::Patch => patch_record(pair),
         Task::Reprint => Ok(Records::one(reprint(pair, facts))),
         Task::Outline => Ok(encode_outline(&pair.to.outline())),

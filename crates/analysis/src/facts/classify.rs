@@ -76,14 +76,18 @@ impl Facts {
     }
 
     pub(super) fn parse_as(&self, dialect: Dialect, contents: &Bytes, detail: Detail) -> Result<Code, Failure> {
-        let decoded =
-            if dialect.is_python() { python::decode(contents)? } else { UTF_8.decode_without_bom_handling(contents).0 };
-        let text = match decoded {
-            Cow::Borrowed(_) => contents.clone(),
-            Cow::Owned(text) => text.into(),
-        };
+        let text = decoded(dialect, contents)?;
         Ok(Code { dialect, module: self.module(dialect, &text, detail)?, text })
     }
+}
+
+pub(super) fn decoded(dialect: Dialect, contents: &Bytes) -> Result<Bytes, Failure> {
+    let text =
+        if dialect.is_python() { python::decode(contents)? } else { UTF_8.decode_without_bom_handling(contents).0 };
+    Ok(match text {
+        Cow::Borrowed(_) => contents.clone(),
+        Cow::Owned(text) => text.into(),
+    })
 }
 
 /// Whether bytes that look binary could be a script all the same, with its first NUL in a comment or a literal.

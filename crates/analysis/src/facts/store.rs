@@ -8,11 +8,13 @@ use shipdiff_syntax::{
     flow::Flow,
     json::lower_json,
     module::{Detail, Dialect, Failure, Layout, Loader, Module, Parsed, Sighting, Skeleton},
+    outline::{Outline, outline},
     parser::parse,
     source_map::{InlineMap, InvalidMap},
 };
 
 use super::{
+    classify::decoded,
     code::Code,
     guard::Guard,
     parsed_map::ParsedMap,
@@ -38,6 +40,7 @@ pub struct Facts {
     modules: Table<Text, Parse<Module>>,
     skeletons: Table<(Text, Layout), Parse<Skeleton>>,
     words: Table<Text, Parse<Vec<Sighting<String>>>>,
+    outlines: Table<Text, Parse<Outline>>,
     json: Table<ContentId, Option<Arc<Flow>>>,
     /// Hashing these would take a good part of the time that reading them does, and they seldom recur.
     maps: Table<Buffer, Result<Arc<ParsedMap>, InvalidMap>>,
@@ -107,6 +110,13 @@ impl Facts {
             let parsed = self.parse(*dialect, text, Detail { with_words: true, ..Detail::default() })?;
             Ok(Arc::new(parsed.words.unwrap_or_default()))
         })
+    }
+
+    /// What the file offers to those who import it, and the text that the offsets are in.
+    pub fn outline(&self, dialect: Dialect, file: &File) -> Result<(Arc<Outline>, Bytes), Failure> {
+        let text = decoded(dialect, &file.contents)?;
+        let read = || outline(str::from_utf8(&text).map_err(|_| Failure::NotUtf8)?, dialect).map(Arc::new);
+        Ok((self.outlines.get((dialect, self.id_of(&text)), || self.guarded(&text, read)?)?, text))
     }
 
     /// `None` if the text is not JSON.

@@ -40,7 +40,7 @@ pub use self::{
     by_path::{Importer, Paths},
     hooks::Hook,
     imports::Import,
-    layout::{is_among_tests, is_laid_out_as_a_test},
+    layout::{OWN_FOLDERS, is_among_tests, is_laid_out_as_a_test},
     reach::{Reach, Step},
     reference::Reference,
     roots::Command,

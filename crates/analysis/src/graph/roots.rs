@@ -91,7 +91,7 @@ impl Release<'_> {
         self.roots_of_name().into_iter().chain(modules.map(Target::top)).collect()
     }
 
-    pub(crate) fn package_json(&self) -> Value {
+    pub fn package_json(&self) -> Value {
         self.files.file("package.json").and_then(|file| parse_json(&file.contents).ok()).unwrap_or_default()
     }
 

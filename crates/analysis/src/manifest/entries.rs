@@ -49,6 +49,8 @@ pub enum Field {
     EntryPoint,
     License,
     Engine,
+    /// `type`, which says whether scripts are ES modules.
+    Format,
 }
 
 impl Field {
@@ -64,6 +66,7 @@ impl Field {
             Self::EntryPoint => "entry point",
             Self::License => "licence",
             Self::Engine => "engine",
+            Self::Format => "module format",
         }
     }
 

@@ -54,7 +54,9 @@ pub fn from_json(json: &Value, path: &str) -> Manifest {
             add(field, name, value);
         }
     }
-    for (key, field) in [("license", Field::License), ("os", Field::Engine), ("cpu", Field::Engine)] {
+    for (key, field) in
+        [("license", Field::License), ("os", Field::Engine), ("cpu", Field::Engine), ("type", Field::Format)]
+    {
         if let Some(value) = json.get(key) {
             add(field, key, value);
         }

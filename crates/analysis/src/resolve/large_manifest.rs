@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 use serde_json::{Map, Value};
 
-const PLAIN_FIELDS: [&str; 4] = ["name", "type", "main", "module"];
+const PLAIN_FIELDS: [&str; 6] = ["name", "type", "main", "module", "types", "typings"];
 /// No path is longer, so a field that is cannot lead anywhere.
 const MAX_FIELD_BYTES: usize = 4096;
 

@@ -23,6 +23,12 @@ const COMPILED_FROM: [(&str, &[&str]); 4] = [
     (".mjs", &[".mjs", ".mts"]),
     (".cjs", &[".cjs", ".cts"]),
 ];
+const DECLARED_IN: [(&str, &[&str]); 4] = [
+    (".js", &[".d.ts", ".ts", ".tsx"]),
+    (".mjs", &[".d.mts", ".mts"]),
+    (".cjs", &[".d.cts", ".cts"]),
+    (".ts", &[".ts", ".d.ts"]),
+];
 /// A manifest of this size can have enough keys to slow the resolver.
 const LARGE_MANIFEST_BYTES: usize = 16 << 10;
 
@@ -39,7 +45,15 @@ pub struct NodeResolver {
 struct Question {
     folder: String,
     specifier: String,
-    is_require: bool,
+    lookup: Lookup,
+}
+
+/// What is looked for, and under which condition.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Lookup {
+    pub is_require: bool,
+    /// Whether it is the declarations that TypeScript would read, and not the code.
+    pub is_for_types: bool,
 }
 
 struct Resolvers {
@@ -48,6 +62,8 @@ struct Resolvers {
     by_import: ResolverGeneric<Installed>,
     /// For what Node would not find.
     by_bundler: ResolverGeneric<Installed>,
+    /// By `import`, and by `require`.
+    for_types: [ResolverGeneric<Installed>; 2],
 }
 
 impl NodeResolver {
@@ -66,22 +82,22 @@ impl NodeResolver {
     }
 
     /// The place in the snapshot of the file that `specifier` loads in the script at `importer`.
-    pub fn resolve(&self, importer: &str, specifier: &str, is_require: bool) -> Option<usize> {
+    pub fn resolve(&self, importer: &str, specifier: &str, lookup: Lookup) -> Option<usize> {
         // The resolver keeps every start of a path, which for a long text full of slashes takes gigabytes.
         if is_relative(specifier) && depth(specifier) > self.max_depth {
             return None;
         }
         let folder = folder_of(importer);
-        let question = Question { folder: folder.to_owned(), specifier: specifier.to_owned(), is_require };
-        self.answers.get(question, || self.disk.files.position(&self.find_path(folder, specifier, is_require)?))
+        let question = Question { folder: folder.to_owned(), specifier: specifier.to_owned(), lookup };
+        self.answers.get(question, || self.disk.files.position(&self.find_path(folder, specifier, lookup)?))
     }
 
-    fn find_path(&self, folder: &str, specifier: &str, is_require: bool) -> Option<String> {
+    fn find_path(&self, folder: &str, specifier: &str, lookup: Lookup) -> Option<String> {
         if is_relative(specifier) || self.disk.large_manifests.is_empty() {
-            return self.shared.resolve(folder, specifier, is_require);
+            return self.shared.resolve(folder, specifier, lookup);
         }
         let disk = Installed { specifier: specifier.to_owned(), ..self.disk.clone() };
-        Resolvers::new(disk).resolve(folder, specifier, is_require)
+        Resolvers::new(disk).resolve(folder, specifier, lookup)
     }
 }
 
@@ -92,19 +108,28 @@ impl Resolvers {
             ResolverGeneric::new_with_file_system(installed, options(&["node", "require"], &NODE_EXTENSIONS));
         let by_import = by_require.clone_with_options(options(&["node", "import"], &NODE_EXTENSIONS));
         let by_bundler = by_require.clone_with_options(ResolveOptions {
-            extension_alias: COMPILED_FROM
-                .iter()
-                .map(|(built, sources)| ((*built).to_owned(), owned(sources)))
-                .collect(),
+            extension_alias: aliases(&COMPILED_FROM),
             main_fields: owned(&["module", "main"]),
             ..options(&["browser", "module", "import", "require", "node"], &BUNDLER_EXTENSIONS)
         });
-        Self { root, by_require, by_import, by_bundler }
+        let for_types = ["import", "require"].map(|condition| {
+            by_require.clone_with_options(ResolveOptions {
+                extension_alias: aliases(&DECLARED_IN),
+                main_fields: owned(&["types", "typings", "main"]),
+                builtin_modules: false,
+                ..options(&["types", "node", condition], &[".d.ts", ".ts", ".tsx"])
+            })
+        });
+        Self { root, by_require, by_import, by_bundler, for_types }
     }
 
-    fn resolve(&self, folder: &str, specifier: &str, is_require: bool) -> Option<String> {
+    fn resolve(&self, folder: &str, specifier: &str, lookup: Lookup) -> Option<String> {
         let folder = self.root.join(folder);
-        let by_node = if is_require { &self.by_require } else { &self.by_import };
+        if lookup.is_for_types {
+            let found = self.for_types[usize::from(lookup.is_require)].resolve(&folder, specifier).ok()?;
+            return within(&self.root, found.path());
+        }
+        let by_node = if lookup.is_require { &self.by_require } else { &self.by_import };
         let found =
             by_node.resolve(&folder, specifier).or_else(|_| self.by_bundler.resolve(&folder, specifier)).ok()?;
         within(&self.root, found.path())
@@ -130,6 +155,10 @@ fn options(conditions: &[&str], extensions: &[&str]) -> ResolveOptions {
         symlinks: false,
         ..ResolveOptions::default()
     }
+}
+
+fn aliases(table: &[(&str, &[&str])]) -> Vec<(String, Vec<String>)> {
+    table.iter().map(|(written, meant)| ((*written).to_owned(), owned(meant))).collect()
 }
 
 fn owned(words: &[&str]) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod accept;
 mod analyser;
+mod api;
 mod checkout;
 mod clone;
 mod diff;
@@ -57,6 +58,8 @@ struct Cli {
 enum Command {
     /// Compare two releases, archives or folders
     Diff(diff::Args),
+    /// List what changed in a package's API, and what its release notes say
+    Api(api::Args),
     /// Compare a release with its repository
     Source(source::Args),
     /// Review every package that differs between two lockfiles, or in all those of this git repository
@@ -101,6 +104,7 @@ pub fn main() -> ExitCode {
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Diff(args) => diff::run(&args, &settings),
+        Command::Api(args) => api::run(&args, &settings),
         Command::Source(args) => source::run(&args, &settings),
         Command::Lock(args) => {
             lock::run(&args, &settings).and_then(|status| attempts::check_uninterrupted().map(|()| status))

@@ -217,7 +217,7 @@ fn parse_two(from: &str, to: &str, ecosystem: Option<Ecosystem>) -> Result<(Argu
     Ok((Argument::Published(Target::new(package, version)), Argument::Published(second)))
 }
 
-fn is_local(text: &str) -> bool {
+pub fn is_local(text: &str) -> bool {
     // An address may end as an archive's name does, and a pinned requirement may go on after a backslash.
     if (text.contains("://") || text.contains("==") && text.contains(" \\")) && !Path::new(text).exists() {
         return false;

@@ -82,6 +82,8 @@ pub fn manifest_changes(earlier: &Release, release: &Release) -> Vec<ManifestCha
             url: diff_page(ecosystem, before.map(|entry| &entry.source), after.map(|entry| &entry.source)),
         });
     }
+    // These decide whether it can be used at all.
+    changes.sort_by_key(|change| !matches!(change.field, Field::Engine | Field::PeerDependency | Field::Format));
     changes
 }
 

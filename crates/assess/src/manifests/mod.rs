@@ -3,4 +3,7 @@
 pub(crate) mod changes;
 pub(crate) mod targets;
 
-pub use self::changes::ManifestChange;
+pub use self::{
+    changes::ManifestChange,
+    targets::{MissingTarget, newly_missing_targets},
+};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use shipdiff_analysis::{manifest::parse_json, release::Release};
-use shipdiff_archive::Snapshot;
+use shipdiff_archive::{Ecosystem, Snapshot};
 use shipdiff_syntax::paths;
 
 /// Any other condition is taken only on request, and often names sources that were never meant to be shipped.
@@ -12,14 +12,24 @@ const CONDITIONS: &str =
 const MAX_PATTERNS: usize = 200;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct MissingTarget {
+pub struct MissingTarget {
     pub field: &'static str,
     /// As it is written.
     pub target: String,
 }
 
+pub fn newly_missing_targets(old: &Release, new: &Release) -> Vec<MissingTarget> {
+    if new.ecosystem != Ecosystem::Npm {
+        return Vec::new();
+    }
+    let mut seen: foldhash::HashSet<_> = missing_targets(old, old.files).into_iter().collect();
+    let mut missing = missing_targets(new, old.files);
+    missing.retain(|target| seen.insert(target.clone()));
+    missing
+}
+
 /// A pattern promises no file, so it counts only if it matched one in the `earlier` release.
-pub(crate) fn missing_targets(release: &Release, earlier: &Snapshot) -> Vec<MissingTarget> {
+fn missing_targets(release: &Release, earlier: &Snapshot) -> Vec<MissingTarget> {
     let package = release.files;
     let json = package.file("package.json").and_then(|file| parse_json(&file.contents).ok()).unwrap_or_default();
     let mut missing = Vec::new();

@@ -49,6 +49,21 @@ pub fn parse_python(source: &str, is_stub: bool) -> Result<Parsed, Failure> {
     parse_python_2(source, parsed).unwrap_or(Err(failure))
 }
 
+/// Runs `read` on the tree of a module in today's Python that is not unusually deep.
+pub(crate) fn with_tree<T>(source: &str, read: impl FnOnce(&ModModule) -> T) -> Result<T, Failure> {
+    if source.len() > MAX_BYTES {
+        return Err(Failure::TooLarge { max_mebibytes: MAX_BYTES >> 20 });
+    }
+    let parsed = parse_unchecked_source(source, PySourceType::Python);
+    let result = match parsed.errors().first() {
+        Some(error) => Err(Failure::syntax_at(source, error.location.start().to_usize(), &error.error.to_string())),
+        None if is_deeper_than(parsed.syntax(), USUAL_DEPTH) => Err(Failure::TooDeep),
+        None => return Ok(read(parsed.syntax())),
+    };
+    discard(parsed);
+    result
+}
+
 /// `None` if it is not Python 2 either.
 fn parse_python_2(source: &str, mut recovered: Tree) -> Option<Result<Parsed, Failure>> {
     let expanded = legacy::expand_tabs(source);

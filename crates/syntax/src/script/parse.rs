@@ -74,7 +74,11 @@ impl<'a> Visit<'a> for Walk<'a> {
 }
 
 /// Tries each grammar that a file of this dialect may be in. The error is that of the likeliest.
-fn syntax_tree<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect) -> Result<ast::Program<'a>, Failure> {
+pub(crate) fn syntax_tree<'a>(
+    allocator: &'a Allocator,
+    source: &'a str,
+    dialect: Dialect,
+) -> Result<ast::Program<'a>, Failure> {
     let grammars: &[SourceType] = match dialect {
         Dialect::TypeScript => &[SourceType::ts(), SourceType::d_ts()],
         Dialect::Declarations => &[SourceType::d_ts(), SourceType::cjs()],

@@ -1,5 +1,6 @@
 //! `shipdiff mcp`: the service as tools for an agent, over standard input and output.
 
+mod api;
 mod lockfiles;
 mod paging;
 mod pair;
@@ -137,6 +138,8 @@ impl Server {
         let answer = match &*request.name {
             update::NAME => update::call(&self, parse(arguments)?, &|| progress.send_modify(|done| *done += 1)).await,
             pair::NAME => pair::call(service, parse(arguments)?).await,
+            api::CHANGES => api::changes(service, parse(arguments)?).await,
+            api::DEFINITION => api::definition(service, parse(arguments)?).await,
             release::NAME => release::call(service, parse(arguments)?).await,
             _ => search::call(service, parse(arguments)?).await,
         };
@@ -149,6 +152,8 @@ fn tools() -> Vec<Tool> {
     vec![
         tool::<update::Arguments>(update::NAME, update::DESCRIPTION),
         tool::<pair::Arguments>(pair::NAME, pair::DESCRIPTION),
+        tool::<api::ChangesArguments>(api::CHANGES, api::CHANGES_DESCRIPTION),
+        tool::<api::DefinitionArguments>(api::DEFINITION, api::DEFINITION_DESCRIPTION),
         tool::<release::Arguments>(release::NAME, release::DESCRIPTION),
         tool::<search::Arguments>(search::NAME, search::DESCRIPTION),
     ]

@@ -1,6 +1,9 @@
 //! The tool that reads a file of a published release.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    ops::RangeInclusive,
+};
 
 use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
@@ -36,6 +39,8 @@ pub struct Arguments {
     path: Option<String>,
     /// The first line to read, from 1.
     line: Option<usize>,
+    /// The last line to read.
+    end_line: Option<usize>,
     #[serde(flatten)]
     paging: Paging,
 }
@@ -65,8 +70,12 @@ pub async fn call(service: &Service, arguments: Arguments) -> Result<String> {
         if first > lines.max(1) {
             return Err(Error::bad_request(format!("{path} has only {}", count(lines, "line"))));
         }
+        let last = arguments.end_line.unwrap_or(usize::MAX);
+        if last < first {
+            return Err(Error::bad_request("`end_line` comes before `line`"));
+        }
         let heading = format!("=== {path} in {release} ({})", count(lines, "line"));
-        answer(&window.collect(|out| write_lines(&heading, &text, first, out))?, window)
+        answer(&window.collect(|out| write_lines(&heading, &text, first..=last, out))?, window)
     })
     .await?
 }
@@ -81,9 +90,11 @@ fn escape_invalid(bytes: &[u8]) -> String {
     text
 }
 
-fn write_lines(heading: &str, text: &str, first: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_lines(heading: &str, text: &str, wanted: RangeInclusive<usize>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", printable(heading))?;
-    for (index, line) in text.split_terminator('\n').enumerate().skip(first.saturating_sub(1)) {
+    for (index, line) in
+        text.split_terminator('\n').enumerate().take(*wanted.end()).skip(wanted.start().saturating_sub(1))
+    {
         writeln!(out, "{}: {}", index + 1, printable(line))?;
     }
     Ok(())

@@ -13,6 +13,7 @@ use shipdiff_base::{
     error::{Error, Result},
 };
 use shipdiff_comparison::{
+    api::ApiReport,
     depth::Depth,
     hunks::{FileHunks, Paging},
     summary::Summary,
@@ -98,6 +99,8 @@ fn page_of_files(summary: &Summary, start: usize, limit: Option<NonZeroUsize>) -
         effect_limits: summary.effect_limits.clone(),
         manifest: summary.manifest.clone(),
         profile: summary.profile.clone(),
+        api: summary.api.clone(),
+        notes: summary.notes.clone(),
         next: (end < files.len()).then(|| next.to_string()),
     }
 }
@@ -189,6 +192,27 @@ fn page_of_hunks(summary: &Summary, file: usize, view: &View, query: &FileQuery)
     serde_json::to_vec(&page).map(Bytes::from).map_err(|error| Error::internal("the hunks cannot be written", error))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct ApiQuery {
+    /// Only these modules or dotted names, with commas between them.
+    #[serde(default, deserialize_with = "parsed")]
+    name: Option<String>,
+}
+
+/// What changed in the API, and the release notes
+#[utoipa::path(
+    get,
+    path = "/api/v1/{ecosystem}/{name}/{from}/{to}/api",
+    params(PackagePath, Sides, ComparisonPins, ApiQuery),
+    responses((status = 200, description = "The changes.", body = ApiReport))
+)]
+pub(super) async fn api(service: &Service, request: &Request, query: ApiQuery) -> Result<Response> {
+    let names = query.name.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect();
+    let report = service.api_reports.get(request, names).await?;
+    off_thread(move || Json(report).into_response()).await
+}
+
 /// The patch, with binaries, for `git apply`
 #[utoipa::path(
     get,
@@ -210,7 +234,7 @@ pub(super) struct ReviewQuery {
     #[serde(default, deserialize_with = "depth")]
     #[param(value_type = Option<String>, pattern = "^(brief|code|full)$")]
     depth: Option<Depth>,
-    /// Only this file, folder or pattern. The findings are all kept.
+    /// Only this file, folder or pattern. The findings and effects of other files are left out, and still count towards the outcome.
     #[serde(default, deserialize_with = "parsed")]
     path: Option<String>,
     /// The most bytes in the answer. It is cut at a whole hunk, and its last line gives the address of the next part.

@@ -82,6 +82,7 @@ async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Handled<Response
                 let response = match below.as_deref() {
                     None => comparisons::comparison(&service, &request, query.parse()?).await,
                     Some("file") => comparisons::file(&service, &request, query.parse()?).await,
+                    Some("api") => comparisons::api(&service, &request, query.parse()?).await,
                     Some("patch") => comparisons::patch(&service, &request).await,
                     Some("review") => comparisons::review(&service, &request, query.parse()?).await,
                     Some(_) => Err(unknown()),
@@ -104,6 +105,7 @@ async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Handled<Response
         packages::raw,
         comparisons::comparison,
         comparisons::file,
+        comparisons::api,
         comparisons::patch,
         comparisons::review,
         lockfiles::lockfiles,

@@ -20,7 +20,7 @@ use shipdiff_service::{
 
 use super::{
     card::{Card, DrawnBody, PageContext, Reader},
-    changelog, counts, header,
+    counts, header,
     layout::Visit,
     lists, search,
     template::{Link, render},
@@ -152,13 +152,6 @@ impl Diff<'_> {
         let listing = within(LISTING_PATIENCE, self.service.listings.get(&request.to.package, Freshness::Any));
         let (package, bodies) = tokio::join!(listing, self.first_bodies(&on_page));
         let (package, bodies) = (package.ok(), bodies?);
-        let changelog = match changelog::find(summary) {
-            Some(file) => {
-                let raw = ViewIndex { file, view: summary.files[file].views.len() - 1 };
-                Some((file, self.service.views.get(self.stored, raw).await?))
-            }
-            None => None,
-        };
         let results = if query.get("search").is_some() {
             Some(search::results(self.service, self.stored, self.visit).await?)
         } else {
@@ -176,7 +169,7 @@ impl Diff<'_> {
                 source: Address::pinned(&summary.from, &summary.to)
                     .with("layout", if visit.is_split { "split" } else { "unified" })
                     .with("whitespace", now),
-                header: header::html(ctx, package.as_deref(), changelog.as_ref().map(|(file, view)| (*file, &**view))),
+                header: header::html(ctx, package.as_deref()),
                 tree: Tree::new(ctx, &on_page)?.html(),
                 is_single: single.is_some(),
                 cards: single.unwrap_or_else(|| lists::cards(ctx, start, bodies)),

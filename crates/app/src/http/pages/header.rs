@@ -1,4 +1,5 @@
 //! The top of the diff page: which releases, where to go from here, and what deserves attention.
+use shipdiff_surface::report::ApiOverview;
 
 use super::filters;
 use std::collections::BTreeMap;
@@ -18,11 +19,10 @@ use shipdiff_report::{
     effects::{Selection, other_files},
     findings::meaning,
 };
-use shipdiff_review::view::View;
 
 use super::{
     card::{PageContext, Place},
-    changelog::Changelog,
+    notes::{self, Notes},
     template::{Link, render},
 };
 
@@ -56,7 +56,8 @@ struct Header<'a> {
     unlisted_effects: Option<String>,
     remarks: Vec<String>,
     origins: Vec<String>,
-    changelog: Option<(Changelog, Place)>,
+    tabs: Vec<Link>,
+    notes: Notes<'a>,
 }
 
 type PlacedFinding<'a> = (&'a Finding, Option<(String, Place)>);
@@ -68,7 +69,7 @@ struct Picker {
 }
 
 /// `package` is missing if the registry was slow to list it, and the page does not wait for that.
-pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Option<(usize, &View)>) -> String {
+pub(super) fn html(ctx: PageContext, package: Option<&Package>) -> String {
     let Summary { from, to, .. } = ctx.summary;
     let api = Address::pinned(from, to).in_api();
     let place = |finding: &Finding| {
@@ -113,15 +114,21 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>, changelog: Optio
         unlisted_effects: rest,
         remarks: [from, to].into_iter().flat_map(Side::warnings).collect(),
         origins: [from, to].into_iter().filter_map(Side::origin).collect(),
-        changelog: changelog.map(|(file, raw)| {
-            let path = &ctx.summary.files[file].path;
-            (Changelog::new(path, raw), ctx.link(path, None))
-        }),
+        tabs: tabs(&ctx.here(), false, ctx.summary.api.as_ref()),
+        notes: notes::of(&ctx.summary.notes, to),
     })
 }
 
+/// There are none where there is no API to compare.
+pub(super) fn tabs(diff: &Address, is_api: bool, api: Option<&ApiOverview>) -> Vec<Link> {
+    let both = |_| {
+        vec![Link::new("Files", diff).current(!is_api), Link::new("API", diff.clone().below("api")).current(is_api)]
+    };
+    api.map(both).unwrap_or_default()
+}
+
 /// Without the files' tags, which the pickers show.
-fn heading(from: &Side, to: &Side) -> String {
+pub(super) fn heading(from: &Side, to: &Side) -> String {
     if from.is_source() {
         return format!("{} {} against its source", to.name, to.version);
     }

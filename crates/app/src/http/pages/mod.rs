@@ -1,7 +1,7 @@
 //! The pages. All HTML is made here; scripts only ask for more of it, so every page also works without them.
 
+mod api;
 pub(crate) mod card;
-mod changelog;
 mod code;
 mod counts;
 mod diff;
@@ -12,6 +12,7 @@ mod header;
 mod layout;
 mod listing;
 mod lists;
+mod notes;
 mod package;
 mod query_box;
 mod release;
@@ -90,6 +91,12 @@ async fn page_of(service: &Service, resource: &Resource, visit: &Visit) -> Resul
         Resource::Package(id) => within(patience, package::page(service, id, visit)).await,
         Resource::Release(target, None) => within(patience, release::page(service, target, visit)).await,
         Resource::Comparison(request, None) => diff::page(service, request, visit).await,
+        Resource::Comparison(request, Some(tab)) if tab == "api" => {
+            within(patience, api::page(service, request, visit)).await
+        }
+        Resource::Comparison(request, Some(way)) if way == "line" => {
+            within(patience, api::line(service, request, visit)).await
+        }
         _ => Err(unknown()),
     }
 }

@@ -5,9 +5,7 @@
 
 use std::hash::Hash;
 
-use foldhash::HashSet;
 use shipdiff_analysis::manifest::{Entry, Field};
-use shipdiff_archive::Ecosystem;
 use shipdiff_syntax::language::is_declarations;
 
 use crate::{
@@ -17,7 +15,7 @@ use crate::{
         finding::{Rule, Severity},
         place::Place,
     },
-    manifests::targets::{MissingTarget, missing_targets},
+    manifests::targets::{MissingTarget, newly_missing_targets},
 };
 
 const MAX_NAMED: usize = 5;
@@ -75,7 +73,7 @@ impl Evidence for EntryPoints<'_> {
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<EntryPoints<'a>> {
-    let mut found = if context.ecosystem == Ecosystem::Npm { newly_missing(context) } else { Vec::new() };
+    let mut found = newly_missing(context);
     let changed = context.manifest_changes.iter().filter(|change| change.field == Field::EntryPoint);
     let names: Vec<_> = changed.map(|change| change.name.as_str()).collect();
     if !names.is_empty() && !context.is_first_release() {
@@ -85,10 +83,7 @@ pub(super) fn check<'a>(context: &'a Context) -> Vec<EntryPoints<'a>> {
 }
 
 fn newly_missing<'a>(context: &Context) -> Vec<EntryPoints<'a>> {
-    let before = context.old.files;
-    let (old, mut new) = (missing_targets(&context.old, before), missing_targets(&context.new, before));
-    let mut seen: HashSet<_> = old.into_iter().collect();
-    new.retain(|missing| seen.insert(missing.clone()));
+    let new = newly_missing_targets(&context.old, &context.new);
     let of_field = |group: &[MissingTarget]| EntryPoints::Missing {
         field: group[0].field,
         targets: group.iter().map(|missing| missing.target.clone()).collect(),

@@ -1,51 +1,55 @@
-//! The entries that a release adds to its changelog.
+//! Release notes, as HTML.
 //!
 //! Markdown gives them headings, lists and emphasis, and nothing more: HTML is shown as text, and a link or an image
 //! as its words, so a publisher can neither load anything nor lead the reader away.
 
+use askama::Template;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
-use shipdiff_comparison::summary::Summary;
-use shipdiff_diff::{Whitespace, extension};
-use shipdiff_review::{kind::Kind, view::View};
+use shipdiff_comparison::side::Side;
+use shipdiff_domain::address::Address;
+use shipdiff_surface::notes::{Note, ReleaseNotes};
 
-use super::filters::escaped;
+use super::{
+    filters::{self, escaped},
+    template::Link,
+};
 
-const MAX_LINES: usize = 200;
-const MAX_LINE_CHARS: usize = 1000;
 const GIST_LINES: usize = 4;
 
-pub(super) struct Changelog {
-    pub html: String,
-    /// Its first words.
-    pub gist: String,
-    pub is_cut: bool,
+#[derive(Template)]
+#[template(path = "notes.html")]
+pub(super) struct Notes<'a> {
+    notes: &'a ReleaseNotes,
+    sections: Vec<(&'a Note, String)>,
+    file: Option<Link>,
+    is_cut: bool,
+    absence: &'static str,
 }
 
-/// The index of the changelog among the changed files.
-pub(super) fn find(summary: &Summary) -> Option<usize> {
-    let is_changelog = |path: &str| {
-        let name = path.split('.').next().unwrap_or_default().to_ascii_lowercase();
-        matches!(name.as_str(), "changelog" | "changes" | "history" | "news" | "releases" | "release_notes")
+pub(super) fn of<'a>(notes: &'a ReleaseNotes, release: &Side) -> Notes<'a> {
+    let html = |note: &Note| {
+        if note.is_markdown { markdown_html(&note.text) } else { format!("<pre>{}</pre>", escaped_lines(&note.text)) }
     };
-    summary.files.iter().position(|file| is_changelog(&file.path) && file.kind == Kind::Docs && file.additions > 0)
+    let side =
+        Side { pick: notes.artifact.as_ref().map(|_| "sdist".to_owned()).or(release.pick.clone()), ..release.clone() };
+    let line = notes.sections.first().map_or(1, |first| first.line);
+    let address = |path: &String| format!("{}#L{line}", Address::release_line(&side, path, Some(line)));
+    Notes {
+        notes,
+        sections: notes.sections.iter().map(|note| (note, html(note))).collect(),
+        file: notes.source().zip(notes.path.as_ref()).map(|(text, path)| Link::new(&text, address(path))),
+        is_cut: notes.omitted > 0 || notes.sections.iter().any(|note| note.is_cut),
+        absence: shipdiff_report::notes::absence(notes),
+    }
 }
 
-impl Changelog {
-    pub fn new(path: &str, raw: &View) -> Self {
-        let masked = raw.sections[0].masked("");
-        let diff = masked.as_ref().unwrap_or(&raw.sections[0]).diff(Whitespace::Compare);
-        let (mut text, mut is_cut) = (String::new(), diff.additions() > MAX_LINES);
-        for index in diff.edits.iter().flat_map(|edit| edit.new.clone()).take(MAX_LINES) {
-            let line = String::from_utf8_lossy(diff.new.get(index).trim_ascii_end());
-            is_cut |= line.chars().nth(MAX_LINE_CHARS).is_some();
-            text.extend(line.chars().take(MAX_LINE_CHARS).chain(['\n']));
-        }
-        let (html, words) = match extension(path).to_ascii_lowercase().as_str() {
-            "md" | "markdown" => (markdown_html(&text), markdown_words(&text)),
-            _ => (format!("<pre>{}</pre>", escaped_lines(&text)), text),
-        };
-        let lines = words.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
-        Self { html, gist: lines.take(GIST_LINES).collect::<Vec<_>>().join(" · "), is_cut }
+impl Notes<'_> {
+    /// Their first words.
+    pub fn gist(&self) -> String {
+        let Some(first) = self.notes.sections.first() else { return "none in this archive".to_owned() };
+        let words = if first.is_markdown { markdown_words(&first.text) } else { first.text.clone() };
+        let lines = [first.heading.as_str()].into_iter().chain(words.lines().map(str::trim));
+        lines.filter(|line| line.contains(char::is_alphanumeric)).take(GIST_LINES).collect::<Vec<_>>().join(" · ")
     }
 }
 
@@ -74,7 +78,7 @@ fn markdown_html(text: &str) -> String {
 fn element(tag: TagEnd) -> &'static str {
     match tag {
         TagEnd::Paragraph => "p",
-        TagEnd::Heading(_) => "h3",
+        TagEnd::Heading(_) => "h4",
         TagEnd::BlockQuote(_) => "blockquote",
         TagEnd::CodeBlock | TagEnd::HtmlBlock => "pre",
         TagEnd::List(true) => "ol",

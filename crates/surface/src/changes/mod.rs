@@ -1,0 +1,27 @@
+//! Compares the APIs of two releases.
+
+mod listing;
+mod npm;
+mod package;
+mod python;
+mod signatures;
+mod successor;
+mod symbols;
+mod walk;
+
+use shipdiff_analysis::release::Release;
+use shipdiff_archive::Ecosystem;
+
+use self::listing::Listing;
+use crate::report::ApiChanges;
+
+/// `asked` may name modules that count only on request: the deep paths of an npm package.
+pub fn compare<'a>(old: &Release<'a>, new: &Release<'a>, asked: &[String]) -> ApiChanges {
+    let mut listing = Listing::default();
+    package::compare(old, new, &mut listing);
+    match new.ecosystem {
+        Ecosystem::Npm => npm::compare(old, new, asked, &mut listing),
+        Ecosystem::Pypi => python::compare(old, new, &mut listing),
+    }
+    listing.finish(old.version, new.version)
+}

@@ -1,0 +1,133 @@
+//! Cuts a changelog into its versions, by headings of Markdown, reStructuredText or plain text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::compile;
+
+const MAX_HEADING_CHARS: usize = 200;
+
+/// A heading's version stands first, or after a word or two such as "Version" or the package's name.
+static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"(?i-u)^(?:<[^>]*>|[#\[*_`(= ])*(?:\d{4}-\d\d-\d\d\W+)?(?:[@a-z][\w/.'-]*[ @:]+[\[`]?){0,3}?v?(\d+\.\d+(?:\.\d+)*(?:[-.]?(?:alpha|beta|rc|a|b|dev|post|next|canary)[.-]?\d*\b)?)",
+    )
+});
+/// A description may hold the notes of its own release under such a heading.
+static OWN_NOTES: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i-u)^#* *release information$"));
+static LINK: LazyLock<Regex> = LazyLock::new(|| compile(r"\]\([^)]*\)|<[^>]*>|[\[\]`]"));
+
+pub(super) struct Section {
+    pub version: String,
+    pub heading: String,
+    pub text: String,
+    /// Of its heading, from one.
+    pub line: usize,
+}
+
+struct Heading<'t> {
+    index: usize,
+    /// The index of the first line after it.
+    end: usize,
+    /// Less is higher.
+    level: usize,
+    version: Option<&'t str>,
+}
+
+pub(super) fn sections(text: &str, own_version: &str) -> Vec<Section> {
+    let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+    let mut all = marked_headings(&lines);
+    if all.iter().all(|heading| heading.version.is_none()) {
+        match all.iter_mut().find(|heading| OWN_NOTES.is_match(lines[heading.index])) {
+            Some(own) => own.version = Some(own_version),
+            None => all = bare_headings(&lines),
+        }
+    }
+    let mut sections = Vec::new();
+    for (position, heading) in all.iter().enumerate() {
+        let Some(version) = heading.version else { continue };
+        let next = all[position + 1..].iter().find(|next| {
+            next.version.is_some() || (next.level <= heading.level && is_an_end(lines[next.index], heading, next))
+        });
+        let title = LINK.replace_all(lines[heading.index].trim_matches(['#', ' ']), "");
+        sections.push(Section {
+            version: version.to_owned(),
+            heading: title.chars().take(MAX_HEADING_CHARS).collect(),
+            text: lines[heading.end..next.map_or(lines.len(), |next| next.index)]
+                .join("\n")
+                .trim_matches('\n')
+                .trim_end()
+                .to_owned(),
+            line: heading.index + 1,
+        });
+    }
+    sections
+}
+
+/// Some tools give a patch's heading the level of the headings within it.
+fn is_an_end(line: &str, heading: &Heading, next: &Heading) -> bool {
+    let is_a_part = ["fix", "feature", "breaking", "change", "added", "removed", "perf", "revert"]
+        .iter()
+        .any(|word| line.to_lowercase().contains(word));
+    !is_a_part || next.level + 1 < heading.level
+}
+
+fn version_in(line: &str) -> Option<&str> {
+    Some(VERSION.captures(line)?.get(1)?.as_str())
+}
+
+fn marked_headings<'t>(lines: &[&'t str]) -> Vec<Heading<'t>> {
+    let (mut headings, mut is_in_code, mut underlines) = (Vec::new(), false, Vec::new());
+    for (index, line) in lines.iter().enumerate() {
+        is_in_code ^= line.starts_with("```") && underline(line).is_none_or(|_| line.trim_end().len() == 3);
+        let hashes = line.len() - line.trim_start_matches('#').len();
+        let underlined = lines
+            .get(index + 1)
+            .and_then(|next| underline(next))
+            .filter(|_| !line.trim().is_empty() && underline(line).is_none());
+        let (level, end) = match underlined {
+            _ if is_in_code => continue,
+            _ if hashes > 0 && line[hashes..].starts_with(' ') => (hashes, index + 1),
+            // Levels follow the order in which their underlines first appear.
+            Some(sign) => {
+                underlines.extend((!underlines.contains(&sign)).then_some(sign));
+                (underlines.iter().position(|known| *known == sign).unwrap_or(0) + 1, index + 2)
+            }
+            None => continue,
+        };
+        headings.push(Heading { index, end, level, version: version_in(line) });
+    }
+    // "Drop Python 3.7" heads a part of a release, and no release.
+    let mut within = None;
+    for heading in &mut headings {
+        let is_worded = !lines[heading.index]
+            .trim_start_matches(['#', ' ', '[', '*', 'v'])
+            .starts_with(|first: char| first.is_ascii_digit());
+        if is_worded && within.is_some_and(|level| heading.level > level) {
+            heading.version = None;
+        }
+        within = heading.version.map(|_| heading.level).or(within);
+    }
+    headings
+}
+
+fn underline(line: &str) -> Option<u8> {
+    let line = line.trim_end().as_bytes();
+    line.first()
+        .copied()
+        .filter(|first| line.len() >= 3 && b"=-~^+*#".contains(first) && line.iter().all(|byte| byte == first))
+}
+
+/// Lines that start with a version, at the margin.
+fn bare_headings<'t>(lines: &[&'t str]) -> Vec<Heading<'t>> {
+    let is_bare = |line: &str| {
+        line.trim_start_matches(['*', '[', 'v'])
+            .trim_start_matches("Version ")
+            .starts_with(|first: char| first.is_ascii_digit())
+    };
+    let heading = |(index, line): (usize, &&'t str)| {
+        Some(Heading { index, end: index + 1, level: 1, version: Some(version_in(line).filter(|_| is_bare(line))?) })
+    };
+    lines.iter().enumerate().filter_map(heading).collect()
+}

@@ -1,0 +1,83 @@
+//! The relative imports of a release that lead to no file, and did not do so before.
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+use shipdiff_analysis::{Way, graph::is_among_tests, release::Release};
+use shipdiff_archive::File;
+use shipdiff_syntax::{
+    flow::{IMPORT, Node},
+    language::line_at,
+};
+use utoipa::ToSchema;
+
+const MAX_LISTED: usize = 100;
+
+/// An entry point or an import that leads to no file.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Unresolved {
+    pub path: String,
+    pub line: Option<usize>,
+    pub specifier: String,
+}
+
+impl Unresolved {
+    pub fn describe(&self) -> String {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        format!("{}{line} names {}, which the package does not hold", self.path, self.specifier)
+    }
+}
+
+pub fn unresolved_imports<'a>(old: &Release<'a>, new: &Release<'a>) -> Vec<Unresolved> {
+    let is_broken = |release: &Release<'a>, file: &'a File| -> HashSet<String> {
+        let imports = release.imports_of(file).into_iter();
+        imports
+            .filter(|import| import.found.is_none() && import.name.starts_with('.'))
+            .map(|import| import.name)
+            .collect()
+    };
+    let mut found = Vec::new();
+    for file in new.files.files().iter().filter(|file| !is_among_tests(&file.path)) {
+        let mut suspects = is_broken(new, file);
+        if let Some(before) = old.files.file(&file.path).filter(|_| !suspects.is_empty()) {
+            suspects = &suspects - &is_broken(old, before);
+        }
+        if !suspects.is_empty() {
+            found.extend(real_imports_among(&suspects, new, file));
+        }
+    }
+    found.truncate(MAX_LISTED);
+    found
+}
+
+/// The quick list has every quoted path, those in comments too.
+fn real_imports_among(suspects: &HashSet<String>, release: &Release, file: &File) -> Vec<Unresolved> {
+    let Ok(Some(code)) = release.facts.code(file) else { return Vec::new() };
+    let (flow, way) = (&code.module.flow, if code.dialect.is_python() { Way::Python } else { Way::Require });
+    let (mut found, mut seen) = (Vec::new(), HashSet::default());
+    for call in &flow.calls {
+        let is_import = match flow.node(call.callee) {
+            Node::Global(name) => matches!(flow.name(name), IMPORT | "require"),
+            Node::Read(variable) => flow.global_name(variable) == Some("require"),
+            _ => false,
+        };
+        let Some(Node::Text { text, .. }) = flow.items(call.arguments).first().map(|item| flow.node(item.value)) else {
+            continue;
+        };
+        let specifier = flow.name(text);
+        let is_native_or_stub = || {
+            let stem = format!("{}.", specifier.rsplit('.').next().unwrap_or_default());
+            release.files.files().iter().any(|other| {
+                other.path.split('/').any(|part| part.starts_with(&stem) || part == stem.trim_end_matches('.'))
+            })
+        };
+        if is_import
+            && suspects.contains(specifier)
+            && seen.insert(specifier)
+            && !(way == Way::Python && is_native_or_stub())
+        {
+            let line = Some(line_at(&code.text, call.span.start as usize));
+            found.push(Unresolved { path: file.path.clone(), line, specifier: specifier.to_owned() });
+        }
+    }
+    found
+}
