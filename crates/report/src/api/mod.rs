@@ -3,19 +3,21 @@
 pub mod markdown;
 pub mod text;
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use shipdiff_comparison::api::ApiReport;
 use shipdiff_diff::words;
 use shipdiff_surface::{
     bump::version_after,
-    report::{ApiChange, Section},
+    report::{ApiChange, Change, Section},
 };
 
 /// A run of unchanged text that is longer is cut to its two ends.
 const MAX_SAME_CHARS: usize = 70;
 const KEPT_CHARS: usize = 28;
 const MAX_UNPAIRED_CHARS: usize = 240;
+const MAX_CAUSES: usize = 4;
+const NAMES_CHARS: usize = 320;
 /// Fewer changes fit on a screen as they are.
 const MIN_FOR_A_DIGEST: usize = 8;
 
@@ -29,6 +31,14 @@ pub struct Listed<'r> {
     pub change: &'r ApiChange,
     /// The other names that have this very change.
     pub repeats: Vec<&'r str>,
+}
+
+/// One line of a digest.
+pub struct Cause<'r> {
+    pub text: &'r str,
+    /// The first few names that have it, each with its place in the group.
+    pub names: Vec<(&'r str, usize)>,
+    pub left: usize,
 }
 
 /// A stretch of a signature.
@@ -74,22 +84,35 @@ impl<'r> Group<'r> {
         runs.map(|run| (run[0].change.module.as_str(), run))
     }
 
-    /// As many names as fit in `room` characters, each with the place of its first change, and how many are left.
-    /// Where there are many, an owner stands for its members.
-    pub fn digest(&self, mut room: usize) -> (Vec<(&'r str, usize)>, usize) {
-        let is_crowded = self.changes.iter().map(|listed| listed.change.title().len() + 2).sum::<usize>() > room;
-        let mut names: Vec<(&str, usize)> = Vec::new();
-        let mut left = 0;
+    /// Its commonest causes, and then all the rest.
+    pub fn digest(&self) -> Vec<Cause<'r>> {
+        let mut by_cause = BTreeMap::<_, Vec<usize>>::new();
         for (index, Listed { change, .. }) in self.changes.iter().enumerate() {
-            let owner = change.name.as_deref().filter(|_| is_crowded).and_then(|name| name.split('.').next());
-            let name = owner.unwrap_or(change.title());
-            if names.iter().any(|(known, _)| *known == name) {
-                continue;
-            }
-            room = room.saturating_sub(name.len() + 2);
-            if room > 0 { names.push((name, index)) } else { left += 1 }
+            let cause = match change.change {
+                Change::Changed => change.detail.as_str(),
+                Change::Removed => "removed",
+                Change::Deprecated | Change::Added => "",
+            };
+            by_cause.entry(cause).or_default().push(index);
         }
-        (names, left)
+        let mut causes: Vec<_> = by_cause.into_iter().collect();
+        causes.sort_by_key(|(cause, indices)| (*cause != "removed", Reverse(indices.len() > 2), indices[0]));
+        let mut rest: Vec<_> = causes.drain(causes.len().min(MAX_CAUSES)..).flat_map(|(_, indices)| indices).collect();
+        rest.sort_unstable();
+        causes.extend((!rest.is_empty()).then_some(("other changes", rest)));
+        causes.into_iter().map(|(text, indices)| self.cause(text, &indices)).collect()
+    }
+
+    fn cause(&self, text: &'r str, indices: &[usize]) -> Cause<'r> {
+        let mut room = if matches!(text, "removed" | "") { NAMES_CHARS } else { NAMES_CHARS / 8 };
+        let fits = |(name, _): &(&str, usize)| {
+            let has_room = room > 0;
+            room = room.saturating_sub(name.len() + 2);
+            has_room
+        };
+        let names: Vec<_> =
+            indices.iter().map(|index| (self.changes[*index].change.title(), *index)).take_while(fits).collect();
+        Cause { text, left: indices.len() - names.len(), names }
     }
 }
 

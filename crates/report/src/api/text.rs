@@ -11,7 +11,6 @@ use crate::{
 };
 
 const WIDTH: usize = 116;
-const DIGEST_CHARS: usize = 700;
 
 pub fn report(report: &ApiReport, style: Style) -> String {
     let (mut page, groups) = (Page::new(style), groups(report));
@@ -22,14 +21,16 @@ pub fn report(report: &ApiReport, style: Style) -> String {
         page.line(Colour::Red, &unresolved.describe());
     }
     for group in groups.iter().filter(|group| group.section <= Section::Deprecated && needs_a_digest(&groups)) {
-        let (names, left) = group.digest(DIGEST_CHARS);
-        let more = (left > 0).then(|| format!("and {left} more"));
-        page.line(Colour::None, "");
-        wrapped(
-            &format!("{}: ", group.section.heading()),
-            names.iter().map(|(name, _)| *name).chain(more.as_deref()),
-            &mut page,
-        );
+        page.heading(&format!("{}, in short", group.section.heading()));
+        for cause in group.digest() {
+            let more = (cause.left > 0).then(|| format!("and {} more", cause.left));
+            let names = cause.names.iter().map(|(name, _)| *name).chain(more.as_deref());
+            match cause.text {
+                "" => wrapped("  ", names, &mut page),
+                "removed" | "other changes" => wrapped(&format!("  {}: ", cause.text), names, &mut page),
+                text => page.line(Colour::None, &format!("  {}: {text:.170}", names.collect::<Vec<_>>().join(", "))),
+            }
+        }
     }
     groups.iter().for_each(|group| write_group(group, style, &mut page));
     if !report.api.unchecked.is_empty() {

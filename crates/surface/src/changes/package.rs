@@ -10,7 +10,7 @@ use shipdiff_model::{Range, Version};
 use super::listing::Listing;
 use crate::report::{ApiChange, Breaking, Change, NameKind};
 
-static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+(\.\d+){0,2}").expect("the pattern is valid"));
+static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+(\.[0-9]+){0,2}").expect("the pattern is valid"));
 
 pub(super) fn compare(old: &Release, new: &Release, listing: &mut Listing) {
     let of_package = |change, breaking, detail: String| ApiChange {

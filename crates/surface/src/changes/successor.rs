@@ -1,6 +1,6 @@
 //! Guesses what has taken a removed name's place.
 
-const MIN_LIKENESS: f64 = 0.88;
+const MIN_LIKENESS: f64 = 0.86;
 /// Comparing each removed name with each added one is quadratic.
 const MAX_CANDIDATES: usize = 300;
 const MAX_NAME_BYTES: usize = 100;

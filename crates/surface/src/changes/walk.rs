@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use foldhash::HashSet;
-use shipdiff_syntax::outline::Kind;
+use shipdiff_syntax::outline::{COMPUTED, Kind};
 
 use super::{
     listing::Listing,
@@ -268,8 +268,14 @@ impl<'r, 'a> Walk<'r, 'a> {
         }
         // A method may have been an override. A field is the class's own, unless the class has a new base.
         let is_method_or_module = old.has(Kind::Function) || owner.name.is_empty();
-        let other_source = all[1].foreign.iter().find(|base| is_method_or_module || !all[0].foreign.contains(*base));
-        let (breaking, mut detail) = match (all[1].open_because, other_source) {
+        let reason = old.deprecation().or(old.defs.iter().flat_map(|def| &def.warnings).map(String::as_str).next());
+        let may_be_override = is_method_or_module && reason.is_none();
+        let other_source = all[1].foreign.iter().find(|base| may_be_override || !all[0].foreign.contains(*base));
+        // A script that computed names before too, beside this one, would have to spell it to compute it now.
+        let is_as_open =
+            !self.surfaces[1].is_python() && all.iter().all(|members| members.open_because == Some(COMPUTED));
+        let open_because = all[1].open_because.filter(|_| !is_as_open || is_spelled_in(&owner.symbols[1], name));
+        let (breaking, mut detail) = match (open_because, other_source) {
             (Some(reason), _) => {
                 (Breaking::Maybe, format!("it is no longer defined, but may still be there: {reason}"))
             }
@@ -281,13 +287,20 @@ impl<'r, 'a> Walk<'r, 'a> {
         };
         if let Some(successor) = successor(name, added) {
             detail += &format!("; `{successor}` may replace it");
-        } else if let Some(reason) =
-            old.deprecation().or(old.defs.iter().flat_map(|def| &def.warnings).map(String::as_str).next())
-        {
+        } else if let Some(reason) = reason {
             detail += &format!("; it was deprecated{}{reason}", if reason.is_empty() { "" } else { ": " });
         }
         (breaking, detail)
     }
+}
+
+/// Whether a file that defines the owner has the name as a string or a key.
+fn is_spelled_in(owner: &Symbol, name: &str) -> bool {
+    let spellings = [format!("'{name}'"), format!("\"{name}\""), format!(" {name}:")];
+    owner
+        .defs
+        .iter()
+        .any(|def| spellings.iter().any(|text| memchr::memmem::find(&def.source.text, text.as_bytes()).is_some()))
 }
 
 /// Whether the module is a function or a class.

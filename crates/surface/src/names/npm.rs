@@ -75,17 +75,22 @@ impl<'r, 'a> Modules<'r, 'a> {
 
     pub fn target(&self, subpath: &str, way: Way) -> Target<'a> {
         let modules = &self.release.modules;
-        let specifier = match subpath {
-            _ if self.has_exports() => format!("{}{}", self.release.name, &subpath[1..]),
-            "." => "./".to_owned(),
-            path => path.to_owned(),
+        let specifier = format!("{}{}", self.release.name, &subpath[1..]);
+        let named_in = |field: &str| Some(format!("./{}", self.manifest[field].as_str().filter(|_| subpath == ".")?));
+        // A package that is named as one of Node's own modules is not found by its name.
+        let by_path = || {
+            modules.resolve(
+                "",
+                way,
+                &named_in("main")
+                    .unwrap_or_else(|| if subpath == "." { "./index".to_owned() } else { subpath.to_owned() }),
+            )
         };
-        let code = modules.resolve("", way, &specifier);
-        let of_version = self.for_this_typescript(subpath).and_then(|path| modules.resolve_types("", way, &path));
-        let beside_code = || modules.resolve_types("", way, &format!("./{}", code?.path));
-        let of_manifest = || (subpath == "." && code.is_some()).then(|| modules.resolve_types("", way, "./"))?;
-        let types =
-            of_version.or_else(|| modules.resolve_types("", way, &specifier)).or_else(beside_code).or_else(of_manifest);
+        let code = modules.resolve("", way, &specifier).or_else(|| (!self.has_exports()).then(by_path)?);
+        let beside_code = code.map(|code| format!("./{}", code.path));
+        let of_manifest = named_in("types").or(named_in("typings")).filter(|_| code.is_some());
+        let candidates = [self.for_this_typescript(subpath), Some(specifier), beside_code, of_manifest];
+        let types = candidates.iter().flatten().find_map(|name| modules.resolve_types("", way, name));
         Target { code: code.filter(|file| !Dialect::of(file).is_some_and(Dialect::is_declarations)), types }
     }
 

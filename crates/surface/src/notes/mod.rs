@@ -18,25 +18,30 @@ use self::sections::{Section, sections};
 const MAX_SECTION_BYTES: usize = 24 << 10;
 const MAX_TOTAL_BYTES: usize = 96 << 10;
 
+/// The patterns spell out ASCII classes, since compiling those of Unicode would add a tenth to a small review.
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 
 static CHANGELOG: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"(?i-u)^(docs?/(source/)?|[\w-]+/)?(change-?log|changes|history|news|releases|release[-_]?notes|whatsnew)(\.(md|markdown|rst|txt|adoc))?$",
+        r"(?i)^(docs?/(source/)?|[[:word:]-]+/)?(change-?log|changes|history|news|releases|release[-_]?notes|whatsnew)(\.(md|markdown|rst|txt|adoc))?$",
     )
 });
 static BREAKS: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"(?im-u)(^|[^-\w])breaking\b|backwards?[- ]incompat|^\W*(removed|major changes|removals)\W*$")
+    compile(
+        r"(?im)(^|[^-[:word:]])breaking(?-u:\b)|backwards?[- ]incompat|^[^[:word:]\n]*(removed|major changes|removals)[^[:word:]\n]*$",
+    )
 });
 static NOTES_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"(?im-u)^Project-URL: *(change ?log|changes|release ?notes|releases|history|news|what.?s new), *(https?://[!-~]+)",
+        r"(?im)^Project-URL: *(change ?log|changes|release ?notes|releases|history|news|what.?s new), *(https?://[!-~]+)",
     )
 });
 static REPOSITORY: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"(?i-u)github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?([/#\s]|$)|^(?:github:)?([\w.-]+/[\w.-]+)$")
+    compile(
+        r"(?i)github\.com[/:]([[:word:].-]+/[[:word:].-]+?)(\.git)?([/#\s]|$)|^(?:github:)?([[:word:].-]+/[[:word:].-]+)$",
+    )
 });
 
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]

@@ -11,11 +11,11 @@ const MAX_HEADING_CHARS: usize = 200;
 /// A heading's version stands first, or after a word or two such as "Version" or the package's name.
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"(?i-u)^(?:<[^>]*>|[#\[*_`(= ])*(?:\d{4}-\d\d-\d\d\W+)?(?:[@a-z][\w/.'-]*[ @:]+[\[`]?){0,3}?v?(\d+\.\d+(?:\.\d+)*(?:[-.]?(?:alpha|beta|rc|a|b|dev|post|next|canary)[.-]?\d*\b)?)",
+        r"(?i)^(?:<[^>]*>|[#\[*_`(= ])*(?:[0-9]{4}-[0-9][0-9]-[0-9][0-9][^[:word:]\n]+)?(?:[@a-z][[:word:]/.'-]*[ @:]+[\[`]?){0,3}?v?([0-9]+\.[0-9]+(?:\.[0-9]+)*(?:[-.]?(?:alpha|beta|rc|a|b|dev|post|next|canary)[.-]?[0-9]*(?-u:\b))?)",
     )
 });
 /// A description may hold the notes of its own release under such a heading.
-static OWN_NOTES: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i-u)^#* *release information$"));
+static OWN_NOTES: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i)^#* *release information$"));
 static LINK: LazyLock<Regex> = LazyLock::new(|| compile(r"\]\([^)]*\)|<[^>]*>|[\[\]`]"));
 
 pub(super) struct Section {

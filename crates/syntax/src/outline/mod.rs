@@ -7,8 +7,8 @@ mod python;
 mod script;
 
 pub use self::model::{
-    Callable, Definition, DefinitionId, Kind, Member, Outline, Parameter, Passing, ROOT, Reference, Root, Scope,
-    ScopeId, Type,
+    COMPUTED, Callable, Definition, DefinitionId, Kind, Member, Outline, Parameter, Passing, ROOT, Reference, Root,
+    Scope, ScopeId, Type,
 };
 use crate::module::{Dialect, Failure};
 

@@ -12,6 +12,9 @@ pub type ScopeId = usize;
 /// The definition that is the module itself, and the scope of its top level.
 pub const ROOT: usize = 0;
 
+/// The commonest reason why a definition may have more members than are in sight.
+pub const COMPUTED: &str = "some of its names are computed";
+
 pub struct Outline {
     pub definitions: Vec<Definition>,
     pub scopes: Vec<Scope>,

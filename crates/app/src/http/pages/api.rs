@@ -5,7 +5,7 @@ use axum::response::Response;
 use shipdiff_base::{blocking::off_thread, error::Result};
 use shipdiff_comparison::{api::ApiReport, side::Side};
 use shipdiff_domain::address::{Address, file_anchor};
-use shipdiff_report::api::{self, Group, Listed};
+use shipdiff_report::api::{self, Cause, Group, Listed};
 use shipdiff_service::{request::Request, service::Service};
 use shipdiff_surface::report::{ApiChange, Change, Section};
 
@@ -19,7 +19,6 @@ use super::{
 /// How many changes of each heading a page has, and how many of those are open.
 const PAGE_CHANGES: usize = 150;
 const OPEN_CHANGES: usize = 60;
-const DIGEST_CHARS: usize = 700;
 
 #[derive(Template)]
 #[template(path = "api.html")]
@@ -30,9 +29,15 @@ struct Page<'a> {
     here: Address,
     json: Address,
     wanted: &'a str,
-    digests: Vec<(&'static str, Vec<Link>, usize)>,
+    digests: Vec<(&'static str, Vec<DigestLine<'a>>)>,
     parts: Vec<Part<'a>>,
     notes: Notes<'a>,
+}
+
+struct DigestLine<'a> {
+    text: &'a str,
+    names: Vec<Link>,
+    left: usize,
 }
 
 /// The changes under one heading that are on this page.
@@ -90,13 +95,17 @@ impl<'a> Page<'a> {
         let diff = ["from_digest", "to_digest"].into_iter().fold(Address::comparison(from, to), pin);
         let here = diff.clone().below("api");
         let filtered = here.clone().with_some("name", (!wanted.is_empty()).then_some(wanted));
-        let digest = |group: &Group| {
-            let (names, left) = group.digest(DIGEST_CHARS);
+        let digest = |group: &Group<'a>| {
             let link = |(name, index): (&str, usize)| match index {
                 ..PAGE_CHANGES => Link::new(name, format!("#{}-{index}", id_of(group))),
                 _ => Link::new(name, here.clone().with("name", name)),
             };
-            (group.section.heading(), names.into_iter().map(link).collect(), left)
+            let line = |Cause { text, names, left }: Cause<'a>| DigestLine {
+                text,
+                names: names.into_iter().map(link).collect(),
+                left,
+            };
+            (group.section.heading(), group.digest().into_iter().map(line).collect())
         };
         let has_digest = start == 0 && api::needs_a_digest(groups);
         Self {

@@ -30,9 +30,7 @@ impl<'t> Outliner<'t> {
         definition.head.end =
             function.returns.as_ref().map_or(function.parameters.end(), |returns| returns.end()).to_u32();
         self.decorate(&mut definition, &function.decorator_list);
-        if self.text(function).contains("arn") || self.text(function).contains("eprecat") {
-            definition.warnings = warnings_in(&function.body);
-        }
+        definition.warnings = warnings_in(&function.body);
         if names.iter().any(|name| name.ends_with("property") || *name == "reify") {
             (definition.kind, definition.r#type) =
                 (Kind::Constant, function.returns.as_ref().map(|returns| self.r#type(returns)));
@@ -81,12 +79,20 @@ impl<'t> Outliner<'t> {
         for decorator in decorators {
             let name = last_name(&decorator.expression);
             let is_about_arguments = ["arg", "param", "keyword", "positional"].iter().any(|word| name.contains(word));
-            if name.to_lowercase().contains("deprecat") && !is_about_arguments {
-                let arguments = decorator.expression.as_call_expr().map(|call| &call.arguments);
+            let arguments = decorator.expression.as_call_expr().map(|call| &call.arguments);
+            let mut keywords = arguments.iter().flat_map(|all| &all.keywords).filter_map(|each| each.arg.as_deref());
+            let has_an_end = keywords.any(|word| matches!(word, "remove_in" | "removed_in" | "removal_version"));
+            if (has_an_end || name.to_lowercase().contains("deprecat")) && !is_about_arguments {
                 let values = arguments
                     .into_iter()
                     .flat_map(|all| all.args.iter().chain(all.keywords.iter().map(|each| &each.value)));
-                definition.deprecated = Some(values.filter_map(text_of).max_by_key(String::len).unwrap_or_default());
+                definition.deprecated = Some(
+                    values
+                        .filter_map(text_of)
+                        .filter(|text| text.contains(' '))
+                        .max_by_key(String::len)
+                        .unwrap_or_default(),
+                );
             } else if !PLAIN_DECORATORS.split(' ').any(|plain| plain == name) {
                 definition.decorators.push(name.to_owned());
             }

@@ -25,6 +25,7 @@ pub(super) fn outline(source: &str, dialect: Dialect) -> Result<Outline, Failure
             listed: None,
             is_listed_in_part: false,
             is_fallback: false,
+            is_conditional: false,
         };
         outliner.body(&tree.body);
         outliner.outline.definitions[ROOT].warnings = functions::warnings_in(&tree.body);
@@ -45,6 +46,7 @@ struct Outliner<'t> {
     is_listed_in_part: bool,
     /// Whether the branch in hand stands in for an earlier one, whose names it then leaves as they are.
     is_fallback: bool,
+    is_conditional: bool,
 }
 
 fn span(node: &impl Ranged) -> Span {

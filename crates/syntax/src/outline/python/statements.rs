@@ -3,7 +3,7 @@
 use ruff_python_ast::{self as ast, Expr, Stmt};
 
 use super::{Outliner, span, types::last_name};
-use crate::outline::model::{Definition, DefinitionId, Kind, Member, Outline, ROOT, Reference, Root};
+use crate::outline::model::{COMPUTED, Definition, DefinitionId, Kind, Member, Outline, ROOT, Reference, Root};
 
 /// The special methods whose loss breaks a use. The others have a default, or are no API.
 const PROTOCOLS: &str =
@@ -45,7 +45,9 @@ impl<'t> Outliner<'t> {
                 if self.text(&*branches.test).contains("\"__main__\"")
                     || self.text(&*branches.test).contains("'__main__'") => {}
             Stmt::If(branches) => {
+                let outer = std::mem::replace(&mut self.is_conditional, true);
                 self.body(&branches.body);
+                self.is_conditional = outer;
                 branches.elif_else_clauses.iter().for_each(|clause| self.fallback(&clause.body));
             }
             Stmt::Try(attempt) => {
@@ -67,7 +69,7 @@ impl<'t> Outliner<'t> {
     }
 
     fn open(&mut self) {
-        self.outline.definitions[self.owner].open_because = Some("some of its names are computed");
+        self.outline.definitions[self.owner].open_because = Some(COMPUTED);
     }
 
     fn call(&mut self, call: &'t ast::ExprCall) {
@@ -188,10 +190,16 @@ impl<'t> Outliner<'t> {
 
     /// `None` if an earlier branch has defined the name.
     pub(super) fn define(&mut self, name: &str, id: DefinitionId) -> Option<&mut Member> {
-        let members = &mut self.outline.definitions[self.owner].members;
-        if self.is_fallback && members.contains_key(name) {
+        let definitions = &self.outline.definitions;
+        let earlier = definitions[self.owner].members.get(name).and_then(|member| member.definitions.first());
+        // `if not ssl: Connection = Dummy` is for the odd machine.
+        let is_stand_in = |earlier: &DefinitionId| {
+            self.is_conditional && definitions[*earlier].kind <= Kind::Function && definitions[id].kind > Kind::Function
+        };
+        if earlier.is_some_and(|earlier| self.is_fallback || is_stand_in(earlier)) {
             return None;
         }
+        let members = &mut self.outline.definitions[self.owner].members;
         self.outline.scopes[self.scope].names.insert(name.to_owned(), vec![id]);
         let is_protocol = || {
             PROTOCOLS
@@ -233,5 +241,16 @@ fn kind_of(value: Option<&Expr>) -> Kind {
 }
 
 fn sets_computed_names(code: &str) -> bool {
-    ["globals()", "locals()", "vars()", "setattr(", "sys.modules["].iter().any(|word| code.contains(word))
+    [
+        "globals()[",
+        "locals()[",
+        "vars()[",
+        "globals().update",
+        "locals().update",
+        "setattr(sys.modules",
+        "setattr(module",
+        "sys.modules[",
+    ]
+    .iter()
+    .any(|words| code.contains(words))
 }

@@ -12,7 +12,7 @@ const MAX_REASON_CHARS: usize = 300;
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^///\s*<reference\s+path=["']([^"']+)"#).expect("the pattern is valid"));
 static IS_PRIVATE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"@(private|internal|api private)\b").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"@(private|internal|api private)(?-u:\b)").expect("the pattern is valid"));
 
 impl<'t> Outliner<'t, '_> {
     pub(super) fn note_references(&mut self) {

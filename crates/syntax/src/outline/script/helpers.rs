@@ -2,11 +2,8 @@
 
 use oxc::ast::ast::*;
 
-use super::{
-    Outliner, span,
-    values::{COMPUTED, Owner},
-};
-use crate::outline::model::{Definition, DefinitionId, Kind, ROOT, Reference, Root};
+use super::{Outliner, span, values::Owner};
+use crate::outline::model::{COMPUTED, Definition, DefinitionId, Kind, ROOT, Reference, Root};
 
 impl<'t, 'a> Outliner<'t, 'a> {
     /// What the call gives, if that is known. One that `is_statement` is made for what it does to its arguments.

@@ -9,10 +9,9 @@
 use oxc::ast::ast::*;
 
 use super::{Outliner, classes::member_name, span};
-use crate::outline::model::{Definition, DefinitionId, Kind, Member, ROOT, Reference, Root};
+use crate::outline::model::{COMPUTED, Definition, DefinitionId, Kind, Member, ROOT, Reference, Root};
 
 const MAX_DEPTH: usize = 48;
-pub(super) const COMPUTED: &str = "some of its names are computed";
 
 /// What a member is stored on.
 #[derive(Clone, Copy)]
