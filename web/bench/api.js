@@ -8,6 +8,8 @@ import { BINARY, scratch } from "../tests/support/service.js";
 import { CACHE, archive, geometricMean, table } from "./measure.js";
 
 const TOOLS = join(CACHE, "api-peers");
+/** A package's tests, Python 2's special names, and those that describe an object and are never called. */
+const NO_API = /\.(tests|test_\w+)(\.|$)|\.__(unicode|nonzero|r?div|metaclass|doc|slots|main)__$/;
 
 /**
  * @typedef {{ change: string, module: string, name: string | null, kind: string, also_in: string[] }} Change
@@ -90,7 +92,9 @@ function againstGriffe(_, archives, changes) {
   const folders = archives.map(() => scratch());
   archives.forEach((wheel, side) => run("python3", "-m", "zipfile", "-e", wheel, folders[side]));
   /** @type {[string, string][]} */
-  const theirs = JSON.parse(run("python3", join(import.meta.dirname, "griffe_changes.py"), ...folders));
+  const all = JSON.parse(run("python3", join(import.meta.dirname, "griffe_changes.py"), ...folders));
+  const theirs = all.filter(([, path]) => !NO_API.test(path));
+  for (const [kind, path] of all) if (NO_API.test(path)) console.error(`left out: ${kind} ${path}`);
   const ours = changes.filter(({ change }) => change === "removed" || change === "changed");
   /** @type {(it: Change, path: string) => boolean} */
   const covers = (it, path) => {

@@ -14,6 +14,9 @@ def load(folder: Path, package: str) -> griffe.Object:
 
 def main(old: Path, new: Path) -> None:
     logging.disable()
+    # griffe passes over a folder without `__init__.py`, and then takes all that is inherited from it for removed.
+    for module in [*old.glob("*/*/**/*.py"), *new.glob("*/*/**/*.py")]:
+        module.with_name("__init__.py").touch()
     found: set[tuple[str, str]] = set()
     for package in sorted(path.parent.name for path in old.glob("*/__init__.py")):
         if package.startswith("_") or not (new / package).is_dir():

@@ -22,6 +22,8 @@ before(async () => {
   source.publish("demo", "1.0.0", { "index.js": "start();\n" });
   source.publish("demo", "1.1.0", { "index.js": `start("${HOSTILE}");\n`, "steps.js": numbered }, { scripts: { postinstall: "node index.js" } });
 
+  source.publish("typed", "1.0.0", { "index.d.ts": "export function get(url: string): void;\n" });
+  source.publish("typed", "1.0.1", { "index.d.ts": "/** Fetches a page. */\nexport function get(url: string, retries: number): void;\n" });
   const git = (...words) => execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...words], { cwd: project, stdio: "ignore" });
   writeFileSync(join(project, "package-lock.json"), lockfile("1.0.0"));
   writeFileSync(join(project, ".env"), "PASSWORD=hunter2\n");
@@ -53,7 +55,7 @@ async function call(name, args, options) {
 
 test("every tool is read-only and describes its arguments", async () => {
   const { tools } = await client.listTools();
-  assert.deepEqual(tools.map((tool) => tool.name), ["review_update", "review_pair", "read_file", "search"]);
+  assert.deepEqual(tools.map((tool) => tool.name), ["review_update", "review_pair", "read_file", "search", "api_changes", "read_definition"]);
   assert.ok(tools.every((tool) => tool.annotations.readOnlyHint && tool.inputSchema.properties.cursor));
 });
 
@@ -88,6 +90,22 @@ test("a file is read in parts", async () => {
   } while (cursor);
   assert.equal([...text.matchAll(/^\d+: (.*\n)/gm)].map((match) => match[1]).join(""), numbered);
   assert.match((await call("read_file", { package: "demo" })).data, /steps\.js/);
+});
+
+test("a file is read up to an end line", async () => {
+  const { data } = await call("read_file", { package: "demo", version: "1.1.0", path: "steps.js", line: 5, end_line: 6 });
+  assert.deepEqual(data.match(/^\d+: .*/gm), ["5: step4(4);", "6: step5(5);"]);
+});
+
+test("the changes of an API are listed, and a name's definition is read", async () => {
+  assert.match((await call("api_changes", { package: "typed" })).data, /1 breaking change.*`retries` is added, and is required/s);
+  assert.match((await call("read_definition", { package: "typed", name: "get" })).data, /index\.d\.ts.*Fetches a page.*retries: number/s);
+  assert.ok((await call("read_definition", { package: "typed", name: "put" })).isError);
+});
+
+test("a review of one path leaves out the findings of other files", async () => {
+  assert.match((await call("review_pair", { package: "demo" })).data, /install-script/);
+  assert.doesNotMatch((await call("review_pair", { package: "demo", path: "steps.js" })).data, /install-script/);
 });
 
 test("changed lines are searched", async () => {

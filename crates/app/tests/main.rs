@@ -1,6 +1,7 @@
 //! Tests of the built binary, against a registry on loopback.
 
 mod advisories;
+mod api_changes;
 mod bots;
 mod briefs;
 mod cli;

@@ -246,7 +246,8 @@ impl<'c, 's, 'a> Comparison<'c, 's, 'a> {
         let label = after.label(position.unwrap_or(0));
         let takes_a_place = position.is_some_and(|position| position < self.old.positional().len());
         if after.written.is_optional || !self.new.is_strict || takes_a_place {
-            self.problems.push(Problem { breaking: Breaking::No, text: format!("{label} is added") });
+            let need = if after.written.is_optional || !self.new.is_strict { "" } else { ", and is required" };
+            self.problems.push(Problem { breaking: Breaking::No, text: format!("{label} is added{need}") });
         } else {
             let was_in_rest =
                 self.old.with(if position.is_some() { Passing::Rest } else { Passing::KeywordRest }).is_some();

@@ -11,12 +11,14 @@ use super::{
     symbols::{Differences, is_constructor, name_kind},
 };
 use crate::{
-    names::{Entry, Members, Mode, Outside, Surface, Symbol, python::is_public},
+    names::{Def, Entry, Members, Mode, Outside, Surface, Symbol, python::is_public},
     report::{ApiChange, Breaking, Change},
 };
 
 /// How many dots a name may have.
 const MAX_DEPTH: usize = 6;
+/// As in `export default abstract class Name`.
+const WORDS_BEFORE_A_NAME: usize = 5;
 
 type PairKey<'a> = [(&'a str, usize); 2];
 
@@ -39,6 +41,16 @@ struct Owner<'a> {
 impl<'a> Owner<'a> {
     fn key(&self) -> Option<PairKey<'a>> {
         Some([self.symbols[0].key()?, self.symbols[1].key()?])
+    }
+
+    /// Whether its definition has another name, as `Bool` in `Bool = Boolean`.
+    fn is_an_alias(&self) -> bool {
+        let own = self.name.rsplit('.').next().unwrap_or_default().as_bytes();
+        let is_named = |def: &Def| {
+            let words = def.bytes(def.head).split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+            words.take(WORDS_BEFORE_A_NAME).any(|word| word == own)
+        };
+        !self.symbols[1].main().is_some_and(is_named)
     }
 
     fn name_of(&self, member: &str) -> String {
@@ -171,6 +183,7 @@ impl<'r, 'a> Walk<'r, 'a> {
             let change = owner.change(name, [None, new.as_ref()], Change::Added, Breaking::No, detail.to_owned());
             listing.add_member(change, entry.is_some_and(|entry| entry.is_inherited));
         }
+        inner.sort_by_key(Owner::is_an_alias);
         inner
     }
 
@@ -310,7 +323,7 @@ fn is_default(module: &Symbol) -> bool {
 
 /// A variable of a named type has the members of that type, which is compared by itself.
 fn has_own_members(symbol: &Symbol, is_default: bool) -> bool {
-    let is_owner = |def: &crate::names::Def| match def.kind {
+    let is_owner = |def: &Def| match def.kind {
         Kind::Variable | Kind::Constant | Kind::Alias => {
             !def.members.is_empty() || (is_default && def.r#type.is_some())
         }

@@ -89,7 +89,9 @@ impl<'r, 'a> Modules<'r, 'a> {
         let code = modules.resolve("", way, &specifier).or_else(|| (!self.has_exports()).then(by_path)?);
         let beside_code = code.map(|code| format!("./{}", code.path));
         let of_manifest = named_in("types").or(named_in("typings")).filter(|_| code.is_some());
-        let candidates = [self.for_this_typescript(subpath), Some(specifier), beside_code, of_manifest];
+        // TypeScript goes on to a later condition if the first that fits has no declarations.
+        let of_exports = self.manifest["exports"][subpath]["types"].as_str().map(str::to_owned);
+        let candidates = [self.for_this_typescript(subpath), Some(specifier), beside_code, of_exports, of_manifest];
         let types = candidates.iter().flatten().find_map(|name| modules.resolve_types("", way, name));
         Target { code: code.filter(|file| !Dialect::of(file).is_some_and(Dialect::is_declarations)), types }
     }

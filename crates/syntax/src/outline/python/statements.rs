@@ -6,8 +6,8 @@ use super::{Outliner, span, types::last_name};
 use crate::outline::model::{COMPUTED, Definition, DefinitionId, Kind, Member, Outline, ROOT, Reference, Root};
 
 /// The special methods whose loss breaks a use. The others have a default, or are no API.
-const PROTOCOLS: &str =
-    "init call iter next len contains getitem setitem delitem enter exit aenter aexit aiter anext await fspath version";
+const PROTOCOLS: &str = "init call iter next len contains getitem setitem delitem enter exit aenter aexit aiter anext await fspath version \
+    add sub mul matmul truediv floordiv mod pow lshift rshift and or xor invert neg int float index bytes";
 
 impl<'t> Outliner<'t> {
     pub(super) fn body(&mut self, statements: &'t [Stmt]) {
