@@ -69,6 +69,7 @@ fn a_publisher_learns_which_version_is_needed() {
     assert_eq!(check("1.0.2", BEFORE), "");
     assert_eq!(check("2.0.0", AFTER), "");
     assert!(check("1.0.2", AFTER).contains("need a major release: 2.0.0"));
+    assert!(check("0.9.0", BEFORE).contains("0.9.0 is lower than 1.0.0"));
     assert!(check("1.1.0", BEFORE).contains("demo 1.1.0 is already published"));
     assert!(check("2.0.0", &BEFORE[..1]).contains("index.js:1 names ./parse, which the package does not hold"));
 }

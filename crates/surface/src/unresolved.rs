@@ -1,5 +1,7 @@
 //! The relative imports of a release that lead to no file, and did not do so before.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use shipdiff_analysis::{Way, graph::is_among_tests, release::Release};
@@ -7,6 +9,9 @@ use shipdiff_archive::File;
 use shipdiff_syntax::{
     flow::{IMPORT, Node},
     language::line_at,
+    module::Dialect,
+    outline::Root,
+    paths::resolve,
 };
 use utoipa::ToSchema;
 
@@ -45,7 +50,32 @@ pub fn unresolved_imports<'a>(old: &Release<'a>, new: &Release<'a>) -> Vec<Unres
             found.extend(real_imports_among(&suspects, new, file));
         }
     }
+    found.extend(lost_declarations(old, new));
     found.truncate(MAX_LISTED);
+    found
+}
+
+/// The imports in declarations whose files are gone.
+fn lost_declarations(old: &Release, new: &Release) -> Vec<Unresolved> {
+    let is_declarations = |file: &&File| Dialect::of(file) == Some(Dialect::Declarations);
+    if old.files.files().iter().filter(is_declarations).all(|file| new.files.file(&file.path).is_some()) {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for file in new.files.files().iter().filter(is_declarations) {
+        let Ok((outline, _)) = new.facts.outline(Dialect::Declarations, file) else { continue };
+        let references = outline.definitions.iter().flat_map(|def| def.refers_to.iter().chain(&def.bases));
+        let specifiers = references.filter_map(|reference| match &reference.root {
+            Root::Module(specifier) if specifier.starts_with('.') => Some(specifier),
+            _ => None,
+        });
+        for specifier in specifiers.collect::<BTreeSet<_>>() {
+            let has = |release: &Release| release.modules.resolve_types(&file.path, Way::Import, specifier).is_some();
+            if has(old) && !has(new) {
+                found.push(Unresolved { path: file.path.clone(), line: None, specifier: specifier.clone() });
+            }
+        }
+    }
     found
 }
 
@@ -65,10 +95,12 @@ fn real_imports_among(suspects: &HashSet<String>, release: &Release, file: &File
         };
         let specifier = flow.name(text);
         let is_native_or_stub = || {
-            let stem = format!("{}.", specifier.rsplit('.').next().unwrap_or_default());
-            release.files.files().iter().any(|other| {
-                other.path.split('/').any(|part| part.starts_with(&stem) || part == stem.trim_end_matches('.'))
-            })
+            let stem = specifier.trim_start_matches('.');
+            let folder = "../".repeat((specifier.len() - stem.len()).saturating_sub(1));
+            let stem = resolve(&file.path, &(folder + &stem.replace('.', "/"))).unwrap_or_default();
+            let is_meant =
+                |other: &File| other.path.strip_prefix(&stem).is_some_and(|rest| rest.starts_with(['.', '/']));
+            stem.is_empty() || specifier.ends_with('.') || release.files.files().iter().any(is_meant)
         };
         if is_import
             && suspects.contains(specifier)

@@ -82,6 +82,19 @@ fn what_is_too_deep_is_compared_in_part() {
 }
 
 #[test]
+fn callable_bases_in_many_diamonds_stay_few() {
+    let diamond = |n| {
+        format!(
+            "interface J{n} extends I{n} {{}} interface K{n} extends I{n} {{}} interface I{} extends J{n}, K{n} {{}}\n",
+            n + 1
+        )
+    };
+    let types = format!("interface I0 {{ (): void }}\n{}export {{ I40 }};\n", (0..40).map(diamond).collect::<String>());
+    let sample = format!("-- old/index.d.ts --\n{types}-- new/index.d.ts --\n{types}export const a: 1;");
+    assert_eq!(describe(&sample), "compared, needs minor\nno added demo a: it is added");
+}
+
+#[test]
 fn the_first_number_that_is_not_zero_is_the_major_one() {
     for (old, new, step) in [
         ("1.2.3", "1.2.4", Step::Patch),

@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use shipdiff_archive::Ecosystem;
 use shipdiff_base::error::{ErrorKind, Result};
 use shipdiff_comparison::{api::ApiReport, side::Side};
+use shipdiff_model::Version;
 use shipdiff_registry::PackageId;
 use shipdiff_report::{api, json, style::printable};
 use shipdiff_service::{listings::Freshness, settings::Settings};
@@ -102,6 +103,10 @@ fn faults(gate: Gate, report: &ApiReport) -> Vec<String> {
         }
         Gate::Breaking => {}
         Gate::Version => {
+            let [old, new] = [&report.from, &report.to].map(|side| Version::parse(side.ecosystem, &side.version));
+            if old.is_valid() && new < old {
+                faults.push(format!("{} is lower than {}", report.to.version, report.from.version));
+            }
             faults.extend(api::advice(report));
             faults.extend(report.unresolved.iter().map(|unresolved| unresolved.describe()));
         }

@@ -26,6 +26,12 @@ pub(super) fn compare<'a>(old: &Release<'a>, new: &Release<'a>, asked: &[String]
         );
         listing.add(ApiChange { kind: NameKind::Package, path: Some("package.json".to_owned()), ..change });
     }
+    let lost_patterns = &before.patterns() - &after.patterns();
+    for pattern in lost_patterns.into_iter().filter(|_| after.has_exports()) {
+        let detail = "the pattern is no longer in `exports`";
+        let change = ApiChange::of_module(&after.specifier(pattern), Change::Removed, Breaking::Maybe, detail);
+        listing.add(ApiChange { path: Some("package.json".to_owned()), ..change });
+    }
     let mut subpaths: BTreeSet<_> = &before.subpaths() | &after.subpaths();
     subpaths.extend(asked.iter().filter_map(|name| after.subpath_of(name)));
 
@@ -41,17 +47,8 @@ pub(super) fn compare<'a>(old: &Release<'a>, new: &Release<'a>, asked: &[String]
             listing.add(change);
             continue;
         }
-        if let [Target { code: Some(was), .. }, Target { code: Some(is), .. }] = required
-            && !before.is_esm(was)
-            && after.is_esm(is)
-        {
-            let change = ApiChange::of_module(
-                &module,
-                Change::Changed,
-                Breaking::Maybe,
-                "it is now ESM only, which `require` loads only from Node 20.19",
-            );
-            listing.add(ApiChange { path: Some(is.path.clone()), ..change });
+        for way in [Way::Import, Way::Require] {
+            loading(&module, subpath, way, [&before, &after]).into_iter().for_each(|change| listing.add(change));
         }
         let mut done = None;
         for (index, targets) in [imported, required].into_iter().enumerate() {
@@ -74,6 +71,23 @@ fn presence(module: &str, [old, new]: [Target; 2]) -> Option<ApiChange> {
     };
     let change = ApiChange::of_module(module, change, breaking, format!("the module is {change}"));
     Some(ApiChange { path: file.map(|file| file.path.clone()), ..change })
+}
+
+/// What keeps a module that both releases have from being loaded as it was.
+pub(crate) fn loading(module: &str, subpath: &str, way: Way, [before, after]: [&Modules; 2]) -> Option<ApiChange> {
+    let (was, is) = (before.target(subpath, way).code?, after.target(subpath, way).code?);
+    // A pattern has no entry of its own, and is taken to serve both.
+    let is_unlisted = after.lacks_condition(subpath, way) && !before.lacks_condition(subpath, way);
+    let (breaking, detail) = match (way, !before.is_esm(was) && after.is_esm(is), is_unlisted) {
+        (Way::Require, true, false) => {
+            (Breaking::Maybe, "it is now ESM only, which `require` loads only from Node 20.19")
+        }
+        (Way::Require, true, true) => (Breaking::Maybe, "it is now ESM only, and `exports` has nothing for `require`"),
+        (Way::Require, false, true) => (Breaking::Yes, "`exports` no longer has anything for `require`"),
+        (_, _, true) => (Breaking::Yes, "`exports` no longer has anything for `import`"),
+        (_, _, false) => return None,
+    };
+    Some(ApiChange { path: Some(is.path.clone()), ..ApiChange::of_module(module, Change::Changed, breaking, detail) })
 }
 
 /// Declarations and code say different things of one API, so like is compared with like.

@@ -324,8 +324,12 @@ impl<'c, 's, 'a> Comparison<'c, 's, 'a> {
             .is_some_and(|typed| !matches!(typed.def.bytes(typed.written.span), b"void" | b"any" | b"unknown"));
         match (is_promised(old), is_promised(new)) {
             (false, true) => {
-                let is_spelled =
-                    old.returns.is_some_and(|typed| typed.def.shown(typed.written.span).contains("Promise"));
+                let may_be_awaited = |typed: Typed| {
+                    let text = typed.def.shown(typed.written.span);
+                    let is_alias = typed.def.source.outline.is_typescript && typed.written.names.is_some();
+                    is_alias || ["Promise", "Awaitable", "Coroutine", "Future"].iter().any(|word| text.contains(word))
+                };
+                let is_spelled = old.returns.is_some_and(may_be_awaited);
                 let is_certain = (new.is_async && new.is_strict || returns_a_value) && !is_spelled;
                 let text = "it is now `async`".to_owned();
                 return self

@@ -4,7 +4,7 @@ use shipdiff_syntax::outline::{Kind, Type};
 
 use super::signatures::{Problem, Signature, Typed, compare_overloads, compare_types};
 use crate::{
-    names::{Def, Entry, Outside, Surface, Symbol},
+    names::{Def, Entry, Members, Outside, Surface, Symbol},
     report::{Breaking, NameKind},
 };
 
@@ -20,6 +20,12 @@ pub(super) struct Differences<'a> {
 
 pub(super) fn is_constructor(name: &str) -> bool {
     matches!(name, "constructor" | "__init__")
+}
+
+/// Whether a class takes just what its constructor says, and without one nothing.
+pub(super) fn has_plain_construction(class: &Symbol, members: &Members) -> bool {
+    let is_decorated = class.defs.iter().any(|def| !def.decorators.is_empty());
+    members.are_all_in_sight() && !is_decorated && !members.named.contains_key("__new__")
 }
 
 pub(super) fn name_kind(symbol: Option<&Symbol>, is_member: bool) -> NameKind {
@@ -91,6 +97,17 @@ impl<'a> Differences<'a> {
             && new.is_in_class
         {
             self.add(Breaking::Yes, if new.is_of_instance { "it is no longer static" } else { "it is now static" });
+        }
+        let [was_hidden, is_hidden] =
+            [old, new].map(|entry| !entry.defs.is_empty() && entry.defs.iter().all(|def| def.is_for_types));
+        if is_hidden && !was_hidden && !symbols[0].is_only_a_type() {
+            self.add(Breaking::Yes, "it now exists only for type checkers");
+        }
+        let is_protected = |entry: &Entry| {
+            entry.is_in_class && entry.defs.iter().any(|def| def.bytes(def.head).starts_with(b"protected "))
+        };
+        if is_protected(new) && !is_protected(old) {
+            self.add(Breaking::Yes, "it is now `protected`");
         }
         if old.is_optional != new.is_optional {
             self.add(Breaking::Maybe, if new.is_optional { "it is now optional" } else { "it is now required" });
@@ -208,7 +225,7 @@ fn cannot_be_called<'a>(surface: &Surface<'_, 'a>, symbol: &Symbol<'a>) -> bool 
         }
         Kind::Class | Kind::Function | Kind::Alias => false,
     };
-    symbol.defs.iter().all(is_inert)
+    symbol.defs.iter().all(is_inert) && !surface.members(symbol).named.contains_key("constructor")
 }
 
 fn deprecation([old, new]: &[Symbol; 2]) -> Option<String> {

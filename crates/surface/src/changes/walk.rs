@@ -8,7 +8,7 @@ use shipdiff_syntax::outline::{COMPUTED, Kind};
 use super::{
     listing::Listing,
     successor::successor,
-    symbols::{Differences, is_constructor, name_kind},
+    symbols::{Differences, has_plain_construction, is_constructor, name_kind},
 };
 use crate::{
     names::{Def, Entry, Members, Mode, Outside, Surface, Symbol, python::is_public},
@@ -149,7 +149,7 @@ impl<'r, 'a> Walk<'r, 'a> {
             match (self.find(owner, 0, name), self.find(owner, 1, name)) {
                 (old, new) if is_constructor(name) && (old.is_none() || new.is_none()) => {
                     let is_known =
-                        all.iter().all(|members| members.foreign.is_empty() && members.open_because.is_none());
+                        [0, 1].into_iter().all(|side| has_plain_construction(&owner.symbols[side], &all[side]));
                     let are_classes = owner.symbols.iter().all(|symbol| symbol.has(Kind::Class));
                     if let Some((breaking, detail)) =
                         Differences::of_constructors([old.as_ref(), new.as_ref()]).filter(|_| is_known && are_classes)
@@ -189,7 +189,10 @@ impl<'r, 'a> Walk<'r, 'a> {
 
     fn find(&self, owner: &Owner<'a>, side: usize, name: &str) -> Option<Symbol<'a>> {
         let surface = &self.surfaces[side];
-        let is_listed = || surface.members(&owner.symbols[side]).named.contains_key(name);
+        let is_listed = || {
+            let members = surface.members(&owner.symbols[side]);
+            members.named.contains_key(name) && !members.are_all_in_sight()
+        };
         surface.member(&owner.symbols[side], name).or_else(|| is_listed().then(|| Symbol::outside(Outside::Unread)))
     }
 
@@ -213,7 +216,9 @@ impl<'r, 'a> Walk<'r, 'a> {
             let found = || surface.member(symbol, name);
             // A package's imports from itself are what it offers. Its modules are compared by themselves.
             let is_offered = entry.is_public
-                || (is_package && !name.starts_with('_') && found().is_some_and(|found| found.outside.is_none()));
+                || (is_package
+                    && !name.starts_with('_')
+                    && found().is_some_and(|found| is_from_within(symbol, &found)));
             is_offered
                 && !(symbol.package.is_some()
                     && found().is_some_and(|found| {
@@ -305,6 +310,14 @@ impl<'r, 'a> Walk<'r, 'a> {
         }
         (breaking, detail)
     }
+}
+
+/// Whether a Python package has the name from its own folder or from a private module, and so not just for its own use.
+fn is_from_within(package: &Symbol, found: &Symbol) -> bool {
+    let folder = package.main().and_then(|def| def.source.path.rsplit_once('/')).map_or("", |(folder, _)| folder);
+    let is_within =
+        |def: &Def| def.source.path.starts_with(folder) || def.source.path.replace("/__", "").contains("/_");
+    found.outside.is_none() && found.main().is_none_or(is_within)
 }
 
 /// Whether a file that defines the owner has the name as a string or a key.

@@ -8,10 +8,14 @@ use std::{
 use shipdiff_syntax::outline::Kind;
 
 use super::{
-    source::Def,
+    source::{Def, DefKey},
     surface::{Mode, Surface},
     symbol::{Outside, Symbol},
 };
+
+const MAX_CALLABLE_BASES: usize = 40;
+/// Of the definitions that one member hides, the nearest.
+const MAX_OVERRIDES: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Members<'a> {
@@ -34,6 +38,8 @@ pub struct Entry<'a> {
     pub is_optional: bool,
     pub is_inherited: bool,
     pub is_in_class: bool,
+    /// The definitions in its bases that it hides.
+    overrides: Vec<DefKey<'a>>,
 }
 
 impl<'a> Surface<'_, 'a> {
@@ -119,6 +125,7 @@ impl<'a> Surface<'_, 'a> {
             if !self.is_python() && def.kind != Kind::Module && !base.has(Kind::Class) {
                 let callable = base.defs.iter().filter(|def| !def.calls.is_empty() && def.kind != Kind::Function);
                 members.callable_bases.extend(callable.chain(&inherited.callable_bases).cloned());
+                members.callable_bases.truncate(MAX_CALLABLE_BASES);
             }
             members.add_inherited(&inherited, def, &base);
         }
@@ -126,6 +133,10 @@ impl<'a> Surface<'_, 'a> {
 }
 
 impl<'a> Members<'a> {
+    pub fn are_all_in_sight(&self) -> bool {
+        self.open_because.is_none() && self.foreign.is_empty() && !self.is_unfinished
+    }
+
     fn add_outside(&mut self, outside: &Outside) {
         match outside {
             Outside::Foreign(name) => _ = self.foreign.insert(name.clone()),
@@ -150,6 +161,20 @@ impl<'a> Members<'a> {
                 Some(own) if own.defs.is_empty() => own.defs.clone_from(&entry.defs),
                 Some(own) if own.defs.iter().chain(&entry.defs).all(|def| def.is_record) => {
                     _ = own.defs.splice(..0, entry.defs.clone())
+                }
+                // A type hides no value of its name.
+                Some(own)
+                    if !is_star && own.defs.iter().all(|def| matches!(def.kind, Kind::Type | Kind::Interface)) =>
+                {
+                    own.defs.extend(entry.defs.iter().filter(|def| def.kind < Kind::Module).cloned());
+                }
+                // Of two bases, the second may override what both have from a third.
+                Some(own) if own.is_inherited && entry.overrides.contains(&own.defs[0].key()) => {
+                    *own = Entry { is_inherited: true, ..entry.clone() };
+                }
+                Some(own) if !own.is_inherited => {
+                    own.overrides.extend(entry.defs.first().map(Def::key).iter().chain(&entry.overrides));
+                    own.overrides.truncate(MAX_OVERRIDES);
                 }
                 Some(_) => {}
                 None => {

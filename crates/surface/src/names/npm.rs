@@ -61,7 +61,8 @@ impl<'r, 'a> Modules<'r, 'a> {
             let is_build =
                 key.ends_with('*') && key.split('/').nth(1).is_some_and(|folder| BUILD_FOLDERS.contains(&folder));
             let targets = strings_in(targets);
-            if is_build && targets.iter().any(|target| target.starts_with(key.as_str())) {
+            let passes_through = |target: &&str| target == key || (key != "./*" && target.starts_with(key.as_str()));
+            if is_build && targets.iter().any(passes_through) {
                 continue;
             }
             for (start, end) in targets.iter().filter_map(|target| target.strip_prefix("./")?.split_once('*')) {
@@ -94,6 +95,20 @@ impl<'r, 'a> Modules<'r, 'a> {
         let candidates = [self.for_this_typescript(subpath), Some(specifier), beside_code, of_exports, of_manifest];
         let types = candidates.iter().flatten().find_map(|name| modules.resolve_types("", way, name));
         Target { code: code.filter(|file| !Dialect::of(file).is_some_and(Dialect::is_declarations)), types }
+    }
+
+    /// Whether `exports` lists the subpath, and has nothing in it for Node under that condition.
+    pub fn lacks_condition(&self, subpath: &str, way: Way) -> bool {
+        let exports = &self.manifest["exports"];
+        let has_subpaths = exports.as_object().is_some_and(|all| all.keys().any(|key| key.starts_with('.')));
+        let entry = if has_subpaths { &exports[subpath] } else { exports };
+        !entry.is_null() && !has_target(entry, if way == Way::Require { "require" } else { "import" })
+    }
+
+    /// The keys of `exports` that have a `*`.
+    pub fn patterns(&self) -> BTreeSet<&str> {
+        let entries = self.manifest["exports"].as_object().into_iter().flatten();
+        entries.filter(|(key, targets)| key.contains('*') && !targets.is_null()).map(|(key, _)| key.as_str()).collect()
     }
 
     fn for_this_typescript(&self, subpath: &str) -> Option<String> {
@@ -140,6 +155,16 @@ impl Target<'_> {
 /// A pattern without an ending matches maps and declarations too, which nobody imports.
 fn is_module_file(file: &File, ending: &str) -> bool {
     !ending.is_empty() || Dialect::of(file).is_some_and(|dialect| !dialect.is_declarations())
+}
+
+fn has_target(entry: &Value, condition: &str) -> bool {
+    match entry {
+        Value::Array(choices) => choices.iter().any(|choice| has_target(choice, condition)),
+        Value::Object(_) => {
+            ["node", "module-sync", condition, "default"].iter().any(|key| has_target(&entry[key], condition))
+        }
+        other => other.is_string(),
+    }
 }
 
 fn strings_in(value: &Value) -> Vec<&str> {

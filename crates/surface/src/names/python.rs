@@ -79,6 +79,14 @@ impl<'a> Modules<'a> {
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
     }
 
+    /// Whether the module's top package is this release's alone. Others may add to one without an `__init__.py`.
+    pub fn has_package_of(&self, module: &str) -> bool {
+        let top = self.files.get(module.split('.').next().unwrap_or_default()).copied().flatten();
+        top.is_some_and(|file| {
+            file.path.contains("__init__.") && memchr::memmem::find(&file.contents, b"__path__").is_none()
+        })
+    }
+
     pub fn public(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str).filter(|name| is_public(name))
     }

@@ -143,7 +143,8 @@ impl<'r, 'a> Surface<'r, 'a> {
                 declarations.or_else(|| modules.resolve(importer, *way, specifier)).map(|file| self.module(file))
             }
         };
-        let outside = if specifier.starts_with('.') { Outside::Missing } else { Outside::Foreign };
+        let is_own = matches!(&self.mode, Mode::Python(table) if table.has_package_of(specifier));
+        let outside = if is_own || specifier.starts_with('.') { Outside::Missing } else { Outside::Foreign };
         found.unwrap_or_else(|| Symbol::outside(outside(specifier.to_owned())))
     }
 
@@ -188,12 +189,21 @@ impl<'r, 'a> Surface<'r, 'a> {
                     None => self.starred(at, name).unwrap_or_else(|| Symbol::outside(Outside::Foreign(name.clone()))),
                 },
             };
-            reference
-                .members
-                .iter()
-                .fold(start, |owner, name| self.member(&owner, name).unwrap_or_else(|| unseen_member(&owner, name)))
+            reference.members.iter().fold(start, |owner, name| {
+                self.member(&owner, name).unwrap_or_else(|| self.unseen_member(&owner, name))
+            })
         };
         self.bounded(work).unwrap_or_else(|| Symbol::outside(Outside::Unread))
+    }
+
+    fn unseen_member(&self, owner: &Symbol<'a>, name: &str) -> Symbol<'a> {
+        Symbol::outside(match (&owner.outside, &owner.defs[..]) {
+            (Some(Outside::Foreign(owner)), _) => Outside::Foreign(format!("{owner}.{name}")),
+            (None, [module]) if module.kind == Kind::Module && self.members(owner).are_all_in_sight() => {
+                Outside::Missing(format!("{}: {name}", module.source.path))
+            }
+            (other, _) => other.clone().unwrap_or(Outside::Unread),
+        })
     }
 
     /// In Python, `import *` gives a module names of its own.
@@ -220,11 +230,4 @@ impl<'r, 'a> Surface<'r, 'a> {
 
 fn is_common(module: &Symbol) -> bool {
     module.defs.iter().any(|def| def.kind == Kind::Module && (def.refers_to.is_some() || !def.source.outline.is_module))
-}
-
-fn unseen_member<'a>(owner: &Symbol, name: &str) -> Symbol<'a> {
-    Symbol::outside(match &owner.outside {
-        Some(Outside::Foreign(owner)) => Outside::Foreign(format!("{owner}.{name}")),
-        other => other.clone().unwrap_or(Outside::Unread),
-    })
 }

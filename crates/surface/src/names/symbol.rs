@@ -20,7 +20,7 @@ pub struct Symbol<'a> {
 pub enum Outside {
     /// It belongs to another package, or to the language. This is its dotted name there.
     Foreign(String),
-    /// The relative import that it comes from leads to no file.
+    /// The file that it is imported from is not in the package, or lacks it.
     Missing(String),
     /// Its file could not be read, or a limit was reached.
     Unread,

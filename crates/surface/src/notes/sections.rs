@@ -11,7 +11,7 @@ const MAX_HEADING_CHARS: usize = 200;
 /// A heading's version stands first, or after a word or two such as "Version" or the package's name.
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"(?i)^(?:<[^>]*>|[#\[*_`(= ])*(?:[0-9]{4}-[0-9][0-9]-[0-9][0-9][^[:word:]\n]+)?(?:[@a-z][[:word:]/.'-]*[ @:]+[\[`]?){0,3}?v?([0-9]+\.[0-9]+(?:\.[0-9]+)*(?:[-.]?(?:alpha|beta|rc|a|b|dev|post|next|canary)[.-]?[0-9]*(?-u:\b))?)",
+        r"(?i)^(?:<[^>]*>|[#\[*_`(= ])*(?:[0-9]{4}-[0-9][0-9]-[0-9][0-9][^[:word:]\n]+)?(?:[@a-z][[:word:]/.'-]*[ @:]+[\[`]?){0,3}?v?([0-9]+\.[0-9]+(?:\.[0-9]+)*(?:[-.]?(?:alpha|beta|preview|pre|rc|a|b|dev|post|next|canary)[.-]?[0-9]*(?-u:\b))?)",
     )
 });
 /// A description may hold the notes of its own release under such a heading.
@@ -47,9 +47,12 @@ pub(super) fn sections(text: &str, own_version: &str) -> Vec<Section> {
     let mut sections = Vec::new();
     for (position, heading) in all.iter().enumerate() {
         let Some(version) = heading.version else { continue };
-        let next = all[position + 1..].iter().find(|next| {
-            next.version.is_some() || (next.level <= heading.level && is_an_end(lines[next.index], heading, next))
-        });
+        let later = &all[position + 1..];
+        // After the last version a description goes on with other matters, at the same level.
+        let end = later.iter().position(|next| next.version.is_some());
+        let is_outer = |next: &&Heading| next.level < heading.level || (end.is_none() && next.level == heading.level);
+        let mut outer = later[..end.unwrap_or(later.len())].iter().filter(is_outer);
+        let next = outer.find(|next| is_an_end(lines[next.index], heading, next)).or(end.map(|end| &later[end]));
         let title = LINK.replace_all(lines[heading.index].trim_matches(['#', ' ']), "");
         sections.push(Section {
             version: version.to_owned(),
@@ -78,16 +81,17 @@ fn version_in(line: &str) -> Option<&str> {
 }
 
 fn marked_headings<'t>(lines: &[&'t str]) -> Vec<Heading<'t>> {
-    let (mut headings, mut is_in_code, mut underlines) = (Vec::new(), false, Vec::new());
+    let (mut headings, mut fence, mut underlines) = (Vec::new(), None, Vec::new());
     for (index, line) in lines.iter().enumerate() {
-        is_in_code ^= line.starts_with("```") && underline(line).is_none_or(|_| line.trim_end().len() == 3);
+        let follows_text = index > 0 && !lines[index - 1].trim().is_empty();
+        fence = fence_after(line, fence, follows_text);
         let hashes = line.len() - line.trim_start_matches('#').len();
         let underlined = lines
             .get(index + 1)
             .and_then(|next| underline(next))
             .filter(|_| !line.trim().is_empty() && underline(line).is_none());
         let (level, end) = match underlined {
-            _ if is_in_code => continue,
+            _ if fence.is_some() => continue,
             _ if hashes > 0 && line[hashes..].starts_with(' ') => (hashes, index + 1),
             // Levels follow the order in which their underlines first appear.
             Some(sign) => {
@@ -104,12 +108,30 @@ fn marked_headings<'t>(lines: &[&'t str]) -> Vec<Heading<'t>> {
         let is_worded = !lines[heading.index]
             .trim_start_matches(['#', ' ', '[', '*', 'v'])
             .starts_with(|first: char| first.is_ascii_digit());
-        if is_worded && within.is_some_and(|level| heading.level > level) {
+        let is_a_phrase = heading.version.is_some_and(|version| {
+            let rest = lines[heading.index].split_once(version).unwrap_or_default().1;
+            version.matches('.').count() == 1 && rest.trim_start().starts_with(char::is_lowercase)
+        });
+        if (is_worded || is_a_phrase) && within.is_some_and(|level| heading.level > level) {
             heading.version = None;
         }
         within = heading.version.map(|_| heading.level).or(within);
     }
     headings
+}
+
+/// The marks that opened the block of code that is open after this line. A row of marks under text may underline it.
+fn fence_after<'t>(line: &'t str, open: Option<&'t str>, follows_text: bool) -> Option<&'t str> {
+    let line = line.trim();
+    let sign = if line.starts_with('~') { '~' } else { '`' };
+    let (marks, rest) = line.split_at(line.len() - line.trim_start_matches(sign).len());
+    match open {
+        Some(open) if marks.starts_with(open) && rest.is_empty() => None,
+        Some(open) => Some(open),
+        None if marks.len() < 3 || rest.contains('`') => None,
+        None if rest.is_empty() && (marks.len() > 4 || (follows_text && sign == '~')) => None,
+        None => Some(marks),
+    }
 }
 
 fn underline(line: &str) -> Option<u8> {

@@ -81,6 +81,8 @@ pub struct Definition {
     pub open_because: Option<&'static str>,
     /// Whether it is an `__init__` that is made from the fields of its class, and takes those of the bases too.
     pub is_record: bool,
+    /// Whether it is an alias that only a type checker sees.
+    pub is_for_types: bool,
     /// The decorators that may give it another signature.
     pub decorators: Vec<String>,
 }

@@ -37,9 +37,11 @@ impl<'t> Outliner<'t> {
         self.body(&class.body);
         self.add_attributes(class);
         let members = &self.outline.definitions[id].members;
+        let needs_an_initialiser = is_record && !members.contains_key("__init__");
         if members.contains_key("__getattr__") {
             self.outline.definitions[id].open_because = Some("it has a `__getattr__`");
-        } else if is_record && !members.contains_key("__init__") {
+        }
+        if needs_an_initialiser {
             self.add_initialiser(class, options.contains("kw_only=True"));
         }
         (self.owner, self.scope, self.is_fallback) = outer;

@@ -40,6 +40,11 @@ impl<'t> Outliner<'t> {
             if has_receiver && call.parameters.first().is_some_and(|first| first.passing != Passing::Rest) {
                 call.parameters.remove(0);
             }
+            // An operator gives its operands by position.
+            if function.name.ends_with("__") && !matches!(function.name.as_str(), "__init__" | "__new__" | "__call__") {
+                let named = call.parameters.iter_mut().filter(|each| each.passing == Passing::Either);
+                named.for_each(|each| each.passing = Passing::Position);
+            }
             definition.calls.push(call);
         }
         self.add_function(&function.name, definition, names.contains(&"overload"));

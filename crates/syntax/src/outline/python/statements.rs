@@ -44,10 +44,23 @@ impl<'t> Outliner<'t> {
             Stmt::If(branches)
                 if self.text(&*branches.test).contains("\"__main__\"")
                     || self.text(&*branches.test).contains("'__main__'") => {}
+            Stmt::If(branches) if is_for_older_python(self.text(&*branches.test)) => {
+                branches.elif_else_clauses.iter().rev().take(1).for_each(|clause| self.body(&clause.body));
+                branches.elif_else_clauses.iter().rev().skip(1).for_each(|clause| self.fallback(&clause.body));
+                self.fallback(&branches.body);
+            }
             Stmt::If(branches) => {
+                let first = self.outline.definitions.len();
                 let outer = std::mem::replace(&mut self.is_conditional, true);
                 self.body(&branches.body);
                 self.is_conditional = outer;
+                if last_name(&branches.test) == "TYPE_CHECKING"
+                    && branches.elif_else_clauses.is_empty()
+                    && !self.is_stub
+                {
+                    let imported = self.outline.definitions[first..].iter_mut().filter(|def| def.kind == Kind::Alias);
+                    imported.for_each(|def| def.is_for_types = true);
+                }
                 branches.elif_else_clauses.iter().for_each(|clause| self.fallback(&clause.body));
             }
             Stmt::Try(attempt) => {
@@ -137,6 +150,16 @@ impl<'t> Outliner<'t> {
                 elts.iter().for_each(|element| self.assign(element, None, statement));
             }
             Expr::Subscript(_) | Expr::Attribute(_) if sets_computed_names(self.text(target)) => self.open(),
+            Expr::Attribute(member) => {
+                if let Some(Reference { root: Root::Definition(owner), members }) = self.reference(&member.value)
+                    && members.is_empty()
+                    && self.outline.definitions[owner].kind == Kind::Class
+                {
+                    let id = self.outline.add(Definition::new(Kind::Variable, span(statement)));
+                    let added = Member { is_public: false, ..Member::public(id) };
+                    self.outline.definitions[owner].members.entry(member.attr.to_string()).or_insert(added);
+                }
+            }
             _ => {}
         }
     }
@@ -215,6 +238,9 @@ impl<'t> Outliner<'t> {
         if self.outline.definitions[ROOT].members.contains_key("__getattr__") {
             self.outline.definitions[ROOT].open_because = Some("it has a `__getattr__`");
         }
+        if self.outline.definitions[ROOT].open_because.is_some() {
+            self.outline.definitions.iter_mut().for_each(|def| def.is_for_types = false);
+        }
         let Some(listed) = self.listed.take() else { return self.outline };
         if !self.is_listed_in_part {
             self.outline.definitions[ROOT].members.values_mut().for_each(|member| member.is_public = false);
@@ -226,6 +252,11 @@ impl<'t> Outliner<'t> {
         }
         self.outline
     }
+}
+
+fn is_for_older_python(test: &str) -> bool {
+    let test = test.trim_start_matches("sys.").trim_start_matches("six.");
+    test == "PY2" || (test.starts_with("version_info") && test.contains('<') && !test.contains('>'))
 }
 
 fn is_all(target: &Expr) -> bool {

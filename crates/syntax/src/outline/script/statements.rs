@@ -173,12 +173,18 @@ impl<'t, 'a> Outliner<'t, 'a> {
                 for specifier in &export.specifiers {
                     let target = module(&export.source).member(&specifier.local.name());
                     self.export_alias(&specifier.exported.name(), target, specifier);
-                    self.document(self.outline.definitions.len() - 1, export.span.start);
+                    let id = self.outline.definitions.len() - 1;
+                    self.outline.definitions[id].is_for_types =
+                        export.export_kind.is_type() || specifier.export_kind.is_type();
+                    self.document(id, export.span.start);
                 }
             }
             ModuleDeclaration::ExportNamedDeclaration(export) => {
                 for specifier in &export.specifiers {
                     self.export_alias(&specifier.exported.name(), self.named(&specifier.local.name()), specifier);
+                    let id = self.outline.definitions.len() - 1;
+                    self.outline.definitions[id].is_for_types =
+                        export.export_kind.is_type() || specifier.export_kind.is_type();
                 }
             }
             ModuleDeclaration::ExportDeclaration(export) => {
