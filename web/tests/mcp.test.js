@@ -55,7 +55,7 @@ async function call(name, args, options) {
 
 test("every tool is read-only and describes its arguments", async () => {
   const { tools } = await client.listTools();
-  assert.deepEqual(tools.map((tool) => tool.name), ["review_update", "review_pair", "read_file", "search", "api_changes", "read_definition"]);
+  assert.deepEqual(tools.map((tool) => tool.name), ["review_update", "review_pair", "api_changes", "read_definition", "read_file", "search"]);
   assert.ok(tools.every((tool) => tool.annotations.readOnlyHint && tool.inputSchema.properties.cursor));
 });
 

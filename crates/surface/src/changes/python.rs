@@ -3,14 +3,13 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use foldhash::HashSet;
-use rayon::prelude::*;
 use shipdiff_analysis::release::Release;
 use shipdiff_archive::File;
 use shipdiff_syntax::module::Dialect;
 
 use super::{listing::Listing, walk::Walk};
 use crate::{
-    names::{Mode, Surface, python::Modules},
+    names::{Mode, Surface, outline_ahead, python::Modules},
     report::{ApiChange, Breaking, Change},
 };
 
@@ -28,9 +27,7 @@ pub(super) fn compare<'a>(old: &Release<'a>, new: &Release<'a>, listing: &mut Li
     let names: Vec<_> = names.into_iter().filter(may_differ).collect();
 
     let pairs = names.iter().filter_map(|name| Some([(*before.files.get(*name)?)?, (*after.files.get(*name)?)?]));
-    let (files, facts) = (pairs.flatten().collect::<Vec<_>>(), new.facts);
-    files.par_iter().for_each(|file| drop(Dialect::of(file).map(|dialect| facts.outline(dialect, file))));
-
+    outline_ahead(new.facts, &pairs.flatten().collect::<Vec<_>>());
     for name in names {
         match (walk.surfaces[0].python_module(&before, name), after.files.contains_key(name)) {
             (Some(old), true) => {

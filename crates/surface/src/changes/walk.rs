@@ -183,7 +183,7 @@ impl<'r, 'a> Walk<'r, 'a> {
             let change = owner.change(name, [None, new.as_ref()], Change::Added, Breaking::No, detail.to_owned());
             listing.add_member(change, entry.is_some_and(|entry| entry.is_inherited));
         }
-        inner.sort_by_key(Owner::is_an_alias);
+        inner.sort_by_cached_key(Owner::is_an_alias);
         inner
     }
 

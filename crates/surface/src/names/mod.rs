@@ -10,6 +10,6 @@ mod symbol;
 pub use self::{
     members::{Entry, Members},
     source::Def,
-    surface::{Mode, Surface},
+    surface::{Mode, Surface, outline_ahead},
     symbol::{Outside, Symbol},
 };

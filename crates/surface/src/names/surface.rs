@@ -7,7 +7,8 @@ use std::{
 };
 
 use foldhash::{HashMap, HashSet};
-use shipdiff_analysis::{Way, is_relative, release::Release};
+use rayon::prelude::*;
+use shipdiff_analysis::{Way, facts::Facts, is_relative, release::Release};
 use shipdiff_archive::File;
 use shipdiff_syntax::{
     module::Dialect,
@@ -123,9 +124,11 @@ impl<'r, 'a> Surface<'r, 'a> {
                     modules.entry(name.clone()).or_default().push(Def { source: source.clone(), id: *id });
                 }
                 let included = source.outline.includes.iter().filter(|name| is_relative(name));
-                pending.extend(
-                    included.filter_map(|name| self.release.modules.resolve_types(&file.path, Way::Import, name)),
-                );
+                let included: Vec<_> = included
+                    .filter_map(|name| self.release.modules.resolve_types(&file.path, Way::Import, name))
+                    .collect();
+                outline_ahead(self.release.facts, &included);
+                pending.extend(included);
             }
             modules
         })
@@ -226,6 +229,12 @@ impl<'r, 'a> Surface<'r, 'a> {
             _ => found,
         }
     }
+}
+
+/// Parses the files on all threads, which following names cannot use.
+pub fn outline_ahead(facts: &Facts, files: &[&File]) {
+    let small = files.par_iter().filter(|file| file.contents.len() <= MAX_FILE_BYTES);
+    small.for_each(|file| drop(Dialect::of(file).map(|dialect| facts.outline(dialect, file))));
 }
 
 fn is_common(module: &Symbol) -> bool {
