@@ -8,10 +8,12 @@ use shipdiff_base::error::{Error, Result};
 use shipdiff_surface::{
     changes::compare,
     definition::{Located, locate},
+    impact::{Checked, check},
     notes::ReleaseNotes,
     report::{ApiChange, ApiChanges, ApiOverview},
     unresolved::{Unresolved, unresolved_imports},
 };
+use shipdiff_usage::Route;
 use utoipa::ToSchema;
 
 use crate::{pair::Pair, side::Side};
@@ -69,6 +71,12 @@ impl Pair {
         let Side { name: package, version, .. } = &self.to.side;
         locate(&self.releases(facts).1, name)
             .ok_or_else(|| Error::not_found(format!("{package} {version} has no name `{name}`")))
+    }
+
+    /// What becomes of a project's routes. With `is_removed`, the new side is the release that the project loses.
+    pub fn impact(&self, routes: &[Route], is_removed: bool, facts: &Facts) -> Checked {
+        let (old, new) = self.releases(facts);
+        if is_removed { check(&new, &old, routes) } else { check(&old, &new, routes) }
     }
 
     /// The new side's notes on the versions after `version`.

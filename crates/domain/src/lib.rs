@@ -2,14 +2,17 @@
 
 pub mod added;
 pub mod address;
+pub mod answers;
 pub mod decisions;
 pub mod delivery;
 pub mod event;
 mod families;
 pub mod groups;
+pub mod impact;
 pub mod known;
 pub mod lock_report;
 pub mod locked_package;
+pub mod outdated;
 pub mod package_facts;
 pub mod policy;
 pub mod receiver;

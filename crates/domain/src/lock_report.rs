@@ -12,13 +12,23 @@ use crate::{
     added::{AddedTree, added_trees},
     families::heads_of,
     groups::{Group, Totals, groups_of},
+    impact::{Compatibility, Consequences},
     locked_package::LockedPackage,
     policy::entries::Policy,
 };
 
+/// What each entry of `unchecked` starts with that is about the project's own files.
+pub const YOUR_CODE: &str = "Your code: ";
+
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct LockReport {
     pub outcome: Outcome,
+    /// Whether the project's own code works with the update. It is `not-checked` if that code was not read.
+    #[serde(default)]
+    pub compatibility: Compatibility,
+    /// How many files of the project's code were read.
+    #[serde(default)]
+    pub project_files: Option<usize>,
     pub totals: Totals,
     /// What there is to decide, the riskiest first.
     pub groups: Vec<Group>,
@@ -106,6 +116,8 @@ impl LockReport {
         let (groups, added) = (groups_of(&packages, &heads), added_trees(&packages, &heads));
         Self {
             outcome,
+            compatibility: Compatibility::NotChecked,
+            project_files: None,
             totals: Totals::of(&packages, groups.len()),
             groups,
             added,
@@ -114,6 +126,22 @@ impl LockReport {
             packages,
             skipped,
         }
+    }
+
+    /// For a report whose packages were held against a project of so many files.
+    pub fn with_project(self, files: usize) -> Self {
+        let worst = self.packages.iter().map(|package| package.consequences.compatibility).max();
+        Self { compatibility: worst.unwrap_or(Compatibility::NoKnownBreak), project_files: Some(files), ..self }
+    }
+
+    /// With nothing that comes from the project's code.
+    pub fn without_project(mut self) -> Self {
+        for package in &mut self.packages {
+            let Consequences { bump, api, notes, .. } = std::mem::take(&mut package.consequences);
+            package.consequences = Consequences { bump, api, notes, ..Consequences::default() };
+        }
+        self.unchecked.retain(|gap| !gap.starts_with(YOUR_CODE));
+        Self { compatibility: Compatibility::NotChecked, project_files: None, ..self }
     }
 
     /// `3 packages changed`, counting those that were skipped.
@@ -133,15 +161,5 @@ impl LockReport {
             (Outcome::Incomplete, _) if self.totals.incomplete == 0 => "Its advisories could not be checked.".into(),
             (Outcome::Incomplete, _) => "Some of it could not be examined.".into(),
         }
-    }
-
-    /// The totals, in a sentence.
-    pub fn counts(&self) -> String {
-        let Totals { packages, flagged, groups, high, medium, accepted, effects, .. } = self.totals;
-        let accepted = if accepted == 0 { String::new() } else { format!(", {accepted} accepted") };
-        let (decisions, effects) = (count(groups, "decision"), count(effects, "new effect"));
-        format!(
-            "{flagged} of {packages} flagged; {decisions} ({high} high and {medium} medium findings{accepted}); {effects}."
-        )
     }
 }

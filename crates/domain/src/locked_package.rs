@@ -1,5 +1,6 @@
 //! What the review of an update says of one package.
 
+use crate::impact::Consequences;
 use crate::package_facts::PackageFacts;
 use crate::policy::entries::Policy;
 use crate::policy::entries::Subject;
@@ -25,6 +26,8 @@ pub struct LockedPackage {
     pub outcome: Outcome,
     #[serde(flatten)]
     pub facts: PackageFacts,
+    #[serde(flatten)]
+    pub consequences: Consequences,
     /// The paths of the lockfiles that change it in this way. An uploaded lockfile has no path.
     #[serde(default)]
     pub lockfiles: Vec<String>,
@@ -82,9 +85,7 @@ pub(crate) struct Risk {
 impl LockedPackage {
     /// `name 1.0 → 2.0`, or `name 1.0` where there is one version.
     pub fn title(&self) -> String {
-        let mut versions: Vec<_> = self.from.iter().chain(&self.to).map(String::as_str).collect();
-        versions.dedup();
-        format!("{} {}", self.name, versions.join(" → "))
+        format!("{} {}", self.name, self.versions())
     }
 
     /// Whether a person means this package by `name`, which may start with its ecosystem.

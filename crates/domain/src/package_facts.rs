@@ -160,6 +160,16 @@ impl PackageFacts {
     }
 }
 
+/// `3 days`.
+pub fn age_of(published: &str) -> Option<String> {
+    let seconds = clock::since(clock::parse(published)?).as_secs();
+    Some(match seconds / DAY {
+        ..60 => span(seconds),
+        days @ ..730 => count((days / 30) as usize, "month"),
+        _ => count((seconds / YEAR) as usize, "year"),
+    })
+}
+
 fn span(seconds: u64) -> String {
     if seconds < DAY { count((seconds / HOUR) as usize, "hour") } else { count((seconds / DAY) as usize, "day") }
 }

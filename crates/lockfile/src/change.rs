@@ -48,6 +48,8 @@ pub struct Change {
     pub may_build: bool,
     /// Whether the index that the new entry names is a setting of its project, and not only a record.
     pub is_index_set: bool,
+    /// For a removed version, whether no other version of the package stays.
+    pub is_last: bool,
 }
 
 impl Change {
@@ -67,6 +69,7 @@ impl Change {
             could_build: false,
             may_build: false,
             is_index_set: false,
+            is_last: false,
         }
     }
 

@@ -40,7 +40,7 @@ pub fn changes(old: &[Lockfile], new: &[Lockfile], predecessors: &[Option<usize>
         for (index, versions) in new {
             comparison.compare_lockfile(predecessors[*index], versions);
         }
-        changes.extend(comparison.finish());
+        changes.extend(comparison.finish(new.is_empty()));
     }
     changes
 }
@@ -265,12 +265,12 @@ impl<'p, 'a> Comparison<'p, 'a> {
         }
     }
 
-    fn finish(mut self) -> Vec<Change> {
+    fn finish(mut self, is_last: bool) -> Vec<Change> {
         for gone in self.gone.iter().filter(|pinned| !self.replaced.contains(&pinned.key)) {
             for pinned in &self.known[&gone.key] {
                 let entry = pinned.entries[0];
                 let change = Change::new(LockStatus::Removed, &entry.package, &pinned.lockfile.path);
-                self.changes.push(Change { from: Some(entry.clone()), ..change });
+                self.changes.push(Change { from: Some(entry.clone()), is_last, ..change });
             }
         }
         self.changes

@@ -20,6 +20,7 @@ mod change;
 mod changes;
 mod commit;
 mod conditions;
+mod direct;
 mod document;
 mod entry;
 mod folder;
@@ -44,10 +45,11 @@ pub use self::{
     change::{Change, LockStatus},
     commit::Commit,
     conditions::Omission,
+    direct::{Contents, Direct},
     entry::{Claim, Locked, file_kind},
     identity::Concern,
     lockfile::{FileText, Input, Lockfile},
-    names::is_lockfile_path,
+    names::{ecosystem_of, is_lockfile_path},
     patch::Patch,
     roles::{MAX_PARENTS, Role},
     source::{Fault, Source},

@@ -49,7 +49,25 @@ pub fn missing(lockfile: &Lockfile, tool: Tool, input: &Input) -> BTreeSet<Missi
     check.missing
 }
 
+/// By package, the ranges that the project's manifests ask for.
+pub fn asked(lockfile: &Lockfile, tool: Tool, input: &Input) -> Asked {
+    let mut check = Check::new(lockfile, input.project());
+    match tool {
+        Tool::Npm | Tool::Npm6 | Tool::Pnpm | Tool::Yarn | Tool::Bun | Tool::Deno => check.npm_workspaces(),
+        Tool::Uv | Tool::Poetry | Tool::Pdm => check.python_projects(tool),
+        Tool::Pipenv => check.pipfile(),
+        Tool::Pip | Tool::Pylock => {
+            check.python_projects(Tool::Uv);
+            check.requirements_source(&input.path);
+        }
+    }
+    check.asked
+}
+
+type Asked = BTreeMap<String, Vec<String>>;
+
 struct Check<'a> {
+    asked: Asked,
     lockfile: &'a Lockfile,
     project: Project<'a>,
     locked: BTreeMap<&'a str, Vec<&'a Locked>>,
@@ -79,7 +97,11 @@ impl<'a> Check<'a> {
             }
         }
         let (aliases, overridden, missing) = (lockfile.aliases(), BTreeSet::new(), BTreeSet::new());
-        Self { lockfile, project, locked, own, aliases, overridden, commits, addresses, missing }
+        Self { asked: Asked::new(), lockfile, project, locked, own, aliases, overridden, commits, addresses, missing }
+    }
+
+    fn note_asked(&mut self, name: &str, range: &str) {
+        self.asked.entry(name.to_owned()).or_default().push(range.to_owned());
     }
 
     fn report(&mut self, dependency: String, manifest: &str) {
@@ -146,6 +168,9 @@ impl<'a> Check<'a> {
                 }
             }
             for (key, specs) in specs {
+                if let Dependency { name, source: npm::Source::Registry(range) } = Dependency::parse(key, specs[0]) {
+                    self.note_asked(name, range);
+                }
                 if !specs.iter().any(|spec| self.has_npm_dependency(key, spec)) {
                     self.report(format!("{key}@{}", specs[0]), path);
                 }
@@ -256,11 +281,12 @@ impl<'a> Check<'a> {
     /// The dependencies of Poetry or pipenv, each a range or a table.
     fn python_table(&mut self, table: &Value, manifest: &str) {
         for (name, spec) in fields(table).filter(|(name, _)| *name != "python") {
+            let range = spec["version"].as_str().or(spec.as_str()).unwrap_or_default();
+            self.note_asked(&normalize_name(name), range);
             // One that is only for some machines may be left out of the lockfile.
             if spec.is_array() || ["python", "markers", "platform", "path"].iter().any(|key| spec.get(key).is_some()) {
                 continue;
             }
-            let range = spec["version"].as_str().or(spec.as_str()).unwrap_or_default();
             if !self.has_release(Ecosystem::Pypi, &normalize_name(name), &poetry_range(range)) {
                 self.report(format!("{name} {range}").trim_end().to_owned(), manifest);
             }
@@ -269,6 +295,7 @@ impl<'a> Check<'a> {
 
     fn python_requirement(&mut self, text: &str, manifest: &str) {
         let Ok(requirement) = Requirement::parse(text) else { return };
+        self.note_asked(&requirement.name, &requirement.range());
         let needed = Marker::parse(requirement.marker).and(Marker::parse(&self.lockfile.environments));
         let is_locked = match requirement.url() {
             Some(url) => self.has_foreign(&requirement.name, url, url.split('#').next().and_then(Commit::of_pip_url)),

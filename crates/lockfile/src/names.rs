@@ -16,6 +16,11 @@ pub fn is_lockfile_path(path: &str) -> bool {
     tool_of(path).is_some() && !path.split('/').any(|name| name == "node_modules" || name == "site-packages")
 }
 
+/// For a lockfile's path.
+pub fn ecosystem_of(path: &str) -> Option<shipdiff_model::Ecosystem> {
+    tool_of(path).map(Tool::ecosystem)
+}
+
 /// The tool that reads a file of this name.
 pub(crate) fn tool_of(path: &str) -> Option<Tool> {
     let name = path.rsplit('/').next().unwrap_or(path);

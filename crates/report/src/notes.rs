@@ -43,15 +43,28 @@ pub(crate) fn write(notes: &ReleaseNotes, max_lines: usize, page: &mut Page) {
 
 /// A collapsed block.
 pub(crate) fn markdown(notes: &ReleaseNotes) -> String {
-    let Some(source) = notes.source() else {
+    if notes.source().is_none() {
         return format!("\nRelease notes: {} {}", absence(notes), notes.url.as_deref().map(code).unwrap_or_default());
-    };
+    }
+    folded("Release notes", notes, MAX_COMMENT_BYTES)
+}
+
+/// `title` is HTML.
+pub(crate) fn folded(title: &str, notes: &ReleaseNotes, max_bytes: usize) -> String {
     let mut text: String = notes.sections.iter().map(section).collect();
-    if text.len() > MAX_COMMENT_BYTES || notes.omitted > 0 {
-        let end = text[..text.floor_char_boundary(MAX_COMMENT_BYTES)].rfind('\n').unwrap_or(0);
+    if text.len() > max_bytes || notes.omitted > 0 {
+        let end = text[..text.floor_char_boundary(max_bytes)].rfind('\n').unwrap_or(0);
         text.replace_range(end.., "\n\nThe rest is in the file.\n");
     }
-    format!("\n<details><summary>Release notes</summary>\n\nFrom {}.\n{text}\n</details>", code(&source))
+    format!(
+        "\n<details><summary>{title}</summary>\n\nFrom {}.\n{text}\n</details>",
+        code(&notes.source().unwrap_or_default())
+    )
+}
+
+/// Markdown is not read within a `<summary>`.
+pub(crate) fn html_code(text: &str) -> String {
+    format!("<code>{}</code>", printable(text).replace('&', "&amp;").replace('<', "&lt;"))
 }
 
 fn section(note: &Note) -> String {

@@ -72,6 +72,10 @@ impl Resolver {
         Ok(self.resolve(&Request { from, to: target.clone() }).await?.to)
     }
 
+    pub(super) async fn listing(&self, id: &PackageId) -> Result<Arc<Package>> {
+        self.listings.get(id, Freshness::Now).await
+    }
+
     /// The releases such as `1.0+cpu`, which Python's `==1.0` matches too.
     pub(super) async fn local_versions(&self, id: &PackageId, version: &str) -> Result<Vec<Release>> {
         let package = self.listings.get(id, Freshness::Recent).await?;

@@ -1,8 +1,9 @@
 //! Updates that are stored: takes them in, reviews them in the background, and takes up what another node has left.
 
 use std::{
+    collections::HashMap,
     sync::{
-        Arc,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicI64, Ordering},
     },
     time::Duration,
@@ -16,6 +17,7 @@ use shipdiff_base::{
 };
 use shipdiff_domain::{
     address::absolute,
+    lock_report::LockReport,
     update::{StoredUpdate, UpdateRequest},
 };
 use shipdiff_registry::Ambient;
@@ -25,7 +27,7 @@ use shipdiff_store::{
 };
 use tokio::{sync::Semaphore, task::JoinSet, time::sleep};
 
-use crate::{flights::Flights, service::Service};
+use crate::{flights::Flights, lockfiles::Project, service::Service};
 
 /// On one node. Each has several packages in hand.
 const CONCURRENT_REVIEWS: usize = 3;
@@ -63,6 +65,8 @@ pub struct Updates {
     queue: ReviewQueue,
     turns: Semaphore,
     in_hand: Flights<String, ()>,
+    /// By update, the code that it is held against, and then the report that quotes it. Neither is ever stored.
+    projects: Mutex<HashMap<String, (Project, Option<LockReport>)>>,
 }
 
 impl Updates {
@@ -74,7 +78,12 @@ impl Updates {
             queue,
             turns: Semaphore::new(CONCURRENT_REVIEWS),
             in_hand: Flights::default(),
+            projects: Mutex::default(),
         })
+    }
+
+    fn projects(&self) -> MutexGuard<'_, HashMap<String, (Project, Option<LockReport>)>> {
+        self.projects.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn is_public(&self) -> bool {
@@ -82,9 +91,10 @@ impl Updates {
     }
 
     /// Checks and stores the update, together with the job for its review.
-    pub async fn create(&self, request: UpdateRequest) -> Result<Created> {
+    pub async fn create(&self, request: UpdateRequest, project: Option<Project>) -> Result<Created> {
         let upload = self.service.lock_reviews.parse(request).await?;
         let id = hex::encode(random::<16>()?);
+        self.projects().extend(project.map(|project| (id.clone(), (project, None))));
         let update = NewUpdate {
             id: &id,
             keep_for: self.settings.keep_updates_for.min(MAX_KEPT),
@@ -110,7 +120,12 @@ impl Updates {
         let row = self.service.store.update(id, self.is_public()).await?.ok_or_else(unknown)?;
         let size = row.report.as_ref().map_or(0, String::len) as u64;
         let _reservation = self.service.budget.views.reserve(MEMORY_PER_STORED_BYTE * size).await;
-        off_thread(move || read(row.parse()?)).await?
+        let whole = self.projects().get(id).and_then(|(_, report)| report.clone());
+        off_thread(move || {
+            let update = row.parse()?;
+            read(StoredUpdate { report: update.report.map(|stored| whole.unwrap_or(stored)), ..update })
+        })
+        .await?
     }
 
     /// `packages` are places among the report's.
@@ -224,7 +239,8 @@ impl Updates {
         let _turn = self.turns.acquire().await;
         let Service { store, lock_reviews, settings, .. } = &*self.service;
         let request = store.update_request(id).await?.ok_or_else(|| Error::not_found("its review has ended"))?;
-        let upload = lock_reviews.parse(request).await?;
+        let mut upload = lock_reviews.parse(request).await?;
+        upload.scope.project = self.projects().get(id).map(|(project, _)| project.clone());
         let mut report =
             lock_reviews.review_upload(upload, true, &|| _ = reviewed.fetch_add(1, Ordering::Relaxed)).await?;
         // A lookup that the store failed can pass for a package that the registry lacks.
@@ -238,7 +254,10 @@ impl Updates {
                 *link = format!("/{path}");
             }
         });
-        let json = off_thread(move || serde_json::to_string(&report)).await?;
+        if let Some((_, whole)) = self.projects().get_mut(id) {
+            *whole = Some(report.clone());
+        }
+        let json = off_thread(move || serde_json::to_string(&report.without_project())).await?;
         json.map_err(|error| Error::internal("the report cannot be stored", error))
     }
 }

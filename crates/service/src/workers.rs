@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use shipdiff_archive::Limits;
 use shipdiff_base::{
     blocking::off_thread,
@@ -46,6 +47,18 @@ impl Workers {
             Ok(Job { pair, limits: self.limits, task: task.clone(), notes })
         };
         self.pool.run(packed_bytes, job).await
+    }
+
+    /// For a task that holds something of a project's code. Its result is stored nowhere.
+    pub(crate) async fn run_unstored<T: DeserializeOwned + Send + 'static, F: Future<Output = Result<PackedPair>>>(
+        &self,
+        task: Task,
+        packed_bytes: u64,
+        load: impl Fn() -> F,
+    ) -> Result<T> {
+        let records = self.run(task, packed_bytes, || async { Ok((load().await?, None)) }).await?.answer.records;
+        let parsed = off_thread(move || records.parse()).await?;
+        parsed.ok_or_else(|| Error::internal("a worker's answer cannot be used", "it is not to the task that was set"))
     }
 
     pub(crate) fn key_of(&self, task: &Task, sides: &Sides<Archive>) -> BlobKey {

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! outlines ─► names (one release) ─► changes (two) ─► report
+//!                                └────► impact (two, and a project's routes)
 //! changelog ─► notes
 //! ```
 //!
@@ -10,6 +11,7 @@
 pub mod bump;
 pub mod changes;
 pub mod definition;
+pub mod impact;
 mod names;
 pub mod notes;
 pub mod report;

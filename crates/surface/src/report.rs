@@ -14,6 +14,9 @@ pub struct ApiChanges {
     /// What was not compared, and why.
     pub unchecked: Vec<String>,
     pub bump: Bump,
+    /// The first names of the modules of an old Python release, which need not be the package's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imported_as: Vec<String>,
     /// Those that break come first, then those that may, then deprecations, then the rest. Within each, they are by module.
     pub changes: Vec<ApiChange>,
 }
@@ -139,6 +142,8 @@ impl ApiChange {
 pub struct ApiOverview {
     pub status: Status,
     pub bump: Bump,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imported_as: Vec<String>,
     pub breaking: usize,
     pub may_break: usize,
     pub deprecated: usize,
@@ -160,6 +165,7 @@ impl ApiChanges {
         ApiOverview {
             status: self.status,
             bump: self.bump,
+            imported_as: self.imported_as.clone(),
             breaking: count(Section::Breaking),
             may_break: count(Section::MayBreak),
             deprecated: count(Section::Deprecated),

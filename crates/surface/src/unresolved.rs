@@ -79,12 +79,13 @@ fn lost_declarations(old: &Release, new: &Release) -> Vec<Unresolved> {
     found
 }
 
-/// The quick list has every quoted path, those in comments too.
+/// The quick list has every quoted path, those in comments and those that may fail too.
 fn real_imports_among(suspects: &HashSet<String>, release: &Release, file: &File) -> Vec<Unresolved> {
-    let Ok(Some(code)) = release.facts.code(file) else { return Vec::new() };
-    let (flow, way) = (&code.module.flow, if code.dialect.is_python() { Way::Python } else { Way::Require });
+    let Some(dialect) = Dialect::of(file) else { return Vec::new() };
+    let Ok((flow, source)) = release.facts.flow_as_written(dialect, &file.contents) else { return Vec::new() };
+    let (flow, way) = (&flow, if dialect.is_python() { Way::Python } else { Way::Require });
     let (mut found, mut seen) = (Vec::new(), HashSet::default());
-    for call in &flow.calls {
+    for call in flow.calls.iter().filter(|call| !flow.is_guarded(call.span.start)) {
         let is_import = match flow.node(call.callee) {
             Node::Global(name) => matches!(flow.name(name), IMPORT | "require"),
             Node::Read(variable) => flow.global_name(variable) == Some("require"),
@@ -107,7 +108,7 @@ fn real_imports_among(suspects: &HashSet<String>, release: &Release, file: &File
             && seen.insert(specifier)
             && !(way == Way::Python && is_native_or_stub())
         {
-            let line = Some(line_at(&code.text, call.span.start as usize));
+            let line = Some(line_at(&source, call.span.start as usize));
             found.push(Unresolved { path: file.path.clone(), line, specifier: specifier.to_owned() });
         }
     }

@@ -1,13 +1,14 @@
 //! Hands a text to the parser of its dialect.
 
 use crate::{
+    flow::Flow,
     module::{
         dialect::Dialect,
         failure::Failure,
         parsed::{Detail, Parsed},
     },
-    python::parse::parse_python,
-    script::parse::parse_script,
+    python::parse::{parse_python, python_as_written},
+    script::parse::{parse_script, script_as_written},
 };
 
 pub fn parse(text: &[u8], dialect: Dialect, detail: Detail) -> Result<Parsed, Failure> {
@@ -17,4 +18,9 @@ pub fn parse(text: &[u8], dialect: Dialect, detail: Detail) -> Result<Parsed, Fa
     } else {
         parse_script(source, dialect, detail)
     }
+}
+
+/// The text's flow as it is written: with its types, and with the place of each node.
+pub fn flow_as_written(source: &str, dialect: Dialect) -> Result<Flow, Failure> {
+    if dialect.is_python() { python_as_written(source) } else { script_as_written(source, dialect) }
 }

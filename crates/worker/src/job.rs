@@ -8,6 +8,7 @@ use shipdiff_base::records::Records;
 use shipdiff_comparison::{package::Package, pair::PackedPair, summary::Summary};
 use shipdiff_report::layout::BestViews;
 use shipdiff_review::view::View;
+use shipdiff_usage::Route;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -52,6 +53,13 @@ pub enum Task {
     /// The new side's release notes on the versions after this one, as JSON.
     Notes {
         after: String,
+    },
+    /// The [`Usage`](shipdiff_usage::Usage) of the project whose files the new side is, as JSON. It is never stored.
+    Usage,
+    /// What becomes of a project's routes, as JSON. It is never stored.
+    Impact {
+        routes: Vec<Route>,
+        is_removed: bool,
     },
     /// The readable form of the new side's one file, which is empty if it has none.
     Reprint,

@@ -37,6 +37,8 @@ pub(crate) fn perform(task: &Task, pair: &Pair, facts: &Facts) -> Result<Records
         Task::Api { names } => Records::json(&pair.api(names, facts)?),
         Task::Definition { name } => Records::json(&pair.definition(name, facts)?),
         Task::Notes { after } => Records::json(&pair.notes_after(after, facts)),
+        Task::Usage => Records::json(&shipdiff_usage::usage(&pair.to.snapshot, facts)),
+        Task::Impact { routes, is_removed } => Records::json(&pair.impact(routes, *is_removed, facts)),
         Task::Patch => patch_record(pair),
         Task::Reprint => Ok(Records::one(reprint(pair, facts))),
         Task::Outline => Ok(encode_outline(&pair.to.outline())),

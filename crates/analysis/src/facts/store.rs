@@ -9,7 +9,7 @@ use shipdiff_syntax::{
     json::lower_json,
     module::{Detail, Dialect, Failure, Layout, Loader, Module, Parsed, Sighting, Skeleton},
     outline::{Outline, outline},
-    parser::parse,
+    parser::{flow_as_written, parse},
     source_map::{InlineMap, InvalidMap},
 };
 
@@ -117,6 +117,13 @@ impl Facts {
         let text = decoded(dialect, &file.contents)?;
         let read = || outline(str::from_utf8(&text).map_err(|_| Failure::NotUtf8)?, dialect).map(Arc::new);
         Ok((self.outlines.get((dialect, self.id_of(&text)), || self.guarded(&text, read)?)?, text))
+    }
+
+    /// The flow of a project's own text as it is written, and the text that the offsets are in. It is not kept.
+    pub fn flow_as_written(&self, dialect: Dialect, contents: &Bytes) -> Result<(Flow, Bytes), Failure> {
+        let text = decoded(dialect, contents)?;
+        let source = str::from_utf8(&text).map_err(|_| Failure::NotUtf8)?;
+        Ok((self.guarded(&text, || flow_as_written(source, dialect))??, text))
     }
 
     /// `None` if the text is not JSON.

@@ -111,7 +111,7 @@ pub fn run(args: &Args, settings: &Settings) -> Result<()> {
 
 fn decide(args: &Args, policy: &Policy, settings: &Settings) -> Result<Decisions> {
     let (update, _) = args.update.read(policy)?;
-    let report = args.update.review(update, settings, policy, false, |_, update| Ok(update.report.clone()))?;
+    let report = args.update.review(update, settings, policy, false, None, |_, update| Ok(update.report.clone()))?;
     // What failed only because a worker was killed is nothing to put on record.
     attempts::check_uninterrupted()?;
     if let Some(name) = args.only.iter().find(|name| !report.packages.iter().any(|package| package.is_called(name))) {

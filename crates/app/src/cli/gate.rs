@@ -11,23 +11,27 @@ use super::{disk, named_file::NamedFile, terminal::warn};
 
 #[derive(clap::Args)]
 pub struct GateArgs {
-    /// Exit with 1 if a finding is this severe, or if the outcome is incomplete
-    #[arg(long, env = "SHIPDIFF_FAIL_ON", value_name = "SEVERITY")]
-    fail_on: Option<Threshold>,
-
+    /// Exit with 1 if a finding is this severe or the outcome is incomplete; for `lock`, with `breaking`, if your code breaks
+    #[arg(long, env = "SHIPDIFF_FAIL_ON", value_name = "WHAT", value_delimiter = ',')]
+    fail_on: Vec<Threshold>,
     /// A TOML file of accepted findings, or git:REV:PATH
     #[arg(long, env = "SHIPDIFF_POLICY", value_name = "FILE")]
     policy: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Threshold {
     High,
     Medium,
+    Breaking,
 }
 
 impl GateArgs {
+    /// For a command that reads no project.
     pub fn policy(&self) -> Result<Policy> {
+        if self.fail_on == [Threshold::Breaking] {
+            return Err(Error::bad_request("--fail-on breaking is for `lock` and `api`"));
+        }
         Ok(self.policy_with_text()?.1)
     }
 
@@ -40,15 +44,20 @@ impl GateArgs {
     }
 
     pub fn is_set(&self) -> bool {
-        self.fail_on.is_some()
+        !self.fail_on.is_empty()
+    }
+
+    pub fn stops_breaks(&self) -> bool {
+        self.fail_on.contains(&Threshold::Breaking)
     }
 
     pub fn is_met<'a>(&self, outcome: Outcome, findings: impl IntoIterator<Item = &'a Finding>) -> bool {
-        let least = match self.fail_on {
-            None => return false,
-            Some(Threshold::High) => Severity::High,
-            Some(Threshold::Medium) => Severity::Medium,
-        };
+        let severities = self.fail_on.iter().filter_map(|threshold| match threshold {
+            Threshold::High => Some(Severity::High),
+            Threshold::Medium => Some(Severity::Medium),
+            Threshold::Breaking => None,
+        });
+        let Some(least) = severities.min() else { return false };
         outcome == Outcome::Incomplete || findings.into_iter().any(|it| it.severity >= least && it.accepted.is_none())
     }
 }

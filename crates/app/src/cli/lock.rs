@@ -1,11 +1,14 @@
 use std::{
     io::{self, Write},
+    path::PathBuf,
     process::ExitCode,
 };
 
 use clap::{ValueEnum, builder::RangedU64ValueParser};
 use shipdiff_base::error::{Error, Result};
 use shipdiff_comparison::depth::Depth;
+use shipdiff_domain::impact::Compatibility;
+use shipdiff_lockfile::Update;
 use shipdiff_report::{
     excerpt::{Cursor, Excerpt, Frame, Part, Window},
     json,
@@ -14,22 +17,27 @@ use shipdiff_report::{
     sarif::{FileTexts, sarif_log},
     style::Style,
     update::Document,
-    update_brief::{self, DEFAULT_MAX_BYTES, MIN_BYTES, Medium},
+    update_brief::{self, DEFAULT_MAX_BYTES, DEFAULT_MAX_USES, MIN_BYTES, Medium},
 };
-use shipdiff_service::{lockfiles::ReviewedUpdate, service::Service, settings::Settings};
+use shipdiff_service::{
+    lockfiles::{Project, ReviewedUpdate},
+    service::Service,
+    settings::Settings,
+};
 use tokio::runtime::Handle;
 
 use super::{
     gate::{self, GateArgs},
-    open,
+    git, open,
     output::how_to_go_on,
+    project,
     terminal::{Terminal, TerminalArgs, warn},
     update::{UpdateArgs, texts_of},
 };
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  shipdiff lock git:main:package-lock.json package-lock.json --fail-on high
+  shipdiff lock --base main --fail-on high,breaking
   shipdiff lock git:main:uv.lock uv.lock --depth code --platform linux-x64 --python 3.11")]
 pub struct Args {
     #[command(flatten)]
@@ -50,6 +58,9 @@ pub struct Args {
     #[arg(long, requires = "max_bytes", overrides_with = "cursor")]
     cursor: Option<Cursor>,
 
+    /// The folder of the code to hold against the update [default: the checkout, unless lockfiles are named]
+    #[arg(long, value_name = "FOLDER")]
+    project: Option<PathBuf>,
     /// Open the update's page in a browser: on the service at --public-url if it answers, or else served by this command
     #[arg(long)]
     open: bool,
@@ -80,11 +91,12 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     }
     let (policy_text, policy) = args.gate.policy_with_text()?;
     let (update, old_tree) = args.update.read(&policy)?;
+    let project = read_project(args, &update)?;
     if args.open {
         if args.gate.is_set() {
             warn("--fail-on has no effect with --open");
         }
-        return open::run(&args.update, update, policy_text, settings).map(|()| ExitCode::SUCCESS);
+        return open::run(&args.update, update, policy_text, project, settings).map(|()| ExitCode::SUCCESS);
     }
     let files = if matches!(args.format, Format::Sarif) { texts_of(&update, &*old_tree) } else { Vec::new() };
     let (mut linked, has_links) = (settings.clone(), settings.public_url.is_some());
@@ -92,12 +104,28 @@ pub fn run(args: &Args, settings: &Settings) -> Result<ExitCode> {
     if matches!(args.format, Format::Json) {
         linked.public_url = Some(settings.link_base(None)?);
     }
-    args.update.review(update, &linked, &policy, args.depth > Depth::Brief, |service, update| {
+    args.update.review(update, &linked, &policy, args.depth > Depth::Brief, project, |service, update| {
         gate::warn_of_unused(&policy);
         show(args, service, update, &files, has_links)?;
         let findings = update.report.packages.iter().flat_map(|package| &package.findings);
-        Ok(ExitCode::from(u8::from(args.gate.is_met(update.report.outcome, findings))))
+        // Code that could not be read at all must not pass for code that does not break.
+        let may_be_broken =
+            update.report.compatibility == Compatibility::Breaks || update.report.project_files.is_none();
+        let is_met = args.gate.is_met(update.report.outcome, findings) || (args.gate.stops_breaks() && may_be_broken);
+        Ok(ExitCode::from(u8::from(is_met)))
     })
+}
+
+fn read_project(args: &Args, update: &Update) -> Result<Option<Project>> {
+    let ecosystems = project::ecosystems_of(update);
+    match &args.project {
+        Some(folder) => project::read_named(folder, &ecosystems).map(Some),
+        None if !args.update.names_files() => Ok(git::root().ok().map(|root| project::read(&root, &ecosystems))),
+        None if args.gate.stops_breaks() => {
+            Err(Error::bad_request("--fail-on breaking needs your code").with_hint("add --project FOLDER"))
+        }
+        None => Ok(None),
+    }
 }
 
 fn show(args: &Args, service: &Service, update: &ReviewedUpdate, files: &[FileTexts], has_links: bool) -> Result<()> {
@@ -107,7 +135,9 @@ fn show(args: &Args, service: &Service, update: &ReviewedUpdate, files: &[FileTe
         return terminal.show(|out| out.write_all(part.text.as_bytes()));
     }
     let max_bytes = args.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
-    let brief = |medium| update_brief::write(report, update_brief::Options { medium, max_bytes, has_links });
+    let brief = |medium| {
+        update_brief::write(report, update_brief::Options { medium, max_bytes, max_uses: DEFAULT_MAX_USES, has_links })
+    };
     terminal.show(|out| match (args.format, args.depth) {
         (Format::Json, _) => json::write(report, out),
         (Format::Sarif, _) => json::write(&sarif_log(report, files), out),
@@ -131,7 +161,10 @@ fn part(args: &Args, service: &Service, update: &ReviewedUpdate, has_links: bool
         _ => (Medium::Terminal(Style::Plain), Frame::None),
     };
     let max_bytes = window.max_bytes.saturating_sub(Excerpt::closing_bytes(&how_to_go_on));
-    let brief = update_brief::write(&update.report, update_brief::Options { medium, max_bytes, has_links });
+    let brief = update_brief::write(
+        &update.report,
+        update_brief::Options { medium, max_bytes, max_uses: DEFAULT_MAX_USES, has_links },
+    );
     let text = window.collect(|out| write_changes(service, update, Layout::plain(args.depth), out))?;
     Excerpt { lead: &brief, ..Excerpt::new(&text, frame, &how_to_go_on) }.part(window)
 }

@@ -11,14 +11,17 @@ mod gate;
 mod git;
 mod local;
 mod lock;
+mod locked;
 mod logging;
 mod mcp;
 mod named_file;
 mod open;
 mod open_service;
+mod outdated;
 mod output;
 mod packed;
 mod progress;
+mod project;
 mod ready;
 mod receiver;
 mod release_files;
@@ -64,6 +67,8 @@ enum Command {
     Source(source::Args),
     /// Review every package that differs between two lockfiles, or in all those of this git repository
     Lock(lock::Args),
+    /// List the newer releases of this project's dependencies, and which of its lines each would break
+    Outdated(outdated::Args),
     /// Accept what stops an update, by writing it into a policy
     Accept(accept::Args),
     /// Serve the pages and the JSON API, and run the watches
@@ -108,6 +113,9 @@ pub fn main() -> ExitCode {
         Command::Source(args) => source::run(&args, &settings),
         Command::Lock(args) => {
             lock::run(&args, &settings).and_then(|status| attempts::check_uninterrupted().map(|()| status))
+        }
+        Command::Outdated(args) => {
+            outdated::run(&args, &settings).and_then(|()| attempts::check_uninterrupted()).map(done)
         }
         Command::Accept(args) => accept::run(&args, &settings).map(done),
         Command::Serve(args) => serve::run(args, &settings).map(done),

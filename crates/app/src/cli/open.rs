@@ -22,6 +22,7 @@ use shipdiff_domain::{
 use shipdiff_lockfile::{ChangedFile, FileText, Source, Update};
 use shipdiff_registry::Ambient;
 use shipdiff_service::{
+    lockfiles::{Owner, Project},
     service::Service,
     settings::Settings,
     updates::{UpdateSettings, Updates},
@@ -76,7 +77,13 @@ enum Failure {
 }
 
 /// Each pair of lockfiles gets a page.
-pub fn run(args: &UpdateArgs, update: Update, policy: String, settings: &Settings) -> Result<()> {
+pub fn run(
+    args: &UpdateArgs,
+    update: Update,
+    policy: String,
+    project: Option<Project>,
+    settings: &Settings,
+) -> Result<()> {
     let machines = args.machines();
     // A page is about two texts, so it has no place for what is wrong with a file as a whole.
     for entry in update.changes.iter().filter_map(|change| change.to.as_ref()) {
@@ -93,12 +100,22 @@ pub fn run(args: &UpdateArgs, update: Update, policy: String, settings: &Setting
         platforms: Some(machines.platforms.iter().map(ToString::to_string).collect()),
         pythons: Some(machines.pythons.iter().map(ToString::to_string).collect()),
     };
-    let mut requests: Vec<_> = update.files.into_iter().map(request).collect();
+    let with_project = |file: ChangedFile| {
+        let mut project = project.clone();
+        if let Some(project) = project.as_mut().filter(|project| project.owner == Owner::ByPath) {
+            project.owner = Owner::Lockfile(
+                file.new.first().or(file.old.first()).map(|text| text.path.clone()).unwrap_or_default(),
+            );
+        }
+        (request(file), project)
+    };
+    let mut requests: Vec<_> = update.files.into_iter().map(with_project).collect();
     if requests.is_empty() {
         return terminal::print_line("No lockfile has changed, so there is nothing to open.");
     }
     block_on(async {
-        while let Some((base, request)) = settings.public_url.as_ref().zip(requests.first()) {
+        // Another service gets the lockfiles, and nothing of the project.
+        while let Some((base, (request, _))) = settings.public_url.as_ref().zip(requests.first()) {
             match post(base, request).await {
                 Ok((id, warnings)) => show(base, &id, &warnings)?,
                 Err(Failure::Refused(error)) => return Err(error),
@@ -155,7 +172,7 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 /// Serves until Ctrl-C. It runs no watches, and reviews no updates but its own.
-async fn serve_here(requests: Vec<UpdateRequest>, settings: &Settings) -> Result<()> {
+async fn serve_here(requests: Vec<(UpdateRequest, Option<Project>)>, settings: &Settings) -> Result<()> {
     let command = without_empty_variables(ServiceSettings::augment_args(clap::Command::new("shipdiff")));
     let ServiceSettings { updates, watching, clients } =
         ServiceSettings::from_arg_matches(&command.get_matches_from(["shipdiff"])).unwrap_or_else(|error| error.exit());
@@ -170,8 +187,8 @@ async fn serve_here(requests: Vec<UpdateRequest>, settings: &Settings) -> Result
     service.store.forget_expired_updates().await?;
     let _reviews = updates.start_own_reviews();
     let mut created = Vec::new();
-    for request in requests {
-        created.push(updates.create(request).await?);
+    for (request, project) in requests {
+        created.push(updates.create(request, project).await?);
     }
     for update in created {
         show(&base, &update.id, &update.warnings)?;

@@ -17,6 +17,7 @@ use shipdiff_service::{
 
 use super::{
     local::{self, Reading},
+    locked::Locks,
     open_service::OpenService,
     progress::Downloads,
     terminal::note,
@@ -125,7 +126,12 @@ fn read_sides(
     Ok((PackedPair { from: from.map(|(package, _)| package), to, repository: None }, published))
 }
 
-fn fetch(request: Request, settings: &Settings) -> Result<(PackedPair, Published)> {
+fn fetch(mut request: Request, settings: &Settings) -> Result<(PackedPair, Published)> {
+    for target in [&mut request.from, &mut request.to] {
+        if target.version == Wanted::Version("locked".to_owned()) {
+            target.version = Wanted::Version(Locks::find()?.version_of(&target.package)?);
+        }
+    }
     let (downloads, open) = (Downloads::new(), OpenService::open(settings)?);
     let service = &open.service;
     let (pair, archives) = open.runtime.block_on(async {

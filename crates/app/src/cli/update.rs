@@ -9,7 +9,7 @@ use shipdiff_model::platform::{Machines, Platform, Python};
 use shipdiff_registry::Ambient;
 use shipdiff_report::{sarif::FileTexts, style::printable};
 use shipdiff_service::{
-    lockfiles::{ReviewedUpdate, Scope},
+    lockfiles::{Project, ReviewedUpdate, Scope},
     service::Service,
     settings::Settings,
 };
@@ -51,6 +51,10 @@ pub struct UpdateArgs {
 }
 
 impl UpdateArgs {
+    pub fn names_files(&self) -> bool {
+        self.old.is_some()
+    }
+
     pub fn machines(&self) -> Machines {
         Machines { platforms: self.platform.clone(), pythons: self.python.clone() }
     }
@@ -107,10 +111,11 @@ impl UpdateArgs {
         settings: &Settings,
         policy: &Policy,
         with_changes: bool,
+        project: Option<Project>,
         then: impl FnOnce(&Service, &ReviewedUpdate) -> Result<T>,
     ) -> Result<T> {
         let root = git::root().ok().or_else(|| std::env::current_dir().ok());
-        let scope = Scope { machines: self.machines(), with_changes, with_source: self.source, root };
+        let scope = Scope { machines: self.machines(), with_changes, with_source: self.source, root, project };
         let bar = progress::bar(Some(update.changes.len() as u64), "{pos}/{len} packages");
         // This runs on other people's pull requests, whose .npmrc must not decide where requests and tokens go.
         block_on(async {

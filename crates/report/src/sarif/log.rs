@@ -7,7 +7,12 @@ use std::{
 
 use serde_json::{Value, json};
 use shipdiff_assess::findings::Finding;
-use shipdiff_domain::{address::encode, lock_report::LockReport, locked_package::LockedPackage};
+use shipdiff_domain::{
+    address::encode,
+    impact::{Harm, Impact},
+    lock_report::LockReport,
+    locked_package::LockedPackage,
+};
 use shipdiff_registry::Digest;
 use url::Url;
 
@@ -32,6 +37,11 @@ pub fn sarif_log(report: &LockReport, files: &[FileTexts]) -> Value {
     let files = Files::new(files, &lockfiles.map(String::as_str).collect());
     let (mut results, mut rules, mut seen) = (Vec::new(), BTreeSet::new(), HashSet::new());
     for package in &report.packages {
+        for impact in package.consequences.impact.iter().filter(|impact| impact.harm() != Harm::Edited) {
+            let alert = of_use(package, impact);
+            rules.insert(alert.rule);
+            results.push(result(&alert, Place { path: &impact.path, line: impact.line }));
+        }
         let alerts = alerts(package);
         if alerts.is_empty() {
             continue;
@@ -74,6 +84,15 @@ fn alerts(package: &LockedPackage) -> Vec<Alert> {
     let open = package.findings.iter().filter(|finding| finding.accepted.is_none());
     alerts.extend(open.map(|finding| of_finding(package, finding)));
     alerts
+}
+
+fn of_use(package: &LockedPackage, impact: &Impact) -> Alert {
+    Alert {
+        rule: AlertRule::Use(impact.harm()),
+        text: format!("{}, {}: {}.", package.title(), impact.title(), impact.detail.trim_end_matches('.')),
+        fingerprint: fingerprint(package, json!([impact.path, impact.code, impact.name, impact.detail])),
+        properties: json!({"ecosystem": package.ecosystem, "package": package.name, "from": package.from, "to": package.to}),
+    }
 }
 
 fn of_error(package: &LockedPackage, error: &str) -> Alert {

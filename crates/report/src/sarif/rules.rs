@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use shipdiff_assess::findings::{Rule, Severity};
+use shipdiff_domain::impact::Harm;
 
 /// GitHub ranks an alert by its rule alone, and one rule of ours has findings of several severities. So each severity
 /// is a rule of its own.
@@ -9,6 +10,8 @@ use shipdiff_assess::findings::{Rule, Severity};
 pub(super) enum AlertRule {
     NotReviewed,
     Finding(Rule, Severity),
+    /// A line of the project.
+    Use(Harm),
 }
 
 impl AlertRule {
@@ -16,6 +19,9 @@ impl AlertRule {
     pub fn id(self) -> String {
         match self {
             Self::NotReviewed => "not-reviewed".into(),
+            Self::Use(Harm::Breaks) => "broken-use".into(),
+            Self::Use(Harm::MayBreak) => "doubtful-use".into(),
+            Self::Use(_) => "deprecated-use".into(),
             Self::Finding(rule, severity) if severity == rule.severity() => rule.to_string(),
             Self::Finding(rule, severity) => format!("{rule}/{severity}"),
         }
@@ -36,11 +42,20 @@ impl AlertRule {
                 "A package or a lockfile could not be reviewed, so nothing is known of what it does.",
                 "The message says why. Mend that, or read it yourself and record that with `shipdiff accept`.",
             ),
+            Self::Use(harm) => (
+                harm.heading().to_lowercase(),
+                "This line uses something that the new release of a package removes, changes or deprecates.",
+                "The message says what changes. `shipdiff api` shows the signatures and the release notes.",
+            ),
             Self::Finding(rule, _) => (
                 rule.to_string().replace('-', " "),
                 describe(rule),
                 "Read the change with `shipdiff diff`. If it is as it should be, record that with `shipdiff accept`.",
             ),
+        };
+        let properties = match self {
+            Self::Use(_) => json!({"tags": ["compatibility"]}),
+            _ => json!({"tags": ["security", "supply-chain"], "security-severity": self.score()}),
         };
         json!({
             "id": self.id(),
@@ -48,14 +63,16 @@ impl AlertRule {
             "fullDescription": {"text": description},
             "help": {"text": help},
             "defaultConfiguration": {"level": self.level()},
-            "properties": {"tags": ["security", "supply-chain"], "security-severity": self.score()},
+            "properties": properties,
         })
     }
 
     /// What was not reviewed stops a gate as a high finding does.
     fn severity(self) -> Severity {
         match self {
-            Self::NotReviewed => Severity::High,
+            Self::NotReviewed | Self::Use(Harm::Breaks) => Severity::High,
+            Self::Use(Harm::MayBreak) => Severity::Medium,
+            Self::Use(_) => Severity::Info,
             Self::Finding(_, severity) => severity,
         }
     }

@@ -1,11 +1,15 @@
-//! The brief of a whole update: a verdict, the decisions, the new effects, the quiet packages and what was not checked.
+//! The brief of a whole update: the two answers, a table, what breaks, what to decide, and what was not checked.
 
 mod fitting;
 mod markup;
+mod outdated;
+mod overview;
 mod parts;
+mod your_code;
 
 pub use self::{
-    fitting::{DEFAULT_MAX_BYTES, MIN_BYTES, write},
+    fitting::{DEFAULT_MAX_BYTES, DEFAULT_MAX_USES, MIN_BYTES, write},
     markup::Medium,
+    outdated::write_outdated,
     parts::{Options, unquoted_effects},
 };

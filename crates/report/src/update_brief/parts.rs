@@ -1,10 +1,7 @@
 //! What each section of an update's brief says.
 
 use shipdiff_analysis::kinds::When;
-use shipdiff_assess::{
-    effects::Effect,
-    findings::{Outcome, Severity},
-};
+use shipdiff_assess::{effects::Effect, findings::Severity};
 use shipdiff_base::plural::count;
 use shipdiff_domain::{
     added::AddedTree,
@@ -22,7 +19,7 @@ const MAX_POINTS: usize = 12;
 const MAX_MEMBERS: usize = 3;
 const MAX_EFFECTS_A_PACKAGE: usize = 8;
 const MAX_DETAILS: usize = 3;
-const QUIET_A_LINE: usize = 12;
+const NAMES_A_LINE: usize = 12;
 const MAX_SKIPPED_NAMES: usize = 8;
 
 pub(super) struct Parts<'a> {
@@ -35,7 +32,7 @@ fn colour_of(severity: Severity) -> Colour {
 }
 
 impl Parts<'_> {
-    fn link<'u>(&self, url: Option<&'u String>) -> Option<&'u String> {
+    pub fn link<'u>(&self, url: Option<&'u String>) -> Option<&'u String> {
         url.filter(|_| self.options.has_links)
     }
 
@@ -57,16 +54,6 @@ impl Parts<'_> {
             (None, _) => package.command.as_ref()?,
         };
         Some(Line::Item(depth, vec![Span::Text(Colour::Dim, way.clone())]))
-    }
-
-    pub fn verdict(&self) -> Vec<Line> {
-        let (outcome, label) = (self.report.outcome, format!("Outcome: {}.", self.report.outcome));
-        let colour = if outcome == Outcome::NoFindings { Colour::Bold } else { Colour::Yellow };
-        vec![
-            Line::Title(self.report.heading()),
-            Line::Paragraph(vec![Span::Label(colour, label), words(format!(" {}", self.report.meaning()))]),
-            Line::Paragraph(vec![words(self.report.counts())]),
-        ]
     }
 
     pub fn groups(&self) -> Vec<Vec<Line>> {
@@ -105,8 +92,8 @@ impl Parts<'_> {
         if !rest.is_empty() {
             let mut names: Vec<_> = rest.iter().map(|member| member.name.as_str()).collect();
             names.dedup();
-            let more = if names.len() > QUIET_A_LINE { ", …" } else { "" };
-            names.truncate(QUIET_A_LINE);
+            let more = if names.len() > NAMES_A_LINE { ", …" } else { "" };
+            names.truncate(NAMES_A_LINE);
             lines.push(Line::Item(2, vec![words(format!("and {} more: ", rest.len())), text(names.join(", ") + more)]));
         }
         lines.extend(point.way.iter().map(|way| Line::Item(2, vec![Span::Text(Colour::Dim, way.clone())])));
@@ -200,22 +187,6 @@ impl Parts<'_> {
         self.report.packages.iter().filter_map(block).collect()
     }
 
-    pub fn quiet(&self) -> Vec<Vec<Line>> {
-        let is_quiet = |package: &&LockedPackage| package.raises_nothing() && unquoted_effects(package).is_empty();
-        let mut quiet: Vec<_> = self.report.packages.iter().filter(is_quiet).collect();
-        quiet.sort_by_cached_key(|package| package.status.to_string());
-        let mut blocks = Vec::new();
-        for packages in quiet.chunk_by(|a, b| a.status == b.status).flat_map(|alike| alike.chunks(QUIET_A_LINE)) {
-            let mut spans = vec![words(format!("{}: ", packages[0].status))];
-            for (index, package) in packages.iter().enumerate() {
-                spans.extend((index > 0).then(|| words(", ")));
-                spans.push(Span::Link(Colour::None, package.title(), self.link(package.url.as_ref()).cloned()));
-            }
-            blocks.push(vec![Line::Item(0, spans)]);
-        }
-        blocks
-    }
-
     pub fn remarks(&self) -> Vec<Vec<Line>> {
         let remarks =
             self.report.packages.iter().flat_map(|package| package.remarks.iter().map(move |remark| (package, remark)));
@@ -226,6 +197,10 @@ impl Parts<'_> {
 
     pub fn unchecked(&self) -> Vec<Vec<Line>> {
         let mut items: Vec<_> = self.report.unchecked.iter().map(|gap| vec![text(gap)]).collect();
+        for package in &self.report.packages {
+            let gaps = package.consequences.impact_unchecked.iter().take(MAX_DETAILS);
+            items.extend(gaps.map(|gap| vec![words("Your use of "), text(package.title()), words(": "), text(gap)]));
+        }
         if let Some(skipped) = &self.report.skipped {
             let (named, rest) = skipped.names.split_at(skipped.names.len().min(MAX_SKIPPED_NAMES));
             let names = (!named.is_empty()).then(|| named.join(", ") + if rest.is_empty() { "" } else { ", …" });
@@ -258,7 +233,7 @@ impl Parts<'_> {
             format!(", and {}, which the JSON has", count(info, "info finding"))
         };
         let ending = format!("Not in this brief: the rest of the code, which --depth code prints{notes}.");
-        vec![Line::Paragraph(Vec::new()), Line::Paragraph(vec![words(ending)])]
+        vec![Line::Paragraph(vec![words(ending)])]
     }
 }
 
@@ -286,6 +261,8 @@ pub fn unquoted_effects(package: &LockedPackage) -> Vec<&Effect> {
 pub struct Options {
     pub medium: Medium,
     pub max_bytes: usize,
+    /// How many of the lines that meet one change are quoted.
+    pub max_uses: usize,
     /// Whether a service answers at the report's addresses. Without one, commands are given instead.
     pub has_links: bool,
 }

@@ -211,3 +211,25 @@ fn finding(advisory: &Advisory) -> Finding {
     let topic = Some(Topic::Advisory { id: advisory.id.clone() });
     Finding { severity, topic, ..Finding::new(Rule::Advisory, message.trim_end_matches([':', ' '])) }
 }
+
+/// An update may have thousands of packages, and people read the notes of their own.
+const MAX_NOTES_BYTES: usize = 32 << 10;
+const MAX_TRANSITIVE_NOTES_BYTES: usize = 4 << 10;
+
+/// Gives the pair whose API stands for the release. A wheel says what is installed, and its sdist often has the changelog.
+pub fn note_api(
+    compared: &[Sides<Archive>],
+    assessed: &[Assessed],
+    report: &mut LockedPackage,
+) -> Option<Sides<Archive>> {
+    let is_sdist = |sides: &Sides<Archive>| !sides.to.file_name().ends_with(".whl");
+    let (sides, found) =
+        compared.iter().zip(assessed).min_by_key(|(sides, found)| (found.api.is_none(), is_sdist(sides)))?;
+    if let Some(api) = &found.api {
+        let with_notes = assessed.iter().find(|other| !other.notes.sections.is_empty()).unwrap_or(found);
+        let room = if report.facts.direct == Some(false) { MAX_TRANSITIVE_NOTES_BYTES } else { MAX_NOTES_BYTES };
+        report.consequences.notes = Some(with_notes.notes.clone().within(room));
+        (report.consequences.bump, report.consequences.api) = (Some(api.bump), Some(api.clone()));
+    }
+    Some(sides.clone())
+}

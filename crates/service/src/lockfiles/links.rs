@@ -36,7 +36,13 @@ pub(super) fn link_findings(assessed: &mut Assessed, sides: &Sides<Archive>, bas
 pub(super) fn command(sides: &Sides<Archive>) -> Option<String> {
     let (from, to) = both(sides);
     let prefix = if to.ecosystem == Ecosystem::Pypi { "pypi:" } else { "" };
-    let words = format!("{prefix}{}@{} {}", to.name, from.label(), to.label());
+    // Pure wheels are what `diff` takes by itself.
+    let is_pure = |side: &Side| {
+        side.version == "none" || side.artifact.as_ref().is_some_and(|name| name.ends_with("-none-any.whl"))
+    };
+    let [old, new] =
+        if is_pure(&from) && is_pure(&to) { [from.version, to.version] } else { [from.label(), to.label()] };
+    let words = format!("{prefix}{}@{old} {new}", to.name);
     let is_plain = words.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"@/:._+- ".contains(&byte));
     (is_plain && !words.starts_with('-')).then(|| format!("shipdiff diff {words} --depth code"))
 }

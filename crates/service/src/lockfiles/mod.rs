@@ -5,9 +5,12 @@ mod concerns;
 mod facts;
 mod files;
 mod gaps;
+mod impact;
 mod links;
 mod merge;
 mod omissions;
+mod outdated;
+mod project;
 mod release;
 mod relevance;
 mod review;
@@ -15,5 +18,12 @@ pub(crate) mod reviews;
 mod scope;
 mod several;
 mod upload;
+mod uses;
 
-pub use self::{merge::across_archives, reviews::ReviewedUpdate, scope::Scope};
+pub use self::{
+    merge::across_archives,
+    outdated::Inquiry,
+    project::{Owner, Project},
+    reviews::ReviewedUpdate,
+    scope::Scope,
+};

@@ -150,7 +150,7 @@ impl LockReviews {
         change: &Change,
         scope: &Scope,
         unseen_hashes: &Mutex<BTreeSet<Checksum>>,
-        Review { report, compared, gaps, .. }: &mut Review,
+        Review { report, compared, gaps, api_pair, .. }: &mut Review,
     ) -> Result<()> {
         let pair_count = pairs.len();
         let (mut assessed, mut spared_sdists, mut first_error) = (Vec::new(), Vec::new(), None);
@@ -184,6 +184,7 @@ impl LockReviews {
             assessed[index].findings = sdist;
         }
         facts::note_provenance(compared, report, gaps);
+        *api_pair = facts::note_api(compared, &assessed, report);
         self.lead_to_worst(compared, &assessed, report);
         report.facts.profile = facts::profile_of(compared, &assessed);
         report.effects = merged_effects(assessed.iter().map(|found| &found.effects[..]));

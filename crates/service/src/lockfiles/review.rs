@@ -4,17 +4,27 @@ use std::collections::BTreeSet;
 
 use shipdiff_assess::findings::{Finding, Outcome, Rule, Severity};
 use shipdiff_base::error::Error;
+use shipdiff_domain::impact::Consequences;
 use shipdiff_domain::{locked_package::LockedPackage, package_facts::PackageFacts, policy::Seen};
 use shipdiff_lockfile::{Change, Concern, Locked};
 use shipdiff_registry::advisories::Query;
 
 use super::gaps::Gaps;
-use crate::{archive::Archive, request::Sides};
+use crate::{
+    archive::Archive,
+    request::{Sides, Target},
+};
 
 /// The review of one change.
 pub struct Review {
     pub report: LockedPackage,
     pub compared: Vec<Sides<Archive>>,
+    /// The pair that stands for its API.
+    pub api_pair: Option<Sides<Archive>>,
+    /// Whether it is removed, and no other version of it stays.
+    pub is_last: bool,
+    /// For one that is removed, its release, if the registry may be asked for that.
+    pub lost: Option<Target>,
     /// Whether nothing of it is installed on the machines.
     pub is_skipped: bool,
     /// What to ask of the advisories, if it is a release of a registry.
@@ -41,6 +51,9 @@ impl Review {
         Self {
             report: blank_report(change),
             compared: Vec::new(),
+            api_pair: None,
+            is_last: change.is_last,
+            lost: None,
             is_skipped: false,
             query: None,
             gaps: Gaps::default(),
@@ -89,6 +102,7 @@ pub fn blank_report(change: &Change) -> LockedPackage {
         effects: Vec::new(),
         effect_limits: Vec::new(),
         facts,
+        consequences: Consequences::default(),
         lockfiles: Vec::from_iter((!change.lockfile.is_empty()).then(|| change.lockfile.clone())),
         command: None,
         sizes: None,

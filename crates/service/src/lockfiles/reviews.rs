@@ -128,16 +128,20 @@ impl LockReviews {
         let mut unchecked = Vec::new();
         let advisories = facts::check_advisories(self.advisories.as_ref(), &mut reviews, &mut unchecked).await;
         unchecked.extend(facts::describe_gaps(&reviews).into_iter().chain(gaps));
+        let mut project_files = None;
+        if let Some(project) = &scope.project {
+            project_files = self.check_project(project, &mut reviews, &mut unchecked).await;
+        }
         let (mut packages, mut compared) = (Vec::new(), Vec::new());
         for review in reviews {
             packages.push(LockedPackage { number: compared.len(), ..review.report });
             compared.push(review.compared);
         }
-        ReviewedUpdate {
-            report: LockReport::new(packages, skipped, advisories, unchecked, policy),
-            node_fault,
-            compared,
+        let mut report = LockReport::new(packages, skipped, advisories, unchecked, policy);
+        if let Some(files) = project_files {
+            report = report.with_project(files);
         }
+        ReviewedUpdate { report, node_fault, compared }
     }
 
     /// `None` if it turns out to install nothing new.
@@ -152,6 +156,11 @@ impl LockReviews {
         let Some(to) = to else {
             let removed = from.as_ref().filter(|from| matches!(from.source, Source::Registry(_)));
             review.report.url = removed.map(|from| self.link(package_page.below("-").below(&from.version)));
+            if let Some(from) = removed.filter(|_| scope.project.is_some())
+                && self.check_not_private(&Change { to: Some(from.clone()), ..change.clone() }, scope).is_ok()
+            {
+                review.lost = Some(Target::new(package.clone(), Wanted::Version(from.version.clone())));
+            }
             return Some(review);
         };
         if self.is_configured_index(to) {
@@ -226,7 +235,7 @@ impl LockReviews {
     }
 
     /// An installer may be run beside the lockfile, or where this is.
-    fn check_not_private(&self, change: &Change, scope: &Scope) -> Result<()> {
+    pub(super) fn check_not_private(&self, change: &Change, scope: &Scope) -> Result<()> {
         let Some(to) = &change.to else { return Ok(()) };
         let Some(id) = to.registry_id().or_else(|| to.may_be_mirrored().then(|| to.package.clone())) else {
             return Ok(());

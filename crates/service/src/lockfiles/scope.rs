@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use shipdiff_model::platform::Machines;
 
+use super::project::Project;
+
 /// What a review covers. The default is the findings of every file.
 #[derive(Default)]
 pub struct Scope {
@@ -14,4 +16,6 @@ pub struct Scope {
     pub with_source: bool,
     /// Where the lockfiles' paths start, if their project is on this machine.
     pub root: Option<PathBuf>,
+    /// The code that is held against the update.
+    pub project: Option<Project>,
 }

@@ -25,7 +25,7 @@ pub struct Upload {
     pub warnings: Vec<String>,
     /// The same for the same request.
     id: Digest,
-    scope: Scope,
+    pub(crate) scope: Scope,
     policy: Policy,
 }
 

@@ -19,6 +19,7 @@ pub(super) struct Listing {
     pub gaps: BTreeSet<String>,
     /// Whether the names of any module were in sight.
     pub has_compared: bool,
+    pub imported_as: Vec<String>,
 }
 
 struct Found {
@@ -81,7 +82,13 @@ impl Listing {
         if status == Status::Unavailable && unchecked.is_empty() {
             unchecked.push("no module that can be imported is in both releases".to_owned());
         }
-        ApiChanges { status, unchecked, bump: Bump::new(old_version, new_version, &changes), changes }
+        ApiChanges {
+            status,
+            unchecked,
+            bump: Bump::new(old_version, new_version, &changes),
+            imported_as: self.imported_as,
+            changes,
+        }
     }
 }
 

@@ -1,12 +1,13 @@
 //! Compares the APIs of two releases.
 
 mod listing;
-mod npm;
+pub(crate) mod npm;
 mod package;
-mod python;
-mod signatures;
-mod successor;
-mod symbols;
+pub(crate) mod python;
+pub(crate) mod removal;
+pub(crate) mod signatures;
+pub(crate) mod successor;
+pub(crate) mod symbols;
 mod walk;
 
 use shipdiff_analysis::release::Release;

@@ -17,6 +17,7 @@ pub(super) fn compare<'a>(old: &Release<'a>, new: &Release<'a>, listing: &mut Li
     let [before, after] = Modules::of_pair(old, new).map(Rc::new);
     let mut walk =
         Walk::new([Surface::new(old, Mode::Python(before.clone())), Surface::new(new, Mode::Python(after.clone()))]);
+    listing.imported_as = before.files.keys().filter(|name| !name.contains('.')).cloned().collect();
     let suspects = files_that_may_differ(old, new);
     let may_differ = |name: &&str| match (before.files.get(*name), after.files.get(*name)) {
         (Some(Some(old)), Some(Some(new))) => suspects.contains(new.path.as_str()) || old.contents != new.contents,
@@ -52,7 +53,7 @@ fn has_parent(name: &str, modules: &Modules) -> bool {
     name.rsplit_once('.').is_none_or(|(parent, _)| modules.files.contains_key(parent))
 }
 
-fn removal<'a>(name: &str, path: Option<&str>, new: &Surface<'_, 'a>, modules: &Modules<'a>) -> ApiChange {
+pub(crate) fn removal<'a>(name: &str, path: Option<&str>, new: &Surface<'_, 'a>, modules: &Modules<'a>) -> ApiChange {
     let stand_in = name.rsplit_once('.').and_then(|(parent, own)| {
         let members = new.members(&new.python_module(modules, parent)?);
         (members.named.contains_key(own) || members.open_because.is_some()).then_some(parent)

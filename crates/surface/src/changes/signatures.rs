@@ -11,13 +11,13 @@ const MAX_PARAMETERS: usize = 300;
 const MAX_QUOTED_BYTES: usize = 60;
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Problem {
+pub(crate) struct Problem {
     pub breaking: Breaking,
     pub text: String,
 }
 
 #[derive(Default)]
-pub(super) struct Signature<'s, 'a> {
+pub(crate) struct Signature<'s, 'a> {
     pub parameters: Vec<Placed<'s, 'a>>,
     pub returns: Option<Typed<'s, 'a>>,
     pub is_async: bool,
@@ -25,20 +25,20 @@ pub(super) struct Signature<'s, 'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Placed<'s, 'a> {
-    def: &'s Def<'a>,
-    written: &'s Parameter,
+pub(crate) struct Placed<'s, 'a> {
+    pub def: &'s Def<'a>,
+    pub written: &'s Parameter,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Typed<'s, 'a> {
+pub(crate) struct Typed<'s, 'a> {
     pub def: &'s Def<'a>,
     pub written: &'s Type,
 }
 
 /// Which way a value goes, and so whether a wider or a narrower type is harmless.
 #[derive(Clone, Copy)]
-pub(super) enum Flow {
+pub(crate) enum Flow {
     In,
     Out,
 }
@@ -52,17 +52,25 @@ impl Typed<'_, '_> {
         self.first_byte() == b'{' && self.written.names.is_some()
     }
 
+    /// `Map`, of `collections.Map<K, V> | null`.
+    pub fn name(&self) -> Option<String> {
+        let text = self.def.shown(self.written.span);
+        let text = text.trim_start_matches("Promise<").trim_start_matches("Optional[").trim_start_matches(['"', '\'']);
+        let dotted = text.split(|letter: char| !letter.is_alphanumeric() && !"_$.".contains(letter)).next()?;
+        self.written.names.as_ref().and(dotted.rsplit('.').next()).filter(|name| !name.is_empty()).map(str::to_owned)
+    }
+
     pub fn is_one_literal(&self) -> bool {
         self.written.options.len() == 1 && matches!(self.first_byte(), b'"' | b'\'' | b'0'..=b'9')
     }
 }
 
 impl<'s, 'a> Placed<'s, 'a> {
-    fn typed(self) -> Option<Typed<'s, 'a>> {
+    pub fn typed(self) -> Option<Typed<'s, 'a>> {
         self.written.r#type.as_ref().map(|written| Typed { def: self.def, written })
     }
 
-    fn label(self, position: usize) -> String {
+    pub fn label(self, position: usize) -> String {
         match (self.written.name.as_str(), self.written.passing) {
             ("", _) => format!("parameter {}", position + 1),
             (name, Passing::KeywordRest) => format!("the parameter `**{name}`"),
@@ -96,7 +104,7 @@ impl<'s, 'a> Signature<'s, 'a> {
         all
     }
 
-    fn positional(&self) -> Vec<Placed<'s, 'a>> {
+    pub fn positional(&self) -> Vec<Placed<'s, 'a>> {
         self.parameters
             .iter()
             .copied()
@@ -104,12 +112,12 @@ impl<'s, 'a> Signature<'s, 'a> {
             .collect()
     }
 
-    fn with(&self, passing: Passing) -> Option<Placed<'s, 'a>> {
+    pub fn with(&self, passing: Passing) -> Option<Placed<'s, 'a>> {
         self.parameters.iter().copied().find(|each| each.written.passing == passing)
     }
 
     /// The parameter of `self` that takes what `old`, at that position, took.
-    fn counterpart(&self, old: Placed, position: Option<usize>) -> Option<Placed<'s, 'a>> {
+    pub fn counterpart(&self, old: Placed, position: Option<usize>) -> Option<Placed<'s, 'a>> {
         let is_namesake = |new: &Placed| {
             new.written.name == old.written.name && !matches!(new.written.passing, Passing::Rest | Passing::KeywordRest)
         };
@@ -120,7 +128,7 @@ impl<'s, 'a> Signature<'s, 'a> {
         }
     }
 
-    fn position_of(&self, parameter: Placed) -> Option<usize> {
+    pub fn position_of(&self, parameter: Placed) -> Option<usize> {
         self.positional().iter().position(|each| std::ptr::eq(each.written, parameter.written))
     }
 
@@ -139,7 +147,7 @@ impl<'s, 'a> Signature<'s, 'a> {
     }
 }
 
-pub(super) fn compare_overloads(old: &[Signature], new: &[Signature]) -> Vec<Problem> {
+pub(crate) fn compare_overloads(old: &[Signature], new: &[Signature]) -> Vec<Problem> {
     let worst = |problems: &Vec<Problem>| problems.iter().map(|problem| problem.breaking).min();
     let mut all = Vec::new();
     for (index, old) in old.iter().enumerate().take(MAX_OVERLOADS) {
@@ -165,7 +173,7 @@ pub(super) fn compare_overloads(old: &[Signature], new: &[Signature]) -> Vec<Pro
     all
 }
 
-pub(super) fn compare_types(what: &str, old: Typed, new: Typed, flow: Option<Flow>) -> Option<Problem> {
+pub(crate) fn compare_types(what: &str, old: Typed, new: Typed, flow: Option<Flow>) -> Option<Problem> {
     let (before, after) = (&old.written.options, &new.written.options);
     // The members of two object types are compared one by one.
     if before == after || (old.is_spelled_out() && new.is_spelled_out() && before.len() == after.len()) {
@@ -186,6 +194,13 @@ pub(super) fn compare_types(what: &str, old: Typed, new: Typed, flow: Option<Flo
         breaking: if is_harmless { Breaking::No } else { Breaking::Maybe },
         text: format!("{what} changes{how}"),
     })
+}
+
+/// Whether it has become `async` or ceased to be, or else whether its result has another type.
+pub(crate) fn compare_results(old: &Signature, new: &Signature) -> Option<Problem> {
+    let mut comparison = Comparison { old, new, problems: Vec::new() };
+    comparison.results();
+    comparison.problems.into_iter().next()
 }
 
 struct Comparison<'c, 's, 'a> {

@@ -6,7 +6,7 @@ const MAX_CANDIDATES: usize = 300;
 const MAX_NAME_BYTES: usize = 100;
 
 /// The one of `candidates` that is spelled much like `name`, if there is only one.
-pub(super) fn successor<'c>(name: &str, candidates: &[&'c str]) -> Option<&'c str> {
+pub(crate) fn successor<'c>(name: &str, candidates: &[&'c str]) -> Option<&'c str> {
     if candidates.len() > MAX_CANDIDATES || name.len() > MAX_NAME_BYTES {
         return None;
     }

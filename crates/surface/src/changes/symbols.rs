@@ -11,24 +11,24 @@ use crate::{
 const MAX_PROBLEMS: usize = 6;
 
 #[derive(Default)]
-pub(super) struct Differences<'a> {
+pub(crate) struct Differences<'a> {
     problems: Vec<Problem>,
     pub deprecation: Option<String>,
     /// The types that it names on both sides, each with the parameter that it is for.
     pub mentioned: Vec<(String, [Symbol<'a>; 2])>,
 }
 
-pub(super) fn is_constructor(name: &str) -> bool {
+pub(crate) fn is_constructor(name: &str) -> bool {
     matches!(name, "constructor" | "__init__")
 }
 
 /// Whether a class takes just what its constructor says, and without one nothing.
-pub(super) fn has_plain_construction(class: &Symbol, members: &Members) -> bool {
+pub(crate) fn has_plain_construction(class: &Symbol, members: &Members) -> bool {
     let is_decorated = class.defs.iter().any(|def| !def.decorators.is_empty());
     members.are_all_in_sight() && !is_decorated && !members.named.contains_key("__new__")
 }
 
-pub(super) fn name_kind(symbol: Option<&Symbol>, is_member: bool) -> NameKind {
+pub(crate) fn name_kind(symbol: Option<&Symbol>, is_member: bool) -> NameKind {
     match (symbol.map_or(Kind::Alias, Symbol::kind), is_member) {
         (Kind::Class, _) => NameKind::Class,
         (Kind::Function, false) => NameKind::Function,
@@ -60,6 +60,14 @@ impl<'a> Differences<'a> {
             _ => {}
         }
         differences
+    }
+
+    /// What matters to any use of the name, whether it is called or not.
+    pub fn of_access(symbols: &[Symbol; 2], [old, new]: [&Entry; 2]) -> Option<String> {
+        let mut differences = Self::default();
+        differences.compare_entries(old, new, symbols);
+        differences.problems.retain(|problem| problem.breaking == Breaking::Yes);
+        Some(differences.summary()?.1)
     }
 
     pub fn deprecation_of_module(symbols: &[Symbol; 2]) -> Option<String> {
@@ -210,12 +218,12 @@ impl<'a> Differences<'a> {
     }
 }
 
-fn written_type<'s, 'a>(symbol: &'s Symbol<'a>) -> Option<Typed<'s, 'a>> {
+pub(crate) fn written_type<'s, 'a>(symbol: &'s Symbol<'a>) -> Option<Typed<'s, 'a>> {
     let of = |def: &'s Def<'a>| def.r#type.as_ref().map(|written: &Type| Typed { def, written });
     of(symbol.main()?)
 }
 
-fn cannot_be_called<'a>(surface: &Surface<'_, 'a>, symbol: &Symbol<'a>) -> bool {
+pub(crate) fn cannot_be_called<'a>(surface: &Surface<'_, 'a>, symbol: &Symbol<'a>) -> bool {
     let is_inert = |def: &Def| match def.kind {
         Kind::Object | Kind::Enum | Kind::Module | Kind::Namespace => true,
         Kind::Constant => def.decorators.iter().all(|name| name.ends_with("property")),
@@ -228,7 +236,7 @@ fn cannot_be_called<'a>(surface: &Surface<'_, 'a>, symbol: &Symbol<'a>) -> bool 
     symbol.defs.iter().all(is_inert) && !surface.members(symbol).named.contains_key("constructor")
 }
 
-fn deprecation([old, new]: &[Symbol; 2]) -> Option<String> {
+pub(crate) fn deprecation([old, new]: &[Symbol; 2]) -> Option<String> {
     let with = |start: &str, text: &str| if text.is_empty() { start.to_owned() } else { format!("{start}: {text}") };
     if old.deprecation().is_some() {
         return None;

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use foldhash::HashSet;
-use shipdiff_syntax::outline::{COMPUTED, Kind};
+use shipdiff_syntax::outline::Kind;
 
 use super::{
     listing::Listing,
-    successor::successor,
+    removal::Removal,
     symbols::{Differences, has_plain_construction, is_constructor, name_kind},
 };
 use crate::{
@@ -166,7 +166,14 @@ impl<'r, 'a> Walk<'r, 'a> {
                     inner.extend(self.both(owner, name, [old, new], entries, is_inherited, listing));
                 }
                 (Some(old), new) => {
-                    let (breaking, detail) = self.removal(owner, name, &old, new.as_ref(), &all, &added);
+                    let (breaking, detail) = Removal {
+                        surfaces: &self.surfaces,
+                        owners: &owner.symbols,
+                        name,
+                        old: &old,
+                        new: new.as_ref(),
+                    }
+                    .judge(&added);
                     listing.add_member(
                         owner.change(name, [Some(&old), None], Change::Removed, breaking, detail),
                         is_inherited,
@@ -271,45 +278,6 @@ impl<'r, 'a> Walk<'r, 'a> {
         }
         (has_members && !is_own_module).then_some(Owner { module, name, symbols })
     }
-
-    fn removal(
-        &self,
-        owner: &Owner<'a>,
-        name: &str,
-        old: &Symbol<'a>,
-        new: Option<&Symbol>,
-        all: &[std::rc::Rc<Members<'a>>; 2],
-        added: &[&str],
-    ) -> (Breaking, String) {
-        if let Some(Outside::Missing(specifier)) = new.and_then(|new| new.outside.as_ref()) {
-            return (Breaking::Yes, format!("it comes from `{specifier}`, which the package no longer holds"));
-        }
-        // A method may have been an override. A field is the class's own, unless the class has a new base.
-        let is_method_or_module = old.has(Kind::Function) || owner.name.is_empty();
-        let reason = old.deprecation().or(old.defs.iter().flat_map(|def| &def.warnings).map(String::as_str).next());
-        let may_be_override = is_method_or_module && reason.is_none();
-        let other_source = all[1].foreign.iter().find(|base| may_be_override || !all[0].foreign.contains(*base));
-        // A script that computed names before too, beside this one, would have to spell it to compute it now.
-        let is_as_open =
-            !self.surfaces[1].is_python() && all.iter().all(|members| members.open_because == Some(COMPUTED));
-        let open_because = all[1].open_because.filter(|_| !is_as_open || is_spelled_in(&owner.symbols[1], name));
-        let (breaking, mut detail) = match (open_because, other_source) {
-            (Some(reason), _) => {
-                (Breaking::Maybe, format!("it is no longer defined, but may still be there: {reason}"))
-            }
-            (None, Some(base)) => (Breaking::Maybe, format!("it is no longer defined, but may come from `{base}`")),
-            (None, None) if matches!(name, "toString" | "valueOf" | "__version__") && !owner.name.is_empty() => {
-                (Breaking::Maybe, "it is removed".to_owned())
-            }
-            (None, None) => (Breaking::Yes, "it is removed".to_owned()),
-        };
-        if let Some(successor) = successor(name, added) {
-            detail += &format!("; `{successor}` may replace it");
-        } else if let Some(reason) = reason {
-            detail += &format!("; it was deprecated{}{reason}", if reason.is_empty() { "" } else { ": " });
-        }
-        (breaking, detail)
-    }
 }
 
 /// Whether a Python package has the name from its own folder or from a private module, and so not just for its own use.
@@ -318,15 +286,6 @@ fn is_from_within(package: &Symbol, found: &Symbol) -> bool {
     let is_within =
         |def: &Def| def.source.path.starts_with(folder) || def.source.path.replace("/__", "").contains("/_");
     found.outside.is_none() && found.main().is_none_or(is_within)
-}
-
-/// Whether a file that defines the owner has the name as a string or a key.
-fn is_spelled_in(owner: &Symbol, name: &str) -> bool {
-    let spellings = [format!("'{name}'"), format!("\"{name}\""), format!(" {name}:")];
-    owner
-        .defs
-        .iter()
-        .any(|def| spellings.iter().any(|text| memchr::memmem::find(&def.source.text, text.as_bytes()).is_some()))
 }
 
 /// Whether the module is a function or a class.

@@ -88,6 +88,17 @@ impl ReleaseNotes {
         Self { url: address(new), ..by_heading.or_else(by_addition).unwrap_or_default() }
     }
 
+    /// With only those of its first sections that fit in `room` bytes, and the start of the very first in any case.
+    pub fn within(mut self, mut room: usize) -> Self {
+        let total = self.sections.len();
+        if let Some(first) = self.sections.first_mut().filter(|first| first.text.len() > room) {
+            first.text.truncate(first.text.floor_char_boundary(room));
+            first.is_cut = true;
+        }
+        self.sections.retain(|note| room.checked_sub(note.text.len()).map(|left| room = left).is_some());
+        Self { omitted: self.omitted + total - self.sections.len(), ..self }
+    }
+
     /// `None` if there are no notes.
     pub fn source(&self) -> Option<String> {
         Some(self.path.clone()? + &self.artifact.as_ref().map(|name| format!(" of {name}")).unwrap_or_default())

@@ -10,6 +10,7 @@ use super::{
         Call, CallId, Definition, Field, Function, FunctionId, Item, Items, Key, Node, NodeId, Spot, Store, TOP,
         TextId, VariableId,
     },
+    written::Written,
 };
 
 /// An object with more items is sorted by name.
@@ -47,6 +48,7 @@ pub struct Flow {
     pub endless_loops: Vec<Spot>,
     /// Whether it can get at its own source without naming its file.
     pub sees_own_text: bool,
+    pub(super) written: Option<Written>,
     /// It is made when it is first needed, which must be after the flow is finished.
     pub(super) index: OnceLock<Index>,
     pub(super) properties: OnceLock<Properties>,

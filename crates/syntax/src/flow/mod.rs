@@ -13,6 +13,7 @@ mod finish;
 mod index;
 pub(crate) mod lowered;
 pub(crate) mod nodes;
+mod written;
 
 pub use self::{
     lowered::Flow,
@@ -20,4 +21,5 @@ pub use self::{
         Call, CallId, Definition, EXPORTS, FunctionId, IMPORT, Item, Items, Key, Node, NodeId, Operator, RANGE, Role,
         Span, Spelling, Spot, Store, TOP, TextId, VariableId,
     },
+    written::INSTANCE,
 };

@@ -10,6 +10,7 @@ use shipdiff_diff::{Lines, declared_encoding, encoding_named};
 use super::{
     depth::is_deeper_than, legacy, lower::statements::lower, obfuscation::look_alike_names, shape, tokens::tokens_of,
 };
+use crate::flow::{Flow, builder::Builder};
 use crate::module::{
     failure::Failure,
     parsed::{Module, Parsed},
@@ -47,6 +48,10 @@ pub fn parse_python(source: &str, is_stub: bool) -> Result<Parsed, Failure> {
     let Some(error) = parsed.errors().first() else { return analyse(source, parsed, is_stub) };
     let failure = Failure::syntax_at(source, error.location.start().to_usize(), &error.error.to_string());
     parse_python_2(source, parsed).unwrap_or(Err(failure))
+}
+
+pub(crate) fn python_as_written(source: &str) -> Result<Flow, Failure> {
+    with_tree(source, |tree| lower(source, tree, Builder::as_written()))
 }
 
 /// Runs `read` on the tree of a module in today's Python that is not unusually deep.
@@ -104,7 +109,7 @@ fn analyse(source: &str, parsed: Tree, is_stub: bool) -> Result<Parsed, Failure>
             return None;
         }
         let module = Module {
-            flow: lower(source, tree),
+            flow: lower(source, tree, Builder::new()),
             tokens: Some(Arc::new(tokens_of(source, tree, parsed.tokens()))),
             obfuscation: look_alike_names(source, parsed.tokens()),
             shape: shape::of(tree, is_stub),

@@ -16,7 +16,7 @@ use super::{
     words::words,
 };
 use crate::{
-    flow::lowered::Flow,
+    flow::{builder::Builder, lowered::Flow},
     module::{
         dialect::Dialect,
         failure::Failure,
@@ -47,7 +47,7 @@ pub fn parse_script(source: &str, dialect: Dialect, detail: Detail) -> Result<Pa
         skeleton: detail.skeleton.map(|layout| skeleton::of(&tree, &scoping, dialect, tokens.as_ref(), layout)),
         words: detail.with_words.then(|| words(&tree, &scoping)),
         module: Module {
-            flow: if shape == Shape::Declarations { Flow::default() } else { lower(&tree) },
+            flow: if shape == Shape::Declarations { Flow::default() } else { lower(&tree, Builder::new()) },
             tokens: tokens.map(Arc::new),
             obfuscation: obfuscation.finish(),
             shape,
@@ -55,6 +55,13 @@ pub fn parse_script(source: &str, dialect: Dialect, detail: Detail) -> Result<Pa
             exec_statement: None,
         },
     })
+}
+
+pub fn script_as_written(source: &str, dialect: Dialect) -> Result<Flow, Failure> {
+    let allocator = Allocator::default();
+    let tree = syntax_tree(&allocator, source, dialect)
+        .or_else(|failure| strip::instead_of(failure, &allocator, source, dialect))?;
+    Ok(lower(&tree, Builder::as_written()))
 }
 
 /// Serves every collector with one walk of the tree.

@@ -22,11 +22,12 @@ use super::{
     lockfiles::Side,
     paging::{Paging, answer},
 };
-use crate::cli::gate::read_policy;
+use crate::cli::{gate::read_policy, project};
 
 pub const NAME: &str = "review_update";
 pub const DESCRIPTION: &str = "Review every npm or PyPI package that differs between two lockfiles. Gives a brief: a \
-    verdict, what there is to decide with its code, new effects, and what was not checked. Give each side as a path or \
+    verdict, each line of the project that the update breaks (with `new_path`), what there is to decide with its code, \
+    new effects, and what was not checked. Give each side as a path or \
     as text. A first review can take minutes; a repeated call goes on from what was done.";
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,7 +66,8 @@ pub async fn call(server: &Server, arguments: Arguments, on_done: &(dyn Fn() + S
     let report = service.lock_reviews.review(update, &scope, &policy, on_done).await.report;
     // The brief is written whole and read in parts, so that an agent can reach all of it.
     let has_links = service.settings.public_url.is_some();
-    let options = Options { medium: Medium::Terminal(Style::Plain), max_bytes: usize::MAX / 2, has_links };
+    let options =
+        Options { medium: Medium::Terminal(Style::Plain), max_bytes: usize::MAX / 2, max_uses: usize::MAX, has_links };
     answer(&update_brief::write(&report, options), window)
 }
 
@@ -80,7 +82,8 @@ fn plan(server: &Server, arguments: &Arguments) -> Result<Plan> {
     let old = side(&server.root, "old", &arguments.old, &arguments.old_path)?;
     let new = side(&server.root, "new", &arguments.new, &arguments.new_path)?;
     let update = Update::between(&old.input(), &new.input(), &machines).map_err(Error::bad_request)?;
-    Ok(Plan { update, scope: Scope { machines, root: Some(server.root.clone()), ..Scope::default() }, policy })
+    let project = arguments.new_path.as_ref().map(|_| project::read(&server.root, &project::ecosystems_of(&update)));
+    Ok(Plan { update, scope: Scope { machines, project, root: Some(server.root.clone()), ..Scope::default() }, policy })
 }
 
 fn side(root: &Path, name: &str, text: &Option<String>, path: &Option<String>) -> Result<Side> {

@@ -56,7 +56,7 @@ pub(super) async fn create_update(
     headers: HeaderMap,
     Body(request): Body<UpdateRequest>,
 ) -> Handled<Response> {
-    let Created { id, warnings } = within(PATIENCE, updates.create(request)).await?;
+    let Created { id, warnings } = within(PATIENCE, updates.create(request, None)).await?;
     let (base, page) = (link_base(&updates, &headers), Address::update(&id));
     let location = [(header::LOCATION, absolute(base.as_ref(), page.clone().in_api()))];
     let created = CreatedUpdate { id, url: absolute(base.as_ref(), page), warnings };

@@ -6,7 +6,7 @@
 use askama::Template;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use shipdiff_comparison::side::Side;
-use shipdiff_domain::address::Address;
+use shipdiff_domain::{address::Address, locked_package::LockedPackage};
 use shipdiff_surface::notes::{Note, ReleaseNotes};
 
 use super::{
@@ -41,6 +41,14 @@ pub(super) fn of<'a>(notes: &'a ReleaseNotes, release: &Side) -> Notes<'a> {
         is_cut: notes.omitted > 0 || notes.sections.iter().any(|note| note.is_cut),
         absence: shipdiff_report::notes::absence(notes),
     }
+}
+
+/// `None` if the package has none. Which of its archives holds them is not kept, so the link leads to the release's files.
+pub(super) fn of_package(package: &LockedPackage) -> Option<Notes<'_>> {
+    let found = package.consequences.notes.as_ref().filter(|notes| !notes.sections.is_empty())?;
+    let release = Side::new(package.ecosystem, &package.name, package.to.as_ref()?);
+    let files = Address::package(package.ecosystem, &package.name).below("-").below(&release.version);
+    Some(Notes { file: found.source().map(|text| Link::new(&text, files)), ..of(found, &release) })
 }
 
 impl Notes<'_> {

@@ -15,6 +15,12 @@ use crate::flow::{
 impl<'a> Lowering<'a> {
     pub(super) fn expression(&mut self, expression: &'a Expr) -> NodeId {
         let at = expression.start().to_u32();
+        let node = self.unplaced(expression, at);
+        self.flow.place(node, at)
+    }
+
+    #[inline]
+    fn unplaced(&mut self, expression: &'a Expr, at: u32) -> NodeId {
         match expression {
             Expr::Name(name) => self.flow.read(&name.id),
             Expr::Attribute(_) => self.member(expression),
@@ -87,7 +93,8 @@ impl<'a> Lowering<'a> {
         match expression {
             Expr::Attribute(member) => {
                 let object = self.expression(&member.value);
-                self.flow.member(object, &member.attr)
+                let node = self.flow.member(object, &member.attr);
+                self.flow.place(node, member.attr.start().to_u32())
             }
             Expr::Subscript(subscript) => {
                 let object = self.expression(&subscript.value);
@@ -127,7 +134,11 @@ impl<'a> Lowering<'a> {
     fn call(&mut self, call: &'a ast::ExprCall) -> NodeId {
         let (callee, arguments) = (self.expression(&call.func), self.arguments(&call.arguments));
         let is_super = call.func.as_name_expr().is_some_and(|name| name.id == "super");
-        self.base.filter(|_| is_super).unwrap_or_else(|| self.flow.call(callee, arguments, false, span(call)))
+        match self.base.filter(|_| is_super) {
+            Some(base) if self.flow.is_as_written() => self.flow.instance(base, None, span(call)),
+            Some(base) => base,
+            None => self.flow.call(callee, arguments, false, span(call)),
+        }
     }
 
     fn dictionary(&mut self, dict: &'a ast::ExprDict) -> NodeId {

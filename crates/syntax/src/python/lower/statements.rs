@@ -7,6 +7,7 @@ use ruff_python_ast::{
 };
 use ruff_text_size::Ranged;
 
+use super::annotations::{asks_what_there_is, expects_a_gap};
 use super::guards::{Guards, Meaning};
 use crate::{
     flow::{
@@ -18,9 +19,9 @@ use crate::{
 };
 
 /// The tree must have been found shallow enough to walk.
-pub fn lower(source: &str, module: &ModModule) -> Flow {
+pub fn lower(source: &str, module: &ModModule, flow: Builder) -> Flow {
     let mut lowering = Lowering {
-        flow: Builder::new(),
+        flow,
         source,
         class: None,
         base: None,
@@ -105,6 +106,7 @@ impl<'a> Lowering<'a> {
     ) -> NodeId {
         let named = || parameters.into_iter().flat_map(Parameters::iter_non_variadic_params);
         let defaults: Vec<_> = named().map(|parameter| Some(self.expression(parameter.default.as_ref()?))).collect();
+        let types: Vec<_> = named().map(|parameter| self.declared(parameter.annotation(), None)).collect();
         let (class, outer_names) = (self.class.take(), std::mem::take(&mut self.outer_names));
         self.flow.enter_function(Role::Plain);
         for (index, (parameter, default)) in named().zip(defaults).enumerate() {
@@ -115,7 +117,7 @@ impl<'a> Lowering<'a> {
             }
             let given = self.flow.parameter(Some(name));
             let value = default.map_or(given, |default| self.flow.group(Node::Either, [given, default]));
-            self.assign_name(name, value);
+            self.assign_name(name, types[index].unwrap_or(value));
         }
         for rest in parameters.into_iter().flat_map(|all| all.vararg.iter().chain(&all.kwarg)) {
             let first = self.flow.parameter(None);
@@ -144,7 +146,11 @@ impl<'a> Lowering<'a> {
         let is_static =
             function.decorator_list.iter().any(|decorator| last_name(&decorator.expression) == "staticmethod");
         let receiver = self.class.map(|class| class.variable).filter(|_| !is_static);
-        let value = self.function(Some(&function.parameters), receiver, |this| this.visit_body(&function.body));
+        let returned = self.declared(function.returns.as_deref(), None);
+        let value = self.function(Some(&function.parameters), receiver, |this| {
+            returned.into_iter().for_each(|value| this.flow.give_back(value));
+            this.visit_body(&function.body);
+        });
         self.decorate(&function.decorator_list, value);
         // A decorator can give back anything, and so a function that seems to hide one of these may be it.
         let may_be_builtin = !function.decorator_list.is_empty() && matches!(function.name.as_str(), "exec" | "eval");
@@ -160,13 +166,17 @@ impl<'a> Lowering<'a> {
             class.constructor = Some(value);
             self.flow.set_role(value, Role::Constructor);
         }
+        let is_property = |decorator: &ast::Decorator| last_name(&decorator.expression).ends_with("property");
+        let is_read_as_a_value = self.flow.is_as_written() && function.decorator_list.iter().any(is_property);
+        let value =
+            if is_read_as_a_value { self.flow.call(value, Vec::new(), false, span(&function.name)) } else { value };
         let item = self.flow.named(&function.name, value);
         self.flow.field(class.variable, item);
     }
 
     /// Most annotations are types, and cannot do anything.
     fn annotation(&mut self, annotation: &'a Expr) {
-        if self.source[annotation.range()].contains('(') {
+        if !self.flow.is_as_written() && self.source[annotation.range()].contains('(') {
             self.expression(annotation);
         }
     }
@@ -183,16 +193,17 @@ impl<'a> Lowering<'a> {
         self.flow.enter_scope(Scope::Function);
         self.visit_body(&class.body);
         self.flow.leave_scope();
-        let constructor = self.class.and_then(|class| class.constructor).unwrap_or_else(|| {
+        let mut constructor = self.class.and_then(|class| class.constructor);
+        if constructor.is_none() && (base.is_none() || !self.flow.is_as_written()) {
             self.flow.enter_function(Role::Constructor);
             if let Some(base) = base {
                 let inherited = self.flow.member(base, "__init__");
                 self.flow.call(inherited, Vec::new(), false, span(&class.name));
             }
-            self.flow.leave_function()
-        });
+            constructor = Some(self.flow.leave_function());
+        }
         (self.class, self.base) = outer;
-        self.flow.hoist(variable, constructor);
+        constructor.into_iter().for_each(|constructor| self.flow.hoist(variable, constructor));
         let value = self.flow.add(Node::Read(variable));
         self.decorate(&class.decorator_list, value);
         self.assign_name(&class.name, value);
@@ -223,6 +234,7 @@ impl<'a> Lowering<'a> {
                 continue;
             }
             let value = self.flow.member(module, &alias.name);
+            self.flow.place(value, span(alias).start);
             // The name may be that of a module, which this loads.
             self.flow.import(value, span(alias));
             let own_name = alias.asname.as_deref().unwrap_or(&alias.name);
@@ -231,6 +243,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn conditional(&mut self, statement: &'a ast::StmtIf) {
+        if self.flow.is_as_written() && asks_what_there_is(&self.source[statement.test.range()]) {
+            self.flow.guard(span(statement));
+        }
         self.guarded(&statement.test, &statement.body);
         for clause in &statement.elif_else_clauses {
             match &clause.test {
@@ -274,6 +289,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn attempt(&mut self, statement: &'a ast::StmtTry) {
+        if self.flow.is_as_written()
+            && statement.handlers.iter().any(|handler| expects_a_gap(handler, statement, self.source))
+        {
+            self.flow.guard(span(statement));
+        }
         self.branch(&statement.body);
         for ExceptHandler::ExceptHandler(handler) in &statement.handlers {
             handler.type_.iter().for_each(|kind| self.visit_expr(kind));
@@ -324,8 +344,8 @@ impl<'a> SourceOrderVisitor<'a> for Lowering<'a> {
             }
             Stmt::AnnAssign(assignment) => {
                 self.annotation(&assignment.annotation);
-                if let Some(value) = &assignment.value {
-                    let value = self.expression(value);
+                let value = assignment.value.as_ref().map(|value| self.expression(value));
+                if let Some(value) = self.declared(Some(&assignment.annotation), value).or(value) {
                     self.assign(&assignment.target, value, span(assignment));
                 }
             }

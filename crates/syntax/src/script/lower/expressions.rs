@@ -10,7 +10,12 @@ use crate::{
 
 impl<'a> Lowering<'_> {
     pub(super) fn expression(&mut self, expression: &Expression<'a>) -> NodeId {
-        let expression = expression.get_inner_expression();
+        let node = self.unplaced(expression.get_inner_expression());
+        if self.flow.is_as_written() { self.flow.place(node, span(expression).start) } else { node }
+    }
+
+    #[inline]
+    fn unplaced(&mut self, expression: &Expression<'a>) -> NodeId {
         if let Some(member) = expression.as_member_expression() {
             let node = self.member(member);
             return self.flow.look_up(node, span(member));
@@ -102,7 +107,10 @@ impl<'a> Lowering<'_> {
         }
         let object = self.expression(member.object());
         match member {
-            MemberExpression::StaticMemberExpression(member) => self.flow.member(object, &member.property.name),
+            MemberExpression::StaticMemberExpression(member) => {
+                let node = self.flow.member(object, &member.property.name);
+                self.flow.place(node, member.property.span.start)
+            }
             MemberExpression::PrivateFieldExpression(member) => self.flow.member(object, &private(&member.field)),
             MemberExpression::ComputedMemberExpression(member) => {
                 let key = self.expression(&member.expression);

@@ -4,3 +4,4 @@ mod expressions;
 mod modules;
 mod patterns;
 pub(crate) mod statements;
+mod types;

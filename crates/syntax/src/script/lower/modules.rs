@@ -18,19 +18,23 @@ impl<'a> Lowering<'_> {
     }
 
     pub(super) fn module_declaration(&mut self, declaration: &ModuleDeclaration<'a>) {
+        let keeps_types = self.flow.is_as_written();
         match declaration {
-            ModuleDeclaration::ImportDeclaration(import) if !import.import_kind.is_type() => self.import_names(import),
-            ModuleDeclaration::ExportAllDeclaration(export) if !export.export_kind.is_type() => {
+            ModuleDeclaration::ImportDeclaration(import) if keeps_types || !import.import_kind.is_type() => {
+                self.import_names(import)
+            }
+            ModuleDeclaration::ExportAllDeclaration(export) if keeps_types || !export.export_kind.is_type() => {
                 let value = self.import(&export.source);
                 match &export.exported {
                     Some(name) => self.export(&name.name(), value),
                     None => self.flow.field(EXPORTS, Item { key: Key::Spread, value }),
                 }
             }
-            ModuleDeclaration::ExportFromDeclaration(export) if !export.export_kind.is_type() => {
+            ModuleDeclaration::ExportFromDeclaration(export) if keeps_types || !export.export_kind.is_type() => {
                 let module = self.import(&export.source);
                 for specifier in &export.specifiers {
                     let value = self.flow.member(module, &specifier.local.name());
+                    self.flow.place(value, specifier.span.start);
                     self.export(&specifier.exported.name(), value);
                 }
             }
@@ -78,6 +82,7 @@ impl<'a> Lowering<'_> {
                 ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => self.flow.member(module, "default"),
                 ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => module,
             };
+            self.flow.place(value, span(specifier).start);
             let variable = self.flow.declare(&specifier.local().name, Scope::Block);
             self.flow.hoist(variable, value);
         }

@@ -17,7 +17,13 @@ impl<'a> Lowering<'_> {
             let name = parameter.pattern.get_binding_identifier().map(|name| name.name.as_str());
             let given = self.flow.parameter(name);
             let value = self.or_default(given, parameter.initializer.as_deref());
+            let value = self.annotated(Some(value), parameter.type_annotation.as_deref()).unwrap_or(value);
             self.bind(&parameter.pattern, value, Scope::Function);
+            let is_a_field = parameter.has_modifier() && self.flow.is_as_written();
+            if let Some((class, name)) = self.class.zip(name).filter(|_| is_a_field) {
+                let item = self.flow.named(name, value);
+                self.flow.field(class.variable, item);
+            }
         }
         if let Some(rest) = &parameters.rest {
             let first = self.flow.parameter(None);
@@ -41,6 +47,7 @@ impl<'a> Lowering<'_> {
             }
             (_, None) => self.flow.unknown(),
         };
+        self.flow.place(member, span(key).start);
         self.flow.look_up(member, span(key))
     }
 
@@ -143,6 +150,7 @@ impl<'a> Lowering<'_> {
         match property {
             AssignmentTargetProperty::AssignmentTargetPropertyIdentifier(property) => {
                 let member = self.flow.member(object, &property.binding.name);
+                self.flow.place(member, property.span.start);
                 let value = self.or_default(member, property.init.as_ref());
                 self.assign_name(&property.binding.name, value, at);
             }

@@ -17,9 +17,9 @@ use crate::flow::{
 };
 use crate::patterns::compile;
 
-pub fn lower(program: &Program) -> Flow {
+pub fn lower(program: &Program, flow: Builder) -> Flow {
     let mut lowering = Lowering {
-        flow: Builder::new(),
+        flow,
         source: program.source_text,
         class: None,
         switches: 0,
@@ -120,6 +120,7 @@ impl<'a> Lowering<'_> {
     fn parameters_and_body(&mut self, function: &Function<'a>) {
         self.functions += 1;
         self.parameters(&function.params);
+        self.return_type(function.return_type.as_deref());
         if let Some(body) = &function.body {
             self.visit_statements(&body.statements);
         }
@@ -129,6 +130,7 @@ impl<'a> Lowering<'_> {
     pub(super) fn arrow(&mut self, arrow: &ArrowFunctionExpression<'a>) -> NodeId {
         self.flow.enter_function(Role::Plain);
         self.parameters(&arrow.params);
+        self.return_type(arrow.return_type.as_deref());
         match arrow.body.as_expression() {
             Some(value) => {
                 let value = self.expression(value);
@@ -148,7 +150,16 @@ impl<'a> Lowering<'_> {
             self.flow.field(variable, Item { key: Key::Spread, value });
         }
         let constructor = self.constructor(class, base);
-        self.flow.hoist(variable, constructor);
+        let has_constructor = || {
+            class
+                .body
+                .body
+                .iter()
+                .any(|element| element.method_definition_kind().is_some_and(|kind| kind.is_constructor()))
+        };
+        if !self.flow.is_as_written() || base.is_none() || has_constructor() {
+            self.flow.hoist(variable, constructor);
+        }
         for element in &class.body.body {
             match element {
                 ClassElement::MethodDefinition(method) if method.kind.is_constructor() => {}
@@ -180,7 +191,9 @@ impl<'a> Lowering<'_> {
                 _ => {}
             }
         }
-        if let Some((base, written)) = base.zip(class.heritage_expression()).filter(|_| !is_written) {
+        if let Some((base, written)) =
+            base.zip(class.heritage_expression()).filter(|_| !is_written && !self.flow.is_as_written())
+        {
             self.flow.call(base, Vec::new(), false, span(written));
         }
         self.flow.leave_function()
@@ -189,8 +202,9 @@ impl<'a> Lowering<'_> {
     fn class_field(&mut self, field: &PropertyDefinition<'a>) {
         self.visit_decorators(&field.decorators);
         let key = self.key(&field.key);
-        if let Some((value, class)) = field.value.as_ref().zip(self.class) {
-            let value = self.expression(value);
+        let Some(class) = self.class else { return };
+        let value = field.value.as_ref().map(|value| self.expression(value));
+        if let Some(value) = self.annotated(value, field.type_annotation.as_deref()) {
             self.flow.field(class.variable, Item { key, value });
         }
     }
@@ -297,6 +311,26 @@ impl<'a> Visit<'a> for Lowering<'_> {
 
     fn visit_ts_type(&mut self, _: &TSType<'a>) {}
 
+    fn visit_jsx_opening_element(&mut self, element: &JSXOpeningElement<'a>) {
+        if self.flow.is_as_written() { self.component(element) } else { walk::walk_jsx_opening_element(self, element) }
+    }
+
+    fn visit_ts_interface_declaration(&mut self, interface: &TSInterfaceDeclaration<'a>) {
+        if self.flow.is_as_written() {
+            self.interface(interface)
+        } else {
+            walk::walk_ts_interface_declaration(self, interface)
+        }
+    }
+
+    fn visit_ts_type_alias_declaration(&mut self, alias: &TSTypeAliasDeclaration<'a>) {
+        if self.flow.is_as_written() {
+            let value = self.of_type(&alias.type_annotation, None);
+            let variable = self.flow.declare(&alias.id.name, Scope::Block);
+            self.flow.hoist(variable, value);
+        }
+    }
+
     fn visit_function(&mut self, function: &Function<'a>, _: ScopeFlags) {
         self.declare_function(function);
     }
@@ -331,11 +365,10 @@ impl<'a> Visit<'a> for Lowering<'_> {
     fn visit_variable_declaration(&mut self, declaration: &VariableDeclaration<'a>) {
         let scope = scope_of(declaration);
         for declarator in declaration.declarations.iter().filter(|_| !declaration.declare) {
-            match (&declarator.init, declarator.id.get_binding_identifier()) {
-                (Some(init), _) => {
-                    let value = self.expression(init);
-                    self.bind(&declarator.id, value, scope);
-                }
+            let value = declarator.init.as_ref().map(|init| self.expression(init));
+            match (self.annotated(value, declarator.type_annotation.as_deref()), declarator.id.get_binding_identifier())
+            {
+                (Some(value), _) => self.bind(&declarator.id, value, scope),
                 (None, Some(name)) => drop(self.flow.declare(&name.name, scope)),
                 (None, None) => {}
             }
@@ -370,6 +403,9 @@ impl<'a> Visit<'a> for Lowering<'_> {
     }
 
     fn visit_try_statement(&mut self, statement: &TryStatement<'a>) {
+        if statement.handler.is_some() {
+            self.flow.guard(span(&*statement.block));
+        }
         self.branch(|this| this.visit_block_statement(&statement.block));
         if let Some(handler) = &statement.handler {
             self.flow.enter_branch();

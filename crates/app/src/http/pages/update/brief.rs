@@ -9,11 +9,14 @@ use shipdiff_assess::findings::{Finding, Outcome, Severity};
 use shipdiff_base::plural::count;
 use shipdiff_domain::{
     groups::{Member, Point},
+    impact::{Compatibility, Harm},
     locked_package::LockedPackage,
 };
 use shipdiff_report::update_brief::unquoted_effects;
 
 use super::walk::{Effects, Name, Tick, Walk};
+use super::your_code::{Table, Uses};
+use crate::http::pages::notes::{self, Notes};
 use crate::http::pages::{layout::Visit, template::Link};
 
 /// The rest of a group's packages are folded.
@@ -28,6 +31,10 @@ struct Brief<'a> {
     /// To the first package that is not ticked off.
     way_on: Option<Link>,
     hidden: Option<String>,
+    table: Table<'a>,
+    breaks: Vec<Uses<'a>>,
+    deprecations: Vec<Uses<'a>>,
+    notes: Vec<(Name<'a>, Notes<'a>)>,
     decisions: Vec<Decision<'a>>,
     unreviewed: Vec<(Name<'a>, &'a String)>,
     effects: Vec<(Name<'a>, Effects<'a>, Tick)>,
@@ -77,6 +84,10 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
         walk,
         way_on: way_on(walk),
         hidden: hidden(walk),
+        table: Table::new(walk),
+        breaks: Uses::all(walk, &walk.order, &[Harm::Breaks, Harm::MayBreak]),
+        deprecations: Uses::all(walk, &walk.order, &[Harm::Deprecated]),
+        notes: Vec::new(),
         decisions: decisions(walk),
         unreviewed: Vec::new(),
         effects: Vec::new(),
@@ -116,6 +127,9 @@ impl Brief<'_> {
         self.remarks.extend(package.remarks.iter().map(|remark| (name(), remark)));
         let raised = package.findings.iter().filter(|finding| finding.severity > Severity::Info);
         self.accepted.extend(raised.filter(|finding| finding.accepted.is_some()).map(|finding| (name(), finding)));
+        if package.is_direct() {
+            self.notes.extend(notes::of_package(package).map(|notes| (name(), notes)));
+        }
         let effects = unquoted_effects(package);
         if !effects.is_empty() {
             let what = match package.open_findings().count() {
@@ -124,7 +138,7 @@ impl Brief<'_> {
             };
             let tick = walk.tick(&[index], &what, walk.brief().with("at", format!("effects-{index}")));
             self.effects.push((name(), Effects::new(package, &effects, MAX_EFFECTS_A_PACKAGE), tick));
-        } else if package.raises_nothing() {
+        } else if package.raises_nothing() && package.consequences.compatibility < Compatibility::MayBreak {
             self.quiet.push(name());
         }
     }
@@ -179,6 +193,11 @@ fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
 
 fn unchecked(walk: &Walk) -> Vec<String> {
     let mut gaps = walk.report.unchecked.clone();
+    for package in &walk.report.packages {
+        gaps.extend(
+            package.consequences.impact_unchecked.iter().map(|gap| format!("Your use of {}: {gap}", package.title())),
+        );
+    }
     let limited = walk.report.packages.iter().filter(|package| !package.effect_limits.is_empty());
     let limited: Vec<_> = limited.map(|package| package.name.as_str()).collect();
     if !limited.is_empty() {

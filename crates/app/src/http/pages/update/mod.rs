@@ -5,6 +5,7 @@
 mod brief;
 mod step;
 mod walk;
+mod your_code;
 
 use crate::http::pages::filters;
 use std::sync::Arc;

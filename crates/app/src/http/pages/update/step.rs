@@ -13,7 +13,10 @@ use shipdiff_comparison::assessed::Sizes;
 use shipdiff_domain::{address::Address, locked_package::LockedPackage};
 
 use super::walk::{Effects, Name, Tick, Walk};
+use super::your_code::Uses;
 use crate::http::pages::layout::Visit;
+use crate::http::pages::notes::{self, Notes};
+use shipdiff_domain::impact::Harm;
 
 const MAX_EFFECTS: usize = 100;
 
@@ -30,6 +33,8 @@ struct Step<'a> {
     tick: Tick,
     effects: Option<Effects<'a>>,
     size: Option<String>,
+    uses: Vec<Uses<'a>>,
+    notes: Option<Notes<'a>>,
 }
 
 pub(super) fn page(walk: &Walk, index: usize, visit: &Visit) -> Result<Response> {
@@ -58,6 +63,8 @@ pub(super) fn page(walk: &Walk, index: usize, visit: &Visit) -> Result<Response>
         tick: tick.primary(),
         effects: (!effects.is_empty()).then(|| Effects::new(package, &effects, MAX_EFFECTS)),
         size: package.sizes.as_ref().map(describe),
+        uses: Uses::all(walk, &[index], &[Harm::Breaks, Harm::MayBreak, Harm::Deprecated, Harm::Edited]),
+        notes: notes::of_package(package),
     };
     Ok(visit.page(&package.title(), &step))
 }

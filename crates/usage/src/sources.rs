@@ -1,0 +1,105 @@
+//! Which files of a project are its code, and their flows.
+
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+use regex::bytes::Regex;
+use shipdiff_analysis::facts::Facts;
+use shipdiff_archive::{Ecosystem, File};
+use shipdiff_syntax::{
+    flow::Flow,
+    module::{Dialect, Failure},
+    paths::file_name,
+};
+
+/// A comment is matched too, so that a script within one is passed over.
+static SCRIPT_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s-u)<!--.*?-->|<script\b((?:"[^"]*"|'[^']*'|[^>"'])*)>(.*?)</script\s*>"#)
+        .expect("the pattern is valid")
+});
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    Script,
+    /// Vue or Svelte, of which the script blocks are read.
+    Component,
+    Python,
+}
+
+impl Language {
+    /// `None` for what is no code, or is not the project's own.
+    pub fn of(path: &str) -> Option<Self> {
+        if is_installed(path) || path.ends_with(".min.js") || file_name(path).starts_with(".pnp.") {
+            return None;
+        }
+        match path.rsplit_once('.')?.1 {
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(Self::Script),
+            "vue" | "svelte" => Some(Self::Component),
+            "py" | "pyw" => Some(Self::Python),
+            _ => None,
+        }
+    }
+
+    pub fn ecosystem(self) -> Ecosystem {
+        if self == Self::Python { Ecosystem::Pypi } else { Ecosystem::Npm }
+    }
+}
+
+fn is_installed(path: &str) -> bool {
+    path.split('/').any(|name| matches!(name, "node_modules" | "site-packages" | ".yarn"))
+}
+
+/// Whether the file says where a project starts, or where its imports lead.
+pub fn is_setting(path: &str) -> bool {
+    let name = file_name(path);
+    let is_for_typescript = (name.starts_with("tsconfig") || name == "jsconfig.json") && name.ends_with(".json");
+    !is_installed(path) && (is_for_typescript || matches!(name, "package.json" | "pyproject.toml" | "setup.cfg"))
+}
+
+pub(crate) struct Source {
+    pub flow: Flow,
+    pub text: Bytes,
+    pub dialect: Dialect,
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    /// `None` if the file is no code.
+    pub fn read(file: &File, facts: &Facts) -> Option<Result<Self, Failure>> {
+        let (dialect, contents) = match Language::of(&file.path)? {
+            Language::Component => script_blocks(&file.contents),
+            Language::Script | Language::Python => (Dialect::of(file)?, file.contents.clone()),
+        };
+        Some(facts.flow_as_written(dialect, &contents).map(|(flow, text)| {
+            let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', &text).map(|end| end + 1)).collect();
+            Self { flow, text, dialect, line_starts }
+        }))
+    }
+
+    /// From one.
+    pub fn line_at(&self, offset: u32) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset as usize)
+    }
+
+    pub fn is_typed(&self) -> bool {
+        matches!(self.dialect, Dialect::TypeScript | Dialect::Tsx | Dialect::Declarations)
+    }
+}
+
+/// The file with blanks in place of all but its scripts, so that lines keep their numbers.
+fn script_blocks(component: &[u8]) -> (Dialect, Bytes) {
+    let mut scripts: Vec<u8> = component.iter().map(|byte| if *byte == b'\n' { b'\n' } else { b' ' }).collect();
+    let mut dialect = Dialect::JavaScript;
+    for block in SCRIPT_BLOCK.captures_iter(component) {
+        let Some((attributes, code)) = block.get(1).zip(block.get(2)) else { continue };
+        let attributes = String::from_utf8_lossy(attributes.as_bytes()).replace(['"', '\''], "");
+        if attributes.contains("json") {
+            continue;
+        }
+        if attributes.contains("lang=ts") {
+            dialect = if attributes.contains("lang=tsx") { Dialect::Tsx } else { Dialect::TypeScript };
+        }
+        scripts[code.range()].copy_from_slice(code.as_bytes());
+    }
+    (dialect, scripts.into())
+}
