@@ -195,7 +195,7 @@ fn an_update_that_repairs_a_lockfile_is_reviewed_whole() {
         for files in [String::new(), format!(" git:HEAD:{old_name} {name}")] {
             let brief = app.run(&format!("lock --fail-on high{files}")).ok();
             assert!(
-                brief.contains("added: demo 1.1.0") && brief.contains(&format!("The old {old_name} cannot be read")),
+                brief.contains("demo  1.1.0  added") && brief.contains(&format!("The old {old_name} cannot be read")),
                 "{brief}"
             );
         }

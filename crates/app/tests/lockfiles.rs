@@ -142,7 +142,7 @@ fn reads_git_revisions_and_never_the_projects_npmrc() {
     let commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm x";
     assert!(app.program("sh").args(["-c", commit]).status().unwrap().success());
     app.write("project/lock.json", package_lock(&[("@s/n", "1.0.0", "")]));
-    assert!(app.run("lock git:HEAD:lock.json lock.json --fail-on medium").ok().contains("added: @s/n 1.0.0"));
+    assert!(app.run("lock git:HEAD:lock.json lock.json --fail-on medium").ok().contains("@s/n  1.0.0  added"));
     assert_eq!(app.run("lock git:HEAD:lock.json lock.json --fail-on high --npmrc .npmrc").status, 1);
     app.run("lock git:HEAD:other.json lock.json").fails_with("other.json");
 }

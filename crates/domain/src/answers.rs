@@ -98,7 +98,8 @@ impl LockedPackage {
             (Compatibility::Breaks, _) => format!("breaks {}", count(lines(Harm::Breaks), "use")),
             (Compatibility::MayBreak, _) => format!("may break {}", count(lines(Harm::MayBreak), "use")),
             _ if lines(Harm::Deprecated) > 0 => count(lines(Harm::Deprecated), "deprecated use"),
-            _ if self.from.is_none() => "new".to_owned(),
+            _ if self.status == LockStatus::Added => "new".to_owned(),
+            _ if self.from.is_none() => "not checked".to_owned(),
             (Compatibility::NotChecked, Some(api)) if api.breaking > 0 => {
                 format!("not checked: {}", count(api.breaking, "breaking change"))
             }

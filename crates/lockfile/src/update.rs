@@ -26,6 +26,8 @@ pub struct Update {
     pub gaps: Vec<String>,
     /// What suggests that a file is not the one that was meant, in words.
     pub warnings: Vec<String>,
+    /// Whether an old lockfile could not be read, so that an upgrade passes for an addition.
+    pub lacks_old: bool,
     /// The lockfiles that differ and can be read.
     pub files: Vec<ChangedFile>,
 }
@@ -157,6 +159,18 @@ impl Update {
         if let Some(first) = missing.first().filter(|_| !is_covered) {
             let fault = Fault::Empty { manifest: first.manifest.clone(), is_deleted: true };
             self.changes.push(faulty(now, tool.ecosystem(), fault, &listed(&missing).join("\n"), LockStatus::Changed));
+            self.keep_what_is_asked_for(&now.shown_path);
+        }
+    }
+
+    /// Where a lockfile is lost and its manifest stays, the project loses no package: an installer picks them anew.
+    fn keep_what_is_asked_for(&mut self, lockfile: &str) {
+        let is_fault = |change: &Change| change.to.as_ref().is_some_and(|to| matches!(to.source, Source::Fault(_)));
+        if self.changes.iter().any(|change| change.lockfile == lockfile && is_fault(change)) {
+            self.changes
+                .iter_mut()
+                .filter(|change| change.lockfile == lockfile)
+                .for_each(|change| change.is_last = false);
         }
     }
 
@@ -165,6 +179,7 @@ impl Update {
         let note = format!("old {name} cannot be read, so all that takes its place is reviewed as added: {cause}");
         self.warnings.push(format!("the {note}"));
         self.gaps.push(format!("The {note}."));
+        self.lacks_old = true;
         Lockfile::empty(&old.shown_path)
     }
 
@@ -216,6 +231,9 @@ impl Update {
             old.iter().flat_map(|lockfile| &lockfile.entries).filter_map(|entry| entry.registry_id()).collect();
         self.changes.extend(changes(&old, &new, predecessors, machines));
 
+        for blank in new.iter().filter(|lockfile| lockfile.texts.iter().all(|file| file.text.trim().is_empty())) {
+            self.keep_what_is_asked_for(&blank.path);
+        }
         let installing: BTreeSet<_> =
             self.changes.iter().filter(|change| change.to.is_some()).map(|change| change.lockfile.clone()).collect();
         for (lockfile, predecessor) in new.into_iter().zip(predecessors) {

@@ -45,6 +45,13 @@ impl Finder<'_> {
             (Node::Member { name, .. }, Some(offset)) => self.name(node, Some(flow.name(name)), offset),
             (Node::Read(_), Some(offset)) => self.name(node, None, offset),
             (Node::Index { object, .. }, Some(offset)) => self.handed_on(object, offset),
+            // What is taken out of these again is mostly picked by a computed key.
+            (Node::List(items), Some(offset)) => {
+                flow.items(items).iter().for_each(|item| self.handed_on(item.value, offset))
+            }
+            (Node::Object(items), Some(offset)) if source.dialect.is_python() => {
+                flow.items(items).iter().for_each(|item| self.handed_on(item.value, offset));
+            }
             _ => {}
         }
     }

@@ -266,7 +266,11 @@ impl<'a> Tracer<'a> {
                 Purpose::Import(if is_python { Way::Python } else { Way::Import })
             }
             Node::Global(name) if flow.name(name) == INSTANCE => Purpose::Instance,
-            Node::Read(_) if call.is_named_as_require => Purpose::Import(Way::Require),
+            Node::Read(_)
+                if self.source(file).text[call.span.start as usize..].starts_with(b"require(") && !is_python =>
+            {
+                Purpose::Import(Way::Require)
+            }
             _ => Purpose::Plain,
         }
     }

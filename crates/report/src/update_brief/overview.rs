@@ -102,6 +102,12 @@ impl Parts<'_> {
     }
 
     pub fn outcome(&self) -> Line {
-        Line::Paragraph(vec![words(format!("Outcome: {}. {}", self.report.outcome, self.report.meaning()))])
+        let is_about_trust =
+            if self.report.compatibility >= Compatibility::MayBreak { " That is about trust alone." } else { "" };
+        Line::Paragraph(vec![words(format!(
+            "Outcome: {}. {}{is_about_trust}",
+            self.report.outcome,
+            self.report.meaning()
+        ))])
     }
 }

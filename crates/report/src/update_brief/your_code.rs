@@ -17,16 +17,15 @@ const MAX_EDITED_NAMES: usize = 8;
 /// One package's notes must leave room for those of others.
 const MAX_NOTES_BYTES: usize = 5000;
 
+fn shortened(detail: &str) -> String {
+    let ending = if detail.chars().nth(MAX_DETAIL_CHARS).is_some() { "…" } else { "" };
+    format!("{detail:.MAX_DETAIL_CHARS$}{ending}")
+}
+
 /// A change, and the first `max_uses` lines that meet it.
-pub(super) fn cause(package: &LockedPackage, cause: &Cause, max_uses: usize) -> Vec<Line> {
+fn cause(package: &LockedPackage, cause: &Cause, max_uses: usize) -> Vec<Line> {
     let name = Span::Text(Colour::Bold, cause.name.to_owned());
-    let head = vec![
-        text(package.title()),
-        words(", "),
-        name,
-        words(": "),
-        text(format!("{:.MAX_DETAIL_CHARS$}", cause.detail)),
-    ];
+    let head = vec![text(package.title()), words(", "), name, words(": "), text(shortened(cause.detail))];
     let mut lines = vec![Line::Item(0, head)];
     for impact in cause.uses.iter().take(max_uses) {
         lines.push(Line::Item(
@@ -69,9 +68,11 @@ impl Parts<'_> {
             let is_open = package.consequences.compatibility == Compatibility::NotChecked;
             let api = package.consequences.api.as_ref().filter(|api| is_open && api.breaking + api.deprecated > 0)?;
             let mut lines = vec![Line::Item(0, vec![text(package.title()), words(format!(": {}", api.headline()))])];
-            lines.extend(api.first.iter().map(|change| {
-                Line::Item(1, vec![text(format!("{}: {:.MAX_DETAIL_CHARS$}", change.title(), change.detail))])
-            }));
+            lines.extend(
+                api.first.iter().map(|change| {
+                    Line::Item(1, vec![text(format!("{}: {}", change.title(), shortened(&change.detail)))])
+                }),
+            );
             lines.extend(package.api_command().map(|command| Line::Item(1, vec![Span::Text(Colour::Dim, command)])));
             Some(lines)
         };

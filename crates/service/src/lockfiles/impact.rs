@@ -48,7 +48,7 @@ impl LockReviews {
         reviews: &mut [Review],
         unchecked: &mut Vec<String>,
     ) -> Option<usize> {
-        if reviews.iter().all(|review| review.report.from.is_none()) {
+        if reviews.iter().all(|review| review.report.from.is_none() && !review.is_unknown_lockfile) {
             reviews.iter_mut().for_each(|review| review.report.consequences.conclude());
             return Some(0);
         }
@@ -95,6 +95,9 @@ impl LockReviews {
         consequences: &mut Consequences,
     ) -> Result<()> {
         let package = &review.report;
+        if review.is_unknown_lockfile {
+            return Err(Error::not_found("it is not known what it installs"));
+        }
         let is_unchanged = package.from == package.to && package.error.is_none() && consequences.api.is_none();
         if package.from.is_none() || is_unchanged {
             return Ok(());

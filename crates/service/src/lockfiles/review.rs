@@ -6,7 +6,7 @@ use shipdiff_assess::findings::{Finding, Outcome, Rule, Severity};
 use shipdiff_base::error::Error;
 use shipdiff_domain::impact::Consequences;
 use shipdiff_domain::{locked_package::LockedPackage, package_facts::PackageFacts, policy::Seen};
-use shipdiff_lockfile::{Change, Concern, Locked};
+use shipdiff_lockfile::{Change, Concern, Fault, Locked, Source};
 use shipdiff_registry::advisories::Query;
 
 use super::gaps::Gaps;
@@ -23,6 +23,8 @@ pub struct Review {
     pub api_pair: Option<Sides<Archive>>,
     /// Whether it is removed, and no other version of it stays.
     pub is_last: bool,
+    /// Whether it stands for a whole lockfile, of which it is not known what it installs.
+    pub is_unknown_lockfile: bool,
     /// For one that is removed, its release, if the registry may be asked for that.
     pub lost: Option<Target>,
     /// Whether nothing of it is installed on the machines.
@@ -53,6 +55,10 @@ impl Review {
             compared: Vec::new(),
             api_pair: None,
             is_last: change.is_last,
+            is_unknown_lockfile: change
+                .to
+                .as_ref()
+                .is_some_and(|to| matches!(to.source, Source::Fault(Fault::Empty { .. } | Fault::Unreadable(_)))),
             lost: None,
             is_skipped: false,
             query: None,

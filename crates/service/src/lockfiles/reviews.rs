@@ -103,7 +103,7 @@ impl LockReviews {
         policy: &Policy,
         on_done: &(dyn Fn() + Sync),
     ) -> ReviewedUpdate {
-        let Update { changes, known, gaps, .. } = update;
+        let Update { changes, known, gaps, lacks_old, .. } = update;
         let reviews = stream::iter(changes.into_iter().enumerate())
             .map(|(index, change)| async move { (index, self.review_change(change, scope).await) })
             .buffer_unordered(CONCURRENT_PACKAGES);
@@ -129,7 +129,7 @@ impl LockReviews {
         let advisories = facts::check_advisories(self.advisories.as_ref(), &mut reviews, &mut unchecked).await;
         unchecked.extend(facts::describe_gaps(&reviews).into_iter().chain(gaps));
         let mut project_files = None;
-        if let Some(project) = &scope.project {
+        if let Some(project) = scope.project.as_ref().filter(|_| !lacks_old) {
             project_files = self.check_project(project, &mut reviews, &mut unchecked).await;
         }
         let (mut packages, mut compared) = (Vec::new(), Vec::new());

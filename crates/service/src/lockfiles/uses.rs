@@ -54,6 +54,7 @@ pub(super) fn npm_certainty(package: &LockedPackage, import: &Import, usage: &Us
     }
     match (&import.range, package.facts.direct) {
         (None, _) if is_built_in => None,
+        (Some(range), _) if package.to.is_none() && !allows(range, &package.from) => None,
         (Some(_), Some(false)) => None,
         // The project does not ask for it, and so gets whichever version is hoisted.
         (None, Some(false)) => Some(Breaking::Maybe),

@@ -8,12 +8,12 @@ use shipdiff_usage::{Argument, Arguments, Literal};
 
 use super::{
     binding::{Binding, is_rest},
-    follow::{Follower, State, Thing},
+    follow::{Follower, NO_LONGER_A_FUNCTION, State, Thing},
     verdict::UseChange,
 };
 use crate::{
     changes::{
-        signatures::{Flow, Placed, Signature, Typed, compare_results, compare_types},
+        signatures::{Flow, Placed, Signature, Typed, compare_overloads, compare_results, compare_types},
         symbols::{cannot_be_called, deprecation, has_plain_construction},
     },
     names::{Def, Symbol},
@@ -23,7 +23,7 @@ use crate::{
 const MAX_OVERLOADS: usize = 40;
 
 static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)(?s:/\*.*?\*/|""".*?""")|(^|\s)(//|# ).*|[\s,;'"]"#).expect("the pattern is valid")
+    Regex::new(r#"(?-u)(?s:/\*.*?\*/|""".*?"""|'''.*?''')|(^|\s)(//|# ).*|[\s,;'"]"#).expect("the pattern is valid")
 });
 
 /// What is wrong with a call that still fits.
@@ -37,16 +37,10 @@ impl<'a> Follower<'_, 'a> {
     pub fn call(&mut self, thing: &Thing<'a>, arguments: &Arguments) -> State<'a> {
         let callees = [0, 1].map(|side| self.callee(side, thing, arguments));
         let is_made = !thing.is_instance && (arguments.is_new || thing.symbols[0].has(Kind::Class));
-        let instance = || State::Both(Thing { is_instance: true, ..thing.clone() });
+        let instance = || State::both(Thing { is_instance: true, ..thing.clone() });
         let was_callable = is_made || callees[0].as_ref().is_some_and(|callee| !callee.defs.is_empty());
         let [old, new] = &thing.symbols;
-        if was_callable
-            && !thing.is_instance
-            && !new.defs.is_empty()
-            && cannot_be_called(&self.surfaces[1], new)
-            && callees[1].is_none()
-        {
-            self.note(thing, UseChange::Changed, Breaking::Yes, "it can no longer be called");
+        if was_callable && callees[1].is_none() && self.note_if_uncallable(thing, Breaking::Yes) {
             return State::Gone;
         }
         if new.has(Kind::Class) && old.has(Kind::Function) && !is_made && !self.surfaces[1].is_python() {
@@ -75,10 +69,46 @@ impl<'a> Follower<'_, 'a> {
             self.note(thing, UseChange::Edited, Breaking::No, "its code has changed");
         }
         match result {
-            Some(result) => State::Both(result),
+            Some(result) => State::both(result),
             None if is_made => instance(),
             None => State::Unknown,
         }
+    }
+
+    /// For something that other code is given, and may call or look into.
+    pub fn handed_on(&mut self, thing: &Thing<'a>) {
+        let callees = [0, 1].map(|side| self.callee(side, thing, &Arguments::default()));
+        if callees[0].is_some() && callees[1].is_none() && self.note_if_uncallable(thing, Breaking::Maybe) {
+            return;
+        }
+        if matches!(thing.symbols[0].kind(), Kind::Module | Kind::Namespace) {
+            return self.note_gap("the module is handed to code that is not followed".to_owned(), false);
+        }
+        if let [Some(old), Some(new)] = &callees
+            && compare_overloads(&Signature::all_of(&old.defs), &Signature::all_of(&new.defs))
+                .iter()
+                .any(|problem| problem.breaking == Breaking::Yes)
+        {
+            self.note_gap(
+                format!("`{}` has another signature, and is handed to code that is not followed", thing.name),
+                true,
+            );
+        }
+    }
+
+    fn note_if_uncallable(&mut self, thing: &Thing<'a>, breaking: Breaking) -> bool {
+        let new = &thing.symbols[1];
+        let is_uncallable = !thing.is_instance && !new.defs.is_empty() && cannot_be_called(&self.surfaces[1], new);
+        if is_uncallable {
+            let is_module = new.kind() == Kind::Module && !self.surfaces[1].is_python();
+            self.note(
+                thing,
+                UseChange::Changed,
+                breaking,
+                if is_module { NO_LONGER_A_FUNCTION } else { "it can no longer be called" },
+            );
+        }
+        is_uncallable
     }
 
     /// What runs when it is called. It has no definitions for a class that takes nothing.

@@ -14,12 +14,21 @@ use crate::{
     report::Breaking,
 };
 
+pub(super) const NO_LONGER_A_FUNCTION: &str =
+    "the module is no longer a function or a class itself, and has only named exports";
+
 pub(super) enum State<'a> {
     /// Nothing is known of it in the old release.
     Unknown,
     /// It, or something on the way to it, is not in the new release.
     Gone,
-    Both(Thing<'a>),
+    Both(Box<Thing<'a>>),
+}
+
+impl<'a> State<'a> {
+    pub fn both(thing: Thing<'a>) -> Self {
+        Self::Both(Box::new(thing))
+    }
 }
 
 /// What a route leads to, before and after.
@@ -84,6 +93,22 @@ impl<'r, 'a> Follower<'r, 'a> {
                 self.checked.reached.push(self.route());
             }
             self.states.push(state);
+            self.blame_the_import(route, routes);
+        }
+    }
+
+    /// Where a whole module can no longer be called, it is the line that imports it that has to change.
+    fn blame_the_import(&mut self, route: &Route, routes: &[Route]) {
+        let is_new = |last: &&Verdict| last.route + 1 == self.states.len() && last.detail == NO_LONGER_A_FUNCTION;
+        if let Some((last, import)) = self.checked.verdicts.last().filter(is_new).zip(route.parent)
+            && routes[import].parent.is_none()
+        {
+            self.checked.verdicts.push(Verdict {
+                route: import,
+                breaking: Breaking::Maybe,
+                untyped: Breaking::Maybe,
+                ..last.clone()
+            });
         }
     }
 
@@ -124,12 +149,10 @@ impl<'r, 'a> Follower<'r, 'a> {
             Step::Call(arguments) => self.call(owner, arguments),
             Step::Instance(given) => {
                 given.list.iter().for_each(|value| self.check_keys(owner, &owner.symbols, 0, value));
-                State::Both(Thing { is_instance: true, ..owner.clone() })
+                State::both(Thing { is_instance: true, ..owner.clone() })
             }
             Step::HandedOn => {
-                if matches!(owner.symbols[0].kind(), Kind::Module | Kind::Namespace) {
-                    self.note_gap("it is handed to code that is not followed".to_owned(), false);
-                }
+                self.handed_on(owner);
                 State::Unknown
             }
             Step::Import(_) => State::Unknown,
@@ -145,7 +168,7 @@ impl<'r, 'a> Follower<'r, 'a> {
             Some(new) if old.outside.is_some() || !matches!(new.outside, Some(Outside::Missing(_))) => {
                 owner.member(name, [old, new])
             }
-            None if is_always_there => return State::Both(owner.member(name, [old, Symbol::default()])),
+            None if is_always_there => return State::both(owner.member(name, [old, Symbol::default()])),
             new => {
                 let [before, after] = [0, 1].map(|side| self.surfaces[side].members(&owner.symbols[side]));
                 let added: Vec<_> =
@@ -158,7 +181,7 @@ impl<'r, 'a> Follower<'r, 'a> {
             }
         };
         self.compare_names(owner, name, &thing);
-        State::Both(self.of_its_type(thing))
+        State::both(self.of_its_type(thing))
     }
 
     /// A name that the old release does not define where it can be seen.
@@ -177,7 +200,10 @@ impl<'r, 'a> Follower<'r, 'a> {
             before.foreign.first().filter(|_| after.are_all_in_sight() && owner.symbols[1].has(Kind::Class))
         {
             let detail = format!("it came from `{base}`, which is no longer a base of the class");
-            self.note(&owner.member(name, Default::default()), UseChange::Removed, Breaking::Maybe, detail);
+            // An instance may be given any attribute.
+            let breaking =
+                if self.surfaces[1].is_python() && !owner.is_instance { Breaking::Yes } else { Breaking::Maybe };
+            self.note(&owner.member(name, Default::default()), UseChange::Removed, breaking, detail);
             return State::Gone;
         }
         State::Unknown

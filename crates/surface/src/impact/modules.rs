@@ -38,7 +38,7 @@ pub(super) fn python<'a>(old: &Release<'a>, new: &Release<'a>, routes: &[Route])
                 );
                 State::Gone
             }
-            is => State::Both(Thing::module(specifier, [was, is.unwrap_or_default()])),
+            is => State::both(Thing::module(specifier, [was, is.unwrap_or_default()])),
         }
     });
     follower.checked
@@ -117,7 +117,7 @@ fn script<'a>(
     });
     let Some(subpath) = modules[0].subpath_of(specifier) else {
         return match declared {
-            [Some(old), Some(new)] => State::Both(Thing::module(specifier, [old, new])),
+            [Some(old), Some(new)] => State::both(Thing::module(specifier, [old, new])),
             [Some(_), None] => gone(follower, "the module is no longer declared"),
             [None, _] => State::Unknown,
         };
@@ -151,7 +151,7 @@ fn script<'a>(
         old.unwrap_or_else(|| follower.surfaces[0].module(was)),
         new.unwrap_or_else(|| follower.surfaces[1].module(is)),
     ];
-    State::Both(Thing::module(specifier, symbols))
+    State::both(Thing::module(specifier, symbols))
 }
 
 fn is_spelled_in_code(release: &Release, route: &Route) -> bool {

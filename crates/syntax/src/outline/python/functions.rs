@@ -30,7 +30,7 @@ impl<'t> Outliner<'t> {
         definition.head.end =
             function.returns.as_ref().map_or(function.parameters.end(), |returns| returns.end()).to_u32();
         self.decorate(&mut definition, &function.decorator_list);
-        definition.warnings = warnings_in(&function.body);
+        definition.warnings = warnings_in(&function.body, false);
         if names.iter().any(|name| name.ends_with("property") || *name == "reify") {
             (definition.kind, definition.r#type) =
                 (Kind::Constant, function.returns.as_ref().map(|returns| self.r#type(returns)));
@@ -132,8 +132,8 @@ impl<'t> Outliner<'t> {
 }
 
 /// The texts of the deprecation warnings that a body gives, apart from the functions within it.
-pub(super) fn warnings_in(body: &[Stmt]) -> Vec<String> {
-    let mut finder = WarningFinder::default();
+pub(super) fn warnings_in(body: &[Stmt], is_module: bool) -> Vec<String> {
+    let mut finder = WarningFinder { is_module, ..WarningFinder::default() };
     finder.visit_body(body);
     finder.warnings
 }
@@ -143,6 +143,7 @@ struct WarningFinder<'t> {
     /// A message is often put in a variable first.
     variables: HashMap<&'t str, &'t Expr>,
     warnings: Vec<String>,
+    is_module: bool,
 }
 
 impl<'t> StatementVisitor<'t> for WarningFinder<'t> {
@@ -158,7 +159,10 @@ impl<'t> StatementVisitor<'t> for WarningFinder<'t> {
                 let says_so =
                     |name: &str| name.contains("eprecat") || name == "FutureWarning" || name.starts_with("RemovedIn");
                 let name = last_name(&call.func);
-                if says_so(name) || (name == "warn" && values().any(|value| says_so(last_name(value)))) {
+                // At the top level, such a helper marks one of the module's names.
+                if (says_so(name) && !self.is_module)
+                    || (name == "warn" && values().any(|value| says_so(last_name(value))))
+                {
                     let text = values()
                         .find_map(|value| text_of(self.variables.get(last_name(value)).copied().unwrap_or(value)));
                     self.warnings.push(text.unwrap_or_default());

@@ -28,7 +28,7 @@ pub(super) fn outline(source: &str, dialect: Dialect) -> Result<Outline, Failure
             is_conditional: false,
         };
         outliner.body(&tree.body);
-        outliner.outline.definitions[ROOT].warnings = functions::warnings_in(&tree.body);
+        outliner.outline.definitions[ROOT].warnings = functions::warnings_in(&tree.body, true);
         outliner.finish()
     })
 }
