@@ -206,10 +206,30 @@ class Own(Client):
     def __init__(self):
         super().__init__('u', proxies={})  # yes Client.__init__
     def close(self): ...
-Own().close()",
+Own().close()
+Client(**options)  # maybe Client
+mock.patch('snake.gone')  # yes gone
+mock.patch.object(client, 'close')  # yes Client.close",
         ),
     ];
     assert_marked(&python(files), files);
+}
+
+#[test]
+fn a_name_is_followed_into_the_package_that_it_is_re_exported_from() {
+    let (app, files): (_, Files) =
+        (App::new(), &[("a.ts", "import { parse } from 'outer';\nparse('a', true); // yes parse")]);
+    for (version, types) in [("1.0.0", OLD_TYPES), ("2.0.0", NEW_TYPES)] {
+        app.registry.publish("outer", version, &[("index.d.ts", "export * from 'inner';")]);
+        app.registry.publish("inner", version, &[("index.d.ts", types)]);
+    }
+    let lock = |version| {
+        let entry = json!({"version": version});
+        json!({"lockfileVersion": 3, "packages": {"node_modules/outer": entry, "node_modules/inner": entry}})
+            .to_string()
+    };
+    checkout(&app, "package-lock.json", [&lock("1.0.0"), &lock("2.0.0")], files);
+    assert_marked(&app, files);
 }
 
 #[test]

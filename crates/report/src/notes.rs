@@ -134,6 +134,13 @@ impl Writer {
     }
 }
 
+/// A sentence, of which what stands between backticks is set as code, and nothing else marks anything up.
+pub(crate) fn prose(text: &str) -> String {
+    let part = |(index, part): (usize, &str)| if index % 2 == 1 { code(part) } else { inert(part) };
+    // Two code spans that touch would run together.
+    text.split('`').enumerate().map(part).collect::<Vec<_>>().join("\u{200a}")
+}
+
 /// Text that marks nothing up. A word that would mention someone or become a link is set as code.
 fn inert(text: &str) -> String {
     let word = |word: &str| {

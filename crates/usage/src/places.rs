@@ -83,6 +83,7 @@ impl Finder<'_> {
             }
             Purpose::Instance => arguments = &arguments[1..],
             Purpose::Plain => {
+                self.named_in_text(call);
                 // `getattr(module, "name")` and `spyOn(module, "name")` ask for one name, and no more.
                 let names_a_member =
                     arguments.get(1).is_some_and(|second| matches!(flow.node(second.value), Node::Text { .. }));
@@ -105,6 +106,40 @@ impl Finder<'_> {
                 place.parts.clear();
             }
             self.usage.places.push(place);
+        }
+    }
+
+    /// `mock.patch("a.b")`, `patch.object(a, "b")` and their like fail if there is no such name.
+    fn named_in_text(&mut self, call: Call) {
+        let source = self.tracer.source(self.file);
+        let (flow, arguments) = (&source.flow, source.flow.items(call.arguments));
+        let text = |index: usize| match flow.node(arguments.get(index)?.value) {
+            Node::Text { text, at, .. } => Some((flow.name(text), at)),
+            _ => None,
+        };
+        let written = source.text[call.span.start as usize..].split(|byte| *byte == b'(').next().unwrap_or_default();
+        let is_one_of = |names: &[&str]| names.iter().any(|name| written.ends_with(name.as_bytes()));
+        let may_create =
+            || arguments.iter().any(|item| matches!(flow.key_name(item.key), Some(b"create" | b"raising")));
+        let (mut values, names, offset) = match (text(0), text(1)) {
+            (Some((dotted, offset)), _)
+                if source.dialect.is_python() && is_one_of(&["patch", ".setattr"]) && !may_create() =>
+            {
+                let Some((top, names)) = dotted.split_once('.') else { return };
+                let imported =
+                    self.tracer.imports.resolve(&self.tracer.files.files()[self.file].path, Way::Python, top);
+                (Vec::from_iter(imported.and_then(|imported| self.tracer.value_of(imported))), names, offset)
+            }
+            (None, Some((name, offset))) if is_one_of(&["patch.object", ".setattr", "spyOn"]) && !may_create() => {
+                (self.tracer.values(self.file, arguments[0].value), name, offset)
+            }
+            _ => return,
+        };
+        for name in names.split('.') {
+            values = self.tracer.member_of_any(&values, name).unwrap_or_default();
+            for value in &values {
+                self.usage.places.extend(self.place(value, &values, offset));
+            }
         }
     }
 

@@ -178,7 +178,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// `None` if none of them is known to have such a member.
-    fn member_of_any(&mut self, owners: &[Value], name: &'a str) -> Option<Values> {
+    pub fn member_of_any(&mut self, owners: &[Value], name: &'a str) -> Option<Values> {
         let found = owners.iter().filter_map(|owner| self.member(owner, name));
         found.reduce(|all, more| [all, more].concat())
     }
@@ -249,7 +249,7 @@ impl<'a> Tracer<'a> {
         self.member_of_any(&own, name).or_else(|| self.member_of_any(&foreign, name))
     }
 
-    fn value_of(&mut self, imported: Imported) -> Option<Value> {
+    pub fn value_of(&mut self, imported: Imported) -> Option<Value> {
         match imported {
             Imported::File(file) => self.sources[file].as_ref().map(|_| Value::Module(file)),
             Imported::Folder(folder) => Some(Value::Folder(folder.into())),

@@ -1,7 +1,7 @@
 //! The lines of a brief, and how a terminal and Markdown each write them.
 
 use crate::{
-    markdown,
+    markdown, notes,
     style::{Colour, Style},
 };
 
@@ -17,6 +17,8 @@ pub(super) enum Span {
     Label(Colour, String),
     /// Text from a package, a registry or a lockfile.
     Text(Colour, String),
+    /// Our own sentence about such text, which stands between backticks.
+    Prose(String),
     /// Such text, and where it leads.
     Link(Colour, String, Option<String>),
 }
@@ -55,7 +57,11 @@ const MAX_COLUMN_CHARS: usize = 40;
 /// Rows whose columns line up.
 pub(super) fn aligned(rows: Vec<Vec<Span>>) -> Vec<Line> {
     let width = |span: &Span| {
-        let (Span::Words(text) | Span::Label(_, text) | Span::Text(_, text) | Span::Link(_, text, _)) = span;
+        let (Span::Words(text)
+        | Span::Prose(text)
+        | Span::Label(_, text)
+        | Span::Text(_, text)
+        | Span::Link(_, text, _)) = span;
         text.chars().count()
     };
     let widest =
@@ -124,6 +130,8 @@ impl Medium {
                 Self::Terminal(style),
                 Span::Label(colour, text) | Span::Text(colour, text) | Span::Link(colour, text, _),
             ) => style.paint(*colour, text).into_owned(),
+            (Self::Terminal(style), Span::Prose(text)) => style.paint(Colour::None, text).into_owned(),
+            (Self::Markdown, Span::Prose(text)) => notes::prose(text),
             (Self::Markdown, Span::Label(_, label)) => format!("**{label}**"),
             (Self::Markdown, Span::Text(_, text)) => markdown::code(text),
             (Self::Markdown, Span::Link(_, text, url)) => markdown::link(markdown::code(text), url.clone()),

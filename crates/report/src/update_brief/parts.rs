@@ -196,7 +196,7 @@ impl Parts<'_> {
     }
 
     pub fn unchecked(&self) -> Vec<Vec<Line>> {
-        let mut items: Vec<_> = self.report.unchecked.iter().map(|gap| vec![text(gap)]).collect();
+        let mut items: Vec<_> = self.report.unchecked.iter().map(|gap| vec![Span::Prose(gap.clone())]).collect();
         for package in &self.report.packages {
             let gaps = package.consequences.impact_unchecked.iter().take(MAX_DETAILS);
             items.extend(gaps.map(|gap| vec![words("Your use of "), text(package.title()), words(": "), text(gap)]));

@@ -24,8 +24,13 @@ fn shortened(detail: &str) -> String {
 
 /// A change, and the first `max_uses` lines that meet it.
 fn cause(package: &LockedPackage, cause: &Cause, max_uses: usize) -> Vec<Line> {
-    let name = Span::Text(Colour::Bold, cause.name.to_owned());
-    let head = vec![text(package.title()), words(", "), name, words(": "), text(shortened(cause.detail))];
+    let mut head = vec![text(package.title())];
+    if cause.name != package.name && cause.name != "default" {
+        head.extend([words(", "), Span::Text(Colour::Bold, cause.name.to_owned())]);
+    }
+    // A deprecation has the publisher's own words, which must not pass for ours.
+    let detail = shortened(cause.detail);
+    head.extend([words(": "), if detail.contains("deprecat") { text(detail) } else { Span::Prose(detail) }]);
     let mut lines = vec![Line::Item(0, head)];
     for impact in cause.uses.iter().take(max_uses) {
         lines.push(Line::Item(

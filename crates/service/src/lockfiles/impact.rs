@@ -12,13 +12,14 @@ use shipdiff_base::{
 use shipdiff_domain::{impact::Consequences, lock_report::YOUR_CODE, locked_package::LockedPackage};
 use shipdiff_surface::{
     bump::Step,
-    impact::{Checked, UseChange, Verdict},
+    impact::{Checked, Gap, UseChange, Verdict},
     report::Breaking,
 };
 use shipdiff_usage::{Import, Route, Usage};
 use shipdiff_worker::job::Task;
 
 use super::{
+    forwarding::Leg,
     project::Project,
     review::Review,
     reviews::LockReviews,
@@ -27,6 +28,8 @@ use super::{
 use crate::{archive::Archive, request::Sides};
 
 const CONCURRENT_CHECKS: usize = 3;
+/// How many packages deep a name is followed.
+const MAX_RE_EXPORTS: usize = 3;
 const MAX_NAMED_FILES: usize = 5;
 /// Python has these itself, so a package of such a name is a backport, and is not missed.
 const STANDARD_MODULES: &str = "argparse asyncio concurrent configparser contextvars dataclasses enum graphlib importlib ipaddress pathlib statistics typing uuid";
@@ -129,7 +132,7 @@ impl LockReviews {
         }
         let checked = match &review.api_pair {
             _ if package.to.is_none() => all_removed(&uses),
-            Some(sides) if consequences.api.is_some() => self.follow(sides, &uses.routes, false).await?,
+            Some(sides) if consequences.api.is_some() => self.follow_through(sides, &uses.routes, all).await?,
             _ => return Err(not_compared()),
         };
         // Only its name tells that an import is this package's, which for these it need not be.
@@ -177,6 +180,37 @@ impl LockReviews {
         checked.verdicts.iter_mut().for_each(|verdict| verdict.detail = REMOVED.to_owned());
         uses.report(&checked, &view.project.files, false, consequences);
         Ok(())
+    }
+
+    /// Also through the packages that it re-exports. What comes from one that the update leaves alone has not changed.
+    async fn follow_through(&self, sides: &Sides<Archive>, routes: &[Route], all: &[Review]) -> Result<Checked> {
+        let (mut whole, mut pending) = (Checked::default(), vec![(sides, Leg::first(routes), 0)]);
+        while let Some((sides, leg, depth)) = pending.pop() {
+            let Checked { verdicts, gaps, reached } = self.follow(sides, &leg.routes, false).await?;
+            let (passed_on, gaps): (Vec<_>, Vec<_>) =
+                gaps.into_iter().partition(|gap| !gap.elsewhere.is_empty() && depth < MAX_RE_EXPORTS);
+            for Review { report, api_pair, .. } in
+                all.iter().filter(|other| other.report.ecosystem == sides.to.choice.package.ecosystem)
+            {
+                let Some(other) =
+                    api_pair.as_ref().filter(|_| report.consequences.api.is_some() && !passed_on.is_empty())
+                else {
+                    continue;
+                };
+                let next = leg.next(&passed_on, report);
+                pending.extend((!next.routes.is_empty() && report.name != sides.to.choice.package.name).then_some((
+                    other,
+                    next,
+                    depth + 1,
+                )));
+            }
+            whole
+                .verdicts
+                .extend(verdicts.into_iter().map(|verdict| Verdict { route: leg.origins[verdict.route], ..verdict }));
+            whole.gaps.extend(gaps.into_iter().map(|gap| Gap { route: leg.origins[gap.route], ..gap }));
+            whole.reached.extend(reached.into_iter().map(|route| leg.origins[route]));
+        }
+        Ok(whole)
     }
 
     async fn follow(&self, sides: &Sides<Archive>, routes: &[Route], is_removed: bool) -> Result<Checked> {

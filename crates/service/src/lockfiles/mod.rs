@@ -4,6 +4,7 @@ mod claims;
 mod concerns;
 mod facts;
 mod files;
+mod forwarding;
 mod gaps;
 mod impact;
 mod links;

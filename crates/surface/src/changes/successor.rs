@@ -13,7 +13,8 @@ pub(crate) fn successor<'c>(name: &str, candidates: &[&'c str]) -> Option<&'c st
     let plain = |name: &str| name.to_lowercase().replace('_', "");
     let name = plain(name);
     let likeness = |candidate: &str| {
-        if candidate.len() > MAX_NAME_BYTES { 0.0 } else { strsim::jaro_winkler(&name, &plain(candidate)) }
+        // A long name is no respelling of a short one that it starts with.
+        if candidate.len() > 2 * name.len() + 2 { 0.0 } else { strsim::jaro_winkler(&name, &plain(candidate)) }
     };
     let mut alike = candidates.iter().copied().filter(|candidate| likeness(candidate) >= MIN_LIKENESS);
     alike.next().filter(|_| alike.next().is_none())

@@ -58,14 +58,13 @@ impl<'a> Follower<'_, 'a> {
             none if none.is_empty() => vec![Signature { is_strict, ..Signature::default() }],
             all => all,
         });
-        let noted = self.checked.verdicts.len();
         let result = self.check_call(thing, &callees, &signatures, arguments);
         if let Some(detail) =
             new_warning(&callees, &signatures[1], arguments).filter(|_| is_made || callees[1].deprecation().is_none())
         {
             self.note(thing, UseChange::Deprecated, Breaking::No, detail);
         }
-        if self.checked.verdicts.len() == noted && is_edited(&callees) {
+        if !self.has_noted() && is_edited(&callees) {
             self.note(thing, UseChange::Edited, Breaking::No, "its code has changed");
         }
         match result {
@@ -171,6 +170,9 @@ impl<'a> Follower<'_, 'a> {
         for doubt in doubts {
             self.note(thing, UseChange::Changed, doubt.breaking.max(surest), doubt.text).argument = doubt.argument;
         }
+        if arguments.has_spread && !self.has_noted() {
+            self.check_spread(thing, was, is);
+        }
         if old_fits.len() == 1 && new_fits.len() == 1 {
             for (index, argument) in arguments.list.iter().enumerate() {
                 if let Some(types) =
@@ -181,6 +183,17 @@ impl<'a> Follower<'_, 'a> {
             }
         }
         self.result(thing, &old_fits, &new_fits)
+    }
+
+    /// What `...rest` or `**options` holds may be for any parameter that gets nothing else.
+    fn check_spread(&mut self, thing: &Thing<'a>, was: &Binding, is: &Binding) {
+        let is_kept = |old: &&Placed| is.signature.counterpart(**old, was.signature.position_of(**old)).is_some();
+        let lost: Vec<_> = was.left.iter().filter(|old| !is_kept(old)).map(|old| old.written.name.as_str()).collect();
+        if was.signature.is_strict && !lost.is_empty() {
+            let detail =
+                format!("the call spreads its arguments, and may give what is removed: `{}`", lost.join("`, `"));
+            self.note(thing, UseChange::Changed, Breaking::Maybe, detail);
+        }
     }
 
     fn doubts(&self, was: &Binding<'_, 'a>, is: &Binding<'_, 'a>, arguments: &Arguments) -> Vec<Doubt> {

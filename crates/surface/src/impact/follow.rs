@@ -117,6 +117,10 @@ impl<'r, 'a> Follower<'r, 'a> {
         self.states.len()
     }
 
+    pub fn has_noted(&self) -> bool {
+        self.checked.verdicts.last().is_some_and(|last| last.route == self.route())
+    }
+
     pub fn note(
         &mut self,
         thing: &Thing,
@@ -140,7 +144,12 @@ impl<'r, 'a> Follower<'r, 'a> {
     }
 
     pub fn note_gap(&mut self, reason: String, is_blind: bool) {
-        self.checked.gaps.push(Gap { route: self.route(), reason, is_blind });
+        self.checked.gaps.push(Gap { route: self.route(), reason, is_blind, elsewhere: Vec::new() });
+    }
+
+    fn note_elsewhere(&mut self, name: &str, elsewhere: Vec<String>) {
+        let reason = format!("`{name}` comes from another package");
+        self.checked.gaps.push(Gap { route: self.route(), reason, is_blind: false, elsewhere });
     }
 
     fn step(&mut self, owner: &Thing<'a>, step: &Step) -> State<'a> {
@@ -175,7 +184,10 @@ impl<'r, 'a> Follower<'r, 'a> {
                     after.named.keys().filter(|name| !before.named.contains_key(*name)).map(String::as_str).collect();
                 let removal =
                     Removal { surfaces: &self.surfaces, owners: &owner.symbols, name, old: &old, new: new.as_ref() };
-                let (breaking, detail) = removal.judge(&added);
+                let (breaking, mut detail) = removal.judge(&added);
+                if name == "default" {
+                    detail = detail.replacen("it is", "the default export is", 1);
+                }
                 self.note(&owner.member(name, [old, Symbol::default()]), UseChange::Removed, breaking, detail);
                 return State::Gone;
             }
@@ -190,7 +202,10 @@ impl<'r, 'a> Follower<'r, 'a> {
         if is_defined_now || name.starts_with("__") {
             return State::Unknown;
         }
-        if owner.name.is_empty() || owner.name == "default" {
+        let is_module = !owner.is_instance && (owner.name.is_empty() || owner.name == "default");
+        if is_module && before.open_because.is_none() && !before.foreign.is_empty() && before.foreign == after.foreign {
+            self.note_elsewhere(name, before.foreign.iter().map(|module| format!("{module}.{name}")).collect());
+        } else if is_module {
             let foreign =
                 before.foreign.first().map(|other| format!("`{name}` may come from `{other}`, of another package"));
             let open = before.open_because.map(|reason| format!("`{name}` is not in sight: {reason}"));
@@ -222,6 +237,9 @@ impl<'r, 'a> Follower<'r, 'a> {
             self.note(thing, UseChange::Deprecated, Breaking::No, detail);
         }
         match thing.symbols.each_ref().map(|symbol| &symbol.outside) {
+            [Some(Outside::Foreign(old)), Some(Outside::Foreign(new))] if old == new => {
+                self.note_elsewhere(name, vec![old.clone()])
+            }
             [None, Some(Outside::Foreign(other))] => {
                 self.note_gap(format!("`{name}` is now `{other}`, of another package"), false)
             }

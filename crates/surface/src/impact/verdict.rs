@@ -48,4 +48,6 @@ pub struct Gap {
     pub reason: String,
     /// Whether the comparison of the API is blind there too. Otherwise one that finds nothing covers it.
     pub is_blind: bool,
+    /// If both releases only pass it on, what it may be called in the packages that it comes from.
+    pub elsewhere: Vec<String>,
 }
