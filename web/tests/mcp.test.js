@@ -77,6 +77,14 @@ test("an update is reviewed from paths or texts, under a policy", async () => {
   assert.match((await call("review_update", { old: lockfile("1.0.0"), new: lockfile("1.1.0"), policy })).data, /it was read/);
 });
 
+test("an update's review lists the project's lines that break", async () => {
+  const pin = (version) => JSON.stringify({ lockfileVersion: 3, packages: { "node_modules/typed": { version } } });
+  writeFileSync(join(project, "npm-shrinkwrap.json"), pin("1.0.1"));
+  writeFileSync(join(project, "page.ts"), 'import { get } from "typed";\nget("/");\n');
+  const { data } = await call("review_update", { old: pin("1.0.0"), new_path: "npm-shrinkwrap.json" });
+  assert.match(data, /`retries` is now required\s+page\.ts:2/);
+});
+
 test("a pair is reviewed by range, depth and path", async () => {
   const { data } = await call("review_pair", { package: "demo", from: "~1.0", to: "^1", depth: "full", path: "index.js" });
   assert.ok(data.startsWith("demo 1.0.0 → 1.1.0") && data.includes(HOSTILE) && !data.includes("step1"), data);

@@ -80,9 +80,16 @@ fn poetrys_ranges_say_what_is_wanted() {
     for (name, version) in [("a", "1.2"), ("a", "1.9"), ("a", "2.0"), ("b", "1.0")] {
         upload(&app, name, version, "");
     }
+    upload(&app, "a", "1.10", "");
+    app.registry.edit("/simple/a/", |page| page["files"][3]["requires-python"] = ">=3.12".into());
     let lock =
         "[[package]]\nname = 'a'\nversion = '1.2'\nfiles = []\n[[package]]\nname = 'b'\nversion = '1.0'\nfiles = []\n";
-    checkout(&app, "poetry.lock", [lock, lock], &[("pyproject.toml", "[tool.poetry.dependencies]\nA = '^1.1'")]);
+    checkout(
+        &app,
+        "poetry.lock",
+        [lock, lock],
+        &[("pyproject.toml", "[tool.poetry.dependencies]\npython = '^3.9'\nA = '^1.1'")],
+    );
     assert_eq!(versions(&app.run("outdated --format json").json()), ["a 1.2 1.9 2.0"]);
 }
 

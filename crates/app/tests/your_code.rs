@@ -163,6 +163,12 @@ class Service extends all.Client {
         ),
         // No type checker reads these, and an argument too many does no harm.
         ("tool.js", "const demo = require('demo');\ndemo.gone(); // yes gone\ndemo.parse('a', true); // maybe parse"),
+        (
+            "bin/run",
+            "#!/usr/bin/env node\nconst load = createRequire(import.meta.url);\nload('demo').gone(); // yes gone",
+        ),
+        ("later.js", "import('demo').then((all) => all.gone()); // yes gone"),
+        ("careful.js", "import * as all from 'demo';\nif (all.gone) all.gone(); // maybe gone"),
         ("other/package.json", "{}"),
         ("other/yarn.lock", ""),
         ("other/own.ts", "import { gone } from 'demo';"),
@@ -176,6 +182,12 @@ class Service extends all.Client {
 fn a_python_call_breaks_only_if_its_own_arguments_do() {
     let files: Files = &[
         ("app/__init__.py", "from .shared import client"),
+        ("requirements/update.py", "print(1)"),
+        ("app/hooks.py", "def stop(given):\n    given.close()  # yes Client.close"),
+        (
+            "app/start.py",
+            "from . import client, hooks\nhooks.stop(client)\nimportlib.import_module('snake').gone()  # yes gone",
+        ),
         ("app/snake.py", "def gone(): ..."),
         ("app/shared.py", "import snake as s\nclient = s.Client('u', proxy='p')"),
         (
@@ -241,6 +253,13 @@ fn a_file_gives_the_same_however_it_is_saved() {
     let report = app.run("lock --format json").json();
     assert_eq!(uses(&report), ["a.py:3 yes gone", "b.py:3 yes gone", "c.py:3 yes gone"]);
     assert_eq!(report["packages"][0]["impact"][1]["code"], "snake.gone('é')");
+}
+
+#[test]
+fn a_quoted_line_shows_no_password() {
+    let app = python(&[("a.py", "import snake\nsnake.gone('https://me:hunter2@example.com', password='hunter2')")]);
+    let code = app.run("lock --format json").json()["packages"][0]["impact"][0]["code"].take();
+    assert_eq!(code, "snake.gone('https://me:…@example.com', password='…')");
 }
 
 #[test]

@@ -11,6 +11,8 @@ pub struct Direct {
     /// What the manifest allows. `None` where only the lockfile names it.
     pub range: Option<String>,
     pub lockfile: String,
+    /// The lowest version of Python that the project is for.
+    pub lowest_python: Option<String>,
     role: Role,
     is_index_set: bool,
 }
@@ -26,7 +28,7 @@ impl Contents {
     pub fn read(input: &Input) -> Result<Self, Error> {
         let lockfile = Lockfile::read(input)?;
         let asked = lockfile.tool.map(|tool| manifest::asked(&lockfile, tool, input)).unwrap_or_default();
-        let mut direct = Vec::new();
+        let (mut direct, lowest_python) = (Vec::new(), lowest_python(&input.project().parsed("pyproject.toml")));
         for entry in lockfile.entries.iter().filter(|entry| !entry.is_constraint) {
             let (mut role, ecosystem) = (lockfile.roles.of(entry).facts(), entry.package.ecosystem);
             let ranges: Vec<_> = asked
@@ -48,6 +50,7 @@ impl Contents {
                     locked: entry.clone(),
                     range: fitting.or(ranges.first()).cloned(),
                     lockfile: lockfile.path.clone(),
+                    lowest_python: lowest_python.clone(),
                     role,
                     is_index_set: matches!(lockfile.tool, Some(Tool::Pip | Tool::Poetry | Tool::Pipenv)),
                 });
@@ -80,6 +83,14 @@ impl Direct {
         let status = if is_lower { LockStatus::Downgraded } else { LockStatus::Upgraded };
         Change { status, from: Some(self.locked.clone()), to: Some(to), ..self.as_it_is() }
     }
+}
+
+fn lowest_python(manifest: &serde_json::Value) -> Option<String> {
+    let range = manifest["project"]["requires-python"]
+        .as_str()
+        .or(manifest["tool"]["poetry"]["dependencies"]["python"].as_str())?;
+    let lower = range.split(',').map(str::trim).find(|bound| !bound.starts_with(['<', '!']))?;
+    Some(lower.trim_start_matches(['>', '=', '~', '^', ' ']).trim_end_matches(".*").to_owned())
 }
 
 /// Spells out Poetry's `^1.2` and `~1.2`, and a range that is left out.

@@ -1,5 +1,6 @@
 //! Goes through every node of a project, and notes those that use a package.
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 use shipdiff_analysis::{Way, facts::Facts};
 use shipdiff_archive::Snapshot;
@@ -7,7 +8,7 @@ use shipdiff_syntax::flow::{Call, Key, Node, NodeId};
 
 use crate::{
     imports::Imports,
-    model::{Place, Step, Unread, Usage},
+    model::{Place, Route, RouteId, Step, Unread, Usage},
     sources::Source,
     tracer::{Purpose, Tracer, Value},
 };
@@ -16,13 +17,15 @@ pub fn usage(files: &Snapshot, facts: &Facts) -> Usage {
     let read: Vec<_> = files.files().par_iter().map(|file| Source::read(file, facts)).collect();
     let (mut usage, mut sources) = (Usage::default(), Vec::new());
     for (file, source) in read.into_iter().enumerate() {
-        let note = |failure: &_| usage.unread.push(Unread { file, cause: format!("{failure}") });
+        let note = |cause: &String| usage.unread.push(Unread { file, cause: cause.clone() });
         sources.push(source.and_then(|source| source.inspect_err(note).ok()));
     }
     let imports = Imports::new(files, facts);
-    let mut finder = Finder { tracer: Tracer::new(files, &sources, &imports), usage, file: 0 };
+    let mut finder =
+        Finder { tracer: Tracer::new(files, &sources, &imports), usage, file: 0, tested: HashSet::default() };
+    finder.tracer.find_callers();
     for (file, source) in sources.iter().enumerate() {
-        finder.file = file;
+        finder.enter(file);
         (0..source.as_ref().map_or(0, |source| source.flow.nodes.len()))
             .for_each(|node| finder.look_at(node as NodeId));
     }
@@ -34,9 +37,32 @@ struct Finder<'a> {
     tracer: Tracer<'a>,
     usage: Usage,
     file: usize,
+    /// The routes of which this file asks whether they are there.
+    tested: HashSet<RouteId>,
 }
 
 impl Finder<'_> {
+    fn enter(&mut self, file: usize) {
+        (self.file, self.tested) = (file, HashSet::default());
+        for node in self.tracer.sources[file].iter().flat_map(|source| source.flow.tested()) {
+            for value in self.tracer.values(file, *node) {
+                if let Value::Package { route, .. } = value
+                    && self.tracer.routes.is_a_name(route)
+                {
+                    self.tested.insert(route);
+                }
+            }
+        }
+    }
+
+    fn is_tested(&self, route: RouteId) -> bool {
+        match &self.tracer.routes.all[route] {
+            Route { step: Step::Member(_), .. } => self.tested.contains(&route),
+            Route { step: Step::Call(_), parent: Some(callee) } => self.tested.contains(callee),
+            _ => false,
+        }
+    }
+
     fn look_at(&mut self, node: NodeId) {
         let source = self.tracer.source(self.file);
         let (flow, offset) = (&source.flow, source.flow.offset_of(node));
@@ -117,8 +143,7 @@ impl Finder<'_> {
             Node::Text { text, at, .. } => Some((flow.name(text), at)),
             _ => None,
         };
-        let written = source.text[call.span.start as usize..].split(|byte| *byte == b'(').next().unwrap_or_default();
-        let is_one_of = |names: &[&str]| names.iter().any(|name| written.ends_with(name.as_bytes()));
+        let is_one_of = |names: &[&str]| self.tracer.is_written_as(self.file, call, names);
         let may_create =
             || arguments.iter().any(|item| matches!(flow.key_name(item.key), Some(b"create" | b"raising")));
         let (mut values, names, offset) = match (text(0), text(1)) {
@@ -168,13 +193,19 @@ impl Finder<'_> {
         let Value::Package { route, is_guarded } = *value else { return None };
         let source = self.tracer.source(self.file);
         let has_rival = choices.iter().any(|other| !matches!(other, Value::Holder(..)) && !self.is_alike(value, other));
+        // TypeScript refuses a name that is gone, whatever is asked of it.
+        let is_allowed_for = if source.dialect.is_python() {
+            source.flow.is_guarded(offset)
+        } else {
+            !source.is_typed() && self.is_tested(route)
+        };
         Some(Place {
             route,
             file: self.file,
             line: source.line_at(offset),
             parts: Vec::new(),
             is_mention: false,
-            is_unsure: is_guarded || has_rival,
+            is_unsure: is_guarded || has_rival || is_allowed_for,
             is_typed: source.is_typed(),
         })
     }

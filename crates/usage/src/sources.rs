@@ -6,11 +6,14 @@ use bytes::Bytes;
 use regex::bytes::Regex;
 use shipdiff_analysis::facts::Facts;
 use shipdiff_archive::{Ecosystem, File};
-use shipdiff_syntax::{
-    flow::Flow,
-    module::{Dialect, Failure},
-    paths::file_name,
-};
+use shipdiff_syntax::{flow::Flow, module::Dialect, paths::file_name};
+
+/// Nobody writes a larger file by hand.
+const MAX_BYTES: usize = 2 << 20;
+
+/// Astro's code stands between two rules at the top.
+static FRONT_MATTER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s-u)\A(?:\xef\xbb\xbf)?\s*---(.*?)\n---").expect("the pattern is valid"));
 
 /// A comment is matched too, so that a script within one is passed over.
 static SCRIPT_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,27 +24,35 @@ static SCRIPT_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     Script,
-    /// Vue or Svelte, of which the script blocks are read.
+    /// Vue, Svelte or Astro, of which the scripts are read.
     Component,
     Python,
+    /// It is not read, but may import a package all the same.
+    Notebook,
 }
 
 impl Language {
     /// `None` for what is no code, or is not the project's own.
-    pub fn of(path: &str) -> Option<Self> {
+    pub fn of(File { path, contents, .. }: &File) -> Option<Self> {
         if is_installed(path) || path.ends_with(".min.js") || file_name(path).starts_with(".pnp.") {
             return None;
         }
-        match path.rsplit_once('.')?.1 {
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(Self::Script),
-            "vue" | "svelte" => Some(Self::Component),
-            "py" | "pyw" => Some(Self::Python),
+        let first_line = || contents.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        let runs_with =
+            |name: &str| contents.starts_with(b"#!") && memchr::memmem::find(first_line(), name.as_bytes()).is_some();
+        match file_name(path).rsplit_once('.').map(|(_, ending)| ending) {
+            Some("js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts") => Some(Self::Script),
+            Some("vue" | "svelte" | "astro") => Some(Self::Component),
+            Some("py" | "pyw") => Some(Self::Python),
+            Some("ipynb") => Some(Self::Notebook),
+            None if runs_with("node") => Some(Self::Script),
+            None if runs_with("python") => Some(Self::Python),
             _ => None,
         }
     }
 
     pub fn ecosystem(self) -> Ecosystem {
-        if self == Self::Python { Ecosystem::Pypi } else { Ecosystem::Npm }
+        if matches!(self, Self::Python | Self::Notebook) { Ecosystem::Pypi } else { Ecosystem::Npm }
     }
 }
 
@@ -65,12 +76,16 @@ pub(crate) struct Source {
 
 impl Source {
     /// `None` if the file is no code.
-    pub fn read(file: &File, facts: &Facts) -> Option<Result<Self, Failure>> {
-        let (dialect, contents) = match Language::of(&file.path)? {
+    pub fn read(file: &File, facts: &Facts) -> Option<Result<Self, String>> {
+        let (dialect, contents) = match Language::of(file)? {
+            Language::Notebook => return Some(Err("it is a notebook".to_owned())),
+            _ if file.contents.len() > MAX_BYTES => {
+                return Some(Err(format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
+            }
             Language::Component => script_blocks(&file.contents),
             Language::Script | Language::Python => (Dialect::of(file)?, file.contents.clone()),
         };
-        Some(facts.flow_as_written(dialect, &contents).map(|(flow, text)| {
+        Some(facts.flow_as_written(dialect, &contents).map_err(|failure| failure.to_string()).map(|(flow, text)| {
             let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', &text).map(|end| end + 1)).collect();
             Self { flow, text, dialect, line_starts }
         }))
@@ -90,6 +105,10 @@ impl Source {
 fn script_blocks(component: &[u8]) -> (Dialect, Bytes) {
     let mut scripts: Vec<u8> = component.iter().map(|byte| if *byte == b'\n' { b'\n' } else { b' ' }).collect();
     let mut dialect = Dialect::JavaScript;
+    if let Some(code) = FRONT_MATTER.captures(component).and_then(|found| found.get(1)) {
+        scripts[code.range()].copy_from_slice(code.as_bytes());
+        dialect = Dialect::TypeScript;
+    }
     for block in SCRIPT_BLOCK.captures_iter(component) {
         let Some((attributes, code)) = block.get(1).zip(block.get(2)) else { continue };
         let attributes = String::from_utf8_lossy(attributes.as_bytes()).replace(['"', '\''], "");

@@ -59,13 +59,58 @@ pub(crate) struct Tracer<'a> {
     pub used: HashMap<usize, Vec<bool>>,
     /// By file and call, the routes that end in it.
     pub called: HashMap<(usize, NodeId), Values>,
+    /// By file and function, the first few calls of it.
+    callers: HashMap<(usize, FunctionId), Vec<(usize, Call)>>,
+    barrels: HashMap<(usize, VariableId), Rc<Bases<'a>>>,
     depth: usize,
+}
+
+/// What a holder takes further members from. A module may re-export thousands of others.
+#[derive(Default)]
+struct Bases<'a> {
+    /// The modules whose names are all spelled out, by those names.
+    by_name: HashMap<&'a [u8], Values>,
+    others: Values,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(files: &'a Snapshot, sources: &'a [Option<Source>], imports: &'a Imports<'a>) -> Self {
-        let (routes, members, used, called, depth) = Default::default();
-        Self { files, sources, imports, routes, known: vec![Vec::new(); sources.len()], members, used, called, depth }
+        let (routes, members, used, called, callers, barrels, depth) = Default::default();
+        Self {
+            files,
+            sources,
+            imports,
+            routes,
+            known: vec![Vec::new(); sources.len()],
+            members,
+            used,
+            called,
+            callers,
+            barrels,
+            depth,
+        }
+    }
+
+    /// Learns who calls each function, and forgets what was worked out without knowing that.
+    pub fn find_callers(&mut self) {
+        let mut callers = HashMap::<_, Vec<_>>::default();
+        for (file, source) in self.sources.iter().enumerate() {
+            let calls = source.iter().flat_map(|source| {
+                source.flow.calls.iter().filter(|call| !source.flow.items(call.arguments).is_empty())
+            });
+            for call in calls {
+                let mut callees = self.values(file, call.callee);
+                if let [Value::Module(module)] = callees[..] {
+                    callees = self.read(module, EXPORTS, NodeId::MAX - 1);
+                }
+                for callee in callees {
+                    let Value::Function(at, function) = callee else { continue };
+                    let known = callers.entry((at, function)).or_default();
+                    known.extend((known.len() < MAX_CHOICES).then_some((file, *call)));
+                }
+            }
+        }
+        *self = Self { callers, ..Self::new(self.files, self.sources, self.imports) };
     }
 
     pub fn source(&self, file: usize) -> &'a Source {
@@ -164,17 +209,24 @@ impl<'a> Tracer<'a> {
         found
     }
 
-    /// What the callers in its own file give.
+    /// What its callers give.
     fn parameter(&mut self, file: usize, function: FunctionId, index: usize) -> Values {
         let flow = self.flow(file);
-        let Some(variable) = flow.function(function).variable else { return Vec::new() };
-        let name = flow.items(flow.function(function).parameters)[index].key;
-        let given = flow.calls_of(variable).take(MAX_CHOICES).filter_map(|call| {
-            let arguments = flow.items(flow.call(call).arguments);
-            let by_name = arguments.iter().find(|item| name != Key::None && item.key == name);
-            Some(by_name.or(arguments.get(index).filter(|item| item.key == Key::None))?.value)
-        });
-        self.any_of(file, given)
+        if let Some(call) = flow.function(function).written_in
+            && let Node::Member { object, name } = flow.node(flow.call(call).callee)
+            && (flow.name(name), index) == ("then", 0)
+        {
+            return self.values(file, object);
+        }
+        let name = flow.key_name(flow.items(flow.function(function).parameters)[index].key);
+        let mut given = Vec::new();
+        for (file, call) in self.callers.get(&(file, function)).cloned().unwrap_or_default() {
+            let (flow, arguments) = (self.flow(file), self.flow(file).items(call.arguments));
+            let by_name = arguments.iter().find(|item| name.is_some() && flow.key_name(item.key) == name);
+            let argument = by_name.or(arguments.get(index).filter(|item| item.key == Key::None));
+            given.extend(argument.map(|item| self.values(file, item.value)).unwrap_or_default());
+        }
+        given
     }
 
     /// `None` if none of them is known to have such a member.
@@ -223,11 +275,27 @@ impl<'a> Tracer<'a> {
                 let flow = self.flow(file);
                 match flow.property(items, name.as_bytes()) {
                     Some(item) => Some(self.values(file, item.value)),
-                    None => self.inherited(file, flow.spreads(items).copied(), name),
+                    None => {
+                        let bases = self.any_of(file, flow.spreads(items).map(|item| item.value));
+                        self.inherited(bases, name)
+                    }
                 }
             }
             Value::Holder(file, variable) => match self.flow(file).fields_named(variable, Some(name.as_bytes())) {
-                [] => self.inherited(file, self.bases(file, variable), name),
+                [] => {
+                    let bases = self.sorted_bases(file, variable);
+                    self.inherited(
+                        bases
+                            .by_name
+                            .get(name.as_bytes())
+                            .into_iter()
+                            .flatten()
+                            .chain(&bases.others)
+                            .cloned()
+                            .collect(),
+                        name,
+                    )
+                }
                 fields => Some(self.any_of(file, fields.iter().map(|field| field.item.value))),
             },
             Value::Function(..) | Value::Package { .. } => None,
@@ -242,10 +310,31 @@ impl<'a> Tracer<'a> {
             .filter(|item| item.key == Key::Spread)
     }
 
+    fn sorted_bases(&mut self, file: usize, variable: VariableId) -> Rc<Bases<'a>> {
+        if let Some(known) = self.barrels.get(&(file, variable)) {
+            return known.clone();
+        }
+        let mut bases = Bases::default();
+        for base in self.bases(file, variable).flat_map(|base| self.values(file, base.value)).collect::<Vec<_>>() {
+            match base {
+                Value::Module(module)
+                    if self.flow(module).definitions(EXPORTS).is_empty()
+                        && self.bases(module, EXPORTS).next().is_none() =>
+                {
+                    let flow = self.flow(module);
+                    let names = flow.fields(EXPORTS).iter().filter_map(|field| flow.key_name(field.item.key));
+                    names.for_each(|name| bases.by_name.entry(name).or_default().push(base.clone()));
+                }
+                other => bases.others.push(other),
+            }
+        }
+        self.barrels.entry((file, variable)).or_insert(Rc::new(bases)).clone()
+    }
+
     /// A package is taken to have any name, so the project's own bases are asked first.
-    fn inherited(&mut self, file: usize, bases: impl Iterator<Item = Item>, name: &'a str) -> Option<Values> {
-        let bases = bases.flat_map(|base| self.values(file, base.value));
-        let (foreign, own): (Vec<_>, Vec<_>) = bases.partition(|base| matches!(base, Value::Package { .. }));
+    fn inherited(&mut self, bases: Values, name: &'a str) -> Option<Values> {
+        let (foreign, own): (Vec<_>, Vec<_>) =
+            bases.into_iter().partition(|base| matches!(base, Value::Package { .. }));
         self.member_of_any(&own, name).or_else(|| self.member_of_any(&foreign, name))
     }
 
@@ -266,12 +355,34 @@ impl<'a> Tracer<'a> {
                 Purpose::Import(if is_python { Way::Python } else { Way::Import })
             }
             Node::Global(name) if flow.name(name) == INSTANCE => Purpose::Instance,
-            Node::Read(_)
-                if self.source(file).text[call.span.start as usize..].starts_with(b"require(") && !is_python =>
-            {
+            Node::Read(_) | Node::Member { .. } if is_python && self.is_written_as(file, call, &["import_module"]) => {
+                Purpose::Import(Way::Python)
+            }
+            Node::Member { .. } if !is_python && self.is_written_as(file, call, &["require.resolve"]) => {
                 Purpose::Import(Way::Require)
             }
+            Node::Read(variable) if !is_python && self.is_require(file, variable) => Purpose::Import(Way::Require),
             _ => Purpose::Plain,
+        }
+    }
+
+    /// Whether the callee's text ends with one of these.
+    pub fn is_written_as(&self, file: usize, call: Call, endings: &[&str]) -> bool {
+        let source = self.source(file);
+        let Some(start) = source.flow.offset_of(call.callee) else { return false };
+        let name =
+            source.text[start as usize..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
+        let written = &source.text[..start as usize + name.count()];
+        endings.iter().any(|ending| written.ends_with(ending.as_bytes()))
+    }
+
+    fn is_require(&self, file: usize, variable: VariableId) -> bool {
+        let flow = self.flow(file);
+        match flow.definitions(variable) {
+            [only] => {
+                matches!(flow.node(only.value), Node::Call(call) if self.is_written_as(file, flow.call(call), &["createRequire"]))
+            }
+            _ => flow.global_name(variable) == Some("require"),
         }
     }
 

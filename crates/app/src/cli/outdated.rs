@@ -64,8 +64,9 @@ pub fn run(args: &Args, settings: &Settings) -> Result<()> {
     if machines.platforms.is_empty() {
         machines.platforms.extend(format!("{OS}-{ARCH}").parse::<Platform>());
     }
-    let project = Some(project::read(&locks.root, &ecosystems));
-    let scope = Scope { machines, project, root: Some(locks.root), ..Scope::default() };
+    let mut project = project::read(&locks.root, &ecosystems);
+    project.is_before_update = true;
+    let scope = Scope { machines, project: Some(project), root: Some(locks.root), ..Scope::default() };
     let bar = progress::bar(Some(0), "{pos}/{len} listings and releases");
     let on_progress = |found: usize, done: usize| {
         bar.inc_length(found as u64);

@@ -9,10 +9,11 @@ use shipdiff_service::lockfiles::{Owner, Project};
 use shipdiff_usage::{Language, is_setting};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{git, named_file::below};
+use super::{disk, git, named_file::below};
 
-/// Nobody writes a larger file by hand.
-const MAX_FILE_BYTES: u64 = 2 << 20;
+const MAX_FILE_BYTES: u64 = 32 << 20;
+/// Enough for a line that names an interpreter.
+const SHEBANG_BYTES: u64 = 100;
 const MAX_BYTES: u64 = 128 << 20;
 
 /// The code of these ecosystems in a folder that the user has named. Within a checkout, its paths start from the root.
@@ -34,16 +35,18 @@ pub fn read(root: &Path, ecosystems: &[Ecosystem]) -> Project {
 fn read_below(folder: &Path, prefix: &str, ecosystems: &[Ecosystem], owner: Owner) -> Project {
     let (mut files, mut left_out, mut total) = (Vec::new(), Vec::new(), 0);
     for name in if ecosystems.is_empty() { Vec::new() } else { list(folder) } {
-        let is_code = Language::of(&name).is_some_and(|language| ecosystems.contains(&language.ecosystem()));
+        let (place, path) = (folder.join(&name), format!("{prefix}{name}"));
+        // A link could lead out of the project, and reading a pipe would wait for ever.
+        let size = || place.symlink_metadata().ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len());
+        let may_have_a_shebang = place.extension().is_none() && size().is_some();
+        let start =
+            if may_have_a_shebang { disk::read_at_most(&place, SHEBANG_BYTES).unwrap_or_default() } else { Vec::new() };
+        let language = Language::of(&File::new(name.clone(), Mode::Regular, start));
+        let is_code = language.is_some_and(|language| ecosystems.contains(&language.ecosystem()));
         if !is_code && !is_setting(&name) && !is_lockfile_path(&name) {
             continue;
         }
-        // A link could lead out of the project, and reading a pipe would wait for ever.
-        let (place, path) = (folder.join(&name), format!("{prefix}{name}"));
-        let Some(size) = place.symlink_metadata().ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len())
-        else {
-            continue;
-        };
+        let Some(size) = size() else { continue };
         let contents = if ecosystem_of(&name) == Some(Ecosystem::Npm) {
             Ok(Vec::new())
         } else if size > MAX_FILE_BYTES {

@@ -118,7 +118,7 @@ impl LockReviews {
             (Ecosystem::Pypi, None) => return Err(not_compared()),
         };
         let uses = Uses::pick(view.usage, view.is_own, |import| match package.ecosystem {
-            Ecosystem::Npm => npm_certainty(package, import, view.usage),
+            Ecosystem::Npm => npm_certainty(package, import, view.usage, view.project.is_before_update),
             Ecosystem::Pypi => {
                 (import.way == Way::Python && names.iter().any(|name| name == top_of(import))).then_some(Breaking::Yes)
             }
@@ -253,6 +253,9 @@ fn all_removed(uses: &Uses) -> Checked {
 
 /// Names a file that could not be parsed, and may import the package.
 fn unread_mention(view: View, names: &[String]) -> Option<String> {
+    if let Some(file) = view.project.left_out.first() {
+        return Some(format!("{file} may import it"));
+    }
     let forms = |name| [format!("'{name}"), format!("\"{name}"), format!("import {name}"), format!("from {name}")];
     let forms: Vec<_> = names.iter().flat_map(forms).collect();
     let mut files = view

@@ -11,8 +11,8 @@ use shipdiff_domain::{
     policy::Policy,
 };
 use shipdiff_lockfile::{Change, Direct, Update};
-use shipdiff_model::Version;
-use shipdiff_registry::{Package, PackageId, Wanted};
+use shipdiff_model::{Ecosystem, Range, Version};
+use shipdiff_registry::{Artifact, Package, PackageId, Wanted};
 
 use super::{reviews::LockReviews, scope::Scope};
 
@@ -42,12 +42,13 @@ impl LockReviews {
         let listings: Vec<_> = listings.inspect(|_| on_progress(0, 1)).collect().await;
         let (mut dependencies, mut changes) = (Vec::new(), Vec::new());
         for ((direct, asked), listing) in inquiry.dependencies.iter().zip(&listings) {
-            let mut dependency = describe(direct, listing);
+            let installable = listing.as_ref().ok().map(|listing| installable(listing, direct, scope));
+            let mut dependency = describe(direct, listing, installable.as_ref());
             if let (Some(asked), Ok(listing)) = (asked, listing) {
                 dependency.asked = Some(listing.find(asked)?.0.version.clone());
             }
             changes.extend(dependency.targets().into_iter().map(|version| direct.change_to(version)));
-            if let Some(listing) = listing.as_ref().ok().filter(|_| inquiry.is_detailed) {
+            if let Some(listing) = installable.as_ref().filter(|_| inquiry.is_detailed) {
                 dependency.newest_unbroken =
                     self.newest_unbroken(direct, &dependency, listing, scope, on_progress).await;
             }
@@ -57,7 +58,10 @@ impl LockReviews {
     }
 
     async fn listing(&self, direct: &Direct, scope: &Scope) -> Result<Arc<Package>> {
-        let id = direct.locked.registry_id().ok_or_else(|| Error::not_found("it does not come from a registry"))?;
+        let id = direct
+            .locked
+            .registry_id()
+            .ok_or_else(|| Error::not_found("it is not pinned to a release of a registry"))?;
         self.check_not_private(&direct.as_it_is(), scope)?;
         self.resolver.listing(&id).await
     }
@@ -111,13 +115,25 @@ impl LockReviews {
     }
 }
 
-fn describe(direct: &Direct, listing: &Result<Arc<Package>>) -> Dependency {
+/// The releases that the project's lowest Python can install.
+fn installable(listing: &Package, direct: &Direct, scope: &Scope) -> Package {
+    let named =
+        scope.machines.pythons.iter().map(|python| Version::parse(Ecosystem::Pypi, &format!("{python}.99"))).min();
+    let lowest = named.or(direct.lowest_python.as_ref().map(|python| Version::parse(Ecosystem::Pypi, python)));
+    let fits = |file: &Artifact| {
+        let range = file.requires_python.as_ref().and_then(|range| Range::parse(Ecosystem::Pypi, range));
+        range.zip(lowest.as_ref()).is_none_or(|(range, python)| range.contains(python))
+    };
+    let releases = listing.releases.iter().filter(|release| release.artifacts.iter().any(fits)).cloned().collect();
+    Package { id: listing.id.clone(), releases, tags: listing.tags.clone(), edition: listing.edition.clone() }
+}
+
+fn describe(direct: &Direct, listing: &Result<Arc<Package>>, installable: Option<&Package>) -> Dependency {
     let (PackageId { ecosystem, name, .. }, locked) = (&direct.locked.package, &direct.locked.version);
-    let find = |wanted: Wanted| {
-        let listing = listing.as_ref().ok()?;
+    let find = |listing: &Package, wanted: Wanted| {
         let found = listing.find(&wanted).ok().map(|(release, _)| &release.version);
         let newer = found.filter(|version| Version::parse(*ecosystem, version) > Version::parse(*ecosystem, locked));
-        Some(newer.unwrap_or(locked).clone())
+        newer.unwrap_or(locked).clone()
     };
     Dependency {
         ecosystem: *ecosystem,
@@ -126,8 +142,9 @@ fn describe(direct: &Direct, listing: &Result<Arc<Package>>) -> Dependency {
         range: direct.range.clone(),
         locked: locked.clone(),
         locked_published: listing.as_ref().ok().and_then(|listing| listing.release(locked)?.published.clone()),
-        wanted: find(Wanted::Version(direct.range.as_ref().unwrap_or(locked).clone())),
-        latest: find(Wanted::latest()),
+        wanted: installable
+            .map(|listing| find(listing, Wanted::Version(direct.range.as_ref().unwrap_or(locked).clone()))),
+        latest: listing.as_ref().ok().map(|listing| find(listing, Wanted::latest())),
         asked: None,
         upgrades: Vec::new(),
         newest_unbroken: None,

@@ -7,7 +7,7 @@ use shipdiff_base::error::Result;
 use shipdiff_comparison::{package::Packed, pair::PackedPair};
 use shipdiff_lockfile::{ecosystem_of, is_lockfile_path};
 use shipdiff_model::python::normalize_name;
-use shipdiff_syntax::paths::folder_of;
+use shipdiff_syntax::paths::{file_name, folder_of};
 use shipdiff_usage::{Language, Usage};
 use shipdiff_worker::job::Task;
 use tokio::sync::OnceCell;
@@ -24,6 +24,8 @@ pub struct Project {
     /// What was not read, in words.
     pub left_out: Vec<String>,
     pub owner: Owner,
+    /// Whether the update is only thought of, so that no manifest can have been changed for it.
+    pub is_before_update: bool,
     usage: Arc<OnceCell<Result<Usage>>>,
 }
 
@@ -40,7 +42,13 @@ pub enum Owner {
 
 impl Project {
     pub fn new(files: Vec<File>, left_out: Vec<String>, owner: Owner) -> Self {
-        Self { files: Snapshot::new(files, Vec::new()), left_out, owner, usage: Arc::default() }
+        Self {
+            files: Snapshot::new(files, Vec::new()),
+            left_out,
+            owner,
+            is_before_update: false,
+            usage: Arc::default(),
+        }
     }
 
     pub(super) async fn usage(&self, workers: &Workers) -> &Result<Usage> {
@@ -57,14 +65,15 @@ impl Project {
     }
 
     pub(super) fn count_code(&self) -> usize {
-        self.paths().filter_map(Language::of).count()
+        self.files.files().iter().filter_map(Language::of).count()
     }
 
     /// By file, whether it is code that imports from what one of these lockfiles installs.
     pub(super) fn code_of(&self, ecosystem: Ecosystem, lockfiles: &[String]) -> Vec<bool> {
-        let is_code = |path: &str| Language::of(path).is_some_and(|language| language.ecosystem() == ecosystem);
+        let files = || self.files.files().iter();
+        let is_code = |file: &File| Language::of(file).is_some_and(|language| language.ecosystem() == ecosystem);
         let lockfiles = match &self.owner {
-            Owner::Any => return self.paths().map(is_code).collect(),
+            Owner::Any => return files().map(is_code).collect(),
             Owner::Lockfile(path) => std::slice::from_ref(path),
             Owner::ByPath => lockfiles,
         };
@@ -85,7 +94,9 @@ impl Project {
                 std::iter::successors(Some(folder_of(lockfile)), |folder| Some(folder_of(folder.strip_suffix('/')?)));
             around
                 .find(|folder| {
-                    has_manifest(folder) || self.paths().any(|path| path.starts_with(folder) && is_code(path))
+                    has_manifest(folder)
+                        || (!is_for_lockfiles(folder)
+                            && files().any(|file| file.path.starts_with(folder) && is_code(file)))
                 })
                 .unwrap_or("")
         };
@@ -95,7 +106,7 @@ impl Project {
             let nearest = owners.iter().filter(|folder| path.starts_with(**folder)).max_by_key(|folder| folder.len());
             nearest.is_some_and(|folder| own.contains(folder))
         };
-        self.paths().map(|path| is_code(path) && is_own(path)).collect()
+        files().map(|file| is_code(file) && is_own(&file.path)).collect()
     }
 
     /// Whether a lockfile besides these still installs a Python package.
@@ -110,4 +121,10 @@ impl Project {
             self.files.files().iter().filter(|file| is_lockfile_path(&file.path) && !lockfiles.contains(&file.path));
         self.owner != Owner::Any && others.any(|file| String::from_utf8_lossy(&file.contents).lines().any(pins))
     }
+}
+
+/// Such a folder may hold a script that updates them.
+fn is_for_lockfiles(folder: &str) -> bool {
+    let name = file_name(folder.trim_end_matches('/'));
+    ["req", "dep", "constraint", "lock"].iter().any(|start| name.starts_with(start))
 }

@@ -1,6 +1,11 @@
 //! Picks the uses of one changed package from those of the whole project, and puts what is found of them at their lines.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::LazyLock,
+};
+
+use regex::Regex;
 
 use shipdiff_analysis::Way;
 use shipdiff_archive::{Ecosystem, Snapshot};
@@ -20,6 +25,12 @@ const MAX_IMPACTS: usize = 2000;
 const MAX_GAPS: usize = 10;
 const MAX_CODE_CHARS: usize = 160;
 
+/// A quoted line may end up in a public comment. This is a password in an address, or a string that is called one.
+static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?i)(?<address>://[^/:@\s]*:)[^/@\s]+(?<at>@)|(?<key>(?:passw|secret|token|api_?key)[[:word:]]*["']?\s*[:=]\s*b?["'])[^"']+"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
 /// The routes into one package, numbered afresh, and the lines that take each.
 pub(super) struct Uses<'u> {
     pub routes: Vec<Route>,
@@ -37,7 +48,12 @@ pub(super) fn import_name(package: &str) -> String {
 }
 
 /// How sure it is that an import means this very entry of an npm lockfile. `None` if it does not.
-pub(super) fn npm_certainty(package: &LockedPackage, import: &Import, usage: &Usage) -> Option<Breaking> {
+pub(super) fn npm_certainty(
+    package: &LockedPackage,
+    import: &Import,
+    usage: &Usage,
+    is_before_update: bool,
+) -> Option<Breaking> {
     let name = import_name(&package.name);
     let is_named = |import: &Import| {
         import.specifier.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -62,7 +78,8 @@ pub(super) fn npm_certainty(package: &LockedPackage, import: &Import, usage: &Us
         (Some(range), _) if package.to.is_some() && !allows(range, &package.to) => {
             // The manifest may not have been updated yet, or this workspace may stay behind while another moves.
             let has_moved = |route: &Route| matches!(&route.step, Step::Import(other) if is_named(other) && other.range.as_ref().is_some_and(|range| allows(range, &package.to)));
-            (allows(range, &package.from) && !usage.routes.iter().any(has_moved)).then_some(Breaking::Yes)
+            (allows(range, &package.from) && (is_before_update || !usage.routes.iter().any(has_moved)))
+                .then_some(Breaking::Yes)
         }
         _ => Some(Breaking::Yes),
     }
@@ -165,7 +182,8 @@ impl<'u> Uses<'u> {
 
 fn quote(line: &[u8]) -> String {
     let text = String::from_utf8_lossy(&line[..line.len().min(100 * MAX_CODE_CHARS)]);
-    let text = mask(text.trim_start_matches('\u{feff}').trim());
+    let text = CREDENTIAL.replace_all(text.trim_start_matches('\u{feff}').trim(), "$address$key…$at");
+    let text = mask(&text);
     match text.char_indices().nth(MAX_CODE_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into_owned(),

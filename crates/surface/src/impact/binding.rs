@@ -41,7 +41,7 @@ impl<'s, 'a> Binding<'s, 'a> {
         Self { signature, taken_by, left }
     }
 
-    fn missing(&self, arguments: &Arguments) -> impl Iterator<Item = Placed<'s, 'a>> {
+    pub fn missing(&self, arguments: &Arguments) -> impl Iterator<Item = Placed<'s, 'a>> {
         let is_known = self.signature.is_strict && !arguments.has_spread;
         self.left.iter().copied().filter(move |each| is_known && !each.written.is_optional)
     }

@@ -8,7 +8,7 @@ use shipdiff_usage::{Argument, Arguments, Literal};
 
 use super::{
     binding::{Binding, is_rest},
-    follow::{Follower, NO_LONGER_A_FUNCTION, State, Thing},
+    follow::{Follower, NO_LONGER_A_FUNCTION, State, Thing, is_own_type},
     verdict::UseChange,
 };
 use crate::{
@@ -46,6 +46,11 @@ impl<'a> Follower<'_, 'a> {
         if new.has(Kind::Class) && old.has(Kind::Function) && !is_made && !self.surfaces[1].is_python() {
             self.note(thing, UseChange::Changed, Breaking::Maybe, "it is now a class, which needs `new`");
         }
+        if let [None, Some(new)] = &callees
+            && is_made
+        {
+            self.check_new_fields(thing, new, arguments);
+        }
         let [Some(old), Some(new)] = callees else {
             if is_made {
                 self.check_fields(thing, arguments);
@@ -71,6 +76,18 @@ impl<'a> Follower<'_, 'a> {
             Some(result) => State::both(result),
             None if is_made => instance(),
             None => State::Unknown,
+        }
+    }
+
+    /// For a class whose constructor was made by another package, and is now its own.
+    fn check_new_fields(&mut self, thing: &Thing<'a>, constructor: &Symbol<'a>, arguments: &Arguments) {
+        let (signatures, before) = (Signature::all_of(&constructor.defs), self.surfaces[0].members(&thing.symbols[0]));
+        let [signature] = &signatures[..] else { return };
+        for field in Binding::new(signature, arguments)
+            .missing(arguments)
+            .filter(|field| !before.named.contains_key(&field.written.name))
+        {
+            self.note(thing, UseChange::Changed, Breaking::Maybe, format!("{} is now required", field.label(0)));
         }
     }
 
@@ -248,7 +265,7 @@ impl<'a> Follower<'_, 'a> {
             None => false,
         };
         let has_one_name = old.name().is_some() && old.name() == new.name();
-        if still_fits || has_one_name || is_rest(before) != is_rest(after) {
+        if still_fits || has_one_name || self.may_be_respelled([old, new]) || is_rest(before) != is_rest(after) {
             return None;
         }
         let problem = compare_types(&format!("the type of {}", after.label(index)), old, new, Some(Flow::In))?;
@@ -257,6 +274,9 @@ impl<'a> Follower<'_, 'a> {
 
     fn result(&self, thing: &Thing<'a>, old: &[&Binding<'_, 'a>], new: &[&Binding<'_, 'a>]) -> Option<Thing<'a>> {
         let types = [old[0].signature.returns?, new[0].signature.returns?];
+        if let Some(owner) = thing.owner.as_ref().filter(|_| types.into_iter().any(is_own_type)) {
+            return Some(Thing { is_instance: true, ..Thing::clone(owner) });
+        }
         let name = types[0].name()?;
         let is_agreed = old
             .iter()
@@ -268,6 +288,7 @@ impl<'a> Follower<'_, 'a> {
             is_instance: true,
             is_sure: thing.is_sure && is_agreed,
             module: thing.module.clone(),
+            owner: None,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Takes each step of a route in both releases.
 
+use std::rc::Rc;
+
 use shipdiff_syntax::outline::Kind;
 use shipdiff_usage::{Import, Route, RouteId, Step};
 
@@ -41,11 +43,13 @@ pub(super) struct Thing<'a> {
     pub is_instance: bool,
     /// False once the way has led through a type that has another name now, of which the value may be a subtype.
     pub is_sure: bool,
+    /// What it is a member of, which is what a result of `this` or `Self` is.
+    pub owner: Option<Rc<Self>>,
 }
 
 impl<'a> Thing<'a> {
     pub fn module(module: &str, symbols: [Symbol<'a>; 2]) -> Self {
-        Self { symbols, module: module.to_owned(), name: String::new(), is_instance: false, is_sure: true }
+        Self { symbols, module: module.to_owned(), name: String::new(), is_instance: false, is_sure: true, owner: None }
     }
 
     fn member(&self, name: &str, symbols: [Symbol<'a>; 2]) -> Self {
@@ -57,7 +61,14 @@ impl<'a> Thing<'a> {
         } else {
             format!("{}.{name}", self.name)
         };
-        Self { symbols, module: self.module.clone(), name, is_instance: false, is_sure: self.is_sure }
+        Self {
+            symbols,
+            module: self.module.clone(),
+            name,
+            is_instance: false,
+            is_sure: self.is_sure,
+            owner: Some(Rc::new(self.clone())),
+        }
     }
 }
 
@@ -280,7 +291,24 @@ impl<'r, 'a> Follower<'r, 'a> {
     /// Whether what is done with a value of these types is checked in its turn, or they differ only in their arguments.
     pub fn are_both_followed(&self, types: [Typed<'_, 'a>; 2]) -> bool {
         let has_one_name = types[0].name().is_some() && types[0].name() == types[1].name();
-        types[0].written.options.len() >= types[1].written.options.len()
-            && (has_one_name || self.named_by(types).is_some())
+        let is_no_wider = types[0].written.options.len() >= types[1].written.options.len();
+        (is_no_wider && (has_one_name || self.named_by(types).is_some())) || self.may_be_respelled(types)
     }
+
+    /// Whether one of them only stands for another type, as an alias, a type variable or `this` does.
+    pub fn may_be_respelled(&self, types: [Typed<'_, 'a>; 2]) -> bool {
+        let stands_for_another = |side: usize| {
+            let named =
+                types[side].written.names.as_ref().map(|name| self.surfaces[side].follow(types[side].def, name));
+            let is_alias = named.is_some_and(|named| {
+                named.outside.is_none() && named.defs.iter().all(|def| matches!(def.kind, Kind::Type | Kind::Variable))
+            });
+            is_alias || is_own_type(types[side])
+        };
+        stands_for_another(0) || stands_for_another(1)
+    }
+}
+
+pub(super) fn is_own_type(typed: Typed) -> bool {
+    typed.def.bytes(typed.written.span) == b"this" || typed.name().is_some_and(|name| name == "Self")
 }

@@ -78,7 +78,9 @@ pub(super) fn scripts<'a>(old: &Release<'a>, new: &Release<'a>, routes: &[Route]
         let is_news = |verdict: &&Verdict| {
             let is_said = typed.checked.verdicts.iter().any(|other| other.route == verdict.route);
             let is_of_module = routes[verdict.route].parent.is_none();
-            !is_said && (is_untyped(verdict.route) || is_of_module || verdict.change == UseChange::Edited)
+            let is_an_export = routes[verdict.route].parent.is_some_and(|parent| routes[parent].parent.is_none());
+            let is_lost = is_an_export && (verdict.change, verdict.breaking) == (UseChange::Removed, Breaking::Yes);
+            !is_said && (is_untyped(verdict.route) || is_lost || is_of_module || verdict.change == UseChange::Edited)
         };
         for verdict in plain.checked.verdicts.iter().filter(is_news) {
             let breaking =

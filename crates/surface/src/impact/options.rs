@@ -74,7 +74,7 @@ impl<'a> Follower<'_, 'a> {
         let (old, new) = (written_type(&symbols[0])?, written_type(&symbols[1])?);
         let problem = compare_types(&format!("the type of the option `{key}`"), old, new, Some(Flow::In))?;
         let has_one_name = old.name().is_some() && old.name() == new.name();
-        (problem.breaking != Breaking::No && !has_one_name).then_some((
+        (problem.breaking != Breaking::No && !has_one_name && !self.may_be_respelled([old, new])).then_some((
             UseChange::Changed,
             problem.breaking,
             problem.text,

@@ -17,11 +17,17 @@ pub struct Written {
     offsets: Vec<Option<u32>>,
     /// The code that expects a name or a module to be missing.
     guarded: Vec<Span>,
+    /// The nodes of which a script asks whether they are there.
+    tested: Vec<NodeId>,
 }
 
 impl Flow {
     pub fn offset_of(&self, node: NodeId) -> Option<u32> {
         *self.written.as_ref()?.offsets.get(node as usize)?
+    }
+
+    pub fn tested(&self) -> &[NodeId] {
+        self.written.as_ref().map_or(&[], |written| &written.tested)
     }
 
     pub fn is_guarded(&self, offset: u32) -> bool {
@@ -58,6 +64,20 @@ impl Builder {
             && guarded.last().is_none_or(|outer| outer.end <= span.start)
         {
             guarded.push(span);
+        }
+    }
+
+    #[inline]
+    pub fn test(&mut self, node: NodeId) {
+        if let Some(written) = &mut self.flow.written {
+            written.tested.push(node);
+        }
+    }
+
+    /// For `f?.()`.
+    pub fn test_last_callee(&mut self) {
+        if let Some(call) = self.flow.calls.last() {
+            self.test(call.callee);
         }
     }
 

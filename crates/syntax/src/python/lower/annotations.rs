@@ -67,6 +67,22 @@ pub(super) fn expects_a_gap(
 ) -> bool {
     match handler.type_.as_ref().map(|kinds| &source[kinds.range()]) {
         None | Some("Exception") => attempt.body.iter().all(|line| line.is_import_stmt() || line.is_import_from_stmt()),
-        Some(kinds) => ["ImportError", "ModuleNotFoundError", "AttributeError"].iter().any(|kind| kinds.contains(kind)),
+        Some("TypeError") => true,
+        Some(kinds) => names_a_gap(kinds),
     }
+}
+
+pub(super) fn suppresses_a_gap(block: &ast::StmtWith, source: &str) -> bool {
+    block
+        .items
+        .iter()
+        .any(|item| last_name_of_callee(&item.context_expr) == Some("suppress") && names_a_gap(&source[item.range()]))
+}
+
+fn last_name_of_callee(value: &Expr) -> Option<&str> {
+    Some(last_name(&value.as_call_expr()?.func))
+}
+
+fn names_a_gap(errors: &str) -> bool {
+    ["ImportError", "ModuleNotFoundError", "AttributeError"].iter().any(|kind| errors.contains(kind))
 }

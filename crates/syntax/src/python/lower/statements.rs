@@ -7,7 +7,7 @@ use ruff_python_ast::{
 };
 use ruff_text_size::Ranged;
 
-use super::annotations::{asks_what_there_is, expects_a_gap};
+use super::annotations::{asks_what_there_is, expects_a_gap, suppresses_a_gap};
 use super::guards::{Guards, Meaning};
 use crate::{
     flow::{
@@ -350,6 +350,9 @@ impl<'a> SourceOrderVisitor<'a> for Lowering<'a> {
                 }
             }
             Stmt::With(statement) => {
+                if self.flow.is_as_written() && suppresses_a_gap(statement, self.source) {
+                    self.flow.guard(span(statement));
+                }
                 for item in &statement.items {
                     let value = self.expression(&item.context_expr);
                     item.optional_vars.iter().for_each(|target| self.assign(target, value, span(item)));

@@ -42,7 +42,13 @@ impl<'a> Lowering<'_> {
             Expression::CallExpression(call) => self.call(&call.callee, &call.arguments, false, expression),
             Expression::NewExpression(call) => self.call(&call.callee, &call.arguments, true, expression),
             Expression::ChainExpression(chain) => match &chain.expression {
-                ChainElement::CallExpression(call) => self.call(&call.callee, &call.arguments, false, expression),
+                ChainElement::CallExpression(call) => {
+                    let node = self.call(&call.callee, &call.arguments, false, expression);
+                    if call.optional {
+                        self.flow.test_last_callee();
+                    }
+                    node
+                }
                 ChainElement::TSNonNullExpression(inner) => self.expression(&inner.expression),
                 member => {
                     let node = self.member(member.to_member_expression());
@@ -69,10 +75,12 @@ impl<'a> Lowering<'_> {
             Expression::LogicalExpression(logical) => {
                 let (left, right) =
                     (self.expression(&logical.left), self.branch(|this| this.expression(&logical.right)));
+                self.flow.test(left);
                 if logical.operator.is_and() { right } else { self.flow.group(Node::Either, [left, right]) }
             }
             Expression::ConditionalExpression(choice) => {
-                self.expression(&choice.test);
+                let test = self.expression(&choice.test);
+                self.flow.test(test);
                 let options =
                     [&choice.consequent, &choice.alternate].map(|side| self.branch(|this| this.expression(side)));
                 self.flow.group(Node::Either, options)
@@ -93,6 +101,11 @@ impl<'a> Lowering<'_> {
             Expression::UnaryExpression(unary) if unary.operator == UnaryOperator::UnaryNegation => {
                 let (left, right) = (self.flow.number(0.0), self.expression(&unary.argument));
                 self.flow.add(Node::Binary { operator: Operator::Subtract, left, right })
+            }
+            Expression::UnaryExpression(unary) if unary.operator.is_not() || unary.operator.is_typeof() => {
+                let operand = self.expression(&unary.argument);
+                self.flow.test(operand);
+                self.flow.unknown()
             }
             other => {
                 walk::walk_expression(self, other);

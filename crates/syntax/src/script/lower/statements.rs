@@ -380,7 +380,8 @@ impl<'a> Visit<'a> for Lowering<'_> {
     }
 
     fn visit_if_statement(&mut self, statement: &IfStatement<'a>) {
-        self.expression(&statement.test);
+        let test = self.expression(&statement.test);
+        self.flow.test(test);
         let has_real_names = || !MAY_FAKE_MAIN.is_match(self.source.as_bytes());
         if is_main_test(&statement.test) && self.flow.is_top_level() && *self.has_real_main.get_or_init(has_real_names)
         {
