@@ -38,7 +38,7 @@ test("two dropped lockfiles are not ordered by their dates", async (page) => {
   await page.getByRole("button", { name: "b.json" }).click();
   await page.getByText("This update looks backwards").waitFor();
   await page.getByRole("button", { name: "Swap them and review" }).click();
-  await page.getByRole("heading", { name: "To decide" }).waitFor();
+  await page.getByRole("heading", { name: "To decide", exact: true }).waitFor();
   await page.getByText("postinstall").first().waitFor();
 });
 

@@ -72,7 +72,7 @@ test("no enum holds null, for which some clients refuse every tool", async () =>
 
 test("an update is reviewed from paths or texts, under a policy", async () => {
   const paths = { old_path: "git:HEAD:package-lock.json", new_path: "package-lock.json", platforms: ["linux-x64"] };
-  assert.match((await call("review_update", paths, { onprogress() {} })).data, /needs-review.*install-script/s);
+  assert.match((await call("review_update", paths, { onprogress() {} })).data, /install-script.*needs-review/s);
   const policy = "[[accept]]\npackage = 'demo'\nversion = '1.1.0'\nrule = 'install-script'\nreason = 'it was read'";
   assert.match((await call("review_update", { old: lockfile("1.0.0"), new: lockfile("1.1.0"), policy })).data, /it was read/);
 });

@@ -47,7 +47,7 @@ for (const [name, runner] of Object.entries({ GitHub: github, GitLab: gitlab }))
       commit("topic", { "npm-shrinkwrap.json": OLD, "package-lock.json": HOOKED, "api/requirements.txt": "tool==2.0\n" });
       await run(1);
       assert.match(comments[0].body, /install-script[^]*demo 1\.0\.0 → 1\.0\.1/);
-      assert.match(comments[0].body, /tool 1\.0 → 2\.0/);
+      assert.match(comments[0].body, /tool ` \| ` 1\.0 → 2\.0/);
       assert.match(comments[0].body, /\$\(touch ran\).*\/merge/);
       assert.doesNotMatch(comments[0].body, /^\s*\//m);
     });
@@ -64,7 +64,7 @@ for (const [name, runner] of Object.entries({ GitHub: github, GitLab: gitlab }))
 
       for (const [files, status, text] of [
         [{ "package-lock.json": HOOKED }, 1, /install-script[^]*To accept this/],
-        [{ "package-lock.json": QUIET }, 0, /^(?![^]*To accept this)[^]*demo 1\.0\.0 → 1\.0\.2/],
+        [{ "package-lock.json": QUIET }, 0, /^(?![^]*To accept this)[^]*demo ` \| ` 1\.0\.0 → 1\.0\.2/],
         [{ "package-lock.json": OLD }, 0, /changes no locked package/],
       ]) {
         commit("topic", files);
@@ -116,7 +116,7 @@ for (const [name, runner] of Object.entries({ GitHub: github, GitLab: gitlab }))
       commit("topic", { "package-lock.json": QUIET, ".npmrc": npmrc(other), "ca.pem": null });
       // Should the job come to read no settings, it must still ask no registry but these.
       await run(0, { variables: { HOME: variables.HOME, https_proxy: other.environment.SHIPDIFF_NPM_REGISTRY } });
-      assert.match(comments[0].body, /demo 1\.0\.0 → 1\.0\.2/);
+      assert.match(comments[0].body, /demo ` \| ` 1\.0\.0 → 1\.0\.2/);
       assert.equal(other.asked.size, 0);
     });
 
@@ -159,7 +159,7 @@ for (const [name, runner] of Object.entries({ GitHub: github, GitLab: gitlab }))
       commit("topic", { "package-lock.json": QUIET });
       const { log, report } = await run(0);
       assert.match(log, /could not be posted/);
-      assert.match(report, /demo 1\.0\.0 → 1\.0\.2/);
+      assert.match(report, /demo ` \| ` 1\.0\.0 → 1\.0\.2/);
     });
   });
 }

@@ -54,7 +54,7 @@ test("two dropped lockfiles get a page that outlasts a second browser and a rest
   await press(first, "Swap them and review");
   await first.getByText("2 of 3 reviewed").waitFor();
   release();
-  await first.getByRole("heading", { name: "To decide" }).waitFor();
+  await first.getByRole("heading", { name: "To decide", exact: true }).waitFor();
   await first.getByText(PAYLOAD).first().waitFor();
   await assertAccessible(first);
   const { pathname } = new URL(first.url());

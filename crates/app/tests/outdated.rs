@@ -31,8 +31,11 @@ fn project() -> App {
         packages[format!("node_modules/{name}")] = json!({"version": "1.0.0"});
     }
     let lock = json!({"lockfileVersion": 3, "packages": packages}).to_string();
-    let files =
-        [("package.json", &*manifest.to_string()), ("src/a.js", "require('breaks').get();\nrequire('easy').get();")];
+    let files = [
+        ("tests/fixtures/sample/requirements.txt", "sample==1.0"),
+        ("package.json", &*manifest.to_string()),
+        ("src/a.js", "require('breaks').get();\nrequire('easy').get();"),
+    ];
     checkout(&app, "package-lock.json", [&lock, &lock], &files);
     app
 }

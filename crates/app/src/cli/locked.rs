@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use shipdiff_analysis::graph::is_among_tests;
 use shipdiff_base::error::{Error, Result};
 use shipdiff_lockfile::{Contents, Input, Lockfile, is_lockfile_path, read_file};
 use shipdiff_registry::PackageId;
@@ -29,7 +30,9 @@ impl Locks {
         all.retain(|path| is_lockfile_path(path) && root.join(path).is_file());
         all.sort();
         all.dedup();
-        let mut paths: Vec<_> = all.iter().filter(|path| path.starts_with(prefix)).cloned().collect();
+        // The lockfile of a test's sample project is not the project's.
+        let is_own = |path: &&String| path.strip_prefix(prefix).is_some_and(|rest| !is_among_tests(rest));
+        let mut paths: Vec<_> = all.iter().filter(is_own).cloned().collect();
         if paths.is_empty() {
             let nearest = all.iter().map(|path| folder_of(path)).filter(|folder| prefix.starts_with(folder)).max();
             paths = all.iter().filter(|path| Some(folder_of(path)) == nearest).cloned().collect();

@@ -222,8 +222,9 @@ impl<'r, 'a> Follower<'r, 'a> {
             let open = before.open_because.map(|reason| format!("`{name}` is not in sight: {reason}"));
             let is_blind = before.named.is_empty() && foreign.is_none();
             foreign.or(open).into_iter().for_each(|reason| self.note_gap(reason, is_blind));
-        } else if let Some(base) =
-            before.foreign.first().filter(|_| after.are_all_in_sight() && owner.symbols[1].has(Kind::Class))
+        } else if let Some(base) = before.foreign.first()
+            && after.are_all_in_sight()
+            && owner.symbols.iter().all(|symbol| symbol.has(Kind::Class))
         {
             let detail = format!("it came from `{base}`, which is no longer a base of the class");
             // An instance may be given any attribute.
