@@ -1,6 +1,7 @@
 // Choosing a line or a range to link to, by mouse or by keyboard.
 import { highlight, setAddress } from "./anchors.js";
 import { all, around, onClick } from "./dom.js";
+import { offerOrigin } from "./origin.js";
 import { bringIntoView, currentCard, firstVisibleRow } from "./position.js";
 import { between, isShown, lineOfCell, numberCell } from "./rows.js";
 
@@ -26,6 +27,7 @@ function choose(cell, extending, replaces) {
   const view = line.view === "raw" && line.section === "0" ? [] : [line.view, line.section];
   setAddress([card.id, ...view, [...numbers].join("-")].join(":"), replaces);
   highlight(between(card, ends.flatMap((end) => around(end, "tr") ?? [])));
+  offerOrigin(cell);
   cell.tabIndex = -1;
   cell.focus({ preventScroll: true });
 }

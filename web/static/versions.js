@@ -1,6 +1,8 @@
 // Filters a package's versions as one types, and keeps the picks on the button and in the address.
 import { Refusal, ask, say } from "./actions.js";
-import { all, make, one } from "./dom.js";
+import { drawChart } from "./chart.js";
+import { all, around, make, one } from "./dom.js";
+import { loadDetails } from "./history.js";
 
 const TYPING_MS = 150;
 
@@ -44,6 +46,8 @@ export function startVersions() {
       if (hadFocus) all("tbody [name=from]", form).slice(0, shown + 1).at(-1)?.focus({ preventScroll: true });
       say(status, "working", `${form.querySelectorAll("tbody tr").length} shown`);
       showPicks();
+      one("#chart", HTMLElement).hidden = Boolean(form.querySelector(".searching"));
+      loadDetails();
     } catch (error) {
       if (signal.aborted) return;
       say(status, "failed", error instanceof Refusal ? error.message : "The versions could not be loaded. Try again.");
@@ -52,6 +56,8 @@ export function startVersions() {
   }
 
   form.classList.add("live");
+  loadDetails();
+  addEventListener("resize", drawChart);
   form.addEventListener("input", ({ target }) => {
     if (!(target instanceof HTMLInputElement)) return;
     if (target.type === "radio") showPicks();
@@ -63,6 +69,10 @@ export function startVersions() {
     }
   });
   form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && around(event.target, ".seek input")) {
+      event.preventDefault();
+      void load();
+    }
     if (event.key !== "Enter" || !(event.target instanceof HTMLInputElement) || event.target.type !== "radio") return;
     event.preventDefault();
     form.requestSubmit(one(".primary", HTMLButtonElement, form));

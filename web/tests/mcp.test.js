@@ -55,7 +55,7 @@ async function call(name, args, options) {
 
 test("every tool is read-only and describes its arguments", async () => {
   const { tools } = await client.listTools();
-  assert.deepEqual(tools.map((tool) => tool.name), ["review_update", "review_pair", "api_changes", "read_definition", "read_file", "search"]);
+  assert.deepEqual(tools.map((tool) => tool.name), ["review_update", "review_pair", "api_changes", "read_definition", "history", "read_file", "search"]);
   assert.ok(tools.every((tool) => tool.annotations.readOnlyHint && tool.inputSchema.properties.cursor));
 });
 
@@ -108,6 +108,7 @@ test("a file is read up to an end line", async () => {
 test("the changes of an API are listed, and a name's definition is read", async () => {
   assert.match((await call("api_changes", { package: "typed" })).data, /1 breaking change.*`retries` is added, and is required/s);
   assert.match((await call("read_definition", { package: "typed", name: "get" })).data, /index\.d\.ts.*Fetches a page.*retries: number/s);
+  assert.match((await call("history", { package: "typed", name: "get" })).data, /`get` changed.*2 of 2 releases changed it/s);
   assert.ok((await call("read_definition", { package: "typed", name: "put" })).isError);
 });
 

@@ -12,6 +12,8 @@ mod examples;
 mod faults;
 mod few_findings;
 mod findings;
+mod history;
+mod history_like_git;
 mod interruptions;
 mod isolation;
 mod jobs;

@@ -94,7 +94,7 @@ impl Pair {
 }
 
 /// `wanted` is a module, a name or both, and holds all that is below it.
-fn is_named(change: &ApiChange, wanted: &str) -> bool {
+pub(crate) fn is_named(change: &ApiChange, wanted: &str) -> bool {
     let holds = |outer: &str, inner: &str| {
         inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
     };

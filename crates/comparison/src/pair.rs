@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Part of every derived result's key. Raise it whenever the same archives would give another result.
-pub const ANALYSER_VERSION: u32 = 14;
+pub const ANALYSER_VERSION: u32 = 15;
 
 const MAX_SMALL_FILES: usize = 50;
 const MAX_SMALL_BYTES: usize = 512 << 10;
@@ -103,11 +103,14 @@ impl Pair {
 
     /// The findings alone, which cost far less than the views.
     pub fn assess(&self, facts: &Facts) -> Assessed {
-        let changes = self.changes(&PathFilter::default());
+        self.assess_changes(&self.changes(&PathFilter::default()), facts)
+    }
+
+    pub(crate) fn assess_changes(&self, changes: &[Change], facts: &Facts) -> Assessed {
         let (old, new) = self.releases(facts);
         let source = self.source_report().map(|source| source.without_files());
-        let (assessment, Compatibility { api, notes }) = self.meaning(&old, &new, &changes);
-        Assessed { source, api, notes, ..Assessed::new(assessment, &changes) }
+        let (assessment, Compatibility { api, notes }) = self.meaning(&old, &new, changes);
+        Assessed { source, api, notes, ..Assessed::new(assessment, changes) }
     }
 
     pub fn source_report(&self) -> Option<SourceReport> {

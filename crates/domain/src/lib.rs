@@ -12,6 +12,7 @@ pub mod impact;
 pub mod known;
 pub mod lock_report;
 pub mod locked_package;
+pub mod log;
 pub mod outdated;
 pub mod package_facts;
 pub mod policy;

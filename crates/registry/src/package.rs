@@ -14,6 +14,8 @@ pub struct Package {
     pub id: PackageId,
     /// From the lowest version to the highest.
     pub releases: Vec<Release>,
+    /// The versions that it still names and no longer has, each with the time of its publication.
+    pub removed: BTreeMap<String, String>,
     pub tags: BTreeMap<String, String>,
     pub edition: Edition,
 }

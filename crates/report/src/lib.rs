@@ -10,6 +10,7 @@ pub mod findings;
 mod folded;
 pub mod json;
 pub mod layout;
+pub mod log;
 pub mod markdown;
 pub mod notes;
 mod page;

@@ -11,7 +11,7 @@ use shipdiff_worker::job::Task;
 use crate::{
     archive::Archive,
     archives::Archives,
-    packs::{Admission, Packs, Recipe, retry_if_damaged},
+    packs::{Admission, Packs, Recipe},
     request::{Choice, Request, Sides},
     resolve::Resolver,
 };
@@ -61,11 +61,6 @@ impl ApiReports {
     }
 
     async fn derive<T: DeserializeOwned + Send + 'static>(&self, sides: &Sides<Archive>, task: Task) -> Result<T> {
-        let (key, recipe) = (self.packs.key_of(&task, sides), Recipe { admission: Admission::Queued, task });
-        retry_if_damaged(|| async {
-            let pack = self.packs.derive(&key, sides, recipe.clone()).await?;
-            pack.read(0, |json| serde_json::from_slice(&json).ok()).await
-        })
-        .await
+        self.packs.json(sides, Recipe { admission: Admission::Queued, task }).await
     }
 }

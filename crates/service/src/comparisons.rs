@@ -115,12 +115,7 @@ impl Comparisons {
 
     /// The findings and effects alone, which cost far less than a comparison.
     pub async fn assess(&self, sides: &Sides<Archive>) -> Result<Assessed> {
-        let key = self.packs.key_of(&FINDINGS.task, sides);
-        retry_if_damaged(|| async {
-            let pack = self.packs.derive(&key, sides, FINDINGS).await?;
-            pack.read(0, |json| serde_json::from_slice(&json).ok()).await
-        })
-        .await
+        self.packs.json(sides, FINDINGS).await
     }
 
     /// Runs `read` on a comparison. If its pack proves damaged, the comparison is made again and read anew.

@@ -15,6 +15,7 @@
 //! | [`Views`] | decoded views and pages of hunks | comparisons |
 //! | [`Texts`] | | comparisons, releases, packs |
 //! | [`Releases`] | the lists of releases' files | resolver, archives, packs |
+//! | [`Histories`] | | listings, resolver, archives, packs |
 //! | [`Reprints`] | | packs |
 //! | [`LockReviews`] | the reviews of uploaded lockfiles | resolver, archives, workers, comparisons |
 
@@ -27,6 +28,7 @@ mod cache;
 mod checked_archives;
 pub mod comparisons;
 mod flights;
+pub mod history;
 pub mod listings;
 pub mod lockfiles;
 mod notes;

@@ -129,16 +129,16 @@ impl Listings {
     async fn read_stored(&self, key: &BlobKey, id: PackageId) -> Option<Arc<Package>> {
         let records = self.store.blobs.get_records(key).await.ok()??;
         let decode = move || {
-            let (releases, tags, edition) = postcard::from_bytes(&records.get(0)?).ok()?;
-            Some(Arc::new(Package { id, releases, tags, edition }))
+            let (releases, removed, tags, edition) = postcard::from_bytes(&records.get(0)?).ok()?;
+            Some(Arc::new(Package { id, releases, removed, tags, edition }))
         };
         off_thread(decode).await.ok()?
     }
 
     async fn store_listing(&self, key: &BlobKey, package: Arc<Package>) -> Result<()> {
         let encode = move || {
-            let Package { releases, tags, edition, .. } = &*package;
-            Records::one(postcard::to_stdvec(&(releases, tags, edition)).unwrap_or_default())
+            let Package { releases, removed, tags, edition, .. } = &*package;
+            Records::one(postcard::to_stdvec(&(releases, removed, tags, edition)).unwrap_or_default())
         };
         self.store.blobs.put_records(key, off_thread(encode).await?).await
     }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 use shipdiff_base::{
     blocking::off_thread,
     error::{Error, ErrorKind, Result},
@@ -91,6 +92,20 @@ impl Packs {
         }
         let lead = if may_lead { self.notes.wait_for_lead(&sides.to).await? } else { None };
         self.open_or_make(key, admission, self.clone().compute(key.clone(), sides.clone(), task, lead)).await
+    }
+
+    /// The result of a task that answers with one record of JSON.
+    pub async fn json<T: DeserializeOwned + Send + 'static>(
+        self: &Arc<Self>,
+        sides: &Sides<Archive>,
+        recipe: Recipe,
+    ) -> Result<T> {
+        let key = self.key_of(&recipe.task, sides);
+        retry_if_damaged(|| async {
+            let pack = self.derive(&key, sides, recipe.clone()).await?;
+            pack.read(0, |json| serde_json::from_slice(&json).ok()).await
+        })
+        .await
     }
 
     /// Opens a pack. If it is not there, `make` is run in its turn, and must [`save`](Self::save) it.

@@ -8,9 +8,9 @@ use shipdiff_store::handle::Store;
 
 use crate::{
     api_reports::ApiReports, archives::Archives, budget::Budget, comparisons::Comparisons, flights::Flights,
-    listings::Listings, lockfiles::reviews::LockReviews, notes::StoredNotes, packs::Packs, releases::Releases,
-    reprints::Reprints, resolve::Resolver, settings::Settings, sources::finding::Sources, texts::Texts, views::Views,
-    workers::Workers,
+    history::Histories, listings::Listings, lockfiles::reviews::LockReviews, notes::StoredNotes, packs::Packs,
+    releases::Releases, reprints::Reprints, resolve::Resolver, settings::Settings, sources::finding::Sources,
+    texts::Texts, views::Views, workers::Workers,
 };
 
 pub struct Service {
@@ -26,6 +26,7 @@ pub struct Service {
     pub sources: Arc<Sources>,
     pub comparisons: Arc<Comparisons>,
     pub api_reports: ApiReports,
+    pub histories: Histories,
     pub views: Views,
     pub texts: Texts,
     pub releases: Arc<Releases>,
@@ -52,6 +53,7 @@ impl Service {
         let releases = Arc::new(Releases::new(&resolver, &archives, &packs, &budget));
         Ok(Arc::new(Self {
             api_reports: ApiReports::new(&resolver, &archives, &packs),
+            histories: Histories::new(&listings, &resolver, &archives, &packs, settings.max_queue),
             views: Views::new(&comparisons, &budget),
             texts: Texts::new(&comparisons, &releases, &packs, &budget, settings.public_url.clone()),
             reprints: Reprints::new(&packs, &workers),

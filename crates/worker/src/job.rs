@@ -42,6 +42,10 @@ pub enum Task {
     /// The [`ListedFile`]s of the new side as JSON, then each file's bytes.
     Files,
     Patch,
+    /// The [`Step`](shipdiff_comparison::step::Step) of a history, as JSON.
+    Step,
+    /// The [`Touch`](shipdiff_comparison::probe::Touch), as JSON.
+    Probe(shipdiff_comparison::probe::Probe),
     /// The [`ApiReport`](shipdiff_comparison::api::ApiReport) on these names, or on all, as JSON.
     Api {
         names: Vec<String>,
@@ -70,7 +74,7 @@ pub enum Task {
 impl Task {
     /// Whether it analyses the releases, and so has a use for their notes.
     pub fn analyses(&self) -> bool {
-        matches!(self, Self::Comparison | Self::Review { .. } | Self::Findings)
+        matches!(self, Self::Comparison | Self::Review { .. } | Self::Findings | Self::Step)
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) fn perform(task: &Task, pair: &Pair, facts: &Facts) -> Result<Records
             review_records(pair.review(&filter, whitespace, coverage, facts), *printed)
         }
         Task::Findings => Records::json(&findings(pair, facts)),
+        Task::Step => Records::json(&pair.step(facts)),
+        Task::Probe(probe) => Records::json(&pair.probe(probe, facts)?),
         Task::Files => file_records(pair),
         Task::Api { names } => Records::json(&pair.api(names, facts)?),
         Task::Definition { name } => Records::json(&pair.definition(name, facts)?),

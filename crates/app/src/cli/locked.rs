@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use shipdiff_analysis::graph::is_among_tests;
 use shipdiff_base::error::{Error, Result};
 use shipdiff_lockfile::{Contents, Input, Lockfile, is_lockfile_path, read_file};
-use shipdiff_registry::PackageId;
+use shipdiff_registry::{PackageId, Wanted};
 use shipdiff_syntax::paths::folder_of;
 
 use super::{disk::unreadable, git, named_file::below, trees::DiskTree};
@@ -60,8 +60,16 @@ impl Locks {
             .map(|input| Contents::read(&input).map_err(|cause| format!("{} cannot be read: {cause}", input.name)))
     }
 
+    /// Puts the project's version in the place of `locked`, and leaves any other as it is.
+    pub fn resolve(wanted: Wanted, package: &PackageId) -> Result<Wanted> {
+        match wanted {
+            Wanted::Version(text) if text == "locked" => Self::find()?.version_of(package).map(Wanted::Version),
+            other => Ok(other),
+        }
+    }
+
     /// The version that the project itself depends on, or else the only one that it has.
-    pub fn version_of(&self, package: &PackageId) -> Result<String> {
+    fn version_of(&self, package: &PackageId) -> Result<String> {
         let direct = self.contents().flatten().flat_map(|contents| contents.direct).map(|direct| direct.locked);
         let mut entries: Vec<_> = direct.filter(|entry| entry.package == *package).collect();
         if entries.is_empty() {

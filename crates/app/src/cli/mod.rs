@@ -12,6 +12,7 @@ mod git;
 mod local;
 mod lock;
 mod locked;
+mod log;
 mod logging;
 mod mcp;
 mod named_file;
@@ -63,6 +64,8 @@ enum Command {
     Diff(diff::Args),
     /// List what changed in a package's API, and what its release notes say
     Api(api::Args),
+    /// List a package's releases, or find those that changed a file, a text or a name
+    Log(log::Args),
     /// Compare a release with its repository
     Source(source::Args),
     /// Review every package that differs between two lockfiles, or in all those of this git repository
@@ -110,6 +113,7 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Diff(args) => diff::run(&args, &settings),
         Command::Api(args) => api::run(&args, &settings),
+        Command::Log(args) => log::run(&args, &settings).map(done),
         Command::Source(args) => source::run(&args, &settings),
         Command::Lock(args) => {
             lock::run(&args, &settings).and_then(|status| attempts::check_uninterrupted().map(|()| status))

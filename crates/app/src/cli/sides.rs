@@ -128,9 +128,7 @@ fn read_sides(
 
 fn fetch(mut request: Request, settings: &Settings) -> Result<(PackedPair, Published)> {
     for target in [&mut request.from, &mut request.to] {
-        if target.version == Wanted::Version("locked".to_owned()) {
-            target.version = Wanted::Version(Locks::find()?.version_of(&target.package)?);
-        }
+        target.version = Locks::resolve(target.version.clone(), &target.package)?;
     }
     let (downloads, open) = (Downloads::new(), OpenService::open(settings)?);
     let service = &open.service;

@@ -40,6 +40,8 @@ pub(super) enum Role {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Caller {
     pub has_token: bool,
+    /// Whether it may be anyone at all: the service is public, and it has no token.
+    pub is_stranger: bool,
     pub may_write: bool,
     pub session: Option<Role>,
 }
@@ -111,8 +113,10 @@ pub(super) async fn identify(
     let may_be_forged =
         !request.method().is_safe() && request.uri().path().starts_with("/api/") && !headers.contains_key(FROM_PAGE);
     let session = if may_be_forged { None } else { sessions.role(headers).await? };
+    let has_token = bearer.or(basic).or(session).is_some();
     request.extensions_mut().insert(Caller {
-        has_token: bearer.or(basic).or(session).is_some(),
+        has_token,
+        is_stranger: access.is_public && !has_token,
         // A browser resends a password by itself too, so that never writes.
         may_write: [bearer, session].contains(&Some(Role::Admin)),
         session,

@@ -50,6 +50,8 @@ use self::{
 
 const MAX_SIGN_IN_BYTES: usize = 64 << 10;
 
+/// Every page but the first starts downloads and analyses.
+const ROBOTS: &str = "User-agent: *\nAllow: /$\nDisallow: /\n";
 /// Deny first. A package's bytes get a stricter one of their own.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -101,6 +103,7 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         .layer(middleware::from_fn_with_state(clients.clone(), clients::limit_rate))
         .layer(middleware::from_fn_with_state(access, sign_in::explain_refusals))
         .route("/static/{*name}", get(assets::serve))
+        .route("/robots.txt", get(ROBOTS))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(operations::ready))
         .layer(middleware::from_fn_with_state(is_public, caching::revalidate))

@@ -88,6 +88,15 @@ where
     String::deserialize(deserializer)?.parse().map(Some).map_err(de::Error::custom)
 }
 
+/// Deserializes a parameter that is on or off.
+pub(super) fn switch<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    match String::deserialize(deserializer)?.as_str() {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        other => Err(de::Error::unknown_variant(other, &["true", "false"])),
+    }
+}
+
 pub(super) fn whitespace<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Whitespace>, D::Error> {
     match String::deserialize(deserializer)?.as_str() {
         "compare" => Ok(Some(Whitespace::Compare)),

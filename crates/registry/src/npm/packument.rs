@@ -113,7 +113,15 @@ pub(super) fn parse(
     releases.sort_by(|a, b| a.0.cmp(&b.0));
     let tags = Object::of(packument.tags);
     let tags = tags.0.keys().filter_map(|tag| Some((tag.clone(), tags.text(tag)?))).collect();
-    Ok(Package { releases: releases.into_iter().map(|(_, it)| it).collect(), id, tags, edition: Edition::default() })
+    let removed = times.0.keys().filter(|key| !versions.0.contains_key(*key) && Version::parse(key).is_ok());
+    let removed = removed.filter_map(|version| Some((version.clone(), times.text(version)?))).collect();
+    Ok(Package {
+        releases: releases.into_iter().map(|(_, it)| it).collect(),
+        removed,
+        id,
+        tags,
+        edition: Edition::default(),
+    })
 }
 
 fn artifact(

@@ -79,7 +79,7 @@ fn package(id: PackageId, listing: Listing) -> Package {
     let latest =
         releases.iter().filter(|it| !it.artifacts.is_empty()).max_by_key(|it| (it.yanked().is_none(), !it.prerelease));
     let tags = latest.map(|it| ("latest".to_owned(), it.version.clone())).into_iter().collect();
-    Package { id, releases, tags, edition: Edition::default() }
+    Package { id, releases, removed: BTreeMap::new(), tags, edition: Edition::default() }
 }
 
 fn read_json(body: &[u8], base: &Url, listing: &mut Listing) -> Result<(), String> {

@@ -125,7 +125,13 @@ fn installable(listing: &Package, direct: &Direct, scope: &Scope) -> Package {
         range.zip(lowest.as_ref()).is_none_or(|(range, python)| range.contains(python))
     };
     let releases = listing.releases.iter().filter(|release| release.artifacts.iter().any(fits)).cloned().collect();
-    Package { id: listing.id.clone(), releases, tags: listing.tags.clone(), edition: listing.edition.clone() }
+    Package {
+        id: listing.id.clone(),
+        releases,
+        removed: Default::default(),
+        tags: listing.tags.clone(),
+        edition: listing.edition.clone(),
+    }
 }
 
 fn describe(direct: &Direct, listing: &Result<Arc<Package>>, installable: Option<&Package>) -> Dependency {

@@ -1,6 +1,7 @@
 //! `shipdiff mcp`: the service as tools for an agent, over standard input and output.
 
 mod api;
+mod history;
 mod lockfiles;
 mod paging;
 mod pair;
@@ -140,6 +141,7 @@ impl Server {
             pair::NAME => pair::call(service, parse(arguments)?).await,
             api::CHANGES => api::changes(service, parse(arguments)?).await,
             api::DEFINITION => api::definition(service, parse(arguments)?).await,
+            history::NAME => history::call(service, parse(arguments)?).await,
             release::NAME => release::call(service, parse(arguments)?).await,
             _ => search::call(service, parse(arguments)?).await,
         };
@@ -154,6 +156,7 @@ fn tools() -> Vec<Tool> {
         tool::<pair::Arguments>(pair::NAME, pair::DESCRIPTION),
         tool::<api::ChangesArguments>(api::CHANGES, api::CHANGES_DESCRIPTION),
         tool::<api::DefinitionArguments>(api::DEFINITION, api::DEFINITION_DESCRIPTION),
+        tool::<history::Arguments>(history::NAME, history::DESCRIPTION),
         tool::<release::Arguments>(release::NAME, release::DESCRIPTION),
         tool::<search::Arguments>(search::NAME, search::DESCRIPTION),
     ]

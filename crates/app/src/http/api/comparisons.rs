@@ -45,7 +45,7 @@ const MARKDOWN: &str = "text/markdown; charset=utf-8";
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 #[expect(dead_code, reason = "it only describes what `Resource` reads")]
-struct Sides {
+pub(super) struct Sides {
     /// A version, a tag, a range, `prev` or `none`. A PyPI version may pick a file: `1.0__sdist`.
     #[param(example = "1.0.0")]
     from: String,

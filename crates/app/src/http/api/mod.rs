@@ -3,6 +3,7 @@
 mod comparisons;
 mod deliveries;
 mod extract;
+pub(super) mod history;
 mod lockfiles;
 mod packages;
 mod receivers;
@@ -29,6 +30,7 @@ use utoipa::{
 };
 
 use super::{
+    access::Caller,
     patience::{PATIENCE, within},
     problem::{Handled, Problem},
     query::Query,
@@ -68,7 +70,11 @@ pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
         .route("/api/v1/deliveries/{id}/redeliver", post(deliveries::redeliver))
 }
 
-async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Handled<Response> {
+async fn read(
+    State(service): State<Arc<Service>>,
+    Extension(caller): Extension<Caller>,
+    uri: Uri,
+) -> Handled<Response> {
     let query = Query::of(&uri);
     let answer = async {
         match Resource::parse(uri.path().strip_prefix("/api/v1/").ok_or_else(unknown)?, &query)? {
@@ -77,7 +83,13 @@ async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Handled<Response
                 Ok((Extension(cache_policy(&[&target])), packages::raw(&service, &target, query.parse()?).await?)
                     .into_response())
             }
+            Resource::Release(target, None) if target.version == "log".into() => {
+                history::log(&service, &target.package, query.parse()?, caller).await
+            }
             Resource::Release(..) => Err(unknown()),
+            Resource::Comparison(request, Some(below)) if below == "origin" => {
+                history::origin(&service, &request, query.parse()?).await
+            }
             Resource::Comparison(request, below) => {
                 let response = match below.as_deref() {
                     None => comparisons::comparison(&service, &request, query.parse()?).await,
@@ -103,6 +115,8 @@ async fn read(State(service): State<Arc<Service>>, uri: Uri) -> Handled<Response
     paths(
         packages::versions,
         packages::raw,
+        history::log,
+        history::origin,
         comparisons::comparison,
         comparisons::file,
         comparisons::api,

@@ -154,6 +154,7 @@ struct Body<'a> {
     other_context: Option<Address>,
     tabs: Vec<Link>,
     downloads: Vec<Link>,
+    history: Address,
     images: Vec<Link>,
     shown_in: Option<(&'a str, Place)>,
     earlier: Option<Address>,
@@ -257,6 +258,7 @@ impl<'a> Reader<'a> {
             file,
             view: self.view.kind.as_str(),
             context: self.options.context,
+            history: super::stepping::file_history(&summary.to, &file.path),
             tabs: file.views.iter().map(tab).collect(),
             downloads: sides.clone().map(|(name, address)| Link::new(name, address)).collect(),
             images: sides

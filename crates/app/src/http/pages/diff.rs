@@ -169,7 +169,7 @@ impl Diff<'_> {
                 source: Address::pinned(&summary.from, &summary.to)
                     .with("layout", if visit.is_split { "split" } else { "unified" })
                     .with("whitespace", now),
-                header: header::html(ctx, package.as_deref()),
+                header: header::html(ctx, package.as_ref()),
                 tree: Tree::new(ctx, &on_page)?.html(),
                 is_single: single.is_some(),
                 cards: single.unwrap_or_else(|| lists::cards(ctx, start, bodies)),

@@ -2,7 +2,7 @@
 use shipdiff_surface::report::ApiOverview;
 
 use super::filters;
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use askama::Template;
 use shipdiff_analysis::kinds::When;
@@ -23,6 +23,7 @@ use shipdiff_report::{
 use super::{
     card::{PageContext, Place},
     notes::{self, Notes},
+    stepping::Stepping,
     template::{Link, render},
 };
 
@@ -42,6 +43,7 @@ struct Header<'a> {
     package: Address,
     pickers: [Picker; 2],
     moves: Vec<Link>,
+    stepping: Option<Stepping>,
     formats: Vec<Link>,
     meaning: &'static str,
     findings: Vec<PlacedFinding<'a>>,
@@ -69,7 +71,9 @@ struct Picker {
 }
 
 /// `package` is missing if the registry was slow to list it, and the page does not wait for that.
-pub(super) fn html(ctx: PageContext, package: Option<&Package>) -> String {
+pub(super) fn html(ctx: PageContext, package: Option<&Arc<Package>>) -> String {
+    let stepping = package.and_then(|package| Stepping::of(ctx, package));
+    let package = package.map(Arc::as_ref);
     let Summary { from, to, .. } = ctx.summary;
     let api = Address::pinned(from, to).in_api();
     let place = |finding: &Finding| {
@@ -93,6 +97,7 @@ pub(super) fn html(ctx: PageContext, package: Option<&Package>) -> String {
         package: Address::package(to.ecosystem, &to.name),
         pickers: [picker("from", from, package.filter(|_| from.name == to.name)), picker("to", to, package)],
         moves: moves(from, to, package),
+        stepping,
         formats: vec![
             Link::new("Browse files", Address::release(to)),
             Link::new("Patch", api.clone().below("patch")),

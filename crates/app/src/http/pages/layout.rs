@@ -22,6 +22,8 @@ pub(in crate::http) struct Visit {
     pub query: Query,
     /// Whether a person is looking at an empty tab, rather than a program waiting.
     pub is_navigation: bool,
+    /// Whether one of our scripts asks.
+    pub is_from_script: bool,
     /// Whether the waiting page has just been told that this page is ready.
     pub has_waited: bool,
     /// The cookie that holds what was last typed into a box.
@@ -60,6 +62,7 @@ impl Visit {
         let setting = |key: &str| query.get(key).or_else(|| cookie(headers, key));
         Self {
             is_navigation: is_navigation(headers) && query.get("fragment").is_none(),
+            is_from_script: headers.contains_key(crate::http::access::FROM_PAGE),
             has_waited: cookie(headers, "ready") == Some(uri.path()),
             typed: cookie(headers, "typed").map(str::to_owned),
             has_own_box: uri.path() == "/",

@@ -9,6 +9,7 @@ mod failure;
 mod filters;
 pub(crate) mod go;
 mod header;
+mod history;
 mod layout;
 mod listing;
 mod lists;
@@ -20,6 +21,7 @@ mod rows;
 mod search;
 pub(crate) mod sign_in;
 mod spans;
+mod stepping;
 mod target;
 mod template;
 pub(crate) mod timeline;
@@ -96,6 +98,9 @@ async fn page_of(service: &Service, resource: &Resource, visit: &Visit) -> Resul
         }
         Resource::Comparison(request, Some(way)) if way == "line" => {
             within(patience, api::line(service, request, visit)).await
+        }
+        Resource::Comparison(request, Some(way)) if way == "origin" => {
+            within(patience, history::origin(service, request, visit)).await
         }
         _ => Err(unknown()),
     }
