@@ -23,7 +23,9 @@ export function loadDetails() {
 
   function report() {
     const [seen, untouched] = [all(".details", rows).length, all(".untouched", rows).length];
-    one("#sought", HTMLElement).textContent = isSearch ? `${seen - untouched} of the ${seen} releases looked at changed it.` : "";
+    const absent = all(".absent code", rows);
+    const tally = seen > 0 && absent.length === seen ? `None of the ${seen} releases looked at has ${absent[0]?.textContent}.` : `${seen - untouched} of the ${seen} releases looked at changed it.`;
+    one("#sought", HTMLElement).textContent = isSearch ? tally : "";
     seekOn.hidden = allowed > 0 || !rows.querySelector("[data-release]");
     drawChart();
   }

@@ -127,3 +127,35 @@ fn a_crawler_of_a_public_service_starts_no_analysis_of_a_history() {
     assert_eq!(app.registry.requests(".tgz"), [""; 0]);
     assert!(server.json("/api/v1/npm/demo/-/log?limit=100")["examined"].as_u64().unwrap() <= 20);
 }
+
+#[test]
+fn paging_keeps_the_paths_the_kind_of_file_and_a_strangers_twenty() {
+    let app = many(44);
+    app.registry.publish("demo", "2.0.0", &[("new.js", "")]);
+    let older = app.run("log demo@1.20.0..1.22.0 --format json -- index.js new.js").json();
+    assert_eq!((versions(&older), &older["absent"]), (vec!["1.22.0"], &json!(["new.js"])));
+    assert!(app.run("log demo@1.20.0..1.22.0 -- new.js").ok().contains("None of them has new.js"));
+
+    for version in ["1.0", "1.1", "1.2"] {
+        let archive = wheel("demo", version, &[("m.py", "")]);
+        app.registry.upload("demo", &format!("demo-{version}-py3-none-any.whl"), archive);
+    }
+    app.registry.upload("demo", "demo-1.2.tar.gz", shipdiff_fixtures::npm_package("demo", "1.2", &[("setup.py", "")]));
+    assert_eq!(app.run("log pypi:demo@..1.2__sdist -n 1 --format json").json()["next"], "pypi:demo@..1.1__sdist");
+    assert_eq!(versions(&app.run("log pypi:demo@..1.1__sdist --format json").json()), ["1.1", "1.0"]);
+
+    let server = app.serve(&["--public"]);
+    assert_eq!(server.json("/api/v1/npm/demo/-/log?to=1.26.0")["examined"], 2);
+    assert!(server.text("/api/v1/npm/demo/1.0.0/1.23.0/origin?path=index.js&line=R1", 400).contains("at most 20"));
+}
+
+#[test]
+fn a_stalled_archive_costs_only_its_row() {
+    let app = many(4);
+    app.registry.reply("/demo/-/demo-1.2.0.tgz", [crate::support::Reply::Stall]);
+    let log = app.run("log demo --timeout 1 --format json").json();
+    assert_eq!(
+        (&log["releases"][0]["previous"], &log["releases"][1]["status"]),
+        (&json!("1.1.0"), &json!("unreadable"))
+    );
+}

@@ -21,6 +21,8 @@ pub struct Log {
     pub name: String,
     /// The newest first. One that could not be read is listed whatever was asked for.
     pub releases: Vec<LogEntry>,
+    /// The paths and the name that were asked for, and that none of the releases looked at has.
+    pub absent: Vec<String>,
     /// How many releases were looked at, listed or not.
     pub examined: usize,
     /// How many older ones the range still holds.
@@ -86,6 +88,8 @@ pub struct Shift {
 pub struct LineOrigin {
     pub version: String,
     pub previous: String,
+    /// The releases between those two that cannot be read. It may have been any of them.
+    pub passed_over: Vec<String>,
     /// Where the line is in `version` if it was added, and in `previous` if it was removed.
     pub path: String,
     pub line: usize,

@@ -117,10 +117,13 @@ pub fn write_markdown(entry: &LogEntry, base: Option<&Url>, out: &mut dyn Write)
 /// `2 of 15 releases touch it.` It has no text of the package's.
 pub fn tally(log: &Log, touching: Option<usize>) -> String {
     let examined = count(log.examined, "release");
-    let seen = match touching {
+    let mut seen = match touching {
         Some(touching) => format!("{touching} of {examined} changed it."),
         None => format!("{examined}."),
     };
+    for absent in &log.absent {
+        seen += &format!(" None of them has {}.", crate::style::printable(absent));
+    }
     match log.remaining {
         0 => seen,
         remaining => format!("{seen} {} left.", count(remaining, "older one")),

@@ -7,7 +7,7 @@ mod span;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use shipdiff_base::error::{Error, ErrorKind, Result};
+use shipdiff_base::error::{Error, ErrorKind, RegistryFault, Result};
 use shipdiff_comparison::{
     filter::PathFilter,
     probe::{Detail, Probe, Touch},
@@ -17,7 +17,7 @@ use shipdiff_registry::{PackageId, Release};
 use shipdiff_worker::job::Task;
 
 pub use self::{
-    origin::LineAt,
+    origin::{LineAt, MAX_FOLLOWED},
     reading::{LogReader, MAX_LIMIT, usual_limit},
     span::{Range, Span},
 };
@@ -48,7 +48,9 @@ pub struct Examined {
     /// `None` if it does not touch what was asked for.
     pub entry: Option<LogEntry>,
     /// The paths and the name that neither it nor the one before it has. `None` if it was not read.
-    unknown: Option<Vec<String>>,
+    pub unknown: Option<Vec<String>>,
+    /// Set if it is unreadable because its archive's host gave no answer.
+    silence: Option<Error>,
 }
 
 impl Histories {
@@ -77,16 +79,16 @@ impl Histories {
         PathFilter::new(&probe.paths)?;
         let release = span.release(index);
         if release.artifacts.is_empty() {
-            return Ok(Examined { entry: Some(LogEntry::listed(&release)), unknown: None });
+            return Ok(Examined { entry: Some(LogEntry::listed(&release)), ..Examined::default() });
         }
-        match self.against_an_earlier(span, index, &release, probe).await {
+        match Box::pin(self.against_an_earlier(span, index, &release, probe)).await {
             Err(error) if is_of_one_release(&error) => {
                 let entry = LogEntry {
                     status: EntryStatus::Unreadable,
-                    error: Some(error.message),
+                    error: Some(error.message.clone()),
                     ..LogEntry::listed(&release)
                 };
-                Ok(Examined { entry: Some(entry), unknown: None })
+                Ok(Examined { entry: Some(entry), unknown: None, silence: Some(error).filter(is_silence) })
             }
             outcome => outcome,
         }
@@ -103,7 +105,7 @@ impl Histories {
         loop {
             let choices = span.sides(earlier.next().as_ref(), release);
             let error = match self.compare(choices.clone(), probe).await {
-                Err(error) if is_of_one_release(&error) && passed_over < MAX_PASSED_OVER => error,
+                Err(error) if is_of_one_release(&error) => error,
                 outcome => return outcome,
             };
             let Some(old) = choices.from else { return Err(error) };
@@ -113,6 +115,11 @@ impl Histories {
                 return Err(error);
             }
             passed_over += 1;
+            if passed_over == MAX_PASSED_OVER {
+                let message =
+                    format!("none of the {MAX_PASSED_OVER} releases before it can be read, to compare it with");
+                return Err(Error::new(ErrorKind::Unreadable, message));
+            }
         }
     }
 
@@ -124,10 +131,10 @@ impl Histories {
         }
         let unknown = Some(std::mem::take(&mut touch.unknown));
         if probe.narrows() && !touch.is_touched {
-            return Ok(Examined { entry: None, unknown });
+            return Ok(Examined { entry: None, unknown, silence: None });
         }
         let step = self.run(choices.clone(), Task::Step).await?;
-        Ok(Examined { entry: Some(LogEntry::compared(&choices.to.release, step, touch)), unknown })
+        Ok(Examined { entry: Some(LogEntry::compared(&choices.to.release, step, touch)), unknown, silence: None })
     }
 
     async fn check_readable(&self, release: Choice) -> Result<()> {
@@ -137,14 +144,17 @@ impl Histories {
     }
 
     async fn run<T: DeserializeOwned + Send + 'static>(&self, choices: Sides<Choice>, task: Task) -> Result<T> {
-        let sides = self.archives.fetch_queued(choices, &None).await?;
-        self.packs.json(&sides, Recipe { admission: Admission::Queued, task }).await
+        // Both futures are large, and every caller up to the handler would hold a copy on the stack.
+        let sides = Box::pin(self.archives.fetch_queued(choices, &None)).await?;
+        Box::pin(self.packs.json(&sides, Recipe { admission: Admission::Queued, task })).await
     }
 }
 
 fn is_of_one_release(error: &Error) -> bool {
     use ErrorKind::{NotFound, Registry, RegistryDenied, TooLarge, Unreadable};
-    use shipdiff_base::error::RegistryFault::Unreachable;
     matches!(error.kind, NotFound | Registry | RegistryDenied | TooLarge | Unreadable)
-        && error.fault != Some(Unreachable)
+}
+
+fn is_silence(error: &Error) -> bool {
+    error.fault == Some(RegistryFault::Unreachable)
 }

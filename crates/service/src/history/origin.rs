@@ -12,13 +12,13 @@ use shipdiff_domain::{address::Address, log::LineOrigin};
 use shipdiff_registry::Wanted;
 use shipdiff_worker::job::Task;
 
-use super::{Histories, Range, is_of_one_release};
+use super::{Histories, Range, is_of_one_release, is_silence};
 use crate::{
     listings::Freshness,
     request::{Choice, Request, Sides},
 };
 
-const MAX_RELEASES: usize = 200;
+pub const MAX_FOLLOWED: usize = 200;
 
 pub struct LineAt {
     pub path: String,
@@ -28,8 +28,8 @@ pub struct LineAt {
 }
 
 impl Histories {
-    pub async fn origin(&self, request: &Request, mut at: LineAt) -> Result<LineOrigin> {
-        let chain = self.chain(request, at.is_new).await?;
+    pub async fn origin(&self, request: &Request, mut at: LineAt, max_releases: usize) -> Result<LineOrigin> {
+        let chain = self.chain(request, at.is_new, max_releases).await?;
         self.check_line(&chain[0], &at).await?;
         let mut here = 0;
         let mut there = 1;
@@ -42,14 +42,19 @@ impl Histories {
             let mut touches = work.buffered(self.window).boxed();
             while let Some(touch) = touches.next().await {
                 let touch = match touch {
-                    Err(error) if is_of_one_release(&error) && there + 1 < chain.len() => {
+                    Err(error) if is_of_one_release(&error) && !is_silence(&error) && there + 1 < chain.len() => {
                         there += 1;
                         continue 'anew;
                     }
                     touch => touch?,
                 };
                 if let Some(shown_as) = at.cross(&touch) {
-                    return Ok(at.origin(&in_order(&chain[here], &chain[there], is_new), &shown_as));
+                    let passed_over =
+                        chain[here + 1..there].iter().map(|choice| choice.release.version.clone()).collect();
+                    return Ok(LineOrigin {
+                        passed_over,
+                        ..at.origin(&in_order(&chain[here], &chain[there], is_new), &shown_as)
+                    });
                 }
                 (here, there) = (there, there + 1);
                 if at.path != path {
@@ -61,7 +66,7 @@ impl Histories {
     }
 
     /// The archives from the side that has the line to the other side.
-    async fn chain(&self, request: &Request, starts_at_new: bool) -> Result<Vec<Choice>> {
+    async fn chain(&self, request: &Request, starts_at_new: bool, max_releases: usize) -> Result<Vec<Choice>> {
         if request.from.package != request.to.package || request.from.is_source() {
             return Err(Error::bad_request("a line is followed only between two releases of one package"));
         }
@@ -69,11 +74,11 @@ impl Histories {
             return Err(Error::bad_request("a line is followed only between two releases"));
         };
         let [older, newer] = [&from, &to].map(|end| Some(Wanted::Version(end.release.version.clone())));
-        let range = Range { from: older, to: newer, has_prereleases: from.release.prerelease && to.release.prerelease };
+        let range = Range { from: older, to: newer, has_prereleases: to.release.prerelease };
         let span = self.span(&to.package, &range, Freshness::Recent).await?;
-        if span.len > MAX_RELEASES {
+        if span.len > max_releases {
             return Err(Error::bad_request(format!(
-                "a line is followed through at most {MAX_RELEASES} releases, and these are {}",
+                "a line is followed through at most {max_releases} releases, and these are {}",
                 span.len
             )));
         }
@@ -141,6 +146,7 @@ impl LineAt {
         LineOrigin {
             version: to.release.version.clone(),
             previous: from.release.version.clone(),
+            passed_over: Vec::new(),
             path: self.path.clone(),
             line: self.line + 1,
             url: page.with("path", shown_as).with("view", "raw").with("line", line).to_string(),

@@ -15,6 +15,9 @@ pub const MAX_LIMIT: usize = 100;
 /// A page ends with the release whose patch takes it past this size.
 const MAX_PAGE_PATCH_BYTES: usize = 8 << 20;
 
+/// If more archives than this in a row get no answer, their host is down.
+const MAX_SILENT: usize = 2;
+
 /// How many releases are looked at unless a number is given.
 pub fn usual_limit(range: &Range) -> usize {
     if range.from.is_some() { MAX_LIMIT } else { 20 }
@@ -24,6 +27,7 @@ pub struct LogReader<'a> {
     span: &'a Span,
     pending: BoxStream<'a, Result<Examined>>,
     pub examined: usize,
+    silent_in_a_row: usize,
     /// What no release so far has had. `None` until one has been read.
     unknown: Option<Vec<String>>,
 }
@@ -31,7 +35,7 @@ pub struct LogReader<'a> {
 impl Histories {
     pub fn read<'a>(&'a self, span: &'a Span, probe: &'a Probe, limit: usize) -> LogReader<'a> {
         let work = stream::iter(0..span.len.min(limit)).map(|index| self.examine(span, index, probe));
-        LogReader { span, pending: work.buffered(self.window).boxed(), examined: 0, unknown: None }
+        LogReader { span, pending: work.buffered(self.window).boxed(), examined: 0, silent_in_a_row: 0, unknown: None }
     }
 }
 
@@ -39,7 +43,11 @@ impl LogReader<'_> {
     /// The next release that touches what was asked for. Nothing is lost if the wait is given up.
     pub async fn next(&mut self) -> Result<Option<LogEntry>> {
         while let Some(examined) = self.pending.next().await {
-            let Examined { entry, unknown } = examined?;
+            let Examined { entry, unknown, silence } = examined?;
+            self.silent_in_a_row = if silence.is_some() { self.silent_in_a_row + 1 } else { 0 };
+            if let Some(error) = silence.filter(|_| self.silent_in_a_row > MAX_SILENT) {
+                return Err(error);
+            }
             self.examined += 1;
             if let Some(unknown) = unknown {
                 self.unknown.get_or_insert_with(|| unknown.clone()).retain(|text| unknown.contains(text));
@@ -71,20 +79,22 @@ impl LogReader<'_> {
         Ok(Log { releases, ..self.finish(next)? })
     }
 
-    /// The log without its releases. Listing nothing for a mistyped path or name would read as "it never changed", so that fails.
+    /// The log without its releases. Listing nothing for a mistyped path or name would read as "it never changed", so
+    /// that fails, unless a release outside this page may have it.
     pub fn finish(self, next: impl FnOnce(&str) -> String) -> Result<Log> {
         let (id, remaining) = (&self.span.package.id, self.span.len - self.examined);
-        if let Some(unknown) = self.unknown.iter().flatten().next() {
-            let error = Error::not_found(format!("no release that was looked at has `{unknown}`"));
-            if remaining == 0 {
-                return Err(error);
-            }
-            return Err(error.with_hint(format!("the older ones are at {}", next(&self.span.label(self.examined)))));
+        let absent = self.unknown.unwrap_or_default();
+        if let Some(unknown) = absent.first()
+            && remaining == 0
+            && self.span.is_open_ended
+        {
+            return Err(Error::not_found(format!("no release that was looked at has `{unknown}`")));
         }
         Ok(Log {
             ecosystem: id.ecosystem,
             name: id.name.clone(),
             releases: Vec::new(),
+            absent,
             examined: self.examined,
             remaining,
             next: (remaining > 0).then(|| next(&self.span.label(self.examined))),

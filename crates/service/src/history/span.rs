@@ -24,6 +24,8 @@ pub struct Span {
     places: Vec<usize>,
     /// How many of them are in the range.
     pub len: usize,
+    /// Whether it goes up to the newest release.
+    pub(super) is_open_ended: bool,
     /// Where a release has several files, the one that is most like this is taken.
     pub(super) like: Option<Artifact>,
 }
@@ -55,7 +57,7 @@ impl Span {
         let (versions, places): (Vec<_>, Vec<_>) = up_to.unzip();
         let len = versions.iter().take_while(|text| from.as_ref().is_none_or(|from| from.version != **text)).count();
         let like = to.into_iter().chain(from).find_map(|end| end.file);
-        Ok(Self { package, versions, places, len, like })
+        Ok(Self { package, versions, places, len, is_open_ended: range.to.is_none(), like })
     }
 
     /// Those of the range, the newest first.
@@ -84,11 +86,10 @@ impl Span {
 
     /// What names the release at `index` as the end of a range with the same kind of files.
     pub fn label(&self, index: usize) -> String {
-        let release = self.release(index);
-        let file = self.like.as_ref().and_then(|_| self.candidates(&release).first().copied());
-        match file.and_then(|file| file.pick.as_ref()) {
-            Some(pick) => format!("{}__{pick}", release.version),
-            None => release.version.clone(),
+        let version = &self.versions[index];
+        match self.like.as_ref().and_then(|file| file.pick.as_ref()) {
+            Some(pick) => format!("{version}__{pick}"),
+            None => version.clone(),
         }
     }
 
@@ -136,10 +137,10 @@ impl End {
             return Ok(Self { version: version.clone(), file: None });
         }
         let (release, pick) = package.find(wanted)?;
-        let file = match pick {
-            Some(_) => release.candidates(&package.id, pick)?.first().copied().cloned(),
-            None => None,
-        };
-        Ok(Self { version: release.version.clone(), file })
+        let Some(pick) = pick else { return Ok(Self { version: release.version.clone(), file: None }) };
+        // The pick is for the whole range, so this release need not have such a file.
+        let in_any = || package.releases.iter().rev().find_map(|other| other.candidates(&package.id, Some(pick)).ok());
+        let files = release.candidates(&package.id, Some(pick)).or_else(|error| in_any().ok_or(error))?;
+        Ok(Self { version: release.version.clone(), file: files.first().copied().cloned() })
     }
 }

@@ -15,7 +15,7 @@ use shipdiff_domain::{
 };
 use shipdiff_registry::{PackageId, Wanted};
 use shipdiff_service::{
-    history::{LineAt, MAX_LIMIT, Range},
+    history::{LineAt, MAX_FOLLOWED, MAX_LIMIT, Range, Span},
     listings::Freshness,
     request::Request,
     service::Service,
@@ -93,13 +93,20 @@ pub(super) async fn log(service: &Service, id: &PackageId, query: LogQuery, call
     let [from, to] = [&query.from, &query.to].map(|end| end.as_deref().map(Wanted::from));
     let range = Range { from, to, has_prereleases: query.prereleases };
     let span = service.histories.span(id, &range, Freshness::Now).await?;
+    let mut most = MAX_LIMIT;
     // Otherwise whatever follows `next` would have the whole history analysed.
-    if caller.is_stranger && range.to.is_some() && span.len > PAGE_RELEASES {
+    if caller.is_stranger {
+        most = PAGE_RELEASES;
+        if range.to.is_some() && span.len > PAGE_RELEASES {
+            let whole = Span::new(span.package.clone(), &Range { to: None, ..range })?;
+            most = most.saturating_sub(whole.len.saturating_sub(span.len));
+        }
+    }
+    if most == 0 {
         let message =
             format!("without a token, a range holds at most {PAGE_RELEASES} releases, and this has {}", span.len);
         return Err(Error::new(ErrorKind::Forbidden, message).with_hint("name a later release as `from`"));
     }
-    let most = if caller.is_stranger { PAGE_RELEASES } else { MAX_LIMIT };
     let probe = Probe {
         paths: query.path.iter().cloned().collect(),
         text: query.text.clone(),
@@ -122,10 +129,11 @@ pub(in crate::http) struct OriginQuery {
 }
 
 impl OriginQuery {
-    pub fn line_at(self) -> Result<LineAt> {
+    pub async fn answer(self, service: &Service, request: &Request, caller: Caller) -> Result<LineOrigin> {
         let number = self.line.strip_prefix(['L', 'R']).unwrap_or(&self.line).parse::<NonZeroUsize>();
         let number = number.map_err(|_| Error::bad_request("`line` is written L12 or R12"))?;
-        Ok(LineAt { path: self.path, line: number.get() - 1, is_new: !self.line.starts_with('L') })
+        let at = LineAt { path: self.path, line: number.get() - 1, is_new: !self.line.starts_with('L') };
+        service.histories.origin(request, at, if caller.is_stranger { PAGE_RELEASES } else { MAX_FOLLOWED }).await
     }
 }
 
@@ -136,6 +144,11 @@ impl OriginQuery {
     params(PackagePath, Sides, ComparisonPins, OriginQuery),
     responses((status = 200, description = "The release.", body = LineOrigin))
 )]
-pub(super) async fn origin(service: &Service, request: &Request, query: OriginQuery) -> Result<Response> {
-    Ok(Json(service.histories.origin(request, query.line_at()?).await?).into_response())
+pub(super) async fn origin(
+    service: &Service,
+    request: &Request,
+    query: OriginQuery,
+    caller: Caller,
+) -> Result<Response> {
+    Ok(Json(query.answer(service, request, caller).await?).into_response())
 }

@@ -88,7 +88,7 @@ async fn read(
             }
             Resource::Release(..) => Err(unknown()),
             Resource::Comparison(request, Some(below)) if below == "origin" => {
-                history::origin(&service, &request, query.parse()?).await
+                history::origin(&service, &request, query.parse()?, caller).await
             }
             Resource::Comparison(request, below) => {
                 let response = match below.as_deref() {

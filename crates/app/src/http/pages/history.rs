@@ -20,6 +20,8 @@ const MAX_FILES: usize = 5;
 #[template(path = "history/details.html")]
 struct Details<'a> {
     entry: Option<&'a LogEntry>,
+    /// A path or a name that is looked for, and that it does not have.
+    absent: Option<&'a String>,
 }
 
 pub(super) fn probe_of(query: &Query) -> Probe {
@@ -38,7 +40,7 @@ pub(super) async fn details(service: &Service, id: &PackageId, version: &str, qu
     let range = Range { from: None, to: Some(Wanted::Version(version.to_owned())), ..range_of(query) };
     let span = service.histories.span(id, &range, Freshness::Any).await?;
     let examined = service.histories.examine(&span, 0, &probe_of(query)).await?;
-    Ok(render(&Details { entry: examined.entry.as_ref() }))
+    Ok(render(&Details { entry: examined.entry.as_ref(), absent: examined.unknown.iter().flatten().next() }))
 }
 
 /// No link leads here, and a crawler that guesses the address lacks our scripts' header.
@@ -51,7 +53,7 @@ pub(super) async fn part(service: &Service, id: &PackageId, visit: &Visit) -> Re
 
 /// Leads to the line in the diff of the release that added or removed it.
 pub(super) async fn origin(service: &Service, request: &Request, visit: &Visit) -> Result<Response> {
-    let origin = service.histories.origin(request, visit.query.parse::<OriginQuery>()?.line_at()?).await?;
+    let origin = visit.query.parse::<OriginQuery>()?.answer(service, request, visit.caller).await?;
     let span = shipdiff_domain::address::encode(&format!("{}..{}", request.from.version, request.to.version));
     Ok(Redirect::to(&format!("{}&span={span}#line", origin.url)).into_response())
 }

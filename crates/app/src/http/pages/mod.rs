@@ -80,7 +80,7 @@ pub(super) async fn read(State(service): State<Arc<Service>>, visit: Visit) -> R
     // A slow registry is slow again on the reload, which would otherwise wait anew for ever.
     let mut patient = visit.clone();
     patient.is_navigation &= !visit.has_waited;
-    match page_of(&service, &resource, &patient).await {
+    match Box::pin(page_of(&service, &resource, &patient)).await {
         Ok(page) => page,
         Err(error) if error.kind == ErrorKind::NotReady && visit.is_navigation => visit.waiting(&stage()),
         Err(error) => visit.error(&error, Some(&resource)),
