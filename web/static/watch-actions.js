@@ -16,6 +16,7 @@ const BULK = {
   resume: { done: "Resumed", already: "not paused", undo: "pause" },
   remove: { done: "Removed", already: "removed already", undo: "restore" },
   restore: { done: "Brought back", already: "back already", undo: "" },
+  change: { done: "Changed", already: "like that already", undo: "" },
   attach: { done: "Added the receiver to", already: "sending to it already", undo: "detach" },
   detach: { done: "Took the receiver off", already: "not sending to it", undo: "attach" },
 };
@@ -24,13 +25,13 @@ const BULK = {
  * @param {number} number
  * @param {string} noun
  */
-const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
 /** @param {number} number */
-const were = (number) => `${number} ${number === 1 ? "was" : "were"}`;
+export const were = (number) => `${number} ${number === 1 ? "was" : "were"}`;
 /** @param {HTMLElement} control */
-const idOf = (control) => around(control, "[data-id]")?.dataset.id ?? "";
+export const idOf = (control) => around(control, "[data-id]")?.dataset.id ?? "";
 /** @param {HTMLElement} control */
-const formOf = (control) => /** @type {HTMLFormElement} */ (around(control, "form"));
+export const formOf = (control) => /** @type {HTMLFormElement} */ (around(control, "form"));
 /** @param {number} number */
 const resending = (number) => (number ? ` Now sending ${count(number, "waiting alert")}.` : "");
 
@@ -40,7 +41,7 @@ const resending = (number) => (number ? ` Now sending ${count(number, "waiting a
  * @param {(field: import("./watch-view.js").Field) => boolean} [isWanted]
  * @returns {Record<string, any>}
  */
-function read(form, isWanted = () => true) {
+export function read(form, isWanted = () => true) {
   const fields = fieldsOf(form).filter((field) => field.checkVisibility() && isWanted(field));
   return Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]));
 }
@@ -50,7 +51,7 @@ function read(form, isWanted = () => true) {
  * @param {HTMLFormElement} form
  * @param {Record<string, unknown>} sent
  */
-function clear(form, sent) {
+export function clear(form, sent) {
   const typed = fieldsOf(form).filter((field) => isEdited(field) && valueOf(field) !== sent[field.name]);
   const values = typed.map(valueOf);
   form.reset();
@@ -75,18 +76,6 @@ function showSecret(control, name, secret) {
 const newReceiver = ({ name, kind, url, secret }) => ({ name: name.trim() || null, kind, url, secret: secret || null });
 
 /**
- * Finds or makes the receiver with the typed address. A watch that was given the bare address would get a second secret.
- * @param {HTMLFormElement} form
- * @param {Record<string, any>} fields
- * @returns {Promise<string>} Its id.
- */
-async function receiverAt(form, fields) {
-  const { id, name, generated_secret } = await api("POST", "receivers", newReceiver(fields));
-  if (generated_secret) showSecret(form, name, generated_secret);
-  return id;
-}
-
-/**
  * @param {HTMLElement} control
  * @returns {Promise<Words>}
  */
@@ -94,9 +83,10 @@ export async function addWatches(control) {
   const form = formOf(control);
   const sent = read(form);
   const { text, schedule, receiver } = sent;
-  const chosen = receiver === "new" ? await receiverAt(form, sent) : receiver;
+  const sending = receiver === "new" ? { new_receiver: newReceiver(sent) } : { receivers: receiver ? [receiver] : [] };
   const check = control.dataset.action !== "watch-anyway";
-  const answer = await api("POST", "watches/import", { text, schedule, min_severity: sent.min_severity || null, source: Boolean(sent.source), check, receivers: chosen ? [chosen] : [] });
+  const answer = await api("POST", "watches/import", { text, schedule, min_severity: sent.min_severity || null, source: Boolean(sent.source), check, ...sending });
+  for (const secret of answer.generated_secrets) showSecret(form, answer.receivers[0], secret);
   const { packages, added, attached, unknown, unchecked, receivers } = answer;
 
   const untouched = packages - added - attached - unknown.length;
@@ -123,19 +113,20 @@ export async function addWatches(control) {
 }
 
 /**
- * @param {{ action: string, ids: number[], receiver?: string }} request
+ * @param {{ action: string, ids: number[], receiver?: string, schedule?: string, min_severity?: string | null }} request
  * @param {boolean} canUndo
  * @returns {Promise<Words>}
  */
 async function changeWatches(request, canUndo) {
-  const { changed, unchanged, missing, resent } = await api("POST", "watches/bulk", request);
+  const { changed, unchanged, merged, missing, resent } = await api("POST", "watches/bulk", request);
   const { done, already, undo } = BULK[request.action] ?? {};
   for (const id of request.action === "remove" ? request.ids : missing) selection.delete(id);
   const rest = (unchanged.length ? ` ${were(unchanged.length)} ${already}.` : "") + (missing.length ? ` ${were(missing.length)} removed earlier.` : "");
-  if (!changed.length) throw new Refusal(`Nothing changed.${rest}`);
-  const words = `${done} ${count(changed.length, "watch")}.${rest}${resending(resent)}`;
+  const joined = merged.length ? ` ${were(merged.length)} watched again already, and that watch now has the old one’s receivers too.` : "";
+  if (!changed.length && !joined) throw new Refusal(`Nothing changed.${rest}`);
+  const words = `${changed.length ? `${done} ${count(changed.length, "watch")}.` : ""}${joined}${rest}${resending(resent)}`.trim();
   const opposite = JSON.stringify({ ...request, action: undo, ids: changed });
-  return canUndo ? [words, make("button", { "data-action": "undo", value: opposite }, "Undo")] : words;
+  return canUndo && undo ? [words, make("button", { "data-action": "undo", value: opposite }, "Undo")] : words;
 }
 
 /** @param {HTMLElement} control */
@@ -145,6 +136,17 @@ export const changeOne = (control) => changeWatches({ action: control.getAttribu
 export function changeSelected(control) {
   const receiver = control.parentElement?.querySelector("select")?.value;
   return changeWatches({ action: control.getAttribute("value") ?? "", ids: [...selection], receiver }, true);
+}
+
+/** @param {HTMLElement} control */
+export async function editSelected(control) {
+  const sent = read(formOf(control));
+  const schedule = sent.schedule.trim() || undefined;
+  const least = sent.min_severity === "same" ? undefined : sent.min_severity || null;
+  if (schedule === undefined && least === undefined) throw new Refusal("Give a schedule, or choose what to alert on.");
+  const words = await changeWatches({ action: "change", ids: [...selection], schedule, min_severity: least }, false);
+  clear(formOf(control), sent);
+  return words;
 }
 
 /** @param {HTMLElement} control */
@@ -194,7 +196,7 @@ export async function addReceiver(control) {
   if (!changed) throw new Refusal(`${name} has that address already.`);
   if (generated_secret) showSecret(form, name, generated_secret);
   clear(form, sent);
-  return `Added ${name}. Select packages below to attach it.`;
+  return `Added ${name}. Attach it to watches on the Packages tab.`;
 }
 
 /**

@@ -6,11 +6,11 @@ import { showTimes } from "./times.js";
 
 const REFRESH_MS = 4000;
 const TYPING_MS = 200;
-const STORAGE_KEY = "shipdiff-watches";
+const STORAGE_KEY = `shipdiff ${location.pathname}`;
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
 
-/** The ids of the selected watches, on any page of the list. @type {Set<number>} */
+/** The ids of the selected watches or events, on any page of the list. @type {Set<number>} */
 export const selection = new Set();
 /** What was typed and not yet saved, by form and field. @type {Map<string, string | boolean>} */
 const drafts = new Map();
@@ -112,9 +112,13 @@ function showOwnState() {
   showSelection();
 }
 
-/** @param {Element} element */
+/**
+ * What has left its list stays while it says what the reader did to it. An alert's last failure is no longer true then.
+ * @param {Element} element
+ */
 function hasMessage(element) {
-  return element.matches(".row, #undelivered") && element.querySelector(".said:not(:empty)") !== null;
+  const message = element.closest("#undelivered") ? ".said:not(:empty, .failed)" : ".said:not(:empty)";
+  return element.matches(".row, #undelivered, #removed") && element.querySelector(message) !== null;
 }
 
 /** Never fails: if the service cannot be asked, the page says that it is out of date. */
@@ -147,27 +151,30 @@ async function keepFresh() {
   }
 }
 
-function startFilter() {
-  const filter = one("#watch-filter input", HTMLInputElement);
+/** @param {HTMLFormElement} form */
+function startFilter(form) {
+  const fields = /** @type {Field[]} */ (all("[name]:not([type=hidden])", form));
   let timer = 0;
   const apply = () => {
     const address = new URL(location.href);
-    address.searchParams.set("filter", filter.value);
-    address.searchParams.delete("start");
+    for (const { name, value } of fields) {
+      if (value) address.searchParams.set(name, value);
+      else address.searchParams.delete(name);
+    }
+    for (const page of ["start", "before"]) address.searchParams.delete(page);
     history.replaceState(null, "", address);
     void refresh();
   };
-  filter.addEventListener("input", () => {
+  form.addEventListener("input", () => {
     clearTimeout(timer);
     timer = setTimeout(apply, TYPING_MS);
   });
-  filter.form?.addEventListener("submit", (event) => {
+  form.addEventListener("submit", (event) => {
     event.preventDefault();
     apply();
   });
   addEventListener("popstate", () => {
-    filter.value = new URLSearchParams(location.search).get("filter") ?? "";
-    void refresh();
+    for (const field of fields) field.value = new URLSearchParams(location.search).get(field.name) ?? "";
   });
 }
 
@@ -176,7 +183,7 @@ export async function turnPage(link) {
   const section = around(link, "section");
   history.pushState(null, "", link.getAttribute("href"));
   await refresh();
-  if (!link.isConnected) all(".pager a", section)[0]?.focus({ preventScroll: true });
+  if (!link.isConnected) all(".pager > a", section)[0]?.focus({ preventScroll: true });
   if (section && section.getBoundingClientRect().top < 0) section.scrollIntoView();
 }
 
@@ -184,7 +191,9 @@ export function startView() {
   shownAddress = location.search;
   recall();
   showOwnState();
-  startFilter();
+  const filter = document.querySelector("form[data-filter]");
+  if (filter instanceof HTMLFormElement) startFilter(filter);
+  addEventListener("popstate", () => void refresh());
   document.addEventListener("input", (event) => {
     const form = around(event.target, "form[data-action]");
     if (form instanceof HTMLFormElement) keepDrafts(form);

@@ -1,6 +1,7 @@
 // Ties the controls of the watches page to their actions.
 import { Refusal, act, api, say } from "./actions.js";
 import { all, around, make, onClick, one } from "./dom.js";
+import * as inbox from "./inbox-actions.js";
 import * as actions from "./watch-actions.js";
 import { fillReceiverChoices, refresh, selection, showSelection, startView, turnPage } from "./watch-view.js";
 
@@ -12,6 +13,10 @@ const ACTIONS = {
   "watch-anyway": ["Adding…", actions.addWatches],
   one: ["Working…", actions.changeOne],
   bulk: ["Working…", actions.changeSelected],
+  "change-selected": ["Changing…", actions.editSelected],
+  resolve: ["Resolving…", inbox.resolveOne],
+  "resolve-selected": ["Resolving…", inbox.resolveSelected],
+  reopen: ["Reopening…", inbox.reopen],
   undo: ["Undoing…", actions.undo],
   "save-watch": ["Saving…", actions.saveWatch],
   "test-watch": ["Sending a test…", actions.testWatch],
@@ -31,6 +36,7 @@ const LOCAL_ACTIONS = {
   edit(control) {
     control.setAttribute("aria-expanded", String(control.getAttribute("aria-expanded") !== "true"));
     fillReceiverChoices();
+    all(".editor [name=note]", around(control, ".row"))[0]?.focus();
   },
   "ask-to-remove-receiver"(control) {
     const keep = make("button", { "data-action": "keep-receiver" }, "Keep it");
@@ -105,7 +111,10 @@ async function run(control, name) {
 async function selectAll(box) {
   const isChosen = box.checked;
   selection.clear();
-  if (isChosen) {
+  if (isChosen && around(box, "#inbox")) {
+    // Only what the reader can see, since more may have arrived.
+    for (const pick of all(".row:not(.gone) > .pick")) selection.add(Number(pick.getAttribute("value")));
+  } else if (isChosen) {
     const filter = new URLSearchParams(location.search).get("filter") ?? "";
     const select = async () => {
       for (const { id } of (await api("GET", `watches?${new URLSearchParams({ filter })}`)).watches) selection.add(id);
@@ -117,7 +126,7 @@ async function selectAll(box) {
 
 export function startWatches() {
   startView();
-  onClick("#watches .pager a", turnPage);
+  onClick("#watches .pager > a", turnPage);
   onClick("#watches button[data-action]", (control) => {
     const name = control.dataset.action ?? "";
     return LOCAL_ACTIONS[name] ? LOCAL_ACTIONS[name](control) : run(control, name);

@@ -9,10 +9,13 @@
   <entry>
     <id>urn:shipdiff:event:{{ event.uid }}</id>
     <title type="text">{{ event.title()|drawn }}</title>
-    <updated>{{ event.timestamp }}</updated>
+    <published>{{ event.timestamp }}</published>
+    <updated>{{ self::updated_at(event) }}</updated>
     <category term="{{ event.type }}"/>
+    <category term="{{ event.severity }}"/>
     <link rel="alternate" href="{{ event.url }}"/>
-    <summary type="text">{% for line in event.details() %}{{ line|drawn }}
+    <summary type="text">{% if event.resolved_at.is_some() %}Resolved{% if let Some(note) = event.note %}: {{ note|drawn }}{% endif %}
+{% endif %}{% for line in event.details() %}{{ line|drawn }}
 {% endfor %}</summary>
   </entry>
   {%- endfor %}

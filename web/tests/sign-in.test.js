@@ -39,9 +39,22 @@ test(
       await page.goto(`/sign-in?${new URLSearchParams({ next })}`);
       await enter(page, "sesame");
       await page.waitForURL("/");
+      await page.context().clearCookies();
     }
   },
   { javaScriptEnabled: false },
+);
+
+test(
+  "the read token is not taken for making changes",
+  async (page) => {
+    await signIn(page, "sesame");
+    await page.goto("/watches");
+    await page.getByRole("link", { name: "Sign in to make changes" }).click();
+    await enter(page, "sesame");
+    await page.getByText("That is the read token. Making changes needs the admin token.").waitFor();
+  },
+  { errorPages: true },
 );
 
 test("only the admin's session changes things, and only from our own pages", async (page) => {

@@ -179,3 +179,21 @@ fn an_unfinished_update_is_taken_up_and_all_else_stays() {
         assert!(is_signed(&app.registry, "demo", &secret(2)));
     }
 }
+
+#[test]
+fn old_events_are_open_if_they_have_findings() {
+    let with_nul = r#"UPDATE events SET event = replace(event, '"tag":', '"odd":"\u0000 \\u0000","tag":')"#;
+    for way in [Way::InPlace, Way::Restored] {
+        for release in ["0.1.0", "ff60b54", "debcbbd"] {
+            let app = upgraded_from(release, way, with_nul);
+            let events = app.run("watch events --format json").json()["events"].as_array().unwrap().clone();
+            assert!(!events.is_empty());
+            for event in events {
+                let has_findings = findings(&event).iter().any(|finding| !finding.starts_with("info"));
+                assert_eq!(event["state"] == "open", has_findings, "{event}");
+                let filter = format!("--name {} --since {}", event["name"], event["timestamp"]).replace('"', "");
+                assert!(app.run(&format!("watch events {filter}")).ok().contains(event["version"].as_str().unwrap()));
+            }
+        }
+    }
+}

@@ -26,6 +26,9 @@ pub struct Metrics {
     pub events: IntCounter,
     pub deliveries: IntCounterVec,
     pub due_jobs: IntGauge,
+    pub feed_lag: IntGaugeVec,
+    pub feed_silence: IntGaugeVec,
+    pub feed_backlog: IntGaugeVec,
 }
 
 impl Metrics {
@@ -55,6 +58,17 @@ impl Metrics {
             events: counter("events_total", "Events recorded.")?,
             deliveries: counters("deliveries_total", "Attempts to deliver an event.", &["result"])?,
             due_jobs: gauge("due_jobs", "Reviews and deliveries that are due or running, on all nodes.")?,
+            feed_lag: gauges(
+                "feed_lag_seconds",
+                "How long ago all that a feed had said was last dealt with.",
+                "ecosystem",
+            )?,
+            feed_silence: gauges("feed_silence_seconds", "How long ago a feed last gave a change.", "ecosystem")?,
+            feed_backlog: gauges(
+                "feed_backlog",
+                "Packages and releases that wait to be polled or reviewed.",
+                "ecosystem",
+            )?,
             registry,
         })
     }

@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use shipdiff_analysis::{facts::Facts, manifest::Field};
 use shipdiff_assess::findings::{Finding, Outcome, Rule, Severity};
 use shipdiff_diff::{Change, Edit, LineDiff, Whitespace};
+use shipdiff_model::npm::INSTALL_HOOKS;
 use shipdiff_surface::report::ApiOverview;
 
 use crate::{assessed::Assessed, filter::PathFilter, pair::Pair, side::Side, summary::Totals};
 
 const MAX_FINDINGS: usize = 5;
-const INSTALL_HOOKS: [&str; 3] = ["preinstall", "install", "postinstall"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Step {

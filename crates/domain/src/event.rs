@@ -15,7 +15,10 @@ use shipdiff_surface::report::ApiOverview;
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::address::{Address, absolute};
+use crate::{
+    address::{Address, absolute},
+    inbox::{EventState, Flagged},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub enum EventType {
@@ -84,6 +87,27 @@ pub struct Event {
     /// The publisher's reason for a yank or a deprecation, or that a removal is a quarantine.
     pub message: Option<String>,
     pub url: String,
+    /// The watched name or pattern that this new package's name is one slip away from.
+    #[serde(default)]
+    pub resembles: Option<String>,
+    /// What was flagged in earlier releases and is still there. Each is among the `findings` too.
+    #[serde(default)]
+    pub still_flagged: Vec<Flagged>,
+    /// That of its worst finding. A removal, a return and a yank are `medium`.
+    #[serde(default = "lowest_severity")]
+    pub severity: Severity,
+    /// One that needs nothing is `resolved` from the start, and has no `resolved_at`.
+    #[serde(default)]
+    pub state: EventState,
+    /// What was said when it was resolved.
+    #[serde(default)]
+    pub note: Option<String>,
+    #[serde(default)]
+    pub resolved_at: Option<String>,
+}
+
+fn lowest_severity() -> Severity {
+    Severity::Info
 }
 
 impl Event {
@@ -108,7 +132,26 @@ impl Event {
             source: None,
             message: None,
             url: Address::package(package.ecosystem, &package.name).to_string(),
+            resembles: None,
+            still_flagged: Vec::new(),
+            severity: lowest_severity(),
+            state: EventState::Resolved,
+            note: None,
+            resolved_at: None,
         }
+    }
+
+    pub fn package(&self) -> PackageId {
+        PackageId::unchecked(self.ecosystem, self.name.clone())
+    }
+
+    /// Sets the severity and the state that it has when it is stored.
+    pub fn triaged(self) -> Self {
+        let is_unsettling = matches!(self.r#type, EventType::Removed | EventType::Restored | EventType::Yanked);
+        let least = if is_unsettling { Severity::Medium } else { Severity::Info };
+        let severity = self.findings.iter().map(|finding| finding.severity).fold(least, Severity::max);
+        let state = if severity > Severity::Info { EventState::Open } else { EventState::Resolved };
+        Self { severity, state, ..self }
     }
 
     /// Links are stored without a host, so that they survive a change of address.
@@ -132,7 +175,8 @@ impl Event {
     /// What happened and what the review made of it, in one line of package text.
     pub fn title(&self) -> String {
         let outcome = self.outcome.map(|outcome| format!(": {}", outcome.to_string().replace('-', " ")));
-        self.headline() + &outcome.unwrap_or_default()
+        let severity = (self.severity > Severity::Info).then(|| format!("[{}] ", self.severity));
+        severity.unwrap_or_default() + &self.headline() + &outcome.unwrap_or_default()
     }
 
     /// What happened.

@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use shipdiff_assess::findings::{Finding, Rule};
 use shipdiff_base::clock;
 use shipdiff_registry::{Artifact, Checksum, Package, PackageId, Release};
 
@@ -70,6 +71,18 @@ pub struct Observation {
     pub previous: Option<Release>,
 }
 
+impl Observation {
+    /// The install hooks that the registry lists for it and not for the release before. They need no archive.
+    pub fn listed_hooks(&self) -> Vec<Finding> {
+        let old = self.previous.as_ref().map(Release::listed_hooks).unwrap_or_default();
+        let new = self.release.iter().flat_map(Release::listed_hooks).filter(|hook| !old.contains(hook));
+        new.map(|(hook, command)| {
+            Finding::new(Rule::InstallScript, format!("the registry lists a new {hook} hook: {command}"))
+        })
+        .collect()
+    }
+}
+
 impl Known {
     pub fn is_empty(&self) -> bool {
         self.releases.is_empty()
@@ -88,6 +101,33 @@ impl Known {
             releases.insert(release.version.clone(), known);
         }
         Self { releases, tags: package.tags.clone(), missing_since: None }
+    }
+
+    /// What would have been known at `time`, by the listing's dates. Without any, only the latest release is new.
+    pub fn as_of(package: &Package, time: i64) -> Self {
+        let latest = package.tags.get("latest").or(package.releases.last().map(|release| &release.version));
+        let is_dated = first_published(package).is_some();
+        let mut then = package.clone();
+        for Release { version, published, artifacts, .. } in &mut then.releases {
+            // Some registries give whole seconds.
+            artifacts.retain(|file| match published_at(published, file) {
+                Some(published) => published / 1000 < time / 1000,
+                None => is_dated || latest != Some(version),
+            });
+        }
+        let mut known = Self::baseline(&then);
+        // Where a tag pointed then is not recorded, so one that now names a later release moves with its event.
+        let is_later = |version: &String| {
+            !known.releases.contains_key(version)
+                && package.release(version).is_some_and(|release| !release.artifacts.is_empty())
+        };
+        known.tags.retain(|_, version| !is_later(version));
+        known
+    }
+
+    /// Since when the registry has lacked the whole package, while that is too short to count as a removal.
+    pub fn unconfirmed_removal(&self) -> Option<i64> {
+        self.missing_since.filter(|_| self.releases.values().any(|release| !release.removed))
     }
 
     /// Takes in a listing, and gives what changed. A release is removed once it has been missing for `patience`.
@@ -184,6 +224,17 @@ impl Known {
         known.deprecated = release.deprecated.is_some();
         known.removed = false;
     }
+}
+
+/// When the package's first file was published, if the registry says.
+pub fn first_published(package: &Package) -> Option<i64> {
+    let first_of =
+        |release: &Release| release.artifacts.iter().filter_map(|file| published_at(&release.published, file)).min();
+    package.releases.iter().filter_map(first_of).min()
+}
+
+fn published_at(of_release: &Option<String>, file: &Artifact) -> Option<i64> {
+    clock::parse(file.published.as_ref().or(of_release.as_ref())?)
 }
 
 fn releases_with_files(package: &Package) -> impl Iterator<Item = &Release> {

@@ -63,6 +63,18 @@ impl Schedule {
         })
     }
 
+    /// The time from one poll to the next.
+    pub fn period(&self) -> Duration {
+        match self {
+            Self::Every(period) => *period,
+            Self::Cron(cron) => {
+                let next = |time| cron.find_next_occurrence(&time, false).ok();
+                let gap = next(Utc::now()).and_then(|first| (next(first)? - first).to_std().ok());
+                gap.unwrap_or(LONGEST)
+            }
+        }
+    }
+
     /// The wait until the next poll. Jitter keeps watches that were added together from staying together.
     pub fn wait(&self, failures: u32) -> Duration {
         let usual = match self {

@@ -11,6 +11,7 @@ use shipdiff_registry::PackageId;
 use utoipa::ToSchema;
 
 use crate::{
+    name_pattern::NamePattern,
     receiver::{NewReceiver, Receiver, ShownReceiver},
     schedule::Schedule,
 };
@@ -19,7 +20,10 @@ use crate::{
 #[derive(Clone)]
 pub struct Watch {
     pub id: i64,
+    /// The package, or the pattern as it is spelled.
     pub package: PackageId,
+    pub pattern: Option<NamePattern>,
+    pub began_at: i64,
     pub schedule: String,
     pub notify: Vec<Receiver>,
     pub min_severity: Option<Severity>,
@@ -44,6 +48,8 @@ pub struct WatchChanges {
     /// Receivers to add, by id or name.
     #[serde(default)]
     pub attach: Vec<String>,
+    /// A receiver to add, as `POST /api/v1/receivers` would. It is stored only if the rest of the request is.
+    pub new_receiver: Option<NewReceiver>,
     /// Receivers to take off, by id or name.
     #[serde(default)]
     pub detach: Vec<String>,
@@ -56,7 +62,7 @@ pub struct WatchChanges {
     pub source: Option<bool>,
 }
 
-fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Severity>>, D::Error> {
+pub fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Severity>>, D::Error> {
     Option::deserialize(deserializer).map(Some)
 }
 
@@ -91,6 +97,8 @@ pub enum BulkAction {
     Restore,
     Attach,
     Detach,
+    /// Sets `schedule`, `min_severity` or both.
+    Change,
 }
 
 #[derive(Default, Serialize, ToSchema)]
@@ -99,6 +107,8 @@ pub struct BulkOutcome {
     pub changed: Vec<i64>,
     /// Those that were like that already.
     pub unchanged: Vec<i64>,
+    /// Removed ones whose package has been watched anew since. That watch has gained their receivers and alerts.
+    pub merged: Vec<i64>,
     /// Those that do not exist, or were removed.
     pub missing: Vec<i64>,
     /// How many undelivered alerts are now on their way.
@@ -109,7 +119,9 @@ impl Watch {
     pub fn new(package: PackageId) -> Self {
         Self {
             id: 0,
+            pattern: NamePattern::of(&package),
             package,
+            began_at: clock::now(),
             schedule: "5m".into(),
             notify: Vec::new(),
             min_severity: None,
@@ -133,6 +145,10 @@ impl Watch {
         self.paused = changes.paused.unwrap_or(self.paused);
         self.source = changes.source.unwrap_or(self.source);
         Ok(())
+    }
+
+    pub fn covers(&self, package: &PackageId) -> bool {
+        self.pattern.as_ref().map_or(self.package == *package, |pattern| pattern.matches(package))
     }
 
     /// Whether adding `other` would only repeat this one.

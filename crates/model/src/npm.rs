@@ -5,6 +5,9 @@ use crate::NameError;
 /// The endings of the archives that npm installs.
 pub const ARCHIVE_SUFFIXES: &[&str] = &[".tgz", ".tar.gz", ".tar"];
 
+/// The scripts that npm runs when it installs a package from a registry.
+pub const INSTALL_HOOKS: [&str; 3] = ["preinstall", "install", "postinstall"];
+
 const MAX_NAME_BYTES: usize = 214;
 
 /// The name as the registry knows it, which is as it is written.

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use shipdiff_model::{Ecosystem, Publishing, platform::Restriction};
+use shipdiff_model::{Ecosystem, Publishing, npm, platform::Restriction};
 use url::Url;
 
 use crate::{Checksum, Digest, Error, PackageId, Wanted, pypi};
@@ -95,6 +95,14 @@ impl Release {
     pub fn yanked(&self) -> Option<&str> {
         let first = self.artifacts.first()?.yanked.as_deref();
         first.filter(|_| self.artifacts.iter().all(|it| it.yanked.is_some()))
+    }
+
+    /// The install hooks in the registry's copy of the manifest, each with its command.
+    pub fn listed_hooks(&self) -> Vec<(&'static str, String)> {
+        let manifest = self.manifest.as_deref().and_then(|json| serde_json::from_str(json).ok());
+        let manifest: serde_json::Value = manifest.unwrap_or_default();
+        let with_command = |hook| Some((hook, manifest["scripts"][hook].as_str()?.to_owned()));
+        npm::INSTALL_HOOKS.into_iter().filter_map(with_command).collect()
     }
 
     /// The files that `pick` allows. There is at least one.

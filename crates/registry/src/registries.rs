@@ -11,7 +11,9 @@ use url::Url;
 use crate::{
     Ambient, Artifact, Attestation, Checksum, Edition, Error, Package, PackageId, Settings,
     advisories::Visibility,
+    feed::Feed,
     http::{Client, Progress, Request, off_thread},
+    namesakes::Namesakes,
     npm, pypi,
 };
 
@@ -154,6 +156,16 @@ impl Registries {
             Registry::Npm(registry) => registry.package(id, known).await,
             Registry::Pypi(index) => index.package(id, known).await,
         }
+    }
+
+    /// A stranger's package on the default registry, with a name that is taken from a private one here. This sends the
+    /// name there, so it is only for one that the registry's own `feed` has given.
+    pub async fn namesake(&self, id: &PackageId, feed: &Feed) -> Result<Option<Package>, Error> {
+        let namesakes = match self.registry(id.ecosystem)? {
+            Registry::Npm(registry) => registry.namesakes(id, feed).await?,
+            Registry::Pypi(index) => index.namesakes(id, feed).await?,
+        };
+        Ok(namesakes.and_then(Namesakes::stranger))
     }
 
     /// What the attestation at `url` claims. It is empty if the registry does not serve one there.

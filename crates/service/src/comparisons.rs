@@ -118,6 +118,17 @@ impl Comparisons {
         self.packs.json(sides, FINDINGS).await
     }
 
+    /// As [`Self::assess`], for the releases that a feed brings.
+    pub async fn assess_in_background(&self, sides: &Sides<Archive>) -> Result<Assessed> {
+        self.packs.json(sides, Recipe { admission: Admission::Background, ..FINDINGS }).await
+    }
+
+    /// Stores a comparison that nobody has asked for yet.
+    pub async fn prepare(&self, sides: &Sides<Archive>) -> Result<()> {
+        let recipe = Recipe { admission: Admission::Background, ..COMPARISON };
+        self.packs.derive(&self.packs.key_of(&recipe.task, sides), sides, recipe).await.map(drop)
+    }
+
     /// Runs `read` on a comparison. If its pack proves damaged, the comparison is made again and read anew.
     ///
     /// Whatever `read` reserves is given back before the comparison is made again, which can take long and waits for

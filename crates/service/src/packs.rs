@@ -38,6 +38,8 @@ pub(super) enum Admission {
     Queued,
     /// The caller bounds its own work, as a watch or a lockfile review does.
     Direct,
+    /// As `Direct`, for work that never runs out. It has turns of its own, so that nothing else waits behind it.
+    Background,
 }
 
 /// Which result is made from two archives, and how that is let in.
@@ -55,6 +57,7 @@ pub(super) struct Packs {
     budget: Arc<Budget>,
     /// One comparison uses every core, so only a few run at once however small they are.
     turns: Semaphore,
+    background_turns: Semaphore,
     flights: Flights<BlobKey, Arc<Pack>>,
 }
 
@@ -74,6 +77,7 @@ impl Packs {
             sources: sources.clone(),
             budget: budget.clone(),
             turns: Semaphore::new(cores.clamp(2, 4)),
+            background_turns: Semaphore::new(cores),
             flights: Flights::default(),
         }
     }
@@ -86,7 +90,7 @@ impl Packs {
     pub async fn derive(self: &Arc<Self>, key: &BlobKey, sides: &Sides<Archive>, recipe: Recipe) -> Result<Arc<Pack>> {
         let Recipe { admission, task } = recipe;
         // A client takes no lead, since it would have to wait for it without a place in the queue.
-        let may_lead = admission == Admission::Direct && task.analyses();
+        let may_lead = admission != Admission::Queued && task.analyses();
         if may_lead && let Some(pack) = self.open(key).await? {
             return Ok(pack);
         }
@@ -122,9 +126,10 @@ impl Packs {
             }
             let _place = match admission {
                 Admission::Queued => Some(this.budget.enqueue()?),
-                Admission::Direct => None,
+                Admission::Direct | Admission::Background => None,
             };
-            let _turn = this.turns.acquire().await;
+            let turns = if admission == Admission::Background { &this.background_turns } else { &this.turns };
+            let _turn = turns.acquire().await;
             make.await?;
             let pack = this.open(&pack_key).await?;
             pack.ok_or_else(|| Error::new(ErrorKind::Damaged, "a result was removed as it was stored"))

@@ -57,7 +57,7 @@ pub struct Sides<T> {
 }
 
 impl<T> Sides<T> {
-    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.from.iter().chain([&self.to])
     }
 }

@@ -4,7 +4,7 @@ use clap::{
     Args,
     builder::{FalseyValueParser, PathBufValueParser, TypedValueParser},
 };
-use shipdiff_archive::{ByteSize, Limits};
+use shipdiff_archive::{ByteSize, Ecosystem, Limits};
 use shipdiff_base::error::{Error, Result};
 use shipdiff_registry::{Ambient, forge::ForgeSetting};
 use shipdiff_store::location::{BlobsAt, DatabaseAt, Location};
@@ -38,6 +38,12 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_PYPI_INDEX", hide_env_values = true, value_name = "URL")]
     pypi_index: Option<String>,
 
+    /// The npm registry's feed of changes, which watches with a pattern need
+    #[arg(long, global = true, env = "SHIPDIFF_NPM_FEED", hide_env_values = true, value_name = "URL")]
+    npm_feed: Option<String>,
+    /// The Python index's XML-RPC journal, which watches with a pattern need
+    #[arg(long, global = true, env = "SHIPDIFF_PYPI_FEED", hide_env_values = true, value_name = "URL")]
+    pypi_feed: Option<String>,
     /// A project's .npmrc to read, in place of the current project's
     #[arg(long, global = true, env = "SHIPDIFF_NPMRC", value_name = "FILE")]
     npmrc: Option<PathBuf>,
@@ -147,6 +153,13 @@ impl Settings {
             .clone()
             .map_or_else(local, Ok)
             .map_err(|error| Error::internal("there is no address for links", error))
+    }
+
+    pub fn feed(&self, ecosystem: Ecosystem) -> Option<&str> {
+        match ecosystem {
+            Ecosystem::Npm => given(&self.npm_feed),
+            Ecosystem::Pypi => given(&self.pypi_feed),
+        }
     }
 
     pub fn forges(&self) -> Result<Vec<ForgeSetting>> {

@@ -74,6 +74,11 @@ pub(super) async fn resolve(
         }
         resolved.attachments.push(Attachment { receiver, secret });
     }
+    if let Some(new) = &changes.new_receiver {
+        let found = receiver_rows::find_or_add(transaction, new).await?;
+        resolved.generated_secrets.extend(found.generated_secret);
+        resolved.attachments.push(Attachment { receiver: found.receiver, secret: None });
+    }
     for name in by_name.iter().chain(&changes.attach) {
         resolved.attachments.push(Attachment { receiver: receiver_rows::find(transaction, name).await?, secret: None });
     }

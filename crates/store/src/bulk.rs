@@ -2,20 +2,22 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use shipdiff_archive::Ecosystem;
 use shipdiff_base::{
     clock,
     error::{Error, Result},
 };
-use shipdiff_domain::watch::{BulkAction, BulkOutcome, Watch};
+use shipdiff_domain::watch::{BulkAction, BulkOutcome, Watch, WatchChanges};
 
 use crate::{
     attachments::{self, Attachment},
     database::Transaction,
-    deliveries,
+    deliveries, feeds,
     handle::Store,
     query::sql,
     receiver_rows,
-    watch_rows::find_live,
+    watch_rows::{find_live, live_watches, receivers_of},
+    watches::save_settings,
 };
 
 /// How long a removal can be undone.
@@ -35,6 +37,10 @@ impl Store {
         };
         let mut outcome = BulkOutcome::default();
         for id in ids.iter().copied().collect::<BTreeSet<_>>() {
+            if action == BulkAction::Restore && merge_into_successor(&mut transaction, id, &mut outcome.resent).await? {
+                outcome.merged.push(id);
+                continue;
+            }
             let is_restored = action == BulkAction::Restore && restore(&mut transaction, id).await?;
             let Some(watch) = find_live(&mut transaction, id).await? else {
                 outcome.missing.push(id);
@@ -54,24 +60,101 @@ impl Store {
             }
             if is_changed { &mut outcome.changed } else { &mut outcome.unchanged }.push(id);
         }
+        feeds::wake(&mut transaction).await?;
         transaction.commit().await.map(|()| outcome)
+    }
+
+    /// Changes the settings of them all, or of none.
+    pub async fn edit_watches(&self, ids: &[i64], changes: &WatchChanges) -> Result<(BulkOutcome, Vec<String>)> {
+        let mut transaction = self.database.begin().await?;
+        let (mut outcome, mut generated_secrets) = (BulkOutcome::default(), Vec::new());
+        for id in ids.iter().copied().collect::<BTreeSet<_>>() {
+            let Some(before) = find_live(&mut transaction, id).await? else {
+                outcome.missing.push(id);
+                continue;
+            };
+            let mut watch = before.clone();
+            watch.change(changes)?;
+            save_settings(&mut transaction, &watch).await?;
+            generated_secrets.extend(attachments::change(&mut transaction, &mut watch, changes).await?);
+            if before.paused && !watch.paused {
+                outcome.resent += deliveries::restart_held(&mut transaction, id).await?;
+            }
+            let is_same = watch.is_like(&before) && watch.paused == before.paused;
+            if is_same { &mut outcome.unchanged } else { &mut outcome.changed }.push(id);
+        }
+        feeds::wake(&mut transaction).await?;
+        transaction.commit().await.map(|()| (outcome, generated_secrets))
     }
 
     /// Their events stay.
     pub async fn forget_removed_watches(&self) -> Result<()> {
+        let cutoff = clock::now() - KEEP_REMOVED_FOR.as_millis() as i64;
+        if !sql("SELECT 1 FROM removed_watches WHERE removed_at < $1 LIMIT 1")
+            .bind(cutoff)
+            .exists(&self.database)
+            .await?
+        {
+            return Ok(());
+        }
         let watches =
             "DELETE FROM watches WHERE id IN (SELECT watch_id FROM removed_watches WHERE removed_at < $1 LIMIT 200)";
-        self.delete_in_batches(watches, clock::now() - KEEP_REMOVED_FOR.as_millis() as i64).await?;
-        let mut transaction = self.database.begin().await?;
-        forget_unwatched_packages(&mut transaction).await?;
-        transaction.commit().await
+        self.delete_in_batches(watches, cutoff).await?;
+        self.forget_unwatched_packages().await
+    }
+
+    /// A pattern may have left millions, so this goes through them in batches.
+    async fn forget_unwatched_packages(&self) -> Result<()> {
+        for ecosystem in Ecosystem::ALL {
+            let mut last = String::new();
+            loop {
+                let mut transaction = self.database.begin().await?;
+                let batch = sql("SELECT max(name) AS last FROM
+                    (SELECT name FROM watched_packages WHERE ecosystem = $1 AND name > $2 ORDER BY name LIMIT 2000) AS batch");
+                let end =
+                    batch.bind(ecosystem.as_str()).bind(&last).one(&mut transaction, |row| row.get("last")).await?;
+                let Some::<String>(end) = end else { break };
+                // What is known of a lookalike keeps it from being announced as new a second time.
+                let unwatched = sql("DELETE FROM watched_packages AS known WHERE ecosystem = $1 AND name > $2 AND name <= $3
+                    AND NOT EXISTS (SELECT 1 FROM watches WHERE ecosystem = $1 AND name = known.name)
+                    AND NOT EXISTS (SELECT 1 FROM watches WHERE is_pattern = TRUE AND ecosystem = $1 AND known.name LIKE replace(name, '*', '%'))
+                    AND NOT EXISTS (SELECT 1 FROM inbox WHERE name = known.name)");
+                unwatched.bind(ecosystem.as_str()).bind(&last).bind(&end).run(&mut transaction).await?;
+                transaction.commit().await?;
+                last = end;
+            }
+        }
+        Ok(())
     }
 }
 
-pub(super) async fn forget_unwatched_packages(transaction: &mut Transaction) -> Result<()> {
-    let query = sql("DELETE FROM watched_packages WHERE NOT EXISTS
-        (SELECT 1 FROM watches WHERE ecosystem = watched_packages.ecosystem AND name = watched_packages.name)");
-    query.run(transaction).await.map(drop)
+/// A removed watch whose package has been watched anew since does not come back beside that one. It hands over its
+/// receivers, with their secrets, and its alerts. Gives whether it did.
+async fn merge_into_successor(transaction: &mut Transaction, id: i64, resent: &mut usize) -> Result<bool> {
+    let successors = live_watches(
+        "AND EXISTS (SELECT 1 FROM watches old JOIN removed_watches ON watch_id = old.id WHERE old.id = $1
+            AND old.ecosystem = watches.ecosystem AND old.name = watches.name AND removed_at <= watches.began_at) ORDER BY id DESC",
+    );
+    let Some(successor) = successors.bind(id).watches(&mut *transaction).await?.pop() else { return Ok(false) };
+    let mut by_watch = receivers_of(transaction.into(), &[id]).await?;
+    for own in by_watch.remove(&id).unwrap_or_default() {
+        if successor.notify.iter().all(|kept| kept.id != own.id) {
+            let attachment =
+                Attachment { receiver: receiver_rows::find(transaction, &own.id).await?, secret: own.secret };
+            attachments::attach(transaction, successor.id, &attachment).await?;
+        }
+    }
+    attachments::receivers_within_limit(transaction, successor.id).await?;
+    sql("UPDATE deliveries SET watch_id = $2 WHERE watch_id = $1")
+        .bind(id)
+        .bind(successor.id)
+        .run(&mut *transaction)
+        .await?;
+    sql("DELETE FROM watches WHERE id = $1").bind(id).run(&mut *transaction).await?;
+    if !successor.paused {
+        *resent += deliveries::restart_held(transaction, successor.id).await?;
+    }
+    Ok(true)
 }
 
 async fn change_receivers(

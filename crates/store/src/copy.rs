@@ -13,7 +13,6 @@ use sqlx::AssertSqlSafe;
 
 use crate::{
     blobs::{BlobKey, Kind},
-    bulk::forget_unwatched_packages,
     database::{Dialect, Transaction},
     failure::database_failed,
     handle::Store,
@@ -25,7 +24,7 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
-const TABLES: [&str; 12] = [
+const TABLES: [&str; 16] = [
     "archives",
     "evidence",
     "watched_packages",
@@ -34,7 +33,11 @@ const TABLES: [&str; 12] = [
     "receivers",
     "watch_receivers",
     "detached_secrets",
+    "feeds",
+    "hints",
+    "pending_reviews",
     "events",
+    "inbox",
     "deliveries",
     "updates",
     "update_ticks",
@@ -92,9 +95,9 @@ impl Store {
         to.allow_pauses().await?;
         refuse_if_used(&mut to).await?;
         // Any that it has were removed, and their ids would clash.
-        sql("DELETE FROM watches").run(&mut to).await?;
-        sql("DELETE FROM receivers").run(&mut to).await?;
-        forget_unwatched_packages(&mut to).await?;
+        for table in ["watches", "receivers", "watched_packages", "feeds", "hints"] {
+            sql(AssertSqlSafe(format!("DELETE FROM {table}"))).run(&mut to).await?;
+        }
         for table in TABLES {
             let rows = copy_rows(table, &mut from, &mut to).await?;
             match table {

@@ -35,6 +35,16 @@ pub(super) enum Dialect {
     Postgres,
 }
 
+impl Dialect {
+    /// What a `SELECT` ends with to pass over the rows that another node is claiming.
+    pub fn skip_locked(self) -> &'static str {
+        match self {
+            Self::Sqlite => "",
+            Self::Postgres => "FOR UPDATE SKIP LOCKED",
+        }
+    }
+}
+
 impl Database {
     pub fn dialect(&self) -> Dialect {
         match self {

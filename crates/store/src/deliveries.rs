@@ -1,6 +1,6 @@
 //! Deliveries: each is one event on its way to one receiver.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use shipdiff_base::{
@@ -22,7 +22,7 @@ use crate::{
     json::from_word,
     query::{Row, sql},
     receiver_rows,
-    watch_rows::{LIVE, find_live},
+    watch_rows::{LIVE, covering, find_live, live_watches},
 };
 
 /// The deliveries that people are shown: the last attempt failed, or they are held.
@@ -64,12 +64,27 @@ struct Recipient {
     obstacle: Option<Obstacle>,
 }
 
+/// Those of its package and of the name that it resembles, if it passes their thresholds, and whatever the threshold,
+/// those that were told of what it still holds.
+async fn watches_to_tell(transaction: &mut Transaction, event: &Event) -> Result<Vec<Watch>> {
+    let mut watches = covering(&mut *transaction, &event.package()).await?;
+    if let Some(name) = &event.resembles {
+        let query = sql("SELECT * FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id");
+        watches.extend(query.bind(event.ecosystem.as_str()).bind(name).watches(&mut *transaction).await?);
+    }
+    watches.retain(|watch| event.passes(watch.min_severity));
+    for earlier in event.still_flagged.iter().filter_map(|flagged| flagged.event).collect::<BTreeSet<_>>() {
+        let query =
+            sql("SELECT * FROM watches WHERE id IN (SELECT watch_id FROM deliveries WHERE event_id = $1) ORDER BY id");
+        watches.extend(query.bind(earlier).watches(&mut *transaction).await?);
+    }
+    Ok(watches)
+}
+
 /// Adds one delivery of a new event for each address that wants it. One that cannot be sent now is held.
 pub(super) async fn add_all(transaction: &mut Transaction, event_id: i64, event: &Event) -> Result<()> {
-    let query = sql("SELECT * FROM watches WHERE ecosystem = $1 AND name = $2 ORDER BY id");
-    let watches = query.bind(event.ecosystem.as_str()).bind(&event.name).watches(&mut *transaction).await?;
     let mut recipients = Vec::new();
-    for watch in watches.into_iter().filter(|watch| event.passes(watch.min_severity)) {
+    for watch in watches_to_tell(transaction, event).await? {
         let removal = sql("SELECT 1 FROM removed_watches WHERE watch_id = $1").bind(watch.id);
         let is_live = !removal.exists(&mut *transaction).await?;
         for receiver in watch.notify {
@@ -215,13 +230,13 @@ pub(super) async fn hand_over(
 
 /// A delivery also serves the package's other watches with its receiver. Gives whether one of them took it over.
 async fn move_to_other_watch(transaction: &mut Transaction, delivery: &Delivery) -> Result<bool> {
-    let heir = sql(AssertSqlSafe(format!(
-        "SELECT watches.id FROM watches JOIN watch_receivers link ON link.watch_id = watches.id
-         JOIN watches former ON former.ecosystem = watches.ecosystem AND former.name = watches.name
-         WHERE former.id = $1 AND link.receiver_id = $2 AND {LIVE} ORDER BY watches.id LIMIT 1"
-    )));
-    let heir = heir.bind(delivery.watch_id).bind(&delivery.receiver);
-    let Some::<i64>(heir) = heir.optional(&mut *transaction, |row| row.get("id")).await? else { return Ok(false) };
+    let package = sql("SELECT ecosystem, name FROM inbox WHERE event_id = $1").bind(delivery.event_id);
+    let package = package.one(&mut *transaction, Row::package).await?;
+    let with_receiver = live_watches(
+        "AND ecosystem = $1 AND (name = $2 OR is_pattern) AND id IN (SELECT watch_id FROM watch_receivers WHERE receiver_id = $3) ORDER BY id",
+    );
+    let others = with_receiver.package(&package).bind(&delivery.receiver).watches(&mut *transaction).await?;
+    let Some(heir) = others.iter().find(|watch| watch.covers(&package)).map(|watch| watch.id) else { return Ok(false) };
     sql("UPDATE deliveries SET watch_id = $2 WHERE id = $1").bind(delivery.id).bind(heir).run(transaction).await?;
     Ok(true)
 }

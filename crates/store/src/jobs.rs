@@ -32,6 +32,10 @@ pub trait Job: Serialize + DeserializeOwned + Send + Sync + Unpin + 'static {
 
     /// Pushing a job whose key is in its queue already does nothing.
     fn key(&self) -> String;
+
+    fn queue(&self) -> &'static str {
+        Self::QUEUE
+    }
 }
 
 /// A job of any queue, as it is stored.
@@ -72,7 +76,7 @@ fn on_queues(dialect: Dialect, statement: &'static str) -> Query {
 }
 
 pub(super) async fn push<J: Job>(transaction: &mut Transaction, job: &J, wait: Duration) -> Result<()> {
-    push_to(transaction, J::QUEUE, job, wait).await
+    push_to(transaction, job.queue(), job, wait).await
 }
 
 pub(super) async fn push_to(transaction: &mut Transaction, queue: &str, job: &impl Job, wait: Duration) -> Result<()> {

@@ -10,6 +10,7 @@ use sqlx::{
 use crate::{
     database::{Database, Transaction, in_time},
     failure::database_failed,
+    json::from_word,
 };
 
 pub(super) struct Query {
@@ -120,6 +121,11 @@ impl Row {
         self.get(column)
     }
 
+    /// From the columns `ecosystem` and `name`. A watch's name may be a pattern.
+    pub fn package(&self) -> Result<PackageId> {
+        Ok(PackageId::unchecked(from_word(&self.text("ecosystem")?)?, self.text("name")?))
+    }
+
     /// Every column's name and value.
     pub fn values(&self) -> Result<Vec<(&str, Value)>> {
         let columns: Vec<_> = match self {
@@ -173,5 +179,6 @@ value_from! {
     String => Text(Some),
     Option<String> => Text(Option::from),
     i64 => Integer(Some),
+    Option<i64> => Integer(Option::from),
     bool => Boolean(Some)
 }

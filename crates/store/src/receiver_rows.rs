@@ -1,7 +1,7 @@
 //! Finds, adds and enables single receivers.
 
 use shipdiff_base::error::{Error, Result};
-use shipdiff_domain::receiver::{Receiver, ReceiverKind};
+use shipdiff_domain::receiver::{NewReceiver, Receiver, ReceiverKind};
 
 use crate::{
     database::Transaction,
@@ -83,6 +83,30 @@ pub(super) async fn insert(transaction: &mut Transaction, receiver: &mut Receive
     let query = query.bind(&receiver.id).bind(&receiver.name).bind(receiver.kind.to_string());
     let query = query.bind(receiver.url.as_str()).bind(receiver.secret.clone()).bind(receiver.disabled);
     query.bind(is_implicit).run(transaction).await.map(drop)
+}
+
+pub(super) struct Found {
+    pub receiver: Receiver,
+    pub is_new: bool,
+    pub generated_secret: Option<String>,
+}
+
+/// Asking twice adds it once.
+pub(super) async fn find_or_add(transaction: &mut Transaction, new: &NewReceiver) -> Result<Found> {
+    let mut receiver = new.checked()?;
+    if receiver.secret.is_some() && receiver.kind != ReceiverKind::Webhook {
+        return Err(Error::bad_request(format!("a {} receiver has no secret", receiver.kind.title())));
+    }
+    if let Some(twin) = twin_of(transaction, &receiver).await? {
+        let has_other_name = new.name.is_some() && receiver.name != twin.name;
+        if has_other_name || (receiver.secret.is_some() && receiver.secret != twin.secret) {
+            return Err(Error::bad_request(format!("the receiver `{}` has that address already", twin.name)));
+        }
+        return Ok(Found { receiver: twin, is_new: false, generated_secret: None });
+    }
+    let generated_secret = receiver.ensure_secret()?;
+    insert(transaction, &mut receiver, false).await?;
+    Ok(Found { receiver, is_new: true, generated_secret })
 }
 
 /// Enables it for all its watches. Gives whether it was disabled for any.

@@ -1,7 +1,7 @@
 //! Receivers, which watches share.
 
-use shipdiff_base::error::{Error, Result};
-use shipdiff_domain::receiver::{NewReceiver, Receiver, ReceiverChanges, ReceiverKind, ReceiverStatus, SavedReceiver};
+use shipdiff_base::error::Result;
+use shipdiff_domain::receiver::{NewReceiver, Receiver, ReceiverChanges, ReceiverStatus, SavedReceiver};
 use sqlx::AssertSqlSafe;
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     handle::Store,
     json::from_word,
     query::{Row, sql},
-    receiver_rows::{check_name_is_free, enable, find, insert, twin_of, unknown},
+    receiver_rows::{Found, check_name_is_free, enable, find, find_or_add, unknown},
     watch_rows::LIVE,
 };
 
@@ -64,24 +64,11 @@ impl Store {
 
     /// Asking twice adds it once.
     pub async fn add_receiver(&self, new: &NewReceiver) -> Result<SavedReceiver> {
-        let mut receiver = new.checked()?;
-        if receiver.secret.is_some() && receiver.kind != ReceiverKind::Webhook {
-            return Err(Error::bad_request(format!("a {} receiver has no secret", receiver.kind.title())));
-        }
         let mut transaction = self.database.begin().await?;
-        if let Some(twin) = twin_of(&mut transaction, &receiver).await? {
-            let has_other_name = new.name.is_some() && receiver.name != twin.name;
-            if has_other_name || (receiver.secret.is_some() && receiver.secret != twin.secret) {
-                return Err(Error::bad_request(format!("the receiver `{}` has that address already", twin.name)));
-            }
-            let receiver = status(&mut transaction, &twin.id).await?;
-            return Ok(SavedReceiver { receiver, changed: false, resent: 0, generated_secret: None });
-        }
-        let generated_secret = receiver.ensure_secret()?;
-        insert(&mut transaction, &mut receiver, false).await?;
+        let Found { receiver, is_new, generated_secret } = find_or_add(&mut transaction, new).await?;
         let receiver = status(&mut transaction, &receiver.id).await?;
         transaction.commit().await?;
-        Ok(SavedReceiver { receiver, changed: true, resent: 0, generated_secret })
+        Ok(SavedReceiver { receiver, changed: is_new, resent: 0, generated_secret })
     }
 
     /// After a change that may have mended it, its undelivered alerts are sent again.
@@ -129,12 +116,17 @@ impl Store {
         transaction.commit().await
     }
 
-    /// Takes it off its watches. Its undelivered alerts stay listed.
+    /// Takes it off its watches. Its undelivered alerts go to their watches' other receivers, or else stay listed.
     pub async fn remove_receiver(&self, id_or_name: &str) -> Result<()> {
         let mut transaction = self.database.begin().await?;
         let id = find(&mut transaction, id_or_name).await?.id;
         for watch_id in attachments::watch_ids(&mut transaction, &id).await? {
             attachments::detach(&mut transaction, watch_id, &id).await?;
+        }
+        let waiting =
+            sql("SELECT DISTINCT watch_id FROM deliveries WHERE receiver = $1 AND status <> 'delivered'").bind(&id);
+        for watch_id in waiting.all(&mut transaction, |row| row.get("watch_id")).await? {
+            deliveries::hand_over(&mut transaction, watch_id, &id, None).await?;
         }
         sql("DELETE FROM receivers WHERE id = $1").bind(&id).run(&mut transaction).await?;
         transaction.commit().await

@@ -5,7 +5,7 @@ use std::time::Duration;
 use shipdiff_base::{clock, error::Result};
 use sqlx::AssertSqlSafe;
 
-use crate::{database::Dialect, handle::Store, query::sql};
+use crate::{handle::Store, query::sql};
 
 fn cutoff(age: Duration) -> i64 {
     clock::now().saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX)).max(0)
@@ -31,30 +31,34 @@ impl Store {
         self.delete_in_batches(statement, cutoff(age)).await
     }
 
-    /// Those of 0.1.0 have no `stored_at`, and go only `with_undated`, by the time in their JSON.
+    /// Those of 0.1.0 have no `stored_at`, and go only `with_undated`, by when they were noticed.
     pub async fn forget_events(&self, age: Duration, with_undated: bool) -> Result<()> {
-        let find = match self.database.dialect() {
-            Dialect::Sqlite => "instr",
-            Dialect::Postgres => "strpos",
-        };
-        let statement = format!(
-            r#"SELECT id FROM events
-            WHERE (stored_at < $1 OR ($2 AND stored_at IS NULL AND substr(event, {find}(event, '"timestamp":"') + 13, 20) < $3))
-            AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event_id = events.id AND status = 'pending') LIMIT 200"#
+        self.forget_events_where("stored_at < $1", cutoff(age)).await?;
+        if with_undated {
+            let condition = "stored_at IS NULL AND (SELECT noticed_at FROM inbox WHERE event_id = events.id) < $1";
+            self.forget_events_where(condition, cutoff(age)).await?;
+        }
+        Ok(())
+    }
+
+    async fn forget_events_where(&self, condition: &str, time: i64) -> Result<()> {
+        let select = format!(
+            "SELECT id FROM events WHERE {condition}
+                AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event_id = events.id AND status = 'pending')
+                ORDER BY stored_at LIMIT 1000"
         );
-        let cutoff = cutoff(age);
         loop {
             let mut transaction = self.database.begin().await?;
-            let query = sql(AssertSqlSafe(statement.clone())).bind(cutoff).bind(with_undated);
-            let old: Vec<i64> = query.bind(clock::rfc3339(cutoff)).all(&mut transaction, |row| row.get("id")).await?;
-            for id in &old {
-                sql("DELETE FROM deliveries WHERE event_id = $1").bind(*id).run(&mut transaction).await?;
-                sql("DELETE FROM events WHERE id = $1").bind(*id).run(&mut transaction).await?;
-            }
-            transaction.commit().await?;
+            let old: Vec<i64> =
+                sql(AssertSqlSafe(select.clone())).bind(time).all(&mut transaction, |row| row.get("id")).await?;
             if old.is_empty() {
                 return Ok(());
             }
+            let list = old.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
+            for rows in ["deliveries WHERE event_id", "inbox WHERE event_id", "events WHERE id"] {
+                sql(AssertSqlSafe(format!("DELETE FROM {rows} IN ({list})"))).run(&mut transaction).await?;
+            }
+            transaction.commit().await?;
         }
     }
 }

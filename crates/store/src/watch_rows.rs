@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use shipdiff_base::error::Result;
-use shipdiff_domain::{receiver::Receiver, watch::Watch};
+use shipdiff_domain::{name_pattern::NamePattern, receiver::Receiver, watch::Watch};
 use shipdiff_registry::PackageId;
 use sqlx::AssertSqlSafe;
 
@@ -24,6 +24,15 @@ pub(super) fn live_watches(rest: &str) -> Query {
 
 pub(super) async fn find_live(on: impl Into<On<'_>>, id: i64) -> Result<Option<Watch>> {
     Ok(live_watches("AND id = $1").bind(id).watches(on).await?.pop())
+}
+
+/// The watches of a package, by its name or by a pattern, the oldest first. A removed one is there, as paused.
+pub(super) async fn covering(on: impl Into<On<'_>>, package: &PackageId) -> Result<Vec<Watch>> {
+    let query = sql("SELECT * FROM watches WHERE ecosystem = $1 AND name = $2 AND NOT is_pattern
+        UNION ALL SELECT * FROM watches WHERE is_pattern = TRUE AND ecosystem = $1 ORDER BY id");
+    let mut watches = query.package(package).watches(on).await?;
+    watches.retain(|watch| watch.covers(package));
+    Ok(watches)
 }
 
 impl Query {
@@ -63,9 +72,12 @@ pub(super) async fn receivers_of(on: On<'_>, watch_ids: &[i64]) -> Result<HashMa
 }
 
 fn watch_without_receivers(row: &Row) -> Result<Watch> {
+    let package = row.package()?;
     Ok(Watch {
         id: row.get("id")?,
-        package: PackageId::new(from_word(&row.text("ecosystem")?)?, &row.text("name")?)?,
+        pattern: NamePattern::of(&package),
+        package,
+        began_at: row.get("began_at")?,
         schedule: row.get("schedule")?,
         notify: Vec::new(),
         min_severity: row.get::<Option<String>>("min_severity")?.as_deref().map(from_word).transpose()?,

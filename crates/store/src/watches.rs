@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use shipdiff_archive::Ecosystem;
 use shipdiff_base::{
     clock,
     error::{Error, Result},
 };
 use shipdiff_domain::{
-    known::Known,
+    known::{Known, Observation},
     watch::{BulkAction, ShownWatch, Watch, WatchChanges},
 };
 use shipdiff_registry::PackageId;
@@ -15,13 +16,14 @@ use sqlx::AssertSqlSafe;
 
 use crate::{
     attachments::{self, Attachment},
-    database::{Dialect, Transaction},
-    deliveries,
+    database::Transaction,
+    deliveries, feeds,
     handle::Store,
     jobs::{self, Job},
     json::{from_json, to_json},
+    pending_reviews,
     query::{Query, Row, sql},
-    watch_rows::{LIVE, find_live, live_watches},
+    watch_rows::{LIVE, covering, find_live, live_watches},
 };
 
 /// A condition on `watches`, whose `$1` is a `search_text`.
@@ -76,18 +78,40 @@ async fn watches_of(transaction: &mut Transaction, package: &PackageId) -> Resul
     live_watches("AND ecosystem = $1 AND name = $2 ORDER BY id").package(package).watches(transaction).await
 }
 
-/// A package's first watch sets a new baseline, whatever a removed one had seen.
+/// A package's first watch sets a new baseline, whatever a removed one had seen. Under a pattern it goes on from what
+/// is known, or a release that is just then appearing would be lost.
 async fn start_afresh(transaction: &mut Transaction, package: &PackageId) -> Result<()> {
+    if package.name.contains('*') {
+        return Ok(());
+    }
+    if covering(&mut *transaction, package).await?.iter().any(|watch| watch.pattern.is_some()) {
+        return ensure_package(transaction, package).await;
+    }
     let query = sql("INSERT INTO watched_packages (ecosystem, name) VALUES ($1, $2) ON CONFLICT (ecosystem, name)
         DO UPDATE SET known = NULL, registry = NULL, etag = NULL, revision = watched_packages.revision + 1");
     query.package(package).run(transaction).await.map(drop)
 }
 
+pub(super) async fn ensure_package(transaction: &mut Transaction, package: &PackageId) -> Result<()> {
+    let query = sql("INSERT INTO watched_packages (ecosystem, name) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+    query.package(package).run(transaction).await.map(drop)
+}
+
+pub(super) async fn save_settings(transaction: &mut Transaction, watch: &Watch) -> Result<()> {
+    let query = sql("UPDATE watches SET schedule = $2, min_severity = $3, paused = $4, next_poll_at = $5, source = $6
+        WHERE id = $1");
+    with_settings(query.bind(watch.id), watch).run(transaction).await.map(drop)
+}
+
 /// Adds it without receivers.
 async fn insert(transaction: &mut Transaction, watch: &Watch) -> Result<i64> {
-    let query = sql("INSERT INTO watches (ecosystem, name, schedule, min_severity, paused, next_poll_at, source)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id");
-    with_settings(query.package(&watch.package), watch).one(transaction, |row| row.get("id")).await
+    if watch.pattern.is_some() {
+        feeds::wake(transaction).await?;
+    }
+    let query = sql("INSERT INTO watches (ecosystem, name, schedule, min_severity, paused, next_poll_at, source, is_pattern, began_at)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id");
+    let query = with_settings(query.package(&watch.package), watch).bind(watch.pattern.is_some()).bind(watch.began_at);
+    query.one(transaction, |row| row.get("id")).await
 }
 
 fn unknown(id: i64) -> Error {
@@ -144,7 +168,9 @@ impl Store {
                 None => {
                     imported.added += 1;
                     start_afresh(&mut transaction, &package).await?;
-                    insert(&mut transaction, &Watch { package, ..model.clone() }).await?
+                    let mut watch = Watch::new(package);
+                    watch.change(settings)?;
+                    insert(&mut transaction, &watch).await?
                 }
             };
             for attachment in &lacking {
@@ -169,20 +195,8 @@ impl Store {
     }
 
     pub async fn change_watch(&self, id: i64, changes: &WatchChanges) -> Result<ShownWatch> {
-        let mut transaction = self.database.begin().await?;
-        let mut watch = find_live(&mut transaction, id).await?.ok_or_else(|| unknown(id))?;
-        let was_paused = watch.paused;
-        watch.change(changes)?;
-        let query =
-            sql("UPDATE watches SET schedule = $2, min_severity = $3, paused = $4, next_poll_at = $5, source = $6
-            WHERE id = $1");
-        with_settings(query.bind(id), &watch).run(&mut transaction).await?;
-        let generated_secrets = attachments::change(&mut transaction, &mut watch, changes).await?;
-        if was_paused && !watch.paused {
-            deliveries::restart_held(&mut transaction, id).await?;
-        }
-        transaction.commit().await?;
-        Ok(ShownWatch { generated_secrets, ..watch.shown() })
+        let (_, generated_secrets) = self.edit_watches(&[id], changes).await?;
+        Ok(ShownWatch { generated_secrets, ..self.watch(id).await?.ok_or_else(|| unknown(id))?.shown() })
     }
 
     /// Its events stay.
@@ -197,8 +211,34 @@ impl Store {
 
     /// Whether any watch of the package asks for that. All its watches share its events.
     pub async fn is_compared_with_source(&self, package: &PackageId) -> Result<bool> {
-        let query = live_watches("AND ecosystem = $1 AND name = $2 AND source");
-        query.package(package).exists(&self.database).await
+        let query = live_watches("AND ecosystem = $1 AND (name = $2 OR is_pattern) AND source");
+        Ok(query.package(package).watches(&self.database).await?.iter().any(|watch| watch.covers(package)))
+    }
+
+    /// Those of a package, by its name or by a pattern. A removed one that can still be brought back is there, as paused.
+    pub async fn watches_covering(&self, package: &PackageId) -> Result<Vec<Watch>> {
+        covering(&self.database, package).await
+    }
+
+    /// In the same way, those of a whole ecosystem, or only those that are spelled as `name`.
+    pub async fn watches_in(&self, ecosystem: Ecosystem, name: Option<&str>) -> Result<Vec<Watch>> {
+        let query = match name {
+            Some(name) => {
+                sql("SELECT * FROM watches WHERE ecosystem = $1 AND name = $2").bind(ecosystem.as_str()).bind(name)
+            }
+            None => sql("SELECT * FROM watches WHERE ecosystem = $1").bind(ecosystem.as_str()),
+        };
+        query.watches(&self.database).await
+    }
+
+    pub async fn patterns(&self) -> Result<Vec<Watch>> {
+        live_watches("AND is_pattern = TRUE").watches(&self.database).await
+    }
+
+    /// How many packages' last polls got no answer from their registry.
+    pub async fn count_failing_watches(&self) -> Result<i64> {
+        let query = sql("SELECT count(*) AS found FROM watches WHERE failures > 0 AND NOT paused AND NOT is_pattern");
+        query.one(&self.database, |row| row.get("found")).await
     }
 
     /// The watches whose names hold `text`, the oldest first.
@@ -233,14 +273,10 @@ impl Store {
 
     /// Takes the watches that are due, and makes them due again at `until` in case nobody reports back.
     pub async fn claim_due_watches(&self, most: usize, until: i64) -> Result<Vec<Watch>> {
-        let leaving_other_nodes_theirs = match self.database.dialect() {
-            Dialect::Sqlite => "",
-            Dialect::Postgres => "FOR UPDATE SKIP LOCKED",
-        };
+        let leaving_other_nodes_theirs = self.database.dialect().skip_locked();
         let query = sql(AssertSqlSafe(format!(
             "WITH due AS MATERIALIZED (
-                 SELECT id FROM watches WHERE paused = FALSE AND next_poll_at <= $2
-                 ORDER BY next_poll_at LIMIT $3 {leaving_other_nodes_theirs}
+                 SELECT id FROM watches WHERE paused = FALSE AND next_poll_at <= $2 AND NOT is_pattern ORDER BY next_poll_at LIMIT $3 {leaving_other_nodes_theirs}
              ) UPDATE watches SET next_poll_at = $1 WHERE id IN (SELECT id FROM due) RETURNING *"
         )));
         query.bind(until).bind(clock::now()).bind(most as i64).watches(&self.database).await
@@ -285,14 +321,16 @@ impl Store {
         package: &PackageId,
         seen: &Seen,
         known: &Known,
-        job: Option<&impl Job>,
+        observations: &[Observation],
+        job: &impl Job,
     ) -> Result<()> {
         let query = sql("UPDATE watched_packages SET known = $1, registry = $2, etag = $3, revision = revision + 1
              WHERE ecosystem = $4 AND name = $5 AND revision = $6");
         let query = query.bind(to_json(known)?).bind(seen.registry.clone()).bind(seen.etag.clone()).package(package);
         let mut transaction = self.database.begin().await?;
         let is_first = query.bind(seen.revision).run(&mut transaction).await? == 1;
-        if let Some(job) = job.filter(|_| is_first) {
+        if is_first && !observations.is_empty() {
+            pending_reviews::add(&mut transaction, observations).await?;
             jobs::push(&mut transaction, job, Duration::ZERO).await?;
         }
         transaction.commit().await

@@ -37,7 +37,7 @@ pub fn packages_in(bytes: &[u8], ecosystem: Option<Ecosystem>) -> Result<BTreeSe
         Ok(json) if is_manifest(&json, bytes) => dependencies(&json)?,
         _ if is_list => {
             let package = |(line, number): (&str, usize)| {
-                typed::package(line, ecosystem).map_err(|cause| ImportError::Line { number, cause: Box::new(cause) })
+                typed::watched(line, ecosystem).map_err(|cause| ImportError::Line { number, cause: Box::new(cause) })
             };
             lines.map(package).collect::<Result<_, _>>()?
         }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use shipdiff_base::error::{ErrorKind, Result};
-use shipdiff_domain::watch::WatchChanges;
+use shipdiff_domain::{name_pattern::NamePattern, watch::WatchChanges};
 use shipdiff_registry::PackageId;
 use shipdiff_service::{listings::Freshness, service::Service};
 use shipdiff_store::watches::Imported;
@@ -22,7 +22,8 @@ pub async fn import_checked(
 ) -> Result<Imported> {
     let named = packages.len();
     let watched: BTreeSet<_> = service.store.watches("").await?.into_iter().map(|watch| watch.package).collect();
-    let new: Vec<_> = packages.difference(&watched).cloned().collect();
+    let new: Vec<_> =
+        packages.difference(&watched).filter(|package| NamePattern::of(package).is_none()).cloned().collect();
     let mut unchecked = new.len();
     let mut unknown = Vec::new();
     if new.len() <= MAX_LOOKUPS {

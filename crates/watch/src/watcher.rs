@@ -2,8 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
+use shipdiff_archive::Ecosystem;
 use shipdiff_base::error::Result;
-use shipdiff_registry::Registries;
+use shipdiff_registry::{Registries, feed::Feed};
 use shipdiff_service::service::Service;
 use url::Url;
 
@@ -43,6 +44,7 @@ pub struct Watcher {
     pub(super) settings: WatchSettings,
     /// These try once: the scheduler does the backing off, within its rate.
     pub(super) registries: Registries,
+    pub(super) feeds: Vec<Feed>,
     pub sender: Sender,
     pub(super) pace: Pace,
     pub(super) lanes: Lanes,
@@ -51,8 +53,19 @@ pub struct Watcher {
 impl Watcher {
     pub fn new(service: Arc<Service>, settings: WatchSettings, base_url: Url) -> Result<Arc<Self>> {
         let usual = service.budget.bound(service.settings.registries(service.ambient)?);
-        let registries = Registries::new(shipdiff_registry::Settings { attempts: 1, ..usual });
+        let trying_once = shipdiff_registry::Settings { attempts: 1, ..usual };
+        let mut feeds = Vec::new();
+        for ecosystem in Ecosystem::ALL {
+            if let Some(address) = service.settings.feed(ecosystem) {
+                feeds.push(Feed::new(ecosystem, address, &trying_once)?);
+            }
+        }
+        let registries = Registries::new(trying_once);
         let (sender, pace, lanes) = (Sender::new(base_url.clone()), Default::default(), Default::default());
-        Ok(Arc::new(Self { service, base_url, settings, registries, sender, pace, lanes }))
+        Ok(Arc::new(Self { service, base_url, settings, registries, feeds, sender, pace, lanes }))
+    }
+
+    pub(super) fn feed(&self, ecosystem: Ecosystem) -> Option<&Feed> {
+        self.feeds.iter().find(|feed| feed.ecosystem == ecosystem)
     }
 }

@@ -3,14 +3,21 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use shipdiff_base::error::{Error, Result};
-use shipdiff_registry::PackageId;
+use shipdiff_archive::Ecosystem;
+use shipdiff_base::error::Result;
+use shipdiff_domain::feed::needs_feed;
 use shipdiff_store::{deliveries::Deliver, jobs::Job, runner::JOB_POLL};
 use tokio::task::JoinSet;
 
-use crate::{announce::Announce, watcher::Watcher};
+use crate::{
+    announce::{Announce, FOLLOWED_QUEUE},
+    watcher::Watcher,
+};
 
 const CONCURRENT_ANNOUNCEMENTS: usize = 16;
+/// Fewer than the service downloads at once, so that a watch of a name always finds a place there.
+const CONCURRENT_FOLLOWED: usize = 6;
+
 /// Far more than any lane takes, so that stalled receivers cannot use them all.
 const CONCURRENT_DELIVERIES: usize = 512;
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -20,6 +27,10 @@ impl Watcher {
     pub fn start(self: &Arc<Self>) -> JoinSet<()> {
         let mut tasks = self.start_workers();
         tasks.spawn(self.clone().poll_on_schedule());
+        tasks.spawn(self.clone().follow_hints());
+        for feed in &self.feeds {
+            tasks.spawn(self.clone().read_on_schedule(feed.ecosystem));
+        }
         let service = self.service.clone();
         tasks.spawn(async move { service.store.keep_within(service.settings.max_cache).await });
         let this = self.clone();
@@ -33,9 +44,22 @@ impl Watcher {
     }
 
     /// Polls every watch, finishes the jobs that are due, and gives the polls that failed. Retries wait for the next run.
-    pub async fn run_once(self: &Arc<Self>) -> Result<Vec<(PackageId, Error)>> {
+    pub async fn run_once(self: &Arc<Self>) -> Result<Vec<String>> {
         let _workers = self.start_workers();
-        let failures = self.poll_all().await?;
+        let mut failures = Vec::new();
+        for ecosystem in Ecosystem::ALL {
+            let patterns = self.service.store.patterns().await?;
+            let has_pattern = patterns.iter().any(|watch| watch.package.ecosystem == ecosystem && !watch.paused);
+            match self.feed(ecosystem) {
+                Some(feed) => failures.extend(
+                    self.read_to_end(feed).await.err().map(|error| format!("{}'s feed: {error}", ecosystem.title())),
+                ),
+                None if has_pattern => failures.push(needs_feed(ecosystem)),
+                None => {}
+            }
+        }
+        let polls = self.poll_all().await?.into_iter().chain(self.follow_all().await?);
+        failures.extend(polls.map(|(package, error)| format!("{}: {error}", package.name)));
         while self.has_due_jobs().await? {
             tokio::time::sleep(JOB_POLL / 2).await;
         }
@@ -52,12 +76,13 @@ impl Watcher {
     fn start_workers(self: &Arc<Self>) -> JoinSet<()> {
         let store = &self.service.store;
         let mut tasks = JoinSet::new();
-        tasks.spawn(store.clone().run_jobs(
-            Announce::QUEUE.into(),
-            CONCURRENT_ANNOUNCEMENTS,
-            self.clone(),
-            |this, job, history| this.announce(job, history).boxed(),
-        ));
+        for (queue, width) in [(Announce::QUEUE, CONCURRENT_ANNOUNCEMENTS), (FOLLOWED_QUEUE, CONCURRENT_FOLLOWED)] {
+            tasks.spawn(
+                store.clone().run_jobs(queue.into(), width, self.clone(), |this, job, history| {
+                    this.announce(job, history).boxed()
+                }),
+            );
+        }
         // A delivery reads no package, so it is never what ends its node.
         tasks.spawn(store.clone().run_jobs(
             Deliver::QUEUE.into(),
@@ -72,6 +97,6 @@ impl Watcher {
     /// The reviews of updates do not count, since only a node that serves does those.
     async fn has_due_jobs(&self) -> Result<bool> {
         let due = self.service.store.count_due_jobs().await?;
-        Ok(due.contains_key(Announce::QUEUE) || due.contains_key(Deliver::QUEUE))
+        Ok([Announce::QUEUE, FOLLOWED_QUEUE, Deliver::QUEUE].iter().any(|queue| due.contains_key(*queue)))
     }
 }

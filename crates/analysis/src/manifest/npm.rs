@@ -1,5 +1,6 @@
 //! `package.json`.
 
+use shipdiff_model::npm::INSTALL_HOOKS;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -9,7 +10,6 @@ use shipdiff_model::npm::{self, Dependency};
 use super::entries::{Field, Manifest, Source};
 
 const PATH: &str = "package.json";
-const INSTALL_HOOKS: [&str; 3] = ["preinstall", "install", "postinstall"];
 
 pub(super) fn read(package: &Snapshot) -> Manifest {
     match package.file(PATH).map(|file| parse_json(&file.contents)) {

@@ -7,6 +7,7 @@ mod checkout;
 mod clone;
 mod diff;
 mod disk;
+mod events;
 mod gate;
 mod git;
 mod local;

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 use shipdiff_archive::Ecosystem;
-use shipdiff_assess::findings::Severity;
 use shipdiff_base::{
     error::{Error, Result},
     plural::count,
@@ -14,11 +13,12 @@ use shipdiff_domain::{
     typed::{self, Meaning},
     watch::{BulkAction, ShownWatch, Watch, WatchChanges},
 };
-use shipdiff_registry::{Ambient, Wanted};
+use shipdiff_registry::{Ambient, PackageId, Wanted};
 use shipdiff_report::{json, style::printable};
 use shipdiff_service::{service::Service, settings::Settings};
 use shipdiff_store::handle::Store;
 use shipdiff_watch::{
+    feeds::check_feeds,
     import::packages_in,
     watcher::{WatchSettings, Watcher},
 };
@@ -26,18 +26,19 @@ use shipdiff_worker::attempts;
 
 use super::{
     disk,
+    events::{self, Least},
     logging::LogArgs,
     runtime::block_on,
     serve, storage,
     terminal::{self, note, print_line, warn},
-    watch_selection::{Selection, find},
+    watch_selection::Selection,
 };
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Watch a package
+    /// Watch a package, or all that match a pattern
     Add {
-        /// name, pypi:name, a purl or the address of its page
+        /// name, pypi:name, a purl, the address of its page, or a pattern such as '@scope/*'
         package: String,
         #[command(flatten)]
         options: Options,
@@ -59,10 +60,10 @@ pub enum Command {
         #[arg(long)]
         removed: bool,
     },
-    /// Change a watch. Naming any receiver replaces them all
+    /// Change watches. Naming any receiver replaces them all
     Edit {
-        /// Its id or its package
-        watch: String,
+        #[command(flatten)]
+        selection: Selection,
         #[command(flatten)]
         options: Options,
     },
@@ -74,6 +75,16 @@ pub enum Command {
     Remove(Selection),
     /// Bring back watches that were removed in the last seven days
     Restore(Selection),
+    /// List what the watches have seen, the newest first
+    Events(events::List),
+    /// Mark events as dealt with
+    Resolve(events::Resolve),
+    /// Open resolved events again
+    Reopen {
+        /// Their ids, from `shipdiff watch events`
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<i64>,
+    },
     /// List the alerts that have failed or are held
     Deliveries {
         #[arg(long, value_enum, default_value_t = Format::Text)]
@@ -113,13 +124,6 @@ pub enum Command {
 pub enum Format {
     Text,
     Json,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Least {
-    Any,
-    Medium,
-    High,
 }
 
 #[derive(clap::Args)]
@@ -168,15 +172,10 @@ impl From<Options> for WatchChanges {
         };
         let notify: Vec<_> =
             kinds.into_iter().flat_map(|(kind, urls)| urls.into_iter().map(move |url| receiver(kind, url))).collect();
-        let severity = |least| match least {
-            Least::Any => None,
-            Least::Medium => Some(Severity::Medium),
-            Least::High => Some(Severity::High),
-        };
         Self {
             schedule: options.schedule,
             notify: Some(notify).filter(|it| !it.is_empty()),
-            min_severity: options.min_severity.map(severity),
+            min_severity: options.min_severity.map(Least::severity),
             source: (options.source || options.no_source).then_some(options.source),
             receivers: Some(options.receiver).filter(|names| !names.is_empty()),
             ..Self::default()
@@ -189,13 +188,13 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
         let service = Service::open(settings, Ambient::All).await?;
         let store = &service.store;
         match command {
-            Command::Add { package, options } => add(store, &package, options).await,
-            Command::Import { file, ecosystem, options } => import(store, file, ecosystem, options).await,
+            Command::Add { package, options } => add(&service, &package, options).await,
+            Command::Import { file, ecosystem, options } => import(&service, file, ecosystem, options).await,
             Command::List { format, removed } => list(store, format, removed).await,
-            Command::Edit { watch, options } => {
-                let id = find(&store.watches("").await?, &watch)?;
-                print(&store.change_watch(id, &options.into()).await?)
-            }
+            Command::Edit { selection, options } => edit(store, &selection, options).await,
+            Command::Events(list) => events::list(&service, &list).await,
+            Command::Resolve(resolve) => events::resolve(store, &resolve).await,
+            Command::Reopen { ids } => events::reopen(store, &ids).await,
             Command::Pause(selection) => change_all(store, &selection, BulkAction::Pause).await,
             Command::Resume(selection) => change_all(store, &selection, BulkAction::Resume).await,
             Command::Remove(selection) => change_all(store, &selection, BulkAction::Remove).await,
@@ -206,11 +205,7 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
             Command::Run { once, watching, logging } => {
                 let watcher = Watcher::new(service.clone(), watching, settings.link_base(None)?)?;
                 if once {
-                    watcher
-                        .run_once()
-                        .await?
-                        .iter()
-                        .for_each(|(package, error)| warn(&format!("{}: {error}", package.name)));
+                    watcher.run_once().await?.iter().for_each(|failure| warn(failure));
                     storage::tidy(store, settings).await;
                     attempts::check_uninterrupted()?;
                 } else {
@@ -224,23 +219,53 @@ pub fn run(command: Command, settings: &Settings) -> Result<()> {
     })
 }
 
-async fn add(store: &Store, package: &str, options: Options) -> Result<()> {
-    let Meaning { package, from, to } = typed::meaning(package, None)?;
-    if from.is_some() || to.is_some_and(|version| version != Wanted::latest()) {
-        return Err(Error::bad_request(format!("a watch covers every version, so name {} alone", package.name)));
-    }
-    let (watch, _) = store.add_watch(package, &options.into()).await?;
+async fn add(service: &Service, text: &str, options: Options) -> Result<()> {
+    let package = typed::pattern(text, None)?.map_or_else(|| without_version(text), Ok)?;
+    warn_of_missing_feed(service, [&package]).await;
+    let (watch, _) = service.store.add_watch(package, &options.into()).await?;
     print(&watch)
 }
 
-async fn import(store: &Store, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
+fn without_version(text: &str) -> Result<PackageId> {
+    let Meaning { package, from, to } = typed::meaning(text, None)?;
+    if from.is_some() || to.is_some_and(|version| version != Wanted::latest()) {
+        return Err(Error::bad_request(format!("a watch covers every version, so name {} alone", package.name)));
+    }
+    Ok(package)
+}
+
+/// It is no error, since the service that has the feed may be started next.
+async fn warn_of_missing_feed(service: &Service, watched: impl IntoIterator<Item = &PackageId>) {
+    if let Err(error) = check_feeds(service, watched).await {
+        warn(&error.message);
+    }
+}
+
+async fn edit(store: &Store, selection: &Selection, options: Options) -> Result<()> {
+    let ids = selection.ids(store, BulkAction::Change).await?;
+    let (_, secrets) = store.edit_watches(&ids, &options.into()).await?;
+    print_all(store, ids).await?;
+    print_secrets(&secrets)
+}
+
+async fn print_all(store: &Store, ids: Vec<i64>) -> Result<()> {
+    for id in ids {
+        if let Some(watch) = store.watch(id).await? {
+            print(&watch.shown())?;
+        }
+    }
+    Ok(())
+}
+
+async fn import(service: &Service, file: PathBuf, ecosystem: Option<Ecosystem>, options: Options) -> Result<()> {
     let packages = packages_in(
         &disk::read_at_most(&file, shipdiff_lockfile::MAX_BYTES as u64)?,
         ecosystem.or(is_named_as_requirements(&file).then_some(Ecosystem::Pypi)),
     );
     let packages =
         packages.map_err(|cause| Error::bad_request(format!("{} cannot be imported: {cause}", file.display())))?;
-    let imported = store.import_watches(packages, &options.into()).await?;
+    warn_of_missing_feed(service, &packages).await;
+    let imported = service.store.import_watches(packages, &options.into()).await?;
     let packages = count(imported.packages, "package");
     let rest = if imported.added < imported.packages { "; the rest were watched already" } else { "" };
     print_line(&format!("Added {} of {packages}{rest}.", imported.added))?;
@@ -285,10 +310,9 @@ async fn change_all(store: &Store, selection: &Selection, action: BulkAction) ->
         let ids: Vec<_> = outcome.changed.iter().map(i64::to_string).collect();
         note(&format!("Removed {}. To undo it: shipdiff watch restore {}", ids.len(), ids.join(" ")));
     }
-    for id in ids {
-        if let Some(watch) = store.watch(id).await? {
-            print(&watch.shown())?;
-        }
+    print_all(store, ids).await?;
+    for id in outcome.merged {
+        note(&format!("The package of watch {id} is watched again already. That watch now has its receivers too."));
     }
     if outcome.resent > 0 {
         note(&format!("Queued {}.", count(outcome.resent, "held alert")));

@@ -44,12 +44,12 @@ impl Selection {
 }
 
 /// The id of the watch that `text` names, by its id or its package.
-pub fn find(watches: &[Watch], text: &str) -> Result<i64> {
+fn find(watches: &[Watch], text: &str) -> Result<i64> {
     if let Ok(id) = text.parse() {
         let is_known = watches.iter().any(|watch| watch.id == id);
         return if is_known { Ok(id) } else { Err(Error::not_found(format!("there is no watch {id}"))) };
     }
-    let package = typed::package(text, None)?;
+    let package = typed::watched(text, None)?;
     match watches.iter().filter(|watch| watch.package == package).collect::<Vec<_>>()[..] {
         [watch] => Ok(watch.id),
         [] => Err(Error::not_found(format!("{text} is not watched"))),

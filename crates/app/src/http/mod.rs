@@ -43,7 +43,7 @@ use tower_http::{
 };
 
 use self::{
-    pages::{go, sign_in, timeline, update, watches},
+    pages::{go, inbox, sign_in, timeline, update, watches},
     problem::Refusal,
     session::Sessions,
 };
@@ -84,7 +84,9 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         .with_state(sessions.clone());
     let private = api::watch_routes()
         .layer(bodies)
-        .route("/watches", get(watches::watches))
+        .route("/watches", get(inbox::inbox))
+        .route("/watches/packages", get(watches::packages))
+        .route("/watches/receivers", get(watches::receivers))
         .route("/events/{uid}", get(timeline::event))
         .route("/feed.atom", get(timeline::feed))
         .with_state(watcher)

@@ -8,7 +8,8 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use shipdiff_base::metrics::METRICS;
+use shipdiff_archive::Ecosystem;
+use shipdiff_base::{clock, error::Result, metrics::METRICS};
 use shipdiff_service::service::Service;
 use tracing::Instrument;
 
@@ -51,7 +52,21 @@ pub(super) async fn metrics(State(service): State<Arc<Service>>) -> Response {
     if let Ok(Ok(due)) = tokio::time::timeout(std::time::Duration::from_secs(1), service.store.count_due_jobs()).await {
         METRICS.due_jobs.set(due.values().sum());
     }
+    let _ = tokio::time::timeout(std::time::Duration::from_secs(1), measure_feeds(&service)).await;
     ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], METRICS.text()).into_response()
+}
+
+async fn measure_feeds(service: &Service) -> Result<()> {
+    for ecosystem in Ecosystem::ALL {
+        let Some(status) = service.store.feed_status(ecosystem).await? else { continue };
+        let label = [ecosystem.as_str()];
+        METRICS.feed_lag.with_label_values(&label).set(status.lag().as_secs() as i64);
+        METRICS.feed_backlog.with_label_values(&label).set(status.backlog);
+        if let Some(time) = status.last_change_at {
+            METRICS.feed_silence.with_label_values(&label).set(clock::since(time).as_secs() as i64);
+        }
+    }
+    Ok(())
 }
 
 pub(super) async fn ready(State(service): State<Arc<Service>>) -> Handled<&'static str> {

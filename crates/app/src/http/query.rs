@@ -49,6 +49,10 @@ impl Query {
         (!value.is_empty()).then_some(value)
     }
 
+    pub fn without(&self, key: &str) -> Self {
+        Self(self.0.iter().filter(|(name, _)| name != key).cloned().collect())
+    }
+
     pub fn required(&self, key: &'static str) -> Result<&str> {
         self.get(key).ok_or_else(|| Refusal::Missing(key).of(key))
     }

@@ -1,11 +1,13 @@
 mod app;
 mod blobs;
+mod feed;
 mod registry;
 mod sigstore;
 mod stores;
 
 pub use app::{App, Run, Server};
 pub use blobs::Blobs;
+pub use feed::Feed;
 pub use registry::{Registry, Reply};
 pub use sigstore::{Build, Sigstore};
 pub use stores::SharedStores;

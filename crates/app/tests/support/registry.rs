@@ -14,6 +14,8 @@ use shipdiff_fixtures::npm_package;
 
 use super::Files;
 
+const LONG_AGO: &str = "2024-05-06T07:08:09Z";
+
 #[derive(Clone)]
 pub enum Reply {
     Body(&'static str, Vec<u8>),
@@ -86,20 +88,28 @@ impl Registry {
     }
 
     pub fn publish(&self, name: &str, version: &str, files: Files) -> String {
+        self.publish_at(name, version, files, LONG_AGO)
+    }
+
+    pub fn publish_at(&self, name: &str, version: &str, files: Files, time: &str) -> String {
         let manifest =
             files.iter().find(|it| it.0 == "package.json").map_or(json!({}), |it| serde_json::from_str(it.1).unwrap());
-        self.publish_tarball(name, version, manifest, npm_package(name, version, files))
+        self.add_tarball(name, version, manifest, npm_package(name, version, files), time)
     }
 
     /// Gives the tarball's integrity.
-    pub fn publish_tarball(&self, name: &str, version: &str, mut manifest: Value, tarball: Vec<u8>) -> String {
+    pub fn publish_tarball(&self, name: &str, version: &str, manifest: Value, tarball: Vec<u8>) -> String {
+        self.add_tarball(name, version, manifest, tarball, LONG_AGO)
+    }
+
+    fn add_tarball(&self, name: &str, version: &str, mut manifest: Value, tarball: Vec<u8>, time: &str) -> String {
         let path = format!("/{name}/-/{}-{version}.tgz", name.rsplit('/').next().unwrap());
         let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&tarball)));
         (manifest["name"], manifest["version"]) = (name.into(), version.into());
         manifest["dist"] = json!({"tarball": format!("{}{path}", self.url), "integrity": integrity});
         self.edit(&format!("/{}", name.replace('/', "%2f")), |it| {
             (it["versions"][version], it["dist-tags"]["latest"]) = (manifest, version.into());
-            it["time"][version] = "2024-05-06T07:08:09Z".into();
+            it["time"][version] = time.into();
         });
         self.reply(&path, [Reply::Body("application/octet-stream", tarball)]);
         integrity

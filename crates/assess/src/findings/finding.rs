@@ -135,6 +135,7 @@ pub enum Rule {
     Advisory,
     TooNew,
     NotInSource,
+    NameConfusion,
 }
 
 impl Rule {
@@ -146,7 +147,7 @@ impl Rule {
             | TrustChange | LockMismatch | HiddenTarget | PayloadRun | SecretSent => Severity::High,
             NotAnalysed | ObfuscatedCode | NewCapability | UnmappedCode | NewBinary | BuildScript | NewDependency
             | SourceMismatch | RecordMismatch | SecretShipped | NewEffect | Withdrawn | Advisory | TooNew
-            | NotInSource => Severity::Medium,
+            | NotInSource | NameConfusion => Severity::Medium,
             EntryPoint | NewHost => Severity::Info,
         }
     }

@@ -1,5 +1,6 @@
 //! The entries of a policy, and what they do to findings.
 
+use crate::name_pattern::NamePattern;
 use std::{
     collections::BTreeMap,
     sync::atomic::{AtomicBool, Ordering},
@@ -10,8 +11,6 @@ use chrono::{NaiveDate, Utc};
 use globset::GlobSet;
 use shipdiff_assess::findings::{Finding, Rule, Severity, Topic};
 use shipdiff_model::{Ecosystem, PackageId};
-
-use super::pattern::NamePattern;
 
 /// Among an entry's `advisories`, it accepts that they could not be looked up.
 pub const UNCHECKED_ADVISORIES: &str = "unchecked";

@@ -2,7 +2,6 @@
 
 pub(crate) mod entries;
 mod file;
-mod pattern;
 mod prune;
 mod seen;
 

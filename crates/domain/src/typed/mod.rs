@@ -13,7 +13,7 @@ mod words;
 
 pub use self::{
     parsed::{Clue, Typed},
-    text::{Meaning, is_page_address, meaning, names_package, of_short_path, package},
+    text::{Meaning, is_page_address, meaning, names_package, of_short_path, package, pattern, watched},
     versions::wanted,
 };
 

@@ -2,6 +2,7 @@
 
 use shipdiff_archive::Ecosystem;
 use shipdiff_base::error::{Error, Result};
+use shipdiff_model::npm;
 use shipdiff_registry::{PackageId, Spec, Wanted};
 
 use super::{
@@ -11,6 +12,8 @@ use super::{
     versions::{self, wanted},
     words,
 };
+
+use crate::name_pattern::NamePattern;
 
 const MAX_BYTES: usize = 16 << 10;
 
@@ -71,6 +74,26 @@ pub fn package(text: &str, chosen: Option<Ecosystem>) -> Result<PackageId> {
         return Err(Error::bad_request(format!("`{text}` is not the name of one package")));
     }
     Ok(typed.on(typed.ecosystem_or_npm(chosen))?.package)
+}
+
+/// The pattern that the text is, if its name has a `*`. One in a version, as in `name@*`, makes none.
+pub fn pattern(text: &str, chosen: Option<Ecosystem>) -> Result<Option<PackageId>> {
+    let text = words::unquoted(text.trim());
+    let name = npm::split_name(text.rsplit(':').next().unwrap_or(text)).map_or(text, |(name, _)| name);
+    if !name.split([' ', '=', '<', '>', '~']).next().is_some_and(|name| name.contains('*')) {
+        return Ok(None);
+    }
+    let prefixed = match chosen {
+        Some(ecosystem) if !text.contains(':') => format!("{ecosystem}:{text}"),
+        _ => text.to_owned(),
+    };
+    let refusal = |_| Error::bad_request(format!("`{text}` is not a pattern such as `@scope/*`, `name-*` or `*`"));
+    Ok(Some(prefixed.parse::<NamePattern>().map_err(refusal)?.id))
+}
+
+/// What a watch is of: a package, or a pattern.
+pub fn watched(text: &str, chosen: Option<Ecosystem>) -> Result<PackageId> {
+    pattern(text, chosen)?.map_or_else(|| package(text, chosen), Ok)
 }
 
 pub fn is_page_address(text: &str) -> bool {

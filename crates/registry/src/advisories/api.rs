@@ -149,6 +149,7 @@ impl Api {
             segments.pop_if_empty().push("v1").extend(path);
         }
         let (home, accept) = (self.base.as_str(), Some("application/json"));
+        let body = body.map(|json| ("application/json", json));
         let request = Request { url, home, accept, known: None, body, limit: MAX_REPLY, progress: &|_, _| {} };
         let reply = client.get(&request).await?;
         off_thread(move || serde_json::from_slice(&reply.decoded()?).map_err(|error| reply.unreadable(error))).await

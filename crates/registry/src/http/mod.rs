@@ -61,8 +61,8 @@ pub(crate) struct Request<'a> {
     /// The media types of a metadata request. An archive has none, and is not compressed on the way.
     pub accept: Option<&'a str>,
     pub known: Option<&'a Edition>,
-    /// JSON to post, for a query that is safe to repeat. It is not sent on to where a redirect points.
-    pub body: Option<&'a str>,
+    /// A media type and a text to post, for a query that is safe to repeat. It is not sent on to where a redirect points.
+    pub body: Option<(&'static str, &'a str)>,
     pub limit: ByteSize,
     pub progress: Progress<'a>,
 }
@@ -238,8 +238,8 @@ impl Client {
         }
         let client = self.transport.client(url, is_trusted)?;
         let mut builder = match request.body {
-            Some(json) => {
-                client.post(url.clone()).header(header::CONTENT_TYPE, "application/json").body(json.to_owned())
+            Some((media_type, text)) => {
+                client.post(url.clone()).header(header::CONTENT_TYPE, media_type).body(text.to_owned())
             }
             None => client.get(url.clone()),
         };

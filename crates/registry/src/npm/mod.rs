@@ -6,12 +6,14 @@ mod routing;
 
 use url::Url;
 
-use self::routing::Routing;
+use self::routing::{Route, Routing};
 use crate::{
     Edition, Error, Package, PackageId, Settings,
     advisories::Visibility,
     environment::Environment,
+    feed::Feed,
     http::{Client, Credentials},
+    namesakes::{Namesakes, if_listed},
 };
 
 pub(crate) struct Registry {
@@ -73,8 +75,23 @@ impl Registry {
 
     /// `None` if it is unchanged since the `known` edition.
     pub async fn package(&self, id: &PackageId, known: &Edition) -> Result<Option<Package>, Error> {
-        let route = self.routing.route(id)?;
-        let (client, home) = (self.routing.client(id, &route)?, route.url.clone());
+        self.package_at(&self.routing.route(id)?, id, known).await
+    }
+
+    /// `None` unless the package's scope has a registry of its own, other than the feed's.
+    pub async fn namesakes(&self, id: &PackageId, feed: &Feed) -> Result<Option<Namesakes>, Error> {
+        let (own, default) = (self.routing.route(id)?, &self.routing.default);
+        let is_own_feed = feed.shares_origin_with(&own.url) && !feed.shares_origin_with(&default.url);
+        if own.url == default.url || is_own_feed || routing::is_open_to_all(id) {
+            return Ok(None);
+        }
+        let any = Edition::default();
+        let Some(public) = if_listed(self.package_at(default, id, &any).await)? else { return Ok(None) };
+        Ok(Some(Namesakes { public, own: if_listed(self.package_at(&own, id, &any).await)? }))
+    }
+
+    async fn package_at(&self, route: &Route, id: &PackageId, known: &Edition) -> Result<Option<Package>, Error> {
+        let (client, home) = (self.routing.client(id, route)?, route.url.clone());
         let url = packument_url(&home, id);
         // The abbreviated packument lacks dates, scripts and publishers.
         let reply = match client.metadata(url, home.as_str(), "application/json", Some(known)).await {
@@ -87,7 +104,7 @@ impl Registry {
         if reply.not_modified {
             return Ok(None);
         }
-        let (id, replaced_host) = (id.clone(), self.routing.replaced_host(&route));
+        let (id, replaced_host) = (id.clone(), self.routing.replaced_host(route));
         let read =
             move |replies: &[_]| packument::parse(id, &replies[0], &home, &|url| relocate(url, &replaced_host, &home));
         client.read_listings(vec![reply], known, read).await

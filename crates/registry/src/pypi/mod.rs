@@ -15,8 +15,12 @@ pub(crate) use self::choice::closest;
 use self::config::{Indexes, Source};
 pub use self::wheels::pick_files;
 use crate::{
-    Edition, Error, LockedIndex, Package, PackageId, Settings, advisories::Visibility, environment::Environment,
+    Edition, Error, LockedIndex, Package, PackageId, Settings,
+    advisories::Visibility,
+    environment::Environment,
+    feed::Feed,
     http::Client,
+    namesakes::{Namesakes, if_listed},
 };
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
@@ -116,7 +120,29 @@ impl Index {
         for index in self.indexes.flat_for(&id.name) {
             flat::check_lacks(index, id, &self.client).await?;
         }
-        let sources = self.indexes.for_package(&id.name)?;
+        self.package_in(self.indexes.for_package(&id.name)?, id, known).await
+    }
+
+    /// `None` unless the package is pinned to an index of its own or is found in one, other than the feed's.
+    pub async fn namesakes(&self, id: &PackageId, feed: &Feed) -> Result<Option<Namesakes>, Error> {
+        let Some(default) = self.indexes.all().find(|source| source.is_default) else { return Ok(None) };
+        let own = self.indexes.for_package(&id.name)?.iter().filter(|source| source.url != default.url);
+        let own: Vec<_> = own.cloned().collect();
+        let is_own_feed =
+            own.iter().any(|source| feed.shares_origin_with(&source.url)) && !feed.shares_origin_with(&default.url);
+        if own.is_empty() || is_own_feed {
+            return Ok(None);
+        }
+        let any = Edition::default();
+        let own = if_listed(self.package_in(&own, id, &any).await)?;
+        if own.is_none() && !self.indexes.is_pinned(&id.name) {
+            return Ok(None);
+        }
+        let public = if_listed(self.package_in(std::slice::from_ref(default), id, &any).await)?;
+        Ok(public.map(|public| Namesakes { public, own }))
+    }
+
+    async fn package_in(&self, sources: &[Source], id: &PackageId, known: &Edition) -> Result<Option<Package>, Error> {
         let condition = (sources.len() == 1).then_some(known);
         let (mut replies, mut asked, mut denial) = (Vec::new(), Vec::new(), None);
         for source in sources {

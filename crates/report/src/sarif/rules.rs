@@ -119,5 +119,8 @@ fn describe(rule: Rule) -> &'static str {
         Rule::Advisory => "The new version has a known vulnerability, or is known malware.",
         Rule::TooNew => "The release is younger than the policy allows.",
         Rule::NotInSource => "Shipped code differs from the package's repository, or is not in it.",
+        Rule::NameConfusion => {
+            "A new package has nearly the name of a watched one, or a private package's name is taken on the public registry."
+        }
     }
 }

@@ -40,7 +40,7 @@ impl Shipped {
 }
 
 fn has_install_script(manifest: &Value) -> bool {
-    let has_hook = ["preinstall", "install", "postinstall"].iter().any(|hook| manifest["scripts"][hook].is_string());
+    let has_hook = shipdiff_model::npm::INSTALL_HOOKS.iter().any(|hook| manifest["scripts"][hook].is_string());
     has_hook || manifest["hasInstallScript"] == true
 }
 

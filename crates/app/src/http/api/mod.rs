@@ -2,6 +2,7 @@
 
 mod comparisons;
 mod deliveries;
+mod events;
 mod extract;
 pub(super) mod history;
 mod lockfiles;
@@ -57,7 +58,12 @@ pub(super) fn watch_routes() -> Router<Arc<Watcher>> {
         .route("/api/v1/watches/bulk", post(watches::bulk))
         .route("/api/v1/watches/{id}", get(watches::show).patch(watches::change).delete(watches::remove))
         .route("/api/v1/watches/{id}/test", post(watches::test))
-        .route("/api/v1/events", get(watches::events))
+        .route("/api/v1/events", get(events::events))
+        .route("/api/v1/events/resolve", post(events::resolve_many))
+        .route("/api/v1/events/reopen", post(events::reopen_many))
+        .route("/api/v1/events/{id}", get(events::show_event))
+        .route("/api/v1/events/{id}/resolve", post(events::resolve))
+        .route("/api/v1/events/{id}/reopen", post(events::reopen))
         .route("/api/v1/receivers", get(receivers::list_receivers).post(receivers::add_receiver))
         .route(
             "/api/v1/receivers/{id}",
@@ -132,8 +138,13 @@ async fn read(
         watches::change,
         watches::remove,
         watches::test,
-        watches::events,
         watches::bulk,
+        events::events,
+        events::show_event,
+        events::resolve,
+        events::reopen,
+        events::resolve_many,
+        events::reopen_many,
         receivers::list_receivers,
         receivers::add_receiver,
         receivers::show_receiver,
@@ -154,7 +165,7 @@ const PROBLEMS: [(&str, &str); 10] = [
     ("400", "The request is malformed."),
     ("401", "The token is missing or wrong."),
     ("403", "The service does not answer to this `Host`."),
-    ("404", "There is no such package, version, file, update, watch, receiver or delivery."),
+    ("404", "There is no such package, version, file, update, watch, event, receiver or delivery."),
     ("408", "The request's body arrives too slowly."),
     ("413", "The request's body is over its limit."),
     ("422", "An archive is broken or past a limit."),

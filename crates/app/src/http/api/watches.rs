@@ -7,14 +7,17 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use shipdiff_archive::Ecosystem;
+use shipdiff_assess::findings::Severity;
 use shipdiff_base::error::{Error, Result};
 use shipdiff_domain::{
-    event::Event,
-    watch::{BulkAction, BulkOutcome, ShownWatch, Watch, WatchChanges},
+    typed,
+    watch::{BulkAction, BulkOutcome, ShownWatch, Watch, WatchChanges, even_null},
 };
 use shipdiff_registry::PackageId;
 use shipdiff_store::watches::Imported;
-use shipdiff_watch::{import::packages_in, lookup::import_checked, sender::TestResult, watcher::Watcher};
+use shipdiff_watch::{
+    feeds::check_feeds, import::packages_in, lookup::import_checked, sender::TestResult, watcher::Watcher,
+};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, Id};
@@ -23,14 +26,12 @@ use crate::http::{
     query::{Query, parsed},
 };
 
-const USUAL_EVENTS: u16 = 100;
-const MAX_EVENTS: u16 = 1000;
-
 pub(super) type Shared = State<Arc<Watcher>>;
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct NewWatch {
     ecosystem: Ecosystem,
+    /// A package, or a pattern such as `@scope/*`, which needs a feed.
     name: String,
     #[serde(flatten)]
     settings: WatchChanges,
@@ -54,14 +55,6 @@ pub(super) struct Watches {
     watches: Vec<ShownWatch>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub(super) struct Events {
-    /// The oldest first.
-    events: Vec<Event>,
-    /// The `after` that continues from here, now or later. An empty page means that there is nothing more yet.
-    next: i64,
-}
-
 /// Name the watches by either `ids` or `filter`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -72,6 +65,12 @@ pub(super) struct Bulk {
     filter: Option<String>,
     /// The id or name of the receiver to attach or detach.
     receiver: Option<String>,
+    /// For `change`.
+    schedule: Option<String>,
+    /// For `change`. Null delivers all.
+    #[serde(default, deserialize_with = "even_null")]
+    #[schema(value_type = Option<Severity>)]
+    min_severity: Option<Option<Severity>>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -104,7 +103,11 @@ pub(super) async fn list(State(watcher): Shared, uri: Uri) -> Handled<Json<Watch
     responses((status = 201, description = "The new watch.", body = ShownWatch), (status = 200, description = "One just like it.", body = ShownWatch))
 )]
 pub(super) async fn add(State(watcher): Shared, Body(body): Body<NewWatch>) -> Handled<(StatusCode, Json<ShownWatch>)> {
-    let package = PackageId::new(body.ecosystem, &body.name).map_err(Error::from)?;
+    let package = match typed::pattern(&body.name, Some(body.ecosystem))? {
+        Some(pattern) => pattern,
+        None => PackageId::new(body.ecosystem, &body.name).map_err(Error::from)?,
+    };
+    check_feeds(&watcher.service, [&package]).await?;
     let (watch, is_new) = watcher.service.store.add_watch(package, &body.settings).await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(watch)))
 }
@@ -118,13 +121,14 @@ pub(super) async fn import(
     let packages =
         watcher.service.budget.parse_upload(text.len(), move || packages_in(text.as_bytes(), ecosystem)).await?;
     let packages = packages.map_err(|cause| Error::bad_request(format!("the text cannot be imported: {cause}")))?;
+    check_feeds(&watcher.service, &packages).await?;
     if check {
         return Ok(Json(import_checked(&watcher.service, packages, &settings).await?));
     }
     Ok(Json(watcher.service.store.import_watches(packages, &settings).await?))
 }
 
-/// Pause, resume, remove or restore many watches, or attach or detach a receiver
+/// Change, pause, resume, remove or restore many watches, or attach or detach a receiver
 #[utoipa::path(post, path = "/api/v1/watches/bulk", request_body = Bulk, security(("admin" = [])), responses((status = 200, description = "Which were changed.", body = BulkOutcome)))]
 pub(super) async fn bulk(State(watcher): Shared, Body(body): Body<Bulk>) -> Handled<Json<BulkOutcome>> {
     let store = &watcher.service.store;
@@ -136,6 +140,15 @@ pub(super) async fn bulk(State(watcher): Shared, Body(body): Body<Bulk>) -> Hand
         (None, Some(filter)) => store.watches(&filter).await?.iter().map(|watch| watch.id).collect(),
         _ => return Err(Error::bad_request("name the watches by either `ids` or `filter`").into()),
     };
+    let is_change = body.action == BulkAction::Change;
+    if is_change != (body.schedule.is_some() || body.min_severity.is_some()) {
+        return Err(Error::bad_request("`change` takes `schedule` or `min_severity`, and no other action does").into());
+    }
+    if is_change {
+        let changes =
+            WatchChanges { schedule: body.schedule, min_severity: body.min_severity, ..WatchChanges::default() };
+        return Ok(Json(store.edit_watches(&ids, &changes).await?.0));
+    }
     Ok(Json(store.change_watches(&ids, body.action, body.receiver.as_deref()).await?))
 }
 
@@ -177,31 +190,4 @@ pub(super) async fn remove(State(watcher): Shared, Id(id): Id) -> Handled<Status
 #[utoipa::path(post, path = "/api/v1/watches/{id}/test", params(("id" = i64, Path)), security(("admin" = [])), responses((status = 200, description = "How each answered.", body = TestResults)))]
 pub(super) async fn test(State(watcher): Shared, Id(id): Id) -> Handled<Json<TestResults>> {
     Ok(Json(TestResults { results: watcher.sender.test_watch(&find(&watcher, id).await?).await }))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct EventsQuery {
-    /// An event's id, or `next`.
-    #[serde(default, deserialize_with = "parsed")]
-    after: Option<i64>,
-    /// 100 by default, and at most 1000.
-    #[serde(default, deserialize_with = "parsed")]
-    limit: Option<u16>,
-}
-
-/// What the watches have seen
-#[utoipa::path(
-    get,
-    path = "/api/v1/events",
-    params(EventsQuery),
-    responses((status = 200, description = "A page of events.", body = Events))
-)]
-pub(super) async fn events(State(watcher): Shared, uri: Uri) -> Handled<Json<Events>> {
-    let query: EventsQuery = Query::of(&uri).parse()?;
-    let after = query.after.unwrap_or(0);
-    let limit = query.limit.unwrap_or(USUAL_EVENTS).clamp(1, MAX_EVENTS);
-    let events = watcher.service.store.events_after(after, limit.into()).await?;
-    let next = events.last().map_or(after, |it| it.id);
-    Ok(Json(Events { events: events.into_iter().map(|it| it.with_base(&watcher.base_url)).collect(), next }))
 }

@@ -10,7 +10,7 @@ use shipdiff_base::{
 };
 use shipdiff_comparison::summary::Summary;
 use shipdiff_diff::Whitespace;
-use shipdiff_domain::address::Address;
+use shipdiff_domain::{address::Address, event::Event};
 use shipdiff_service::{
     comparisons::{StoredComparison, ViewIndex},
     listings::Freshness,
@@ -24,6 +24,7 @@ use super::{
     layout::Visit,
     lists, search,
     template::{Link, render},
+    timeline,
     tree::Tree,
 };
 use crate::http::{
@@ -143,6 +144,15 @@ impl Diff<'_> {
         Ok(bodies)
     }
 
+    /// What the watches know of the new release. A stranger must not learn that it is watched.
+    async fn events(&self, request: &Request) -> Vec<Event> {
+        if self.visit.caller.is_stranger {
+            return Vec::new();
+        }
+        let events = timeline::about_release(&self.service.store, &request.to.package, &self.stored.summary.to.version);
+        within(LISTING_PATIENCE, events).await.unwrap_or_default()
+    }
+
     async fn whole(&self, request: &Request, start: usize) -> Result<String> {
         let (summary, query) = (&self.stored.summary, &self.visit.query);
         let (single, on_page) = match query.get("path") {
@@ -150,7 +160,7 @@ impl Diff<'_> {
             None => (None, lists::batch(summary, start)),
         };
         let listing = within(LISTING_PATIENCE, self.service.listings.get(&request.to.package, Freshness::Any));
-        let (package, bodies) = tokio::join!(listing, self.first_bodies(&on_page));
+        let (package, bodies, events) = tokio::join!(listing, self.first_bodies(&on_page), self.events(request));
         let (package, bodies) = (package.ok(), bodies?);
         let results = if query.get("search").is_some() {
             Some(search::results(self.service, self.stored, self.visit).await?)
@@ -169,7 +179,7 @@ impl Diff<'_> {
                 source: Address::pinned(&summary.from, &summary.to)
                     .with("layout", if visit.is_split { "split" } else { "unified" })
                     .with("whitespace", now),
-                header: header::html(ctx, package.as_ref()),
+                header: header::html(ctx, package.as_ref(), &events),
                 tree: Tree::new(ctx, &on_page)?.html(),
                 is_single: single.is_some(),
                 cards: single.unwrap_or_else(|| lists::cards(ctx, start, bodies)),

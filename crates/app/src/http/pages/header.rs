@@ -13,7 +13,11 @@ use shipdiff_assess::{
 };
 use shipdiff_base::plural::count;
 use shipdiff_comparison::{side::Side, summary::Summary};
-use shipdiff_domain::address::Address;
+use shipdiff_domain::{
+    address::Address,
+    event::{Event, EventType},
+    inbox::EventState,
+};
 use shipdiff_registry::Package;
 use shipdiff_report::{
     effects::{Selection, other_files},
@@ -57,6 +61,7 @@ struct Header<'a> {
     effects: Vec<(&'a Effect, Place)>,
     unlisted_effects: Option<String>,
     remarks: Vec<String>,
+    events: &'a [Event],
     origins: Vec<String>,
     tabs: Vec<Link>,
     notes: Notes<'a>,
@@ -71,7 +76,7 @@ struct Picker {
 }
 
 /// `package` is missing if the registry was slow to list it, and the page does not wait for that.
-pub(super) fn html(ctx: PageContext, package: Option<&Arc<Package>>) -> String {
+pub(super) fn html(ctx: PageContext, package: Option<&Arc<Package>>, events: &[Event]) -> String {
     let stepping = package.and_then(|package| Stepping::of(ctx, package));
     let package = package.map(Arc::as_ref);
     let Summary { from, to, .. } = ctx.summary;
@@ -117,6 +122,7 @@ pub(super) fn html(ctx: PageContext, package: Option<&Arc<Package>>) -> String {
             .map(|effect| (effect, ctx.link_to_code(&effect.path, effect.line, &effect.code)))
             .collect(),
         unlisted_effects: rest,
+        events,
         remarks: [from, to].into_iter().flat_map(Side::warnings).collect(),
         origins: [from, to].into_iter().filter_map(Side::origin).collect(),
         tabs: tabs(&ctx.here(), false, ctx.summary.api.as_ref()),

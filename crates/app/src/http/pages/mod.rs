@@ -10,6 +10,7 @@ mod filters;
 pub(crate) mod go;
 mod header;
 mod history;
+pub(crate) mod inbox;
 mod layout;
 mod listing;
 mod lists;
@@ -28,6 +29,7 @@ pub(crate) mod timeline;
 mod tree;
 pub(crate) mod update;
 mod waiting;
+mod watch_frame;
 pub(crate) mod watches;
 
 use std::{sync::Arc, time::Duration};
@@ -38,7 +40,8 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use shipdiff_base::error::{ErrorKind, Result};
-use shipdiff_domain::{address::Address, typed};
+use shipdiff_domain::{address::Address, event::Event, typed};
+use shipdiff_registry::Ambient;
 use shipdiff_service::service::Service;
 
 use self::{layout::Visit, query_box::QueryBox};
@@ -51,14 +54,23 @@ use super::{
 /// How long a person looks at an empty tab while a listing or a release is fetched.
 const BLANK_TAB: Duration = Duration::from_secs(3);
 
+const LATEST_RELEASES: i64 = 15;
+const LATEST_PATIENCE: Duration = Duration::from_secs(1);
+
 #[derive(Template)]
 #[template(path = "start.html")]
 struct Start {
     query_box: QueryBox,
+    latest: Vec<Event>,
 }
 
-pub(super) async fn start(visit: Visit) -> Response {
-    visit.page("shipdiff", &Start { query_box: QueryBox::default() })
+pub(super) async fn start(State(service): State<Arc<Service>>, visit: Visit) -> Response {
+    let mut latest = Vec::new();
+    if service.ambient == Ambient::Ignore {
+        // The box is worth more than the list, and needs no database.
+        latest = within(LATEST_PATIENCE, service.store.public_events(LATEST_RELEASES)).await.unwrap_or_default();
+    }
+    visit.page("shipdiff", &Start { query_box: QueryBox::default(), latest })
 }
 
 pub(super) async fn read(State(service): State<Arc<Service>>, visit: Visit) -> Response {

@@ -29,12 +29,12 @@ struct Form<'a> {
     next: &'a str,
     has_read_token: bool,
     is_reader: bool,
-    is_refused: bool,
+    refusal: Option<&'a str>,
 }
 
-fn form(access: &Access, visit: &Visit, next: &str, is_refused: bool) -> Response {
+fn form(access: &Access, visit: &Visit, next: &str, refusal: Option<&str>) -> Response {
     let is_reader = visit.caller.session == Some(Role::Reader);
-    visit.page("Sign in", &Form { next, has_read_token: access.read_token.is_some(), is_reader, is_refused })
+    visit.page("Sign in", &Form { next, has_read_token: access.read_token.is_some(), is_reader, refusal })
 }
 
 fn unauthorized(page: Response) -> Response {
@@ -55,7 +55,7 @@ fn next_page(query: &Query) -> &str {
 }
 
 pub(in crate::http) async fn page(State(sessions): State<Arc<Sessions>>, visit: Visit) -> Response {
-    form(&sessions.access, &visit, next_page(&visit.query), false)
+    form(&sessions.access, &visit, next_page(&visit.query), None)
 }
 
 pub(in crate::http) async fn sign_in(
@@ -66,8 +66,16 @@ pub(in crate::http) async fn sign_in(
 ) -> Handled<Response> {
     let fields = Query::from_text(&String::from_utf8_lossy(&body));
     let (token, next) = (fields.get("token").unwrap_or_default().trim(), next_page(&fields));
-    if sessions.access.role_of(token.as_bytes()).is_none() {
-        return Ok(unauthorized(form(&sessions.access, &visit, next, true)));
+    let refusal = match sessions.access.role_of(token.as_bytes()) {
+        None => Some("That is not a token of this service."),
+        // Whoever can read already has come here to make changes.
+        Some(Role::Reader) if visit.caller.session == Some(Role::Reader) => {
+            Some("That is the read token. Making changes needs the admin token.")
+        }
+        Some(_) => None,
+    };
+    if refusal.is_some() {
+        return Ok(unauthorized(form(&sessions.access, &visit, next, refusal)));
     }
     let cookie = sessions.start(token, &headers).await?;
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response())
@@ -92,7 +100,7 @@ pub(in crate::http) async fn explain_refusals(
     match response.extensions_mut().remove::<Error>() {
         Some(error) if wants_page && error.kind == ErrorKind::Unauthorized => {
             let here = visit.uri.path_and_query().filter(|_| is_read).map_or("/", |here| here.as_str());
-            unauthorized(form(&access, &visit, here, false))
+            unauthorized(form(&access, &visit, here, None))
         }
         Some(error) if wants_page => visit.error(&error, None),
         Some(error) if is_from_page && error.kind == ErrorKind::Unauthorized => {

@@ -1,4 +1,4 @@
-//! The page of the timeline, the watches and their receivers.
+//! The page of the watches, and that of their receivers.
 
 use std::sync::Arc;
 
@@ -16,31 +16,38 @@ use shipdiff_domain::{
 use shipdiff_store::handle::Store;
 use shipdiff_watch::watcher::Watcher;
 
-use super::{filters, layout::Visit, timeline::Entry};
+use super::{
+    filters,
+    layout::Visit,
+    template::render,
+    watch_frame::{framed, link},
+};
 
-const PAGE_EVENTS: usize = 20;
 const PAGE_WATCHES: i64 = 50;
 const PAGE_RECEIVERS: i64 = 20;
 const PAGE_ALERTS: i64 = 10;
-/// The parameters that say which part of each list is shown. A link changes one, and keeps the others.
-const VIEW: [&str; 5] = ["filter", "start", "before", "alerts", "receivers"];
 
 #[derive(Template)]
-#[template(path = "watches/page.html")]
-struct Page<'a> {
+#[template(path = "watches/packages.html")]
+struct PackagesPage<'a> {
     is_admin: bool,
-    sign_in: String,
-    entries: Vec<Entry>,
-    newest_events: Option<String>,
-    older_events: Option<String>,
-    alerts: Vec<Alert>,
-    alert_pages: Pages,
     /// All of them, since any can be chosen for a watch.
     receivers: Vec<ReceiverStatus>,
-    receiver_pages: Pages,
     filter: &'a str,
     watches: Vec<ShownWatch>,
     watch_pages: Pages,
+    removed: Vec<ShownWatch>,
+    removed_pages: Pages,
+}
+
+#[derive(Template)]
+#[template(path = "watches/receivers.html")]
+struct ReceiversPage<'a> {
+    is_admin: bool,
+    alerts: Vec<Alert>,
+    alert_pages: Pages,
+    receivers: &'a [ReceiverStatus],
+    receiver_pages: Pages,
 }
 
 /// A delivery that has failed or is held.
@@ -65,30 +72,42 @@ impl Pages {
         let asked = i64::from(visit.query.parsed::<u32>(key)?.unwrap_or(0));
         let start = if asked < total { asked } else { (total - 1).max(0) / size * size };
         let end = total.min(start + size);
-        let previous = (start > 0).then(|| link(visit, key, Some((start - size).max(0))));
-        Ok(Self { start, end, total, previous, next: (end < total).then(|| link(visit, key, Some(end))) })
+        let starting_at = |start: i64| link(visit, &[(key, &start.to_string())]);
+        let previous = (start > 0).then(|| starting_at((start - size).max(0)));
+        Ok(Self { start, end, total, previous, next: (end < total).then(|| starting_at(end)) })
+    }
+
+    fn of<'a, T>(&self, all: &'a [T]) -> &'a [T] {
+        &all[self.start as usize..self.end as usize]
     }
 }
 
-fn link(visit: &Visit, key: &str, value: Option<i64>) -> String {
-    let mut parameters = Vec::new();
-    for kept in VIEW.into_iter().filter(|kept| *kept != key) {
-        parameters.extend(visit.query.get(kept).map(|value| format!("{kept}={}", encode(value))));
-    }
-    parameters.extend(value.map(|value| format!("{key}={value}")));
-    format!("/watches?{}", parameters.join("&"))
+pub(in crate::http) async fn packages(State(watcher): State<Arc<Watcher>>, visit: Visit) -> Response {
+    packages_page(&watcher.service.store, &visit).await.unwrap_or_else(|error| visit.error(&error, None))
 }
 
-pub(in crate::http) async fn watches(State(watcher): State<Arc<Watcher>>, visit: Visit) -> Response {
-    page(&watcher.service.store, &visit).await.unwrap_or_else(|error| visit.error(&error, None))
+async fn packages_page(store: &Store, visit: &Visit) -> Result<Response> {
+    let filter = visit.query.get("filter").unwrap_or_default();
+    let watch_pages = Pages::new(visit, "start", PAGE_WATCHES, store.count_watches(filter).await?)?;
+    let removed = store.removed_watches(filter).await?;
+    let removed_pages = Pages::new(visit, "removed", PAGE_WATCHES, removed.len() as i64)?;
+    let page = PackagesPage {
+        is_admin: visit.is_admin(),
+        receivers: store.receivers().await?,
+        filter,
+        watches: store.find_watches(filter, watch_pages.start, PAGE_WATCHES).await?.iter().map(Watch::shown).collect(),
+        watch_pages,
+        removed: removed_pages.of(&removed).iter().map(Watch::shown).collect(),
+        removed_pages,
+    };
+    framed(store, visit, "Watched packages", render(&page)).await
 }
 
-async fn page(store: &Store, visit: &Visit) -> Result<Response> {
-    let before = visit.query.parsed("before")?;
-    let mut events = store.events_before(before.unwrap_or(i64::MAX), PAGE_EVENTS as i64 + 1).await?;
-    let has_older = events.len() > PAGE_EVENTS;
-    events.truncate(PAGE_EVENTS);
+pub(in crate::http) async fn receivers(State(watcher): State<Arc<Watcher>>, visit: Visit) -> Response {
+    receivers_page(&watcher.service.store, &visit).await.unwrap_or_else(|error| visit.error(&error, None))
+}
 
+async fn receivers_page(store: &Store, visit: &Visit) -> Result<Response> {
     let receivers = store.receivers().await?;
     let alert_pages = Pages::new(visit, "alerts", PAGE_ALERTS, store.count_undelivered().await?)?;
     let mut alerts = Vec::new();
@@ -97,30 +116,18 @@ async fn page(store: &Store, visit: &Visit) -> Result<Response> {
         let receiver = receiver.map_or("a removed receiver", |receiver| &receiver.name).to_owned();
         alerts.extend(store.event(delivery.event_id).await?.map(|event| Alert { delivery, event, receiver }));
     }
-
-    let filter = visit.query.get("filter").unwrap_or_default();
-    let watch_pages = Pages::new(visit, "start", PAGE_WATCHES, store.count_watches(filter).await?)?;
-    let page = Page {
-        is_admin: visit.is_admin(),
-        sign_in: format!("/sign-in?next={}", encode(link(visit, "", None).trim_end_matches('?'))),
-        newest_events: before.map(|_| link(visit, "before", None)),
-        older_events: events.last().filter(|_| has_older).map(|last| link(visit, "before", Some(last.id))),
-        entries: events.into_iter().map(Entry::new).collect(),
-        alerts,
-        alert_pages,
-        receiver_pages: Pages::new(visit, "receivers", PAGE_RECEIVERS, receivers.len() as i64)?,
-        receivers,
-        filter,
-        watches: store.find_watches(filter, watch_pages.start, PAGE_WATCHES).await?.iter().map(Watch::shown).collect(),
-        watch_pages,
-    };
-    Ok(visit.page("Watches", &page))
+    let receiver_pages = Pages::new(visit, "receivers", PAGE_RECEIVERS, receivers.len() as i64)?;
+    let receivers = receiver_pages.of(&receivers);
+    let page = ReceiversPage { is_admin: visit.is_admin(), alerts, alert_pages, receivers, receiver_pages };
+    framed(store, visit, "Receivers", render(&page)).await
 }
 
-impl Page<'_> {
-    fn shown_receivers(&self) -> &[ReceiverStatus] {
-        &self.receivers[self.receiver_pages.start as usize..self.receiver_pages.end as usize]
+/// A pattern has no page of its own, but it has events.
+fn page_of(watch: &ShownWatch) -> String {
+    if watch.name.contains('*') {
+        return format!("/watches?state=all&ecosystem={}&name={}", watch.ecosystem, encode(&watch.name));
     }
+    Address::package(watch.ecosystem, &watch.name).to_string()
 }
 
 fn severity_name(watch: &ShownWatch) -> String {

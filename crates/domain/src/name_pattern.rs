@@ -3,21 +3,32 @@
 use std::{fmt, str::FromStr};
 
 use globset::{Glob, GlobMatcher};
-use shipdiff_model::{Ecosystem, PackageId};
+use shipdiff_model::PackageId;
 use shipdiff_registry::{Spec, Wanted};
 
 /// Stands for `*` while a pattern is read as a name.
 const WILDCARD: &str = "0wildcard0";
 
-pub(super) struct NamePattern {
+#[derive(Clone)]
+pub struct NamePattern {
     written: String,
-    ecosystem: Ecosystem,
+    /// With its `*`, so it must never go into an address.
+    pub id: PackageId,
     names: GlobMatcher,
 }
 
 impl NamePattern {
     pub fn matches(&self, id: &PackageId) -> bool {
-        self.ecosystem == id.ecosystem && self.names.is_match(&id.name)
+        self.id.ecosystem == id.ecosystem && self.names.is_match(&id.name)
+    }
+
+    /// `None` if the name has no `*`.
+    pub fn of(id: &PackageId) -> Option<Self> {
+        id.name.contains('*').then(|| format!("{}:{}", id.ecosystem, id.name).parse().ok())?
+    }
+
+    pub fn is_whole_registry(&self) -> bool {
+        self.id.name.trim_matches('*').is_empty()
     }
 }
 
@@ -33,7 +44,8 @@ impl FromStr for NamePattern {
         };
         let names =
             Glob::new(&globset::escape(&package.name).replace(WILDCARD, "*")).map_err(|error| error.to_string())?;
-        Ok(Self { written: text.trim().to_owned(), ecosystem: package.ecosystem, names: names.compile_matcher() })
+        let id = PackageId::unchecked(package.ecosystem, package.name.replace(WILDCARD, "*"));
+        Ok(Self { written: text.trim().to_owned(), id, names: names.compile_matcher() })
     }
 }
 
