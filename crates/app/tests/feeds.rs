@@ -204,15 +204,25 @@ fn a_private_name_on_the_public_registry_is_a_finding_and_is_sent_there_only_aft
         app.run(&format!("watch add {name}")).ok();
     }
     publish(&app, &feed, "@acme/taken", "99.0.0", HOOK);
+    assert!(
+        run_once(&app).is_empty() && app.registry.requests("taken").is_empty(),
+        "it may be the private registry's feed"
+    );
+    feed.name("unscoped");
+    feed.name("@acme/taken");
     publish(&app, &feed, "@acme/shared", "1.0.0", &[]);
     assert_eq!([run_once(&app), run_once(&app)], [["@acme/taken@99.0.0"]; 2]);
     assert_eq!(findings(&events(&app)[0]), ["high name-confusion", "high install-script"]);
+    publish(&app, &feed, "@acme/taken", "1.0.1", &[]);
+    assert_eq!(run_once(&app), ["@acme/taken@1.0.1", "@acme/taken@99.0.0"]);
     assert_eq!(app.registry.requests("secret"), [""; 0]);
 }
 
 #[test]
 fn a_public_start_page_lists_a_followed_registry_with_its_diffs_ready_and_no_narrower_watch() {
     let (app, feed) = with_feed(App::new());
+    app.run("watch add *").ok();
+    app.run("watch remove *").ok();
     app.run("watch add acme-* --schedule 1s").ok();
     let server = app.serve(&["--public"]);
     publish(&app, &feed, "acme-a", "1.0.0", &[]);
@@ -267,4 +277,18 @@ fn two_nodes_share_a_feed_through_kills_an_outage_and_a_reset() {
     app.run("watch run --once").ok();
     assert_eq!(nodes[0].events().iter().filter(|event| event["type"] == "release.published").count(), 80);
     assert_eq!(told().map(|event| event["uid"].to_string()).collect::<BTreeSet<_>>().len(), 80);
+}
+
+#[test]
+fn a_pattern_goes_on_at_another_registry() {
+    let ((mut app, feed), other) = (with_feed(App::new()), Registry::start());
+    app.run("watch add *").ok();
+    publish(&app, &feed, "widget", "1.0.0", &[]);
+    run_once(&app);
+    app.set("SHIPDIFF_NPM_REGISTRY", &other.url);
+    for version in ["1.0.0", "1.0.1"] {
+        publish_in(&other, "widget", version, &[]);
+    }
+    feed.name("widget");
+    assert_eq!(run_once(&app), ["widget@1.0.0", "widget@1.0.1"]);
 }

@@ -190,3 +190,20 @@ fn the_alerts_of_a_removed_receiver_are_given_up_and_a_silent_registry_is_shown(
     app.run("watch run --once").ok();
     assert!(app.serve(&[]).text("/watches", 200).contains("1 watched package could not be checked"));
 }
+
+#[test]
+fn a_hook_is_still_flagged_behind_many_open_events_and_after_an_archive_that_came_too_late() {
+    let mut app = watching(&["demo"], "");
+    app.set("SHIPDIFF_RETRY_ARCHIVES_FOR", "0s");
+    publish(&app, "demo", "1.0.2", HOOK);
+    app.registry.reply("/demo/-/demo-1.0.2.tgz", [status(404)]);
+    app.run("watch run --once").ok();
+    publish(&app, "demo", "1.0.2", HOOK);
+    for patch in 3..9 {
+        let fields = if patch < 8 { format!(r#"{HOOK}, "dependencies": {{"d{patch}": "1"}}"#) } else { HOOK.into() };
+        publish(&app, "demo", &format!("1.0.{patch}"), &fields);
+        app.run("watch run --once").ok();
+        let latest = &app.run("watch events -n 1 --format json").json()["events"][0];
+        assert_eq!(findings(latest)[0], "high install-script package.json:1", "{patch}");
+    }
+}

@@ -12,6 +12,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::event::Event;
 
+/// What a finding starts with that a later release repeats. The flagged version follows.
+pub const STILL_THERE: &str = "still there, as in ";
 const MAX_NOTE_CHARS: usize = 2000;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -93,7 +95,7 @@ pub fn checked_note(note: Option<&str>) -> Result<Option<String>> {
 /// A finding of an earlier release.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Flagged {
-    /// The id of the open event that has it. Null if that release was still being reviewed.
+    /// The id of the open event that has it. Null if that release had not been reviewed.
     pub event: Option<i64>,
     /// The release in which it was flagged.
     pub version: String,
@@ -120,7 +122,7 @@ impl Flagged {
 
     /// The finding as a later release has it.
     pub fn restated(&self) -> Finding {
-        let message = format!("still there, as in {}: {}", self.version, self.finding.message);
+        let message = format!("{STILL_THERE}{}: {}", self.version, self.finding.message);
         Finding { message, ..self.finding.clone() }
     }
 }

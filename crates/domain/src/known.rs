@@ -88,6 +88,10 @@ impl Known {
         self.releases.is_empty()
     }
 
+    pub fn has_release(&self, version: &str) -> bool {
+        self.releases.contains_key(version)
+    }
+
     /// What is known after a first look, which announces nothing.
     pub fn baseline(package: &Package) -> Self {
         let mut releases = BTreeMap::new();

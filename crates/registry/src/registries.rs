@@ -158,11 +158,22 @@ impl Registries {
         }
     }
 
+    /// Whether its name alone sends it to the default registry, and not to a scope's own.
+    pub fn is_routed_by_default(&self, id: &PackageId) -> bool {
+        matches!(self.registry(id.ecosystem), Ok(Registry::Npm(registry)) if registry.is_routed_by_default(id))
+    }
+
     /// A stranger's package on the default registry, with a name that is taken from a private one here. This sends the
-    /// name there, so it is only for one that the registry's own `feed` has given.
-    pub async fn namesake(&self, id: &PackageId, feed: &Feed) -> Result<Option<Package>, Error> {
+    /// name there, so it is only for one that `feed` has given, and only if that is no private registry's feed. One that
+    /// `names_public_packages` is none.
+    pub async fn namesake(
+        &self,
+        id: &PackageId,
+        feed: &Feed,
+        names_public_packages: bool,
+    ) -> Result<Option<Package>, Error> {
         let namesakes = match self.registry(id.ecosystem)? {
-            Registry::Npm(registry) => registry.namesakes(id, feed).await?,
+            Registry::Npm(registry) => registry.namesakes(id, feed, names_public_packages).await?,
             Registry::Pypi(index) => index.namesakes(id, feed).await?,
         };
         Ok(namesakes.and_then(Namesakes::stranger))

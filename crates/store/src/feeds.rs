@@ -18,7 +18,9 @@ pub struct Cursor {
     /// `None` before the first reading.
     pub serial: Option<i64>,
     pub last_rewind: Option<String>,
-    pub caught_up_at: i64,
+    pub names_public_packages: bool,
+    /// When it last gave a change, or else was last read to its end. A feed that stalls gives empty pages.
+    pub alive_at: i64,
     pub failures: u32,
 }
 
@@ -56,7 +58,8 @@ impl Store {
             Ok(Cursor {
                 serial: row.get("serial")?,
                 last_rewind: row.get("last_rewind")?,
-                caught_up_at: row.get("caught_up_at")?,
+                names_public_packages: row.get("names_public_packages")?,
+                alive_at: row.get::<Option<i64>>("last_change_at")?.unwrap_or(i64::MAX).min(row.get("caught_up_at")?),
                 failures: row.get::<i64>("failures")?.try_into().unwrap_or(u32::MAX),
             })
         };
@@ -72,17 +75,24 @@ impl Store {
         to: &Cursor,
         new_hints: &[NewHint],
     ) -> Result<bool> {
-        let statement = "UPDATE feeds SET serial = $3, last_rewind = $4, last_change_at = CASE WHEN $3 > serial THEN $5 ELSE last_change_at END
+        let statement = "UPDATE feeds SET serial = $3, last_rewind = $4, names_public_packages = $7,
+            last_change_at = CASE WHEN $3 > serial THEN $5 ELSE last_change_at END
             WHERE ecosystem = $1 AND address = $2 AND serial IS NOT DISTINCT FROM $6";
         let query = of_feed(statement, feed).bind(to.serial).bind(to.last_rewind.clone()).bind(clock::now()).bind(from);
         let mut transaction = self.database.begin().await?;
-        if query.run(&mut transaction).await? == 0 {
+        if query.bind(to.names_public_packages).run(&mut transaction).await? == 0 {
             return Ok(false);
         }
         for hint in new_hints {
             hints::add(&mut transaction, hint).await?;
         }
         transaction.commit().await.map(|()| true)
+    }
+
+    pub async fn has_named_public_packages(&self, feed: &Feed) -> Result<bool> {
+        of_feed("SELECT 1 FROM feeds WHERE ecosystem = $1 AND address = $2 AND names_public_packages", feed)
+            .exists(&self.database)
+            .await
     }
 
     /// A reading of its feed is a pattern's poll.

@@ -9,7 +9,7 @@ use sqlx::AssertSqlSafe;
 use crate::{
     database::Transaction,
     handle::Store,
-    query::{Row, sql},
+    query::{On, Row, sql},
     watches::ensure_package,
 };
 
@@ -54,6 +54,10 @@ pub(super) async fn add(transaction: &mut Transaction, hint: &NewHint) -> Result
     query.package(&hint.package).bind(hint.resembles.clone()).bind(now).bind(poll_at).run(transaction).await.map(drop)
 }
 
+pub(super) async fn is_hinted(on: impl Into<On<'_>>, package: &PackageId) -> Result<bool> {
+    sql("SELECT 1 FROM hints WHERE ecosystem = $1 AND name = $2").package(package).exists(on).await
+}
+
 fn hint_of(row: &Row) -> Result<Hint> {
     Ok(Hint { package: row.package()?, hinted_at: row.get("hinted_at")? })
 }
@@ -73,6 +77,10 @@ impl Store {
     /// Whether they are due or not.
     pub async fn hints(&self) -> Result<Vec<Hint>> {
         sql("SELECT * FROM hints WHERE poll_at IS NOT NULL ORDER BY poll_at").all(&self.database, hint_of).await
+    }
+
+    pub async fn is_hinted(&self, package: &PackageId) -> Result<bool> {
+        is_hinted(&self.database, package).await
     }
 
     /// The watched name that the package's was one slip away from when its feed last named it.

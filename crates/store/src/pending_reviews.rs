@@ -44,6 +44,13 @@ impl Store {
         query.bind(uid).optional(&self.database, observation_of).await
     }
 
+    pub async fn has_pending_review(&self, package: &PackageId) -> Result<bool> {
+        sql("SELECT 1 FROM pending_reviews WHERE ecosystem = $1 AND name = $2 LIMIT 1")
+            .package(package)
+            .exists(&self.database)
+            .await
+    }
+
     pub async fn pending_reviews_of(&self, package: &PackageId, version: &str) -> Result<Vec<Observation>> {
         let query = sql(
             "SELECT observation FROM pending_reviews WHERE ecosystem = $1 AND name = $2 AND version = $3 ORDER BY observed_at",

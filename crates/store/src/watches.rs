@@ -19,6 +19,7 @@ use crate::{
     database::Transaction,
     deliveries, feeds,
     handle::Store,
+    hints,
     jobs::{self, Job},
     json::{from_json, to_json},
     pending_reviews,
@@ -78,13 +79,14 @@ async fn watches_of(transaction: &mut Transaction, package: &PackageId) -> Resul
     live_watches("AND ecosystem = $1 AND name = $2 ORDER BY id").package(package).watches(transaction).await
 }
 
-/// A package's first watch sets a new baseline, whatever a removed one had seen. Under a pattern it goes on from what
-/// is known, or a release that is just then appearing would be lost.
+/// A package's first watch sets a new baseline, whatever a removed one had seen. One that a feed has brought goes on
+/// from what is known, or a release that is just then appearing would be lost or told twice.
 async fn start_afresh(transaction: &mut Transaction, package: &PackageId) -> Result<()> {
     if package.name.contains('*') {
         return Ok(());
     }
-    if covering(&mut *transaction, package).await?.iter().any(|watch| watch.pattern.is_some()) {
+    let is_under_pattern = covering(&mut *transaction, package).await?.iter().any(|watch| watch.pattern.is_some());
+    if is_under_pattern || hints::is_hinted(&mut *transaction, package).await? {
         return ensure_package(transaction, package).await;
     }
     let query = sql("INSERT INTO watched_packages (ecosystem, name) VALUES ($1, $2) ON CONFLICT (ecosystem, name)

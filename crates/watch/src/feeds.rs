@@ -110,24 +110,24 @@ impl Watcher {
     async fn read_page(&self, feed: &Feed, cursor: &Cursor) -> Result<Progress> {
         let store = &self.service.store;
         let watches = store.watches_in(feed.ecosystem, None).await?;
-        let Some(began_at) = watches.iter().map(|watch| watch.began_at).min() else {
+        if watches.is_empty() {
             // The next watch has no use for what happened before it.
             store.advance_feed(feed, cursor.serial, &Cursor { serial: None, ..cursor.clone() }, &[]).await?;
             return Ok(Progress::CaughtUp);
-        };
+        }
         if watches.iter().all(|watch| watch.paused) {
             return Ok(Progress::Idle);
         }
         let Some(serial) = cursor.serial else {
             // Watches of names have been polled all along, but a pattern may have waited for this feed.
             let patterns = watches.iter().filter(|watch| watch.pattern.is_some()).map(|watch| watch.began_at);
-            let since = patterns.min().unwrap_or(began_at.max(cursor.caught_up_at));
+            let since = patterns.min().unwrap_or_else(clock::now);
             let start = Cursor { serial: Some(rewound(feed.head().await?, since)), ..cursor.clone() };
             store.advance_feed(feed, None, &start, &[]).await?;
             return Ok(Progress::Behind);
         };
 
-        let page = match feed.changes_after(serial).await {
+        let mut page = match feed.changes_after(serial).await {
             Ok(page) => page,
             // Some servers refuse a number that they have never given.
             Err(error) if !error.is_transient() && self.rewind_if_reset(feed, cursor, serial).await? => {
@@ -136,8 +136,13 @@ impl Watcher {
             Err(error) => return Err(error.into()),
         };
         let last = page.last_serial.unwrap_or(serial).max(serial);
+        page.changes.retain(|change| change.serial > serial);
+        let is_public = |change: &Change| self.registries.is_routed_by_default(&change.package);
+        let names_public_packages = cursor.names_public_packages || page.changes.iter().any(is_public);
+        // A watch may have been added while the feed was answering.
+        let watches = store.watches_in(feed.ecosystem, None).await?;
         let hints = off_thread(move || hints_in(page.changes, &watches)).await?;
-        if !self.commit(feed, cursor, hints, last).await? {
+        if !self.commit(feed, &Cursor { names_public_packages, ..cursor.clone() }, hints, last).await? {
             return Ok(Progress::Behind);
         }
         let is_behind = if last > serial { page.is_full } else { self.rewind_if_reset(feed, cursor, serial).await? };
@@ -170,7 +175,7 @@ impl Watcher {
             return Ok(false);
         }
         tracing::warn!(ecosystem = %feed.ecosystem, serial, head, "a feed was reset, and its latest entries are read again");
-        let to = Cursor { serial: Some(rewound(head, cursor.caught_up_at)), last_rewind: rewind, ..cursor.clone() };
+        let to = Cursor { serial: Some(rewound(head, cursor.alive_at)), last_rewind: rewind, ..cursor.clone() };
         self.service.store.advance_feed(feed, Some(serial), &to, &[]).await?;
         Ok(true)
     }

@@ -10,9 +10,9 @@ use shipdiff_base::{
 };
 use shipdiff_domain::{
     event::{Event, EventType},
-    known::Observation,
+    known::{Known, Observation},
 };
-use shipdiff_registry::{Digest, PackageId};
+use shipdiff_registry::{Digest, PackageId, Release};
 use shipdiff_store::{
     events::Audience,
     hints::{Hint, NextPoll},
@@ -102,24 +102,40 @@ impl Watcher {
     /// archive is not downloaded, since every link and stored result under that name means the private package.
     async fn announce_namesake(&self, package: &PackageId, interest: &Interest) -> Result<()> {
         let (Some(feed), Some(watch)) = (self.feed(package.ecosystem), interest.oldest_own()) else { return Ok(()) };
-        let Some(stranger) = self.registries.namesake(package, feed).await? else { return Ok(()) };
-        let Some(release) = stranger.releases.iter().rfind(|release| !release.artifacts.is_empty()) else {
+        let store = &self.service.store;
+        let Some(stranger) =
+            self.registries.namesake(package, feed, store.has_named_public_packages(feed).await?).await?
+        else {
             return Ok(());
         };
-        let message = format!(
-            "{} is a private name here, and the public registry has another package of that name; an installer that asks there would take it",
-            package.name
-        );
-        // Every node that sees it gives it the same id, so it is announced once.
-        let identity =
-            format!("namesake {} {} {} {}", watch.began_at, package.ecosystem, package.name, release.version);
-        let uid = Digest::of(identity.as_bytes()).hex()[..32].to_owned();
-        let event = Event { uid, ..Event::new(EventType::Published, package, &release.version) };
-        let observation = Observation { event, release: Some(release.clone()), previous: None };
-        let mut findings = vec![Finding { severity: Severity::High, ..Finding::new(Rule::NameConfusion, message) }];
-        findings.extend(observation.listed_hooks());
-        let event =
-            Event { url: observation.event.page(), outcome: Some(Outcome::NeedsReview), findings, ..observation.event };
-        self.service.store.add_event(event, Audience::Team).await
+        // A lower version than its latest may be just the one that the team's range allows.
+        let mut changes = Known::as_of(&stranger, watch.began_at).update(&stranger, Duration::ZERO);
+        changes.retain(|change| change.event.r#type == EventType::Published);
+        let mut releases: Vec<_> = changes.into_iter().filter_map(|change| change.release).collect();
+        if releases.is_empty() {
+            releases.extend(stranger.releases.iter().rfind(|release| !release.artifacts.is_empty()).cloned());
+        }
+        for release in releases {
+            let event = namesake_event(package, release, watch.began_at);
+            if !store.has_event(&event.uid).await? {
+                store.add_event(event, Audience::Team).await?;
+            }
+        }
+        Ok(())
     }
+}
+
+fn namesake_event(package: &PackageId, release: Release, watched_since: i64) -> Event {
+    let message = format!(
+        "{} is a private name here, and the public registry has another package of that name; an installer that asks there would take it",
+        package.name
+    );
+    // Every node that sees it gives it the same id, so it is announced once.
+    let identity = format!("namesake {watched_since} {} {} {}", package.ecosystem, package.name, release.version);
+    let uid = Digest::of(identity.as_bytes()).hex()[..32].to_owned();
+    let event = Event { uid, ..Event::new(EventType::Published, package, &release.version) };
+    let observation = Observation { event, release: Some(release), previous: None };
+    let mut findings = vec![Finding { severity: Severity::High, ..Finding::new(Rule::NameConfusion, message) }];
+    findings.extend(observation.listed_hooks());
+    Event { url: observation.event.page(), outcome: Some(Outcome::NeedsReview), findings, ..observation.event }
 }

@@ -45,7 +45,7 @@ impl Interest {
     }
 
     pub fn is_in_whole_registry(&self) -> bool {
-        self.own.iter().any(is_whole_registry)
+        self.own.iter().any(|watch| !watch.paused && is_whole_registry(watch))
     }
 
     /// From when its releases are news, if it has never been seen. `None` if only a watch of its name covers it.

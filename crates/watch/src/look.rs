@@ -56,12 +56,16 @@ impl Watcher {
         let is_first_sight = match &before {
             // A watch of the very name that found nothing there announces whatever appears.
             Some(known) => known.is_empty() && !interest.is_named(),
-            None => seen.registry.is_none(),
+            None => seen.registry.is_none() || !interest.is_named(),
         };
         let (known, mut changes) = match (&listing, interest.since()) {
             (Some(package), Some(since)) if is_first_sight => {
                 let mut known = Known::as_of(package, since);
                 let mut changes = known.update(package, Duration::ZERO);
+                // What another registry had is no ground to compare on, but it has been told.
+                if let Some(elsewhere) = store.known(id).await? {
+                    changes.retain(|change| !elsewhere.has_release(&change.event.version));
+                }
                 mark_lookalike(&mut changes, package, &interest);
                 (known, changes)
             }
@@ -69,7 +73,7 @@ impl Watcher {
         };
         let has_changed = before.as_ref() != Some(&known);
         // A mere lookalike is followed only until somebody has dealt with it.
-        if !changes.is_empty() && !interest.is_watched() && !self.has_open_event(id).await? {
+        if !changes.is_empty() && !interest.is_watched() && !self.is_undecided(id).await? {
             changes.retain(|change| change.event.resembles.is_some());
         }
         let now = Seen {
@@ -84,7 +88,10 @@ impl Watcher {
         missing.map_or(Ok(has_changed), |missing| Err(missing.into()))
     }
 
-    async fn has_open_event(&self, id: &PackageId) -> Result<bool> {
+    async fn is_undecided(&self, id: &PackageId) -> Result<bool> {
+        if self.service.store.has_pending_review(id).await? {
+            return Ok(true);
+        }
         let filter = EventFilter { state: Some(EventState::Open), ..EventFilter::of_package(id) };
         Ok(!self.service.store.find_events(&filter, Order::NewestFirst(None), 1).await?.is_empty())
     }

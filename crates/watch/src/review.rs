@@ -149,13 +149,14 @@ impl Watcher {
         Ok((reviewed_event, audience))
     }
 
-    /// A public service that follows a whole registry lists its latest releases, each once its diff is stored. A narrower
-    /// watch says what a team depends on, which is never public.
+    /// A public service that follows a whole registry lists its latest releases, each once its diff is stored. What only a
+    /// narrower watch has brought says what a team depends on, which is never public.
     async fn prepare_for_start_page(&self, file: &Reviewed) -> Result<Audience> {
         let mut sides = file.sides.clone();
         sides.to.choice.source = None;
         let is_listed = self.service.ambient == Ambient::Ignore
             && Interest::in_package(&self.service.store, &sides.to.choice.package).await?.is_in_whole_registry()
+            && self.service.store.is_hinted(&sides.to.choice.package).await?
             && self.service.comparisons.prepare(&sides).await.is_ok();
         Ok(if is_listed { Audience::Anyone } else { Audience::Team })
     }

@@ -3,13 +3,14 @@
 //! A review reports only what is new, so a release that keeps the hook of the one before it has no finding of its own.
 //! It is therefore also compared with the release from before the flagged one.
 
-use shipdiff_assess::findings::{Finding, Rule};
+use shipdiff_assess::findings::{Finding, Outcome, Rule};
 use shipdiff_base::error::Result;
 use shipdiff_domain::{
     event::EventType,
     inbox::{EventFilter, EventState, Flagged},
     known::Observation,
 };
+use shipdiff_model::{Ecosystem, Version};
 use shipdiff_service::{archive::Archive, listings::Freshness, request::Sides};
 use shipdiff_store::{handle::Store, inbox::Order};
 
@@ -35,7 +36,7 @@ pub(super) struct Suspicions {
 struct Baseline {
     version: Option<String>,
     flagged: Vec<Flagged>,
-    /// Set if releases since are still being reviewed, so that anything may be about to be flagged. It is the latest.
+    /// Set if releases since have not been reviewed, so that anything may be about to be flagged. It is the latest.
     unreviewed: Option<String>,
 }
 
@@ -60,28 +61,40 @@ impl Suspicions {
         let filter = EventFilter { state: Some(EventState::Open), ..EventFilter::of_package(&package) };
         for event in store.find_events(&filter, Order::WorstFirst(None), MAX_OPEN_EVENTS).await? {
             this.resembles = this.resembles.or_else(|| event.resembles.clone());
-            // Without an archive, nothing was found in a release that another could keep.
             if event.digest.is_none() {
+                // It was never read, so whatever it brought is still to be flagged. A stranger's namesake is no release of this.
+                if event.outcome == Some(Outcome::Incomplete) && event.previous != previous {
+                    this.baseline(event.previous.clone()).unreviewed.get_or_insert(event.version.clone());
+                }
                 continue;
             }
             for flagged in Flagged::all_in(&event) {
                 if flagged.previous != previous && flagged.finding.rule != Rule::NameConfusion {
-                    this.add(flagged);
+                    this.baseline(flagged.previous.clone()).flagged.push(flagged);
                 }
             }
         }
-        this.baselines.truncate(MAX_BASELINES);
+        this.merge_older(package.ecosystem);
         Ok(this)
     }
 
-    fn add(&mut self, flagged: Flagged) {
-        match self.baselines.iter_mut().find(|baseline| baseline.version == flagged.previous) {
-            Some(baseline) => baseline.flagged.push(flagged),
-            None => self.baselines.push(Baseline {
-                version: flagged.previous.clone(),
-                flagged: vec![flagged],
-                unreviewed: None,
-            }),
+    fn baseline(&mut self, version: Option<String>) -> &mut Baseline {
+        let index = self.baselines.iter().position(|baseline| baseline.version == version).unwrap_or_else(|| {
+            self.baselines.push(Baseline { version, flagged: Vec::new(), unreviewed: None });
+            self.baselines.len() - 1
+        });
+        &mut self.baselines[index]
+    }
+
+    /// What is new since a release is also new since an older one, so the oldest answers for all but the latest.
+    fn merge_older(&mut self, ecosystem: Ecosystem) {
+        self.baselines
+            .sort_by_cached_key(|baseline| baseline.version.as_ref().map(|text| Version::parse(ecosystem, text)));
+        while self.baselines.len() > MAX_BASELINES {
+            let Baseline { flagged, unreviewed, .. } = self.baselines.remove(1);
+            let oldest = &mut self.baselines[0];
+            oldest.flagged.extend(flagged);
+            oldest.unreviewed = unreviewed.or(oldest.unreviewed.take());
         }
     }
 }

@@ -78,16 +78,28 @@ impl Registry {
         self.package_at(&self.routing.route(id)?, id, known).await
     }
 
-    /// `None` unless the package's scope has a registry of its own, other than the feed's.
-    pub async fn namesakes(&self, id: &PackageId, feed: &Feed) -> Result<Option<Namesakes>, Error> {
-        let (own, default) = (self.routing.route(id)?, &self.routing.default);
-        let is_own_feed = feed.shares_origin_with(&own.url) && !feed.shares_origin_with(&default.url);
-        if own.url == default.url || is_own_feed || routing::is_open_to_all(id) {
+    pub fn is_routed_by_default(&self, id: &PackageId) -> bool {
+        self.address(id).is_ok_and(|address| address == self.routing.default.url)
+    }
+
+    /// `None` unless the package's scope has a registry of its own.
+    pub async fn namesakes(
+        &self,
+        id: &PackageId,
+        feed: &Feed,
+        names_public_packages: bool,
+    ) -> Result<Option<Namesakes>, Error> {
+        if self.is_routed_by_default(id) || routing::is_open_to_all(id) {
             return Ok(None);
         }
-        let any = Edition::default();
-        let Some(public) = if_listed(self.package_at(default, id, &any).await)? else { return Ok(None) };
-        Ok(Some(Namesakes { public, own: if_listed(self.package_at(&own, id, &any).await)? }))
+        let (route, default, any) = (self.routing.route(id)?, &self.routing.default, Edition::default());
+        let own = if_listed(self.package_at(&route, id, &any).await)?;
+        let is_public_feed =
+            feed.shares_origin_with(&default.url) || (names_public_packages && !feed.shares_origin_with(&route.url));
+        if own.is_some() && !is_public_feed {
+            return Ok(None);
+        }
+        Ok(if_listed(self.package_at(default, id, &any).await)?.map(|public| Namesakes { public, own }))
     }
 
     async fn package_at(&self, route: &Route, id: &PackageId, known: &Edition) -> Result<Option<Package>, Error> {

@@ -10,6 +10,7 @@ CREATE TABLE feeds (
     address TEXT NOT NULL,
     serial BIGINT,
     last_rewind TEXT,
+    names_public_packages BOOLEAN NOT NULL DEFAULT FALSE,
     next_read_at BIGINT NOT NULL,
     caught_up_at BIGINT NOT NULL,
     last_change_at BIGINT,

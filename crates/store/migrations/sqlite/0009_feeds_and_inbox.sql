@@ -12,6 +12,8 @@ CREATE TABLE feeds (
     serial BIGINT,
     -- The serial and the head at the last rewind, so that a head that is merely out of date causes only one.
     last_rewind TEXT,
+    -- Whether it has named a package of the default registry, and so is no private registry's own.
+    names_public_packages BOOLEAN NOT NULL DEFAULT FALSE,
     next_read_at BIGINT NOT NULL,
     caught_up_at BIGINT NOT NULL,
     last_change_at BIGINT,

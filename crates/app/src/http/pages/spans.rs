@@ -7,6 +7,7 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use regex::Regex;
 use shipdiff_assess::findings::Rule;
+use shipdiff_domain::inbox::STILL_THERE;
 
 /// Each group is a span, and has a backtick on either side.
 const WORDINGS: [(Rule, &str); 16] = [
@@ -42,12 +43,14 @@ pub(super) fn code_spans(rule: Rule, message: &str) -> Vec<Range<usize>> {
         let compile = |wording| Regex::new(&format!("(?s){wording}")).expect("the patterns are constants");
         WORDINGS.into_iter().map(|(rule, wording)| (rule, compile(wording))).collect()
     });
-    let mut spans = Vec::new();
+    // A later release repeats a finding after a few words of its own.
+    let own = message.strip_prefix(STILL_THERE).and_then(|rest| rest.split_once(": ")).map_or(message, |(_, own)| own);
+    let (message, start, mut spans) = (own, message.len() - own.len(), Vec::new());
     if message.contains('`')
         && let Some(pattern) = PATTERNS.get(&rule)
     {
         for found in pattern.captures_iter(message) {
-            spans.extend(found.iter().skip(1).flatten().map(|span| span.range()));
+            spans.extend(found.iter().skip(1).flatten().map(|span| start + span.start()..start + span.end()));
         }
     }
     spans
