@@ -1,6 +1,6 @@
 // A whole registry's feed on loopback, at three releases a second for ten minutes.
 //
-// The releases are those of the three monthly updates and of the corpus, with every file of a Python release. Each comes under
+// The releases are those of the three monthly updates, with every file of a Python release. Each comes under
 // a new name and with other bytes, so that nothing is reused: both sides are downloaded and analysed every time.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -16,12 +16,14 @@ import { mirror } from "./mirror.js";
 
 const SECONDS = Number(process.env.SECONDS_TO_RUN ?? 600);
 const PER_SECOND = 3;
+/** A release with wheels for many platforms costs as much as fifty others, so its share decides the result. */
+const MANY_WHEELS_EVERY = Number(process.env.MANY_WHEELS_EVERY ?? 50);
 const CACHE_MB = 1000;
 const LONG_AGO = "2024-01-01T00:00:00Z";
 
 const rowsOf = (file) => readFileSync(join(import.meta.dirname, file), "utf8").trim().split("\n").map((row) => row.split("\t"));
 const monthly = (file, ecosystem) => rowsOf(`updates/${file}.tsv`).map(([name, ...versions]) => [ecosystem, name, ...versions.slice(-2)]);
-const wanted = [...monthly("web", "npm"), ...monthly("api", "npm"), ...monthly("python", "pypi"), ...rowsOf("pairs.tsv")];
+const wanted = [...monthly("web", "npm"), ...monthly("api", "npm"), ...monthly("python", "pypi")];
 
 const real = await mirror();
 const download = async (url) => Buffer.from(await (await fetch(url)).arrayBuffer());
@@ -42,12 +44,15 @@ async function load([ecosystem, name, ...versions]) {
 const mix = [];
 for (const row of wanted.filter(([, , from, to]) => from && to && from !== to)) mix.push(await load(row).catch(() => undefined));
 const samples = mix.filter((sample) => sample?.sides.every((side) => side.files.length > 0));
+const hasManyWheels = ({ sides }) => sides[1].files.length > 3;
+const [large, ordinary] = [samples.filter(hasManyWheels), samples.filter((sample) => !hasManyWheels(sample))];
 real.stop();
 
-/** The same files in other bytes: a gzip header has a time, and a zip file's first entry too. */
+/** The same files in other bytes: a gzip header has a time, and so have both headers of a zip file's first entry. */
 function stamped(bytes, number) {
   const copy = Buffer.from(bytes);
-  copy.writeUInt32LE(number, bytes[0] === 0x1f ? 4 : 10);
+  const places = bytes[0] === 0x1f ? [4] : [10, bytes.readUInt32LE(bytes.lastIndexOf("PK\x05\x06") + 16) + 12];
+  for (const place of places) copy.writeUInt32LE(number, place);
   return copy;
 }
 
@@ -139,8 +144,9 @@ const gauge = setInterval(async () => {
 const probing = probe(() => isPublished);
 for (let number = 1; number <= total; number += 1) {
   await sleep(Math.max(0, started + (number * 1000) / PER_SECOND - performance.now()));
-  // A prime stride spreads the large ones.
-  publish(`copy${number}x`, samples[(number * 7919) % samples.length], number);
+  // A prime stride mixes the three updates.
+  const sample = number % MANY_WHEELS_EVERY === 0 ? large[(number / MANY_WHEELS_EVERY) % large.length] : ordinary[(number * 7919) % ordinary.length];
+  publish(`copy${number}x`, sample, number);
 }
 isPublished = true;
 const busy = await probing;
@@ -158,8 +164,8 @@ await sleep(2000);
 const [used, evidence] = [processorSeconds() - usedBefore, (await metric('stored_bytes{kind="evidence"}')) / 1e6];
 const flagged = events.filter((event) => event.state === "open").length;
 table(
-  ["Releases", "different samples", "events", "packages", "open", "all done, s", "most lag, s", "peak MB", "most cache MB", "core ms each", "evidence MB", "database MB"],
-  [[total, samples.length, events.length, new Set(events.map((event) => event.name)).size, flagged, seconds, lag, peak, cache, (used * 1000) / total, evidence, megabytes("shipdiff.db")]],
+  ["Releases", "ordinary samples", "with many wheels", "events", "packages", "open", "all done, s", "most lag, s", "peak MB", "most cache MB", "core ms each", "evidence MB", "database MB"],
+  [[total, ordinary.length, large.length, events.length, new Set(events.map((event) => event.name)).size, flagged, seconds, lag, peak, cache, (used * 1000) / total, evidence, megabytes("shipdiff.db")]],
 );
 table(["Node", "named alert: median ms", "longest", "cached page: median ms", "longest"], [["idle", ...idle], ["following", ...busy]]);
 service.stop();

@@ -13,6 +13,7 @@ const PATHS = [
   "/watches?state=resolved",
   "/watches?min_severity=high",
   "/watches?state=all&search=package-77777",
+  "/watches?state=all&search=package-7777",
   "/watches?state=all&search=nothing",
   "/api/v1/events?state=open&min_severity=high",
   "/api/v1/events?name=package-77777",
@@ -31,7 +32,8 @@ const numbers = `WITH RECURSIVE numbers (n) AS (SELECT CAST(1 AS BIGINT) UNION A
 const time = `${NOW} - (${EVENTS} - n) * 2592`;
 const FILL = `${numbers} INSERT INTO events (id, uid, event, stored_at) SELECT n, 'u' || n, ${event}, ${time} FROM numbers;
   ${numbers} INSERT INTO inbox (event_id, ecosystem, name, version, noticed_at, severity, is_open)
-  SELECT n, 'npm', 'package-' || (n % 300000), '1.0.' || n, ${time}, CASE WHEN n % 100 = 0 THEN 2 WHEN n % 10 = 0 THEN 1 ELSE 0 END, n % 10 = 0 AND n > ${EVENTS / 2} FROM numbers;`;
+  SELECT n, 'npm', 'package-' || (n % 300000), '1.0.' || n, ${time}, CASE WHEN n % 100 = 0 THEN 2 WHEN n % 10 = 0 THEN 1 ELSE 0 END, n % 10 = 0 AND n > ${EVENTS / 2} FROM numbers;
+  INSERT INTO inbox_names SELECT DISTINCT name, name FROM inbox;`;
 
 /** @param {Record<string, string>} env @param {(statements: string) => void} execute */
 async function measure(env, execute) {

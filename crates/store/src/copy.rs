@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Every table, each after those that it refers to, but for `installation`, `blob_uses` and `sessions`.
-const TABLES: [&str; 16] = [
+const TABLES: [&str; 17] = [
     "archives",
     "evidence",
     "watched_packages",
@@ -38,6 +38,7 @@ const TABLES: [&str; 16] = [
     "pending_reviews",
     "events",
     "inbox",
+    "inbox_names",
     "deliveries",
     "updates",
     "update_ticks",

@@ -65,6 +65,10 @@ impl Store {
         .bind(audience == Audience::Anyone)
         .run(&mut transaction)
         .await?;
+        sql("INSERT INTO inbox_names VALUES ($1, lower($1)) ON CONFLICT DO NOTHING")
+            .bind(&event.name)
+            .run(&mut transaction)
+            .await?;
         sql("DELETE FROM pending_reviews WHERE uid = $1").bind(&event.uid).run(&mut transaction).await?;
         deliveries::add_all(&mut transaction, id, &event).await?;
         transaction.commit().await.inspect(|()| METRICS.events.inc())

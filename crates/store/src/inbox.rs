@@ -16,7 +16,7 @@ use shipdiff_model::python::normalize_name;
 use sqlx::AssertSqlSafe;
 
 use crate::{
-    database::Dialect,
+    database::{Database, Dialect},
     events::{SEVERITIES, event_of, select_events},
     handle::Store,
     query::sql,
@@ -24,6 +24,8 @@ use crate::{
 
 /// Counting stops here, since it takes as long as there are events.
 pub const MAX_COUNT: i64 = 10_000;
+
+const FEW_NAMES: usize = 200;
 
 /// How many events change in one transaction, which holds up every other writer.
 const BATCH: usize = 1000;
@@ -66,7 +68,7 @@ struct Conditions {
 }
 
 impl Conditions {
-    fn of(filter: &EventFilter, dialect: Dialect) -> Result<Self> {
+    async fn of(filter: &EventFilter, database: &Database) -> Result<Self> {
         let mut this = Self::default();
         let name = filter.name.as_deref().map(str::trim);
         let prefixed = name.and_then(|name| name.split_once(':'));
@@ -82,13 +84,14 @@ impl Conditions {
             this.clauses += &format!(" AND noticed_at >= {}", time / 1000 * 1000);
         }
         match name {
-            Some(pattern) if pattern.contains('*') => this.add_like(&as_like(pattern), dialect),
+            Some(pattern) if pattern.contains('*') => this.add_like(&as_like(pattern), database).await?,
             Some(name) => this.add_name(name),
             None => {}
         }
         if let Some(text) = &filter.search {
             // `_` stands for any one character, so it finds every spelling of a name's separators.
-            this.add_like(&format!("%{}%", as_like(&text.trim().replace(['_', '.'], "-")).replace('-', "_")), dialect);
+            this.add_like(&format!("%{}%", as_like(&text.trim().replace(['_', '.'], "-")).replace('-', "_")), database)
+                .await?;
         }
         Ok(this)
     }
@@ -109,13 +112,24 @@ impl Conditions {
         }
     }
 
-    fn add_like(&mut self, pattern: &str, dialect: Dialect) {
-        let name = match dialect {
-            Dialect::Sqlite => "name",
-            Dialect::Postgres => "lower(name)",
+    /// A few names are each looked up. Of many, going through the events in order soon fills a page.
+    async fn add_like(&mut self, pattern: &str, database: &Database) -> Result<()> {
+        let pattern = pattern.to_ascii_lowercase();
+        let names = sql(r"SELECT name FROM inbox_names WHERE lower_case LIKE $1 ESCAPE '\' LIMIT $2").bind(&pattern);
+        let names = names.bind(FEW_NAMES as i64 + 1).all(database, |row| row.text("name")).await?;
+        let clause = if names.is_empty() {
+            "FALSE".to_owned()
+        } else if names.len() <= FEW_NAMES {
+            format!("name IN ({})", names.iter().map(|name| self.place_of(name)).collect::<Vec<_>>().join(", "))
+        } else {
+            let name = match database.dialect() {
+                Dialect::Sqlite => "name",
+                Dialect::Postgres => "lower(name)",
+            };
+            format!(r"{name} LIKE {} ESCAPE '\'", self.place_of(&pattern))
         };
-        let place = self.place_of(&pattern.to_ascii_lowercase());
-        self.clauses += &format!(" AND {name} LIKE {place} ESCAPE '\\'");
+        self.clauses += &format!(" AND {clause}");
+        Ok(())
     }
 }
 
@@ -125,20 +139,20 @@ fn as_like(pattern: &str) -> String {
 
 impl Store {
     pub async fn find_events(&self, filter: &EventFilter, order: Order, limit: i64) -> Result<Vec<Event>> {
-        let (ids, values) = self.select_ids(filter, order, limit)?;
+        let (ids, values) = self.select_ids(filter, order, limit).await?;
         let query = select_events(&format!("WHERE event_id IN ({ids}) {}", order.clause()));
         values.into_iter().fold(query, |query, value| query.bind(value)).all(&self.database, event_of).await
     }
 
     pub async fn find_event_ids(&self, filter: &EventFilter) -> Result<Vec<i64>> {
-        let (ids, values) = self.select_ids(filter, Order::OldestFirst(None), i64::MAX)?;
+        let (ids, values) = self.select_ids(filter, Order::OldestFirst(None), i64::MAX).await?;
         let query = values.into_iter().fold(sql(AssertSqlSafe(ids)), |query, value| query.bind(value));
         query.all(&self.database, |row| row.get("event_id")).await
     }
 
     /// A statement and its values.
-    fn select_ids(&self, filter: &EventFilter, order: Order, limit: i64) -> Result<(String, Vec<String>)> {
-        let Conditions { clauses, values } = Conditions::of(filter, self.database.dialect())?;
+    async fn select_ids(&self, filter: &EventFilter, order: Order, limit: i64) -> Result<(String, Vec<String>)> {
+        let Conditions { clauses, values } = Conditions::of(filter, &self.database).await?;
         let page = format!("{} LIMIT {limit}", order.clause());
         let mut runs = Vec::new();
         for severity in SEVERITIES.into_iter().filter(|severity| Some(*severity) >= filter.min_severity) {

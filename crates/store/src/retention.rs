@@ -55,6 +55,11 @@ impl Store {
                 return Ok(());
             }
             let list = old.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
+            let names = format!(
+                "DELETE FROM inbox_names WHERE name IN (SELECT name FROM inbox WHERE event_id IN ({list}))
+                    AND NOT EXISTS (SELECT 1 FROM inbox WHERE name = inbox_names.name AND event_id NOT IN ({list}))"
+            );
+            sql(AssertSqlSafe(names)).run(&mut transaction).await?;
             for rows in ["deliveries WHERE event_id", "inbox WHERE event_id", "events WHERE id"] {
                 sql(AssertSqlSafe(format!("DELETE FROM {rows} IN ({list})"))).run(&mut transaction).await?;
             }

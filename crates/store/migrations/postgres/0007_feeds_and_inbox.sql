@@ -61,7 +61,14 @@ FROM (SELECT id, event, CASE WHEN event LIKE '%"severity":"high"%' THEN 2 WHEN e
     -- PostgreSQL reads no JSON that has a NUL.
     json_to_record(replace(event, '\u0000', '\ufffd')::json) AS fields (ecosystem TEXT, name TEXT, version TEXT, "timestamp" TIMESTAMPTZ);
 
+CREATE TABLE inbox_names (
+    name TEXT COLLATE "C" PRIMARY KEY,
+    lower_case TEXT COLLATE "C" NOT NULL
+);
+INSERT INTO inbox_names SELECT DISTINCT name, lower(name) FROM inbox;
+
 CREATE INDEX inbox_by_state ON inbox (is_open, severity, event_id, noticed_at, ecosystem, name);
 CREATE INDEX inbox_by_name ON inbox (name, is_open, severity, event_id);
+CREATE INDEX inbox_by_time ON inbox (noticed_at);
 CREATE INDEX inbox_in_public ON inbox (event_id) WHERE is_public;
 ANALYZE inbox;

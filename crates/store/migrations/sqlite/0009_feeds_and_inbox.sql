@@ -73,6 +73,13 @@ INSERT INTO inbox (event_id, ecosystem, name, version, noticed_at, severity, is_
 SELECT id, event ->> 'ecosystem', event ->> 'name', event ->> 'version', unixepoch(event ->> 'timestamp') * 1000, severity, severity > 0
 FROM (SELECT id, event, CASE WHEN event LIKE '%"severity":"high"%' THEN 2 WHEN event LIKE '%"severity":"medium"%' THEN 1 ELSE 0 END AS severity FROM events);
 
+-- The names in `inbox`, each once and also in lower case, so that a search for a part of one reads each once.
+CREATE TABLE inbox_names (
+    name TEXT PRIMARY KEY,
+    lower_case TEXT NOT NULL
+);
+INSERT INTO inbox_names SELECT DISTINCT name, lower(name) FROM inbox;
+
 CREATE INDEX inbox_by_state ON inbox (is_open, severity, event_id, noticed_at, ecosystem, name);
 CREATE INDEX inbox_by_name ON inbox (name, is_open, severity, event_id);
 CREATE INDEX inbox_in_public ON inbox (event_id) WHERE is_public;
