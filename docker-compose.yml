@@ -1,4 +1,4 @@
-# Two nodes behind Caddy, on PostgreSQL and SeaweedFS. docs/deployment.md says what goes in .env.
+# Two nodes behind Caddy, on PostgreSQL and SeaweedFS. docs/reference/deployment.md says what goes in .env.
 name: shipdiff
 
 x-s3-keys: &s3-keys

@@ -6,6 +6,7 @@ mod context;
 mod differences;
 mod evidence;
 mod finding;
+mod manual;
 mod place;
 mod profile;
 mod published;
@@ -17,6 +18,7 @@ pub use self::{
     against_source::assess_against_source,
     assessment::{Assessment, assess},
     finding::{Finding, Outcome, Rule, Severity},
+    manual::Manual,
     profile::Profile,
     published::Published,
     rules::trust_change::assess_provenance,

@@ -49,7 +49,7 @@ impl AlertRule {
             ),
             Self::Finding(rule, _) => (
                 rule.to_string().replace('-', " "),
-                describe(rule),
+                rule.manual().summary,
                 "Read the change with `shipdiff diff`. If it is as it should be, record that with `shipdiff accept`.",
             ),
         };
@@ -87,40 +87,3 @@ impl AlertRule {
     }
 }
 
-fn describe(rule: Rule) -> &'static str {
-    match rule {
-        Rule::InstallScript => "A script that runs on install is added or changed.",
-        Rule::StartupHook => "Code that runs whenever Python starts is added or changed.",
-        Rule::UrlDependency => "A dependency comes from git, a URL or a file, and not from a registry.",
-        Rule::HiddenCode => "Code is hidden behind blanks, invisible characters or a change of writing direction.",
-        Rule::ManifestMismatch => "The registry and the archive disagree on what the package is or runs.",
-        Rule::ArchiveAmbiguity => "Different tools would unpack different contents from the archive.",
-        Rule::TrustChange => "The release's provenance or publisher has changed, or cannot be verified.",
-        Rule::LockMismatch => {
-            "A locked package keeps its version but may have other contents, or does not match its hash."
-        }
-        Rule::NotAnalysed => "Some of the changed code could not be examined.",
-        Rule::ObfuscatedCode => "New code has the shape that an obfuscator or a packer gives it.",
-        Rule::NewCapability => "The package first uses processes, the network, eval or the whole environment.",
-        Rule::UnmappedCode => "A built file gains code that its source map's sources do not have.",
-        Rule::NewBinary => "An executable, a library or other compiled code is added or changed.",
-        Rule::BuildScript => "The code or the requirements that build a Python package from source have changed.",
-        Rule::NewDependency => "The package gains a runtime dependency.",
-        Rule::SourceMismatch => "A source map's copy of a source differs from the shipped source file.",
-        Rule::RecordMismatch => "A wheel's RECORD does not match its files.",
-        Rule::EntryPoint => "The files that users import or run as commands have changed.",
-        Rule::NewHost => "The code names a host or an address that the old release did not.",
-        Rule::SecretShipped => "The release newly ships a private key, a token or a password.",
-        Rule::HiddenTarget => "An address, a command, a module or a path is stored encoded, and then used.",
-        Rule::PayloadRun => "Something that is decoded, decrypted or downloaded is run.",
-        Rule::SecretSent => "The whole environment, or a file of keys or tokens, reaches a request or a command line.",
-        Rule::NewEffect => "New code acts on the machine or the network on install or import.",
-        Rule::Withdrawn => "The new version has been withdrawn or deprecated.",
-        Rule::Advisory => "The new version has a known vulnerability, or is known malware.",
-        Rule::TooNew => "The release is younger than the policy allows.",
-        Rule::NotInSource => "Shipped code differs from the package's repository, or is not in it.",
-        Rule::NameConfusion => {
-            "A new package has nearly the name of a watched one, or a private package's name is taken on the public registry."
-        }
-    }
-}
