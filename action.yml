@@ -2,7 +2,7 @@ name: shipdiff
 description: Installs a released shipdiff binary, and runs it
 inputs:
   version:
-    description: The release to install, such as 0.1.0
+    description: The release to install, such as 0.2.0
     required: true
   sha256:
     description: The SHA-256 of the runner's archive, or several. Without it, the archive's attestation is verified, which a private repository has only on Enterprise Cloud

@@ -29,7 +29,7 @@ jobs:
       # Write shipdiff's repository, a commit of it that you trust, and one of its releases here.
       - uses: OWNER/shipdiff@PUT-A-COMMIT-HERE
         with:
-          version: 0.1.0
+          version: 0.2.0
 
       - name: Fetch the target branch as it is now, back to the merge base
         run: |

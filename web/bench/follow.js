@@ -16,8 +16,8 @@ import { mirror } from "./mirror.js";
 
 const SECONDS = Number(process.env.SECONDS_TO_RUN ?? 600);
 const PER_SECOND = 3;
-/** A release with wheels for many platforms costs as much as fifty others, so its share decides the result. */
-const MANY_WHEELS_EVERY = Number(process.env.MANY_WHEELS_EVERY ?? 50);
+/** A release with dozens of wheels costs as much as a hundred others, so its share decides the result. */
+const MANY_WHEELS_EVERY = Number(process.env.MANY_WHEELS_EVERY ?? 200);
 const CACHE_MB = 1000;
 const LONG_AGO = "2024-01-01T00:00:00Z";
 

@@ -1,9 +1,9 @@
 // Links to places, and the browser's history of them.
 //
 // `#f:PATH` is a file, `#f:PATH:R12-R20` lines of its raw view, and `#f:PATH:VIEW:SECTION:R12` a line of any view. `:~TEXT`
-// after a line is the code meant within it.
+// after a line is the code meant within it. If no view is named, that code is shown in the most readable one.
 import { Refusal } from "./actions.js";
-import { all, make, onClick, one } from "./dom.js";
+import { all, around, make, onClick, one } from "./dom.js";
 import { failure, notify } from "./parts.js";
 import { beginJump, keepPlace, moveTo, moveToHeight, spot } from "./position.js";
 import { reachCard, reachRows } from "./reach.js";
@@ -26,19 +26,10 @@ let underWay;
 function parse(hash) {
   const found = /^#(f:[^:]+)(?::([a-z]+):(\d+))?(?::([LR]\d+(?:-[LR]\d+)?)(?::~(.+))?)?$/.exec(hash);
   if (!found) return undefined;
-  const [, id = "", view = "raw", section = "0", numbers, text = ""] = found;
+  const [, id = "", named, section = "0", numbers, text = ""] = found;
+  const view = named ?? (text ? "" : "raw");
   const lines = numbers?.split("-").map((number) => ({ view, section, number })) ?? [];
   return { id, lines, text: new URLSearchParams(`text=${text}`).get("text") ?? "" };
-}
-
-/**
- * Reports link to a finding by its line alone. If this page links to just one piece of code in that line, that is meant.
- * @param {string} hash
- */
-function narrowed(hash) {
-  const links = all(`[data-anchor^="${CSS.escape(hash.slice(1))}:~"]:not(.results a)`);
-  const [anchor, other] = new Set(links.map(anchorOf));
-  return anchor && !other ? `#${anchor}` : hash;
 }
 
 function enter() {
@@ -84,7 +75,13 @@ async function show(place, signal, scrolls) {
   highlight(rows);
   if (!scrolls) return;
   keepPlace(() => (one("details", HTMLDetailsElement, card).open = true));
-  moveTo(all(".target #found", card)[0] ?? rows[0] ?? card);
+  const goal = all(".target .found", card)[0] ?? rows[0];
+  moveTo(goal ?? card);
+  // Whoever steps through matches or the tree keeps the focus there.
+  if (goal && !around(document.activeElement, ".tools, #side")) {
+    goal.tabIndex = -1;
+    goal.focus({ preventScroll: true });
+  }
   if (place.lines.length && !rows.length) sayMissing("This file has no such line.");
 }
 
@@ -107,7 +104,7 @@ async function returnTo({ y, id, line, top }, signal) {
  */
 async function arrive(spot) {
   const signal = (underWay = beginJump());
-  const place = parse(narrowed(location.hash));
+  const place = parse(location.hash);
   notify();
   one(".tools", HTMLElement).setAttribute("aria-busy", "true");
   document.dispatchEvent(new Event(WENT));
@@ -143,6 +140,7 @@ function sayFailed(error, retry) {
 function showDrawnTarget() {
   const [target] = [...all("#found"), ...all("#line")];
   if (target && ["#line", "#found"].includes(location.hash)) moveTo(target);
+  else if (location.hash === "#cards") moveTo(all(".file")[0] ?? one("#cards", HTMLElement));
 }
 
 /**

@@ -1,4 +1,4 @@
-// Keeps the counts of added and removed lines true to what is shown.
+// A file's heading counts the lines of the view that it shows. The tree and the totals count the files' own lines.
 import { anchorOf } from "./anchors.js";
 import { all, around, one } from "./dom.js";
 import { askPart, failure, GREW, grow, notify } from "./parts.js";
@@ -7,8 +7,6 @@ import { askPart, failure, GREW, grow, notify } from "./parts.js";
 
 /** @type {Map<string, Counts>} Of the files in which ignoring whitespace makes a difference. */
 let recounted = new Map();
-/** @type {Map<string, Counts>} Of the view that each loaded card shows. */
-const shown = new Map();
 
 /**
  * @param {HTMLElement | undefined} place
@@ -27,10 +25,10 @@ function show() {
     const [card, { added = "", removed = "" }] = [around(body, ".file"), body.dataset];
     body.dataset.counted = "";
     write(card, { added, removed });
-    if (card) shown.set(card.id, { added, removed });
   }
-  for (const entry of all(".entries li > a")) write(entry, shown.get(anchorOf(entry)) ?? recounted.get(anchorOf(entry)));
-  if (recounted.size) for (const card of all(".file:has(.pending)")) write(card, recounted.get(card.id));
+  if (!recounted.size) return;
+  for (const entry of all(".entries li > a")) write(entry, recounted.get(anchorOf(entry)));
+  for (const card of all(".file:has(.pending)")) write(card, recounted.get(card.id));
 }
 
 async function recount() {

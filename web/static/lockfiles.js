@@ -58,7 +58,8 @@ function reviewButton(text, before, after) {
 async function create(before, after) {
   const policy = input("policy").files?.[0];
   const texts = { old: await textOf(before), new: await textOf(after), policy: policy && (await textOf(policy)) };
-  return api("POST", "updates", { ...texts, platforms: words("platforms"), pythons: words("pythons") });
+  if (texts.old === texts.new) throw new Refusal("These files are identical. Choose the lockfile from before the update as the old one.");
+  return api("POST", "updates", { ...texts, name: after.name, platforms: words("platforms"), pythons: words("pythons") });
 }
 
 async function review() {
@@ -86,7 +87,9 @@ async function review() {
  * @param {File} first
  * @param {File} second
  */
-function askWhichIsOld(first, second) {
+async function askWhichIsOld(first, second) {
+  const [firstText, secondText] = await Promise.all([first, second].map((file) => file.text().catch(() => file)));
+  if (firstText === secondText) return review();
   const describe = (/** @type {File} */ { name, size, lastModified }) =>
     `${name} (${size.toLocaleString()} bytes, saved ${new Date(lastModified).toLocaleString()})`;
   const answers = [reviewButton(describe(first), first, second), reviewButton(describe(second), second, first)];
@@ -101,7 +104,7 @@ function take(dropped) {
   const waiting = chosen().filter((file) => file !== undefined);
   const [first, second] = dropped.length === 1 && waiting.length === 1 ? [...waiting, ...dropped] : dropped;
   choose([first, second]);
-  if (first && second) askWhichIsOld(first, second);
+  if (first && second) void askWhichIsOld(first, second);
   else say(make("p", {}, "Now drop the other lockfile."));
 }
 

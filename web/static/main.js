@@ -1,6 +1,7 @@
 import { startActions } from "./actions.js";
 import { startAnchors } from "./anchors.js";
 import { startCounts } from "./counts.js";
+import { restoreExpanded } from "./expanded.js";
 import { startKeys } from "./keys.js";
 import { startLines } from "./lines.js";
 import { startListing } from "./listing.js";
@@ -8,11 +9,11 @@ import { startLockfiles } from "./lockfiles.js";
 import { startParts } from "./parts.js";
 import { startPosition } from "./position.js";
 import { startSearch } from "./search.js";
-import { startSettings, startTheme } from "./settings.js";
+import { startPickers, startSettings, startTheme } from "./settings.js";
 import { startSignIn } from "./sign-in.js";
 import { startTimes } from "./times.js";
 import { startTree } from "./tree.js";
-import { startUpdateKeys, startUpdateProgress } from "./update.js";
+import { startUpdate, startUpdateProgress } from "./update.js";
 import { startVersions } from "./versions.js";
 import { startViewed } from "./viewed.js";
 import { startWaiting } from "./waiting.js";
@@ -21,6 +22,7 @@ import { startWatches } from "./watches.js";
 startTheme();
 startActions();
 startTimes();
+startPickers();
 if (document.getElementById("diff")) {
   startPosition();
   startViewed();
@@ -28,7 +30,7 @@ if (document.getElementById("diff")) {
   startTree();
   startParts();
   startSearch();
-  startAnchors();
+  void restoreExpanded().then(startAnchors);
   startLines();
   startSettings();
   startKeys();
@@ -43,7 +45,7 @@ if (document.getElementById("diff")) {
 } else if (document.getElementById("listing")) {
   startListing();
 } else if (document.getElementById("update")) {
-  startUpdateKeys();
+  startUpdate();
 } else if (document.getElementById("update-progress")) {
   void startUpdateProgress();
 } else if (document.getElementById("watches")) {

@@ -2,7 +2,7 @@
 import { all, around, one } from "./dom.js";
 import { addBatch, fetchPart, fill } from "./parts.js";
 import { keepPlace } from "./position.js";
-import { between, rowOf } from "./rows.js";
+import { between, lineOfCell, numberCell, rowOf } from "./rows.js";
 
 /** @typedef {import("./rows.js").Line} Line */
 
@@ -49,7 +49,7 @@ async function redraw(card, parameters, signal) {
 /**
  * The rows of a line or a range, opened. There are none if the file has no such line.
  * @param {HTMLElement} card
- * @param {Line[]} ends
+ * @param {Line[]} ends Without a view, it is the one in which `text` is best read.
  * @param {string} text Code in the first line, which is opened and marked as `.found`.
  * @param {AbortSignal} signal
  * @returns {Promise<HTMLElement[]>}
@@ -61,8 +61,10 @@ export async function reachRows(card, ends, text, signal) {
   const isWhole = () => found().length === ends.length && !between(card, found()).some((row) => row.matches(".gap"));
   const wanted = { view: first.view, section: first.section, line: first.number, text };
   // The text's mark is drawn by the server, and one page has one.
-  if (text) for (const mark of all("#found")) mark.removeAttribute("id");
+  if (text) for (const mark of all("#found, #line")) mark.removeAttribute("id");
   if (text || !rowOf(card, first)) await redraw(card, wanted, signal);
+  // Only the server knows where a line of the file itself is in the view that it has picked.
+  if (!first.view) ends = all("#line", card).flatMap((row) => numberCell(row) ?? []).map(lineOfCell);
   if (rowOf(card, first) && !isWhole()) {
     await redraw(card, { ...wanted, context: ALL_LINES }, signal);
     for (let pages = 1; pages < MAX_RANGE_PAGES && !isWhole(); pages += 1) {

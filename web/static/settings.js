@@ -1,5 +1,6 @@
 // Settings live in cookies, so that the server draws each page right the first time.
-import { all, onClick, one } from "./dom.js";
+import { all, onClick } from "./dom.js";
+import { saveExpanded } from "./expanded.js";
 
 const THEMES = ["auto", "light", "dark"];
 const YEAR_SECONDS = 365 * 24 * 60 * 60;
@@ -28,11 +29,16 @@ export function startSettings() {
     const here = new URL(location.href);
     here.searchParams.delete(name);
     history.replaceState(history.state, "", here);
+    saveExpanded();
     location.reload();
   });
 
+}
+
+export function startPickers() {
+  const pickers = document.getElementById("pickers");
+  if (!(pickers instanceof HTMLFormElement)) return;
   // The back button may bring the page back with what was picked to leave it.
-  const pickers = one("#pickers", HTMLFormElement);
   addEventListener("pageshow", () => pickers.reset());
   for (const picker of all("select[name$=_file]", pickers)) picker.addEventListener("change", () => pickers.requestSubmit());
 }

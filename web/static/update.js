@@ -1,4 +1,4 @@
-// An update's page works without this. It only follows the review's progress, and adds keys.
+// An update's page works without this. It only keeps the page current, and adds keys.
 import { all, around, one } from "./dom.js";
 
 const POLL_MS = 700;
@@ -22,7 +22,16 @@ export async function startUpdateProgress() {
   }
 }
 
-export function startUpdateKeys() {
+/** Keeps the policy lines that are shown the same as the download. */
+function showReason() {
+  const reason = JSON.stringify(one("#policy [name=reason]", HTMLInputElement).value.trim() || "…");
+  for (const line of all("#policy pre span")) if (line.textContent?.startsWith("reason = ")) line.textContent = `reason = ${reason}`;
+}
+
+export function startUpdate() {
+  // Back may bring the page back from memory, with the ticks that it had.
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+  document.querySelector("#policy [name=reason]")?.addEventListener("input", showReason);
   document.addEventListener("keydown", (event) => {
     // A key that is held down must not tick off packages unseen.
     if (around(event.target, "input") || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -70,4 +70,16 @@ pub enum When {
     Test,
 }
 
+impl When {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Install => "on install",
+            Self::Import => "on import",
+            Self::Command => "as a command",
+            Self::Call => "when called",
+            Self::Test => "in a test",
+        }
+    }
+}
+
 crate::display_as_serialized!(EffectKind, When);

@@ -54,6 +54,7 @@ impl Assessed {
 
     fn measured(mut self, changed_files: usize, is_changed: impl Fn(&str) -> bool) -> Self {
         let paths = self.findings.iter().filter_map(|finding| finding.path.as_ref());
+        let paths = paths.chain(self.effects.iter().map(|effect| &effect.path));
         self.unchanged_paths = paths.filter(|path| !is_changed(path)).cloned().collect();
         let raised = self.findings.iter().filter(|finding| finding.severity > Severity::Info).count();
         self.sizes = Sizes { changed_files, brief: raised + self.effects.len(), ..self.sizes };

@@ -36,26 +36,26 @@ impl Group {
         }
     }
 
-    /// What was done with its files.
-    pub fn treatment(self) -> &'static str {
+    pub fn title(self) -> &'static str {
         match self {
-            Self::Code => "Shown",
-            Self::Folded(_) => "Folded",
-            Self::SetAside(_) => "Set aside",
+            Self::Code => "Code",
+            Self::Folded(reason) => reason.title(),
+            Self::SetAside(class) => class.title(),
         }
     }
 
-    pub fn what_was_checked(self) -> &'static str {
+    pub fn explanation(self) -> &'static str {
         match self {
             Self::Code => "it may run",
-            Self::Folded(reason) => reason.what_was_checked(),
-            Self::SetAside(class) => class.what_was_checked(),
+            Self::Folded(reason) => reason.explanation(),
+            Self::SetAside(class) => class.explanation(),
         }
     }
 
     /// `Folded as moved, 3 files`.
     pub fn heading(self, files: usize) -> String {
-        format!("{} as {}, {}", self.treatment(), self.name(), count(files, "file"))
+        let treatment = if matches!(self, Self::Folded(_)) { "Folded" } else { "Set aside" };
+        format!("{treatment} as {}, {}", self.name(), count(files, "file"))
     }
 }
 
@@ -70,11 +70,11 @@ struct Rank {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Interest {
-    is_not_manifest: bool,
     has_no_high_finding: bool,
     is_removed: bool,
     /// Every rebuilt binary has a finding, and those must not bury the few lines that a person wrote.
     is_built_or_large: bool,
+    is_not_manifest: bool,
     has_no_finding: bool,
     kind: Kind,
 }

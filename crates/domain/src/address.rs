@@ -10,12 +10,15 @@ use url::Url;
 /// All but what is harmless in a path, a query, a fragment, an attribute and a Markdown link alike.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'@').remove(b'/');
 
+/// A comment on a pull request has many links, and little room.
+const MAX_QUOTED_BYTES: usize = 120;
+
 pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 /// A path and a query, without a host.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Address {
     path: String,
     query: Vec<(&'static str, String)>,
@@ -49,9 +52,10 @@ impl Address {
         Self::package(side.ecosystem, &side.name).below("-").below(&side.label())
     }
 
-    /// The page of a release's file that has this line, since a long file has several.
-    pub fn release_line(side: &Side, path: &str, line: Option<usize>) -> Self {
-        Self::release(side).with("path", path).with_some("line", line.filter(|line| *line > 1))
+    /// Leads from a comparison to some code of its new side, whether its file has changed or not.
+    pub fn to_code(self, path: &str, line: Option<usize>, code: &str) -> Self {
+        let line = line.map(|line| format!("R{line}"));
+        self.below("line").with("path", path).with_some("line", line).with_some("text", start_of(code))
     }
 
     pub fn update(id: &str) -> Self {
@@ -107,7 +111,27 @@ pub fn file_anchor(path: &str) -> String {
     format!("f:{}", encode(path))
 }
 
-/// As [`file_anchor`], down to a line of the new side's raw view.
-pub fn line_anchor(path: &str, line: Option<usize>) -> String {
-    file_anchor(path) + &line.map(|line| format!(":R{line}")).unwrap_or_default()
+/// As [`file_anchor`], down to a line of the new side and the `code` that starts in it, which may be empty.
+pub fn code_anchor(path: &str, line: Option<usize>, code: &str) -> String {
+    match (line, start_of(code)) {
+        (Some(line), Some(text)) => format!("{}:R{line}:~{}", file_anchor(path), encode(text)),
+        (Some(line), None) => format!("{}:R{line}", file_anchor(path)),
+        (None, _) => file_anchor(path),
+    }
+}
+
+/// The same place among a release's own files, on the page that has it, since a long file has several.
+pub fn code_in_release(side: &Side, path: &str, line: Option<usize>, code: &str) -> String {
+    let file = Address::release(side).with("path", path);
+    match (line, start_of(code)) {
+        (Some(line), Some(text)) => format!("{}#found", file.with("line", line).with("text", text)),
+        (Some(line @ 2..), None) => format!("{}#L{line}", file.with("line", line)),
+        _ => format!("{file}#L1"),
+    }
+}
+
+/// As much of a quotation as it takes to find it again.
+pub fn start_of(code: &str) -> Option<&str> {
+    let text = code.lines().next()?.trim_matches(['…', ' ']);
+    (!text.is_empty()).then(|| &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)])
 }

@@ -11,9 +11,6 @@ use crate::{
     policy::entries::{Policy, UNCHECKED_ADVISORIES, is_exact_version, written_name},
 };
 
-/// So many packages of one npm scope, such as a tool's builds for each platform, get one standing entry.
-const MIN_FOR_A_SCOPE: usize = 3;
-
 /// What an `[[accept]]` is for.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Accepted {
@@ -58,7 +55,6 @@ impl Decisions {
         for package in packages {
             decisions.add(package, is_standing, policy);
         }
-        decisions.widen_to_scopes();
         decisions
     }
 
@@ -103,21 +99,6 @@ impl Decisions {
             }
             None => self.warnings.push(format!("{name} can be accepted only from a new review of this update")),
         }
-    }
-
-    fn widen_to_scopes(&mut self) {
-        let scope_of = |entry: &Expected| Some(format!("{}/*", entry.package.split_once('/')?.0));
-        let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-        for entry in &self.expected {
-            *counts.entry((scope_of(entry), entry.rule)).or_default() += 1;
-        }
-        let widened = |entry: Expected| match scope_of(&entry) {
-            Some(package) if counts[&(scope_of(&entry), entry.rule)] >= MIN_FOR_A_SCOPE => {
-                Expected { package, ..entry }
-            }
-            _ => entry,
-        };
-        self.expected = std::mem::take(&mut self.expected).into_iter().map(widened).collect();
     }
 
     /// A line for each entry.

@@ -152,14 +152,12 @@ impl LockReport {
 
     /// What the outcome means here, in a sentence.
     pub fn meaning(&self) -> String {
-        match (self.outcome, self.totals.accepted) {
-            (Outcome::NoFindings, 0) => "No rule raised anything above info. That does not prove it safe.".into(),
-            (Outcome::NoFindings, accepted) => {
-                format!("The policy accepts all that was raised: {}.", count(accepted, "finding"))
+        match self.outcome {
+            Outcome::NoFindings if self.totals.accepted > 0 => {
+                format!("The policy accepts all that was raised: {}.", count(self.totals.accepted, "finding"))
             }
-            (Outcome::NeedsReview, _) => "Read the findings before you install it.".into(),
-            (Outcome::Incomplete, _) if self.totals.incomplete == 0 => "Its advisories could not be checked.".into(),
-            (Outcome::Incomplete, _) => "Some of it could not be examined.".into(),
+            Outcome::Incomplete if self.totals.incomplete == 0 => "Its advisories could not be checked.".into(),
+            outcome => outcome.meaning().into(),
         }
     }
 }

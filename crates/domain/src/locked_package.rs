@@ -28,7 +28,7 @@ pub struct LockedPackage {
     pub facts: PackageFacts,
     #[serde(flatten)]
     pub consequences: Consequences,
-    /// The paths of the lockfiles that change it in this way. An uploaded lockfile has no path.
+    /// The paths of the lockfiles that change it in this way. An uploaded one has its `name`, if that was given.
     #[serde(default)]
     pub lockfiles: Vec<String>,
     pub findings: Vec<Finding>,
@@ -38,6 +38,9 @@ pub struct LockedPackage {
     pub effect_limits: Vec<String>,
     /// Why it, or one of its files, was not reviewed.
     pub error: Option<String>,
+    /// Whether `error` is a failure of its registry, so that another try may go better.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retryable: bool,
     /// The reason that the policy gives for accepting it in spite of `error`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,

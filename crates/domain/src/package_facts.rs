@@ -108,7 +108,8 @@ impl PackageFacts {
         let seconds = min_age.as_secs();
         let limit =
             if seconds.is_multiple_of(DAY) { span(seconds) } else { humantime::format_duration(min_age).to_string() };
-        let message = format!("it was published less than {limit} ago, which is the policy's min_age");
+        let newest = self.published.iter().chain(&self.last_upload).max_by_key(|time| clock::parse(time))?;
+        let message = format!("it was published less than {limit} ago, which is the policy's min_age, on {newest:.10}");
         (self.age()? < min_age).then(|| Finding::new(Rule::TooNew, message))
     }
 

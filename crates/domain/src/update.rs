@@ -14,6 +14,8 @@ pub struct UpdateRequest {
     pub old: String,
     /// The text of the lockfile after.
     pub new: String,
+    /// The lockfile's path, by which its page is told from others.
+    pub name: Option<String>,
     /// The text of a policy, as `--policy` reads it.
     pub policy: Option<String>,
     /// Review only what is installed on these, such as `linux-x64`.
@@ -61,11 +63,17 @@ pub struct StoredUpdate {
 }
 
 impl LockReport {
+    /// Whether a package is not reviewed only because its registry failed.
+    pub fn is_worth_retrying(&self) -> bool {
+        self.packages.iter().any(|package| package.retryable && package.open_error().is_some())
+    }
+
     /// Calls `change` with every address in the report.
     pub fn change_links(&mut self, change: impl Fn(&mut String)) {
         for package in &mut self.packages {
             package.url.iter_mut().for_each(&change);
             package.findings.iter_mut().filter_map(|finding| finding.url.as_mut()).for_each(&change);
+            package.effects.iter_mut().filter_map(|effect| effect.url.as_mut()).for_each(&change);
         }
         let members = self.groups.iter_mut().flat_map(|group| &mut group.packages);
         members.filter_map(|member| member.url.as_mut()).for_each(&change);

@@ -31,7 +31,7 @@ pub struct Locked {
     /// An archive must match one of them. Of several hashes of one archive, only the strongest kind is here.
     pub checksums: Vec<Checksum>,
     /// A hash that can only be compared with itself: of the tool's own repacking, or of an entry that is not understood.
-    pub(crate) private_hash: Option<String>,
+    pub private_hash: Option<String>,
     /// What the lockfile calls the file with each hash, where the installer picks a file by that name.
     pub file_names: BTreeSet<(Checksum, String)>,
     pub patch: Option<Arc<Patch>>,

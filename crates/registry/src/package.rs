@@ -148,14 +148,18 @@ impl Package {
     /// The release that a version, a tag or a range names, and the file that it picks, if any.
     pub fn find<'a>(&self, wanted: &'a Wanted) -> Result<(&Release, Option<&'a str>), Error> {
         let (text, may_be_version) = match wanted {
-            Wanted::Version(text) => (text, true),
+            Wanted::Version(text) | Wanted::Lowest(text) => (text, true),
             Wanted::Tag(text) => (text, false),
             _ => return Err(Error::BadSpec(format!("`{wanted}` can only be the side that is compared from"))),
         };
         let (name, pick) = self.id.split_pick(text);
         let by_version = may_be_version.then(|| self.release(name)).flatten();
         let release = by_version.or_else(|| self.release(self.tags.get(name)?));
-        let release = release.or_else(|| self.best_in_range(name).filter(|_| may_be_version));
+        let release = release.or_else(|| match wanted {
+            Wanted::Lowest(_) => self.lowest_in_range(name),
+            Wanted::Version(_) => self.best_in_range(name),
+            _ => None,
+        });
         let unknown =
             || Error::UnknownVersion { package: self.id.clone(), wanted: name.to_owned(), near: self.near(name) };
         Ok((release.ok_or_else(unknown)?, pick))

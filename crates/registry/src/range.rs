@@ -14,6 +14,16 @@ impl Package {
         }
     }
 
+    /// A range's lower bound need not be a release: `^5.0.0` may start with 5.0.2.
+    pub(crate) fn lowest_in_range(&self, text: &str) -> Option<&Release> {
+        let range = Range::parse(self.id.ecosystem, text)?;
+        let is_allowed = |release: &&Release| match &range {
+            Range::Npm(range) => nodejs_semver::Version::parse(&release.version).is_ok_and(|it| range.satisfies(&it)),
+            Range::Python(specifiers) => release.version.parse().is_ok_and(|it| specifiers.contains(&it)),
+        };
+        self.highest_first().filter(is_allowed).last()
+    }
+
     fn highest_first(&self) -> impl Iterator<Item = &Release> {
         self.releases.iter().rev().filter(|release| !release.artifacts.is_empty())
     }

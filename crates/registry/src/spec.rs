@@ -13,6 +13,8 @@ pub enum Wanted {
     Version(String),
     /// `tag:name`, which reaches even a tag called `prev` or `none`.
     Tag(String),
+    /// `lowest:^1.2`, the lowest version of a range.
+    Lowest(String),
     /// The release before the other side's.
     Previous,
     /// The empty package.
@@ -30,7 +32,11 @@ impl From<&str> for Wanted {
         match text {
             "prev" => Self::Previous,
             "none" => Self::Nothing,
-            _ => text.strip_prefix("tag:").map_or_else(|| Self::Version(text.into()), |tag| Self::Tag(tag.into())),
+            _ => match text.split_once(':') {
+                Some(("tag", tag)) => Self::Tag(tag.into()),
+                Some(("lowest", range)) => Self::Lowest(range.into()),
+                _ => Self::Version(text.into()),
+            },
         }
     }
 }
@@ -40,6 +46,7 @@ impl fmt::Display for Wanted {
         match self {
             Self::Version(version) => f.write_str(version),
             Self::Tag(tag) => write!(f, "tag:{tag}"),
+            Self::Lowest(range) => write!(f, "lowest:{range}"),
             Self::Previous => f.write_str("prev"),
             Self::Nothing => f.write_str("none"),
         }

@@ -2,17 +2,9 @@ use shipdiff_assess::findings::{Finding, Outcome, Severity};
 
 use crate::style::{Colour, Style};
 
-pub fn meaning(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::NoFindings => "No rule raised anything above info. That does not prove it safe.",
-        Outcome::NeedsReview => "Read the findings before you install it.",
-        Outcome::Incomplete => "Some of it could not be examined.",
-    }
-}
-
 /// The outcome, then a line for each finding.
 pub fn text(outcome: Outcome, findings: &[Finding], style: Style) -> String {
-    let heading = format!("{} {}\n", style.paint(Colour::Bold, &format!("Outcome: {outcome}.")), meaning(outcome));
+    let heading = format!("{} {}\n", style.paint(Colour::Bold, &format!("Outcome: {outcome}.")), outcome.meaning());
     heading + &lines(findings, style)
 }
 

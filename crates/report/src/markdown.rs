@@ -11,12 +11,11 @@ use shipdiff_assess::{
 };
 use shipdiff_base::plural::count;
 use shipdiff_comparison::summary::Summary;
-use shipdiff_domain::address::{Address, absolute, line_anchor};
+use shipdiff_domain::address::{Address, absolute, code_anchor};
 use url::Url;
 
 use crate::{
     effects::Selection,
-    findings::meaning,
     layout::{BestViews, Layout},
     review::{self, MAX_EFFECTS},
     style::{Style, printable},
@@ -57,8 +56,9 @@ impl Comment {
     }
 
     fn finding(&mut self, finding: &Finding, page: Option<&str>) {
-        let url =
-            page.zip(finding.path.as_ref()).map(|(page, path)| format!("{page}#{}", line_anchor(path, finding.line)));
+        let url = page
+            .zip(finding.path.as_ref())
+            .map(|(page, path)| format!("{page}#{}", code_anchor(path, finding.line, finding.quote())));
         let place = finding.place().map(|it| format!(" in {}", link(code(&it), url))).unwrap_or_default();
         let archive = finding.artifact.as_ref().map(|name| format!(" of {}", code(name))).unwrap_or_default();
         let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {})", code(it))).unwrap_or_default();
@@ -79,7 +79,7 @@ impl Comment {
     fn effects(&mut self, effects: &[Effect], max: usize, page: Option<&str>) {
         let Selection { listed, rest } = Selection::new(effects, max);
         for effect in listed {
-            let url = page.map(|page| format!("{page}#{}", line_anchor(&effect.path, effect.line)));
+            let url = page.map(|page| format!("{page}#{}", code_anchor(&effect.path, effect.line, &effect.code)));
             let quoted = [&*effect.code].into_iter().filter(|code| !code.is_empty()).chain(effect.unseen_detail());
             let quoted: Vec<_> = quoted.map(code).collect();
             self.line(format!(
@@ -143,7 +143,7 @@ pub(super) fn head(summary: &Summary, base: Option<&Url>, max_bytes: usize) -> O
 }
 
 pub(super) fn outcome(outcome: Outcome) -> String {
-    format!("\n**Outcome: {outcome}.** {}\n", meaning(outcome))
+    format!("\n**Outcome: {outcome}.** {}\n", outcome.meaning())
 }
 
 /// A collapsed block with all of `text`, which ends with a line feed.

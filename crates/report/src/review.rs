@@ -62,6 +62,9 @@ pub(super) fn head(summary: &Summary, style: Style) -> String {
 pub(super) fn write_load(summary: &Summary, page: &mut Page) {
     let (load, totals) = (summary.reading_load(), summary.totals);
     page.line(Colour::None, &format!("{load} (+{} −{} in the raw diff)", totals.additions, totals.deletions));
+    if summary.files.iter().any(|file| Group::of(file) != Group::Code) {
+        page.line(Colour::Dim, "Folded files add nothing to what is shown. Those set aside are not code that runs.");
+    }
 }
 
 pub(super) fn write_manifest(summary: &Summary, page: &mut Page) {
@@ -216,5 +219,5 @@ impl Files<'_> {
 }
 
 fn write_heading(group: Group, files: usize, page: &mut Page) {
-    page.heading(&format!("{}: {}", group.heading(files), group.what_was_checked()));
+    page.heading(&format!("{}: {}", group.heading(files), group.explanation()));
 }

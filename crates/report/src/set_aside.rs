@@ -62,10 +62,7 @@ impl Tally {
         }
         page.heading("Set aside, as not code that runs:");
         for (class, total) in &self.0 {
-            page.line(
-                Colour::None,
-                &format!("  {}, {}: {}", class.as_str(), total.describe(), class.what_was_checked()),
-            );
+            page.line(Colour::None, &format!("  {}, {}: {}", class.as_str(), total.describe(), class.explanation()));
         }
         page.line(
             Colour::None,

@@ -41,6 +41,25 @@ impl ViewKind {
             Self::Contents => "contents",
         }
     }
+
+    /// What a reader must know, who might take the view for the file itself.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Raw => "The file exactly as it is shipped.",
+            Self::Pretty => {
+                "Minified code, laid out for reading. These lines and their numbers are not the file's own."
+            }
+            Self::Sources => {
+                "The original source files that this map carries, as its publisher gives them. They never run."
+            }
+            Self::Mappings => "Which lines of the built file now point to other lines of its sources.",
+            Self::Lines => "The changes other than those of line endings.",
+            Self::Aligned => {
+                "The old side is rewritten with the new side's variable names and order, so only real changes show."
+            }
+            Self::Contents => "The files inside this compressed file.",
+        }
+    }
 }
 
 /// One way to read a file's change.

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use moka::sync::Cache;
 use shipdiff_archive::ByteSize;
-use shipdiff_base::error::{Error, ErrorKind, Result};
+use shipdiff_base::error::{ErrorKind, Result};
 use shipdiff_comparison::{assessed::Assessed, summary::Summary};
 use shipdiff_store::{blobs::BlobKey, pack::Pack};
 use shipdiff_worker::job::{Task, best_records};
@@ -22,7 +22,7 @@ use crate::{
     packs::{Admission, Packs, Recipe, retry_if_damaged},
     request::{Request, Sides, SourceUse},
     resolve::Resolver,
-    sources::finding::Sources,
+    sources::{Gap, finding::Sources},
 };
 
 const MAX_STAGES: u64 = 256;
@@ -155,8 +155,8 @@ impl Comparisons {
         let mut sides = self.archives.fetch_queued(choices, &self.download_progress(&request)).await?;
         if request.from.is_source() {
             self.stages.insert(request.clone(), "Downloading the repository".into());
-            let gap = |gap| Error::not_found(format!("it cannot be compared with its source: {gap}"));
-            sides.to.choice.source = Some(SourceUse::Compare(self.sources.find(&sides.to).await?.map_err(gap)?));
+            sides.to.choice.source =
+                Some(SourceUse::Compare(self.sources.find(&sides.to).await?.map_err(Gap::into_error)?));
         }
         self.stages.insert(request.clone(), "Comparing and reviewing the files".into());
         let stored = self.compare(&sides).await?;

@@ -20,7 +20,20 @@ impl Target {
     }
 
     pub fn is_range(&self) -> bool {
-        !self.is_source() && matches!(&self.version, Wanted::Version(text) if self.package.is_range(text))
+        match &self.version {
+            Wanted::Version(text) => !self.is_source() && self.package.is_range(text),
+            Wanted::Lowest(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Says which `version` a range was taken to mean.
+    pub fn explain_range(&self, version: &str) -> Option<String> {
+        match &self.version {
+            Wanted::Lowest(range) => Some(format!("{range} starts at {version}")),
+            range if self.is_range() => Some(format!("{range} resolves to {version}")),
+            _ => None,
+        }
     }
 
     /// Whether it names one of a release's files, as `1.0__sdist` does.

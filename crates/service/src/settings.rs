@@ -56,7 +56,7 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_ALLOW_ORIGINS", value_delimiter = ',', value_name = "URL,...")]
     allow_origins: Vec<String>,
 
-    /// A self-hosted forge that repositories may be on: github=URL or gitlab=URL, then maybe ;token=VARIABLE and ;via=URL
+    /// Your own GitHub or GitLab server: github=URL or gitlab=URL, then maybe ;token=VARIABLE and ;via=URL
     #[arg(
         long,
         global = true,
@@ -103,7 +103,7 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_MAX_METADATA", default_value_t = ByteSize(256 << 20), value_name = "SIZE")]
     max_metadata: ByteSize,
 
-    /// The most that stored archives and results may take, not counting the evidence of events
+    /// The most that stored archives and results may take, not counting the archives that watches keep
     #[arg(long, global = true, env = "SHIPDIFF_MAX_CACHE", default_value_t = ByteSize(10 << 30), value_name = "SIZE")]
     pub max_cache: ByteSize,
 
@@ -111,7 +111,7 @@ pub struct Settings {
     #[arg(long, global = true, env = "SHIPDIFF_MEMORY_BUDGET", default_value = "2GB", value_name = "SIZE")]
     pub memory_budget: ByteSize,
 
-    /// The most cold comparisons that clients may have waiting or running in the service
+    /// The most uncached comparisons that clients may have waiting or running in the service
     #[arg(long, global = true, env = "SHIPDIFF_MAX_QUEUE", default_value_t = 64, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..))]
     pub max_queue: u16,
 }

@@ -23,7 +23,7 @@ use shipdiff_domain::{
 use shipdiff_registry::Ambient;
 use shipdiff_store::{
     runner::{AFTER_FAULT, History},
-    updates::{NewUpdate, ReviewQueue, ReviewUpdate, UpdateLimits},
+    updates::{Finished, NewUpdate, ReviewQueue, ReviewUpdate, UpdateLimits},
 };
 use tokio::{sync::Semaphore, task::JoinSet, time::sleep};
 
@@ -108,6 +108,15 @@ impl Updates {
         };
         self.service.store.add_update(update, &self.queue, limits).await?;
         Ok(Created { id, warnings: upload.warnings })
+    }
+
+    /// Makes a new update of the same lockfiles, since a report and its ticks never change.
+    pub async fn retry(&self, id: &str) -> Result<Created> {
+        self.read(id, |_| Ok(())).await?;
+        let gone = || Error::bad_request("this update's lockfiles are no longer kept").with_hint("send them again");
+        let request = self.service.store.update_request(id).await?.ok_or_else(gone)?;
+        let project = self.projects().get(id).map(|(project, _)| project.clone());
+        self.create(request, project).await
     }
 
     /// Gives the update to `read`, off the async threads and within the memory budget. Its links have no host.
@@ -196,7 +205,7 @@ impl Updates {
     }
 
     /// Starts again for as long as the store or the workers fail. What was compared meanwhile is in the cache.
-    async fn review_despite_faults(&self, id: &str) -> Result<String> {
+    async fn review_despite_faults(&self, id: &str) -> Result<Finished> {
         let mut wait = AFTER_FAULT;
         loop {
             let reviewed = AtomicI64::new(0);
@@ -234,8 +243,8 @@ impl Updates {
         }
     }
 
-    /// The report's JSON. The lockfiles are read only once it is their turn, so that waiting takes no memory.
-    async fn review(&self, id: &str, reviewed: &AtomicI64) -> Result<String> {
+    /// The lockfiles are read only once it is their turn, so that waiting takes no memory.
+    async fn review(&self, id: &str, reviewed: &AtomicI64) -> Result<Finished> {
         let _turn = self.turns.acquire().await;
         let Service { store, lock_reviews, settings, .. } = &*self.service;
         let request = store.update_request(id).await?.ok_or_else(|| Error::not_found("its review has ended"))?;
@@ -257,7 +266,9 @@ impl Updates {
         if let Some((_, whole)) = self.projects().get_mut(id) {
             *whole = Some(report.clone());
         }
+        let is_worth_retrying = report.is_worth_retrying();
         let json = off_thread(move || serde_json::to_string(&report.without_project())).await?;
-        json.map_err(|error| Error::internal("the report cannot be stored", error))
+        let report = json.map_err(|error| Error::internal("the report cannot be stored", error))?;
+        Ok(Finished { report, is_worth_retrying })
     }
 }

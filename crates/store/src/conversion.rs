@@ -96,7 +96,8 @@ async fn shared_receiver(transaction: &mut Transaction, old: &Receiver) -> Resul
 
 /// No node works on these queues, so the first that serves takes their jobs over.
 async fn queue_unfinished_updates(transaction: &mut Transaction) -> Result<()> {
-    let unfinished = sql("SELECT id, is_public FROM updates WHERE request IS NOT NULL ORDER BY created_at");
+    let unfinished =
+        sql("SELECT id, is_public FROM updates WHERE report IS NULL AND error IS NULL ORDER BY created_at");
     let read = |row: &Row| Ok((row.text("id")?, row.get("is_public")?));
     for (id, is_public) in unfinished.all(&mut *transaction, read).await? {
         ReviewQueue::of_no_node(is_public).push(transaction, &id).await?;

@@ -80,6 +80,13 @@ pub struct UpdateLimits {
     pub stored: i64,
 }
 
+pub struct Finished {
+    /// As JSON.
+    pub report: String,
+    /// If so, the lockfiles are kept.
+    pub is_worth_retrying: bool,
+}
+
 /// An update whose report is still JSON, since that may be large.
 pub struct UpdateRow {
     pub update: StoredUpdate,
@@ -119,7 +126,8 @@ impl Store {
     pub async fn add_update(&self, update: NewUpdate<'_>, queue: &ReviewQueue, limits: UpdateLimits) -> Result<()> {
         let (request, policy) = (to_json(update.request)?, to_json(&update.request.policy.as_deref().unwrap_or(""))?);
         let mut transaction = self.database.begin().await?;
-        let counts = sql("SELECT count(*) AS stored, count(*) FILTER (WHERE request IS NOT NULL) AS unfinished
+        let counts =
+            sql("SELECT count(*) AS stored, count(*) FILTER (WHERE report IS NULL AND error IS NULL) AS unfinished
             FROM updates WHERE expires_at > $1 AND is_public = $2");
         let read = |row: &Row| Ok(UpdateLimits { unfinished: row.get("unfinished")?, stored: row.get("stored")? });
         let counts = counts.bind(clock::now()).bind(queue.is_public).one(&mut transaction, read).await?;
@@ -159,7 +167,7 @@ impl Store {
         Ok(Some(found))
     }
 
-    /// `None` if its review has ended.
+    /// `None` if its review has ended, and left nothing to try again.
     pub async fn update_request(&self, id: &str) -> Result<Option<UpdateRequest>> {
         let query = sql("SELECT request FROM updates WHERE id = $1 AND request IS NOT NULL").bind(id);
         let Some(json) = query.optional(&self.database, |row| row.text("request")).await? else { return Ok(None) };
@@ -169,7 +177,9 @@ impl Store {
     /// Progress never goes back, even if the review starts again.
     pub async fn record_progress(&self, id: &str, reviewed: i64) -> Result<()> {
         let mut transaction = self.database.begin().await?;
-        let query = sql("UPDATE updates SET reviewed = $1 WHERE id = $2 AND reviewed < $1 AND request IS NOT NULL");
+        let query = sql(
+            "UPDATE updates SET reviewed = $1 WHERE id = $2 AND reviewed < $1 AND report IS NULL AND error IS NULL",
+        );
         query.bind(reviewed).bind(id).run(&mut transaction).await?;
         transaction.commit().await
     }
@@ -179,14 +189,17 @@ impl Store {
         self.take_over_jobs(&queue.family(), &queue.name()).await
     }
 
-    /// Stores the report's JSON, or why there is none. The first outcome stands, since ticks refer to its order.
-    pub async fn finish_update(&self, id: &str, outcome: Result<String>) -> Result<()> {
-        let error = outcome.as_ref().err().map(Error::to_string);
+    /// Stores the report, or why there is none. The first outcome stands, since ticks refer to its order.
+    pub async fn finish_update(&self, id: &str, outcome: Result<Finished>) -> Result<()> {
+        let (report, error, keeps_request) = match outcome {
+            Ok(Finished { report, is_worth_retrying }) => (Some(report), None, is_worth_retrying),
+            Err(error) => (None, Some(error.to_string()), true),
+        };
         let mut transaction = self.database.begin().await?;
-        let query = sql("UPDATE updates SET report = $1, error = $2, request = NULL,
-            reviewed = CASE WHEN $3 THEN total ELSE reviewed END WHERE id = $4 AND request IS NOT NULL");
-        let is_done = outcome.is_ok();
-        query.bind(outcome.ok()).bind(error).bind(is_done).bind(id).run(&mut transaction).await?;
+        let query = sql("UPDATE updates SET report = $1, error = $2, request = CASE WHEN $3 THEN request END,
+            reviewed = CASE WHEN $4 THEN total ELSE reviewed END WHERE id = $5 AND report IS NULL AND error IS NULL");
+        let is_done = report.is_some();
+        query.bind(report).bind(error).bind(keeps_request).bind(is_done).bind(id).run(&mut transaction).await?;
         transaction.commit().await
     }
 

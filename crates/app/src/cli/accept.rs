@@ -30,9 +30,6 @@ use super::{
 const WRITE_TABLES: &str = "write its entries as [[accept]] and [[expect]] tables, not as inline lists";
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  shipdiff accept --base main --policy shipdiff.toml --reason 'Read in pull request 12' --standing
-  shipdiff accept --policy shipdiff.toml --prune")]
 pub struct Args {
     #[command(flatten)]
     update: UpdateArgs,
@@ -49,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "YYYY-MM-DD", requires = "reason")]
     until: Option<NaiveDate>,
 
-    /// Also accept later versions with the same evidence, where that can recur: rebuilt binaries, and a hook's files
+    /// Also accept later versions, if they only rebuild a binary or edit the same install script
     #[arg(long, requires = "reason")]
     standing: bool,
 

@@ -22,10 +22,6 @@ use super::{
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  shipdiff api pypi:httpx@0.27.2 0.28.0
-  shipdiff api express@4 5 -- response
-  shipdiff api my-package@prev . --packed --fail-on version   before you publish")]
 pub struct Args {
     /// A release, archive or folder, as for `diff`
     from: String,
@@ -42,7 +38,7 @@ pub struct Args {
     /// Read a local folder as `npm pack` would, without running its scripts
     #[arg(long, env = "SHIPDIFF_PACKED", value_parser = clap::builder::BoolishValueParser::new())]
     packed: bool,
-    /// Whose rules read a local archive, and whose registry has a bare name: npm or pypi [default: guessed]
+    /// The registry of a name without a prefix, or the kind of a local archive: npm or pypi [default: guessed]
     #[arg(long, env = "SHIPDIFF_ECOSYSTEM")]
     ecosystem: Option<Ecosystem>,
     #[command(flatten)]

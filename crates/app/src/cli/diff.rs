@@ -7,19 +7,11 @@ use shipdiff_service::settings::Settings;
 use super::{output::OutputArgs, sides, source::RepositoryArgs};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  shipdiff diff express@4.18.2 4.19.2
-  shipdiff diff express@latest                  against the release before it
-  shipdiff diff express@latest --depth code     only what can run
-  shipdiff diff pypi:dstack@0.19.10 0.19.11
-  shipdiff diff 'Bump express from 4.18.2 to 4.19.2'
-  shipdiff diff pypi:six@1.16.0__sdist 1.16.0   the sdist against the wheel
-  shipdiff diff lodash@4.17.21 ./node_modules/lodash -- fp")]
 pub struct Args {
-    /// name@version, name@tag, name@range, pypi:name@version, a purl, a local archive or folder, or a pasted title, command or line
+    /// The old release: name@version or pypi:name@version, a local archive or folder, or a pull request's title
     from: String,
 
-    /// Another side, or a version, tag or range of the same package. Without it, FROM is compared with the release before it
+    /// The new release, or just its version. Without it, FROM is compared with the release before it
     to: Vec<String>,
 
     #[command(flatten)]

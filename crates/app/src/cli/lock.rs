@@ -36,9 +36,6 @@ use super::{
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  shipdiff lock --base main --fail-on high,breaking
-  shipdiff lock git:main:uv.lock uv.lock --depth code --platform linux-x64 --python 3.11")]
 pub struct Args {
     #[command(flatten)]
     update: UpdateArgs,
@@ -46,11 +43,11 @@ pub struct Args {
     #[arg(long, value_enum, env = "SHIPDIFF_LOCK_FORMAT", default_value_t = Format::Review)]
     format: Format,
 
-    /// Past `brief`, the changes follow as one document, in which what packages share stands once
+    /// With code or full, every package's changes follow the summary
     #[arg(long, value_enum, env = "SHIPDIFF_LOCK_DEPTH", default_value_t = Depth::Brief)]
     depth: Depth,
 
-    /// The most to print. The brief drops the least risky first, and the changes are cut at a whole hunk [default: 40000 for the brief]
+    /// The most to print. The least risky is left out first [default: 40000 for the summary]
     #[arg(long, env = "SHIPDIFF_MAX_BYTES", value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(MIN_BYTES as u64..))]
     max_bytes: Option<usize>,
 
@@ -58,7 +55,7 @@ pub struct Args {
     #[arg(long, requires = "max_bytes", overrides_with = "cursor")]
     cursor: Option<Cursor>,
 
-    /// The folder of the code to hold against the update [default: the checkout, unless lockfiles are named]
+    /// The folder of your code, which is checked against the update [default: the checkout, unless lockfiles are named]
     #[arg(long, value_name = "FOLDER")]
     project: Option<PathBuf>,
     /// Open the update's page in a browser: on the service at --public-url if it answers, or else served by this command

@@ -25,9 +25,6 @@ use super::{
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  shipdiff log axios@1.7.0..1.9.0 -- lib/core/buildFullPath.js
-  shipdiff log pypi:httpx --name Client.request --patch")]
 pub struct Args {
     /// A package, and the releases after FROM up to TO. Either may be left out
     #[arg(value_name = "NAME[@FROM..TO]")]
@@ -52,7 +49,7 @@ pub struct Args {
     limit: Option<NonZeroUsize>,
     #[arg(long, value_enum, default_value_t = Format::Review)]
     format: Format,
-    /// Whose registry has a bare name: npm or pypi [default: guessed]
+    /// The registry of a name without a prefix: npm or pypi [default: guessed]
     #[arg(long, env = "SHIPDIFF_ECOSYSTEM")]
     ecosystem: Option<Ecosystem>,
     #[command(flatten)]

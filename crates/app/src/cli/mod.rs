@@ -10,6 +10,7 @@ mod disk;
 mod events;
 mod gate;
 mod git;
+mod help;
 mod local;
 mod lock;
 mod locked;
@@ -51,7 +52,7 @@ use self::variables::without_empty_variables;
 
 /// Shows what changed between two published versions of an npm or PyPI package
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 done, 1 --fail-on was met, 2 error.")]
+#[command(version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -69,11 +70,11 @@ enum Command {
     Log(log::Args),
     /// Compare a release with its repository
     Source(source::Args),
-    /// Review every package that differs between two lockfiles, or in all those of this git repository
+    /// Review a change of lockfile: whether you can trust it, and which of your lines it breaks
     Lock(lock::Args),
     /// List the newer releases of this project's dependencies, and which of its lines each would break
     Outdated(outdated::Args),
-    /// Accept what stops an update, by writing it into a policy
+    /// Accept an update's findings, by writing them into a policy file
     Accept(accept::Args),
     /// Serve the pages and the JSON API, and run the watches
     Serve(serve::Args),
@@ -89,9 +90,15 @@ enum Command {
     #[command(subcommand)]
     Cache(CacheCommand),
     /// Copy this installation's watches, events, updates and archives into a new data folder. The service may keep running
-    Backup { folder: PathBuf },
+    Backup {
+        /// The new folder
+        folder: PathBuf,
+    },
     /// Copy a backup or any other data folder into this installation, which may be on PostgreSQL and S3
-    Restore { folder: PathBuf },
+    Restore {
+        /// The backup
+        folder: PathBuf,
+    },
     /// Exit with 0 if the service on this machine is ready
     Ready(ready::Args),
     /// Print a shell's completion script
@@ -100,7 +107,7 @@ enum Command {
 
 #[derive(Subcommand)]
 enum CacheCommand {
-    /// Remove them all, but for the evidence of recent events
+    /// Remove them all, except the archives that watches keep for recent events
     Clean,
 }
 
@@ -108,7 +115,7 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|it| it == WORKER_COMMAND) {
         return child::work();
     }
-    let matches = without_empty_variables(Cli::command()).get_matches();
+    let matches = without_empty_variables(help::laid_out(Cli::command(), "")).get_matches();
     let Cli { command, settings } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {

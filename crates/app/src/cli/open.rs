@@ -93,6 +93,7 @@ pub fn run(
     }
     let text = |files: Vec<FileText>| files.into_iter().next().map(|file| file.text).unwrap_or_default();
     let request = |ChangedFile { old, new }| UpdateRequest {
+        name: new.first().or(old.first()).map(|file| file.path.clone()),
         old: text(old),
         new: text(new),
         policy: (!policy.is_empty()).then(|| policy.clone()),

@@ -30,9 +30,6 @@ use super::{
 const MAX_MARKDOWN_BYTES: usize = 60_000;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  shipdiff outdated
-  shipdiff outdated zod httpx@0.28")]
 pub struct Args {
     /// Only these dependencies, in detail. A version, tag or range after @ takes the place of the newest
     #[arg(value_name = "NAME[@SPEC]")]

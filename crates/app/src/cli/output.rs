@@ -45,11 +45,11 @@ pub struct OutputArgs {
     #[arg(long, env = "SHIPDIFF_FORMAT")]
     format: Option<Format>,
 
-    /// How far the review reads [default: full]
+    /// How much to show: brief has the findings, code adds the changed code, full adds comments and documents [default: full]
     #[arg(long, env = "SHIPDIFF_DEPTH")]
     depth: Option<Depth>,
 
-    /// Print at most this much of the review, cut at a whole hunk. Its last line says how to go on
+    /// Print at most this much of the review. Its last line says how to go on
     #[arg(long, env = "SHIPDIFF_DIFF_MAX_BYTES", value_name = "N")]
     max_bytes: Option<usize>,
 
@@ -69,7 +69,7 @@ pub struct OutputArgs {
     #[arg(short = 'w', long, env = "SHIPDIFF_IGNORE_ALL_SPACE", value_parser = clap::builder::BoolishValueParser::new())]
     ignore_all_space: bool,
 
-    /// Whose rules read a local archive, and whose registry has a bare name: npm or pypi [default: guessed]
+    /// The registry of a name without a prefix, or the kind of a local archive: npm or pypi [default: guessed]
     #[arg(long, env = "SHIPDIFF_ECOSYSTEM")]
     ecosystem: Option<Ecosystem>,
 

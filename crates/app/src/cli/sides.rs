@@ -135,9 +135,8 @@ fn fetch(mut request: Request, settings: &Settings) -> Result<(PackedPair, Publi
     let (pair, archives) = open.runtime.block_on(async {
         let choices = service.resolver.resolve(&request).await?;
         for (target, choice) in [(&request.from, choices.from.as_ref()), (&request.to, Some(&choices.to))] {
-            if let Some(choice) = choice.filter(|_| target.is_range()) {
-                let (name, version) = (&target.package.name, &choice.release.version);
-                note(&printable(&format!("note: {name}@{} resolves to {version}", target.version)));
+            if let Some(meaning) = choice.and_then(|choice| target.explain_range(&choice.release.version)) {
+                note(&printable(&format!("note: {}@{meaning}", target.package.name)));
             }
         }
         let archives = service.archives.fetch_both(choices, &downloads.progress()).await?;

@@ -18,10 +18,6 @@ use shipdiff_service::{
 use super::{clone, output::OutputArgs, runtime::block_on, sides, storage};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  shipdiff source express@4.19.2                    asks the forge that the release names
-  shipdiff source pypi:six@1.16.0 --repo ../six     reads a local clone
-  shipdiff source ./demo-1.0.0.tgz --repo . --rev HEAD")]
 pub struct Args {
     /// name@version, name@tag, name@range, pypi:name@version, a purl, or a local archive or folder
     release: String,
@@ -35,11 +31,11 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct RepositoryArgs {
-    /// The repository: its address on a forge, or a local clone [default: the one that the release names]
+    /// The repository: its address on GitHub or GitLab, or a local clone [default: the one that the release names]
     #[arg(long, env = "SHIPDIFF_REPO", hide_env_values = true, value_name = "URL|PATH")]
     repo: Option<String>,
 
-    /// The commit, tag or branch [default: the attested commit, else gitHead, else the version's tag]
+    /// The commit, tag or branch [default: the commit that the release names, else the version's tag]
     #[arg(long, env = "SHIPDIFF_REV")]
     rev: Option<String>,
 }

@@ -33,7 +33,7 @@ pub struct UpdateArgs {
     /// A lockfile, or git:REV:PATH
     new: Option<String>,
 
-    /// With no lockfiles named, compare the working tree with where HEAD left this revision [default: HEAD]
+    /// The branch that yours will be merged into [default: HEAD]
     #[arg(long, value_name = "REV", conflicts_with = "old")]
     base: Option<String>,
 
@@ -45,7 +45,7 @@ pub struct UpdateArgs {
     #[arg(long, env = "SHIPDIFF_PYTHON", value_delimiter = ',', value_name = "X.Y")]
     python: Vec<Python>,
 
-    /// Also check what each release adds against its repository. This contacts the forges that they name
+    /// Also check what each release adds against its repository. This downloads the repositories that they name
     #[arg(long, env = "SHIPDIFF_SOURCE", value_parser = clap::builder::BoolishValueParser::new())]
     pub source: bool,
 }

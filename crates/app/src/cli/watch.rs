@@ -149,7 +149,7 @@ pub struct Options {
     /// Deliver only events with a finding this severe [default: any]
     #[arg(long, value_name = "SEVERITY")]
     min_severity: Option<Least>,
-    /// Compare each new release with its repository too. This contacts the forge that it names
+    /// Compare each new release with its repository too. This downloads the repository that it names
     #[arg(long, overrides_with = "no_source")]
     source: bool,
     /// Stop doing that

@@ -22,6 +22,8 @@ pub(super) enum CachePolicy {
     Revalidate,
     /// The address pins the archives, or names the hash of an asset.
     Immutable,
+    /// Not even the browser's history may keep it.
+    Never,
 }
 
 pub(super) fn tag(id: &str) -> [(header::HeaderName, String); 1] {
@@ -51,6 +53,7 @@ pub(super) async fn revalidate(State(is_public): State<bool>, request: Request, 
         (CachePolicy::Immutable, true) => "public, max-age=31536000, immutable",
         (CachePolicy::Immutable, false) => "private, max-age=31536000, immutable",
         (CachePolicy::Revalidate, _) => "private, no-cache",
+        (CachePolicy::Never, _) => "private, no-store",
     };
     parts.headers.insert(header::CACHE_CONTROL, HeaderValue::from_static(control));
 

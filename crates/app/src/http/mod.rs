@@ -71,6 +71,7 @@ pub fn router(watcher: Arc<Watcher>, updates: Arc<Updates>, access: Access, clie
         .route("/updates/{id}", get(update::page))
         .route("/updates/{id}/policy.toml", get(update::policy))
         .route("/updates/{id}/ticks", post(update::tick))
+        .route("/updates/{id}/retry", post(update::retry))
         .layer(bodies.clone())
         .layer(access.own_forms_only())
         .with_state(updates);

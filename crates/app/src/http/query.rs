@@ -16,7 +16,7 @@ use shipdiff_diff::Whitespace;
 /// These are refused when empty: a bot whose variable is unset must not get an unpinned answer.
 const PINS: [&str; 3] = ["digest", "from_digest", "to_digest"];
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Query(Vec<(String, String)>);
 
 impl Query {
@@ -47,6 +47,11 @@ impl Query {
     pub fn get(&self, key: &str) -> Option<&str> {
         let (_, value) = self.0.iter().rfind(|(name, _)| name == key)?;
         (!value.is_empty()).then_some(value)
+    }
+
+    pub fn with(mut self, key: &str, value: impl ToString) -> Self {
+        self.0.push((key.to_owned(), value.to_string()));
+        self
     }
 
     pub fn without(&self, key: &str) -> Self {

@@ -54,5 +54,6 @@ pub fn effect(site: &Site, paths: &[&str]) -> Effect {
         also_in: paths[1..].iter().take(MAX_ALSO_IN).map(|&path| path.to_owned()).collect(),
         fed_by: None,
         reached_by: Vec::new(),
+        url: None,
     }
 }

@@ -29,6 +29,9 @@ pub struct Effect {
     /// The steps from the hook, entry point or command to the site. It is empty on `call` and in a test.
     #[serde(default)]
     pub reached_by: Vec<Step>,
+    /// In an update, the address of its code in the archive that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 impl Effect {

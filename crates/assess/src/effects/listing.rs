@@ -78,6 +78,7 @@ impl NewSite<'_> {
             also_in: self.also_in.iter().take(MAX_ALSO_IN).map(|path| (*path).to_owned()).collect(),
             fed_by: self.fed_by.clone(),
             reached_by: self.reached_by.clone(),
+            url: None,
         }
     }
 

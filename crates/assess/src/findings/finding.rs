@@ -83,6 +83,11 @@ impl Finding {
         describe_way(&self.reached_by)
     }
 
+    /// Its `code`, or nothing.
+    pub fn quote(&self) -> &str {
+        self.code.as_deref().unwrap_or_default()
+    }
+
     /// `path:line`, as far as they are known.
     pub fn place(&self) -> Option<String> {
         Some(self.path.clone()? + &self.line.map(|line| format!(":{line}")).unwrap_or_default())
@@ -163,6 +168,14 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::NoFindings => "Nothing suspicious was found. That does not prove it safe.",
+            Self::NeedsReview => "Read the findings before you install it.",
+            Self::Incomplete => "Some of it could not be examined.",
+        }
+    }
+
     pub fn of(findings: &[Finding]) -> Self {
         let outcome = |finding: &Finding| match finding {
             Finding { accepted: Some(_), .. } | Finding { severity: Severity::Info, .. } => Self::NoFindings,

@@ -20,8 +20,15 @@ impl<'a> Addition<'a> {
         let lines = |text: &'a [u8]| text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end);
         let earlier_lines: HashSet<_> = earlier.iter().flat_map(|file| lines(&file.contents)).collect();
         let diff = LineDiff::new(original, shipped, Whitespace::Compare);
-        let mut added = diff.edits.iter().flat_map(|edit| edit.new.clone());
-        let first = added.find(|index| !earlier_lines.contains(diff.new.get(*index).trim_ascii_end()));
+        let mut added = Vec::new();
+        for edit in &diff.edits {
+            // The line before an entry that is added to a list gains a comma, and is not what a reader is looking for.
+            let removed: HashSet<_> = edit.old.clone().map(|index| without_comma(diff.old.get(index))).collect();
+            let unseen =
+                edit.new.clone().filter(|index| !earlier_lines.contains(diff.new.get(*index).trim_ascii_end()));
+            added.extend(unseen.map(|index| (removed.contains(without_comma(diff.new.get(index))), index)));
+        }
+        let first = added.into_iter().min().map(|(_, index)| index);
         let offset = first.map(|index| (0..index).map(|before| diff.new.get(before).len()).sum());
         let Some(earlier) = earlier else { return Some(Self { offset, earlier_lines }) };
         if earlier.contents == shipped {
@@ -44,6 +51,11 @@ impl<'a> Addition<'a> {
         let to = memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |at| end + at);
         text[from..to].split(|byte| *byte == b'\n').any(|line| !self.earlier_lines.contains(line.trim_ascii_end()))
     }
+}
+
+fn without_comma(line: &[u8]) -> &[u8] {
+    let line = line.trim_ascii();
+    line.strip_suffix(b",").unwrap_or(line)
 }
 
 /// Whether the earlier release has each added line after the same line, and so not merely somewhere else.

@@ -44,6 +44,13 @@ struct Reader {
 
 pub(super) fn read(words: &[String], form: Form, clue: Clue) -> Result<Typed> {
     let mut reader = Reader { form, clue, mentions: Vec::new(), is_after_arrow: false };
+    let mut words = words;
+    if let [first, second, ..] = words
+        && let Some(ecosystem) = registry_before_name(first, second).filter(|_| form == Form::Plain)
+    {
+        reader.name_registry(ecosystem)?;
+        words = &words[1..];
+    }
     for word in words {
         if reader.is_title_suffix(word) {
             break;
@@ -56,6 +63,14 @@ pub(super) fn read(words: &[String], form: Form, clue: Clue) -> Result<Typed> {
 /// Whether the word has a registry's prefix, a scope, or a name before `@`.
 pub(super) fn is_spec(word: &str) -> bool {
     word.contains('@') || is_purl(word) || split_prefix(word).is_some()
+}
+
+/// `pypi flask` names a registry, but `npm 10 11` and `npm latest` are about the package of that name.
+fn registry_before_name(first: &str, second: &str) -> Option<Ecosystem> {
+    const NO_NAMES: [&str; 9] = [ARROW, "@", "from", "to", "version", "versions", "latest", "prev", "none"];
+    let version = second.strip_prefix('@').filter(|rest| !rest.contains('/'));
+    let is_name = version.is_none() && !is_version(second) && !NO_NAMES.contains(&&*second.to_ascii_lowercase());
+    first.to_ascii_lowercase().parse().ok().filter(|_| is_name)
 }
 
 fn is_name_with_digit(word: &str) -> bool {
@@ -169,7 +184,7 @@ impl Reader {
     }
 
     fn take_version(&mut self, word: &str) -> Result<()> {
-        if word.contains(['/', ':']) && !word.starts_with("tag:") {
+        if word.contains(['/', ':']) && !word.starts_with("tag:") && !word.starts_with("lowest:") {
             return Err(Error::bad_request(format!("`{word}` is not a version, a tag or a range"))
                 .with_hint("only releases on a registry can be named this way"));
         }

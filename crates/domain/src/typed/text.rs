@@ -50,11 +50,12 @@ impl Typed {
     pub fn on(&self, ecosystem: Ecosystem) -> Result<Meaning> {
         let package = PackageId::new(ecosystem, &self.name)?;
         let old_package = PackageId::new(ecosystem, self.old_name.as_ref().unwrap_or(&self.name))?;
-        Ok(Meaning {
-            package,
-            from: self.from.as_ref().map(|version| Spec { package: old_package, version: wanted(ecosystem, version) }),
-            to: self.to.as_ref().map(|version| wanted(ecosystem, version)),
-        })
+        let [from, to] = [&self.from, &self.to].map(|text| text.as_ref().map(|text| wanted(ecosystem, text)));
+        let (from, to) = match (from, to) {
+            (Some(from), Some(to)) => Some(versions::change_of_range(from, to)).unzip(),
+            others => others,
+        };
+        Ok(Meaning { package, from: from.map(|version| Spec { package: old_package, version }), to })
     }
 }
 

@@ -33,6 +33,23 @@ pub fn wanted(ecosystem: Ecosystem, text: &str) -> Wanted {
     Wanted::Version(text.replace(", ", ",").replace(" <", ",<").replace(" >", ",>").replace(" !", ",!"))
 }
 
+/// `^1.2 → ^1.4` is about 1.2 and 1.4: the highest versions of the two are mostly one and the same. Where only the upper
+/// bound moves, the highest versions are what changes.
+pub(super) fn change_of_range(from: Wanted, to: Wanted) -> (Wanted, Wanted) {
+    let old_bound = lower_bound(&from);
+    if old_bound.is_none() || old_bound == lower_bound(&to) {
+        return (from, to);
+    }
+    let lowest = |range: Wanted| if lower_bound(&range).is_some() { Wanted::Lowest(range.to_string()) } else { range };
+    (lowest(from), lowest(to))
+}
+
+fn lower_bound(range: &Wanted) -> Option<&str> {
+    let Wanted::Version(text) = range else { return None };
+    let (_, rest) = text.split_once(['^', '~', '>'])?;
+    rest.trim_start_matches(['=', ' ']).split([' ', ',', '|']).next()
+}
+
 /// Poetry's `^1.2` and `~1.2`, as pip writes them.
 fn of_poetry(text: &str) -> Option<String> {
     let lowest = text.strip_prefix(['^', '~'])?;

@@ -55,8 +55,18 @@ pub enum ForgeError {
     TooLarge { repository: String, limit: Limit },
     #[error("{forge} cannot be reached: {cause}")]
     Unreachable { forge: String, cause: Box<Error> },
+    /// Another repository's request found it unreachable, and that one's address is not for this reader.
+    #[error("{0} could not be reached a moment ago, and is left alone for five minutes")]
+    Paused(String),
     #[error("{repository} cannot be downloaded: {cause}")]
     Failed { repository: String, cause: Box<Error> },
+}
+
+impl ForgeError {
+    /// Whether the forge is at fault, so that it says nothing of the repository.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::RateLimited { .. } | Self::Unreachable { .. } | Self::Paused(_) | Self::Failed { .. })
+    }
 }
 
 /// The forges that may be contacted. Making this contacts none.

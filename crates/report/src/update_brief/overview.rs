@@ -10,7 +10,7 @@ use super::{
 };
 use crate::style::Colour;
 
-pub(super) const COLUMNS: &[&str] = &["Package", "Versions", "Step", "Your code", "Trust"];
+pub(super) const COLUMNS: &[&str] = &["Package", "Versions", "Bump", "Your code", "Trust"];
 /// How much of the other packages a terminal's one line names.
 const REST_CHARS: usize = 70;
 const MAX_FOLDED_NAMES: usize = 150;
@@ -102,8 +102,11 @@ impl Parts<'_> {
     }
 
     pub fn outcome(&self) -> Line {
-        let is_about_trust =
-            if self.report.compatibility >= Compatibility::MayBreak { " That is about trust alone." } else { "" };
+        let is_about_trust = if self.report.compatibility >= Compatibility::MayBreak {
+            " This outcome does not count what breaks your code."
+        } else {
+            ""
+        };
         Line::Paragraph(vec![words(format!(
             "Outcome: {}. {}{is_about_trust}",
             self.report.outcome,

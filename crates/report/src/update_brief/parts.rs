@@ -5,7 +5,6 @@ use shipdiff_assess::{effects::Effect, findings::Severity};
 use shipdiff_base::plural::count;
 use shipdiff_domain::{
     added::AddedTree,
-    address::line_anchor,
     groups::{Group, Member, Point},
     lock_report::LockReport,
     locked_package::LockedPackage,
@@ -128,9 +127,7 @@ impl Parts<'_> {
         let mut lines = vec![Line::Item(0, self.package(package))];
         let (listed, rest) = effects.split_at(effects.len().min(MAX_EFFECTS_A_PACKAGE));
         for effect in listed {
-            let url = self
-                .link(package.url.as_ref())
-                .map(|page| format!("{page}#{}", line_anchor(&effect.path, effect.line)));
+            let url = self.link(effect.url.as_ref()).cloned();
             let mut spans = vec![text(effect.title()), words("  "), Span::Link(Colour::None, effect.place(), url)];
             spans.extend(
                 other_files(effect)

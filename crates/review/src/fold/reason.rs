@@ -57,26 +57,35 @@ impl FoldReason {
         }
     }
 
-    pub fn what_was_checked(self) -> &'static str {
+    /// A few words for a heading or a label.
+    pub fn title(self) -> &'static str {
         match self {
-            Self::Moved => "the same bytes, mode and extension at a new path",
-            Self::FormattingOnly => {
-                "the parser gives the same program, but for line endings or a minified script's layout and local names"
-            }
-            Self::VersionOnly => "only the version changes, in text or as a whole value, outside URLs and dependencies",
-            Self::ReferencesOnly => {
-                "only the version and the names of renamed files change, each within one string or comment"
-            }
-            Self::SameChange => {
-                "every edit is shown in another file with the same two words on each side, and code only by code"
-            }
-            Self::MapOnly => {
-                "a valid source map that no code names, with new positions, new names, and only edits that are shown elsewhere"
-            }
-            Self::MovedCode => "whole functions and classes move to where nothing can tell the difference",
-            Self::SameContents => "it is compressed, and what it holds is the same",
-            Self::Repeated => "the same edit, with the same two words on each side, is shown earlier in the file",
-            Self::RecordVerified => "RECORD agrees with every file of the wheel",
+            Self::Moved => "Moved",
+            Self::FormattingOnly => "Only formatting",
+            Self::VersionOnly => "Only the version",
+            Self::ReferencesOnly => "Only file names",
+            Self::MovedCode => "Moved code",
+            Self::SameContents => "Same contents",
+            Self::Repeated => "Same change as above",
+            Self::SameChange => "Same change",
+            Self::MapOnly => "Updated source maps",
+            Self::RecordVerified => "List of files",
+        }
+    }
+
+    /// In a reader's words. The exact conditions are beside the code that checks each.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Moved => "only the path changed",
+            Self::FormattingOnly => "only the layout, or the names of local variables, changed",
+            Self::VersionOnly => "only the version number changed",
+            Self::ReferencesOnly => "only mentions of renamed files, or the version number, changed",
+            Self::MovedCode => "functions or classes only moved within the file",
+            Self::SameContents => "compressed again, with the same contents",
+            Self::Repeated => "the same change is shown earlier in the file",
+            Self::SameChange => "the same change is shown in another file",
+            Self::MapOnly => "data for debuggers, which only follows changes that are shown elsewhere",
+            Self::RecordVerified => "the wheel's list of its own files, which is correct",
         }
     }
 }

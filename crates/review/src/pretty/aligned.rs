@@ -18,15 +18,16 @@ use crate::view::Section;
 
 /// Fewer lines are as quickly read as explained.
 const MIN_LINES: usize = 3;
+const MAX_SEPARATE_NOTES: usize = 3;
 
 pub(crate) struct Aligned {
     pub section: Section,
     pub tokens: [Tokens; 2],
     /// Where in the new source each line of the new text starts.
     pub line_offsets: Vec<u32>,
-    /// A line for each name that was changed by hand, and for the imports that are in another order.
+    /// Notes on the names that were changed by hand, and on the imports that are in another order.
     pub changes: Vec<String>,
-    /// A line for each function, class or table that moved.
+    /// Notes on the functions, classes and tables that moved.
     pub moves: Vec<String>,
 }
 
@@ -82,7 +83,7 @@ pub(crate) fn of_script(dialect: Dialect, raw: &Section, facts: &Facts) -> Optio
     let skeleton = |source: &Bytes| facts.skeleton(dialect, source, Layout::AsWritten).ok();
     let (old, new) = rayon::join(|| skeleton(&raw.old), || skeleton(&raw.new));
     let [old, new] = quotes::alike([old?, new?]);
-    let (partners, mut changes) = sure_partners(&old, &new);
+    let (partners, renames) = sure_partners(&old, &new);
     let [old_side, new_side] = renaming::print_alike(&old, &new, &partners);
     let reordered =
         moves::reorder(&Side { filled: &old_side, units: &old.units }, &Side { filled: &new_side, units: &new.units });
@@ -92,12 +93,23 @@ pub(crate) fn of_script(dialect: Dialect, raw: &Section, facts: &Facts) -> Optio
         Some(format!("`{}` moved from line {} to line {}.", new.symbols[to.symbol? as usize].name, from.line, to.line))
     };
     let moves: Vec<_> = moved.iter().filter_map(describe).collect();
-    changes.extend(describe_imports(&moved, &old, &new));
+    let imports = describe_imports(&moved, &old, &new);
     let section = Section::new("", old_text, new_side.text);
-    let notes: usize = changes.iter().chain(&moves).map(String::len).sum();
+    let notes: usize = renames.iter().chain(&imports).chain(&moves).map(String::len).sum();
     let is_shorter = section.edits.is_empty() || (section.changed_bytes() + notes) * 4 < raw.changed_bytes() * 3;
     let (tokens, line_offsets) = ([old_tokens, new_side.tokens], new.line_offsets.clone());
+    let changes = as_few_notes("local variables have new names", renames).into_iter().chain(imports).collect();
+    let moves = as_few_notes("definitions moved within the file", moves);
     is_shorter.then_some(Aligned { section, tokens, line_offsets, changes, moves })
+}
+
+/// A bundle can have hundreds, which would push its changes out of sight.
+fn as_few_notes(what: &str, notes: Vec<String>) -> Vec<String> {
+    if notes.len() <= MAX_SEPARATE_NOTES {
+        return notes;
+    }
+    let all: Vec<_> = notes.iter().map(|note| note.trim_end_matches('.')).collect();
+    vec![format!("{} {what}: {}.", notes.len(), all.join(", "))]
 }
 
 /// Modules run in the order in which they are imported, so this is a change, though a line can say all of it.

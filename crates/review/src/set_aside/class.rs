@@ -39,15 +39,29 @@ impl SetAside {
         }
     }
 
-    pub fn what_was_checked(self) -> &'static str {
+    /// A few words for a heading or a label.
+    pub fn title(self) -> &'static str {
         match self {
-            Self::Data => "JSON, a table or a module that is only a literal, in which tens of values change",
-            Self::Tests => "laid out as a test, an example or a benchmark, and nothing outside those names it",
-            Self::Declarations => "it parses, and only types and declarations change",
-            Self::Comments => "the tokens are equal but for comments and docstrings that no tool obeys",
-            Self::Manifest => "dev dependencies, gitHead, scripts that nothing runs, or respelled requirements",
-            Self::Documents => "a document or a picture that no code names",
-            Self::Maps => "a source map that no code names",
+            Self::Data => "Data",
+            Self::Tests => "Tests",
+            Self::Declarations => "Types",
+            Self::Comments => "Comments",
+            Self::Manifest => "Package details",
+            Self::Documents => "Documents",
+            Self::Maps => "Source maps",
+        }
+    }
+
+    /// In a reader's words. The exact conditions are beside the code that checks each.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Data => "only values in a table of data changed",
+            Self::Tests => "tests or examples that the package itself never loads",
+            Self::Declarations => "only types changed",
+            Self::Comments => "only comments changed",
+            Self::Manifest => "only details that do not affect an install changed, such as dev dependencies",
+            Self::Documents => "documents or pictures that no code uses",
+            Self::Maps => "data for debuggers, which never runs",
         }
     }
 }

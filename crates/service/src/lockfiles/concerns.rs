@@ -1,20 +1,45 @@
 //! Puts what the lockfiles alone show into findings.
 
+use std::collections::BTreeSet;
+
 use shipdiff_assess::findings::{Finding, Rule, Severity};
 use shipdiff_base::plural::count;
 use shipdiff_diff::{LineDiff, Whitespace};
-use shipdiff_lockfile::{Concern, Patch};
+use shipdiff_lockfile::{Change, Concern, Locked, Patch};
 
+const MAX_HASHES: usize = 3;
 const MAX_PATCH_LINES: usize = 60;
 const MAX_LINE_CHARS: usize = 200;
 
-pub(super) fn finding(concern: &Concern) -> Finding {
+pub(super) fn finding(concern: &Concern, change: &Change) -> Finding {
     let severity = if concern.is_swap() { Severity::High } else { Severity::Medium };
     let code = match concern {
         Concern::Patched { old, new } => shown_patch(old.as_deref(), new),
-        _ => None,
+        Concern::Moved(_) | Concern::Claimed(_) | Concern::StandsIn(_) => None,
+        _ => {
+            let (old, new) = (change.from.as_deref().map(hashes_of), change.to.as_deref().map(hashes_of));
+            let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+            let only = |these: &BTreeSet<String>, others| these.difference(others).cloned().collect();
+            hashes([("only the old lockfile", only(&old, &new)), ("only the new lockfile", only(&new, &old))])
+        }
     };
     Finding { severity, code, ..Finding::new(Rule::LockMismatch, concern.to_string()) }
+}
+
+fn hashes_of(entry: &Locked) -> BTreeSet<String> {
+    entry.checksums.iter().map(ToString::to_string).chain(entry.private_hash.clone()).collect()
+}
+
+/// Quotes the hashes that disagree, each after who has it.
+pub(super) fn hashes(sides: [(&str, Vec<String>); 2]) -> Option<String> {
+    let mut lines = Vec::new();
+    for (who, hashes) in sides {
+        lines.extend(hashes.iter().take(MAX_HASHES).map(|hash| format!("{who} has {hash:.MAX_LINE_CHARS$}")));
+        if hashes.len() > MAX_HASHES {
+            lines.push(format!("{who} has {} more", hashes.len() - MAX_HASHES));
+        }
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 /// The whole patch, or if that is long, the lines in which it differs from the one before.

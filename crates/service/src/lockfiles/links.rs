@@ -1,8 +1,11 @@
-//! Leads from a package of an update, and from each of its findings, to the very archive that it is about.
+//! Leads from a package of an update, and from each of its findings and effects, to the very archive that it is about.
+
+use std::collections::HashSet;
 
 use shipdiff_archive::Ecosystem;
+use shipdiff_assess::findings::Rule;
 use shipdiff_comparison::{assessed::Assessed, side::Side};
-use shipdiff_domain::address::{Address, absolute, line_anchor};
+use shipdiff_domain::address::{Address, absolute, code_anchor, code_in_release};
 use url::Url;
 
 use crate::{archive::Archive, request::Sides};
@@ -17,18 +20,30 @@ pub(super) fn page(sides: &Sides<Archive>, base: Option<&Url>) -> String {
     absolute(base, Address::pinned(&from, &to))
 }
 
-pub(super) fn link_findings(assessed: &mut Assessed, sides: &Sides<Archive>, base: Option<&Url>) {
-    let page = page(sides, base);
+pub(super) fn link_evidence(assessed: &mut Assessed, sides: &Sides<Archive>, base: Option<&Url>) {
+    let (page, release) = (page(sides, base), sides.to.side());
+    let unchanged: HashSet<&str> = assessed.unchanged_paths.iter().map(String::as_str).collect();
+    let link = |path: &str, line, code: &str| {
+        if unchanged.contains(path) {
+            absolute(base, code_in_release(&release, path, line, code))
+        } else {
+            format!("{page}#{}", code_anchor(path, line, code))
+        }
+    };
     for finding in &mut assessed.findings {
         finding.artifact = Some(sides.to.file_name().to_owned());
         finding.url = Some(match &finding.path {
-            Some(path) if assessed.unchanged_paths.contains(path) => {
-                let file = absolute(base, Address::release_line(&sides.to.side(), path, finding.line));
-                format!("{file}#L{}", finding.line.unwrap_or(1))
+            // The diff of the two releases does not show what the repository lacks.
+            Some(path) if finding.rule == Rule::NotInSource => {
+                let source = Address::source(&release).with_some("to_digest", release.digest.as_ref());
+                absolute(base, source.to_code(path, finding.line, finding.quote()))
             }
-            Some(path) => format!("{page}#{}", line_anchor(path, finding.line)),
+            Some(path) => link(path, finding.line, finding.quote()),
             None => page.clone(),
         });
+    }
+    for effect in &mut assessed.effects {
+        effect.url = Some(link(&effect.path, effect.line, &effect.code));
     }
 }
 

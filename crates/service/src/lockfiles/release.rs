@@ -17,7 +17,7 @@ use shipdiff_registry::{Artifact, Checksum, PackageId};
 use tokio::sync::Mutex;
 
 use super::{
-    facts,
+    concerns, facts,
     files::{LockedRelease, Plan},
     gaps::Gaps,
     links, merge, relevance,
@@ -78,7 +78,15 @@ impl LockReviews {
                 1 => "the registry's archive does not match the hash in the lockfile".into(),
                 _ => format!("the lockfile allows the hash {hash}, which no file at the registry has"),
             };
-            review.report.findings.push(Finding::new(Rule::LockMismatch, message));
+            let listed = new.release.artifacts.iter().flat_map(|file| &file.checksums);
+            let listed = listed.filter(|other| other.is_same_algorithm(hash)).map(ToString::to_string);
+            let downloaded = review.compared.iter().map(|sides| sides.to.digest.to_string());
+            let mut actual: Vec<_> = listed.collect();
+            if actual.is_empty() {
+                actual.extend(downloaded);
+            }
+            let code = concerns::hashes([("the lockfile", vec![hash.to_string()]), ("the registry", actual)]);
+            review.report.findings.push(Finding { code, ..Finding::new(Rule::LockMismatch, message) });
         }
         outcome?;
         self.check_claims(&new, &change.claims, review).await
@@ -167,7 +175,7 @@ impl LockReviews {
                         relevance::lower_slips_of_an_added_package(&mut found.findings);
                     }
                     facts::note_license(&found, sides.from.is_some(), report);
-                    links::link_findings(&mut found, &sides, self.public_url.as_ref());
+                    links::link_evidence(&mut found, &sides, self.public_url.as_ref());
                     report.artifacts.push(sides.to.file_name().to_owned());
                     compared.push(sides);
                     assessed.push(found);

@@ -114,6 +114,7 @@ pub fn blank_report(change: &Change) -> LockedPackage {
         sizes: None,
         code: None,
         error: None,
+        retryable: false,
         accepted: None,
         digest: None,
         lacks_advisories: false,

@@ -169,7 +169,7 @@ impl LockReviews {
         let id = if may_ask.is_ok() { self.published_as(to).await } else { to.registry_id() };
         let Some(id) = id else {
             report_unreviewed(to, &mut review.report);
-            review.report.findings.extend(review.concerns.iter().map(concerns::finding));
+            review.report.findings.extend(review.concerns.iter().map(|concern| concerns::finding(concern, &change)));
             review.state_digests(false);
             return Some(review);
         };
@@ -187,7 +187,7 @@ impl LockReviews {
             }
             review.seen.besides.extend(change.claims.iter().map(Claim::fingerprint));
         }
-        review.report.findings.splice(..0, review.concerns.iter().map(concerns::finding));
+        review.report.findings.splice(..0, review.concerns.iter().map(|concern| concerns::finding(concern, &change)));
         let is_quarantined = outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Quarantined);
         if is_quarantined {
             let finding =
@@ -202,7 +202,10 @@ impl LockReviews {
         review.query = Some(Query { package: id.clone(), from: replaced, to: to.version.clone(), is_listed });
         let Review { report, compared, is_skipped, .. } = &mut review;
         match outcome {
-            Err(error) => report.error = Some(error.to_string()),
+            Err(error) => {
+                report.retryable = matches!(error.kind, ErrorKind::Registry | ErrorKind::RegistryThrottled(_));
+                report.error = Some(error.to_string());
+            }
             Ok(()) if !report.findings.is_empty() => {}
             Ok(()) if change.may_be_respelling() && compared.iter().all(is_unchanged) => return None,
             Ok(()) if compared.is_empty() && !report.skipped_artifacts.is_empty() => *is_skipped = true,

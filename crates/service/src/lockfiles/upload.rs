@@ -14,6 +14,7 @@ use super::{reviews::LockReviews, scope::Scope};
 
 /// The most changed packages in one request to the API.
 const MAX_CHANGES: usize = 5000;
+const MAX_NAME_CHARS: usize = 200;
 const MAX_POLICY_BYTES: usize = 1 << 20;
 /// Every file of a release is held against every machine.
 const MAX_MACHINES: usize = 32;
@@ -31,16 +32,24 @@ pub struct Upload {
 
 impl Upload {
     fn parse(request: UpdateRequest) -> Result<Self> {
-        let UpdateRequest { old, new, policy, platforms, pythons, source } = &request;
+        let UpdateRequest { old, new, name, policy, platforms, pythons, source } = &request;
         let machines = Machines { platforms: each("platforms", platforms)?, pythons: each("pythons", pythons)? };
         let policy_text = policy.as_deref().unwrap_or_default();
         let policy = parse_policy(policy_text)?;
-        let id =
-            Digest::of(format!("{machines:?} {source} {} {} {old}{new}{policy_text}", old.len(), new.len()).as_bytes());
+        let id = Digest::of(
+            format!("{machines:?} {source} {name:?} {} {} {old}{new}{policy_text}", old.len(), new.len()).as_bytes(),
+        );
+        let is_identical = old == new;
         let (old, new) =
             (Input::alone("the old lockfile", old.as_bytes()), Input::alone("the new lockfile", new.as_bytes()));
         let mut update = Update::between(&old, &new, &machines).map_err(Error::bad_request)?;
         update.files.clear();
+        if let Some(name) = name {
+            update.changes.iter_mut().for_each(|change| change.lockfile = name.chars().take(MAX_NAME_CHARS).collect());
+        }
+        if is_identical {
+            update.warnings.push("these files are identical".to_owned());
+        }
         if update.changes.len() > MAX_CHANGES {
             let message = format!("{} packages differ, which is over the limit of {MAX_CHANGES}", update.changes.len());
             return Err(Error::bad_request(message).with_hint("use `shipdiff lock`"));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use shipdiff_base::error::Error;
+use shipdiff_base::error::{Error, ErrorKind};
 use shipdiff_comparison::source_report::SourceOrigin;
 use shipdiff_registry::{
     Digest,
@@ -36,6 +36,15 @@ pub enum Gap {
     /// The repository's files are broken, or past a limit.
     #[error("{0}")]
     Unreadable(Box<Error>),
+}
+
+impl Gap {
+    /// For whoever asked for nothing but the comparison with the source.
+    pub fn into_error(self) -> Error {
+        let is_outage = matches!(&self, Self::Forge(error) if error.is_outage());
+        let kind = if is_outage { ErrorKind::Registry } else { ErrorKind::NotFound };
+        Error::new(kind, format!("it cannot be compared with its source: {self}"))
+    }
 }
 
 /// A gap is part of a stored result's key by its words.

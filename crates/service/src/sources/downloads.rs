@@ -177,9 +177,12 @@ impl Downloads {
             return Err(reason);
         }
         let outcome = request.await;
-        if let Err(reason @ (ForgeError::RateLimited { .. } | ForgeError::Unreachable { .. })) = &outcome {
-            self.pauses.insert(repository.forge().to_owned(), reason.clone());
-        }
+        let pause = match &outcome {
+            Err(reason @ ForgeError::RateLimited { .. }) => reason.clone(),
+            Err(ForgeError::Unreachable { forge, .. }) => ForgeError::Paused(forge.clone()),
+            _ => return outcome,
+        };
+        self.pauses.insert(repository.forge().to_owned(), pause);
         outcome
     }
 }

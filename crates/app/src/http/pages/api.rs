@@ -4,15 +4,15 @@ use askama::Template;
 use axum::response::Response;
 use shipdiff_base::{blocking::off_thread, error::Result};
 use shipdiff_comparison::{api::ApiReport, side::Side};
-use shipdiff_domain::address::{Address, file_anchor};
+use shipdiff_domain::address::Address;
 use shipdiff_report::api::{self, Cause, Group, Listed};
 use shipdiff_service::{request::Request, service::Service};
 use shipdiff_surface::report::{ApiChange, Change, Section};
 
 use super::{
-    filters, header,
+    filters,
+    header::{self, Tab},
     layout::Visit,
-    notes::{self, Notes},
     template::Link,
 };
 
@@ -24,14 +24,11 @@ const OPEN_CHANGES: usize = 60;
 #[template(path = "api.html")]
 struct Page<'a> {
     report: &'a ApiReport,
-    heading: String,
-    tabs: Vec<Link>,
+    header: String,
     here: Address,
-    json: Address,
     wanted: &'a str,
     digests: Vec<(&'static str, Vec<DigestLine<'a>>)>,
     parts: Vec<Part<'a>>,
-    notes: Notes<'a>,
 }
 
 struct DigestLine<'a> {
@@ -64,7 +61,11 @@ struct Row<'a> {
 pub(super) async fn page(service: &Service, request: &Request, visit: &Visit) -> Result<Response> {
     let wanted = visit.query.get("name").unwrap_or_default().trim().to_owned();
     let start: usize = visit.query.parsed("start")?.unwrap_or(0);
-    let (report, visit) = (service.api_reports.get(request, Vec::new()).await?, visit.clone());
+    let (report, header) = tokio::try_join!(
+        service.api_reports.get(request, Vec::new()),
+        header::load(service, request, visit, Tab::Api)
+    )?;
+    let visit = visit.clone();
     off_thread(move || {
         let mut groups = api::groups(&report);
         let lower = wanted.to_lowercase();
@@ -78,7 +79,7 @@ pub(super) async fn page(service: &Service, request: &Request, visit: &Visit) ->
         groups.retain(|group| {
             !group.changes.is_empty() && visit.query.get("section").is_none_or(|id| id == id_of(group))
         });
-        let page = Page::new(&report, &groups, &wanted, start, &visit);
+        let page = Page { header, ..Page::new(&report, &groups, &wanted, start, &visit) };
         visit.page(&format!("API of {}", Side::title(&report.from, &report.to)), &page)
     })
     .await
@@ -110,16 +111,13 @@ impl<'a> Page<'a> {
         let has_digest = start == 0 && api::needs_a_digest(groups);
         Self {
             report,
-            heading: header::heading(from, to),
-            tabs: header::tabs(&diff, true, Some(&report.api.overview())),
-            json: Address::pinned(from, to).in_api().below("api"),
+            header: String::new(),
             digests: groups
                 .iter()
                 .filter(|group| has_digest && group.section <= Section::Deprecated)
                 .map(digest)
                 .collect(),
             parts: groups.iter().map(|group| Part::new(group, start, &filtered, &diff)).collect(),
-            notes: notes::of(&report.notes, to),
             here,
             wanted,
         }
@@ -161,21 +159,4 @@ fn place(change: &ApiChange, diff: &Address) -> Option<Link> {
         .with("path", path)
         .with_some("line", change.line.map(|line| format!("{side}{line}")));
     Some(Link::new(&change.place()?, address))
-}
-
-/// Leads to a line in the diff if its file changed, and otherwise in the release.
-pub(super) async fn line(service: &Service, request: &Request, visit: &Visit) -> Result<Response> {
-    let (path, line) = (visit.query.required("path")?, visit.query.get("line"));
-    let stored = service.comparisons.get(request).await?;
-    let (summary, number) = (&stored.summary, line.and_then(|line| line.get(1..)?.parse::<usize>().ok()));
-    let side = if line.is_some_and(|line| line.starts_with('L')) { 'L' } else { 'R' };
-    let diff = Address::pinned(&summary.from, &summary.to);
-    let address = match (summary.position(path).map(|index| &summary.files[index].path), number) {
-        (Some(path), Some(number)) => {
-            format!("{}#line", diff.with("path", path).with("view", "raw").with("line", format!("{side}{number}")))
-        }
-        (Some(path), None) => format!("{diff}#{}", file_anchor(path)),
-        (None, _) => format!("{}#L{}", Address::release_line(&summary.to, path, number), number.unwrap_or(1)),
-    };
-    Ok(axum::response::IntoResponse::into_response(axum::response::Redirect::to(&address)))
 }

@@ -21,6 +21,7 @@ use super::{
     rows::{Gap, Table},
     target::Target,
     template::{Link, render},
+    update::WAY_BACK,
 };
 use crate::http::query::{parsed, whitespace};
 
@@ -29,6 +30,8 @@ const PAGE_ROWS: usize = 400;
 const PAGE_BYTES: usize = 40 << 10;
 /// How many rows are shown above a line that a link leads to.
 const LEAD_ROWS: usize = 30;
+/// A longer remark that is a list starts closed.
+const MAX_OPEN_REMARK: usize = 200;
 /// The context that leaves no line out.
 const ALL_LINES: usize = u32::MAX as usize;
 
@@ -45,6 +48,14 @@ pub(in crate::http) fn image_type(path: &str) -> Option<&'static str> {
     })
 }
 
+/// What a long remark starts with, and the list that follows.
+fn as_list(remark: &str) -> Option<(&str, &str)> {
+    remark
+        .split_once(": `")
+        .map(|(lead, _)| (lead, &remark[lead.len() + 2..]))
+        .filter(|_| remark.len() > MAX_OPEN_REMARK)
+}
+
 /// What all parts of one diff page share.
 #[derive(Clone, Copy)]
 pub(super) struct PageContext<'a> {
@@ -58,32 +69,27 @@ impl PageContext<'_> {
         let keep = |address: Address, key| address.with_some(key, self.visit.query.get(key));
         ["from_digest", "to_digest", "layout", "whitespace"]
             .into_iter()
+            .chain(WAY_BACK)
             .fold(Address::comparison(&self.summary.from, &self.summary.to), keep)
     }
 
-    /// A link to a file, or to a line of its new side. A script finds the place without leaving the page.
-    pub fn link(self, path: &str, line: Option<usize>) -> Place {
-        if self.summary.position(path).is_none() {
-            let href = format!("{}#L{}", Address::release_line(&self.summary.to, path, line), line.unwrap_or(1));
-            return Place { href, anchor: None };
-        }
-        let page = self.here().with("path", path);
-        let href = line.map_or_else(
-            || page.to_string(),
-            |line| format!("{}#line", page.clone().with("view", "raw").with("line", format!("R{line}"))),
-        );
-        Place { href, anchor: Some(address::line_anchor(path, line)) }
+    /// A link to a file. A script finds it without leaving the page.
+    pub fn link(self, path: &str) -> Place {
+        self.link_to_code(path, None, "")
     }
 
-    /// As [`Self::link`], down to the quoted `code` if the line may be long.
+    /// As [`Self::link`], down to a line of the new side and the `code` that starts in it.
     pub fn link_to_code(self, path: &str, line: Option<usize>, code: &str) -> Place {
-        let (place, text) = (self.link(path, line), code.trim_matches('…'));
-        let is_built = self.summary.position(path).is_some_and(|index| self.summary.files[index].views.len() > 1);
-        if line.is_some() && !text.is_empty() && (is_built || text.len() < code.len()) {
-            place.at_text(text)
-        } else {
-            place
+        if self.summary.position(path).is_none() {
+            return Place::elsewhere(address::code_in_release(&self.summary.to, path, line, code));
         }
+        let page = self.here().with("path", path);
+        let href = match (line, address::start_of(code)) {
+            (None, _) => page.to_string(),
+            (Some(line), None) => format!("{}#line", page.with("line", format!("R{line}"))),
+            (Some(line), Some(text)) => format!("{}#found", page.with("line", format!("R{line}")).with("text", text)),
+        };
+        Place { href, anchor: Some(address::code_anchor(path, line, code)) }
     }
 }
 
@@ -98,6 +104,10 @@ pub(super) struct Place {
 }
 
 impl Place {
+    pub fn elsewhere(href: String) -> Self {
+        Self { href, anchor: None }
+    }
+
     /// Narrows a link to a line of this page down to some text in that line.
     pub fn at_text(self, text: &str) -> Self {
         let (Some(anchor), Some(page)) = (&self.anchor, self.href.strip_suffix("#line")) else { return self };
@@ -145,7 +155,7 @@ impl<'a> Card<'a> {
 #[template(path = "body.html")]
 struct Body<'a> {
     file: &'a FileSummary,
-    view: &'static str,
+    view: ViewKind,
     context: usize,
     counts: Counts,
     /// Whether it shows a name that renaming has numbered.
@@ -256,7 +266,7 @@ impl<'a> Reader<'a> {
             other_context: (has_context && counts != Counts::default())
                 .then(|| self.page.clone().with("context", other_context)),
             file,
-            view: self.view.kind.as_str(),
+            view: self.view.kind,
             context: self.options.context,
             history: super::stepping::file_history(&summary.to, &file.path),
             tabs: file.views.iter().map(tab).collect(),
@@ -265,7 +275,7 @@ impl<'a> Reader<'a> {
                 .filter(|_| image_type(&file.path).is_some())
                 .map(|(name, it)| Link::new(name, it.with("as", "image")))
                 .collect(),
-            shown_in: file.fold.as_ref().and_then(|it| it.of.as_deref()).map(|path| (path, self.ctx.link(path, None))),
+            shown_in: file.fold.as_ref().and_then(|it| it.of.as_deref()).map(|path| (path, self.ctx.link(path))),
             earlier: (start > 0).then(|| self.page.clone()),
             sections,
         });

@@ -17,6 +17,11 @@ const LONG_LINE: usize = 3000;
 /// How much of such a line stays on each side of a change.
 const MARGIN: usize = 160;
 
+/// Starts the code that a link leads to.
+pub(super) const FOUND: &str = r#"<span class="found" id="found" tabindex="-1">"#;
+/// Where the line lacks that code, the link still has to land.
+pub(super) const NOTHING_FOUND: &str = r#"<span id="found" tabindex="-1"></span>"#;
+
 const SHARED_KEYWORDS: &str =
     "as async await break class continue else finally for from if import in return try while with yield";
 const SCRIPT_KEYWORDS: &str = "case catch const default delete do enum export extends false function instanceof interface let new null of \

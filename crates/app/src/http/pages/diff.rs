@@ -7,24 +7,24 @@ use axum::response::{IntoResponse, Response};
 use shipdiff_base::{
     blocking::off_thread,
     error::{Error, ErrorKind, Result},
+    plural::count,
 };
 use shipdiff_comparison::summary::Summary;
 use shipdiff_diff::Whitespace;
-use shipdiff_domain::{address::Address, event::Event};
+use shipdiff_domain::address::Address;
 use shipdiff_service::{
     comparisons::{StoredComparison, ViewIndex},
-    listings::Freshness,
     request::Request,
     service::Service,
 };
 
 use super::{
     card::{Card, DrawnBody, PageContext, Reader},
-    counts, header,
+    counts, drawers, evidence,
+    header::{self, Surroundings, Tab},
     layout::Visit,
     lists, search,
     template::{Link, render},
-    timeline,
     tree::Tree,
 };
 use crate::http::{
@@ -35,8 +35,6 @@ use crate::http::{
 
 /// After this long, a person is shown how the work is going.
 const BLANK_TAB: Duration = Duration::from_millis(1500);
-/// How long the pickers may hold up a page whose comparison is ready.
-const LISTING_PATIENCE: Duration = Duration::from_millis(250);
 /// Files' bodies are part of the first HTML until they add up to this.
 const INLINE_BYTES: usize = 120 << 10;
 /// Or until their views do, which must be read and scanned to make them.
@@ -50,6 +48,7 @@ struct Page<'a> {
     source: Address,
     here: Address,
     header: String,
+    drawers: String,
     tree: String,
     cards: String,
     is_single: bool,
@@ -71,6 +70,9 @@ pub(super) async fn page(service: &Service, request: &Request, visit: &Visit) ->
             }
             stored => stored?,
         };
+    let mut visit = visit.clone();
+    visit.query = evidence::in_best_view(service, &stored, &visit.query).await?;
+    let visit = &visit;
     let diff = Diff { service, stored: &stored, visit };
     let (start, group) = (visit.query.parsed("start")?.unwrap_or(0), visit.query.parsed("group")?.unwrap_or(0));
     let html = match part {
@@ -144,24 +146,15 @@ impl Diff<'_> {
         Ok(bodies)
     }
 
-    /// What the watches know of the new release. A stranger must not learn that it is watched.
-    async fn events(&self, request: &Request) -> Vec<Event> {
-        if self.visit.caller.is_stranger {
-            return Vec::new();
-        }
-        let events = timeline::about_release(&self.service.store, &request.to.package, &self.stored.summary.to.version);
-        within(LISTING_PATIENCE, events).await.unwrap_or_default()
-    }
-
     async fn whole(&self, request: &Request, start: usize) -> Result<String> {
         let (summary, query) = (&self.stored.summary, &self.visit.query);
         let (single, on_page) = match query.get("path") {
             Some(_) => (Some(self.named_card().await?), Vec::new()),
             None => (None, lists::batch(summary, start)),
         };
-        let listing = within(LISTING_PATIENCE, self.service.listings.get(&request.to.package, Freshness::Any));
-        let (package, bodies, events) = tokio::join!(listing, self.first_bodies(&on_page), self.events(request));
-        let (package, bodies) = (package.ok(), bodies?);
+        let (surroundings, bodies) =
+            tokio::join!(Surroundings::of(self.service, request, summary, self.visit), self.first_bodies(&on_page));
+        let bodies = bodies?;
         let results = if query.get("search").is_some() {
             Some(search::results(self.service, self.stored, self.visit).await?)
         } else {
@@ -179,7 +172,8 @@ impl Diff<'_> {
                 source: Address::pinned(&summary.from, &summary.to)
                     .with("layout", if visit.is_split { "split" } else { "unified" })
                     .with("whitespace", now),
-                header: header::html(ctx, package.as_ref(), &events),
+                header: header::html(ctx, &surroundings, Tab::Files),
+                drawers: drawers::html(ctx),
                 tree: Tree::new(ctx, &on_page)?.html(),
                 is_single: single.is_some(),
                 cards: single.unwrap_or_else(|| lists::cards(ctx, start, bodies)),

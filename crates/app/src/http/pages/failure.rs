@@ -16,7 +16,7 @@ use crate::http::{problem, resource::Resource};
 struct Failure<'a> {
     heading: &'a str,
     cause: String,
-    hint: Option<&'a str>,
+    hint: Option<String>,
     /// The error as it is, for whoever runs the service, where the cause is put otherwise.
     details: Option<&'a Error>,
     steps: Vec<Link>,
@@ -25,11 +25,13 @@ struct Failure<'a> {
 
 impl Visit {
     pub fn error(&self, error: &Error, resource: Option<&Resource>) -> Response {
+        let is_about_source = matches!(resource, Some(Resource::Comparison(request, _)) if request.from.is_source());
         let heading = match error.kind {
             ErrorKind::NotFound => "Not found",
             ErrorKind::Quarantined => "Quarantined",
             ErrorKind::BadRequest => "That is not something to compare",
             ErrorKind::Unreadable => "An archive cannot be read",
+            ErrorKind::Registry if is_about_source && error.fault.is_none() => "The repository cannot be read just now",
             ErrorKind::Registry | ErrorKind::RegistryDenied => "The registry failed",
             _ => "Not available just now",
         };
@@ -45,7 +47,7 @@ impl Visit {
         let plain = plain_cause(error, resource);
         let page = Failure {
             heading,
-            hint: error.hint.as_deref().filter(|_| plain.is_none()),
+            hint: spelling_hint(error, resource).or(error.hint.clone().filter(|_| plain.is_none())),
             details: plain.is_some().then_some(error),
             cause: plain.unwrap_or_else(|| with_name_as_code(&error.message, resource)),
             steps,
@@ -53,6 +55,13 @@ impl Visit {
         };
         problem::respond(error, self.with_own_box().page(heading, &page))
     }
+}
+
+/// A mistyped name often belongs to some other package, which then lacks the version.
+fn spelling_hint(error: &Error, resource: Option<&Resource>) -> Option<String> {
+    let name = &package_of(resource?).name;
+    (error.kind == ErrorKind::NotFound && error.wanted.is_some())
+        .then(|| format!("check the spelling of `{name}`: a name that differs by one letter is another package"))
 }
 
 /// A name that starts the sentence must not get its capital, since that would be another package on npm.
@@ -118,6 +127,21 @@ fn next_steps(error: &Error, resource: &Resource) -> Vec<Link> {
     }
     let id = package_of(resource);
     let package = Address::package(id.ecosystem, &id.name);
+    let is_missing = error.kind == ErrorKind::NotFound && error.wanted.is_some();
+    // Only npm tells letter cases apart, and there an old package with a capital is hardly ever the one that is meant.
+    if let Ok(lowercase) = PackageId::new(id.ecosystem, &id.name.to_lowercase())
+        && is_missing
+        && lowercase != *id
+    {
+        let mut steps =
+            vec![Link::new(&format!("Try {}, in lower case", lowercase.name), address_for(&lowercase, resource))];
+        if error.fault == Some(RegistryFault::UnknownPackage) {
+            steps.extend(namesakes(resource));
+        } else {
+            steps.push(Link::new(&format!("All versions of {}", id.name), package));
+        }
+        return steps;
+    }
     let mut steps = Vec::new();
     for version in &error.suggestions {
         match resource {
@@ -125,19 +149,13 @@ fn next_steps(error: &Error, resource: &Resource) -> Vec<Link> {
             _ => steps.push(Link::new(&format!("Browse {version}"), package.clone().below("-").below(version))),
         }
     }
-    if error.fault == Some(RegistryFault::UnknownPackage) {
-        if let Ok(lowercase) = PackageId::new(id.ecosystem, &id.name.to_lowercase())
-            && lowercase != *id
-        {
-            steps.push(Link::new(&format!("Try {}, in lower case", lowercase.name), address_for(&lowercase, resource)));
-        }
-    } else {
+    if error.fault != Some(RegistryFault::UnknownPackage) {
         if let (Resource::Release(target, _), ErrorKind::NotFound, None) = (resource, error.kind, &error.wanted) {
             steps.push(Link::new(&format!("All files of {}", target.version), address_for(id, resource)));
         }
         steps.push(Link::new(&format!("All versions of {}", id.name), package));
     }
-    if error.kind == ErrorKind::NotFound && error.wanted.is_some() {
+    if is_missing {
         steps.extend(namesakes(resource));
     }
     steps

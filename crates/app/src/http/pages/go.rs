@@ -21,7 +21,7 @@ use shipdiff_domain::{
 use shipdiff_registry::{Package, PackageId, Spec, Wanted};
 use shipdiff_service::{listings::Freshness, service::Service};
 
-use super::{filters, layout::Visit, query_box::QueryBox};
+use super::{filters, layout::Visit, pickers, query_box::QueryBox};
 use crate::http::{patience::within, query::Query};
 
 /// How long a registry is given to say whether it has a name.
@@ -142,17 +142,13 @@ fn redirect(address: &Address, query: &Query) -> Response {
 
 /// The address of what was typed, with the versions that a form has picked.
 pub(super) fn destination(Meaning { package, from, to }: Meaning, query: &Query) -> Result<Address> {
-    let picked = |side: &str| {
-        let version = query.get(side);
-        query.get(&format!("{side}_file")).filter(|file| Some(package.split_pick(file).0) == version).or(version)
-    };
     let (old_package, from) = from.map(|Spec { package, version }| (package, version)).unzip();
     let old_package = match query.get("from_name") {
         Some(name) => Some(PackageId::new(package.ecosystem, name)?),
         None => old_package.filter(|old| *old != package),
     };
     let mut versions: Vec<_> = from.iter().chain(&to).map(Wanted::to_string).collect();
-    versions.extend(picked("from").into_iter().chain(picked("to")).map(str::to_owned));
+    versions.extend(pickers::picked(query, &package).into_iter().flatten().map(str::to_owned));
     let address = Address::package(package.ecosystem, &package.name);
     match &versions[..] {
         [] => Ok(address),

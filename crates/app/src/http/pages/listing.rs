@@ -1,6 +1,6 @@
 //! A page of a file that is not compared with anything.
 
-use std::fmt::Write as _;
+use std::{fmt::Write as _, ops::Range};
 
 use askama::Template;
 use shipdiff_archive::ByteSize;
@@ -8,7 +8,10 @@ use shipdiff_base::error::Result;
 use shipdiff_diff::{Line, Lines, Op};
 use shipdiff_domain::address::Address;
 
-use super::code::{self, Colours};
+use super::{
+    code::{self, Colours},
+    target::Target,
+};
 use crate::http::query::Query;
 
 const PAGE_LINES: usize = 2000;
@@ -33,11 +36,17 @@ pub(super) struct Listing {
 }
 
 /// Where a page starts or ends.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Place {
     line: usize,
     /// In bytes. Only a line that fills pages is ever cut.
     column: usize,
+}
+
+/// The line that a link leads to, and the bytes of it that the link quotes.
+struct Marked {
+    line: usize,
+    code: Option<Range<usize>>,
 }
 
 impl Listing {
@@ -49,12 +58,17 @@ impl Listing {
         let target = number("line").filter(|line| (1..=total).contains(line)).map(|line| line - 1);
         let mut start =
             Place { line: query.cursor()?.min(total.saturating_sub(1)), column: number("column").unwrap_or(0) };
-        let (mut rows, mut end) = write_rows(path, &lines, start, target);
-        if let Some(target) = target {
-            for line in [target.saturating_sub(CONTEXT_LINES), target] {
-                if !(start.line..end.line).contains(&target) {
-                    start = Place { line, column: 0 };
-                    (rows, end) = write_rows(path, &lines, start, Some(target));
+        let quoted = Target::of(query).ok().flatten().filter(|quoted| quoted.text.is_some());
+        let found = |line: usize| Some(quoted?.find_in(&Line::new(Op::Add, lines.get(line), &[]).text).unwrap_or(0..0));
+        let target = target.map(|line| Marked { line, code: found(line) });
+        let (mut rows, mut end) = write_rows(path, &lines, start, target.as_ref());
+        if let Some(Marked { line, code }) = &target {
+            let column = code.as_ref().map_or(0, |code| code.start);
+            let before = Place { line: line.saturating_sub(CONTEXT_LINES), column: 0 };
+            for nearer in [before, Place { line: *line, column: column.saturating_sub(PIECE_BYTES) }] {
+                if !(start..end).contains(&Place { line: *line, column }) {
+                    start = nearer;
+                    (rows, end) = write_rows(path, &lines, start, target.as_ref());
                 }
             }
         }
@@ -86,13 +100,15 @@ fn start_before(lines: &Lines, line: usize) -> usize {
 }
 
 /// Gives the rows, and where the next page starts.
-fn write_rows(path: &str, lines: &Lines, start: Place, target: Option<usize>) -> (String, Place) {
+fn write_rows(path: &str, lines: &Lines, start: Place, target: Option<&Marked>) -> (String, Place) {
     let last = lines.len().min(start.line + PAGE_LINES);
     let colours = Colours::new(path, lines.slice(0..last));
     let (mut html, mut at) = (String::new(), start);
     while at.line < last && html.len() < PAGE_BYTES {
         let (line, number) = (Line::new(Op::Add, lines.get(at.line), &[]), at.line + 1);
-        let (class, id) = if target == Some(at.line) { (" class=\"target\"", " id=\"line\"") } else { ("", "") };
+        let target = target.filter(|target| target.line == at.line);
+        let mut code = target.and_then(|target| target.code.clone());
+        let (class, id) = if target.is_some() { (" class=\"target\"", " id=\"line\"") } else { ("", "") };
         let _ =
             write!(html, "<tr id=\"L{number}\"{class}><td class=\"n\"{id}><a href=\"#L{number}\">{number}</a></td>");
         html += "<td class=\"c\">";
@@ -102,8 +118,15 @@ fn write_rows(path: &str, lines: &Lines, start: Place, target: Option<usize>) ->
             let _ = write!(html, "<span class=\"cut\">{} on earlier pages</span>", ByteSize(column as u64));
         }
         while column < line.text.len() && html.len() < limit {
-            let end = line.text.floor_char_boundary(column + PIECE_BYTES);
+            let found = code.take_if(|code| code.start == column);
+            let next_stop = found
+                .as_ref()
+                .map(|code| code.end)
+                .or(code.as_ref().map(|code| code.start).filter(|start| *start > column));
+            let end = line.text.floor_char_boundary(next_stop.unwrap_or(usize::MAX).min(column + PIECE_BYTES));
+            html += if found.is_some() { code::FOUND } else { "" };
             code::write(&line, column..end, &colours, offset, &|_, _| String::new(), &mut html);
+            html += if found.is_some() { "</span>" } else { "" };
             column = end;
         }
         let rest = line.text.len() - column;

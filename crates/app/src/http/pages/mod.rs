@@ -5,6 +5,8 @@ pub(crate) mod card;
 mod code;
 mod counts;
 mod diff;
+mod drawers;
+mod evidence;
 mod failure;
 mod filters;
 pub(crate) mod go;
@@ -16,7 +18,9 @@ mod listing;
 mod lists;
 mod notes;
 mod package;
+mod pickers;
 mod query_box;
+mod quotation;
 mod release;
 mod rows;
 mod search;
@@ -108,8 +112,11 @@ async fn page_of(service: &Service, resource: &Resource, visit: &Visit) -> Resul
         Resource::Comparison(request, Some(tab)) if tab == "api" => {
             within(patience, api::page(service, request, visit)).await
         }
+        Resource::Comparison(request, Some(tab)) if tab == "notes" => {
+            within(patience, notes::page(service, request, visit)).await
+        }
         Resource::Comparison(request, Some(way)) if way == "line" => {
-            within(patience, api::line(service, request, visit)).await
+            within(patience, evidence::lead_to(service, request, visit)).await
         }
         Resource::Comparison(request, Some(way)) if way == "origin" => {
             within(patience, history::origin(service, request, visit)).await

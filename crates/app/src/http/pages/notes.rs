@@ -4,17 +4,23 @@
 //! as its words, so a publisher can neither load anything nor lead the reader away.
 
 use askama::Template;
+use axum::response::Response;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use shipdiff_base::{blocking::off_thread, error::Result};
 use shipdiff_comparison::side::Side;
-use shipdiff_domain::{address::Address, locked_package::LockedPackage};
+use shipdiff_domain::{
+    address::{Address, code_in_release},
+    locked_package::LockedPackage,
+};
+use shipdiff_service::{request::Request, service::Service};
 use shipdiff_surface::notes::{Note, ReleaseNotes};
 
 use super::{
     filters::{self, escaped},
-    template::Link,
+    header::{self, Tab},
+    layout::Visit,
+    template::{Link, render},
 };
-
-const GIST_LINES: usize = 4;
 
 #[derive(Template)]
 #[template(path = "notes.html")]
@@ -26,14 +32,14 @@ pub(super) struct Notes<'a> {
     absence: &'static str,
 }
 
-pub(super) fn of<'a>(notes: &'a ReleaseNotes, release: &Side) -> Notes<'a> {
+fn of<'a>(notes: &'a ReleaseNotes, release: &Side) -> Notes<'a> {
     let html = |note: &Note| {
         if note.is_markdown { markdown_html(&note.text) } else { format!("<pre>{}</pre>", escaped_lines(&note.text)) }
     };
     let side =
         Side { pick: notes.artifact.as_ref().map(|_| "sdist".to_owned()).or(release.pick.clone()), ..release.clone() };
     let line = notes.sections.first().map_or(1, |first| first.line);
-    let address = |path: &String| format!("{}#L{line}", Address::release_line(&side, path, Some(line)));
+    let address = |path: &String| code_in_release(&side, path, Some(line), "");
     Notes {
         notes,
         sections: notes.sections.iter().map(|note| (note, html(note))).collect(),
@@ -51,14 +57,19 @@ pub(super) fn of_package(package: &LockedPackage) -> Option<Notes<'_>> {
     Some(Notes { file: found.source().map(|text| Link::new(&text, files)), ..of(found, &release) })
 }
 
-impl Notes<'_> {
-    /// Their first words.
-    pub fn gist(&self) -> String {
-        let Some(first) = self.notes.sections.first() else { return "none in this archive".to_owned() };
-        let words = if first.is_markdown { markdown_words(&first.text) } else { first.text.clone() };
-        let lines = [first.heading.as_str()].into_iter().chain(words.lines().map(str::trim));
-        lines.filter(|line| line.contains(char::is_alphanumeric)).take(GIST_LINES).collect::<Vec<_>>().join(" · ")
-    }
+/// The tab of a comparison. It reads the API's report, which also looks in a Python release's sdist.
+pub(super) async fn page(service: &Service, request: &Request, visit: &Visit) -> Result<Response> {
+    let (report, header) = tokio::try_join!(
+        service.api_reports.get(request, Vec::new()),
+        header::load(service, request, visit, Tab::Notes)
+    )?;
+    let visit = visit.clone();
+    off_thread(move || {
+        let body =
+            format!("{header}<div class=\"panel\" id=\"notes\">{}</div>", render(&of(&report.notes, &report.to)));
+        visit.html(&format!("Release notes of {}", Side::title(&report.from, &report.to)), body)
+    })
+    .await
 }
 
 fn escaped_lines(text: &str) -> String {
@@ -96,18 +107,4 @@ fn element(tag: TagEnd) -> &'static str {
         TagEnd::Strong => "b",
         _ => "span",
     }
-}
-
-/// A line for each block.
-fn markdown_words(text: &str) -> String {
-    let mut words = String::new();
-    for event in Parser::new(text) {
-        match event {
-            Event::Text(text) | Event::Code(text) => words += &text,
-            Event::SoftBreak | Event::HardBreak => words.push(' '),
-            Event::Start(Tag::Paragraph | Tag::Heading { .. } | Tag::Item | Tag::CodeBlock(_)) => words.push('\n'),
-            _ => {}
-        }
-    }
-    words
 }

@@ -17,7 +17,9 @@ use shipdiff_diff::{Lines, Text, is_binary};
 use shipdiff_domain::address::Address;
 use shipdiff_service::{archive::Archive, releases::Browsable, reprints::Reprints, request::Target, service::Service};
 
-use super::{card::image_type, layout::Visit, listing::Listing, template::Link};
+use super::{
+    card::image_type, layout::Visit, listing::Listing, quotation::find_again, target::Target as Quoted, template::Link,
+};
 use crate::http::query::Query;
 
 const PAGE_ENTRIES: usize = 1000;
@@ -103,7 +105,8 @@ async fn read(service: &Service, archive: &Archive, path: &str, query: &Query) -
     let (name, bytes) = (path.to_owned(), raw.clone());
     let may_be_minified = off_thread(move || Reprints::may_be_minified(&name, &bytes)).await?;
     // Without a view, a place in the file is a place in its own lines, which is what findings link to.
-    let names_place = query.get("line").or(query.get("cursor")).is_some();
+    // Quoted code is found again in the readable form.
+    let names_place = query.get("line").or(query.get("cursor")).is_some() && query.get("text").is_none();
     let is_wanted = may_be_minified && query.get("view").map_or(!names_place, |view| view == "pretty");
     if !is_wanted {
         return Ok(Contents { raw, reprint: None, may_be_minified });
@@ -129,7 +132,15 @@ fn archive_links(archive: &Archive, side: &Side) -> Vec<Link> {
 
 impl FilePage {
     fn new(side: &Side, path: &str, contents: Contents, here: &Address, query: &Query) -> Result<Self> {
-        let Contents { raw, reprint, may_be_minified } = contents;
+        let Contents { raw, mut reprint, may_be_minified } = contents;
+        let mut query = query.clone();
+        if let (Some(laid_out), Ok(Some(Quoted { line, text: Some(text), .. }))) = (&reprint, Quoted::of(&query)) {
+            match find_again(&raw, line + 1, text, laid_out) {
+                Some(found) => query = query.with("line", found.line).with("text", found.text),
+                None => reprint = None,
+            }
+        }
+        let query = &query;
         let view = if reprint.is_some() { "pretty" } else { "raw" };
         let tab = |text, name| Link::new(text, here.clone().with("view", name)).current(name == view);
         let mut page = Self {

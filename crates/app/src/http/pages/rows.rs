@@ -131,7 +131,7 @@ impl<'a> Table<'a> {
             for index in 0..old.len().max(new.len()) {
                 let (old, new) = (old.get(index).copied(), new.get(index).copied());
                 let is_target = old.into_iter().chain(new).any(|row| self.target_in(row).is_some());
-                html += if is_target { "<tr class=\"target\" id=\"line\">" } else { "<tr>" };
+                html += if is_target { "<tr class=\"target\" id=\"line\" tabindex=\"-1\">" } else { "<tr>" };
                 let style = new.or(old).filter(|_| !self.is_split);
                 number_cell("L", old.map(|it| it.old), style.or(old), &mut html);
                 if self.is_split {
@@ -180,7 +180,11 @@ impl<'a> Table<'a> {
         let offset = lines.bytes(index..index).start;
         let write = |part: Range<usize>, html: &mut String| code::write(row.line, part, colours, offset, &gap, html);
         let text = &row.line.text;
-        let Some(found) = self.target_in(row).and_then(|target| target.find_in(text)) else { return write(part, html) };
+        let Some(target) = self.target_in(row).filter(|target| target.text.is_some()) else { return write(part, html) };
+        let Some(found) = target.find_in(text) else {
+            *html += code::NOTHING_FOUND;
+            return write(part, html);
+        };
 
         let start = text.floor_char_boundary(found.start.saturating_sub(FOUND_MARGIN));
         let end = text.floor_char_boundary(found.end + FOUND_MARGIN);
@@ -190,7 +194,7 @@ impl<'a> Table<'a> {
         };
         *html += &leave_out(0..start);
         write(start..found.start, html);
-        *html += "<span class=\"found\" id=\"found\">";
+        *html += code::FOUND;
         write(found.clone(), html);
         *html += "</span>";
         write(found.end..end, html);

@@ -1,16 +1,17 @@
 //! Signing in and out, and the pages that a person gets where a program gets a problem document.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use askama::Template;
 use axum::{
-    body::Bytes,
+    body::{Bytes, HttpBody, to_bytes},
     extract::{Request, State},
-    http::{HeaderMap, HeaderValue, StatusCode, Uri, header},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header},
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
 use shipdiff_base::error::{Error, ErrorKind};
+use tokio::time::timeout;
 
 use super::layout::Visit;
 use crate::http::{
@@ -23,6 +24,10 @@ use crate::http::{
 /// Unlike `Basic`, this makes no browser open its own password dialog.
 const CHALLENGE: HeaderValue = HeaderValue::from_static("Bearer");
 
+const TICK_FIELDS: [&str; 2] = ["packages", "ticked"];
+const MAX_TICK_BYTES: usize = 8 << 10;
+const TICK_PATIENCE: Duration = Duration::from_secs(5);
+
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct Form<'a> {
@@ -30,11 +35,14 @@ struct Form<'a> {
     has_read_token: bool,
     is_reader: bool,
     refusal: Option<&'a str>,
+    /// The fields of a tick that was refused, which is sent again after signing in.
+    tick: Vec<(&'static str, &'a str)>,
 }
 
-fn form(access: &Access, visit: &Visit, next: &str, refusal: Option<&str>) -> Response {
+fn form(access: &Access, visit: &Visit, next: &str, refusal: Option<&str>, sent: &Query) -> Response {
+    let tick = TICK_FIELDS.into_iter().filter_map(|key| Some((key, sent.get(key)?))).collect();
     let is_reader = visit.caller.session == Some(Role::Reader);
-    visit.page("Sign in", &Form { next, has_read_token: access.read_token.is_some(), is_reader, refusal })
+    visit.page("Sign in", &Form { next, has_read_token: access.read_token.is_some(), is_reader, refusal, tick })
 }
 
 fn unauthorized(page: Response) -> Response {
@@ -55,7 +63,7 @@ fn next_page(query: &Query) -> &str {
 }
 
 pub(in crate::http) async fn page(State(sessions): State<Arc<Sessions>>, visit: Visit) -> Response {
-    form(&sessions.access, &visit, next_page(&visit.query), None)
+    form(&sessions.access, &visit, next_page(&visit.query), None, &Query::default())
 }
 
 pub(in crate::http) async fn sign_in(
@@ -75,10 +83,12 @@ pub(in crate::http) async fn sign_in(
         Some(_) => None,
     };
     if refusal.is_some() {
-        return Ok(unauthorized(form(&sessions.access, &visit, next, refusal)));
+        return Ok(unauthorized(form(&sessions.access, &visit, next, refusal, &fields)));
     }
     let cookie = sessions.start(token, &headers).await?;
-    Ok(([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response())
+    // A 307 has the browser send this same form on.
+    let onward = if fields.get("packages").is_some() { Redirect::temporary(next) } else { Redirect::to(next) };
+    Ok(([(header::SET_COOKIE, cookie)], onward).into_response())
 }
 
 pub(in crate::http) async fn sign_out(State(sessions): State<Arc<Sessions>>, headers: HeaderMap) -> Handled<Response> {
@@ -96,11 +106,15 @@ pub(in crate::http) async fn explain_refusals(
 ) -> Response {
     let (wants_page, is_read) = (wants_page(request.uri(), request.headers()), request.method().is_safe());
     let is_from_page = request.headers().contains_key(FROM_PAGE) || request.headers().contains_key("sec-fetch-dest");
+    let (request, tick) = copy_of_tick(request).await;
     let mut response = next.run(request).await;
     match response.extensions_mut().remove::<Error>() {
         Some(error) if wants_page && error.kind == ErrorKind::Unauthorized => {
-            let here = visit.uri.path_and_query().filter(|_| is_read).map_or("/", |here| here.as_str());
-            unauthorized(form(&access, &visit, here, None))
+            let here = match visit.uri.path_and_query() {
+                Some(here) if is_read || tick.is_some() => here.as_str(),
+                _ => update_of_form(visit.uri.path()).unwrap_or("/"),
+            };
+            unauthorized(form(&access, &visit, here, None, &tick.unwrap_or_default()))
         }
         Some(error) if wants_page => visit.error(&error, None),
         Some(error) if is_from_page && error.kind == ErrorKind::Unauthorized => {
@@ -109,6 +123,24 @@ pub(in crate::http) async fn explain_refusals(
         }
         _ => response,
     }
+}
+
+fn update_of_form(path: &str) -> Option<&str> {
+    path.rsplit_once('/').map(|(update, _)| update).filter(|update| update.starts_with("/updates/"))
+}
+
+/// The fields of a tick from one of our own pages. Nothing has checked who sends it yet, so only a short one is read.
+async fn copy_of_tick(request: Request) -> (Request, Option<Query>) {
+    let is_own = request.headers().get("sec-fetch-site").is_some_and(|site| site == "same-origin");
+    let is_short = request.body().size_hint().exact().is_some_and(|size| size <= MAX_TICK_BYTES as u64);
+    if !(is_own && is_short && request.method() == Method::POST && request.uri().path().ends_with("/ticks")) {
+        return (request, None);
+    }
+    let (parts, body) = request.into_parts();
+    let bytes =
+        timeout(TICK_PATIENCE, to_bytes(body, MAX_TICK_BYTES)).await.ok().and_then(Result::ok).unwrap_or_default();
+    let fields = Query::from_text(&String::from_utf8_lossy(&bytes));
+    (Request::from_parts(parts, bytes.into()), fields.get("packages").is_some().then_some(fields))
 }
 
 /// Some HTTP libraries accept HTML by default, so what is made for programs is a page only in a browser's tab.

@@ -35,17 +35,20 @@ impl<'a> Target<'a> {
         }))
     }
 
-    /// Where its text is in `line`. A quotation has single blanks, and may run on into the next line or a masked
-    /// secret, so ever shorter starts of it are tried too.
+    /// Where its text is in `line`. A quotation has single blanks.
     pub fn find_in(&self, line: &str) -> Option<Range<usize>> {
         let find =
             |pattern: &str| Some(RegexBuilder::new(pattern).case_insensitive(true).build().ok()?.find(line)?.range());
-        let mut text = self.text?;
-        let mut found = find(&regex::escape(text));
-        while found.is_none() && text.len() >= MIN_TEXT_BYTES {
-            found = find(&text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+"));
-            text = &text[..text.floor_char_boundary(text.len() * 2 / 3)];
-        }
-        found
+        let text = self.text?;
+        let with_any_blanks =
+            |start: &str| start.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
+        find(&regex::escape(text)).or_else(|| starts_of(text).find_map(|start| find(&with_any_blanks(start))))
     }
+}
+
+/// A quotation may run on into the next line or a masked secret, so ever shorter starts of it are tried.
+pub(super) fn starts_of(text: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(text), |text| {
+        (text.len() >= MIN_TEXT_BYTES).then(|| &text[..text.floor_char_boundary(text.len() * 2 / 3)])
+    })
 }

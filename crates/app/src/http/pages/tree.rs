@@ -192,7 +192,7 @@ impl<'a> Tree<'a> {
         let file = &self.ctx.summary.files[index];
         let place = match self.on_page.contains(&index) {
             true => Place { href: format!("#{}", file_anchor(&file.path)), anchor: None },
-            false => self.ctx.link(&file.path, None),
+            false => self.ctx.link(&file.path),
         };
         Entry { name, file, severity: self.ctx.summary.severity_at(&file.path), place }
     }

@@ -49,6 +49,7 @@ fn heading(resource: &Resource) -> String {
 fn version(target: &Target) -> String {
     match &target.version {
         Wanted::Version(text) | Wanted::Tag(text) => target.package.split_pick(text).0.to_owned(),
+        Wanted::Lowest(range) => range.clone(),
         other => other.to_string(),
     }
 }

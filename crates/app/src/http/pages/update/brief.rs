@@ -10,10 +10,10 @@ use shipdiff_base::plural::count;
 use shipdiff_domain::{
     groups::{Member, Point},
     impact::{Compatibility, Harm},
-    locked_package::LockedPackage,
 };
 use shipdiff_report::update_brief::unquoted_effects;
 
+use super::policy::Lines;
 use super::walk::{Effects, Name, Tick, Walk};
 use super::your_code::{Table, Uses};
 use crate::http::pages::notes::{self, Notes};
@@ -40,7 +40,7 @@ struct Brief<'a> {
     effects: Vec<(Name<'a>, Effects<'a>, Tick)>,
     /// With what each is, in words.
     added: Vec<(Name<'a>, String)>,
-    accepted: Vec<(Name<'a>, &'a Finding)>,
+    accepted: Vec<(Name<'a>, &'a Finding, Option<String>)>,
     /// With the policy's reason.
     accepted_unreviewed: Vec<(Name<'a>, &'a String)>,
     small_changes: Vec<(Name<'a>, &'a String)>,
@@ -48,12 +48,12 @@ struct Brief<'a> {
     tick_quiet: Option<Tick>,
     remarks: Vec<(Name<'a>, &'a String)>,
     unchecked: Vec<String>,
-    /// How many findings and missing reviews the policy lines would accept.
-    ticked_to_accept: usize,
+    policy: Lines<'a>,
 }
 
 struct Decision<'a> {
     anchor: String,
+    is_decided: bool,
     name: Name<'a>,
     points: Vec<Said<'a>>,
     tick: Tick,
@@ -72,13 +72,12 @@ struct Said<'a> {
 struct Place<'a> {
     name: Name<'a>,
     member: &'a Member,
+    href: Option<String>,
     /// Whether it is in the package that heads the decision.
     is_own: bool,
 }
 
 pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
-    let packages = &walk.report.packages;
-    let ticked = walk.update.ticked.iter().filter_map(|index| packages.get(*index));
     let added = walk.report.added.iter().filter(|tree| walk.shows(tree.index));
     let mut brief = Brief {
         walk,
@@ -99,7 +98,7 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
         tick_quiet: None,
         remarks: Vec::new(),
         unchecked: unchecked(walk),
-        ticked_to_accept: ticked.map(count_to_accept).sum(),
+        policy: Lines::new(walk.update),
     };
     for &index in &walk.order {
         brief.add_package(index);
@@ -109,12 +108,8 @@ pub(super) fn page(walk: &Walk, visit: &Visit) -> Response {
         .sort_by_cached_key(|(name, ..)| unquoted_effects(name.package).iter().map(|effect| effect.rank()).min());
     let quiet: Vec<_> = brief.quiet.iter().map(|name| name.index).collect();
     brief.tick_quiet = (!quiet.is_empty())
-        .then(|| walk.tick(&quiet, &count(quiet.len(), "quiet package"), walk.brief().with("at", "quiet")));
-    visit.page(&walk.report.heading(), &brief)
-}
-
-fn count_to_accept(package: &LockedPackage) -> usize {
-    package.open_findings().count() + usize::from(package.open_error().is_some() || package.lacks_advisories)
+        .then(|| walk.tick(&quiet, &count(quiet.len(), "package"), walk.brief().with("at", "quiet")));
+    visit.page(&walk.title(), &brief)
 }
 
 impl Brief<'_> {
@@ -126,7 +121,11 @@ impl Brief<'_> {
         self.small_changes.extend(package.code.iter().map(|code| (name(), code)));
         self.remarks.extend(package.remarks.iter().map(|remark| (name(), remark)));
         let raised = package.findings.iter().filter(|finding| finding.severity > Severity::Info);
-        self.accepted.extend(raised.filter(|finding| finding.accepted.is_some()).map(|finding| (name(), finding)));
+        self.accepted.extend(
+            raised
+                .filter(|finding| finding.accepted.is_some())
+                .map(|finding| (name(), finding, walk.link_to_finding(index, finding))),
+        );
         if package.is_direct() {
             self.notes.extend(notes::of_package(package).map(|notes| (name(), notes)));
         }
@@ -137,7 +136,7 @@ impl Brief<'_> {
                 findings => format!("this package, with its {}", count(findings, "finding")),
             };
             let tick = walk.tick(&[index], &what, walk.brief().with("at", format!("effects-{index}")));
-            self.effects.push((name(), Effects::new(package, &effects, MAX_EFFECTS_A_PACKAGE), tick));
+            self.effects.push((name(), Effects::new(walk, index, &effects, MAX_EFFECTS_A_PACKAGE), tick));
         } else if package.raises_nothing() && package.consequences.compatibility < Compatibility::MayBreak {
             self.quiet.push(name());
         }
@@ -170,6 +169,13 @@ fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
             let place = |member: &'a Member| Place {
                 name: walk.name(member.index),
                 member,
+                href: walk.link_to_code(
+                    member.index,
+                    member.url.as_ref(),
+                    member.path.as_deref(),
+                    member.line,
+                    point.code.unwrap_or_default(),
+                ),
                 is_own: member.index == group.head(),
             };
             let mut open: Vec<_> = members.map(place).collect();
@@ -183,6 +189,7 @@ fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
         let what = format!("{}, with {}", count(shown.len(), "package"), count(findings, "finding"));
         decisions.push(Decision {
             anchor,
+            is_decided: shown.iter().all(|index| walk.is_ticked(*index)),
             name: walk.name(group.head()),
             points,
             tick: walk.tick(&shown, &what, back),

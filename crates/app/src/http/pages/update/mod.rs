@@ -3,6 +3,7 @@
 //! Links and forms do all of it. The ticks are stored with the update, so every browser sees the same.
 
 mod brief;
+mod policy;
 mod step;
 mod walk;
 mod your_code;
@@ -12,19 +13,23 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::{
+    Extension,
     body::Bytes,
     extract::{Path, State},
     http::header,
     response::{IntoResponse, Redirect, Response},
 };
 use shipdiff_base::error::{Error, Result};
-use shipdiff_domain::{address::encode, decisions::Decisions, policy::Policy, update::StoredUpdate};
-use shipdiff_report::style::printable;
+use shipdiff_domain::{
+    address::{Address, encode},
+    update::StoredUpdate,
+};
 use shipdiff_service::updates::Updates;
 
 use self::walk::{Filter, Walk};
 use super::layout::Visit;
 use crate::http::{
+    caching::CachePolicy,
     patience::{PATIENCE, within},
     query::Query,
 };
@@ -42,7 +47,8 @@ pub(in crate::http) async fn page(
 ) -> Response {
     let same_visit = visit.clone();
     let page = within(PATIENCE, updates.read(&id, move |update| draw(&update, &same_visit))).await;
-    page.unwrap_or_else(|error| visit.error(&error, None))
+    // Back would otherwise show the ticks as they were.
+    (Extension(CachePolicy::Never), page.unwrap_or_else(|error| visit.error(&error, None))).into_response()
 }
 
 fn draw(update: &StoredUpdate, visit: &Visit) -> Result<Response> {
@@ -51,6 +57,30 @@ fn draw(update: &StoredUpdate, visit: &Visit) -> Result<Response> {
     match visit.query.parsed("package")? {
         Some(index) => step::page(&walk, index, visit),
         None => Ok(brief::page(&walk, visit)),
+    }
+}
+
+/// The parameters with which a diff knows the update, and the package of it, that it was opened from.
+pub(super) const WAY_BACK: [&str; 2] = ["update", "package"];
+
+pub(super) fn way_back(query: &Query) -> Option<Address> {
+    let id = query.get("update").filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+    Some(Address::update(id).with_some("package", query.parsed::<usize>("package").ok()?))
+}
+
+fn numbers(list: &str) -> Result<Vec<usize>> {
+    let numbers = list.split(',').map(str::parse).collect::<Result<_, _>>();
+    numbers.map_err(|_| Error::bad_request("`packages` is not a list of numbers"))
+}
+
+pub(in crate::http) async fn retry(
+    State(updates): State<Arc<Updates>>,
+    Path(id): Path<String>,
+    visit: Visit,
+) -> Response {
+    match within(PATIENCE, updates.retry(&id)).await {
+        Ok(created) => Redirect::to(&Address::update(&created.id).to_string()).into_response(),
+        Err(error) => visit.error(&error, None),
     }
 }
 
@@ -63,8 +93,7 @@ pub(in crate::http) async fn tick(
 ) -> Response {
     let form = Query::from_text(&String::from_utf8_lossy(&form));
     let tick = async {
-        let packages = form.required("packages")?.split(',').map(str::parse).collect::<Result<_, _>>();
-        let packages = packages.map_err(|_| Error::bad_request("`packages` is not a list of numbers"))?;
+        let packages = numbers(form.required("packages")?)?;
         let next = Filter::of(&visit.query).page(&id).with_some("package", visit.query.parsed::<usize>("package")?);
         updates.tick(&id, packages, form.parsed("ticked")?.unwrap_or(true)).await?;
         let anchor = visit.query.get("at").map(|anchor| format!("#{}", encode(anchor))).unwrap_or_default();
@@ -83,26 +112,8 @@ pub(in crate::http) async fn policy(
         (header::CONTENT_TYPE, "application/toml; charset=utf-8"),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"accepted.toml\""),
     ];
-    match within(PATIENCE, updates.read(&id, move |update| policy_lines(&update, &query))).await {
+    match within(PATIENCE, updates.read(&id, move |update| policy::download(&update, &query))).await {
         Ok(lines) => (download, lines).into_response(),
         Err(error) => visit.error(&error, None),
     }
-}
-
-/// What `shipdiff accept --only` would add for the ticked packages. It can be appended to the policy as it is.
-fn policy_lines(update: &StoredUpdate, query: &Query) -> Result<String> {
-    let reason = query.get("reason").filter(|reason| !reason.trim().is_empty()).ok_or_else(|| {
-        Error::bad_request("no reason was given").with_hint("say why, for whoever reads the policy later")
-    })?;
-    let report = update.report.as_ref().ok_or_else(|| Error::bad_request("this update has no report"))?;
-    // It only spares lines that it has already, and an update may be stored with one that is refused today.
-    let policy = Policy::parse(update.policy.as_bytes()).unwrap_or_default();
-    let ticked = update.ticked.iter().filter_map(|index| report.packages.get(*index));
-    let decisions = Decisions::new(ticked, query.get("standing").is_some(), &policy);
-    // The policy may lack its last newline.
-    let mut lines = "\n".to_owned();
-    for warning in &decisions.warnings {
-        lines += &format!("# {}\n", printable(&warning.replace(['\r', '\n'], " ")));
-    }
-    Ok(lines + &decisions.to_toml(reason, None))
 }

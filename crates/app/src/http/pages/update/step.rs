@@ -4,7 +4,6 @@ use crate::http::pages::filters;
 use askama::Template;
 use axum::response::Response;
 use shipdiff_analysis::kinds::When;
-use shipdiff_assess::findings::Severity;
 use shipdiff_base::{
     error::{Error, Result},
     plural::count,
@@ -14,8 +13,8 @@ use shipdiff_domain::{address::Address, locked_package::LockedPackage};
 
 use super::walk::{Effects, Name, Tick, Walk};
 use super::your_code::Uses;
-use crate::http::pages::layout::Visit;
 use crate::http::pages::notes::{self, Notes};
+use crate::http::pages::{card::Place, evidence::FindingRow, layout::Visit};
 use shipdiff_domain::impact::Harm;
 
 const MAX_EFFECTS: usize = 100;
@@ -31,6 +30,8 @@ struct Step<'a> {
     previous: Option<Address>,
     next: Option<Address>,
     tick: Tick,
+    diff: Option<String>,
+    findings: Vec<FindingRow<'a>>,
     effects: Option<Effects<'a>>,
     size: Option<String>,
     uses: Vec<Uses<'a>>,
@@ -53,6 +54,11 @@ pub(super) fn page(walk: &Walk, index: usize, visit: &Visit) -> Result<Response>
         walk.tick(&[index], if unticked.is_some() { "and go on" } else { "and finish" }, next)
     };
     let effects: Vec<_> = package.effects.iter().filter(|effect| effect.when != When::Test).collect();
+    let row = |finding| FindingRow {
+        finding,
+        place: walk.link_to_finding(index, finding).map(Place::elsewhere),
+        names_archive: package.artifacts.len() > 1,
+    };
     let step = Step {
         walk,
         package,
@@ -61,7 +67,9 @@ pub(super) fn page(walk: &Walk, index: usize, visit: &Visit) -> Result<Response>
         previous: before.last().map(|other| walk.step(*other)),
         next: after.first().map(|other| walk.step(*other)),
         tick: tick.primary(),
-        effects: (!effects.is_empty()).then(|| Effects::new(package, &effects, MAX_EFFECTS)),
+        effects: (!effects.is_empty()).then(|| Effects::new(walk, index, &effects, MAX_EFFECTS)),
+        diff: package.url.as_ref().map(|url| walk.link(index, url)),
+        findings: package.findings.iter().map(row).collect(),
         size: package.sizes.as_ref().map(describe),
         uses: Uses::all(walk, &[index], &[Harm::Breaks, Harm::MayBreak, Harm::Deprecated, Harm::Edited]),
         notes: notes::of_package(package),

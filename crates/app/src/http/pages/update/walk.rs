@@ -2,18 +2,20 @@
 
 use crate::http::pages::filters;
 use askama::Template;
-use shipdiff_analysis::kinds::When;
-use shipdiff_assess::{effects::Effect, findings::Outcome};
-use shipdiff_domain::{
-    address::{Address, line_anchor},
-    lock_report::LockReport,
-    locked_package::LockedPackage,
-    update::StoredUpdate,
+use shipdiff_assess::{
+    effects::Effect,
+    findings::{Finding, Outcome},
 };
+use shipdiff_domain::{address::Address, lock_report::LockReport, locked_package::LockedPackage, update::StoredUpdate};
 use shipdiff_lockfile::LockStatus;
-use shipdiff_report::{effects::other_files, update_brief::unquoted_effects};
+use shipdiff_report::update_brief::unquoted_effects;
 
-use crate::http::{pages::template::Link, query::Query};
+use crate::http::{
+    pages::{card::Place, evidence::EffectRow, template::Link},
+    query::Query,
+};
+
+const NAMES_IN_TITLE: usize = 3;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Filter {
@@ -84,16 +86,22 @@ impl Tick {
 #[derive(Template)]
 #[template(path = "update/effects.html")]
 pub(super) struct Effects<'a> {
-    listed: Vec<(&'a Effect, Option<String>)>,
+    listed: Vec<EffectRow<'a>>,
     unlisted: usize,
 }
 
 impl<'a> Effects<'a> {
-    pub fn new(package: &LockedPackage, effects: &[&'a Effect], limit: usize) -> Self {
-        let link =
-            |effect: &Effect| Some(format!("{}#{}", package.url.as_ref()?, line_anchor(&effect.path, effect.line)));
-        let listed = effects.iter().take(limit).map(|effect| (*effect, link(effect))).collect();
-        Self { listed, unlisted: effects.len().saturating_sub(limit) }
+    pub fn new(walk: &Walk, index: usize, effects: &[&'a Effect], limit: usize) -> Self {
+        let row = |effect: &'a Effect| {
+            // An update that was stored by an earlier release has no addresses for its effects.
+            let url = effect.url.as_ref().or(walk.report.packages[index].url.as_ref());
+            let href = walk.link_to_code(index, url, Some(&effect.path), effect.line, &effect.code);
+            EffectRow { effect, place: href.map(Place::elsewhere) }
+        };
+        Self {
+            listed: effects.iter().copied().take(limit).map(row).collect(),
+            unlisted: effects.len().saturating_sub(limit),
+        }
     }
 }
 
@@ -124,6 +132,58 @@ impl<'a> Walk<'a> {
 
     pub fn step(&self, index: usize) -> Address {
         self.brief().with("package", index)
+    }
+
+    /// The lockfile, if its name was sent, and what changed in it.
+    pub fn heading(&self) -> String {
+        let lockfile = self.report.packages.iter().find_map(|package| package.lockfiles.first());
+        self.report.heading() + &lockfile.map(|name| format!(" in {name}")).unwrap_or_default()
+    }
+
+    /// For the browser's tab, which shows only the first few words. Most lockfiles have one of a few names.
+    pub fn title(&self) -> String {
+        let packages = &self.report.packages;
+        let lockfile = packages.iter().find_map(|package| package.lockfiles.first());
+        let names: Vec<_> = packages.iter().take(NAMES_IN_TITLE).map(|package| package.name.as_str()).collect();
+        let more = if packages.len() > names.len() { ", …" } else { "" };
+        let names = if names.is_empty() { String::new() } else { format!(" ({}{more})", names.join(", ")) };
+        lockfile.map(|name| format!("{name}: ")).unwrap_or_default() + &self.report.heading() + &names
+    }
+
+    /// How many packages need a look, and how many of those are not ticked off yet.
+    pub fn flagged(&self) -> (usize, usize) {
+        let packages = self.report.packages.iter().enumerate();
+        let flagged: Vec<_> =
+            packages.filter(|(_, it)| it.outcome != Outcome::NoFindings || it.lacks_advisories).collect();
+        (flagged.len(), flagged.iter().filter(|(index, _)| !self.is_ticked(*index)).count())
+    }
+
+    /// `url`, with the way back to this package.
+    pub fn link(&self, index: usize, url: &str) -> String {
+        let (page, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
+        let sign = if page.contains('?') { '&' } else { '?' };
+        format!("{page}{sign}update={}&package={index}{fragment}", self.update.id)
+    }
+
+    pub fn link_to_finding(&self, index: usize, finding: &Finding) -> Option<String> {
+        self.link_to_code(index, finding.url.as_ref(), finding.path.as_deref(), finding.line, finding.quote())
+    }
+
+    /// A report's `url` names a place in a diff after `#`, where only a script can follow. This one needs none.
+    pub fn link_to_code(
+        &self,
+        index: usize,
+        url: Option<&String>,
+        path: Option<&str>,
+        line: Option<usize>,
+        code: &str,
+    ) -> Option<String> {
+        let url = url?;
+        let page = url.split('#').next().unwrap_or(url);
+        let (route, pins) = page.split_once('?').unwrap_or((page, ""));
+        let is_diff = !route.contains("/-/") && !pins.contains("path=");
+        let Some(path) = path.filter(|_| is_diff) else { return Some(self.link(index, url)) };
+        Some(self.link(index, &format!("{route}{}&{pins}", Address::default().to_code(path, line, code))))
     }
 
     /// `3 of 12 ticked off`.
