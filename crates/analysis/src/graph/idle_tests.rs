@@ -1,4 +1,9 @@
 //! Finds the tests, examples and benchmarks that nothing else in the package leads to.
+//!
+//! Such files are set aside and their findings are lowered, so any sign that one may be loaded keeps it code. An
+//! import, a string that names it or its folder, an entry point and an install hook all count, also through other
+//! tests. So does a folder that a tool's field in a `package.json` names, and one that holds or is named by code that
+//! loads whole folders, such as `iter_modules` or `require.context`.
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;

@@ -1,4 +1,8 @@
 //! Finds the modules that a piece of code loads, the files that it reads or starts, and the file names that it holds.
+//!
+//! A name may be put together from literals, variables, `+`, templates and `join`. Only its constant end is kept,
+//! because the folder before it is usually known only at run time. So `a + "tes.md"` that is read counts for
+//! `notes.md`.
 
 use shipdiff_syntax::{
     flow::{Call, Item, Node, NodeId, Operator},

@@ -1,4 +1,9 @@
 //! Decides whether a changed name only follows a file to its new place.
+//!
+//! A changed name could also point the code at something else. So a relative path must resolve to the renamed file on
+//! both sides, and any other path must have a hash in its name. A hash alone folds only as the value of a numeric key,
+//! which is how a bundler lists its chunks. A name within a URL never folds, since it is not one of the package's
+//! files.
 
 use shipdiff_syntax::module::{Class, Role};
 

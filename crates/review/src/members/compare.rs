@@ -1,4 +1,8 @@
 //! Walks the two sides of a member layer by layer, and keeps only what differs.
+//!
+//! An archive has many places besides its files in which data can hide. So a comment, an extra field, a duplicate
+//! entry, a stray byte, or another order, mode or owner of the entries gets a note, and any note keeps the file from
+//! folding.
 
 use bytes::Bytes;
 use serde::de::IgnoredAny;

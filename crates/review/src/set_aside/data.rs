@@ -1,4 +1,7 @@
 //! Tells a bulk change of data from a changed setting.
+//!
+//! One changed setting can decide what a package does, and must not be lost among the values of a table. So an edit
+//! that flips a switch stays code, and so does a short edit at the top level while only a few of those change.
 
 use std::sync::LazyLock;
 

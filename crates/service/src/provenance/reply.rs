@@ -1,4 +1,7 @@
 //! Judges a registry's reply of attestations.
+//!
+//! npm signs its own statement of publishing with a key that is in no Sigstore trust root. That statement can therefore
+//! fail, as when its subject is another archive, but it cannot make a release verified.
 
 use serde_json::Value;
 use shipdiff_archive::Ecosystem;
