@@ -67,10 +67,12 @@ for (const [name, viewport] of [["a laptop", { width: 1280, height: 720 }], ["a 
 test("the header opens to its full length, and a changelog is set as text that leads nowhere", async (page) => {
   await page.goto("/npm/busy/1.0.0/2.0.0");
   await page.locator(".rest summary").click();
-  for (const name of ["New effects", "Manifest", "Release notes"]) await page.getByRole("heading", { name, exact: true }).click();
+  for (const name of ["New effects", "Manifest"]) await page.getByRole("heading", { name, exact: true }).click();
+  await assertAccessible(page);
+  await page.getByRole("link", { name: "Release notes" }).click();
   const changelog = page.locator(".notes");
   await changelog.getByRole("heading", { name: "2.0.0" }).waitFor();
-  assert.deepEqual((await changelog.getByRole("listitem").allInnerTexts()).slice(0, 2), ["Breaking: see the guide badge", "<img src=x> code"]);
+  assert.deepEqual((await changelog.getByRole("listitem").allInnerTexts()).slice(0, 2), ["Breaking: see the guide badge", "code"]);
   assert.equal(await changelog.locator("a, img").count(), 0);
   const isCut = (elements) => elements.some((element) => element.scrollHeight > element.clientHeight + 1);
   assert.equal(await page.locator(".findings, .drawers, .notes").evaluateAll(isCut), false);

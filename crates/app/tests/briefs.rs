@@ -55,7 +55,7 @@ fn an_update_is_a_verdict_then_decisions_effects_and_quiet_packages() {
         "{markdown}"
     );
     let linked = app.run("lock old new --format markdown --public-url https://diffs.example.com").ok();
-    assert!(linked.contains("#f:index.js:R2)") && !linked.contains("shipdiff diff"), "{linked}");
+    assert!(linked.contains("#f:index.js:R2:~fetch%28") && !linked.contains("shipdiff diff"), "{linked}");
 }
 
 #[test]

@@ -74,9 +74,18 @@ fn a_standing_decision_holds_for_the_same_evidence_only() {
         |package, rule| format!("[[expect]]\npackage = \"{package}\"\nrule = \"{rule}\"\nreason = \"routine\"\n");
     assert_eq!(
         policy(&app),
-        format!("{rules}\n{}\n{}", entry("@tool/*", "new-binary"), entry("hooked", "install-script"))
+        format!(
+            "{rules}\n{}\n{}",
+            ["@tool/a", "@tool/b", "@tool/c"].map(|name| entry(name, "new-binary")).join("\n"),
+            entry("hooked", "install-script")
+        )
     );
     assert!(passes(&app, "0 1") && passes(&app, "1 2"));
+    app.write(
+        "project/policy.toml",
+        format!("{rules}{}{}", entry("@tool/*", "new-binary"), entry("hooked", "install-script")),
+    );
+    assert!(passes(&app, "1 2"));
 
     publish_hooked(&app, "2.0.0", "node a.js && node b.js", "console.log(2)");
     publish_hooked(&app, "2.0.1", "node a.js", "console.log(process.env.HOME)");

@@ -189,7 +189,7 @@ fn an_event_has_the_status_and_a_late_attestation_is_its_evidence() {
     publish(&app, "demo", "1.1.0", &[]);
     app.run("watch run --once").ok();
     assert_eq!(bodies(&hook)[0]["data"]["provenance"]["status"], "unknown");
-    assert!(app.serve(&[]).text("/watches", 200).contains("provenance unknown"));
+    assert!(app.serve(&[]).text("/watches?state=all", 200).contains("provenance unknown"));
 
     publish(&app, "demo", "1.1.0", &[sigstore.attest(&archive("1.1.0"), USUAL)]);
     assert_eq!(provenance(&app, "demo@1.1.0")["status"], "verified");

@@ -14,6 +14,7 @@ use crate::{
 
 const FINISHED_UPDATE: &str = "/updates/0d820700cbeb9c9a926a84970b274c6b";
 const UNFINISHED_UPDATE: &str = "/updates/d35fb058a03a0fec68a3bb0e79377af8";
+const RETRYABLE_UPDATE: &str = "/updates/a723c28dc134892ca41c0ce6effae5ae";
 
 /// Prints the schema's version, and then statements that give PostgreSQL the rows of a data folder, but for its jobs.
 const DUMP_ROWS: &str = r#"
@@ -22,7 +23,7 @@ db = sqlite3.connect('../data/shipdiff.db')
 print(db.execute('SELECT max(version) FROM _sqlx_migrations').fetchone()[0])
 present = [name for name, in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
 tables = '''installation archives evidence watched_packages watches removed_watches source_watches receivers
-    watch_receivers detached_secrets events deliveries updates update_ticks'''.split()
+    watch_receivers detached_secrets events inbox inbox_names deliveries updates update_ticks'''.split()
 quoted = lambda value: 'NULL' if value is None else "'" + str(value).replace("'", "''") + "'"
 print('DELETE FROM installation;')
 for table in filter(present.__contains__, tables):
@@ -195,5 +196,22 @@ fn old_events_are_open_if_they_have_findings() {
                 assert!(app.run(&format!("watch events {filter}")).ok().contains(event["version"].as_str().unwrap()));
             }
         }
+    }
+}
+
+#[test]
+fn patterns_notes_and_an_update_that_can_be_tried_again_stay() {
+    for way in [Way::InPlace, Way::Restored] {
+        let app = upgraded_from("0.2.0", way, "");
+        assert!(app.run("watch list").ok().contains("npm:@acme/*"));
+        let events = app.run("watch events --format json").json();
+        let states = events["events"].as_array().unwrap().iter();
+        let states: Vec<_> = states.map(|event| json!([event["name"], event["state"], event["note"]])).collect();
+        assert_eq!(states, [json!(["@acme/tool", "open", null]), json!(["demo", "resolved", "Read it"])]);
+        assert!(app.run("watch events --search TOOL").ok().contains("@acme/tool"));
+
+        let server = app.serve(&[]);
+        assert_eq!(finished(&server, RETRYABLE_UPDATE)["ticked"], json!([0]));
+        assert!(server.text(RETRYABLE_UPDATE, 200).contains("Try again"));
     }
 }

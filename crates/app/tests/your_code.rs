@@ -343,7 +343,7 @@ fn open_shows_the_lines_on_this_machine_and_sends_or_stores_none() {
     other.kill().and_then(|()| other.wait()).unwrap();
     let page = || server.client.get(&url).send().unwrap().text().unwrap();
     eventually(|| page().contains("Your code"));
-    assert!(page().contains("ourSecretName") && page().contains("breaks in 1 place"));
+    assert!(page().contains("ourSecretName") && page().contains("Breaks in 1 place"));
     let stored = app.serve(&[]).text(&format!("/api/v1{}", &url[url.find("/updates/").unwrap()..]), 200);
     assert!(stored.contains("\"not-checked\"") && !stored.contains("ourSecretName") && !stored.contains("private.ts"));
 }

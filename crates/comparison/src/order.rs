@@ -6,6 +6,7 @@ use shipdiff_assess::findings::Severity;
 use shipdiff_base::plural::count;
 use shipdiff_diff::Status;
 use shipdiff_review::{fold::FoldReason, kind::Kind, set_aside::SetAside};
+use shipdiff_syntax::language::Language;
 
 use crate::{file::FileSummary, size::Size, summary::Summary};
 
@@ -77,6 +78,8 @@ struct Interest {
     is_not_manifest: bool,
     has_no_finding: bool,
     kind: Kind,
+    /// Such as a wheel's `WHEEL`, or the settings of a linter.
+    is_no_program: bool,
 }
 
 impl Summary {
@@ -99,6 +102,7 @@ impl Summary {
                 is_removed: file.status == Status::Removed,
                 is_built_or_large: file.kind != Kind::Source || !is_small,
                 has_no_finding: severity.is_none(),
+                is_no_program: !matches!(Language::of(&file.path), Language::Script | Language::Python),
                 kind: file.kind,
             }
         });

@@ -1,6 +1,9 @@
 //! Release notes, as text and as Markdown. They are a publisher's words, and keep only their headings, lists and emphasis.
 
+use std::sync::LazyLock;
+
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use regex::Regex;
 use shipdiff_base::plural::count;
 use shipdiff_surface::notes::{Note, ReleaseNotes};
 
@@ -12,6 +15,29 @@ use crate::{
 
 const MAX_COMMENT_BYTES: usize = 12_000;
 const MAX_LIST_DEPTH: usize = 6;
+
+/// A note's text without the HTML that only lays it out, such as contributors' pictures. Any other angle brackets stay as
+/// text, since `Array<string>` is HTML to Markdown too.
+pub fn without_layout(note: &Note) -> String {
+    static LAYOUT: LazyLock<Regex> = LazyLock::new(|| {
+        let names = "a|b|br|code|details|div|em|h[1-6]|hr|img|kbd|p|picture|samp|source|span|strong|sub|summary|sup";
+        let bare = "b|br|code|details|em|kbd|p|samp|strong|sub|summary|sup";
+        Regex::new(&format!(r"(?is)<!--.*?-->|<(?:{names})\s[^<>]*>|</(?:{names})>|<(?:{bare})/?>"))
+            .expect("the pattern is valid")
+    });
+    if !note.is_markdown {
+        return note.text.clone();
+    }
+    let (mut text, mut done) = (String::new(), 0);
+    for (event, range) in Parser::new(&note.text).into_offset_iter() {
+        if matches!(event, Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)) && range.start >= done {
+            text += &note.text[done..range.start];
+            done = range.end;
+            text += &LAYOUT.replace_all(&note.text[range], "");
+        }
+    }
+    text + &note.text[done..]
+}
 
 /// What to say where there are none.
 pub fn absence(notes: &ReleaseNotes) -> &'static str {
@@ -29,7 +55,10 @@ pub(crate) fn write(notes: &ReleaseNotes, max_lines: usize, page: &mut Page) {
     for note in &notes.sections {
         lines.push((Colour::Bold, format!("  {}", note.heading)));
         lines.extend(
-            note.text.lines().filter(|line| !line.trim().is_empty()).map(|line| (Colour::None, format!("  | {line}"))),
+            without_layout(note)
+                .lines()
+                .filter(|line| !line.trim().is_empty())
+                .map(|line| (Colour::None, format!("  | {line}"))),
         );
         lines.extend(note.is_cut.then(|| (Colour::Dim, "  The rest is in the file.".to_owned())));
     }
@@ -70,7 +99,7 @@ pub(crate) fn html_code(text: &str) -> String {
 fn section(note: &Note) -> String {
     let mut writer = Writer { text: format!("\n**{}**\n\n", inert(note.heading.trim())), ..Writer::default() };
     if note.is_markdown {
-        Parser::new(&note.text).for_each(|event| writer.event(event));
+        Parser::new(&without_layout(note)).for_each(|event| writer.event(event));
     } else {
         writer.preformatted(&note.text);
     }

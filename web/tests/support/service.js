@@ -44,12 +44,13 @@ function zip(files) {
   return execFileSync("python3", ["-c", script], { input: JSON.stringify(files) });
 }
 
-/** An npm registry and a Python index. A request waits for whatever `held` has for its path; `asked` has its times. */
+/** An npm registry and a Python index. A request waits for whatever `held` has for its path; `asked` has its times. Paths in `failing` get 503. */
 export async function registry() {
-  const [bodies, held, asked] = [new Map(), new Map(), new Map()];
+  const [bodies, held, asked, failing] = [new Map(), new Map(), new Map(), new Set()];
   const server = createServer(async ({ url }, response) => {
     asked.set(url, [...(asked.get(url) ?? []), Date.now()]);
     await held.get(url);
+    if (failing.has(url)) return response.writeHead(503).end();
     const body = bodies.get(decodeURIComponent(url));
     response.writeHead(body ? 200 : 404, { "content-type": "application/json" }).end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
@@ -60,6 +61,7 @@ export async function registry() {
     environment: { SHIPDIFF_NPM_REGISTRY: url, SHIPDIFF_PYPI_INDEX: `${url}/simple` },
     held,
     asked,
+    failing,
     publish(name, version, files, fields = {}) {
       const [manifest, path] = [{ name, version, ...fields }, `/${name}/-/${version}.tgz`];
       bodies.set(path, Buffer.isBuffer(files) ? files : tarball({ "package.json": JSON.stringify(manifest, null, 2), ...files }));

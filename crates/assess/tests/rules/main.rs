@@ -5,6 +5,8 @@
 //! for blanks. A sample whose name starts with `quiet` must not raise its rule, and every other must. For
 //! `not-in-source`, the old side is the repository. An old side is empty only under the heading `-- first release --`.
 
+mod manual;
+
 use shipdiff_analysis::{facts::Facts, release::Release};
 use shipdiff_assess::findings::assess_against_source;
 use std::{fs, path::Path};

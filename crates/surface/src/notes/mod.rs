@@ -158,7 +158,17 @@ fn in_range(file: &File, old_version: &str, new: &Release) -> Vec<Section> {
 fn added_lines(file: &File, old: &Release, new: &Release) -> Vec<Section> {
     let Some(before) = old.files.file(&file.path) else { return Vec::new() };
     let diff = LineDiff::new(&before.contents, &file.contents, Whitespace::Ignore);
-    let added: Vec<_> = diff.edits.iter().filter(|edit| !edit.new.is_empty()).collect();
+    let parse = |version: &str| Version::parse(new.ecosystem, version);
+    if parse(new.version) < parse(old.version) {
+        return Vec::new();
+    }
+    // An old release's entry that is reworded is no news.
+    let dated = sections(&String::from_utf8_lossy(&file.contents), new.version);
+    let is_old = |line: usize| {
+        let section = dated[..dated.partition_point(|section| section.line <= line + 1)].last();
+        section.is_some_and(|section| parse(&section.version) <= parse(old.version) && line <= section.line + section.text.lines().count() + 1)
+    };
+    let added: Vec<_> = diff.edits.iter().filter(|edit| !edit.new.is_empty() && !is_old(edit.new.start)).collect();
     let text: String = added.iter().map(|edit| String::from_utf8_lossy(diff.new.slice(edit.new.clone()))).collect();
     let section = |first: &&shipdiff_diff::Edit| Section {
         version: new.version.to_owned(),

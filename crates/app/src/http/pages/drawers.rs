@@ -74,9 +74,10 @@ fn manifest_gist(summary: &Summary) -> String {
     }
 }
 
-fn published_gist(side: &Side) -> String {
+fn published_gist(side: &Side, unexamined: usize) -> String {
     let date = side.published.as_deref().and_then(|time| time.split('T').next()).map(str::to_owned);
     let publisher = side.publisher.as_ref().map(|name| format!("by {name}"));
     let status = side.provenance.as_ref().map(|provenance| format!("({})", provenance.label()));
-    [date, publisher, status].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    let others = (unexamined > 0).then(|| format!("with {}, not examined", count(unexamined, "other download")));
+    [date, publisher, status, others].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -113,7 +113,8 @@ pub(super) fn html<'a>(ctx: PageContext<'a>, surroundings: &'a Surroundings, tab
     render(&Header {
         summary: ctx.summary,
         heading: heading(from, to),
-        update: update::way_back(&ctx.visit.query),
+        // Among the files it is in the bar that stays on screen.
+        update: if tab == Tab::Files { None } else { update::way_back(&ctx.visit.query) },
         pickers: Pickers::new(from, to, package.map(Arc::as_ref)),
         moves: moves(from, to, package.map(Arc::as_ref)),
         stepping: package.and_then(|package| Stepping::of(ctx, package)),

@@ -34,7 +34,11 @@ pub(super) struct Notes<'a> {
 
 fn of<'a>(notes: &'a ReleaseNotes, release: &Side) -> Notes<'a> {
     let html = |note: &Note| {
-        if note.is_markdown { markdown_html(&note.text) } else { format!("<pre>{}</pre>", escaped_lines(&note.text)) }
+        if note.is_markdown {
+            markdown_html(&shipdiff_report::notes::without_layout(note))
+        } else {
+            format!("<pre>{}</pre>", escaped_lines(&note.text))
+        }
     };
     let side =
         Side { pick: notes.artifact.as_ref().map(|_| "sdist".to_owned()).or(release.pick.clone()), ..release.clone() };
