@@ -8,6 +8,7 @@ import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
 
+import { GIT_ENVIRONMENT } from "./support/forge.js";
 import { readYaml } from "./support/runners.js";
 import { BINARY, eventually, registry, scratch } from "./support/service.js";
 import { verdaccio } from "./support/verdaccio.js";
@@ -15,6 +16,7 @@ import { verdaccio } from "./support/verdaccio.js";
 const ROOT = join(import.meta.dirname, "../..");
 const PLATFORM = `${process.platform}-${process.arch}`;
 const LOCK = "lock old.json new.json --fail-on high";
+const FIRST_IN_README = /^\$ shipdiff (.*)/m.exec(readFileSync(join(ROOT, "README.md"), "utf8"))[1];
 const [packages, home, project] = [scratch(), scratch(), scratch()];
 const packaged = (pattern) => join(packages, readdirSync(packages).find((name) => pattern.test(name)));
 let source, ownRegistry, env;
@@ -55,6 +57,7 @@ async function reviewsAndServes(t, command) {
   const { status, stdout, stderr } = await shell(`${command} ${LOCK}`);
   assert.equal(status, 1, stderr);
   assert.match(stdout, /demo 1\.0\.0 → 1\.0\.1[^]*high install-script/);
+  assert.match(await succeeds(`cd upgraded && ${command.replace(/^by-pip/, "../by-pip")} ${FIRST_IN_README}`), /1 package changed\. +Trust: 1 to decide/);
   const { url } = await serving(t, command);
   assert.equal((await fetch(`${url}/api/v1/npm/demo/1.0.0/1.0.1`)).status, 200);
   assert.match(await (await fetch(`${url}/npm/demo/1.0.0/1.0.1`)).text(), /<!doctype html>[^]*postinstall/i);
@@ -75,9 +78,10 @@ before(async () => {
   // A version manager's `python3` would look for its Pythons in the other home.
   const python = dirname(execFileSync("python3", ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }));
   const folders = [python, ...process.env.PATH.split(delimiter)].filter((folder) => !existsSync(join(folder, "cargo")));
-  env = { PATH: folders.join(delimiter), HOME: home, UV_OFFLINE: "1", UV_PYTHON_DOWNLOADS: "never", ...source.environment };
+  env = { PATH: folders.join(delimiter), HOME: home, UV_OFFLINE: "1", UV_PYTHON_DOWNLOADS: "never", ...GIT_ENVIRONMENT, ...source.environment };
   for (const file of [packaged(/-\w+-\w+-[\d.]+\.tgz$/), packaged(/^shipdiff-[\d.]+\.tgz$/)]) await succeeds(`npm publish ${file}`);
   await succeeds("npm install --ignore-scripts --prefix installed shipdiff");
+  await succeeds("git init upgraded && cd upgraded && cp ../old.json package-lock.json && git add . && git commit -m Start && cp ../new.json package-lock.json");
 });
 
 after(() => [source, ownRegistry].forEach((server) => server?.stop()));

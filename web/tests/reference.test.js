@@ -22,7 +22,7 @@ function groups(words) {
   const [head, ...rest] = help(...words, "--help").split(/^(?=[A-Z]\w+:$)/m);
   return { head, parts: new Map(rest.map((text) => [text.slice(0, text.indexOf(":")), text.slice(text.indexOf("\n") + 1)])) };
 }
-const code = (text) => text.replaceAll(/\S*(?:<[^> ]+>|[*|_])\S*/g, (word) => (word.includes("`") ? word : `\`${word}\``));
+const code = (text) => text.replaceAll(/[^\s[\]]*(?:<[^> ]+>|[*|_])[^\s[\],]*/g, (word) => (word.includes("`") ? word : `\`${word}\``));
 function list(text) {
   const entries = text.split(/^(?= {2}\S| {6}-)/m).map((entry) => entry.trim().split(/\s*\n\s*| {2,}/));
   return entries.filter(([name]) => !name.includes("--help")).map(([name, ...words]) => `- \`${name}\` ${code(words.join(" "))}\n`).join("");

@@ -49,7 +49,7 @@ fn examples(path: &str) -> &'static [&'static str] {
         }
         "outdated" => &["outdated", "outdated zod httpx@0.28"],
         "accept" => &[
-            "accept --base main --policy shipdiff-policy.toml --reason 'The hook only prints a message'",
+            "accept --base main --policy shipdiff-policy.toml --reason 'It only prints a message'",
             "accept --policy shipdiff-policy.toml --prune",
         ],
         "serve" => &["serve", "serve --listen 0.0.0.0:8080 --public --public-url https://diff.example.com"],
