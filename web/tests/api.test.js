@@ -16,13 +16,14 @@ test("the API tab lists what breaks first, marks the changed words and leads to 
   await page.getByRole("navigation", { name: "Views of this comparison" }).getByRole("link", { name: "API" }).click();
   await page.getByRole("heading", { name: "1 breaking change in a minor release" }).waitFor();
   const headings = await page.locator(".api > h2").allInnerTexts();
-  assert.deepEqual(headings, ["Breaking 1", "Deprecated 1", "Added 1", "Release notes"]);
+  assert.deepEqual(headings, ["Breaking 1", "Deprecated 1", "Added 1"]);
   assert.match((await page.locator(".signature.del mark").allInnerTexts()).join(""), /proxies/);
   assert.equal(await page.locator(".api img").count(), 0);
-  assert.match(await page.locator(".notes").innerText(), /^1\.1\.0\s+No more proxies\s*$/);
   await assertAccessible(page);
   await page.getByRole("link", { name: "index.d.ts:1" }).click();
   await page.locator("tr.target", { hasText: "<img src=x>" }).waitFor();
+  await page.getByRole("link", { name: "Release notes" }).click();
+  assert.match(await page.locator(".notes").innerText(), /^1\.1\.0\s+No more proxies\s*$/);
 });
 
 test(

@@ -9,8 +9,7 @@ test("the header says what deserves attention", async (page) => {
   await page.goto(DIFF);
   await page.locator("#diff").waitFor();
   assert.equal(await page.title(), "demo 1.0.1 → 1.0.2");
-  for (const text of ["Needs review", "6 files to read, 2 folded, 1 set aside", "Files changed (9)", "{old → new}/same.js"]) await page.getByText(text).waitFor();
-  await page.getByText("Second · A new entry").waitFor();
+  for (const text of ["Needs review", "6 of 9 files to read", "Files changed (9)", "{old → new}/same.js"]) await page.getByText(text).waitFor();
   assert.equal(await page.locator(".facts a").getAttribute("href"), "/npm/other/1.0.0/2.0.0");
   await page.locator(".findings a").click();
   assert.match(await page.locator("tr.target").innerText(), /postinstall/);
@@ -34,7 +33,7 @@ test("pickers, swap and neighbouring releases lead on, and back leads back", asy
 test("the tree hides, filters, marks findings and opens folds", async (page) => {
   await page.goto(DIFF);
   assert.match(await page.locator(".entries a:has(.high)").innerText(), /1\.\s+package\.json\s+!\s+\+5\s+−2/);
-  await page.locator(".fold", { hasText: "only the version changes" }).getByText("version.js").click();
+  await page.locator(".fold", { hasText: "Only the version number changed" }).getByText("version.js").click();
   await card(page, "lib/version.js").locator("td.add mark").waitFor();
   await page.fill("#filter", "MIN");
   await page.waitForFunction(() => document.querySelectorAll(".entries a").length === 1);
@@ -114,7 +113,7 @@ test("the keyboard moves, marks, searches and explains itself", async (page) => 
   await page.keyboard.press("v");
   await page.getByText("1 of 9 viewed").waitFor();
   await page.keyboard.press("?");
-  await page.getByRole("dialog").getByText("Next and previous hunk").waitFor();
+  await page.getByRole("dialog").getByText("Next and previous change").waitFor();
   await page.keyboard.press("Escape");
   await page.keyboard.type("/OTHER(2\n");
   await page.locator(".results a").click();

@@ -25,7 +25,7 @@ function groups(words) {
 const code = (text) => text.replaceAll(/[^\s[\]]*(?:<[^> ]+>|[*|_])[^\s[\],]*/g, (word) => (word.includes("`") ? word : `\`${word}\``));
 function list(text) {
   const entries = text.split(/^(?= {2}\S| {6}-)/m).map((entry) => entry.trim().split(/\s*\n\s*| {2,}/));
-  return entries.filter(([name]) => !name.includes("--help")).map(([name, ...words]) => `- \`${name}\` ${code(words.join(" "))}\n`).join("");
+  return entries.filter(([name]) => !name.includes("--help")).map(([name, ...words]) => `- \`${name}\` ${code(words.join(words.includes("Possible values:") ? "\n  " : " ")).replaceAll(/\n {2}(?!-)/g, " ")}\n`).join("");
 }
 
 function reference() {

@@ -14,8 +14,8 @@ const DIFF = "/npm/demo/1.0.0/2.0.0";
 
 test("code comes first, and what is set aside is collapsed and last", async (page) => {
   await page.goto(DIFF);
-  await page.getByText("1 file to read").waitFor();
-  await page.getByRole("heading", { name: "Set aside as documents, 1 file" }).waitFor();
+  await page.getByText(/^1 of \d files to read/).waitFor();
+  await page.getByRole("heading", { name: "Documents (1)" }).waitFor();
   const paths = await page.locator(".file").evaluateAll((cards) => cards.map((file) => file.dataset.path));
   assert.deepEqual([paths[0], paths.at(-1)], ["lib/a.js", "README.md"]);
   assert.equal(await card(page, "lib/a.js").locator(".readable").innerText(), "2 lines, 16 B to read");

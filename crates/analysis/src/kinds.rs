@@ -42,9 +42,9 @@ impl EffectKind {
             Self::FileWrite => "changes a file",
             Self::NativeLoad => "loads native code",
             Self::EndlessLoop => "loops without end",
-            Self::Address => "names an address",
+            Self::Address => "mentions an address",
             Self::DynamicLoad => "loads a module by a computed name",
-            Self::Environment => "reads a variable",
+            Self::Environment => "reads an environment variable",
         }
     }
 

@@ -97,7 +97,7 @@ impl Side {
                 1..=3 => others.join(", "),
                 count => format!("{} and {} more", others[..2].join(", "), count - 2),
             };
-            remarks.push(format!("{} has other files, which {treatment}: {listed}", self.version));
+            remarks.push(format!("{} has other downloads, which {treatment}: {listed}", self.version));
         }
         remarks
     }

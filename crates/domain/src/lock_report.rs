@@ -85,11 +85,15 @@ impl Skipped {
     }
 
     pub fn describe(&self) -> String {
-        if self.packages + self.artifacts == 0 {
-            return format!("Nothing was skipped: all of it may be installed on {}", self.machines);
-        }
-        let (packages, files) = (count(self.packages, "package"), count(self.artifacts, "file"));
-        format!("Skipped, as not installed on {}: {packages}, and {files} of the others", self.machines)
+        let what = match (self.packages, self.artifacts) {
+            (0, 0) => return format!("Other platforms: this review is for {}", self.machines),
+            (0, downloads) => count(downloads, "download"),
+            (packages, 0) => count(packages, "package"),
+            (packages, downloads) => {
+                format!("{} and {}", count(packages, "package"), count(downloads, "other download"))
+            }
+        };
+        format!("Skipped, as not installed on {}: {what}", self.machines)
     }
 }
 

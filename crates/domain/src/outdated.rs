@@ -81,13 +81,20 @@ impl Outdated {
             1 => "1 direct dependency".to_owned(),
             several => format!("{several} direct dependencies"),
         };
-        let breaking =
-            newest.iter().filter(|package| package.consequences.compatibility == Compatibility::Breaks).count();
+        let with = |answer| newest.iter().filter(|package| package.consequences.compatibility == answer).count();
+        let breaking = with(Compatibility::Breaks);
+        let doubtful = match with(Compatibility::MayBreak) {
+            0 => String::new(),
+            some => format!(" and {some} may"),
+        };
         let flagged = newest.iter().filter(|package| !package.raises_nothing()).count();
         match newest.len() {
             0 => format!("No upgrade was found for {all}."),
             some => {
-                format!("{} for {all}: {breaking} would break your code, {flagged} to decide.", count(some, "upgrade"))
+                format!(
+                    "{} for {all}: {breaking} would break your code{doubtful}, {flagged} to decide.",
+                    count(some, "upgrade")
+                )
             }
         }
     }

@@ -35,12 +35,12 @@ pub(super) fn write_files(
             format!("the code of {} ({amount}), and {others} folded or set aside", count(size.files, "file"))
         }
     };
+    let is_whole = code.is_some() && others == 0;
     page.text += &code.unwrap_or_default();
-    page.heading(&format!("Left out: {left_out}."));
-    page.line(
-        Colour::None,
-        "Every rule examined these too. To read them, use --depth code or --depth full (in the API, depth=).",
-    );
+    if !is_whole {
+        page.heading(&format!("Left out: {left_out}."));
+        page.line(Colour::None, "These were checked for findings too. To read them, use --depth code or --depth full.");
+    }
     out.write_all(page.text.as_bytes())
 }
 

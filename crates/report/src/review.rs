@@ -69,7 +69,7 @@ pub(super) fn write_load(summary: &Summary, page: &mut Page) {
 
 pub(super) fn write_manifest(summary: &Summary, page: &mut Page) {
     for change in summary.telling_manifest() {
-        page.line(Colour::None, &format!("  {} {}: {}", change.field.label(), change.name, change.describe()));
+        page.line(Colour::None, &format!("  {}: {}", change.subject(), change.describe()));
     }
     page.line(Colour::None, &format!("  size: {}", summary.sizes()));
 }

@@ -64,9 +64,6 @@ impl Tally {
         for (class, total) in &self.0 {
             page.line(Colour::None, &format!("  {}, {}: {}", class.as_str(), total.describe(), class.explanation()));
         }
-        page.line(
-            Colour::None,
-            "Every rule examined these too. To read them, use --depth full (in the API, depth=full).",
-        );
+        page.line(Colour::None, "These were checked for findings too. To read them, use --depth full.");
     }
 }

@@ -182,7 +182,7 @@ impl ApiOverview {
     pub fn headline(&self) -> String {
         let counts = [
             (self.breaking, "breaking change", "breaking changes"),
-            (self.may_break, "change that may break", "changes that may break"),
+            (self.may_break, "possibly breaking change", "possibly breaking changes"),
             (self.deprecated, "deprecation", "deprecations"),
             (self.added, "addition", "additions"),
         ];
@@ -194,7 +194,7 @@ impl ApiOverview {
             (None, Status::Unavailable) => return "not compared".to_owned(),
             (None, _) => parts.push("no change found".to_owned()),
         }
-        parts.extend((self.status != Status::Compared).then(|| "compared in part".to_owned()));
+        parts.extend((self.status != Status::Compared).then(|| "some names could not be compared".to_owned()));
         parts.join("; ")
     }
 }

@@ -56,11 +56,12 @@ fn in_egg_info<'a>(package: &'a Snapshot, name: &str) -> Option<&'a File> {
 fn read_metadata(file: &File, manifest: &mut Manifest) {
     // Python ends a line at a lone carriage return too, and mailparse does not.
     let text = String::from_utf8_lossy(&file.contents).replace("\r\n", "\n").replace('\r', "\n");
-    let mut rest = text.as_bytes();
+    let (mut rest, mut classified) = (text.as_bytes(), Vec::new());
     while !rest.is_empty() && !rest.starts_with(b"\n") {
         let length = match mailparse::parse_header(rest) {
             Ok((header, length)) => {
                 add_header(&header, &file.path, manifest);
+                classified.extend(license_in_classifier(&header));
                 length
             }
             // The line is indented but continues no header. Python drops it and reads on.
@@ -68,6 +69,22 @@ fn read_metadata(file: &File, manifest: &mut Manifest) {
         };
         rest = &rest[length..];
     }
+    if !classified.is_empty() && manifest.get(Field::License, "license").is_none() {
+        manifest.add(
+            Field::License,
+            "license",
+            truncated(&classified.join(", "), MAX_LICENSE_BYTES),
+            &file.path,
+            Source::None,
+        );
+    }
+}
+
+/// Many projects state their licence only as `Classifier: License :: OSI Approved :: MIT License`.
+fn license_in_classifier(header: &MailHeader) -> Option<String> {
+    let value = String::from_utf8_lossy(header.get_value_raw());
+    let name = value.trim().strip_prefix("License :: ")?.rsplit(" :: ").next()?;
+    header.get_key_ref().eq_ignore_ascii_case("classifier").then(|| name.to_owned())
 }
 
 fn add_header(header: &MailHeader, path: &str, manifest: &mut Manifest) {

@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "YYYY-MM-DD", requires = "reason")]
     until: Option<NaiveDate>,
 
-    /// Also accept later versions, if they only rebuild a binary or edit the same install script
+    /// Also accept later versions, if they only rebuild a binary, or edit an install script without giving it a new effect
     #[arg(long, requires = "reason")]
     standing: bool,
 

@@ -32,7 +32,7 @@ pub struct Args {
     names: Vec<String>,
     #[arg(long, value_enum, default_value_t = Format::Review)]
     format: Format,
-    /// Exit with 1 if this holds, or if the API cannot be compared at all
+    /// Exit with 1 for any breaking change, or if the version number is too small a step or is taken. Both also fail if the API cannot be compared
     #[arg(long, value_name = "WHAT")]
     fail_on: Option<Gate>,
     /// Read a local folder as `npm pack` would, without running its scripts

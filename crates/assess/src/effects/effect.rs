@@ -38,7 +38,12 @@ impl Effect {
     /// `network on import: fetch`.
     pub fn title(&self) -> String {
         let when = if self.when == When::Test { "in a test".to_owned() } else { format!("on {}", self.when) };
-        format!("{} {when}: {}{}", self.effect, self.api, if self.guessed { " (a guess)" } else { "" })
+        let what = match self.effect {
+            EffectKind::Address => "mention of an address".to_owned(),
+            EffectKind::Environment => "environment variable".to_owned(),
+            kind => kind.to_string(),
+        };
+        format!("{what} {when}: {}{}", self.api, if self.guessed { " (a guess)" } else { "" })
     }
 
     /// `path:line`, or the path of a binary.

@@ -27,6 +27,14 @@ pub struct ManifestChange {
 }
 
 impl ManifestChange {
+    /// `dependency left-pad`, or `licence`.
+    pub fn subject(&self) -> String {
+        match self.field {
+            Field::License => self.field.label().to_owned(),
+            field => format!("{} {}", field.label(), self.name),
+        }
+    }
+
     /// `+ 1.0`, `− 1.0` or `1.0 → 2.0`.
     pub fn describe(&self) -> String {
         let or_any = |value: &String| if value.is_empty() { "(any)".to_owned() } else { value.clone() };

@@ -229,7 +229,7 @@ impl Parts<'_> {
         } else {
             format!(", and {}, which the JSON has", count(info, "info finding"))
         };
-        let ending = format!("Not in this brief: the rest of the code, which --depth code prints{notes}.");
+        let ending = format!("Left out: the rest of the code, which --depth code prints{notes}.");
         vec![Line::Paragraph(vec![words(ending)])]
     }
 }
@@ -251,7 +251,12 @@ pub fn unquoted_effects(package: &LockedPackage) -> Vec<&Effect> {
         Some(_) => effect.when <= When::Import && effect.effect.is_active(),
         None => effect.when != When::Test,
     };
-    package.effects.iter().filter(|effect| is_news(effect) && !is_quoted(effect)).collect()
+    let mut effects: Vec<_> = package.effects.iter().filter(|effect| is_news(effect) && !is_quoted(effect)).collect();
+    // One line may hold two sites that would be worded alike.
+    effects.dedup_by(|a, b| {
+        (a.title(), a.place(), &a.code) == (b.title(), b.place(), &b.code) && a.unseen_detail().eq(b.unseen_detail())
+    });
+    effects
 }
 
 #[derive(Clone, Copy)]

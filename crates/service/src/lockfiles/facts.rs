@@ -28,8 +28,12 @@ pub(super) fn describe_gaps(reviews: &[Review]) -> Vec<String> {
     let sentences = [
         sentence(|gaps| gaps.date, "The age", "the registry gives no date"),
         sentence(|gaps| gaps.publisher, "The publisher", "the registry names none"),
-        sentence(|gaps| gaps.provenance, "The provenance", "the registry has none"),
-        sentence(|gaps| gaps.provenance_of_some_files, "The provenance of some files", "the registry has none"),
+        sentence(|gaps| gaps.provenance, "The provenance", "the registry has no signed record of where it was built"),
+        sentence(
+            |gaps| gaps.provenance_of_some_files,
+            "The provenance of some files",
+            "the registry has no signed record of where they were built",
+        ),
     ];
     let of_registry = sentences.into_iter().flatten().chain(describe_unverified(reviews));
     describe_rebuilt(reviews).into_iter().chain(of_registry).chain(describe_source_gaps(reviews)).collect()
@@ -111,11 +115,11 @@ fn describe_rebuilt(reviews: &[Review]) -> Vec<String> {
     };
     let rebuilt = sentence(
         |topic| matches!(topic, Topic::RebuiltBinaries { .. }),
-        "their imports and addresses show no new effect, and machine code is not read",
+        "they name no new system function or address, but their machine code is not read",
     );
     let opaque = sentence(
         |topic| matches!(topic, Topic::OpaqueBinaries { .. }),
-        "their imports cannot tell what they gained, as with any static or Go binary",
+        "they do not list the system functions that they use, as is usual for static and Go binaries",
     );
     opaque.into_iter().chain(rebuilt).collect()
 }
@@ -146,7 +150,7 @@ pub(super) async fn check_advisories(
     }
     let answers = match source {
         None => {
-            let sentence = "Advisories: they are looked up only with --advisories.";
+            let sentence = "Advisories: known vulnerabilities are looked up only with `--advisories osv`.";
             unchecked.extend((!queries.is_empty()).then(|| sentence.to_owned()));
             return AdvisoryCheck::NotAsked;
         }

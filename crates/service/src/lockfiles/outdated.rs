@@ -104,7 +104,7 @@ impl LockReviews {
         while let Some(version) = open.get(tried) {
             let report = self.review_all(vec![direct.change_to(version)], BTreeSet::new(), scope, on_progress).await;
             let is_compared = report.packages.iter().any(|package| package.consequences.api.is_some());
-            if is_compared && report.compatibility != Compatibility::Breaks {
+            if is_compared && report.compatibility < Compatibility::MayBreak {
                 (open, best) = (&open[tried + 1..], version);
             } else {
                 open = &open[..tried];

@@ -163,7 +163,7 @@ impl<'a> Differences<'a> {
             }
             (false, true) if is_class => self.add(Breaking::Maybe, "it is now a class"),
             (false, true) if cannot_be_called(&surfaces[1], &symbols[1]) => {
-                self.add(Breaking::Yes, "it can no longer be called")
+                self.add(Breaking::Yes, "it can no longer be called as a function")
             }
             (false, true) if written_type(&symbols[1]).is_some() => {
                 self.add(Breaking::Maybe, "it is no longer declared as a function")

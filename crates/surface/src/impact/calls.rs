@@ -121,7 +121,7 @@ impl<'a> Follower<'_, 'a> {
                 thing,
                 UseChange::Changed,
                 breaking,
-                if is_module { NO_LONGER_A_FUNCTION } else { "it can no longer be called" },
+                if is_module { NO_LONGER_A_FUNCTION } else { "it can no longer be called as a function" },
             );
         }
         is_uncallable

@@ -166,7 +166,9 @@ fn added_lines(file: &File, old: &Release, new: &Release) -> Vec<Section> {
     let dated = sections(&String::from_utf8_lossy(&file.contents), new.version);
     let is_old = |line: usize| {
         let section = dated[..dated.partition_point(|section| section.line <= line + 1)].last();
-        section.is_some_and(|section| parse(&section.version) <= parse(old.version) && line <= section.line + section.text.lines().count() + 1)
+        section.is_some_and(|section| {
+            parse(&section.version) <= parse(old.version) && line <= section.line + section.text.lines().count() + 1
+        })
     };
     let added: Vec<_> = diff.edits.iter().filter(|edit| !edit.new.is_empty() && !is_old(edit.new.start)).collect();
     let text: String = added.iter().map(|edit| String::from_utf8_lossy(diff.new.slice(edit.new.clone()))).collect();

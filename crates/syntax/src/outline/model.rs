@@ -13,7 +13,7 @@ pub type ScopeId = usize;
 pub const ROOT: usize = 0;
 
 /// The commonest reason why a definition may have more members than are in sight.
-pub const COMPUTED: &str = "some of its names are computed";
+pub const COMPUTED: &str = "some of its names are made at run time";
 
 pub struct Outline {
     pub definitions: Vec<Definition>,

@@ -66,8 +66,7 @@ fn effects_gist(summary: &Summary) -> String {
 
 fn manifest_gist(summary: &Summary) -> String {
     let changes = summary.telling_manifest().take(MAX_MANIFEST_ROWS);
-    let changes: Vec<_> =
-        changes.map(|change| format!("{} {} {}", change.field.label(), change.name, change.describe())).collect();
+    let changes: Vec<_> = changes.map(|change| format!("{} {}", change.subject(), change.describe())).collect();
     match changes.is_empty() {
         true => format!("no change to dependencies, install hooks or entry points · {}", summary.sizes()),
         false => format!("{}: {}", count(summary.telling_manifest().count(), "change"), changes.join(" · ")),

@@ -78,7 +78,7 @@ impl Evidence for BuildScript<'_> {
                 format!("this build script {verb} `{text}` (+{added} −{removed} lines)")
             }
         };
-        format!("{what}, and installing an sdist runs its build")
+        format!("{what}, and pip runs the build if it installs from source")
     }
 }
 

@@ -1,6 +1,7 @@
 //! The calls with which scripts and compilers import, copy and define names.
 
 use oxc::ast::ast::*;
+use oxc::span::GetSpan;
 
 use super::{Outliner, span, values::Owner};
 use crate::outline::model::{COMPUTED, Definition, DefinitionId, Kind, ROOT, Reference, Root};
@@ -102,7 +103,7 @@ impl<'t, 'a> Outliner<'t, 'a> {
     ) -> Option<DefinitionId> {
         let owner = self.owner(target)?;
         let value = self.described_by(descriptor);
-        self.store(owner, text_of(key).filter(|_| key.is_string_literal()).as_deref(), value, span(descriptor).start);
+        self.store(owner, text_of(key).filter(|_| key.is_string_literal()).as_deref(), value, descriptor.span());
         Some(owner.id)
     }
 
@@ -121,7 +122,7 @@ impl<'t, 'a> Outliner<'t, 'a> {
         let owner = self.owner(target)?;
         for getter in getters.properties.iter().filter_map(ObjectPropertyKind::as_property) {
             let value = self.given_by_getter(&getter.value);
-            self.store(owner, getter.key.static_name().as_deref(), value, getter.span.start);
+            self.store(owner, getter.key.static_name().as_deref(), value, getter.span);
         }
         None
     }
@@ -133,7 +134,7 @@ impl<'t, 'a> Outliner<'t, 'a> {
             let Expression::ArrayExpression(list) = list else { continue };
             for descriptor in list.elements.iter().filter_map(ArrayExpressionElement::as_expression) {
                 let (name, value) = (property(descriptor, "key").and_then(text_of), self.described_by(descriptor));
-                self.store(Owner { id, is_prototype }, name.as_deref(), value, span(descriptor).start);
+                self.store(Owner { id, is_prototype }, name.as_deref(), value, descriptor.span());
             }
         }
         Some(id)

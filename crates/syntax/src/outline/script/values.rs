@@ -116,7 +116,7 @@ impl<'t, 'a> Outliner<'t, 'a> {
                         PropertyKind::Init => self.value(&property.value),
                         PropertyKind::Get | PropertyKind::Set => self.given_by_getter(&property.value),
                     };
-                    self.store(Owner { id, is_prototype: false }, name.as_deref(), value, property.span.start);
+                    self.store(Owner { id, is_prototype: false }, name.as_deref(), value, property.span);
                 }
             }
         }
@@ -169,7 +169,7 @@ impl<'t, 'a> Outliner<'t, 'a> {
                 if let Some(member) = target.as_member_expression()
                     && let Some(owner) = self.owner(member.object())
                 {
-                    self.store(owner, member.static_property_name(), value, start);
+                    self.store(owner, member.static_property_name(), value, Span::new(start, assignment.span.end));
                 }
             }
         }
@@ -199,8 +199,9 @@ impl<'t, 'a> Outliner<'t, 'a> {
         }
     }
 
-    /// `name` is `None` if it is computed.
-    pub(super) fn store(&mut self, owner: Owner, name: Option<&str>, value: DefinitionId, start: u32) {
+    /// `name` is `None` if it is computed. `written` is the property or the assignment.
+    pub(super) fn store(&mut self, owner: Owner, name: Option<&str>, value: DefinitionId, written: Span) {
+        let start = written.start;
         let Some(name) = name else { return self.outline.definitions[owner.id].open_because = Some(COMPUTED) };
         if name == "prototype" {
             return self.outline.definitions[owner.id].bases.push(Reference::to(Root::Definition(value)));
@@ -210,7 +211,7 @@ impl<'t, 'a> Outliner<'t, 'a> {
         }
         // A member that was made in place starts with its name.
         let definition = &mut self.outline.definitions[value];
-        if definition.head.start > start && definition.kind != Kind::Module {
+        if (start..written.end).contains(&definition.head.start) && definition.kind != Kind::Module {
             (definition.head.start, definition.span.start) = (start, start);
         }
         self.outline.definitions[owner.id].members.remove(name);
