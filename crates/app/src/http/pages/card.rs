@@ -26,8 +26,8 @@ use super::{
 use crate::http::query::{parsed, whitespace};
 
 /// Small enough for a browser to lay out between two frames.
-const PAGE_ROWS: usize = 400;
-const PAGE_BYTES: usize = 40 << 10;
+const PAGE_ROWS: usize = 200;
+const PAGE_BYTES: usize = 20 << 10;
 /// How many rows are shown above a line that a link leads to.
 const LEAD_ROWS: usize = 30;
 /// A longer remark that is a list starts closed.
@@ -176,7 +176,8 @@ struct Body<'a> {
 struct Sections<'a> {
     sections: Vec<RenderedSection<'a>>,
     more: Option<(usize, Address)>,
-    has_all_lines: bool,
+    /// Whether the next page loads without a click. Every second one does, and all do if all lines were asked for.
+    goes_on: bool,
 }
 
 struct RenderedSection<'a> {
@@ -298,7 +299,7 @@ impl<'a> Reader<'a> {
         let sections = page.sections.iter().map(|it| self.section(it, target)).collect();
         render(&Sections {
             sections,
-            has_all_lines: self.options.context == ALL_LINES,
+            goes_on: self.options.context == ALL_LINES || self.ctx.visit.query.get("unasked").is_none(),
             more: page.next_row.map(|row| (row, self.page.clone().with("cursor", row))),
         })
     }
