@@ -1,14 +1,15 @@
 // Links to places, and the browser's history of them.
 //
 // `#f:PATH` is a file, `#f:PATH:R12-R20` lines of its raw view, and `#f:PATH:VIEW:SECTION:R12` a line of any view. `:~TEXT`
-// after a line is the code meant within it. If no view is named, that code is shown in the most readable one.
+// after a line is the code meant within it, and `:C80` before that its column. If no view is named, that code is shown in
+// the most readable one.
 import { Refusal } from "./actions.js";
 import { all, around, make, onClick, one } from "./dom.js";
 import { failure, notify } from "./parts.js";
 import { beginJump, keepPlace, moveTo, moveToHeight, spot } from "./position.js";
 import { reachCard, reachRows } from "./reach.js";
 
-/** @typedef {{ id: string, lines: import("./rows.js").Line[], text: string }} Place */
+/** @typedef {{ id: string, lines: import("./rows.js").Line[], code: import("./reach.js").Code }} Place */
 /** @typedef {import("./position.js").Spot} Spot */
 
 /** Sent on the document when the address has changed. */
@@ -24,12 +25,12 @@ let underWay;
  * @returns {Place | undefined}
  */
 function parse(hash) {
-  const found = /^#(f:[^:]+)(?::([a-z]+):(\d+))?(?::([LR]\d+(?:-[LR]\d+)?)(?::~(.+))?)?$/.exec(hash);
+  const found = /^#(f:[^:]+)(?::([a-z]+):(\d+))?(?::([LR]\d+(?:-[LR]\d+)?)(?::C(\d+))?(?::~(.+))?)?$/.exec(hash);
   if (!found) return undefined;
-  const [, id = "", named, section = "0", numbers, text = ""] = found;
+  const [, id = "", named, section = "0", numbers, at = "", text = ""] = found;
   const view = named ?? (text ? "" : "raw");
   const lines = numbers?.split("-").map((number) => ({ view, section, number })) ?? [];
-  return { id, lines, text: new URLSearchParams(`text=${text}`).get("text") ?? "" };
+  return { id, lines, code: { at, text: new URLSearchParams(`text=${text}`).get("text") ?? "" } };
 }
 
 function enter() {
@@ -70,7 +71,7 @@ async function show(place, signal, scrolls) {
   const card = await reachCard(place.id);
   signal.throwIfAborted();
   const hasLineZero = place.lines.some(({ number }) => Number(number.slice(1)) === 0);
-  const rows = hasLineZero ? [] : await reachRows(card, place.lines, place.text, signal);
+  const rows = hasLineZero ? [] : await reachRows(card, place.lines, place.code, signal);
   signal.throwIfAborted();
   highlight(rows);
   if (!scrolls) return;
@@ -92,7 +93,7 @@ async function show(place, signal, scrolls) {
 async function returnTo({ y, id, line, top }, signal) {
   if (!id) return moveToHeight(y);
   const card = await reachCard(id);
-  const [row] = await reachRows(card, line ? [line] : [], "", signal);
+  const [row] = await reachRows(card, line ? [line] : [], { at: "", text: "" }, signal);
   signal.throwIfAborted();
   // A card may be shorter than it was, so it is never put above the window.
   moveTo(row ?? card, row || (!line && Number(top) > 0) ? top : undefined);

@@ -29,11 +29,7 @@ export function saveExpanded() {
 async function repeat(click) {
   const card = await reachCard(click.card);
   for (const pending of all(".pending", card)) await load(pending);
-  const find = () => all("[data-load]", card).find(({ dataset }) => dataset.load === click.part);
-  // It may be in a part of the file that had loaded by itself.
-  const [more] = find() ? [] : all(".more[data-auto]", card);
-  if (more) await load(more);
-  const control = find();
+  const control = all("[data-load]", card).find(({ dataset }) => dataset.load === click.part);
   if (!control) return;
   clicks.push(click);
   await load(control);

@@ -13,7 +13,7 @@ function linkedLines() {
  */
 function open(view, line) {
   const url = new URL(location.href);
-  for (const name of ["cursor", "column", "text"]) url.searchParams.delete(name);
+  for (const name of ["cursor", "column", "at", "text"]) url.searchParams.delete(name);
   url.searchParams.set("line", String(line));
   if (view) url.searchParams.set("view", view);
   location.replace(url);

@@ -7,6 +7,10 @@ import { isShown } from "./rows.js";
 /** Sent on the document after a part has been put into the page. */
 export const GREW = "shipdiff:grew";
 
+const ROWS_AT_ONCE = 140;
+const CARDS_AT_ONCE = 40;
+const FRAME_MS = 16;
+
 const nearby = new IntersectionObserver(
   (entries) => {
     for (const { isIntersecting, target } of entries) {
@@ -155,6 +159,21 @@ async function replace(control) {
 }
 
 /**
+ * Laying out a whole part takes several frames. One that loads by itself is still out of sight, so it can come in pieces.
+ * @param {HTMLElement[]} pieces
+ */
+function showByAndBy(pieces) {
+  const size = pieces[0]?.matches(".file") ? CARDS_AT_ONCE : ROWS_AT_ONCE;
+  const later = pieces.slice(size);
+  for (const piece of later) piece.hidden = true;
+  const showNext = () => {
+    keepPlace(() => later.splice(0, size).forEach((piece) => (piece.hidden = false)));
+    if (later.length > 0) setTimeout(showNext, FRAME_MS);
+  };
+  if (later.length > 0) setTimeout(showNext, FRAME_MS);
+}
+
+/**
  * @param {DocumentFragment} part
  * @param {HTMLElement} slot
  * @param {HTMLElement} control
@@ -163,6 +182,7 @@ function put(part, slot, control) {
   const hasFocus = slot.contains(document.activeElement) || around(document.activeElement, ".unloaded")?.nextElementSibling === slot;
   const heirs = control.matches(".expand") ? [".expand"] : ["[aria-current]", ".batch :is(a, summary)", "[data-load], summary", "td.n:not(:empty)"];
   const heir = hasFocus ? heirs.flatMap((selector) => all(selector, part))[0] : undefined;
+  if (control.matches("[data-auto]") && !hasFocus) showByAndBy(all(".file, tr", part));
   if (slot.dataset.start && slot.parentElement) addBatch(slot.parentElement, part);
   else if (slot.matches(".gap")) changeAt(slot, part.firstElementChild, () => fill(slot, part));
   else fill(slot, part);

@@ -5,6 +5,7 @@ import { keepPlace } from "./position.js";
 import { between, lineOfCell, numberCell, rowOf } from "./rows.js";
 
 /** @typedef {import("./rows.js").Line} Line */
+/** @typedef {{ at: string, text: string }} Code Its column and its text. Either may be empty. */
 
 const ALL_LINES = String(2 ** 32 - 1);
 /** A longer range is marked as far as these pages of its file reach. */
@@ -50,16 +51,16 @@ async function redraw(card, parameters, signal) {
  * The rows of a line or a range, opened. There are none if the file has no such line.
  * @param {HTMLElement} card
  * @param {Line[]} ends Without a view, it is the one in which `text` is best read.
- * @param {string} text Code in the first line, which is opened and marked as `.found`.
+ * @param {Code} code In the first line. It is opened and marked as `.found`.
  * @param {AbortSignal} signal
  * @returns {Promise<HTMLElement[]>}
  */
-export async function reachRows(card, ends, text, signal) {
+export async function reachRows(card, ends, { at, text }, signal) {
   const [first] = ends;
   if (!first) return [];
   const found = () => ends.flatMap((line) => rowOf(card, line) ?? []);
   const isWhole = () => found().length === ends.length && !between(card, found()).some((row) => row.matches(".gap"));
-  const wanted = { view: first.view, section: first.section, line: first.number, text };
+  const wanted = { view: first.view, section: first.section, line: first.number, at, text };
   // The text's mark is drawn by the server, and one page has one.
   if (text) for (const mark of all("#found, #line")) mark.removeAttribute("id");
   if (text || !rowOf(card, first)) await redraw(card, wanted, signal);

@@ -24,8 +24,11 @@ const via = `http://127.0.0.1:${forge.address().port}`;
 const test = site(
   (source) => {
     const minified = (middle) => `var a=1;${lines(900, (n) => `before${n}(a);`)}${middle}${lines(900, (n) => `after${n}(a);`)}`.replaceAll("\n", "");
-    source.publish("dense", "1.0.0", { "index.js": minified("") });
-    source.publish("dense", "2.0.0", { "index.js": minified(`${CALL};`) });
+    const decoy = `/* ${CALL} */`;
+    source.publish("dense", "1.0.0", { "index.js": decoy + minified("") });
+    source.publish("dense", "2.0.0", { "index.js": decoy + minified(`${CALL};`) });
+    source.publish("moved", "1.0.0", { "index.js": "", "lib/unused.js": minified(`exports.run=function(){${CALL}};`) });
+    source.publish("moved", "2.0.0", { "index.js": 'require("./new.js").run();\n', "new.js": minified(`exports.run=function(){${CALL}};`) });
     source.publish("woken", "1.0.0", { "index.js": "", "old.js": minified(`exports.run=function(){${CALL}};`) });
     source.publish("woken", "2.0.0", { "index.js": 'require("./old.js").run();\n', "old.js": minified(`exports.run=function(){${CALL}};`) });
     for (const name of [...PLATFORMS, "plain", "flaky", "sourced"]) source.publish(name, "1.0.0", { "a.js": "a();\n" });
@@ -60,8 +63,8 @@ for (const javaScriptEnabled of [true, false]) {
   test(
     `a decision in minified code lands on the call, laid out, marked and focused, ${javaScriptEnabled ? "with" : "without"} scripts`,
     async (page) => {
-      // The second one's file has not changed, and is only set running.
-      for (const name of ["dense", "woken"]) {
+      // In the last two the code is old, and is only set running.
+      for (const name of ["dense", "woken", "moved"]) {
         const { report, path } = await open(page, [name]);
         await page.goto(`${path}?package=0`);
         const href = await page.locator("li", { hasText: CALL }).locator("a.evidence").first().getAttribute("href");
@@ -70,7 +73,7 @@ for (const javaScriptEnabled of [true, false]) {
           const found = page.locator(".found:focus");
           assert.equal((await (javaScriptEnabled ? marked(page) : found.innerText())).replaceAll(" ", ""), CALL);
           assert.ok((await found.boundingBox()).y < page.viewportSize().height);
-          assert.ok((await page.locator("tr.target").innerText()).length < 100);
+          assert.match(await page.locator("tr.target").innerText(), /^[^*]{1,100}$/);
         }
       }
     },

@@ -258,7 +258,7 @@ test("three high releases among sixty come first, and are resolved together with
   await page.keyboard.type("<i>ours</i>\n");
   await page.getByText("Resolved 1 event.").waitFor();
   await page.getByLabel("Search package names").fill("");
-  await page.getByLabel("Select these 2").click();
+  await page.getByLabel("Select all 2").click();
   await page.getByLabel("Note for the selected").fill("known");
   await button(page, "Resolve selected").click();
   await page.getByRole("heading", { name: "Nothing open" }).waitFor();

@@ -71,6 +71,6 @@ fn a_shared_hunk_names_the_other_code_and_context_can_be_asked_for() {
         app.registry.publish("demo", &format!("{n}.0.0"), &[("a.js", &code), ("b.js", &code), ("test/c.js", &code)]);
     }
     let text = app.run("diff demo@1.0.0 2.0.0 --depth code").ok();
-    assert!(text.contains("# hunk +2: also in b.js\n") && !text.contains("\n far();"), "{text}");
+    assert!(text.contains("# the change at +2 is also in b.js\n") && !text.contains("\n far();"), "{text}");
     assert!(app.run("diff demo@1.0.0 2.0.0 --depth code -U 3").ok().contains("\n far();"));
 }

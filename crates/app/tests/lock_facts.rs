@@ -193,9 +193,12 @@ fn a_licence_change_is_told() {
     assert_eq!(package["license"], json!({"from": "MIT", "to": "BUSL-1.1"}));
     assert_eq!(package["published"], "2024-05-06T07:08:09Z");
     let brief = app.run("lock old new").ok();
-    for text in
-        ["2.0.0: licence MIT → BUSL-1.1", "only with `--advisories osv`", "The publisher of demo", "The provenance of demo"]
-    {
+    for text in [
+        "2.0.0: licence MIT → BUSL-1.1",
+        "only with `--advisories osv`",
+        "The publisher of demo",
+        "The provenance of demo",
+    ] {
         assert_eq!(brief.matches(text).count(), 1, "{text}: {brief}");
     }
 }

@@ -6,3 +6,4 @@ pub mod effects;
 pub mod findings;
 pub mod manifests;
 pub mod source;
+pub mod spot;

@@ -5,6 +5,7 @@ use shipdiff_assess::{
     effects::Effect,
     findings::{Assessment, Finding, Profile, Severity},
     manifests::ManifestChange,
+    spot::Spot,
 };
 use shipdiff_diff::Change;
 use shipdiff_surface::{notes::ReleaseNotes, report::ApiOverview};
@@ -47,7 +48,8 @@ impl Assessed {
         Assessment { findings, effects, effect_limits, manifest, profile }: Assessment,
         changes: &[Change],
     ) -> Self {
-        let changed: HashSet<_> = changes.iter().map(|change| change.path()).collect();
+        let has_other_text = |change: &&Change| change.old().is_none() || change.contents().0 != change.contents().1;
+        let changed: HashSet<_> = changes.iter().filter(has_other_text).map(|change| change.path()).collect();
         let assessed = Self { findings, effects, effect_limits, manifest, profile, ..Self::default() };
         assessed.measured(changes.len(), |path| changed.contains(path))
     }
@@ -80,7 +82,7 @@ impl From<&Summary> for Assessed {
             },
             ..Self::default()
         };
-        assessed.measured(summary.files.len(), |path| summary.position(path).is_some())
+        assessed.measured(summary.files.len(), |path| summary.shows(Spot::new(path, Some(1))))
     }
 }
 

@@ -6,6 +6,7 @@ use shipdiff_assess::{
     effects::Effect,
     findings::{Finding, Outcome, Profile, Severity},
     manifests::ManifestChange,
+    spot::Spot,
 };
 use shipdiff_base::plural::count;
 use shipdiff_surface::{notes::ReleaseNotes, report::ApiOverview};
@@ -62,6 +63,12 @@ impl Summary {
     pub fn position(&self, path: &str) -> Option<usize> {
         let renamed = || self.files.iter().position(|it| it.old_path.as_deref() == Some(path));
         self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().or_else(renamed)
+    }
+
+    /// Whether the diff has that place. A file that is only renamed is in it, but none of its lines are.
+    pub fn shows(&self, spot: Spot) -> bool {
+        let file = self.position(spot.path).map(|index| &self.files[index]);
+        file.is_some_and(|file| spot.line.is_none() || file.binary || file.additions + file.deletions > 0)
     }
 
     /// Whether the finding is about the archive whose files these are, and not another of the release.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use shipdiff_archive::Ecosystem;
+use shipdiff_assess::spot::Spot;
 use shipdiff_comparison::side::{SOURCE_SUFFIX, Side};
 use url::Url;
 
@@ -53,9 +54,17 @@ impl Address {
     }
 
     /// Leads from a comparison to some code of its new side, whether its file has changed or not.
-    pub fn to_code(self, path: &str, line: Option<usize>, code: &str) -> Self {
-        let line = line.map(|line| format!("R{line}"));
-        self.below("line").with("path", path).with_some("line", line).with_some("text", start_of(code))
+    pub fn to_code(self, spot: Spot) -> Self {
+        self.below("line").at(spot)
+    }
+
+    /// Names a place on the page of a diff. [`fragment_for`] makes a browser go there.
+    pub fn at(self, spot: Spot) -> Self {
+        let line = spot.line.map(|line| format!("R{line}"));
+        self.with("path", spot.path)
+            .with_some("line", line)
+            .with_some("at", spot.column)
+            .with_some("text", text_of(spot))
     }
 
     pub fn update(id: &str) -> Self {
@@ -111,27 +120,36 @@ pub fn file_anchor(path: &str) -> String {
     format!("f:{}", encode(path))
 }
 
-/// As [`file_anchor`], down to a line of the new side and the `code` that starts in it, which may be empty.
-pub fn code_anchor(path: &str, line: Option<usize>, code: &str) -> String {
-    match (line, start_of(code)) {
-        (Some(line), Some(text)) => format!("{}:R{line}:~{}", file_anchor(path), encode(text)),
-        (Some(line), None) => format!("{}:R{line}", file_anchor(path)),
-        (None, _) => file_anchor(path),
+/// As [`file_anchor`], down to a line of the new side and the code in it.
+pub fn code_anchor(spot: Spot) -> String {
+    let mut anchor = file_anchor(spot.path);
+    anchor.extend(spot.line.map(|line| format!(":R{line}")));
+    anchor.extend(spot.column.map(|column| format!(":C{column}")));
+    anchor.extend(text_of(spot).map(|text| format!(":~{}", encode(text))));
+    anchor
+}
+
+/// The id of what the server marks on the page that [`Address::at`] names.
+pub fn fragment_for(spot: Spot) -> &'static str {
+    match (spot.line, text_of(spot)) {
+        (None, _) => "#cards",
+        (Some(_), None) => "#line",
+        (Some(_), Some(_)) => "#found",
     }
 }
 
 /// The same place among a release's own files, on the page that has it, since a long file has several.
-pub fn code_in_release(side: &Side, path: &str, line: Option<usize>, code: &str) -> String {
-    let file = Address::release(side).with("path", path);
-    match (line, start_of(code)) {
-        (Some(line), Some(text)) => format!("{}#found", file.with("line", line).with("text", text)),
+pub fn code_in_release(side: &Side, spot: Spot) -> String {
+    let file = Address::release(side).with("path", spot.path);
+    match (spot.line, text_of(spot)) {
+        (Some(line), Some(_)) => format!("{}#found", file.at(spot).with("line", line)),
         (Some(line @ 2..), None) => format!("{}#L{line}", file.with("line", line)),
         _ => format!("{file}#L1"),
     }
 }
 
-/// As much of a quotation as it takes to find it again.
-pub fn start_of(code: &str) -> Option<&str> {
-    let text = code.lines().next()?.trim_matches(['…', ' ']);
-    (!text.is_empty()).then(|| &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)])
+/// As much of its quotation as it takes to find it again.
+fn text_of(spot: Spot<'_>) -> Option<&str> {
+    let text = spot.code.lines().next()?.trim_matches(['…', ' ']);
+    (spot.line.is_some() && !text.is_empty()).then(|| &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)])
 }

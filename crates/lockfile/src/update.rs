@@ -240,7 +240,7 @@ impl Update {
             if lockfile.is_open_ended() && installing.contains(&lockfile.path) {
                 let name = if lockfile.path.is_empty() { "the requirements file" } else { &lockfile.path };
                 self.gaps
-                    .push(format!("Dependencies that {name} does not name: it has no hashes, so pip may add any."));
+                    .push(format!("Indirect dependencies that {name} does not list. It has no hashes, so pip may install more packages."));
             }
             let old = predecessor.map(|index| std::mem::take(&mut old[index].texts)).unwrap_or_default();
             self.files.push(ChangedFile { old, new: lockfile.texts });

@@ -103,11 +103,12 @@ impl SharedHunks {
         self.0.entry(files).or_default().push(line);
     }
 
-    /// `# hunks +12, +40: also in a.js`.
+    /// `# the changes at +12, +40 are also in a.js`.
     pub fn lines(&self) -> Vec<String> {
         let describe = |(files, lines): (&String, &Vec<usize>)| {
             let places: Vec<_> = lines.iter().map(|line| format!("+{line}")).collect();
-            format!("# {} {}: also in {files}", if lines.len() == 1 { "hunk" } else { "hunks" }, places.join(", "))
+            let (what, verb) = if lines.len() == 1 { ("change", "is") } else { ("changes", "are") };
+            format!("# the {what} at {} {verb} also in {files}", places.join(", "))
         };
         self.0.iter().map(describe).collect()
     }

@@ -8,10 +8,11 @@ use std::io::{self, Write};
 use shipdiff_assess::{
     effects::Effect,
     findings::{Finding, Outcome, Severity},
+    spot::Spot,
 };
 use shipdiff_base::plural::count;
 use shipdiff_comparison::summary::Summary;
-use shipdiff_domain::address::{Address, absolute, code_anchor};
+use shipdiff_domain::address::{Address, absolute, code_anchor, code_in_release};
 use url::Url;
 
 use crate::{
@@ -55,10 +56,7 @@ impl Comment {
         }
     }
 
-    fn finding(&mut self, finding: &Finding, page: Option<&str>) {
-        let url = page
-            .zip(finding.path.as_ref())
-            .map(|(page, path)| format!("{page}#{}", code_anchor(path, finding.line, finding.quote())));
+    fn finding(&mut self, finding: &Finding, url: Option<String>) {
         let place = finding.place().map(|it| format!(" in {}", link(code(&it), url))).unwrap_or_default();
         let archive = finding.artifact.as_ref().map(|name| format!(" of {}", code(name))).unwrap_or_default();
         let accepted = finding.accepted.as_ref().map(|it| format!(" (accepted: {})", code(it))).unwrap_or_default();
@@ -76,10 +74,10 @@ impl Comment {
         }
     }
 
-    fn effects(&mut self, effects: &[Effect], max: usize, page: Option<&str>) {
+    fn effects(&mut self, effects: &[Effect], max: usize, link_to: impl Fn(Spot) -> Option<String>) {
         let Selection { listed, rest } = Selection::new(effects, max);
         for effect in listed {
-            let url = page.map(|page| format!("{page}#{}", code_anchor(&effect.path, effect.line, &effect.code)));
+            let url = link_to(effect.spot());
             let quoted = [&*effect.code].into_iter().filter(|code| !code.is_empty()).chain(effect.unseen_detail());
             let quoted: Vec<_> = quoted.map(code).collect();
             self.line(format!(
@@ -157,12 +155,21 @@ pub(super) fn details(summary: &str, text: &str) -> String {
 
 fn start(summary: &Summary, base: Option<&Url>) -> Comment {
     let page = base.map(|_| absolute(base, Address::pinned(&summary.from, &summary.to)));
+    let link_to = |spot: Spot| {
+        let page = page.as_ref()?;
+        Some(if summary.shows(spot) {
+            format!("{page}#{}", code_anchor(spot))
+        } else {
+            absolute(base, code_in_release(&summary.to, spot))
+        })
+    };
     let mut comment = Comment::default();
     comment.line(format!("### {}", link(code(&summary.title()), page.clone())));
     comment.line(outcome(summary.outcome));
     summary.describe_profile().iter().for_each(|profile| comment.line(format!("{}\n", code(profile))));
     for finding in &summary.findings {
-        comment.finding(finding, if summary.shows_archive_of(finding) { page.as_deref() } else { None });
+        comment
+            .finding(finding, if summary.shows_archive_of(finding) { finding.spot().and_then(link_to) } else { None });
     }
     if let Some(overview) = &summary.api {
         let tab = base.map(|_| absolute(base, Address::pinned(&summary.from, &summary.to).below("api")));
@@ -171,7 +178,7 @@ fn start(summary: &Summary, base: Option<&Url>) -> Comment {
     }
     if !summary.effects.is_empty() || !summary.effect_limits.is_empty() {
         comment.line("\n#### New effects\n");
-        comment.effects(&summary.effects, MAX_EFFECTS, page.as_deref());
+        comment.effects(&summary.effects, MAX_EFFECTS, link_to);
         summary.effect_limits.iter().for_each(|limit| comment.line(format!("- Stopped early: {}", code(limit))));
     }
     comment.line("\n#### Manifest\n");

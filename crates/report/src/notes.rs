@@ -41,7 +41,11 @@ pub fn without_layout(note: &Note) -> String {
 
 /// What to say where there are none.
 pub fn absence(notes: &ReleaseNotes) -> &'static str {
-    if notes.url.is_some() { "None are in this archive. The package points to" } else { "None are in this archive." }
+    if notes.url.is_some() {
+        "None for these versions are in this archive. The package points to"
+    } else {
+        "None for these versions are in this archive."
+    }
 }
 
 pub(crate) fn write(notes: &ReleaseNotes, max_lines: usize, page: &mut Page) {

@@ -192,7 +192,8 @@ impl ApiOverview {
         match (parts.first_mut(), self.status) {
             (Some(first), _) => first.extend(self.bump.given.release().map(|release| format!(" in {release}"))),
             (None, Status::Unavailable) => return "not compared".to_owned(),
-            (None, _) => parts.push("no change found".to_owned()),
+            (None, Status::Partial) => return "no change found in the part that could be compared".to_owned(),
+            (None, Status::Compared) => parts.push("no change found".to_owned()),
         }
         parts.extend((self.status != Status::Compared).then(|| "some names could not be compared".to_owned()));
         parts.join("; ")

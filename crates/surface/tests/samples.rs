@@ -108,3 +108,10 @@ fn the_first_number_that_is_not_zero_is_the_major_one() {
         assert_eq!(Step::between(old, new), step, "{old} {new}");
     }
 }
+
+#[test]
+fn a_function_that_is_exported_before_it_is_declared_has_only_its_own_signature() {
+    let sample = "-- old/index.js --\nexports.parse = parse;\nvar table = {};\nfunction parse(text) {}\n-- new/index.js --\nexports.a = 1;";
+    let api = with_releases(sample, |old, new| compare(old, new, &[]));
+    assert_eq!((api.changes[0].before.as_deref(), api.changes[0].line), (Some("function parse(text)"), Some(3)));
+}

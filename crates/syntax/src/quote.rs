@@ -52,3 +52,9 @@ pub fn is_in_long_line(text: &[u8], offset: usize) -> bool {
     let lead = memchr::memrchr(b'\n', before).map_or(before.len(), |at| before.len() - at);
     lead + memchr::memchr(b'\n', after).unwrap_or(after.len()) >= MAX_BYTES
 }
+
+/// How many bytes of its line come before `offset`, if the line is so long that its number is not enough.
+pub fn column_in_long_line(text: &[u8], offset: usize) -> Option<usize> {
+    let before = &text[..offset.min(text.len())];
+    is_in_long_line(text, offset).then(|| before.len() - memchr::memrchr(b'\n', before).map_or(0, |end| end + 1))
+}

@@ -27,7 +27,7 @@ pub struct Args {
     from: String,
     /// The other one. Without it, FROM is compared with the release before it
     to: Vec<String>,
-    /// Only these modules or dotted names. An npm package's deep path is compared only if it is named here
+    /// Only these modules or dotted names. A path inside an npm package, such as uuid/v4, is compared only if it is named here
     #[arg(last = true, value_name = "NAME")]
     names: Vec<String>,
     #[arg(long, value_enum, default_value_t = Format::Review)]

@@ -45,7 +45,7 @@ pub struct OutputArgs {
     #[arg(long, env = "SHIPDIFF_FORMAT")]
     format: Option<Format>,
 
-    /// How much to show: brief has the findings, code adds the changed code, full adds comments and documents [default: full]
+    /// How much to show: brief has the findings and any change of a few lines, code adds all changed code, full adds comments and documents [default: full]
     #[arg(long, env = "SHIPDIFF_DEPTH")]
     depth: Option<Depth>,
 

@@ -19,7 +19,7 @@ use super::{clone, output::OutputArgs, runtime::block_on, sides, storage};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// name@version, name@tag, name@range, pypi:name@version, a purl, or a local archive or folder
+    /// name@version, name@tag, name@range, pypi:name@version, or a local archive or folder
     release: String,
 
     #[command(flatten)]

@@ -38,7 +38,7 @@ use super::{
 pub enum Command {
     /// Watch a package, or all that match a pattern
     Add {
-        /// name, pypi:name, a purl, the address of its page, or a pattern such as '@scope/*'
+        /// name, pypi:name, the address of its page, or a pattern such as '@scope/*'
         package: String,
         #[command(flatten)]
         options: Options,
@@ -152,7 +152,7 @@ pub struct Options {
     /// Compare each new release with its repository too. This downloads the repository that it names
     #[arg(long, overrides_with = "no_source")]
     source: bool,
-    /// Stop doing that
+    /// Do not compare with the repository, which undoes --source
     #[arg(long)]
     no_source: bool,
 }

@@ -49,6 +49,7 @@ pub fn effect(site: &Site, paths: &[&str]) -> Effect {
         when: When::Call,
         path: paths[0].to_owned(),
         line: None,
+        column: None,
         code: String::new(),
         detail: if is_address { vec![site.name.clone()] } else { Vec::new() },
         also_in: paths[1..].iter().take(MAX_ALSO_IN).map(|&path| path.to_owned()).collect(),

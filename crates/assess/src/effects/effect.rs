@@ -3,6 +3,7 @@ use shipdiff_analysis::kinds::{EffectKind, When};
 use utoipa::ToSchema;
 
 use super::step::{Step, describe_way};
+use crate::spot::Spot;
 
 /// A place where the new release touches the world, and the old one did not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -17,6 +18,9 @@ pub struct Effect {
     pub path: String,
     /// In the raw view, from one. A binary has none.
     pub line: Option<usize>,
+    /// In a long line, how many of its bytes come before the code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
     /// The site as it is written, cut if it is long. It is empty for a binary.
     pub code: String,
     /// The arguments that are constant, decoded.
@@ -44,6 +48,10 @@ impl Effect {
             kind => kind.to_string(),
         };
         format!("{what} {when}: {}{}", self.api, if self.guessed { " (a guess)" } else { "" })
+    }
+
+    pub fn spot(&self) -> Spot<'_> {
+        Spot { path: &self.path, line: self.line, column: self.column, code: &self.code }
     }
 
     /// `path:line`, or the path of a binary.

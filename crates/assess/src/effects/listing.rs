@@ -73,6 +73,7 @@ impl NewSite<'_> {
             when: self.when,
             path: self.path.to_owned(),
             line: Some(line),
+            column: shipdiff_syntax::quote::column_in_long_line(&self.text, self.site.span.start as usize),
             code: self.code(),
             detail: self.site.detail.clone(),
             also_in: self.also_in.iter().take(MAX_ALSO_IN).map(|path| (*path).to_owned()).collect(),

@@ -9,6 +9,9 @@ pub struct Step {
     pub path: String,
     /// In the raw view, from one. The first step has none.
     pub line: Option<usize>,
+    /// In a long line, how many of its bytes come before the code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
     /// The call as it is written. For a hook or a command it is the name.
     pub code: String,
     /// Whether the old release lacks this step.

@@ -86,7 +86,15 @@ impl<'w, 'r, 'a> Witnesses<'w, 'r, 'a> {
     fn step(&mut self, kind: StepKind, module: ModuleId, span: Span) -> Step {
         let (path, text) = (&self.releases.new.modules.file(module).path, self.text(module));
         let code = quote(path, &text.bytes, span.start as usize..span.end as usize);
-        Step { kind, path: path.clone(), line: Some(text.line_at(span.start) + 1), code, new: text.is_new(span) }
+        let column = shipdiff_syntax::quote::column_in_long_line(&text.bytes, span.start as usize);
+        Step {
+            kind,
+            path: path.clone(),
+            line: Some(text.line_at(span.start) + 1),
+            column,
+            code,
+            new: text.is_new(span),
+        }
     }
 
     fn text(&mut self, module: ModuleId) -> &mut Text {
@@ -144,7 +152,7 @@ fn first_step(Releases { old, new, .. }: &Releases, stage: Stage, root: Target) 
         }
         Stage::Program => (StepKind::Program, String::new(), is_added),
     };
-    Step { kind, path: path.clone(), line: None, code, new: is_new }
+    Step { kind, path: path.clone(), line: None, column: None, code, new: is_new }
 }
 
 fn hook_that_starts(release: &Release, path: &str) -> Option<String> {

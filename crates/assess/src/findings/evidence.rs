@@ -52,11 +52,12 @@ pub(super) fn findings<E: Evidence>(evidence: &[E], context: &Context) -> Vec<Fi
     for (severity, group) in by_severity {
         let (listed, rest) = group.split_at(group.len().min(MAX_PER_RULE));
         for evidence in listed {
-            let Place { path, line, code, reached_by } = evidence.place(context);
+            let Place { path, line, column, code, reached_by } = evidence.place(context);
             findings.push(Finding {
                 severity,
                 path,
                 line,
+                column,
                 code,
                 reached_by,
                 topic: evidence.topic(),

@@ -3,7 +3,10 @@ use shipdiff_syntax::secrets::mask;
 use utoipa::ToSchema;
 
 use super::topic::Topic;
-use crate::effects::{Step, describe_way};
+use crate::{
+    effects::{Step, describe_way},
+    spot::Spot,
+};
 
 /// A message quotes the package, which may say anything at any length.
 const MAX_MESSAGE_CHARS: usize = 400;
@@ -16,6 +19,9 @@ pub struct Finding {
     pub path: Option<String>,
     /// In the raw view, from one.
     pub line: Option<usize>,
+    /// In a long line, how many of its bytes come before the code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
     pub message: String,
     /// The code that it is about, cut if it is long. For a shell script it has several lines.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,6 +56,7 @@ impl Finding {
             side: WhichSide::To,
             path: None,
             line: None,
+            column: None,
             message,
             code: None,
             reached_by: Vec::new(),
@@ -83,9 +90,9 @@ impl Finding {
         describe_way(&self.reached_by)
     }
 
-    /// Its `code`, or nothing.
-    pub fn quote(&self) -> &str {
-        self.code.as_deref().unwrap_or_default()
+    pub fn spot(&self) -> Option<Spot<'_>> {
+        let code = self.code.as_deref().unwrap_or_default();
+        Some(Spot { path: self.path.as_ref()?, line: self.line, column: self.column, code })
     }
 
     /// `path:line`, as far as they are known.

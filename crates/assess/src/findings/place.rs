@@ -1,6 +1,9 @@
 //! Where a finding points.
 
-use shipdiff_syntax::{language::line_at, quote::quote};
+use shipdiff_syntax::{
+    language::line_at,
+    quote::{column_in_long_line, quote},
+};
 
 use crate::effects::{Step, listing::NewSite};
 
@@ -9,6 +12,7 @@ use crate::effects::{Step, listing::NewSite};
 pub struct Place {
     pub path: Option<String>,
     pub line: Option<usize>,
+    pub column: Option<usize>,
     pub code: Option<String>,
     pub reached_by: Vec<Step>,
 }
@@ -19,12 +23,18 @@ impl Place {
     }
 
     pub fn at(path: &str, text: &[u8], offset: usize) -> Self {
-        Self { line: Some(line_at(text, offset)), code: Some(quote(path, text, offset..offset)), ..Self::file(path) }
+        Self {
+            line: Some(line_at(text, offset)),
+            column: column_in_long_line(text, offset),
+            code: Some(quote(path, text, offset..offset)),
+            ..Self::file(path)
+        }
     }
 
     pub fn of_site(new: &NewSite) -> Self {
         let line = Some(line_at(&new.text, new.site.span.start as usize));
-        Self { line, code: Some(new.code()), reached_by: new.reached_by.clone(), ..Self::file(new.path) }
+        let column = column_in_long_line(&new.text, new.site.span.start as usize);
+        Self { line, column, code: Some(new.code()), reached_by: new.reached_by.clone(), ..Self::file(new.path) }
     }
 }
 

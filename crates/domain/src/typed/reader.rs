@@ -69,7 +69,9 @@ pub(super) fn is_spec(word: &str) -> bool {
 fn registry_before_name(first: &str, second: &str) -> Option<Ecosystem> {
     const NO_NAMES: [&str; 9] = [ARROW, "@", "from", "to", "version", "versions", "latest", "prev", "none"];
     let version = second.strip_prefix('@').filter(|rest| !rest.contains('/'));
-    let is_name = version.is_none() && !is_version(second) && !NO_NAMES.contains(&&*second.to_ascii_lowercase());
+    let is_name = version.is_none()
+        && (!is_version(second) || is_name_with_digit(second))
+        && !NO_NAMES.contains(&&*second.to_ascii_lowercase());
     first.to_ascii_lowercase().parse().ok().filter(|_| is_name)
 }
 

@@ -36,17 +36,30 @@ pub fn wanted(ecosystem: Ecosystem, text: &str) -> Wanted {
 /// `^1.2 → ^1.4` is about 1.2 and 1.4: the highest versions of the two are mostly one and the same. Where only the upper
 /// bound moves, the highest versions are what changes.
 pub(super) fn change_of_range(from: Wanted, to: Wanted) -> (Wanted, Wanted) {
-    let old_bound = lower_bound(&from);
-    if old_bound.is_none() || old_bound == lower_bound(&to) {
+    let (Wanted::Version(old), Wanted::Version(new)) = (&from, &to) else {
+        return (lower_bound(&from.to_string()).map_or(from.clone(), |_| Wanted::Lowest(from.to_string())), to);
+    };
+    let (old, new) = (only_in(old, new), only_in(new, old));
+    let is_open = old.contains(['*', '<']) || old.ends_with(".x");
+    let has_moved = match (lower_bound(&old), lower_bound(&new)) {
+        (Some(old_bound), new_bound) => !new.is_empty() && Some(old_bound) != new_bound,
+        (None, new_bound) => is_open && new_bound.is_some(),
+    };
+    if !has_moved {
         return (from, to);
     }
-    let lowest = |range: Wanted| if lower_bound(&range).is_some() { Wanted::Lowest(range.to_string()) } else { range };
-    (lowest(from), lowest(to))
+    let to = if lower_bound(&new).is_some() { Wanted::Lowest(new) } else { to };
+    (Wanted::Lowest(old), to)
 }
 
-fn lower_bound(range: &Wanted) -> Option<&str> {
-    let Wanted::Version(text) = range else { return None };
-    let (_, rest) = text.split_once(['^', '~', '>'])?;
+/// The alternatives of a range that the other lacks.
+fn only_in(range: &str, other: &str) -> String {
+    let is_own = |part: &&str| other.split("||").all(|theirs| theirs.trim() != *part);
+    range.split("||").map(str::trim).filter(is_own).collect::<Vec<_>>().join(" || ")
+}
+
+fn lower_bound(range: &str) -> Option<&str> {
+    let (_, rest) = range.split_once(['^', '~', '>'])?;
     rest.trim_start_matches(['=', ' ']).split([' ', ',', '|']).next()
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use shipdiff_archive::Ecosystem;
-use shipdiff_assess::findings::Rule;
+use shipdiff_assess::{findings::Rule, spot::Spot};
 use shipdiff_comparison::{assessed::Assessed, side::Side};
 use shipdiff_domain::address::{Address, absolute, code_anchor, code_in_release};
 use url::Url;
@@ -23,27 +23,27 @@ pub(super) fn page(sides: &Sides<Archive>, base: Option<&Url>) -> String {
 pub(super) fn link_evidence(assessed: &mut Assessed, sides: &Sides<Archive>, base: Option<&Url>) {
     let (page, release) = (page(sides, base), sides.to.side());
     let unchanged: HashSet<&str> = assessed.unchanged_paths.iter().map(String::as_str).collect();
-    let link = |path: &str, line, code: &str| {
-        if unchanged.contains(path) {
-            absolute(base, code_in_release(&release, path, line, code))
+    let link = |spot: Spot| {
+        if unchanged.contains(spot.path) {
+            absolute(base, code_in_release(&release, spot))
         } else {
-            format!("{page}#{}", code_anchor(path, line, code))
+            format!("{page}#{}", code_anchor(spot))
         }
     };
     for finding in &mut assessed.findings {
         finding.artifact = Some(sides.to.file_name().to_owned());
-        finding.url = Some(match &finding.path {
+        finding.url = Some(match finding.spot() {
             // The diff of the two releases does not show what the repository lacks.
-            Some(path) if finding.rule == Rule::NotInSource => {
+            Some(spot) if finding.rule == Rule::NotInSource => {
                 let source = Address::source(&release).with_some("to_digest", release.digest.as_ref());
-                absolute(base, source.to_code(path, finding.line, finding.quote()))
+                absolute(base, source.to_code(spot))
             }
-            Some(path) => link(path, finding.line, finding.quote()),
+            Some(spot) => link(spot),
             None => page.clone(),
         });
     }
     for effect in &mut assessed.effects {
-        effect.url = Some(link(&effect.path, effect.line, &effect.code));
+        effect.url = Some(link(effect.spot()));
     }
 }
 

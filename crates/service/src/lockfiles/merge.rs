@@ -91,7 +91,7 @@ fn group(binaries: Vec<Found>) -> Vec<Finding> {
     let (first, total) = (&binaries[0].finding, binaries.iter().filter_map(binary_count).sum());
     let (topic, verb, result) = match first.topic {
         Some(Topic::RebuiltBinaries { .. }) => {
-            let result = ", and no new import starts processes, connects, writes files or loads code";
+            let result = ", with no new system function that starts processes, connects, writes files or loads code";
             (Topic::RebuiltBinaries { count: total }, "rebuilt", result.to_owned())
         }
         Some(Topic::OpaqueBinaries { .. }) => {

@@ -84,7 +84,7 @@ impl<'a> Surface<'_, 'a> {
             if def.kind == Kind::Variable && def.members.is_empty() && def.calls.is_empty() && def.bases.is_empty() {
                 let is_named = def.r#type.as_ref().is_some_and(|written| written.names.is_some());
                 members.open_because =
-                    members.open_because.or((!is_named).then_some("what it offers is known only at run time"));
+                    members.open_because.or((!is_named).then_some("its names cannot be listed without running it"));
             }
             if !self.spend(def.members.len()) {
                 members.open_because = Some("a limit was reached");
@@ -112,7 +112,7 @@ impl<'a> Surface<'_, 'a> {
             let base = self.follow(def, reference);
             // Calling a function gives nothing that is known.
             if self.is_python() && def.kind == Kind::Variable && !base.has(Kind::Class) {
-                members.open_because = Some("what it offers is known only at run time");
+                members.open_because = Some("its names cannot be listed without running it");
                 continue;
             }
             let inherited = self.members(&base);

@@ -3,7 +3,7 @@
 use super::filters;
 use askama::Template;
 use serde::Deserialize;
-use shipdiff_assess::findings::Severity;
+use shipdiff_assess::{findings::Severity, spot::Spot};
 use shipdiff_base::error::{Error, Result};
 use shipdiff_comparison::{
     file::FileSummary,
@@ -26,8 +26,8 @@ use super::{
 use crate::http::query::{parsed, whitespace};
 
 /// Small enough for a browser to lay out between two frames.
-const PAGE_ROWS: usize = 200;
-const PAGE_BYTES: usize = 20 << 10;
+const PAGE_ROWS: usize = 400;
+const PAGE_BYTES: usize = 40 << 10;
 /// How many rows are shown above a line that a link leads to.
 const LEAD_ROWS: usize = 30;
 /// A longer remark that is a list starts closed.
@@ -75,21 +75,16 @@ impl PageContext<'_> {
 
     /// A link to a file. A script finds it without leaving the page.
     pub fn link(self, path: &str) -> Place {
-        self.link_to_code(path, None, "")
+        self.link_to_code(Spot::new(path, None))
     }
 
     /// As [`Self::link`], down to a line of the new side and the `code` that starts in it.
-    pub fn link_to_code(self, path: &str, line: Option<usize>, code: &str) -> Place {
-        if self.summary.position(path).is_none() {
-            return Place::elsewhere(address::code_in_release(&self.summary.to, path, line, code));
+    pub fn link_to_code(self, spot: Spot) -> Place {
+        if !self.summary.shows(spot) {
+            return Place::elsewhere(address::code_in_release(&self.summary.to, spot));
         }
-        let page = self.here().with("path", path);
-        let href = match (line, address::start_of(code)) {
-            (None, _) => page.to_string(),
-            (Some(line), None) => format!("{}#line", page.with("line", format!("R{line}"))),
-            (Some(line), Some(text)) => format!("{}#found", page.with("line", format!("R{line}")).with("text", text)),
-        };
-        Place { href, anchor: Some(address::code_anchor(path, line, code)) }
+        let fragment = if spot.line.is_some() { address::fragment_for(spot) } else { "" };
+        Place { href: format!("{}{fragment}", self.here().at(spot)), anchor: Some(address::code_anchor(spot)) }
     }
 }
 
@@ -176,8 +171,7 @@ struct Body<'a> {
 struct Sections<'a> {
     sections: Vec<RenderedSection<'a>>,
     more: Option<(usize, Address)>,
-    /// Whether the next page loads without a click. Every second one does, and all do if all lines were asked for.
-    goes_on: bool,
+    has_all_lines: bool,
 }
 
 struct RenderedSection<'a> {
@@ -299,7 +293,7 @@ impl<'a> Reader<'a> {
         let sections = page.sections.iter().map(|it| self.section(it, target)).collect();
         render(&Sections {
             sections,
-            goes_on: self.options.context == ALL_LINES || self.ctx.visit.query.get("unasked").is_none(),
+            has_all_lines: self.options.context == ALL_LINES,
             more: page.next_row.map(|row| (row, self.page.clone().with("cursor", row))),
         })
     }

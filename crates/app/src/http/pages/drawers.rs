@@ -2,7 +2,10 @@
 
 use askama::Template;
 use shipdiff_archive::Ecosystem;
-use shipdiff_assess::source::{SourceFile, SourceStatus};
+use shipdiff_assess::{
+    source::{SourceFile, SourceStatus},
+    spot::Spot,
+};
 use shipdiff_base::plural::count;
 use shipdiff_comparison::{side::Side, summary::Summary};
 use shipdiff_domain::address::code_in_release;
@@ -35,7 +38,7 @@ pub(super) fn html(ctx: PageContext) -> String {
         summary: ctx.summary,
         effects: listed
             .into_iter()
-            .map(|effect| EffectRow { effect, place: Some(ctx.link_to_code(&effect.path, effect.line, &effect.code)) })
+            .map(|effect| EffectRow { effect, place: Some(ctx.link_to_code(effect.spot())) })
             .collect(),
         unlisted_effects: rest,
         built: built_files(ctx.summary),
@@ -47,7 +50,7 @@ pub(super) fn html(ctx: PageContext) -> String {
 fn built_files(summary: &Summary) -> Vec<(&SourceFile, String)> {
     let files = summary.source.iter().flat_map(|source| &source.files);
     let built = files.filter(|file| file.status == SourceStatus::Built && summary.position(&file.path).is_none());
-    built.take(MAX_BUILT_ROWS).map(|file| (file, code_in_release(&summary.to, &file.path, None, ""))).collect()
+    built.take(MAX_BUILT_ROWS).map(|file| (file, code_in_release(&summary.to, Spot::new(&file.path, None)))).collect()
 }
 
 /// `starts a process (3), uses the network (1)`, the riskiest first.

@@ -8,9 +8,10 @@ use shipdiff_analysis::kinds::When;
 use shipdiff_assess::{
     effects::Effect,
     findings::{Finding, Severity},
+    spot::Spot,
 };
 use shipdiff_base::{blocking::off_thread, error::Result};
-use shipdiff_domain::address::{Address, code_in_release};
+use shipdiff_domain::address::{Address, code_in_release, fragment_for};
 use shipdiff_report::effects::other_files;
 use shipdiff_review::view::ViewKind;
 use shipdiff_service::{
@@ -43,22 +44,20 @@ pub(super) async fn lead_to(service: &Service, request: &Request, visit: &Visit)
     let query = &visit.query;
     let (path, target) = (query.required("path")?, Target::of(query)?);
     let summary = &service.comparisons.get(request).await?.summary;
-    let text = target.and_then(|target| target.text);
-    let Some(index) = summary.position(path) else {
-        let line = target.map(|target| target.line + 1);
-        let address = code_in_release(&summary.to, path, line, text.unwrap_or_default());
-        return Ok(Redirect::to(&address).into_response());
+    let spot = Spot {
+        column: target.and_then(|target| target.column),
+        code: target.and_then(|target| target.text).unwrap_or_default(),
+        ..Spot::new(path, target.map(|target| target.line + 1))
     };
-    let mut page = Address::pinned(&summary.from, &summary.to).with("path", &summary.files[index].path);
-    for key in ["line", "text"].into_iter().chain(WAY_BACK) {
+    if !summary.shows(spot) {
+        return Ok(Redirect::to(&code_in_release(&summary.to, spot)).into_response());
+    }
+    // The line may be one of the old side.
+    let mut page = Address::pinned(&summary.from, &summary.to).at(spot);
+    for key in ["line"].into_iter().chain(WAY_BACK) {
         page = page.with_some(key, query.get(key));
     }
-    let fragment = match (target, text) {
-        (None, _) => "cards",
-        (Some(_), None) => "line",
-        (Some(_), Some(_)) => "found",
-    };
-    Ok(Redirect::to(&format!("{page}#{fragment}")).into_response())
+    Ok(Redirect::to(&format!("{page}{}", fragment_for(spot))).into_response())
 }
 
 /// A `line` without a `view` is one of the file itself. This names the view and the line in which its code is best read.
@@ -69,17 +68,15 @@ pub(super) async fn in_best_view(service: &Service, stored: &Arc<StoredCompariso
     let (raw, in_raw) = (find_view(&stored.summary, path, "raw")?, query.clone().with("view", "raw"));
     let best = stored.summary.files[raw.file].views[0];
     let has_own_text = matches!(best, ViewKind::Pretty | ViewKind::Aligned | ViewKind::Lines);
-    let Some(text) = target.text.filter(|_| has_own_text && target.is_new).map(str::to_owned) else {
+    if !(has_own_text && target.is_new && target.text.is_some()) {
         return Ok(in_raw);
-    };
+    }
     let (raw, laid_out) =
         (service.views.get(stored, raw).await?, service.views.get(stored, ViewIndex::best(raw.file)).await?);
-    let line = target.line + 1;
-    let find = move || find_again(&raw.sections.first()?.new, line, &text, &laid_out.sections.first()?.new);
-    Ok(match off_thread(find).await? {
-        Some(found) => {
-            in_raw.with("view", best.as_str()).with("line", format!("R{}", found.line)).with("text", found.text)
-        }
-        None => in_raw,
+    off_thread(move || {
+        let find =
+            || find_again(&raw.sections.first()?.new, Target::of(&in_raw).ok()??, &laid_out.sections.first()?.new);
+        find().map_or_else(|| in_raw.clone(), |found| found.put_into(in_raw.clone(), "R").with("view", best.as_str()))
     })
+    .await
 }

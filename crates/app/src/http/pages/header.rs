@@ -29,6 +29,8 @@ use crate::http::patience::within;
 
 /// How long the list of versions may hold up a page whose comparison is ready.
 const LISTING_PATIENCE: Duration = Duration::from_millis(250);
+/// A longer account of a change of API does not fit in the answer's line.
+const MAX_DETAIL_BYTES: usize = 60;
 /// How many findings are shown before the reader asks for the rest.
 const FIRST_FINDINGS: usize = 3;
 
@@ -101,7 +103,7 @@ pub(super) fn html<'a>(ctx: PageContext<'a>, surroundings: &'a Surroundings, tab
     let package = surroundings.package.as_ref();
     let row = |finding: &'a Finding| FindingRow {
         finding,
-        place: finding.path.as_ref().map(|path| ctx.link_to_code(path, finding.line, finding.quote())),
+        place: finding.spot().map(|spot| ctx.link_to_code(spot)),
         names_archive: false,
     };
     let (findings, more) = ctx.summary.findings.split_at(ctx.summary.findings.len().min(FIRST_FINDINGS));

@@ -10,7 +10,7 @@ use super::{
     template::render,
 };
 
-const BATCH_CARDS: usize = 50;
+const BATCH_CARDS: usize = 100;
 
 /// Where the batch that has the file at `position` of the reading order starts.
 fn batch_start(position: usize) -> usize {

@@ -6,6 +6,7 @@
 use askama::Template;
 use axum::response::Response;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use shipdiff_assess::spot::Spot;
 use shipdiff_base::{blocking::off_thread, error::Result};
 use shipdiff_comparison::side::Side;
 use shipdiff_domain::{
@@ -43,7 +44,7 @@ fn of<'a>(notes: &'a ReleaseNotes, release: &Side) -> Notes<'a> {
     let side =
         Side { pick: notes.artifact.as_ref().map(|_| "sdist".to_owned()).or(release.pick.clone()), ..release.clone() };
     let line = notes.sections.first().map_or(1, |first| first.line);
-    let address = |path: &String| code_in_release(&side, path, Some(line), "");
+    let address = |path: &String| code_in_release(&side, Spot::new(path, Some(line)));
     Notes {
         notes,
         sections: notes.sections.iter().map(|note| (note, html(note))).collect(),

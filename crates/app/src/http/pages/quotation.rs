@@ -14,32 +14,39 @@ use std::ops::Range;
 use memchr::memmem;
 use shipdiff_diff::Lines;
 
-use super::target::starts_of;
+use super::target::{Target, starts_of};
+use crate::http::query::Query;
 
 /// Where the code starts in the other layout.
-#[derive(Debug, PartialEq)]
 pub(super) struct Found {
     /// From one.
     pub line: usize,
+    pub column: usize,
     /// As much of the code as is in that line, as it is written there.
     pub text: String,
 }
 
-/// `line`, from one, is the line of `raw` in which `quotation` starts.
-pub(super) fn find_again(raw: &[u8], line: usize, quotation: &str, laid_out: &[u8]) -> Option<Found> {
+impl Found {
+    /// `side` goes before the line's number.
+    pub fn put_into(self, query: Query, side: &str) -> Query {
+        query.with("line", format!("{side}{}", self.line)).with("at", self.column).with("text", self.text)
+    }
+}
+
+/// `target` is a place in `raw`.
+pub(super) fn find_again(raw: &[u8], target: Target, laid_out: &[u8]) -> Option<Found> {
     let lines = Lines::new(raw);
-    let index = line.checked_sub(1).filter(|index| *index < lines.len())?;
-    let line_start = squeezed(lines.slice(0..index)).len();
-    let line_end = line_start + squeezed(lines.get(index)).len();
+    let line = str::from_utf8((target.line < lines.len()).then(|| lines.get(target.line))?).ok()?;
+    let code = target.find_in(line)?;
+    let place = squeezed(&raw[..lines.slice(0..target.line).len() + code.start]).len();
     let (bare_raw, bare_laid_out) = (squeezed(raw), squeezed(laid_out));
-    starts_of(quotation).find_map(|start| {
-        let wanted = squeezed(start.as_bytes());
+    starts_of(&line[code]).find_map(|start| {
+        let wanted = Some(squeezed(start.as_bytes())).filter(|wanted| !wanted.is_empty())?;
         let places = |text: &[u8]| memmem::find_iter(text, &wanted).collect::<Vec<_>>();
         let (before, after) = (places(&bare_raw), places(&bare_laid_out));
-        let nth = before.iter().position(|place| (line_start..line_end).contains(place))?;
+        let nth = before.binary_search(&place).ok()?;
         // If a mask hides one of them, the count no longer tells which is meant.
-        (before.len() == after.len() && !wanted.is_empty())
-            .then(|| locate(laid_out, after[nth]..after[nth] + wanted.len()))
+        (before.len() == after.len()).then(|| locate(laid_out, after[nth]..after[nth] + wanted.len()))
     })
 }
 
@@ -56,21 +63,25 @@ fn locate(text: &[u8], bare: Range<usize>) -> Found {
     let code = &text[start..=offsets.last().unwrap_or(start)];
     Found {
         line: 1 + memchr::memchr_iter(b'\n', &text[..start]).count(),
+        column: start - memchr::memrchr(b'\n', &text[..start]).map_or(0, |end| end + 1),
         text: String::from_utf8_lossy(code).lines().next().unwrap_or_default().to_owned(),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::find_again;
+    use super::{Target, find_again};
 
     #[test]
-    fn the_copy_in_the_named_line_is_found() {
-        let (raw, laid_out) = ("run('x',1);a()\nb();run('x',1)", "run(\"x\", 1);\na()\nb();\nrun(\"x\",\n  1)");
-        let find =
-            |line, code| find_again(raw.as_bytes(), line, code, laid_out.as_bytes()).map(|it| (it.line, it.text));
-        assert_eq!(find(1, "run('x',1)"), Some((1, "run(\"x\", 1)".into())));
-        assert_eq!(find(2, "run('x',1)"), Some((4, "run(\"x\",".into())));
-        assert_eq!([find(2, "a()"), find(3, "b()"), find(0, "b()"), find(1, " ")], [None, None, None, None]);
+    fn the_very_copy_that_is_named_is_found() {
+        let raw = "run('x',1);a()\n/* run('x',1) */b();run('x',1)";
+        let laid_out = "run(\"x\", 1);\na()\n/* run('x',1) */\nb(); run(\"x\",\n  1)";
+        let find = |line, column, code| {
+            let target = Target { section: 0, is_new: true, line, column, text: Some(code) };
+            find_again(raw.as_bytes(), target, laid_out.as_bytes()).map(|it| (it.line, it.column, it.text))
+        };
+        assert_eq!(find(0, None, "run('x',1)"), Some((1, 0, "run(\"x\", 1)".into())));
+        assert_eq!(find(1, Some(20), "run('x',1)"), Some((4, 5, "run(\"x\",".into())));
+        assert_eq!([find(1, None, "a()"), find(2, None, "b()"), find(1, Some(999), "b()")], [None, None, None]);
     }
 }

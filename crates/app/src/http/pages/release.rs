@@ -134,9 +134,9 @@ impl FilePage {
     fn new(side: &Side, path: &str, contents: Contents, here: &Address, query: &Query) -> Result<Self> {
         let Contents { raw, mut reprint, may_be_minified } = contents;
         let mut query = query.clone();
-        if let (Some(laid_out), Ok(Some(Quoted { line, text: Some(text), .. }))) = (&reprint, Quoted::of(&query)) {
-            match find_again(&raw, line + 1, text, laid_out) {
-                Some(found) => query = query.with("line", found.line).with("text", found.text),
+        if let (Some(laid_out), Ok(Some(quoted @ Quoted { text: Some(_), .. }))) = (&reprint, Quoted::of(&query)) {
+            match find_again(&raw, quoted, laid_out) {
+                Some(found) => query = found.put_into(query, ""),
                 None => reprint = None,
             }
         }

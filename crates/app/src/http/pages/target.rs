@@ -11,12 +11,19 @@ pub(super) const MAX_TEXT_BYTES: usize = 500;
 /// A shorter start of a quotation could be found anywhere.
 const MIN_TEXT_BYTES: usize = 12;
 
+/// A column may or may not count a byte order mark.
+const BOM_BYTES: usize = 3;
+/// How much is marked where only the column is known.
+const UNQUOTED_BYTES: usize = 40;
+
 #[derive(Clone, Copy)]
 pub(super) struct Target<'a> {
     pub section: usize,
     pub is_new: bool,
     /// From zero.
     pub line: usize,
+    /// Where in the line the text starts, if that is known.
+    pub column: Option<usize>,
     /// What was searched for, or the code that a finding quotes.
     pub text: Option<&'a str>,
 }
@@ -31,12 +38,25 @@ impl<'a> Target<'a> {
             section: query.parsed("section")?.unwrap_or(0),
             is_new: !name.starts_with('L'),
             line: line.ok_or_else(|| Error::bad_request("`line` is written L12 or R12"))?,
+            column: query.parsed("at")?,
             text: query.get("text").map(|text| &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]),
         }))
     }
 
-    /// Where its text is in `line`. A quotation has single blanks.
+    /// Where its text is in `line`.
     pub fn find_in(&self, line: &str) -> Option<Range<usize>> {
+        let Some(column) = self.column else { return self.first_in(line) };
+        let bound = |offset: usize| line.floor_char_boundary(offset);
+        let (start, end) = (bound(column.saturating_sub(BOM_BYTES)), bound(column.saturating_add(8 * MAX_TEXT_BYTES)));
+        match self.first_in(&line[start..end]) {
+            Some(found) if found.start <= 2 * BOM_BYTES => Some(start + found.start..start + found.end),
+            // The quotation is a mask, or is of a script that this place starts.
+            _ => Some(bound(column)..bound(column.saturating_add(UNQUOTED_BYTES))).filter(|code| !code.is_empty()),
+        }
+    }
+
+    /// A quotation has single blanks.
+    fn first_in(&self, line: &str) -> Option<Range<usize>> {
         let find =
             |pattern: &str| Some(RegexBuilder::new(pattern).case_insensitive(true).build().ok()?.find(line)?.range());
         let text = self.text?;

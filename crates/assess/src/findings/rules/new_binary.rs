@@ -102,7 +102,9 @@ impl Evidence for NewBinary<'_> {
                 format!("{rebuilt}, and its imports cannot tell what it gained ({why})")
             }
             News::Rebuilt => {
-                format!("{rebuilt}, and no new import starts processes, connects, writes files or loads code")
+                format!(
+                    "{rebuilt}, with no new system function that starts processes, connects, writes files or loads code"
+                )
             }
         }
     }

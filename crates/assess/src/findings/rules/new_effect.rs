@@ -45,7 +45,9 @@ impl Evidence for NewEffect<'_> {
     fn place(&self, _: &Context) -> Place {
         let place = Place::of_site(self.sites[0]);
         match self.new_call().cloned() {
-            Some(Step { path, line, code, .. }) => Place { path: Some(path), line, code: Some(code), ..place },
+            Some(Step { path, line, column, code, .. }) => {
+                Place { path: Some(path), line, column, code: Some(code), ..place }
+            }
             None => place,
         }
     }

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 use axum::response::Response;
-use shipdiff_assess::findings::{Finding, Outcome, Severity};
+use shipdiff_assess::{
+    findings::{Finding, Outcome, Severity},
+    spot::Spot,
+};
 use shipdiff_base::plural::count;
 use shipdiff_domain::{
     groups::{Member, Point},
@@ -169,13 +172,7 @@ fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
             let place = |member: &'a Member| Place {
                 name: walk.name(member.index),
                 member,
-                href: walk.link_to_code(
-                    member.index,
-                    member.url.as_ref(),
-                    member.path.as_deref(),
-                    member.line,
-                    point.code.unwrap_or_default(),
-                ),
+                href: link_to_member(walk, member),
                 is_own: member.index == group.head(),
             };
             let mut open: Vec<_> = members.map(place).collect();
@@ -196,6 +193,18 @@ fn decisions<'a>(walk: &Walk<'a>) -> Vec<Decision<'a>> {
         });
     }
     decisions
+}
+
+/// In a report that an earlier release stored, a member does not say which finding it is.
+fn link_to_member(walk: &Walk, member: &Member) -> Option<String> {
+    match member.finding.and_then(|place| walk.report.packages[member.index].findings.get(place)) {
+        Some(finding) => walk.link_to_finding(member.index, finding),
+        None => walk.link_to_code(
+            member.index,
+            member.url.as_ref(),
+            member.path.as_ref().map(|path| Spot::new(path, member.line)),
+        ),
+    }
 }
 
 fn unchecked(walk: &Walk) -> Vec<String> {

@@ -5,6 +5,7 @@ use askama::Template;
 use shipdiff_assess::{
     effects::Effect,
     findings::{Finding, Outcome},
+    spot::Spot,
 };
 use shipdiff_domain::{address::Address, lock_report::LockReport, locked_package::LockedPackage, update::StoredUpdate};
 use shipdiff_lockfile::LockStatus;
@@ -95,7 +96,7 @@ impl<'a> Effects<'a> {
         let row = |effect: &'a Effect| {
             // An update that was stored by an earlier release has no addresses for its effects.
             let url = effect.url.as_ref().or(walk.report.packages[index].url.as_ref());
-            let href = walk.link_to_code(index, url, Some(&effect.path), effect.line, &effect.code);
+            let href = walk.link_to_code(index, url, Some(effect.spot()));
             EffectRow { effect, place: href.map(Place::elsewhere) }
         };
         Self {
@@ -166,24 +167,17 @@ impl<'a> Walk<'a> {
     }
 
     pub fn link_to_finding(&self, index: usize, finding: &Finding) -> Option<String> {
-        self.link_to_code(index, finding.url.as_ref(), finding.path.as_deref(), finding.line, finding.quote())
+        self.link_to_code(index, finding.url.as_ref(), finding.spot())
     }
 
     /// A report's `url` names a place in a diff after `#`, where only a script can follow. This one needs none.
-    pub fn link_to_code(
-        &self,
-        index: usize,
-        url: Option<&String>,
-        path: Option<&str>,
-        line: Option<usize>,
-        code: &str,
-    ) -> Option<String> {
+    pub fn link_to_code(&self, index: usize, url: Option<&String>, spot: Option<Spot>) -> Option<String> {
         let url = url?;
         let page = url.split('#').next().unwrap_or(url);
         let (route, pins) = page.split_once('?').unwrap_or((page, ""));
         let is_diff = !route.contains("/-/") && !pins.contains("path=");
-        let Some(path) = path.filter(|_| is_diff) else { return Some(self.link(index, url)) };
-        Some(self.link(index, &format!("{route}{}&{pins}", Address::default().to_code(path, line, code))))
+        let (Some(spot), true) = (spot, is_diff) else { return Some(self.link(index, url)) };
+        Some(self.link(index, &format!("{route}{}&{pins}", Address::default().to_code(spot))))
     }
 
     /// `3 of 12 ticked off`.
