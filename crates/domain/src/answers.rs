@@ -101,7 +101,7 @@ impl LockedPackage {
             _ if self.status == LockStatus::Added => "new".to_owned(),
             _ if self.from.is_none() => "not checked".to_owned(),
             (Compatibility::NotChecked, Some(api)) if api.breaking > 0 => {
-                format!("not checked: {}", count(api.breaking, "breaking change"))
+                format!("not checked; the API has {}", count(api.breaking, "breaking change"))
             }
             (Compatibility::NotChecked, _) => "not checked".to_owned(),
             (Compatibility::NoKnownBreak, _) if consequences.uses == Some(0) => "not imported".to_owned(),

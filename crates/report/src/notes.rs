@@ -57,7 +57,8 @@ pub(crate) fn write(notes: &ReleaseNotes, max_lines: usize, page: &mut Page) {
     page.heading(&format!("Release notes, from {source}"));
     let mut lines = Vec::new();
     for note in &notes.sections {
-        lines.push((Colour::Bold, format!("  {}", note.heading)));
+        let why_first = if note.breaking { "  [breaking]" } else { "" };
+        lines.push((Colour::Bold, format!("  {}{why_first}", note.heading)));
         lines.extend(
             without_layout(note)
                 .lines()

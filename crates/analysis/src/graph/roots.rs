@@ -1,7 +1,7 @@
 //! Where a release's code starts to run: at its installation, and when it is imported or started.
 
-use serde_json::Value;
-use shipdiff_archive::Ecosystem;
+use serde_json::{Value, json};
+use shipdiff_archive::{Ecosystem, File};
 use shipdiff_syntax::{
     module::{Dialect, Loader},
     paths::file_name,
@@ -33,7 +33,7 @@ impl Command {
     }
 }
 
-impl Release<'_> {
+impl<'a> Release<'a> {
     /// What the hooks or the build start.
     pub fn roots_on_install(&self) -> Vec<Target> {
         if self.ecosystem == Ecosystem::Pypi {
@@ -75,20 +75,44 @@ impl Release<'_> {
 
     /// What runs when anything that the manifest offers is imported.
     pub fn roots_of_entry_points(&self) -> Vec<Target> {
+        self.roots_offered_in(self.package_json())
+    }
+
+    /// The same, but for the paths in `exports` that lead where they do in `other` without any `exports`. Listing such a
+    /// path makes its file run for nobody new.
+    pub fn roots_of_entry_points_beside(&self, other: &Release) -> Vec<Target> {
         let mut manifest = self.package_json();
+        if let Some(exports) = manifest.get_mut("exports").and_then(Value::as_object_mut)
+            && other.package_json()["exports"].is_null()
+        {
+            exports.retain(|path, targets| {
+                let by_path = other.modules.resolve_relative("", path).filter(|_| path.starts_with("./"));
+                let Some(by_path) = by_path else { return true };
+                let files = self.code_offered_in(&json!({ "exports": targets }));
+                files.iter().any(|file| file.path != by_path.path)
+            });
+        }
+        self.roots_offered_in(manifest)
+    }
+
+    fn roots_offered_in(&self, mut manifest: Value) -> Vec<Target> {
         if let Some(fields) = manifest.as_object_mut() {
             // Only the package itself can use the first, and nobody imports the second.
             fields.remove("imports");
             fields.remove("bin");
         }
-        let mut specifiers = entry_points(&manifest);
+        let files = self.code_offered_in(&manifest).into_iter().chain(self.modules.resolve_relative("", "./"));
+        let modules =
+            files.filter(|file| is_code(file)).filter_map(|file| self.modules.started(file, Some(Loader::Node)));
+        self.roots_of_name().into_iter().chain(modules.map(Target::top)).collect()
+    }
+
+    fn code_offered_in(&self, manifest: &Value) -> Vec<&'a File> {
+        let mut specifiers = entry_points(manifest);
         specifiers
             .extend(OTHER_ENTRY_FIELDS.iter().filter_map(|field| Some(format!("./{}", manifest[field].as_str()?))));
-        specifiers.push("./".to_owned());
         let files = specifiers.iter().filter_map(|specifier| self.modules.resolve_relative("", specifier));
-        let code = files.filter(|file| !Dialect::of(file).is_some_and(Dialect::is_declarations));
-        let modules = code.filter_map(|file| self.modules.started(file, Some(Loader::Node)));
-        self.roots_of_name().into_iter().chain(modules.map(Target::top)).collect()
+        files.filter(|file| is_code(file)).collect()
     }
 
     pub fn package_json(&self) -> Value {
@@ -159,4 +183,8 @@ impl Release<'_> {
 pub(super) fn is_top_package(path: &str) -> bool {
     let folder = path.strip_prefix("src/").unwrap_or(path).strip_suffix("/__init__.py");
     folder.is_some_and(|folder| !folder.contains('/') && !folder.starts_with("test") && !OWN_FOLDERS.contains(&folder))
+}
+
+fn is_code(file: &File) -> bool {
+    !Dialect::of(file).is_some_and(Dialect::is_declarations)
 }

@@ -47,7 +47,7 @@ impl Effect {
             EffectKind::Environment => "environment variable".to_owned(),
             kind => kind.to_string(),
         };
-        format!("{what} {when}: {}{}", self.api, if self.guessed { " (a guess)" } else { "" })
+        format!("{what} {when}: {}{}", self.api, if self.guessed { " (probably)" } else { "" })
     }
 
     pub fn spot(&self) -> Spot<'_> {

@@ -12,7 +12,8 @@ pub struct Step {
     /// In a long line, how many of its bytes come before the code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub column: Option<usize>,
-    /// The call as it is written. For a hook or a command it is the name.
+    /// The call as it is written. For a hook or a command it is the name, and for an entry point other than the main one
+    /// its path.
     pub code: String,
     /// Whether the old release lacks this step.
     pub new: bool,
@@ -55,17 +56,19 @@ pub fn describe_way(steps: &[Step]) -> Option<String> {
         StepKind::Command => format!("from the command {}", first.code),
         StepKind::Build | StepKind::EntryPoint if calls.is_empty() => return None,
         StepKind::Build => "from the build".to_owned(),
-        StepKind::EntryPoint => "from the entry point".to_owned(),
-        StepKind::Module => format!("if {path} is imported"),
+        StepKind::EntryPoint if first.code.is_empty() => "from the entry point".to_owned(),
+        StepKind::EntryPoint | StepKind::Module => format!("if {path} is imported"),
         StepKind::Program | StepKind::Call | StepKind::Site => format!("if {path} is started"),
     };
     // In a file that is added every step is new, and the first says it all.
-    let mut was_new = false;
+    let (mut was_new, mut last_place) = (false, String::new());
     for step in [first].into_iter().chain(calls) {
-        if step.kind == StepKind::Call {
-            way += &format!(" → {}", step.place());
+        // In a minified file, many calls are in one line.
+        if step.kind == StepKind::Call && step.place() != last_place {
+            last_place = step.place();
+            way += &format!(" → {last_place}");
         }
-        if step.new && !was_new {
+        if step.new && !was_new && !way.ends_with(" (new)") {
             way += " (new)";
         }
         was_new = step.new;

@@ -177,7 +177,7 @@ impl<'r, 'a> Timeline<'r, 'a> {
     /// A command is listed in `exports` so that others can find its path. It counts only as a command, unless it has
     /// newly become one of the two.
     fn entry_points(&self) -> Vec<Target> {
-        let (mut roots, offered) = (self.release.roots_of_entry_points(), self.offered_by_other());
+        let (mut roots, offered) = (self.release.roots_of_entry_points_beside(self.other), self.offered_by_other());
         roots.retain(|root| {
             let path = self.release.modules.file(root.module).path.as_str();
             let was_both =
@@ -188,7 +188,7 @@ impl<'r, 'a> Timeline<'r, 'a> {
     }
 
     fn offered_by_other(&self) -> HashSet<&'a str> {
-        let roots = self.other.roots_of_entry_points();
+        let roots = self.other.roots_of_entry_points_beside(self.release);
         roots.iter().map(|root| self.other.modules.file(root.module).path.as_str()).collect()
     }
 

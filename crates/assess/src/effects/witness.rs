@@ -144,7 +144,9 @@ fn first_step(Releases { old, new, .. }: &Releases, stage: Stage, root: Target) 
         }
         Stage::Name | Stage::ChangedEntry | Stage::Entry => {
             let roots = if stage == Stage::Name { old.roots_of_name() } else { old.roots_of_entry_points() };
-            (StepKind::EntryPoint, String::new(), roots.iter().all(|root| old.modules.file(root.module).path != *path))
+            let is_main = new.roots_of_name().contains(&root);
+            let code = if is_main { String::new() } else { path.clone() };
+            (StepKind::EntryPoint, code, roots.iter().all(|root| old.modules.file(root.module).path != *path))
         }
         Stage::Changed | Stage::Importer => (StepKind::Module, String::new(), is_added),
         Stage::Command => {

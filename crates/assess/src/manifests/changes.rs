@@ -41,7 +41,7 @@ impl ManifestChange {
         match (self.old.as_ref().map(or_any), self.new.as_ref().map(or_any)) {
             (Some(old), Some(new)) => format!("{old} → {new}"),
             (old, None) => format!("removed, was {}", old.unwrap_or_default()),
-            (None, Some(new)) => format!("added, {new}"),
+            (None, Some(new)) => format!("added as {new}"),
         }
     }
 }

@@ -9,7 +9,7 @@ use shipdiff_comparison::api::ApiReport;
 use shipdiff_diff::words;
 use shipdiff_surface::{
     bump::version_after,
-    report::{ApiChange, Change, Section},
+    report::{ApiChange, Breaking, Change, Section},
 };
 
 /// A run of unchanged text that is longer is cut to its two ends.
@@ -78,6 +78,9 @@ pub fn advice(report: &ApiReport) -> Option<String> {
     is_a_step.then(|| format!("These changes need a {needed} release: {}.", version_after(old, needed)))
 }
 
+const REMOVED: &str = "removed";
+const NOT_FOUND: &str = "no longer found";
+
 impl<'r> Group<'r> {
     pub fn by_module(&self) -> impl Iterator<Item = (&'r str, &[Listed<'r>])> {
         let runs = self.changes.chunk_by(|a, b| a.change.module == b.change.module);
@@ -90,13 +93,16 @@ impl<'r> Group<'r> {
         for (index, Listed { change, .. }) in self.changes.iter().enumerate() {
             let cause = match change.change {
                 Change::Changed => change.detail.as_str(),
-                Change::Removed => "removed",
+                Change::Removed if change.breaking == Breaking::Maybe => NOT_FOUND,
+                Change::Removed => REMOVED,
                 Change::Deprecated | Change::Added => "",
             };
             by_cause.entry(cause).or_default().push(index);
         }
         let mut causes: Vec<_> = by_cause.into_iter().collect();
-        causes.sort_by_key(|(cause, indices)| (*cause != "removed", Reverse(indices.len() > 2), indices[0]));
+        causes.sort_by_key(|(cause, indices)| {
+            (!matches!(*cause, REMOVED | NOT_FOUND), Reverse(indices.len() > 2), indices[0])
+        });
         let mut rest: Vec<_> = causes.drain(causes.len().min(MAX_CAUSES)..).flat_map(|(_, indices)| indices).collect();
         rest.sort_unstable();
         causes.extend((!rest.is_empty()).then_some(("other changes", rest)));
@@ -104,7 +110,7 @@ impl<'r> Group<'r> {
     }
 
     fn cause(&self, text: &'r str, indices: &[usize]) -> Cause<'r> {
-        let mut room = if matches!(text, "removed" | "") { NAMES_CHARS } else { NAMES_CHARS / 8 };
+        let mut room = if matches!(text, REMOVED | NOT_FOUND | "") { NAMES_CHARS } else { NAMES_CHARS / 8 };
         let fits = |(name, _): &(&str, usize)| {
             let has_room = room > 0;
             room = room.saturating_sub(name.len() + 2);

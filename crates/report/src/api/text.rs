@@ -3,7 +3,7 @@
 use shipdiff_comparison::{api::ApiReport, side::Side};
 use shipdiff_surface::report::{ApiOverview, Section};
 
-use super::{Group, Listed, advice, groups, needs_a_digest};
+use super::{Group, Listed, NOT_FOUND, REMOVED, advice, groups, needs_a_digest};
 use crate::{
     notes,
     page::Page,
@@ -27,7 +27,7 @@ pub fn report(report: &ApiReport, style: Style) -> String {
             let names = cause.names.iter().map(|(name, _)| *name).chain(more.as_deref());
             match cause.text {
                 "" => wrapped("  ", names, &mut page),
-                "removed" | "other changes" => wrapped(&format!("  {}: ", cause.text), names, &mut page),
+                REMOVED | NOT_FOUND | "other changes" => wrapped(&format!("  {}: ", cause.text), names, &mut page),
                 text => page.line(Colour::None, &format!("  {}: {text:.170}", names.collect::<Vec<_>>().join(", "))),
             }
         }

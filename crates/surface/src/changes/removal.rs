@@ -35,7 +35,8 @@ impl Removal<'_, '_, '_> {
         let open_because = all[1].open_because.filter(|_| !is_as_open || is_spelled_in(&owners[1], name));
         let (breaking, mut detail) = match (open_because, other_source) {
             (Some(reason), _) => {
-                (Breaking::Maybe, format!("it is no longer defined, but may still be there: {reason}"))
+                let owner = if is_in_module { "the module" } else { "its owner" };
+                (Breaking::Maybe, format!("it is no longer defined, but {owner} may still have it: {reason}"))
             }
             (None, Some(base)) => (Breaking::Maybe, format!("it is no longer defined, but may come from `{base}`")),
             (None, None) if matches!(name, "toString" | "valueOf" | "__version__") && !is_in_module => {

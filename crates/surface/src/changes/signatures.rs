@@ -175,8 +175,10 @@ pub(crate) fn compare_overloads(old: &[Signature], new: &[Signature]) -> Vec<Pro
 
 pub(crate) fn compare_types(what: &str, old: Typed, new: Typed, flow: Option<Flow>) -> Option<Problem> {
     let (before, after) = (&old.written.options, &new.written.options);
+    // A name's options are known only in the file that defines it, and the definition may have moved.
+    let is_same = before == after || old.def.bytes(old.written.span) == new.def.bytes(new.written.span);
     // The members of two object types are compared one by one.
-    if before == after || (old.is_spelled_out() && new.is_spelled_out() && before.len() == after.len()) {
+    if is_same || (old.is_spelled_out() && new.is_spelled_out() && before.len() == after.len()) {
         return None;
     }
     let holds = |wide: &[u64], narrow: &[u64]| narrow.iter().all(|option| wide.binary_search(option).is_ok());

@@ -118,11 +118,11 @@ impl ReleaseNotes {
                 continue;
             };
             room = left;
-            let (heading, is_cut) = (mask(&heading).into_owned(), end < text.len());
+            let (heading, is_cut) = (as_prose(&heading), end < text.len());
             notes.sections.push(Note {
                 version,
                 heading,
-                text: mask(&text[..end]).into_owned(),
+                text: as_prose(&text[..end]),
                 is_markdown,
                 breaking,
                 line,
@@ -131,6 +131,11 @@ impl ReleaseNotes {
         }
         (!notes.sections.is_empty()).then_some(notes)
     }
+}
+
+/// The character that gives a sign such as ⚠ its colours is invisible, and so would be printed as an escape.
+fn as_prose(text: &str) -> String {
+    mask(text).replace('\u{fe0f}', "")
 }
 
 fn metadata<'a>(release: &Release<'a>) -> Option<&'a File> {

@@ -72,7 +72,7 @@ impl Entry {
             event.findings.iter().partition(|finding| finding.severity > Severity::Info);
         let mut lines: Vec<_> = raised.iter().copied().map(Line::of).collect();
         for effect in event.effects.iter().filter(|effect| effect.when != When::Test) {
-            let text = format!("new {} on {}:", effect.effect.to_string().replace('-', " "), effect.when);
+            let text = format!("{}, new code {}:", effect.when.phrase(), effect.effect.verb());
             let code = if effect.code.is_empty() { &effect.api } else { &effect.code }.clone();
             let decoded: String = effect.unseen_detail().map(|detail| format!(" = {detail}")).collect();
             lines.push(Line {

@@ -62,7 +62,7 @@ impl Evidence for EntryPoints<'_> {
 
     fn message(&self) -> String {
         match self {
-            Self::Changed { names } => format!("entry points change: {}", names.join(", ")),
+            Self::Changed { names } => format!("entry points change: `{}`", names.join("`, `")),
             Self::Missing { field, targets } => {
                 let (named, rest) = targets.split_at(targets.len().min(MAX_NAMED));
                 let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };

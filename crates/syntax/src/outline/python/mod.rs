@@ -7,6 +7,7 @@ mod types;
 
 use ruff_text_size::Ranged;
 
+use self::types::Unions;
 use super::model::{DefinitionId, Outline, ROOT, ScopeId};
 use crate::{
     flow::Span,
@@ -26,6 +27,7 @@ pub(super) fn outline(source: &str, dialect: Dialect) -> Result<Outline, Failure
             is_listed_in_part: false,
             is_fallback: false,
             is_conditional: false,
+            unions: Unions::default(),
         };
         outliner.body(&tree.body);
         outliner.outline.definitions[ROOT].warnings = functions::warnings_in(&tree.body, true);
@@ -47,6 +49,7 @@ struct Outliner<'t> {
     /// Whether the branch in hand stands in for an earlier one, whose names it then leaves as they are.
     is_fallback: bool,
     is_conditional: bool,
+    unions: Unions,
 }
 
 fn span(node: &impl Ranged) -> Span {

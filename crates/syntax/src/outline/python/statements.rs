@@ -33,6 +33,7 @@ impl<'t> Outliner<'t> {
                 let r#type = Some(self.r#type(&alias.value));
                 let id = self.outline.add(Definition { r#type, ..Definition::new(Kind::Type, span(alias)) });
                 self.define(last_name(&alias.name), id);
+                self.name_union(last_name(&alias.name), &alias.value);
             }
             Stmt::Import(import) => import.names.iter().for_each(|alias| self.import(alias)),
             Stmt::ImportFrom(import) => self.import_from(import),
@@ -145,6 +146,7 @@ impl<'t> Outliner<'t> {
                     }
                 };
                 self.define(&name.id, id);
+                value.into_iter().for_each(|value| self.name_union(&name.id, value));
             }
             Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
                 elts.iter().for_each(|element| self.assign(element, None, statement));

@@ -2,15 +2,17 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::fast::FixedState;
+use foldhash::{HashMap, fast::FixedState};
 use ruff_python_ast::{Expr, Operator};
 use ruff_python_parser::parse_expression;
 
 use super::{Outliner, span};
-use crate::outline::model::Type;
+use crate::outline::model::{ROOT, Type};
 
 /// An annotation in quotes that is longer is taken as its text.
 const MAX_QUOTED_BYTES: usize = 300;
+/// A name for a larger union is taken as a type of its own.
+const MAX_NAMED_OPTIONS: usize = 32;
 const RENAMED: [(&str, &str); 7] = [
     ("List", "list"),
     ("Dict", "dict"),
@@ -21,7 +23,18 @@ const RENAMED: [(&str, &str); 7] = [
     ("Text", "str"),
 ];
 
+/// The options of each union to which the module has given a name so far.
+pub(super) type Unions = HashMap<String, Vec<u64>>;
+
 impl Outliner<'_> {
+    /// After `Data = str | bytes`, the name and the union are two spellings of one type.
+    pub(super) fn name_union(&mut self, name: &str, value: &Expr) {
+        if self.owner == ROOT && !self.is_fallback && union_of(value).len() > 1 {
+            let options = options(value, &self.unions);
+            self.unions.extend((options.len() <= MAX_NAMED_OPTIONS).then(|| (name.to_owned(), options)));
+        }
+    }
+
     pub(super) fn r#type(&self, annotation: &Expr) -> Type {
         let quoted = annotation.as_string_literal_expr().and_then(|text| unquoted(text.value.to_str()));
         let mut parts = union_of(quoted.as_ref().unwrap_or(annotation));
@@ -31,7 +44,7 @@ impl Outliner<'_> {
             [Some(only)] => self.reference(only),
             _ => None,
         };
-        Type { span: span(annotation), options: options(annotation), names, is_promised: false }
+        Type { span: span(annotation), options: options(annotation, &self.unions), names, is_promised: false }
     }
 }
 
@@ -71,13 +84,15 @@ fn union_of(annotation: &Expr) -> Vec<Option<&Expr>> {
     parts
 }
 
-fn options(annotation: &Expr) -> Vec<u64> {
+fn options(annotation: &Expr, unions: &Unions) -> Vec<u64> {
+    let options = |inner: &Expr| options(inner, unions);
     let (state, mut all) = (FixedState::default(), Vec::new());
     for part in union_of(annotation) {
         let name = part.map_or("None", last_name);
         let name = RENAMED.iter().find(|(old, _)| *old == name).map_or(name, |(_, new)| new);
         match part {
             None | Some(Expr::NoneLiteral(_)) => all.push(state.hash_one("None")),
+            Some(Expr::Name(alias)) if let Some(named) = unions.get(alias.id.as_str()) => all.extend(named),
             Some(Expr::StringLiteral(text)) => match unquoted(text.value.to_str()) {
                 Some(inner) => all.extend(options(&inner)),
                 None => all.push(state.hash_one(text.value.to_str())),
