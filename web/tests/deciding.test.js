@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 
-import { assertAccessible, lines, signIn, site } from "./support/browser.js";
+import { assertAccessible, lines, signIn, site, statusOf } from "./support/browser.js";
 import { marked, reviewed } from "./support/evidence.js";
 import { tarball } from "./support/service.js";
 
@@ -185,7 +185,7 @@ test(
     await page.getByRole("button", { name: "Try again" }).click();
     await page.getByRole("region", { name: "Verdict" }).getByText("No findings").waitFor();
     for (const [name, other] of [["first", "second"], ["second", "first"]]) {
-      assert.equal((await page.goto(`/npm/${name}/1.0.0@source/1.0.0`)).status(), 502);
+      assert.equal(await statusOf(page, `/npm/${name}/1.0.0@source/1.0.0`), 502);
       const text = await page.getByRole("alert").innerText();
       assert.match(text, /down\.example\.com.* be reached/);
       assert.ok(!text.includes(other), text);

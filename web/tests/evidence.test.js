@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { mirror } from "../bench/mirror.js";
-import { launch } from "./support/browser.js";
+import { launch, statusOf } from "./support/browser.js";
 import { assertQuotes, marked, reviewed } from "./support/evidence.js";
 import { serve } from "./support/service.js";
 
@@ -21,7 +21,7 @@ function updates() {
 }
 
 async function assertLands(page, href, { path, line, code }) {
-  assert.equal((await page.goto(href)).status(), 200, href);
+  assert.equal(await statusOf(page, href), 200, href);
   if (!line) return page.locator(`.file[data-path="${path}"], .release`).waitFor();
   const text = await marked(page).catch((error) => assert.fail(`${href}: ${error.message}`));
   if (code && !code.includes("\n")) assertQuotes(text, code, href);

@@ -6,11 +6,12 @@ import { after, before, test } from "node:test";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
-import { registry, serve } from "./service.js";
+import { eventually, registry, serve } from "./service.js";
 
 export function launch(args = []) {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+  // The shell opens a page in far less time than the whole browser.
+  const names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
+  const candidates = names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)));
   return chromium.launch({ executablePath: process.env.CHROMIUM ?? candidates.find(existsSync), args });
 }
 
@@ -46,6 +47,15 @@ export function site(publish, environment = {}) {
       await context.close();
     });
 }
+
+/** A service that is busy answers with a waiting page first. */
+export const statusOf = (page, href) =>
+  eventually(async () => {
+    const status = (await page.goto(href)).status();
+    if (status !== 202) return status;
+    await page.goto("about:blank");
+    return false;
+  });
 
 export async function signIn(page, token = "admin") {
   await page.goto("/sign-in");
