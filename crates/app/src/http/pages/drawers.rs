@@ -76,7 +76,8 @@ fn manifest_gist(summary: &Summary) -> String {
     }
 }
 
-fn published_gist(side: &Side, unexamined: usize) -> String {
+fn published_gist(side: &Side) -> String {
+    let unexamined = side.unexamined_artifacts.len();
     let date = side.published.as_deref().and_then(|time| time.split('T').next()).map(str::to_owned);
     let publisher = side.publisher.as_ref().map(|name| format!("by {name}"));
     let status = side.provenance.as_ref().map(|provenance| format!("({})", provenance.label()));

@@ -62,14 +62,23 @@ impl Evidence for EntryPoints<'_> {
 
     fn message(&self) -> String {
         match self {
-            Self::Changed { names } => format!("entry points change: `{}`", names.join("`, `")),
+            Self::Changed { names } => {
+                let as_code = |name: &&str| {
+                    name.split_once(' ').map_or_else(|| name.to_string(), |(field, key)| format!("{field}[\"{key}\"]"))
+                };
+                format!("entry points change: {}", first_of(&names.iter().map(as_code).collect::<Vec<_>>()))
+            }
             Self::Missing { field, targets } => {
-                let (named, rest) = targets.split_at(targets.len().min(MAX_NAMED));
-                let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-                format!("`{field}` names {}{more}, which the package does not hold", named.join(", "))
+                format!("`{field}` names {}, which the package does not hold", first_of(targets))
             }
         }
     }
+}
+
+fn first_of(names: &[String]) -> String {
+    let (named, rest) = names.split_at(names.len().min(MAX_NAMED));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    format!("{}{more}", named.join(", "))
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<EntryPoints<'a>> {
