@@ -135,7 +135,7 @@ impl ReleaseNotes {
 
 /// The character that gives a sign such as ⚠ its colours is invisible, and so would be printed as an escape.
 fn as_prose(text: &str) -> String {
-    mask(text).replace('\u{fe0f}', "")
+    mask(&text.replace('\u{fe0f}', "")).into_owned()
 }
 
 fn metadata<'a>(release: &Release<'a>) -> Option<&'a File> {
