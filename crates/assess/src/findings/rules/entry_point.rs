@@ -8,6 +8,7 @@ use std::hash::Hash;
 use shipdiff_analysis::manifest::{Entry, Field};
 use shipdiff_syntax::language::is_declarations;
 
+use super::first_of;
 use crate::{
     findings::{
         context::Context,
@@ -66,19 +67,13 @@ impl Evidence for EntryPoints<'_> {
                 let as_code = |name: &&str| {
                     name.split_once(' ').map_or_else(|| name.to_string(), |(field, key)| format!("{field}[\"{key}\"]"))
                 };
-                format!("entry points change: {}", first_of(&names.iter().map(as_code).collect::<Vec<_>>()))
+                format!("entry points change: {}", first_of(&names.iter().map(as_code).collect::<Vec<_>>(), MAX_NAMED))
             }
             Self::Missing { field, targets } => {
-                format!("`{field}` names {}, which the package does not hold", first_of(targets))
+                format!("`{field}` names {}, which the package does not hold", first_of(targets, MAX_NAMED))
             }
         }
     }
-}
-
-fn first_of(names: &[String]) -> String {
-    let (named, rest) = names.split_at(names.len().min(MAX_NAMED));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    format!("{}{more}", named.join(", "))
 }
 
 pub(super) fn check<'a>(context: &'a Context) -> Vec<EntryPoints<'a>> {

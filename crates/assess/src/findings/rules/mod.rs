@@ -67,3 +67,10 @@ pub(super) fn of(ecosystem: Ecosystem) -> Vec<Check> {
     };
     [EVERYWHERE, own].concat()
 }
+
+/// `a, b and 3 more`.
+fn first_of(names: &[impl std::borrow::Borrow<str>], most: usize) -> String {
+    let (named, rest) = names.split_at(names.len().min(most));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    format!("{}{more}", named.join(", "))
+}

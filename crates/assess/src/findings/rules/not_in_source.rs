@@ -10,6 +10,7 @@ use shipdiff_archive::{File, Snapshot};
 use shipdiff_diff::extension;
 use shipdiff_syntax::language::{Language, is_declarations};
 
+use super::first_of;
 use crate::{
     effects::listing::NewSite,
     findings::{
@@ -100,9 +101,7 @@ impl Evidence for NotInSource<'_> {
             Sign::Dependency(name) => format!(", which does not declare the dependency {name} in this way"),
         };
         if !self.others.is_empty() {
-            let (named, rest) = self.others.split_at(self.others.len().min(MAX_NAMED));
-            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            message += &format!("; see also {}{more}", named.join(", "));
+            message += &format!("; see also {}", first_of(&self.others, MAX_NAMED));
         }
         message
     }
